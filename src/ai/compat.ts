@@ -1,0 +1,4 @@
+/** How one server differs from its wire API's usual behaviour. */
+export interface Compat {
+  supportsDeveloperRole?: boolean;
+}

@@ -1,0 +1,23 @@
+/** The same in every mode. A signal gives 128 plus its number. */
+export const ExitCode = { done: 0, failed: 1, usage: 2, limit: 3 } as const;
+
+/** A failure whose message is written for the user: it names the cause and the mend, and needs no stack trace. */
+export class PinionError extends Error {
+  override name = "PinionError";
+  readonly exitCode: number = ExitCode.failed;
+}
+
+/** The caller's input or set-up is wrong, so running again unchanged cannot help. */
+export class UsageError extends PinionError {
+  override name = "UsageError";
+  override readonly exitCode: number = ExitCode.usage;
+}
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(thrown: unknown): string | undefined {
+  return (thrown as NodeJS.ErrnoException | null | undefined)?.code;
+}
