@@ -1,0 +1,138 @@
+// write-file-atomic is unfit here: it ignores a short write, so a full disk renames a cut-off file into place, and it
+// installs signal handlers in its host.
+import * as fs from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { codeOf, PinionError } from "./errors.ts";
+
+export interface SafeWriteOptions {
+  /** By default a file keeps its mode, and a new one follows the umask. */
+  mode?: number;
+}
+
+interface Target {
+  /** With symbolic links followed. */
+  path: string;
+  before: fs.Stats | undefined;
+  mode: number | undefined;
+}
+
+interface Draft {
+  path: string;
+  fd: number;
+}
+
+/** Writes a file whole or not at all. Its mode, owner and links survive. The folder must exist. */
+export async function writeFileSafely(
+  path: string,
+  data: string | Uint8Array,
+  options: SafeWriteOptions = {},
+): Promise<void> {
+  const target = inspect(path, options);
+  const draft = openDraft(target);
+  if (!draft) return overwrite(target, data);
+  try {
+    await new Promise<void>((done, fail) => {
+      fs.writeFile(draft.fd, data, (error) => {
+        if (error) fail(error);
+        else fs.fsync(draft.fd, (error) => (error ? fail(error) : done()));
+      });
+    });
+    publish(draft, target, data);
+  } finally {
+    discard(draft);
+  }
+}
+
+export function writeFileSafelySync(path: string, data: string | Uint8Array, options: SafeWriteOptions = {}): void {
+  const target = inspect(path, options);
+  const draft = openDraft(target);
+  if (!draft) {
+    overwrite(target, data);
+    return;
+  }
+  try {
+    fs.writeFileSync(draft.fd, data);
+    fs.fsyncSync(draft.fd);
+    publish(draft, target, data);
+  } finally {
+    discard(draft);
+  }
+}
+
+/** Where a write to `path` lands. Unlike `realpath`, it also answers for missing files and dangling links. */
+export function followLinks(path: string): string {
+  try {
+    return fs.realpathSync.native(path);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT" || dirname(path) === path) throw error;
+  }
+  const folder = followLinks(dirname(path));
+  const isLink = fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? followLinks(resolve(folder, fs.readlinkSync(path))) : join(folder, basename(path));
+}
+
+function inspect(given: string, { mode }: SafeWriteOptions): Target {
+  const path = followLinks(given);
+  const before = fs.statSync(path, { throwIfNoEntry: false });
+  if (!before) return { path, before, mode };
+  if (!before.isFile()) throw new PinionError(`${given} is not a regular file, so it was not written.`);
+  // A rename needs no permission on the file, and root needs none at all.
+  if ((before.mode & 0o222) === 0) throw new PinionError(`${given} is read-only. Make it writable to change it.`);
+  fs.accessSync(path, fs.constants.W_OK);
+  return { path, before, mode: mode ?? before.mode & 0o7777 };
+}
+
+/** A new file beside the target. There is none when only the target itself may be written. */
+function openDraft(target: Target): Draft | undefined {
+  const path = join(dirname(target.path), `.pinion-${process.pid}-${Math.random().toString(36).slice(2)}.tmp`);
+  try {
+    return { path, fd: fs.openSync(path, "wx", target.mode === undefined ? 0o666 : 0o600) };
+  } catch (error) {
+    if (target.before && ["EACCES", "EPERM", "EROFS"].includes(codeOf(error) ?? "")) return undefined;
+    throw error;
+  }
+}
+
+function discard(draft: Draft): void {
+  fs.closeSync(draft.fd);
+  fs.rmSync(draft.path, { force: true });
+}
+
+function publish(draft: Draft, target: Target, data: string | Uint8Array): void {
+  const hasHardLinks = (target.before?.nlink ?? 1) > 1;
+  if (hasHardLinks || !renameOver(draft, target)) overwrite(target, data);
+}
+
+/** False when the draft cannot take the target's place: another user owns that, or it is a mount point. */
+function renameOver(draft: Draft, { path, before, mode }: Target): boolean {
+  try {
+    if (before) fs.fchownSync(draft.fd, before.uid, before.gid);
+    if (mode !== undefined) fs.fchmodSync(draft.fd, mode);
+    fs.renameSync(draft.path, path);
+    return true;
+  } catch (error) {
+    if (before) return false;
+    throw error;
+  }
+}
+
+/** Writes into the file itself, and puts the old bytes back if that fails. */
+function overwrite({ path, mode }: Target, data: string | Uint8Array): void {
+  const bytes = typeof data === "string" ? Buffer.from(data) : data;
+  const old = fs.readFileSync(path);
+  const fd = fs.openSync(path, "r+");
+  let written = 0;
+  try {
+    if (mode !== undefined && mode !== (fs.fstatSync(fd).mode & 0o7777)) fs.fchmodSync(fd, mode);
+    while (written < bytes.length) written += fs.writeSync(fd, bytes, written, bytes.length - written, written);
+    fs.ftruncateSync(fd, bytes.length);
+    fs.fsyncSync(fd);
+  } catch (error) {
+    if (written > old.length) fs.ftruncateSync(fd, old.length);
+    // Positioned writes left the cursor at the start.
+    fs.writeFileSync(fd, written === bytes.length ? old : old.subarray(0, written));
+    throw error;
+  } finally {
+    fs.closeSync(fd);
+  }
+}

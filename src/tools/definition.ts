@@ -1,0 +1,51 @@
+import type { AgentTool, AgentToolParams, AgentToolResult, AgentToolUpdateCallback } from "../agent/tool.ts";
+import type { Model, ModelThinkingLevel } from "../ai/model.ts";
+import type { Loose } from "../base/loose.ts";
+
+/** What a tool may know of the session that calls it. */
+export interface ToolContext {
+  cwd: string;
+  model: Model | undefined;
+  thinkingLevel?: ModelThinkingLevel;
+  sessionManager: { getSessionId(): string; getSessionFile(): string | undefined };
+}
+
+export interface ToolDefinition<TParams extends object = object, TDetails = unknown, TContext = ToolContext>
+  extends Omit<AgentTool<TParams, TDetails>, "execute"> {
+  /** The tool's line in the system prompt. */
+  promptSnippet?: string;
+  /** Rules that the system prompt gains while the tool is active. */
+  promptGuidelines?: string[];
+  /** `false` keeps the tool off until it is asked for by name. */
+  defaultActive?: boolean;
+  execute(
+    toolCallId: string,
+    params: AgentToolParams<TParams>,
+    signal: AbortSignal | undefined,
+    onUpdate: AgentToolUpdateCallback<TDetails> | undefined,
+    ctx: TContext,
+  ): Promise<AgentToolResult<TDetails>>;
+}
+
+export type AnyToolDefinition<TContext = ToolContext> = ToolDefinition<Loose, Loose, TContext>;
+
+/** A built-in tool also runs outside a session, with no context. */
+export type BuiltInTool<TParams extends object, TDetails> = ToolDefinition<TParams, TDetails, ToolContext | undefined>;
+
+/** The tool as the agent loop calls it. The context is fetched for each call, since a session's model can change. */
+export function toAgentTool<TParams extends object, TDetails, TContext>(
+  definition: ToolDefinition<TParams, TDetails, TContext>,
+  getContext?: () => TContext,
+): AgentTool<TParams, TDetails> {
+  const { promptSnippet: _snippet, promptGuidelines: _guidelines, defaultActive: _active, ...tool } = definition;
+  return {
+    ...tool,
+    // An extension that wraps a tool passes its own context on as a fifth argument.
+    execute: (id, params, signal, onUpdate, ctx?: TContext) =>
+      definition.execute(id, params, signal, onUpdate, (ctx ?? getContext?.()) as TContext),
+  };
+}
+
+export function textResult<TDetails>(text: string, details: TDetails): AgentToolResult<TDetails> {
+  return { content: [{ type: "text", text }], details };
+}
