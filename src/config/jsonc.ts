@@ -1,0 +1,60 @@
+import { getNodeValue, type Node, parseTree, printParseErrorCode, visit } from "jsonc-parser";
+import { UsageError } from "../base/errors.ts";
+import { parseJson } from "../base/json.ts";
+import { MAX_JSON_DEPTH } from "../base/limits.ts";
+
+const DIALECT = { allowTrailingComma: true, allowEmptyContent: true };
+
+const CAUSES: Record<string, string> = {
+  InvalidSymbol: "unexpected text (names and strings need straight double quotes)",
+  InvalidEscapeCharacter: "a backslash in a string must be doubled",
+  InvalidCharacter: "a string holds a raw control character",
+  UnexpectedEndOfString: "a string is not closed",
+  UnexpectedEndOfComment: "a comment is not closed",
+  CommaExpected: "a comma is missing",
+  ColonExpected: "a colon is missing",
+  ValueExpected: "a value is missing",
+  PropertyNameExpected: "a name in double quotes is missing",
+  CloseBraceExpected: "a closing } is missing",
+  CloseBracketExpected: "a closing ] is missing",
+  EndOfFileExpected: "more text follows the end of the value",
+};
+
+/** JSON with comments and trailing commas. Undefined when the text holds no value. `source` names it in errors. */
+export function parseJsonc(text: string, source: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    const tree = parseJsoncTree(text, source);
+    // The library's objects have no prototype. The clone's are ordinary.
+    return tree && structuredClone(getNodeValue(tree));
+  }
+}
+
+export function parseJsoncTree(text: string, source: string): Node | undefined {
+  // The parser recurses and carries on after an error, so a first pass stops at the first problem.
+  const refuse = (cause: string, line: number, column: number): never => {
+    throw new UsageError(
+      `${source} is not valid JSON at line ${line + 1}, column ${column + 1}: ${cause}. Correct it and try again.`,
+    );
+  };
+  let depth = 0;
+  const enter = (_offset: number, _length: number, line: number, column: number): void => {
+    if (++depth > MAX_JSON_DEPTH) refuse(`it nests deeper than the limit of ${MAX_JSON_DEPTH} levels`, line, column);
+  };
+  const leave = (): void => void depth--;
+  visit(
+    text,
+    {
+      onObjectBegin: enter,
+      onArrayBegin: enter,
+      onObjectEnd: leave,
+      onArrayEnd: leave,
+      onError(code, _offset, _length, line, column): void {
+        refuse(CAUSES[printParseErrorCode(code)] ?? "a number or an escape is malformed", line, column);
+      },
+    },
+    DIALECT,
+  );
+  return parseTree(text, [], DIALECT);
+}

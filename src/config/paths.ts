@@ -1,0 +1,34 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+/** The folder, in a project or in the home folder, that holds its configuration. Shared with Pi. */
+export const CONFIG_DIR_NAME = ".pi";
+
+export function getAgentDir(): string {
+  const chosen = process.env.PI_CODING_AGENT_DIR;
+  return chosen ? resolve(expandHome(chosen)) : join(homedir(), CONFIG_DIR_NAME, "agent");
+}
+
+/** Where Pinion keeps what Pi would not understand. */
+export function getStateDir(agentDir: string): string {
+  return join(agentDir, "pinion");
+}
+
+export function resolvePath(path: string, cwd: string): string {
+  return resolve(cwd, expandHome(path));
+}
+
+export function expandHome(path: string): string {
+  return /^~(?:$|[/\\])/.test(path) ? join(homedir(), path.slice(1)) : path;
+}
+
+export function isOffline(): boolean {
+  return !/^(?:0|false|no|off|)$/i.test(process.env.PI_OFFLINE?.trim() ?? "");
+}
+
+/** `folder` and each folder above it, nearest first. */
+export function selfAndAncestors(folder: string): string[] {
+  const folders: string[] = [];
+  for (let next = resolve(folder); next !== folders.at(-1); next = resolve(next, "..")) folders.push(next);
+  return folders;
+}
