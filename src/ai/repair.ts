@@ -1,0 +1,101 @@
+// A stored conversation records what happened; a request must be one that a server accepts. Nothing here changes a
+// stored message, and each repair depends only on what came before it, so that requests only grow at the end.
+import { CallIds } from "./call-ids.ts";
+import type { AssistantMessage, SystemMessage, ToolCall, ToolResultMessage, UserMessage } from "./messages.ts";
+import type { Model } from "./model.ts";
+import type { Context } from "./request.ts";
+import { getCurrentSystemMessage, normalizeContext } from "./transcript.ts";
+
+export type Turn = UserMessage | AssistantMessage | ToolResultMessage;
+type Block = AssistantMessage["content"][number];
+
+export interface RepairedHistory {
+  /** The prompt and the tools, with every later change folded in. */
+  system: SystemMessage | undefined;
+  /** A message that needed no repair is the stored object itself. */
+  messages: Turn[];
+  /** The stored message that each repaired copy was made from. */
+  sources: Map<Turn, Turn>;
+}
+
+const INTERRUPTED =
+  "This call was interrupted and has no result. It may have run in part or in full: check before repeating it.";
+const IMAGE_NOTE = "[An image is left out here, because this model reads only text.]";
+
+export function repairHistory(model: Model, context: Context): RepairedHistory {
+  const stored = normalizeContext(context).messages;
+  const history: RepairedHistory = { system: getCurrentSystemMessage(stored), messages: [], sources: new Map() };
+  const ids = new CallIds();
+  const add = (source: Turn, repaired: Turn): void => {
+    history.messages.push(repaired);
+    if (repaired !== source) history.sources.set(repaired, source);
+  };
+
+  let calls: { call: ToolCall; id: string; result?: ToolResultMessage }[] = [];
+  let prompts: UserMessage[] = [];
+  const closeTurn = (): void => {
+    for (const { call, id, result = interrupted(call) } of calls) {
+      add(result, readableBy(model, result.toolCallId === id ? result : { ...result, toolCallId: id }));
+    }
+    for (const prompt of prompts) add(prompt, readableBy(model, prompt));
+    calls = [];
+    prompts = [];
+  };
+
+  for (const message of stored) {
+    if (message.role === "user") prompts.push(message);
+    else if (message.role === "toolResult") {
+      const waiting = calls.find(({ call, result }) => !result && call.id === message.toolCallId);
+      if (waiting) waiting.result = message;
+    } else if (message.role === "assistant" && isUsable(message)) {
+      closeTurn();
+      const own = message.provider === model.provider && message.api === model.api && message.model === model.id;
+      const content = (own ? message.content : message.content.flatMap(withoutOpaqueState)).map((block) => {
+        if (block.type !== "toolCall") return block;
+        const id = ids.claim(block.id);
+        calls.push({ call: block, id });
+        return id === block.id ? block : { ...block, id };
+      });
+      const same =
+        content.length === message.content.length && content.every((block, at) => block === message.content[at]);
+      add(message, same ? message : { ...message, content });
+    }
+  }
+  closeTurn();
+  return history;
+}
+
+/** JSON in which half a surrogate pair, as left by cutting text, is U+FFFD. Some servers refuse the half. */
+export function wellFormedJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  if (!json.includes("\\ud")) return json;
+  // `JSON.stringify` escapes a surrogate only when it is alone.
+  return json.replace(/\\(?:\\|ud[89a-f][\da-f]{2})/g, (found) => (found === "\\\\" ? found : "\ufffd"));
+}
+
+function isUsable({ stopReason, content }: AssistantMessage): boolean {
+  if (stopReason === "error" || stopReason === "aborted" || stopReason === "pending") return false;
+  return content.some((block) => block.type === "toolCall" || (block.type === "text" && /\S/.test(block.text)));
+}
+
+function withoutOpaqueState(block: Block): Block | [] {
+  if (block.type === "thinking") return [];
+  if (block.type === "text") return block.textSignature === undefined ? block : { type: "text", text: block.text };
+  const { thoughtSignature, ...call } = block;
+  return thoughtSignature === undefined ? block : call;
+}
+
+function readableBy(model: Model, message: UserMessage | ToolResultMessage): Turn {
+  const { content } = message;
+  if (typeof content === "string" || model.input.includes("image")) return message;
+  if (!content.some((block) => block.type === "image")) return message;
+  return {
+    ...message,
+    content: content.map((block) => (block.type === "image" ? { type: "text", text: IMAGE_NOTE } : block)),
+  };
+}
+
+function interrupted({ id, name }: ToolCall): ToolResultMessage {
+  const content = [{ type: "text" as const, text: INTERRUPTED }];
+  return { role: "toolResult", toolCallId: id, toolName: name, content, isError: true, timestamp: 0 };
+}

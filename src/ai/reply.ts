@@ -1,0 +1,205 @@
+import { messageOf, PinionError } from "../base/errors.ts";
+import { CallIds } from "./call-ids.ts";
+import { AssistantMessageEventStream } from "./event-stream.ts";
+import type { AssistantMessage, Failure, Message, TextContent, ThinkingContent, Usage } from "./messages.ts";
+import type { Model } from "./model.ts";
+import type { Context, StreamOptions } from "./request.ts";
+import { StreamedCall } from "./streamed-call.ts";
+import { calculateCost, emptyUsage } from "./usage.ts";
+
+export type { StreamedCall };
+export type TokenCounts = Partial<Omit<Usage, "totalTokens" | "cost">>;
+
+/** Thrown by the source of a reply, to end it as a failure of a known class. */
+export class ReplyError extends PinionError {
+  override name = "ReplyError";
+  readonly failure: Failure;
+
+  constructor(message: string, failure: Failure) {
+    super(message);
+    this.failure = failure;
+  }
+}
+
+/**
+ * Runs `produce`, which feeds the reply, and returns the events at once. The reply finishes when `produce` returns,
+ * fails when it throws, and ends the moment that `options.signal` aborts; pieces that come later are ignored.
+ */
+export function streamReply(
+  model: Model,
+  context: Context,
+  options: StreamOptions | undefined,
+  produce: (reply: Reply) => void | Promise<void>,
+): AssistantMessageEventStream {
+  const reply = new Reply(model, context.messages);
+  const signal = options?.signal;
+  const abort = (): void => reply.abort();
+  const run = async (): Promise<void> => {
+    signal?.addEventListener("abort", abort);
+    try {
+      await produce(reply);
+      reply.finish();
+    } catch (error) {
+      reply.fail(messageOf(error), (error as Partial<ReplyError> | undefined)?.failure);
+    } finally {
+      signal?.removeEventListener("abort", abort);
+    }
+  };
+  if (signal?.aborted) abort();
+  else void run();
+  return reply.stream;
+}
+
+/** Turns the pieces of a model's answer into events on one shared message. */
+export class Reply {
+  readonly stream: AssistantMessageEventStream = new AssistantMessageEventStream();
+  readonly message: AssistantMessage;
+  /** Grows with every piece, so that a watcher can tell progress from keep-alives. */
+  progress = 0;
+  readonly #model: Model;
+  readonly #history: readonly Message[];
+  readonly #calls = new Set<StreamedCall>();
+  #ids: CallIds | undefined;
+  /** The text or thinking that is being written. It is always the last block. */
+  #open: TextContent | ThinkingContent | undefined;
+  #started = false;
+
+  constructor(model: Model, history: readonly Message[] = []) {
+    this.#model = model;
+    this.#history = history;
+    const origin = { api: model.api, provider: model.provider, model: model.id };
+    const state = { usage: emptyUsage(), stopReason: "pending", timestamp: Date.now() } as const;
+    this.message = { role: "assistant", content: [], ...origin, ...state };
+  }
+
+  get ended(): boolean {
+    return this.message.stopReason !== "pending";
+  }
+
+  /** Says that the model has begun to answer. The first piece implies it. */
+  start(): void {
+    if (!this.#started) this.stream.push({ type: "start", partial: this.message });
+    this.#started = true;
+  }
+
+  text(delta: string): void {
+    if (!delta || this.ended) return;
+    const block = this.#open?.type === "text" ? this.#open : this.#begin<TextContent>({ type: "text", text: "" });
+    block.text += delta;
+    this.#delta("text_delta", this.message.content.length - 1, delta);
+  }
+
+  /** Returns the block, to take a signature. An empty `delta` still opens one, as opaque reasoning has no text. */
+  thinking(delta: string): ThinkingContent {
+    if (this.ended) return { type: "thinking", thinking: delta };
+    const open = this.#open;
+    const block = open?.type === "thinking" ? open : this.#begin<ThinkingContent>({ type: "thinking", thinking: "" });
+    block.thinking += delta;
+    if (delta) this.#delta("thinking_delta", this.message.content.length - 1, delta);
+    return block;
+  }
+
+  /** Ends the open text or thinking, so that the next piece starts a block of its own. */
+  endBlock(signature?: string): void {
+    const block = this.#open;
+    if (!block) return;
+    this.#open = undefined;
+    const place = { contentIndex: this.message.content.length - 1, partial: this.message };
+    if (signature) Object.assign(block, { [`${block.type}Signature`]: signature });
+    if (block.type === "text") this.stream.push({ type: "text_end", content: block.text, ...place });
+    else this.stream.push({ type: "thinking_end", content: block.thinking, ...place });
+  }
+
+  /** Several calls may be open at once. An id that is missing, invalid or already used is replaced. */
+  startCall(name: string, id?: string): StreamedCall {
+    this.#ids ??= new CallIds(this.#history);
+    const call = new StreamedCall(this.#ids.claim(id), name, this.message.content.length);
+    if (this.ended) return call;
+    this.#add(call.block);
+    this.#calls.add(call);
+    return call;
+  }
+
+  callArguments(call: StreamedCall, delta: string): void {
+    if (!delta || !this.#calls.has(call)) return;
+    call.json += delta;
+    this.#delta("toolcall_delta", call.contentIndex, delta);
+  }
+
+  /** Optional: `finish` ends every call that is still open. */
+  endCall(call: StreamedCall, cutOff = false): void {
+    if (!this.#calls.delete(call)) return;
+    call.settle(cutOff);
+    const { contentIndex, block: toolCall } = call;
+    this.stream.push({ type: "toolcall_end", contentIndex, toolCall, partial: this.message });
+  }
+
+  /** A whole call at once. */
+  toolCall(name: string, args: string | object, id?: string): StreamedCall {
+    const call = this.startCall(name, id);
+    this.callArguments(call, typeof args === "string" ? args : JSON.stringify(args));
+    this.endCall(call);
+    return call;
+  }
+
+  /** Each figure replaces the one before it. */
+  usage(counts: TokenCounts): void {
+    if (this.ended) return;
+    const usage = Object.assign(this.message.usage, counts);
+    usage.totalTokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
+    calculateCost(this.#model, usage);
+  }
+
+  /** A promise to wait on while the reader is behind. */
+  drained(): Promise<void> | undefined {
+    return this.stream.drained();
+  }
+
+  /** The content decides between `stop` and `toolUse`, as servers mix them up. */
+  finish(stop: "stop" | "toolUse" | "length" = "stop"): void {
+    if (this.ended) return;
+    this.start();
+    for (const call of this.#calls) this.endCall(call, stop === "length");
+    this.endBlock();
+    const hasCalls = this.message.content.some((block) => block.type === "toolCall");
+    const reason = stop === "length" ? stop : hasCalls ? "toolUse" : "stop";
+    this.message.stopReason = reason;
+    this.stream.push({ type: "done", reason, message: this.message });
+  }
+
+  fail(errorMessage: string, failure: Failure = { kind: "request" }): void {
+    this.#break("error", { errorMessage, failure });
+  }
+
+  abort(): void {
+    this.#break("aborted", { errorMessage: "Request was aborted" });
+  }
+
+  #break(reason: "error" | "aborted", details: Partial<AssistantMessage>): void {
+    if (this.ended) return;
+    for (const call of this.#calls) call.settle(true);
+    this.#calls.clear();
+    this.#open = undefined;
+    Object.assign(this.message, details, { stopReason: reason });
+    this.stream.push({ type: "error", reason, error: this.message });
+  }
+
+  #begin<Block extends TextContent | ThinkingContent>(block: Block): Block {
+    this.#add(block);
+    this.#open = block;
+    return block;
+  }
+
+  #add(block: AssistantMessage["content"][number]): void {
+    this.start();
+    this.endBlock();
+    this.progress++;
+    const type = block.type === "toolCall" ? "toolcall_start" : (`${block.type}_start` as const);
+    this.stream.push({ type, contentIndex: this.message.content.push(block) - 1, partial: this.message });
+  }
+
+  #delta(type: `${"text" | "thinking" | "toolcall"}_delta`, contentIndex: number, delta: string): void {
+    this.progress++;
+    this.stream.push({ type, contentIndex, delta, partial: this.message });
+  }
+}

@@ -1,0 +1,57 @@
+import { parse as parsePartial } from "partial-json";
+import { messageOf } from "../base/errors.ts";
+import { isRecord, type JsonObject, parseJson } from "../base/json.ts";
+import type { ToolCall } from "./messages.ts";
+
+/** A tool call whose arguments are still arriving. They are parsed only when read, since most readers never look. */
+export class StreamedCall {
+  readonly block: ToolCall;
+  readonly contentIndex: number;
+  /** The arguments' text so far. */
+  json = "";
+
+  constructor(id: string, name: string, contentIndex: number) {
+    this.contentIndex = contentIndex;
+    this.block = { type: "toolCall", id, name, arguments: {} };
+    let parsedLength = 0;
+    let parsed: JsonObject = {};
+    Object.defineProperty(this.block, "arguments", {
+      get: (): JsonObject => {
+        if (parsedLength !== this.json.length) parsed = previewArguments(this.json) ?? parsed;
+        parsedLength = this.json.length;
+        return parsed;
+      },
+    });
+  }
+
+  /** Reads the arguments strictly. A guess at the rest of them could write half a file. */
+  settle(cutOff: boolean): void {
+    const { value = {}, problem } = readArguments(this.json, cutOff);
+    Object.defineProperty(this.block, "arguments", { value, writable: true });
+    if (problem) this.block.argumentsError = problem;
+  }
+}
+
+function previewArguments(json: string): JsonObject | undefined {
+  try {
+    const value: unknown = parsePartial(json);
+    return isRecord(value) ? (value as JsonObject) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function readArguments(json: string, cutOff: boolean): { value?: JsonObject; problem?: string } {
+  try {
+    // Servers send nothing, or null, for a call without parameters.
+    const value = (!cutOff && json.trim() === "" ? null : parseJson(json)) ?? {};
+    if (isRecord(value)) return { value: value as JsonObject };
+    return {
+      problem: `The arguments must be a JSON object, not ${Array.isArray(value) ? "an array" : `a ${typeof value}`}.`,
+    };
+  } catch (error) {
+    if (cutOff)
+      return { problem: "The arguments were cut off before their end. Send the call again, with less in it." };
+    return { problem: `The arguments are not valid JSON: ${messageOf(error)}.` };
+  }
+}
