@@ -1,46 +1,64 @@
+// The lock that Pi takes on the same files: a folder named `<file>.lock`.
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import lockfile from "proper-lockfile";
 import { codeOf, messageOf, PinionError } from "../base/errors.ts";
-import { writeFileSafely } from "../base/safe-write.ts";
+import { loadLockfile } from "./load-lockfile.cjs";
 
 /** Long enough for a crowd of writers, and for the lock of a killed one to go stale, which takes 10 seconds. */
 const MAX_WAIT_MS = 60_000;
 
-/** Holds the lock on `path` while `produce` runs, and writes what it returns, if anything. */
-export async function replaceUnderLock(
-  path: string,
-  options: { mode?: number },
-  produce: () => Promise<Buffer | undefined>,
-): Promise<void> {
-  let lost: Error | undefined;
-  const release = await acquire(path, (error) => {
-    lost = error;
-  });
-  try {
-    const bytes = await produce();
-    if (lost) throw new PinionError(`Cannot save ${path}: another process took its lock. Try again.`, { cause: lost });
-    if (bytes) await writeFileSafely(path, bytes, options);
-  } finally {
-    if (!lost) await release();
+export interface FileLock {
+  /** Throws when this process stalled for so long that another took the lock over. */
+  assertHeld(): void;
+  release(): void;
+}
+
+export async function lockFile(path: string): Promise<FileLock> {
+  const deadline = Date.now() + MAX_WAIT_MS;
+  for (;;) {
+    const lock = tryLock(path, deadline);
+    if (lock) return lock;
+    await new Promise((resume) => setTimeout(resume, pauseMs()));
   }
 }
 
-async function acquire(path: string, onCompromised: (error: Error) => void): Promise<() => Promise<void>> {
+export function lockFileSync(path: string): FileLock {
   const deadline = Date.now() + MAX_WAIT_MS;
-  for (let pause = 5; ; pause = Math.min(pause * 2, 100)) {
-    try {
-      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-      return await lockfile.lock(path, { realpath: false, onCompromised });
-    } catch (cause) {
-      // The library would also retry errors that cannot pass, such as a read-only folder.
-      if (codeOf(cause) !== "ELOCKED") throw new PinionError(`Cannot save ${path}: ${messageOf(cause)}`, { cause });
-      if (Date.now() > deadline) {
-        throw new PinionError(
-          `Cannot save ${path}: it stays locked. If nothing else is using it, remove ${path}.lock.`,
-        );
-      }
-    }
-    await new Promise((resume) => setTimeout(resume, pause * (0.5 + Math.random())));
+  for (;;) {
+    const lock = tryLock(path, deadline);
+    if (lock) return lock;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauseMs());
   }
+}
+
+/** The library's own retries would also wait for errors that cannot pass, such as a read-only folder. */
+function tryLock(path: string, deadline: number): FileLock | undefined {
+  const failure = (reason: string): PinionError => new PinionError(`Cannot save ${path}: ${reason}`);
+  let lost = false;
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    const unlock = loadLockfile().lockSync(path, {
+      realpath: false,
+      onCompromised(): void {
+        lost = true;
+      },
+    });
+    return {
+      assertHeld(): void {
+        if (lost) throw failure("another process took its lock. Try again.");
+      },
+      release(): void {
+        if (!lost) unlock();
+      },
+    };
+  } catch (thrown) {
+    if (codeOf(thrown) !== "ELOCKED") throw failure(messageOf(thrown));
+    if (Date.now() > deadline) throw failure(`it stays locked. If nothing else is using it, remove ${path}.lock.`);
+    return undefined;
+  }
+}
+
+/** Random, so that waiting writers do not all try at the same moment. */
+function pauseMs(): number {
+  return 5 + Math.random() * 45;
 }

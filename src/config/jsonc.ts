@@ -1,7 +1,9 @@
 import { getNodeValue, type Node, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import { UsageError } from "../base/errors.ts";
-import { parseJson } from "../base/json.ts";
-import { MAX_JSON_DEPTH } from "../base/limits.ts";
+import { isRecord, parseJson } from "../base/json.ts";
+import { MAX_JSON_DEPTH, MEGABYTE } from "../base/limits.ts";
+
+export const MAX_JSON_FILE_BYTES: number = 16 * MEGABYTE;
 
 const DIALECT = { allowTrailingComma: true, allowEmptyContent: true };
 
@@ -57,4 +59,11 @@ export function parseJsoncTree(text: string, source: string): Node | undefined {
     DIALECT,
   );
   return parseTree(text, [], DIALECT);
+}
+
+/** The object that a file must hold. A missing or blank file counts as an empty one. */
+export function expectObject(value: unknown, source: string): Record<string, unknown> {
+  if (value === undefined) return {};
+  if (!isRecord(value)) throw new UsageError(`${source} must hold one JSON object, between { and }.`);
+  return value;
 }

@@ -3,7 +3,7 @@ import { codeOf, messageOf, UsageError } from "../base/errors.ts";
 import { MEGABYTE } from "../base/limits.ts";
 
 /** Undefined when nothing is there. Most paths that are looked for are absent, so that case throws nothing. */
-export function statIfPresent(path: string): Stats | undefined {
+function statIfPresent(path: string): Stats | undefined {
   try {
     return statSync(path, { throwIfNoEntry: false });
   } catch (thrown) {
@@ -12,8 +12,10 @@ export function statIfPresent(path: string): Stats | undefined {
   }
 }
 
-/** The whole of a file that people write by hand. Anything that could block or fill memory is refused unopened. */
-export function readSmallFile(path: string, stats: Stats, maxBytes: number): Buffer {
+/** A file that people write by hand, if it is there. What could block or fill memory is refused unopened. */
+export function readSmallFile(path: string, maxBytes: number): Buffer | undefined {
+  const stats = statIfPresent(path);
+  if (!stats) return undefined;
   // Pointing a file at /dev/null is a common way to turn it off.
   if (stats.isCharacterDevice() && stats.rdev === statIfPresent("/dev/null")?.rdev) return Buffer.alloc(0);
   if (!stats.isFile()) {

@@ -1,0 +1,88 @@
+import { distance } from "fastest-levenshtein";
+import type { Diagnostic } from "../../base/diagnostic.ts";
+import { isRecord } from "../../base/json.ts";
+import { mergeSettings } from "./merge.ts";
+import { type Group, isRule } from "./rules.ts";
+import { SETTINGS, type Settings, type SettingsScope } from "./table.ts";
+
+type Fields = Record<string, unknown>;
+
+export interface CheckedSettings {
+  /** What was written, without the values that cannot be used. Unknown keys stay. */
+  settings: Settings;
+  diagnostics: Diagnostic[];
+}
+
+export function checkSettings(written: Fields, source: string, scope: SettingsScope): CheckedSettings {
+  const diagnostics: Diagnostic[] = [];
+  const lacking = new Set<string>();
+  const report = (type: Diagnostic["type"], problem: string): void => {
+    diagnostics.push({ type, message: `${source}: ${problem}` });
+  };
+
+  function checkGroup(fields: Fields, group: Group, prefix: string): Fields {
+    const usable = Object.entries(fields).flatMap(([key, value]): [string, unknown][] => {
+      const name = prefix + key;
+      const entry = Object.hasOwn(group, key) ? group[key] : undefined;
+      if (!entry) {
+        const hint = spellingHint(key, group, prefix);
+        if (hint) report("warning", `${JSON.stringify(name)} is not a setting, so it has no effect. ${hint}`);
+        return [[key, value]];
+      }
+      if (value === null || value === undefined) return [];
+      if (!isRule(entry)) {
+        if (isRecord(value)) return [[key, checkGroup(value, entry, `${name}.`)]];
+        report(
+          "error",
+          `"${name}" must be an object with any of ${Object.keys(entry).join(", ")}, not ${show(value)}.`,
+        );
+      } else if (entry.globalOnly && scope === "project") {
+        report("warning", `"${name}" has no effect in a project. Move it to settings.json in the agent folder.`);
+      } else if (!entry.accepts(value)) {
+        report("error", `"${name}" must be ${entry.expected}, not ${show(value)}.`);
+      } else {
+        const feature = entry.lacking?.(value);
+        if (feature) lacking.add(feature);
+        return [[key, value]];
+      }
+      return [];
+    });
+    return Object.fromEntries(usable);
+  }
+
+  const settings = checkGroup(withPresentNames(written), SETTINGS, "");
+  if (lacking.size > 0) report("warning", `Pinion does not have ${[...lacking].join(", ")}. The rest is used.`);
+  return { settings, diagnostics };
+}
+
+/** Pi still reads the spellings of its earlier releases, so files in use hold them. */
+function withPresentNames({ queueMode, websockets, ...rest }: Fields): Fields {
+  const { skills, retry } = rest;
+  const implied: Fields = { steeringMode: queueMode, transport: websockets === true ? "websocket" : undefined };
+  if (isRecord(skills)) {
+    implied.enableSkillCommands = skills.enableSkillCommands;
+    rest.skills = skills.customDirectories;
+  }
+  if (isRecord(retry) && retry.maxDelayMs !== undefined) {
+    implied.retry = { provider: { maxRetryDelayMs: retry.maxDelayMs } };
+  }
+  return mergeSettings(implied, rest);
+}
+
+/** Extensions keep their own keys here, so only a key that is very like a real one is worth a word. */
+function spellingHint(key: string, group: Group, prefix: string): string | undefined {
+  const [outer = "", inner] = key.split(".");
+  if (inner && Object.hasOwn(group, outer)) return `Nest it: "${outer}": { "${inner}": … }.`;
+  const plain = key.toLowerCase().replace(/[\s_-]/g, "");
+  const allowed = plain.length < 5 ? 0 : plain.length < 10 ? 1 : 2;
+  const [nearest] = Object.keys(group)
+    .filter((known) => Math.abs(known.length - plain.length) <= allowed)
+    .map((known) => ({ known, edits: distance(plain, known.toLowerCase()) }))
+    .sort((a, b) => a.edits - b.edits);
+  return nearest && nearest.edits <= allowed ? `Did you mean "${prefix}${nearest.known}"?` : undefined;
+}
+
+function show(value: unknown): string {
+  const json = typeof value === "number" ? String(value) : (JSON.stringify(value) ?? typeof value);
+  return json.length > 60 ? `${json.slice(0, 60)}…` : json;
+}

@@ -1,0 +1,171 @@
+import { DEFAULT_STALL_MS, MAX_TIMER_MS } from "../../base/limits.ts";
+import {
+  count,
+  type Filled,
+  flag,
+  type Group,
+  globalOnly,
+  hasFields,
+  listOf,
+  oneOf,
+  perModel,
+  piOnly,
+  type Rule,
+  rule,
+  text,
+  texts,
+  type Written,
+  withDefault,
+} from "./rules.ts";
+
+export type PackageSource =
+  | string
+  | {
+      source: string;
+      autoload?: boolean;
+      extensions?: string[];
+      skills?: string[];
+      prompts?: string[];
+      themes?: string[];
+    };
+
+export interface CompactionModelOverride {
+  reserveTokens?: number;
+  keepRecentTokens?: number;
+}
+
+export const DEFAULT_TOOL_NAMES: readonly string[] = ["read", "bash", "edit", "write"];
+
+const on = withDefault(flag, true);
+const off = withDefault(flag, false);
+const paths = withDefault(texts, []);
+const thinkingLevel = oneOf("off", "minimal", "low", "medium", "high", "xhigh", "max");
+const queueMode = withDefault(oneOf("all", "one-at-a-time"), "one-at-a-time");
+const detected = withDefault(oneOf(true, false, "auto"), "auto");
+const milliseconds: Rule<number> = rule(
+  `a number of milliseconds from 0 to ${MAX_TIMER_MS}`,
+  (value) => typeof value === "number" && value >= 0 && value <= MAX_TIMER_MS,
+);
+const timeout: Rule<number | "disabled"> = rule(
+  `${milliseconds.expected}, or "disabled"`,
+  (value) => value === "disabled" || milliseconds.accepts(value),
+);
+const tokenLimits: Rule<CompactionModelOverride> = rule(
+  "an object whose reserveTokens and keepRecentTokens are whole numbers",
+  (value) => hasFields(value, { reserveTokens: count, keepRecentTokens: count }),
+);
+const PACKAGE_FIELDS = { autoload: flag, extensions: texts, skills: texts, prompts: texts, themes: texts };
+const packageSource: Rule<PackageSource> = rule(
+  "a package source",
+  (value) => text.accepts(value) || (hasFields(value, PACKAGE_FIELDS) && text.accepts(value.source)),
+);
+const toolNames: Rule<string[]> = {
+  ...texts,
+  lacking: (names) => (names as string[]).some((name) => /^\+?codemode$/.test(name)) && "codemode",
+};
+
+/** Every setting: its type, its default, and whether a project may set it. */
+export const SETTINGS = {
+  defaultProvider: text,
+  defaultModel: text,
+  defaultThinkingLevel: thinkingLevel,
+  modelThinkingLevels: withDefault(perModel(thinkingLevel), {}),
+  thinkingBudgets: { minimal: count, low: count, medium: count, high: count },
+  enabledModels: texts,
+
+  steeringMode: queueMode,
+  followUpMode: queueMode,
+  sessionDir: text,
+  compaction: {
+    enabled: on,
+    reserveTokens: withDefault(count, 16_384),
+    keepRecentTokens: withDefault(count, 20_000),
+    modelOverrides: withDefault(perModel(tokenLimits), {}),
+  },
+  branchSummary: { reserveTokens: withDefault(count, 16_384), skipPrompt: off },
+
+  httpProxy: globalOnly(text),
+  httpIdleTimeoutMs: withDefault(timeout, DEFAULT_STALL_MS),
+  retry: {
+    enabled: on,
+    maxRetries: withDefault(count, 3),
+    baseDelayMs: withDefault(milliseconds, 2000),
+    maxAgentDelayMs: withDefault(milliseconds, 60_000),
+    provider: { timeoutMs: milliseconds, maxRetries: count, maxRetryDelayMs: withDefault(milliseconds, 60_000) },
+  },
+
+  defaultTools: toolNames,
+  shellPath: text,
+  shellCommandPrefix: text,
+  shellPassEnv: withDefault(texts, []),
+  images: { autoResize: on, blockImages: off },
+
+  defaultProjectTrust: globalOnly(withDefault(oneOf("ask", "always", "never"), "ask")),
+  packages: withDefault(listOf(packageSource, 'a list of strings, or of objects with a "source"'), []),
+  extensions: paths,
+  skills: paths,
+  prompts: paths,
+  themes: paths,
+  enableSkillCommands: on,
+  npmCommand: texts,
+
+  theme: text,
+  quietStartup: withDefault(oneOf(true, false, "header"), false),
+  hideThinkingBlock: off,
+  externalEditor: text,
+  doubleEscapeAction: withDefault(oneOf("tree", "fork", "none"), "tree"),
+  treeFilterMode: withDefault(oneOf("default", "no-tools", "user-only", "labeled-only", "all"), "default"),
+  editorPaddingX: withDefault(count, 0),
+  outputPad: withDefault(oneOf(0, 1), 1),
+  autocompleteMaxVisible: withDefault(count, 5),
+  showHardwareCursor: off,
+  terminal: {
+    showImages: on,
+    imageWidthCells: withDefault(count, 60),
+    clearOnShrink: off,
+    showTerminalProgress: off,
+    hyperlinks: detected,
+    trueColor: detected,
+    images: withDefault(oneOf("kitty", "iterm2", "auto", false), "auto"),
+  },
+  markdown: {
+    codeBlockIndent: withDefault(text, "  "),
+    showLinkUrls: off,
+    mermaid: piOnly((mode) => mode !== "off" && "Mermaid diagrams"),
+  },
+
+  codemode: piOnly(() => "codemode"),
+  cacheWarming: piOnly((mode) => mode !== "off" && "cache warming"),
+  transport: piOnly((name) => /^websocket/.test(String(name)) && "the WebSocket transport"),
+  tuiMode: piOnly((mode) => mode === "fullscreen" && "the full-screen terminal"),
+  sessionShareDestination: piOnly((place) => place !== "auto" && "session sharing"),
+  selfUpdateCommand: piOnly(() => "self-update"),
+  enableAnalytics: piOnly((enabled) => enabled === true && "analytics"),
+  websocketConnectTimeoutMs: piOnly(),
+  fullscreenExitOutput: piOnly(),
+  fullscreenScrollbar: piOnly(),
+  fullscreenCopyOnSelect: piOnly(),
+  fullscreenWheelScrollLines: piOnly(),
+  collapseChangelog: piOnly(),
+  lastChangelogVersion: piOnly(),
+  notices: piOnly(),
+  warnings: piOnly(),
+} satisfies Group;
+
+export type Settings = Written<typeof SETTINGS> & { $schema?: string };
+
+/** The settings in force. `~` is expanded in `sessionDir` and `shellPath`. */
+export interface CurrentSettings extends Filled<typeof SETTINGS> {
+  /** 0 for no limit. */
+  readonly httpIdleTimeoutMs: number;
+  /** Plain names, with each `+name` and `-name` applied. */
+  readonly defaultTools: string[];
+}
+
+export type SettingsScope = "global" | "project";
+export type ThinkingLevelSetting = NonNullable<Settings["defaultThinkingLevel"]>;
+export type CompactionSettings = NonNullable<Settings["compaction"]>;
+export type RetrySettings = NonNullable<Settings["retry"]>;
+export type ImageSettings = NonNullable<Settings["images"]>;
+export type ThinkingBudgetsSettings = NonNullable<Settings["thinkingBudgets"]>;
+export type DefaultProjectTrust = CurrentSettings["defaultProjectTrust"];

@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import type { Diagnostic } from "../base/diagnostic.ts";
+import { messageOf, UsageError } from "../base/errors.ts";
+import { MEGABYTE } from "../base/limits.ts";
+import { decodeInput } from "../base/text.ts";
+import { readSmallFile } from "../config/small-file.ts";
+
+/** Already more than most models can be sent. */
+const MAX_INSTRUCTION_BYTES = MEGABYTE;
+
+export interface InstructionFile {
+  path: string;
+  content: string;
+}
+
+/** The first of `paths` that can be used. Each one before it that exists adds a diagnostic of the given type. */
+export function readFirst(
+  paths: string[],
+  diagnostics: Diagnostic[],
+  type: Diagnostic["type"],
+): InstructionFile | undefined {
+  for (const path of paths) {
+    if (!existsSync(path)) continue;
+    try {
+      return { path, content: toText(readSmallFile(path, MAX_INSTRUCTION_BYTES) ?? Buffer.alloc(0), path) };
+    } catch (thrown) {
+      diagnostics.push({ type, message: `Instructions not used: ${messageOf(thrown)}` });
+    }
+  }
+  return undefined;
+}
+
+function toText(bytes: Buffer, path: string): string {
+  const text = decodeInput(bytes, path);
+  if (text.includes("\0"))
+    throw new UsageError(`${path} is binary, or UTF-16 with no byte order mark. Save it as UTF-8.`);
+  return text.replace(/\r\n?/g, "\n");
+}
