@@ -1,0 +1,128 @@
+import { join } from "node:path";
+import { messageOf, PinionError } from "../base/errors.ts";
+import { toJson } from "../base/json.ts";
+import type { FileEntry, SessionEntry, SessionHeader } from "./entries.ts";
+import { LineReader } from "./line-reader.ts";
+import { findNamesake } from "./locations.ts";
+import { inUse, LogFile } from "./log-file.ts";
+import type { SessionFile } from "./session-file.ts";
+import type { HistoryStore, StoredEntry } from "./store.ts";
+
+/** A session as a JSONL file. Writes are synchronous, so a kill loses nothing that `append` returned for. */
+export class FileStore implements HistoryStore {
+  readonly header: SessionHeader;
+  readonly path: string;
+  readonly persistent: boolean = true;
+  /** Where the sessions that follow this one go. */
+  private readonly sessionDir: string;
+  private readonly reader: LineReader;
+  private file: LogFile | undefined;
+  private loaded: readonly StoredEntry[];
+  private upgraded: Buffer | undefined;
+  /** Lines that wait for the conversation to start, so that an unused session leaves no file. */
+  private waiting: string[];
+
+  /** `existing` is what was read from `path`, if there is a file. */
+  constructor(path: string, header: SessionHeader, sessionDir: string, existing?: SessionFile) {
+    this.path = path;
+    this.header = header;
+    this.sessionDir = sessionDir;
+    this.reader = existing?.reader ?? new LineReader(path);
+    this.file = existing && new LogFile(path, existing.stats, existing.bytes);
+    this.loaded = existing?.entries ?? [];
+    this.upgraded = existing?.upgraded;
+    this.waiting = existing?.header ? [] : [toLine(header)];
+  }
+
+  static start(sessionDir: string, header: SessionHeader, entries: readonly SessionEntry[] = []): FileStore {
+    const name = `${header.timestamp.replace(/[:.]/g, "-")}_${header.id}.jsonl`;
+    const store = new FileStore(join(sessionDir, name), header, sessionDir);
+    store.loaded = entries;
+    store.appendAll(entries);
+    return store;
+  }
+
+  startSession(header: SessionHeader, entries: readonly SessionEntry[]): FileStore {
+    return FileStore.start(this.sessionDir, header, entries);
+  }
+
+  load(): readonly StoredEntry[] {
+    const { loaded } = this;
+    this.loaded = [];
+    return loaded;
+  }
+
+  loadNew(): StoredEntry[] {
+    return this.explained("read", () => {
+      // Entries cannot be added to a header or an upgrade that exists only here.
+      if (this.upgraded || this.waiting.length > 0) this.file?.assertUnchanged();
+      const bytes = this.file?.readNew();
+      return bytes?.length ? this.reader.read(bytes) : [];
+    });
+  }
+
+  append(entry: SessionEntry): void {
+    this.appendAll([entry]);
+  }
+
+  flush(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  claim(): void {
+    this.explained("write", () => this.file?.lock());
+  }
+
+  close(): void {
+    this.file?.close();
+  }
+
+  takeWarnings(): string[] {
+    return this.reader.takeWarnings();
+  }
+
+  private appendAll(entries: readonly SessionEntry[]): void {
+    this.explained("write", () => {
+      const lines = this.waiting.concat(entries.map(toLine));
+      const isDue = this.file !== undefined || entries.some(startsConversation);
+      if (isDue) this.write(lines);
+      this.waiting = isDue ? [] : lines;
+    });
+  }
+
+  private write(lines: string[]): void {
+    if (this.upgraded) this.file?.replace(this.upgraded);
+    this.upgraded = undefined;
+    const bytes = Buffer.concat((this.file?.endsMidLine ? ["\n", ...lines] : lines).map((line) => Buffer.from(line)));
+    if (this.file) this.file.append(bytes);
+    else this.file = this.createFile(bytes);
+    this.reader.skip(bytes);
+  }
+
+  /** Two creators of one id get different file names. Each looks after it has written, so one sees the other. */
+  private createFile(bytes: Buffer): LogFile {
+    const file = LogFile.create(this.path, bytes);
+    const namesake = findNamesake(this.path, this.header);
+    if (!namesake) return file;
+    file.remove();
+    throw inUse(namesake);
+  }
+
+  private explained<T>(verb: "read" | "write", action: () => T): T {
+    try {
+      return action();
+    } catch (error) {
+      if (error instanceof PinionError) throw error;
+      const mend = verb === "write" ? " Mend that, or keep sessions elsewhere with --session-dir." : "";
+      throw new PinionError(`Cannot ${verb} the session ${this.path}: ${messageOf(error)}.${mend}`, { cause: error });
+    }
+  }
+}
+
+function toLine(entry: FileEntry): string {
+  return `${toJson(entry)}\n`;
+}
+
+function startsConversation(entry: SessionEntry): boolean {
+  return entry.type === "message" && ["user", "assistant", "bashExecution"].includes(entry.message.role);
+}

@@ -1,0 +1,59 @@
+import { contentText } from "../ai/messages.ts";
+import type { SessionInfo, SessionListProgress } from "./entries.ts";
+import { readSessionFile, type SessionFile } from "./session-file.ts";
+import { EntryTree } from "./tree.ts";
+
+/** Sorting for every file would make a long list quadratic. */
+const FILES_PER_PARTIAL_LIST = 50;
+
+/** Describes each file that is a session, the latest activity first. */
+export async function listSessions(
+  paths: string[],
+  onProgress?: SessionListProgress,
+  signal?: AbortSignal,
+): Promise<SessionInfo[]> {
+  signal?.throwIfAborted();
+  const sessions: SessionInfo[] = [];
+  const sorted = (): SessionInfo[] => sessions.toSorted((a, b) => b.modified.getTime() - a.modified.getTime());
+  for (const [index, path] of paths.entries()) {
+    await new Promise((resume) => setImmediate(resume));
+    signal?.throwIfAborted();
+    const session = describe(path);
+    if (session) sessions.push(session);
+    const withList = index % FILES_PER_PARTIAL_LIST === 0 || index === paths.length - 1;
+    onProgress?.(index + 1, paths.length, withList ? sorted() : undefined);
+  }
+  return sorted();
+}
+
+function tryRead(path: string): SessionFile | undefined {
+  try {
+    return readSessionFile(path);
+  } catch {
+    // One unreadable file must not hide the others. Opening it tells what is wrong.
+    return undefined;
+  }
+}
+
+function describe(path: string): SessionInfo | undefined {
+  const file = tryRead(path);
+  if (!file?.header) return undefined;
+  const { header, stats } = file;
+  const tree = new EntryTree(file.entries);
+  const messages = tree.entries().flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
+  const spoken = messages.filter((message) => message.role === "user" || message.role === "assistant");
+  const texts = spoken.map(({ role, content }) => ({ role, text: contentText(content) })).filter(({ text }) => text);
+  const lastSpoken = spoken.reduce((latest, { timestamp }) => Math.max(latest, Number(timestamp) || 0), 0);
+  return {
+    path,
+    id: header.id,
+    cwd: header.cwd,
+    name: tree.name(),
+    parentSessionPath: header.parentSession,
+    created: new Date(Date.parse(header.timestamp) || stats.birthtimeMs),
+    modified: new Date(lastSpoken || stats.mtimeMs),
+    messageCount: messages.length,
+    firstMessage: texts.find(({ role }) => role === "user")?.text ?? "(no messages)",
+    allMessagesText: texts.map(({ text }) => text).join(" "),
+  };
+}

@@ -1,0 +1,118 @@
+// Where session files are, and which one a user means. Only headers are read.
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { codeOf, messageOf, UsageError } from "../base/errors.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { getAgentDir, resolvePath } from "../config/paths.ts";
+import type { SessionHeader } from "./entries.ts";
+import { readHeader } from "./session-file.ts";
+
+const MAX_CANDIDATES = 10;
+
+export interface FoundSession {
+  path: string;
+  /** The folder that the session works in. */
+  cwd: string;
+  /** Whether that is the caller's folder. */
+  local: boolean;
+}
+
+interface Located {
+  path: string;
+  header: SessionHeader;
+}
+
+export function getDefaultSessionDir(cwd: string, agentDir: string = getAgentDir()): string {
+  const name = resolve(cwd)
+    .replace(/^[/\\]/, "")
+    .replace(/[/\\:]/g, "-");
+  return resolve(agentDir, "sessions", `--${name}--`);
+}
+
+function pathsIn(dir: string, suffix: string): string[] {
+  try {
+    return readdirSync(dir).flatMap((name) => (name.endsWith(suffix) ? resolve(dir, name) : []));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return [];
+    throw new UsageError(`Cannot list the sessions in ${dir}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function* withHeaders(paths: string[]): Generator<Located> {
+  for (const path of paths) {
+    const header = readHeader(path);
+    if (header) yield { path, header };
+  }
+}
+
+function newestFirst(paths: string[]): string[] {
+  return paths
+    .map((path) => ({ path, time: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .sort((a, b) => b.time - a.time || (a.path < b.path ? 1 : -1))
+    .map(({ path }) => path);
+}
+
+function belongsTo(header: SessionHeader, cwd: string): boolean {
+  if (!header.cwd || resolve(header.cwd) === resolve(cwd)) return true;
+  return existsSync(header.cwd) && existsSync(cwd) && realpathSync(header.cwd) === realpathSync(cwd);
+}
+
+/** A folder's sessions, newest first. */
+export function* sessionsOf(cwd: string, sessionDir?: string): Generator<Located> {
+  const ownDir = getDefaultSessionDir(cwd);
+  const dir = sessionDir ? resolve(sessionDir) : ownDir;
+  for (const session of withHeaders(newestFirst(pathsIn(dir, ".jsonl")))) {
+    // A file that was moved into the folder's own directory counts. One of `a-b`, which shares it with `a/b`, does not.
+    const wasMovedHere = dir === ownDir && getDefaultSessionDir(session.header.cwd) !== ownDir;
+    if (wasMovedHere || belongsTo(session.header, cwd)) yield session;
+  }
+}
+
+export function allSessionPaths(sessionDir?: string): string[] {
+  const dirs = sessionDir ? [sessionDir] : pathsIn(join(getAgentDir(), "sessions"), "");
+  return newestFirst(dirs.flatMap((dir) => pathsIn(dir, ".jsonl")));
+}
+
+export function findById(cwd: string, id: string, sessionDir?: string): string | undefined {
+  for (const { path, header } of sessionsOf(cwd, sessionDir)) if (header.id === id) return path;
+  return undefined;
+}
+
+/** Another file beside `path` that holds a session with the same id and folder. */
+export function findNamesake(path: string, { id, cwd }: SessionHeader): string | undefined {
+  const others = pathsIn(dirname(path), `_${id}.jsonl`).filter((other) => other !== path);
+  return [...withHeaders(others)].find(({ header }) => header.id === id && belongsTo(header, cwd))?.path;
+}
+
+/** Resolves a path, an id or the start of an id. The sessions of `cwd` are tried before all others. */
+export function findSession(reference: string, cwd: string, sessionDir?: string): FoundSession {
+  const found = (path: string, header?: SessionHeader): FoundSession => ({
+    path,
+    cwd: header?.cwd || cwd,
+    local: !header || belongsTo(header, cwd),
+  });
+  if (!reference) throw new UsageError("The session's name is empty. Give a session's id or file.");
+  const path = resolvePath(reference, cwd);
+  if (/[/\\]|\.jsonl$/i.test(reference)) {
+    if (existsSync(path)) return found(path, readHeader(path));
+    throw new UsageError(`There is no session file ${path}.${didYouMean(path, pathsIn(dirname(path), ".jsonl"))}`);
+  }
+  const local = match(reference, [...sessionsOf(cwd, sessionDir)]);
+  if (local) return found(local.path, local.header);
+  const all = [...withHeaders(allSessionPaths(sessionDir))];
+  const other = match(reference, all) ?? [...withHeaders([path])][0];
+  if (other) return found(other.path, other.header);
+  const ids = all.map(({ header }) => header.id);
+  const starts = ids.map((id) => id.slice(0, reference.length));
+  const hint = didYouMean(reference, ids) || didYouMean(reference, starts);
+  throw new UsageError(`No session matches "${reference}".${hint || " Give a session's id or file."}`);
+}
+
+function match(reference: string, sessions: Located[]): Located | undefined {
+  const exact = sessions.filter(({ header }) => header.id === reference);
+  const start = reference.toLowerCase();
+  const matches = exact.length > 0 ? exact : sessions.filter(({ header }) => header.id.toLowerCase().startsWith(start));
+  if (matches.length <= 1) return matches[0];
+  const list = matches.slice(0, MAX_CANDIDATES).map(({ path, header }) => `\n  ${header.id}  ${path}`);
+  throw new UsageError(`"${reference}" matches ${matches.length} sessions. Give a whole id or a file:${list.join("")}`);
+}

@@ -1,0 +1,109 @@
+import type { AgentMessage } from "../agent/messages.ts";
+import type { ImageContent, Message, TextContent, UserMessage } from "../ai/messages.ts";
+
+/** A command that the user ran, as opposed to one that the model called for. */
+export interface BashExecutionMessage {
+  role: "bashExecution";
+  command: string;
+  output: string;
+  exitCode: number | undefined;
+  cancelled: boolean;
+  truncated: boolean;
+  fullOutputPath?: string;
+  /** Why there is no `fullOutputPath` although the output was cut. */
+  fullOutputError?: string;
+  excludeFromContext?: boolean;
+  timestamp: number;
+}
+
+/** Context from an extension. The model reads `content` and never `details`. */
+export interface CustomMessage<T = unknown> {
+  role: "custom";
+  customType: string;
+  content: string | (TextContent | ImageContent)[];
+  display: boolean;
+  details?: T;
+  timestamp: number;
+}
+
+export interface BranchSummaryMessage {
+  role: "branchSummary";
+  summary: string;
+  fromId: string | null;
+  timestamp: number;
+}
+
+export interface CompactionSummaryMessage {
+  role: "compactionSummary";
+  summary: string;
+  tokensBefore: number;
+  timestamp: number;
+}
+
+declare module "../agent/messages.ts" {
+  interface CustomAgentMessages {
+    bashExecution: BashExecutionMessage;
+    custom: CustomMessage;
+    branchSummary: BranchSummaryMessage;
+    compactionSummary: CompactionSummaryMessage;
+  }
+}
+
+// The wire layer serialises each message object once, so a message must convert to the same object every time.
+const converted = new WeakMap<AgentMessage, UserMessage>();
+
+/** What a model reads of a conversation. Roles that a host added are left out. */
+export function convertToLlm(messages: AgentMessage[]): Message[] {
+  return messages.flatMap((message) => toLlmMessage(message) ?? []);
+}
+
+function toLlmMessage(message: AgentMessage): Message | undefined {
+  switch (message.role) {
+    case "system":
+    case "user":
+    case "assistant":
+    case "toolResult":
+      return message;
+    case "bashExecution":
+      return message.excludeFromContext ? undefined : asUser(message, () => bashExecutionToText(message));
+    case "custom":
+      return asUser(message, () => message.content);
+    case "branchSummary":
+      return asUser(message, () => summaryText("Another approach was tried from here and then left", message.summary));
+    case "compactionSummary":
+      return asUser(message, () => summaryText("Earlier turns were removed to save room", message.summary));
+    default:
+      return undefined;
+  }
+}
+
+function asUser(message: AgentMessage, render: () => UserMessage["content"]): UserMessage {
+  const known = converted.get(message);
+  if (known) return known;
+  const rendered = render();
+  const content = typeof rendered === "string" ? [{ type: "text" as const, text: rendered }] : rendered;
+  const user: UserMessage = { role: "user", content, timestamp: message.timestamp };
+  converted.set(message, user);
+  return user;
+}
+
+function summaryText(occasion: string, summary: string): string {
+  return `${occasion}. This is what happened:\n\n<summary>\n${summary}\n</summary>`;
+}
+
+export function bashExecutionToText(message: BashExecutionMessage): string {
+  const { command, output, exitCode, cancelled, truncated, fullOutputPath, fullOutputError } = message;
+  const parts = [`Ran \`${command}\`\n${output ? fenced(output) : "(no output)"}`];
+  if (cancelled) parts.push("The user stopped it.");
+  else if (exitCode) parts.push(`It exited with code ${exitCode}.`);
+  if (truncated && fullOutputPath) parts.push(`The output was cut. All of it is in ${fullOutputPath}`);
+  else if (truncated) parts.push(`The output was cut, and the rest was not saved. ${fullOutputError ?? ""}`.trim());
+  return parts.join("\n\n");
+}
+
+/** The fence is longer than any inside, so that output cannot pass for the user's own words. */
+function fenced(text: string): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text}\n${fence}`;
+}

@@ -1,0 +1,100 @@
+// From a path through the tree to what the model sees. A path is walked from its leaf, and only as far as needed.
+import type { CompactionEntry, ContextEditEntry, SessionContext, SessionEntry, SessionProjection } from "./entries.ts";
+import { projectContextEntry } from "./entry-messages.ts";
+import type { DeferredEntry } from "./store.ts";
+import { EntryTree } from "./tree.ts";
+
+/** The latest compaction, then the entries that it kept, then those after it. */
+export function selectContext(tree: EntryTree, leafId: string | null): SessionEntry[] {
+  const ancestry = tree.ancestry(leafId);
+  const recent: SessionEntry[] = [];
+  for (const step of ancestry) {
+    const entry = step.read();
+    if (entry?.type === "compaction") return [entry, ...keptBy(entry, ancestry), ...recent.reverse()];
+    if (entry) recent.push(entry);
+  }
+  return recent.reverse();
+}
+
+function keptBy({ id, firstKeptEntryId }: CompactionEntry, earlier: Iterable<DeferredEntry>): SessionEntry[] {
+  if (firstKeptEntryId === id) return [];
+  const steps: DeferredEntry[] = [];
+  for (const step of earlier) {
+    steps.push(step);
+    if (step.id === firstKeptEntryId) break;
+  }
+  // When the first kept entry is lost, its child still marks the place.
+  const count = steps.findLastIndex((step) => step.id === firstKeptEntryId || step.parentId === firstKeptEntryId) + 1;
+  return steps
+    .slice(0, count)
+    .flatMap((step) => step.read() ?? [])
+    .filter((entry) => entry.type !== "message" || entry.message.role !== "system")
+    .reverse();
+}
+
+function findSettings(ancestry: Iterable<DeferredEntry>): Omit<SessionContext, "messages"> {
+  let thinkingLevel: string | undefined;
+  let model: SessionContext["model"] = null;
+  for (const step of ancestry) {
+    if (model && thinkingLevel) break;
+    if (model && step.type !== "thinking_level_change") continue;
+    const entry = step.read();
+    if (entry?.type === "thinking_level_change") thinkingLevel ??= entry.thinkingLevel;
+    else if (entry?.type === "model_change") model = { provider: entry.provider, modelId: entry.modelId };
+    else if (entry?.type === "message" && entry.message.role === "assistant" && entry.message.model) {
+      model = { provider: entry.message.provider, modelId: entry.message.model };
+    }
+  }
+  return { thinkingLevel: thinkingLevel ?? "off", model };
+}
+
+export function project(tree: EntryTree, leafId: string | null): SessionProjection {
+  const selected = selectContext(tree, leafId);
+  const edits = new Map<string, ContextEditEntry>();
+  for (const entry of selected) if (entry.type === "context_edit") edits.set(entry.targetId, entry);
+  const entries = selected.map((sourceEntry, index) => {
+    const superseded = sourceEntry.type === "compaction" && index > 0;
+    return { sourceEntry, messages: superseded ? [] : projectContextEntry(sourceEntry, edits.get(sourceEntry.id)) };
+  });
+  return { entries, messages: entries.flatMap(({ messages }) => messages), ...findSettings(tree.ancestry(leafId)) };
+}
+
+export function toContext({ messages, thinkingLevel, model }: SessionProjection): SessionContext {
+  return { messages, thinkingLevel, model };
+}
+
+type EntryIndex = Map<string, SessionEntry>;
+
+/** A `null` leaf is the point before the first entry. An absent or unknown one means the last entry. */
+function locate(entries: SessionEntry[], leafId?: string | null, byId?: EntryIndex): [EntryTree, string | null] {
+  const tree = new EntryTree(byId?.values() ?? entries);
+  return [tree, leafId === null || (leafId && tree.get(leafId)) ? leafId : (entries.at(-1)?.id ?? null)];
+}
+
+export function buildContextEntries(
+  entries: SessionEntry[],
+  leafId?: string | null,
+  byId?: EntryIndex,
+): SessionEntry[] {
+  return selectContext(...locate(entries, leafId, byId));
+}
+
+export function buildSessionProjection(
+  entries: SessionEntry[],
+  leafId?: string | null,
+  byId?: EntryIndex,
+): SessionProjection {
+  return project(...locate(entries, leafId, byId));
+}
+
+export function buildSessionContext(
+  entries: SessionEntry[],
+  leafId?: string | null,
+  byId?: EntryIndex,
+): SessionContext {
+  return toContext(buildSessionProjection(entries, leafId, byId));
+}
+
+export function getLatestCompactionEntry(entries: SessionEntry[]): CompactionEntry | null {
+  return entries.findLast((entry) => entry.type === "compaction") ?? null;
+}

@@ -1,0 +1,123 @@
+// Reading a session file. Nothing here locks or changes one.
+import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
+import { basename } from "node:path";
+import { codeOf, messageOf, UsageError } from "../base/errors.ts";
+import { toJson } from "../base/json.ts";
+import { MEGABYTE } from "../base/limits.ts";
+import { decodeText } from "../base/text.ts";
+import { CURRENT_SESSION_VERSION, type FileEntry, type SessionHeader } from "./entries.ts";
+import { parseRecord, toHeader } from "./entry-shape.ts";
+import { assertReadableVersion } from "./header.ts";
+import { LINE_FEED, LineReader, peekLinks } from "./line-reader.ts";
+import { migrateSessionEntries } from "./migration.ts";
+import type { StoredEntry } from "./store.ts";
+
+const HEADER_BYTES = 16 * 1024;
+const MAX_SESSION_BYTES = 2000 * MEGABYTE;
+
+export interface SessionFile {
+  /** Undefined when the file is empty. */
+  header: SessionHeader | undefined;
+  entries: StoredEntry[];
+  reader: LineReader;
+  stats: Stats;
+  bytes: Buffer;
+  /** What must replace a file of an older version, or in UTF-16, before anything can be appended. */
+  upgraded: Buffer | undefined;
+}
+
+export function readRange(descriptor: number, start: number, end: number): Buffer {
+  const bytes = Buffer.allocUnsafe(end - start);
+  let filled = 0;
+  while (filled < bytes.length) {
+    const count = readSync(descriptor, bytes, filled, bytes.length - filled, start + filled);
+    if (count === 0) break;
+    filled += count;
+  }
+  return bytes.subarray(0, filled);
+}
+
+function withFile<T>(path: string, use: (descriptor: number, stats: Stats) => T): T {
+  // Without O_NONBLOCK, opening a named pipe waits for a writer.
+  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const stats = fstatSync(descriptor);
+    if (!stats.isFile()) throw new UsageError(`${path} is not a regular file. Name a session's .jsonl file.`);
+    return use(descriptor, stats);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Undefined for anything that is not a readable session. */
+export function readHeader(path: string): SessionHeader | undefined {
+  try {
+    return withFile(
+      path,
+      (descriptor, stats) => findHeader(readRange(descriptor, 0, HEADER_BYTES), path, stats)?.header,
+    );
+  } catch {
+    return undefined;
+  }
+}
+
+/** The header, from a file's first bytes. A damaged one is rebuilt from the file's name, if an entry follows it. */
+function findHeader(
+  start: Buffer,
+  path: string,
+  stats: Stats,
+): { header: SessionHeader; rebuilt: boolean } | undefined {
+  const [first = "", second = ""] = decodeText(start).trimStart().split("\n", 2);
+  const record = parseRecord(first);
+  const header = toHeader(record);
+  if (header) return { header, rebuilt: false };
+  if (record || peekLinks(Buffer.from(second), 0, second.length)?.parentId !== null) return undefined;
+  const id = basename(path, ".jsonl").replace(/^[\dT-]+Z_/, "");
+  const timestamp = stats.birthtime.toISOString();
+  return { header: { type: "session", version: CURRENT_SESSION_VERSION, id, timestamp, cwd: "" }, rebuilt: true };
+}
+
+/** Undefined when there is no such file. */
+export function readSessionFile(path: string): SessionFile | undefined {
+  try {
+    return withFile(path, (descriptor, stats) => readOpenFile(path, descriptor, stats));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    if (error instanceof UsageError) throw error;
+    throw new UsageError(`Cannot read the session ${path}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function readOpenFile(path: string, descriptor: number, stats: Stats): SessionFile {
+  const reader = new LineReader(path);
+  const start = readRange(descriptor, 0, HEADER_BYTES);
+  if (stats.size < HEADER_BYTES && !decodeText(start).trim()) {
+    const upgraded = start.length > 0 ? Buffer.alloc(0) : undefined;
+    return { header: undefined, entries: [], reader, stats, bytes: start, upgraded };
+  }
+  const found = findHeader(start, path, stats);
+  if (!found) throw new UsageError(`${path} is not a session file: it does not start with a session header.`);
+  assertReadableVersion(found.header, path);
+  if (stats.size > MAX_SESSION_BYTES) {
+    throw new UsageError(`${path} is over the limit of ${MAX_SESSION_BYTES / MEGABYTE} MB. Start a new session.`);
+  }
+
+  const bytes = readRange(descriptor, 0, stats.size);
+  const isUtf16 = bytes[0] === 0xff || bytes[0] === 0xfe;
+  const upgraded = isUtf16 || found.header.version !== CURRENT_SESSION_VERSION ? upgrade(bytes) : undefined;
+  const current = upgraded ?? bytes;
+  const bodyStart = found.rebuilt ? 0 : current.indexOf(LINE_FEED, current.indexOf("{")) + 1 || current.length;
+  reader.skip(current.subarray(0, bodyStart));
+  const entries = reader.read(current.subarray(bodyStart));
+  return { header: { ...found.header, version: CURRENT_SESSION_VERSION }, entries, reader, stats, bytes, upgraded };
+}
+
+/** The same lines in the current version and in UTF-8. Damaged ones stay, for whoever wants to mend them. */
+function upgrade(bytes: Buffer): Buffer {
+  const lines = decodeText(bytes).split("\n");
+  const records = lines.map(parseRecord);
+  // A damaged line still counts, because version 1 refers to entries by position.
+  const positions = lines.flatMap((line, index) => (line.trim() ? [records[index] ?? {}] : []));
+  migrateSessionEntries(positions as unknown as FileEntry[]);
+  return Buffer.from(lines.map((line, index) => (records[index] ? toJson(records[index]) : line)).join("\n"));
+}
