@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { MEGABYTE } from "../base/limits.ts";
@@ -20,9 +20,9 @@ export function readFirst(
   type: Diagnostic["type"],
 ): InstructionFile | undefined {
   for (const path of paths) {
-    if (!existsSync(path)) continue;
+    if (!isPresent(path)) continue;
     try {
-      return { path, content: toText(readSmallFile(path, MAX_INSTRUCTION_BYTES) ?? Buffer.alloc(0), path) };
+      return { path, content: readText(path) };
     } catch (thrown) {
       diagnostics.push({ type, message: `Instructions not used: ${messageOf(thrown)}` });
     }
@@ -30,7 +30,18 @@ export function readFirst(
   return undefined;
 }
 
-function toText(bytes: Buffer, path: string): string {
+function isPresent(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    // Its folder is a file, or may not be entered.
+    return false;
+  }
+}
+
+function readText(path: string): string {
+  const bytes = readSmallFile(path, MAX_INSTRUCTION_BYTES);
+  if (!bytes) throw new UsageError(`${path} is a link to nothing. Point it at a file, or remove it.`);
   const text = decodeInput(bytes, path);
   if (text.includes("\0"))
     throw new UsageError(`${path} is binary, or UTF-16 with no byte order mark. Save it as UTF-8.`);

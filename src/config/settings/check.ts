@@ -51,7 +51,7 @@ export function checkSettings(written: Fields, source: string, scope: SettingsSc
   }
 
   const settings = checkGroup(withPresentNames(written), SETTINGS, "");
-  if (lacking.size > 0) report("warning", `Pinion does not have ${[...lacking].join(", ")}. The rest is used.`);
+  if (lacking.size > 0) report("warning", `Pinion does not have ${[...lacking].sort().join(", ")}. The rest is used.`);
   return { settings, diagnostics };
 }
 
@@ -74,7 +74,7 @@ function spellingHint(key: string, group: Group, prefix: string): string | undef
   const [outer = "", inner] = key.split(".");
   if (inner && Object.hasOwn(group, outer)) return `Nest it: "${outer}": { "${inner}": … }.`;
   const plain = key.toLowerCase().replace(/[\s_-]/g, "");
-  const allowed = plain.length < 5 ? 0 : plain.length < 10 ? 1 : 2;
+  const allowed = plain.length < 5 ? 0 : plain.length < 8 ? 1 : 2;
   const [nearest] = Object.keys(group)
     .filter((known) => Math.abs(known.length - plain.length) <= allowed)
     .map((known) => ({ known, edits: distance(plain, known.toLowerCase()) }))

@@ -32,8 +32,11 @@ export function stackLayers(layers: Settings[]): Settings {
   return layers.reduce((below, layer) => {
     const merged: Settings = mergeSettings(below, layer);
     if (below.defaultTools && layer.defaultTools && onlyModifies(layer.defaultTools)) {
-      const base = selectTools(DEFAULT_TOOL_NAMES, below.defaultTools);
-      merged.defaultTools = selectTools(base, layer.defaultTools);
+      // Joined to an empty list, the changes would apply to the default tools instead of to none.
+      const startsEmpty = below.defaultTools.length === 0;
+      merged.defaultTools = startsEmpty
+        ? selectTools([], layer.defaultTools)
+        : [...below.defaultTools, ...layer.defaultTools];
     }
     return merged;
   });
