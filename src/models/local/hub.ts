@@ -1,0 +1,84 @@
+// The two things asked of Hugging Face: a repository's files, and one file's bytes.
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import { json } from "node:stream/consumers";
+import { getProxyForUrl } from "proxy-from-env";
+import { messageOf, PinionError, UsageError } from "../../base/errors.ts";
+
+export interface HubFile {
+  repository: string;
+  path: string;
+  size: number;
+  sha256: string;
+}
+
+interface TreeEntry {
+  path: string;
+  lfs?: { oid: string; size: number };
+}
+
+const MAX_REDIRECTS = 10;
+const IDLE_TIMEOUT_MS = 60_000;
+
+/** The repository's large files: only those have a checksum, and weights are always among them. */
+export async function listFiles(repository: string, signal?: AbortSignal): Promise<HubFile[]> {
+  const url = hubUrl(`api/models/${repository}/tree/main?recursive=true`);
+  const entries = await json(await get(url, repository, {}, signal)).catch(() => signal?.throwIfAborted());
+  if (!Array.isArray(entries)) throw new PinionError(`${url.host} sent no list of files for ${repository}. Check HF_ENDPOINT.`);
+  return (entries as TreeEntry[]).flatMap(({ path, lfs }) =>
+    lfs && /^[0-9a-f]{64}$/.test(lfs.oid) ? { repository, path, size: lfs.size, sha256: lfs.oid } : [],
+  );
+}
+
+/** The status is 206 if the bytes start at `offset`, and 200 if the server sends them all. */
+export function openFile(file: HubFile, offset: number, signal?: AbortSignal): Promise<IncomingMessage> {
+  const url = hubUrl(`${file.repository}/resolve/main/${file.path.split("/").map(encodeURIComponent).join("/")}`);
+  return get(url, file.repository, offset > 0 ? { range: `bytes=${offset}-` } : {}, signal);
+}
+
+function hubUrl(path: string): URL {
+  const endpoint = process.env.HF_ENDPOINT?.trim() || "https://huggingface.co";
+  if (!/^https?:\/\//i.test(endpoint) || !URL.canParse(endpoint))
+    throw new UsageError(`HF_ENDPOINT must be a URL such as https://huggingface.co, not "${endpoint}".`);
+  return new URL(`${endpoint.replace(/\/+$/, "")}/${path}`);
+}
+
+async function get(
+  first: URL,
+  repository: string,
+  headers: Record<string, string>,
+  signal: AbortSignal | undefined,
+): Promise<IncomingMessage> {
+  const token = process.env.HF_TOKEN?.trim();
+  let url = first;
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    // Files are served by other hosts, which must not see the token.
+    const trusted = token && url.origin === first.origin;
+    const response = await send(url, trusted ? { ...headers, authorization: `Bearer ${token}` } : headers, signal);
+    const status = response.statusCode ?? 0;
+    if (status === 200 || status === 206) return response;
+    response.destroy();
+    if (status >= 400 || !response.headers.location) throw refusal(url, repository, status);
+    url = new URL(response.headers.location, url);
+  }
+  throw new PinionError(`${first.host} redirects without end. Check HF_ENDPOINT.`);
+}
+
+function refusal({ host }: URL, repository: string, status: number): PinionError {
+  const answer = `${host} answered ${status} for ${repository}.`;
+  if (![401, 403, 404].includes(status)) return new PinionError(`${answer} Try again later.`);
+  return new UsageError(`${answer} Check the name; a private or gated repository also needs HF_TOKEN.`);
+}
+
+async function send(url: URL, headers: Record<string, string>, signal?: AbortSignal): Promise<IncomingMessage> {
+  const proxy = getProxyForUrl(url.href);
+  const agent = proxy ? new (await import("https-proxy-agent")).HttpsProxyAgent(proxy) : false;
+  return new Promise((resolve, reject) => {
+    const request = (url.protocol === "https:" ? https : http).get(url, { headers, agent, signal }, resolve);
+    request.setTimeout(IDLE_TIMEOUT_MS, () => request.destroy(new Error("no answer for a minute")));
+    request.on("error", (error) => {
+      const message = `Could not reach ${url.host} (${messageOf(error)}). Check the network, or set HF_ENDPOINT to a mirror.`;
+      reject(signal?.aborted ? signal.reason : new PinionError(message));
+    });
+  });
+}
