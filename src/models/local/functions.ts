@@ -4,7 +4,9 @@ import type { Functions } from "./llama-types.ts";
 
 /** The tools as the model reads them. */
 export function declareFunctions(tools: Tool[]): Functions {
-  return Object.fromEntries(tools.map(({ name, description, parameters }) => [name, { description, params: parameters }]));
+  return Object.fromEntries(
+    tools.map(({ name, description, parameters }) => [name, { description, params: parameters }]),
+  );
 }
 
 /** The tools as the sampler enforces them. */
@@ -14,7 +16,11 @@ export function constrainFunctions(tools: Tool[]): Functions {
 
 const SCALARS = ["string", "number", "integer", "boolean", "null"];
 const ANY_VALUE = {
-  oneOf: [{ type: ["string", "number", "boolean", "null"] }, { type: "array" }, { type: "object", additionalProperties: true }],
+  oneOf: [
+    { type: ["string", "number", "boolean", "null"] },
+    { type: "array" },
+    { type: "object", additionalProperties: true },
+  ],
 };
 
 /**

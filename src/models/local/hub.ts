@@ -24,7 +24,8 @@ const IDLE_TIMEOUT_MS = 60_000;
 export async function listFiles(repository: string, signal?: AbortSignal): Promise<HubFile[]> {
   const url = hubUrl(`api/models/${repository}/tree/main?recursive=true`);
   const entries = await json(await get(url, repository, {}, signal)).catch(() => signal?.throwIfAborted());
-  if (!Array.isArray(entries)) throw new PinionError(`${url.host} sent no list of files for ${repository}. Check HF_ENDPOINT.`);
+  if (!Array.isArray(entries))
+    throw new PinionError(`${url.host} sent no list of files for ${repository}. Check HF_ENDPOINT.`);
   return (entries as TreeEntry[]).flatMap(({ path, lfs }) =>
     lfs && /^[0-9a-f]{64}$/.test(lfs.oid) ? { repository, path, size: lfs.size, sha256: lfs.oid } : [],
   );

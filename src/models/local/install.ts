@@ -27,7 +27,8 @@ export async function installEngine({ folder, offline, onProgress, signal }: Set
   const target = join(folder, `node-llama-cpp-${VERSION}-${platform}`);
   if (existsSync(target)) return target;
   const binaries = BINARY_PACKAGES[platform];
-  if (!binaries) throw new UsageError(`${NAME} has no build for ${platform}. Serve the model with llama-server instead.`);
+  if (!binaries)
+    throw new UsageError(`${NAME} has no build for ${platform}. Serve the model with llama-server instead.`);
   if (offline) throw new UsageError(`A local model needs ${NAME}, which is not installed. Run once without --offline.`);
 
   onProgress?.({ type: "install", name: NAME, folder: target });
@@ -49,13 +50,22 @@ export async function installEngine({ folder, offline, onProgress, signal }: Set
 
 async function npmInstall(cwd: string, signal: AbortSignal | undefined): Promise<void> {
   // The optional packages are the builds for every GPU: about 700 MB.
-  const flags = ["--omit=optional", "--ignore-scripts", "--prefix=.", "--global=false", "--no-audit", "--loglevel=error"];
+  const flags = [
+    "--omit=optional",
+    "--ignore-scripts",
+    "--prefix=.",
+    "--global=false",
+    "--no-audit",
+    "--loglevel=error",
+  ];
   try {
     // On Windows npm is a batch file, which only a shell can start.
     await promisify(execFile)("npm", ["install", ...flags], { cwd, signal, shell: process.platform === "win32" });
   } catch (error) {
     signal?.throwIfAborted();
     if (codeOf(error) === "ENOENT") throw new UsageError(`Installing ${NAME} needs npm. Put npm on the PATH.`);
-    throw new PinionError(`Could not install ${NAME}. Mend what npm reports, and run again.\n${messageOf(error).trim()}`);
+    throw new PinionError(
+      `Could not install ${NAME}. Mend what npm reports, and run again.\n${messageOf(error).trim()}`,
+    );
   }
 }

@@ -53,7 +53,7 @@ export type ResponsePart =
   | { type: "segment"; segmentType: "thought"; text: string; ended: true }
   | { type: "functionCall"; name: string; params: unknown; result: string; startsNewChunk: boolean };
 
-interface GenerateOptions {
+interface GenerateOptions extends Listeners {
   signal?: AbortSignal;
   functions?: Functions;
   maxTokens: number;
@@ -64,6 +64,14 @@ interface GenerateOptions {
   budgets: { thoughtTokens: number; includeCurrentResponse: false };
   /** `size` is asked for only when the context is full. */
   contextShift: { size(): number };
+}
+
+export interface Listeners {
   onResponseChunk(chunk: { segmentType?: "thought" | "comment"; text: string }): void;
-  onFunctionCallParamsChunk(chunk: { callIndex: number; functionName: string; paramsChunk: string }): void;
+  onFunctionCallParamsChunk(chunk: {
+    callIndex: number;
+    functionName: string;
+    paramsChunk: string;
+    done: boolean;
+  }): void;
 }

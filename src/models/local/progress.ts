@@ -18,7 +18,9 @@ export function showProgress(stream: NodeJS.WriteStream): (progress: LocalProgre
 
   function showDownload({ name, folder, receivedBytes, totalBytes }: Download): void {
     const percent = Math.floor((100 * receivedBytes) / totalBytes);
-    const step = stream.isTTY ? Math.floor((1000 * receivedBytes) / totalBytes) : Math.floor(percent / PERCENT_PER_PLAIN_LINE);
+    const step = stream.isTTY
+      ? Math.floor((1000 * receivedBytes) / totalBytes)
+      : Math.floor(percent / PERCENT_PER_PLAIN_LINE);
     if (shown?.name !== name) {
       const resumed = receivedBytes > 0 ? `, from ${percent}%` : "";
       say(`Downloading ${name} (${formatBytes(totalBytes)}${resumed}) into ${folder}`);

@@ -26,7 +26,9 @@ export async function fetchWeights(reference: string, setup: Setup): Promise<str
   const cached = choose(filesIn(folder), named);
   if (cached) return join(folder, cached);
   if (setup.offline)
-    throw new UsageError(`${reference} is not downloaded. Run once without --offline, or name a file: local/<path>.gguf.`);
+    throw new UsageError(
+      `${reference} is not downloaded. Run once without --offline, or name a file: local/<path>.gguf.`,
+    );
 
   const files = await listFiles(repository, setup.signal);
   const paths = files.map(({ path }) => path);
@@ -74,6 +76,7 @@ async function checkGguf(path: string): Promise<string> {
     throw new UsageError(`There is no model file at ${path}. Give the path of a GGUF file.`);
   const file = await open(path);
   const { buffer } = await file.read(Buffer.alloc(4), 0, 4, 0).finally(() => file.close());
-  if (buffer.toString("latin1") !== "GGUF") throw new UsageError(`${path} is not in the GGUF format. Give a GGUF file.`);
+  if (buffer.toString("latin1") !== "GGUF")
+    throw new UsageError(`${path} is not in the GGUF format. Give a GGUF file.`);
   return path;
 }

@@ -1,0 +1,81 @@
+import type { Model } from "../../ai/model.ts";
+import { streamReply } from "../../ai/reply.ts";
+import type { StreamFunction } from "../../ai/request.ts";
+import { getStateDir } from "../../config/paths.ts";
+import { generate } from "./generate.ts";
+import { installEngine } from "./install.ts";
+import type { Chat } from "./llama-types.ts";
+import { type LoadedModel, loadModel, type ModelFiles } from "./load.ts";
+import type { LocalProgress } from "./progress.ts";
+import type { Setup } from "./setup.ts";
+import { fetchWeights } from "./weights.ts";
+
+export interface LocalModelsOptions {
+  agentDir: string;
+  /** Refuses to install or download anything. */
+  offline: boolean;
+  onProgress?: (progress: LocalProgress) => void;
+}
+
+/** Runs GGUF models in this process: one in memory, and one request at a time. */
+export class LocalModels {
+  readonly #setup: Setup;
+  readonly #lifetime = new AbortController();
+  #queue: Promise<unknown> = Promise.resolve();
+  #loaded: (LoadedModel & { id: string }) | undefined;
+
+  constructor({ agentDir, offline, onProgress }: LocalModelsOptions) {
+    this.#setup = { folder: getStateDir(agentDir), offline, onProgress };
+  }
+
+  /** Downloads the model and installs the engine, unless they are there already. */
+  async prepare(model: Model, signal?: AbortSignal): Promise<void> {
+    await this.#fetch(model, this.#untilDisposed(signal));
+  }
+
+  readonly stream: StreamFunction = (model, context, given) => {
+    const options = { ...given, signal: this.#untilDisposed(given?.signal) };
+    return streamReply(model, context, options, (reply) =>
+      this.#inTurn(async () => {
+        options.signal.throwIfAborted();
+        await generate(await this.#load(model, options.signal), { model, context, options }, reply);
+      }),
+    );
+  };
+
+  /** Aborts all work, and frees the model's memory. */
+  dispose(): Promise<void> {
+    this.#lifetime.abort();
+    return this.#inTurn(() => this.#unload());
+  }
+
+  async #fetch(model: Model, signal: AbortSignal): Promise<ModelFiles> {
+    const setup = { ...this.#setup, signal };
+    // Weights first, so that a mistyped name costs no install.
+    return { weights: await fetchWeights(model.id, setup), engine: await installEngine(setup) };
+  }
+
+  async #load(model: Model, signal: AbortSignal): Promise<Chat> {
+    if (this.#loaded?.id === model.id) return this.#loaded.chat;
+    const files = await this.#fetch(model, signal);
+    await this.#unload();
+    this.#loaded = { id: model.id, ...(await loadModel(files, model.contextWindow, signal)) };
+    return this.#loaded.chat;
+  }
+
+  async #unload(): Promise<void> {
+    const loaded = this.#loaded;
+    this.#loaded = undefined;
+    await loaded?.dispose();
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.#queue.then(work);
+    this.#queue = done.catch(() => undefined);
+    return done;
+  }
+
+  #untilDisposed(signal: AbortSignal | undefined): AbortSignal {
+    return signal ? AbortSignal.any([signal, this.#lifetime.signal]) : this.#lifetime.signal;
+  }
+}
