@@ -33,7 +33,9 @@ describeWith(needsModel, "a real model in process", () => {
 
   test("calls a tool without its optional parameters, and answers from the result", async () => {
     const properties = { path: { type: "string" }, limit: { type: "number" } };
-    const tools = [{ name: "read", description: "Reads a file.", parameters: { type: "object", properties, required: ["path"] } }];
+    const tools = [
+      { name: "read", description: "Reads a file.", parameters: { type: "object", properties, required: ["path"] } },
+    ];
     const messages = [...workedExamples(), user("Read animal.txt")];
     const calling = await ask(messages, { maxTokens: 40 }, tools).result();
     expect(calling, JSON.stringify(calling)).toMatchObject({ stopReason: "toolUse" });
@@ -56,20 +58,33 @@ describeWith(needsModel, "a real model in process", () => {
   });
 
   test("requests made at once get their own answers", async () => {
-    const answers = await Promise.all([france, user("What is the capital of Japan?")].map((prompt) => ask([prompt]).result()));
-    expect(answers.map(({ content }) => contentText(content))).toEqual([expect.stringContaining("Paris"), expect.stringContaining("Tokyo")]);
+    const answers = await Promise.all(
+      [france, user("What is the capital of Japan?")].map((prompt) => ask([prompt]).result()),
+    );
+    expect(answers.map(({ content }) => contentText(content))).toEqual([
+      expect.stringContaining("Paris"),
+      expect.stringContaining("Tokyo"),
+    ]);
   });
 
   test("an answer that reaches maxTokens is marked as cut off", async () => {
-    expect(await ask([france], { maxTokens: 2 }).result()).toMatchObject({ stopReason: "length", usage: { output: 2 } });
+    expect(await ask([france], { maxTokens: 2 }).result()).toMatchObject({
+      stopReason: "length",
+      usage: { output: 2 },
+    });
   });
 
   test("a prompt that does not fit is an overflow", async () => {
-    expect(await ask([user("word ".repeat(600))]).result()).toMatchObject({ content: [], failure: { kind: "overflow" } });
+    expect(await ask([user("word ".repeat(600))]).result()).toMatchObject({
+      content: [],
+      failure: { kind: "overflow" },
+    });
   });
 
   test("an answer that fills the context is an overflow", async () => {
-    const answer = await ask([user(`${"word ".repeat(478)}\nTell me a long story.`)], { maxTokens: 100 }).result();
+    const answer = await ask([user("word ".repeat(440)), await ask([france]).result(), user("Tell me a long story.")], {
+      maxTokens: 100,
+    }).result();
     expect(answer).toMatchObject({ content: [{ type: "text" }], failure: { kind: "overflow" } });
   });
 

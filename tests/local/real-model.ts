@@ -10,18 +10,46 @@ export const weights = join(cache, "smollm2-135m.gguf");
 export const llamaServer = join(cache, "llama/bin/llama-server");
 
 const install = "bash .ci/local-model";
-export const needsModel = { what: "a test model", present: [weights, join(cache, "pinion")].every(existsSync), install };
-export const needsServer = { what: "llama-server and a test model", present: [weights, llamaServer].every(existsSync), install };
+export const needsModel = {
+  what: "a test model",
+  present: [weights, join(cache, "pinion")].every(existsSync),
+  install,
+};
+export const needsServer = {
+  what: "llama-server and a test model",
+  present: [weights, llamaServer].every(existsSync),
+  install,
+};
 
 export const user = (content: string): Message => ({ role: "user", content, timestamp: 0 });
 
 /** The test model was not trained to call tools, but it follows a pattern that earlier turns have set. */
 export function workedExamples(): Message[] {
-  const from = { role: "assistant", api: "example", provider: "example", model: "example", usage: emptyUsage(), timestamp: 0 } as const;
-  return Object.entries({ "fruit.txt": "apple", "city.txt": "Paris", "color.txt": "green" }).flatMap(([path, text], at): Message[] => [
-    user(`Read ${path}`),
-    { ...from, stopReason: "toolUse", content: [{ type: "toolCall", id: `call_${at}`, name: "read", arguments: { path } }] },
-    { role: "toolResult", toolCallId: `call_${at}`, toolName: "read", content: [{ type: "text", text }], isError: false, timestamp: 0 },
-    { ...from, stopReason: "stop", content: [{ type: "text", text: `It says ${text}.` }] },
-  ]);
+  const from = {
+    role: "assistant",
+    api: "example",
+    provider: "example",
+    model: "example",
+    usage: emptyUsage(),
+    timestamp: 0,
+  } as const;
+  return Object.entries({ "fruit.txt": "apple", "city.txt": "Paris", "color.txt": "green" }).flatMap(
+    ([path, text], at): Message[] => [
+      user(`Read ${path}`),
+      {
+        ...from,
+        stopReason: "toolUse",
+        content: [{ type: "toolCall", id: `call_${at}`, name: "read", arguments: { path } }],
+      },
+      {
+        role: "toolResult",
+        toolCallId: `call_${at}`,
+        toolName: "read",
+        content: [{ type: "text", text }],
+        isError: false,
+        timestamp: 0,
+      },
+      { ...from, stopReason: "stop", content: [{ type: "text", text: `It says ${text}.` }] },
+    ],
+  );
 }

@@ -5,6 +5,7 @@ import { basename, dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, messageOf, PinionError } from "../../base/errors.ts";
+import { tryLock } from "../../base/file-lock.ts";
 import { type HubFile, openFile } from "./hub.ts";
 import type { Setup } from "./setup.ts";
 
@@ -30,9 +31,7 @@ export async function download(file: HubFile, target: string, setup: Setup): Pro
   }
 }
 
-/** The system's own lock, which ends with the process that holds it. */
 async function acquire(lock: FileHandle, name: string, { onProgress, signal }: Setup): Promise<void> {
-  const { tryLock } = (await import("fs-native-extensions")).default;
   if (tryLock(lock.fd)) return;
   onProgress?.({ type: "wait", name });
   while (!tryLock(lock.fd)) await sleep(LOCK_POLL_MS, undefined, { signal });

@@ -1,12 +1,7 @@
 // The part of node-llama-cpp that Pinion uses. The package is installed on first use, so its own types are not at hand.
 
 export interface LlamaModule {
-  getLlama(options: {
-    build: "never";
-    progressLogs: false;
-    logLevel: "error";
-    logger(level: string, message: string): void;
-  }): Promise<Llama>;
+  getLlama(options: { build: "never"; progressLogs: false; logLevel: "disabled" }): Promise<Llama>;
   LlamaChat: new (options: { contextSequence: Sequence }) => Chat;
 }
 

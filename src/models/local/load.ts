@@ -18,12 +18,7 @@ export interface LoadedModel {
 
 /** Loads a model, with as much of `contextWindow` as its training and this machine's memory allow. */
 export async function loadModel(files: ModelFiles, contextWindow: number, signal: AbortSignal): Promise<LoadedModel> {
-  // llama.cpp would print its errors; they explain a failure better than the exception does.
-  let firstLogged = "";
-  const logger = (_level: string, message: string): void => {
-    firstLogged ||= `: ${message.trim()}`;
-  };
-  const { llama, LlamaChat } = await startEngine(files.engine, logger);
+  const { llama, LlamaChat } = await startEngine(files.engine);
   try {
     // The default is at least four threads, and threads that wait for a core slow all the others.
     llama.maxThreads = Math.min(llama.cpuMathCores, availableParallelism());
@@ -33,19 +28,18 @@ export async function loadModel(files: ModelFiles, contextWindow: number, signal
   } catch (error) {
     await llama.dispose();
     signal.throwIfAborted();
-    const mend = "Check that the file is whole and that it fits in memory.";
-    throw new UsageError(`Could not load ${files.weights} (${messageOf(error)}${firstLogged}). ${mend}`);
+    const mend =
+      "The file may be damaged, too large for this machine's memory, or of a kind that llama.cpp cannot run.";
+    throw new UsageError(`Could not load ${files.weights} (${messageOf(error)}). ${mend}`);
   }
 }
 
-async function startEngine(
-  folder: string,
-  logger: (level: string, message: string) => void,
-): Promise<{ llama: Llama; LlamaChat: LlamaModule["LlamaChat"] }> {
+async function startEngine(folder: string): Promise<{ llama: Llama; LlamaChat: LlamaModule["LlamaChat"] }> {
   try {
     const entry = createRequire(join(folder, "package.json")).resolve("node-llama-cpp");
     const { getLlama, LlamaChat }: LlamaModule = await import(pathToFileURL(entry).href);
-    return { llama: await getLlama({ build: "never", progressLogs: false, logLevel: "error", logger }), LlamaChat };
+    // A logger is no way to keep it quiet: from a process's second start on, llama.cpp bypasses it and writes to stdout.
+    return { llama: await getLlama({ build: "never", progressLogs: false, logLevel: "disabled" }), LlamaChat };
   } catch (error) {
     const mend = `Delete ${folder} to install it again, or serve the model with llama-server.`;
     throw new UsageError(`node-llama-cpp did not start (${messageOf(error)}). ${mend}`);
