@@ -1,4 +1,63 @@
-/** How one server differs from its wire API's usual behaviour. */
+export type ThinkingFormat =
+  | "openai"
+  | "openrouter"
+  | "deepseek"
+  | "ant-ling"
+  | "together"
+  | "baseten"
+  | "zai"
+  | "qwen"
+  | "chat-template"
+  | "qwen-chat-template"
+  | "string-thinking";
+
+/** A fixed value, or one that follows the request's thinking level. */
+export type ChatTemplateValue =
+  | string
+  | number
+  | boolean
+  | null
+  | { $var: "thinking.enabled" | "thinking.effort" | "thinking.budget"; omitWhenOff?: boolean };
+
+/** How one server differs from its wire API's usual behaviour. A known host has defaults, which these override. */
 export interface Compat {
+  supportsStore?: boolean;
+  /** Reasoning models get the prompt as a `developer` message. */
   supportsDeveloperRole?: boolean;
+  supportsReasoningEffort?: boolean;
+  supportsUsageInStreaming?: boolean;
+  /** When false, a stream that simply ends is complete. */
+  supportsFinishReason?: boolean;
+  /** Tools carry `strict: false`. */
+  supportsStrictMode?: boolean;
+  supportsLongCacheRetention?: boolean;
+  /** When false, reasoning text is never sent back. */
+  supportsReasoningReplay?: boolean;
+  maxTokensField?: "max_completion_tokens" | "max_tokens";
+  requiresToolResultName?: boolean;
+  requiresAssistantAfterToolResult?: boolean;
+  /** A reply without text is sent back with `""`, not `null`. */
+  requiresNonNullAssistantContent?: boolean;
+  /** `tools: []` is sent when the history has calls but no tool is offered. */
+  requiresToolsWithToolHistory?: boolean;
+  requiresThinkingAsText?: boolean;
+  requiresReasoningContentOnAssistantMessages?: boolean;
+  /** Call ids must be nine letters or digits. */
+  requiresShortToolCallIds?: boolean;
+  thinkingFormat?: ThinkingFormat;
+  /** For the `chat-template` format. */
+  chatTemplateKwargs?: Record<string, ChatTemplateValue>;
+  /** For the `baseten` format. */
+  chatTemplateArgs?: Record<string, ChatTemplateValue>;
+  thinkingTokenBudgetField?: "thinking_token_budget" | "thinking_budget" | "thinking_budget_tokens";
+  /** Short for `thinkingTokenBudgetField: "thinking_token_budget"`. */
+  supportsThinkingTokenBudget?: boolean;
+  openRouterRouting?: Record<string, unknown>;
+  vercelGatewayRouting?: { only?: string[]; order?: string[] };
+  zaiToolStream?: boolean;
+  vllmPriority?: number;
+  cacheControlFormat?: "anthropic";
+  promptCacheKeyMode?: "auto" | "enabled" | "disabled";
+  sendSessionAffinityHeaders?: boolean;
+  sessionAffinityFormat?: "openai" | "openai-nosession" | "openrouter";
 }

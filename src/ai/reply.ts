@@ -10,6 +10,9 @@ import { calculateCost, emptyUsage } from "./usage.ts";
 export type { StreamedCall };
 export type TokenCounts = Partial<Omit<Usage, "totalTokens" | "cost">>;
 
+/** Asks a model, and feeds its answer to `reply`. */
+export type Respond = (reply: Reply, model: Model, context: Context, options: StreamOptions) => Promise<void>;
+
 /** Thrown by the source of a reply, to end it as a failure of a known class. */
 export class ReplyError extends PinionError {
   override name = "ReplyError";

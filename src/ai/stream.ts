@@ -1,12 +1,11 @@
 import type { AssistantMessage } from "./messages.ts";
 import type { Model } from "./model.ts";
-import { type Reply, streamReply } from "./reply.ts";
+import { type Respond, streamReply } from "./reply.ts";
 import type { Context, StreamFunction, StreamOptions } from "./request.ts";
 
-/** Asks the model, and feeds its answer to `reply`. */
-export type Respond = (reply: Reply, model: Model, context: Context, options: StreamOptions) => Promise<void>;
-
-const WIRE_APIS: ReadonlyMap<string, () => Promise<{ respond: Respond }>> = new Map([]);
+const WIRE_APIS: ReadonlyMap<string, () => Promise<{ respond: Respond }>> = new Map([
+  ["openai-completions", () => import("./openai-completions/index.ts")],
+]);
 
 /** Streams one reply over the model's wire API, which loads on first use. */
 export const streamSimple: StreamFunction = (model, context, options = {}) =>

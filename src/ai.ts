@@ -1,0 +1,10 @@
+export type { ChatTemplateValue, Compat, ThinkingFormat } from "./ai/compat.ts";
+export * from "./ai/event-stream.ts";
+export * from "./ai/messages.ts";
+export * from "./ai/model.ts";
+export { type Reply, ReplyError, streamReply, type TokenCounts } from "./ai/reply.ts";
+export type * from "./ai/request.ts";
+export * from "./ai/scripted.ts";
+export { completeSimple, streamSimple } from "./ai/stream.ts";
+export * from "./ai/transcript.ts";
+export { calculateCost } from "./ai/usage.ts";

@@ -1,0 +1,75 @@
+import { createParser, type EventSourceMessage, type ParseError } from "eventsource-parser";
+import { isRecord } from "../../base/json.ts";
+import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
+import { ServerError } from "../failure.ts";
+import { ReplyError } from "../reply.ts";
+
+const MAX_STRAY_LINES = 100_000;
+const KEEP_ALIVE = /^(ping|keep-?alive|heartbeat)?$/i;
+
+/** Turns the bytes of a response into its JSON events. Errors come out as `{ error }`, in their place in the order. */
+export class EventDecoder {
+  /** Whether the `[DONE]` marker has come. */
+  done = false;
+  readonly #text = new TextDecoder();
+  readonly #parser = createParser({
+    maxBufferSize: MAX_RECORD_BYTES,
+    onEvent: (event) => this.#onEvent(event),
+    onError: (error) => this.#onStray(error),
+  });
+  #events: Record<string, unknown>[] = [];
+  #sawEvent = false;
+  /** Lines outside any event: a body that is no stream at all, or Gemini's way to report an error. */
+  #stray = "";
+  #strayLines = 0;
+
+  feed(bytes: Uint8Array): Record<string, unknown>[] {
+    this.#parser.feed(this.#text.decode(bytes, { stream: true }));
+    return this.#events.splice(0);
+  }
+
+  /** The events that only the end of the body completes. A body of plain JSON is one event. */
+  end(): Record<string, unknown>[] {
+    this.#parser.feed(`${this.#text.decode()}\n\n`);
+    const whole: unknown = [tryParse(this.#stray)].flat()[0];
+    if (isRecord(whole) && (whole.error || (!this.#sawEvent && Object.values(whole).some(Array.isArray))))
+      this.#events.push(whole);
+    else if (this.#stray && !this.#sawEvent) throw this.#notAStream();
+    return this.#events.splice(0);
+  }
+
+  #onEvent({ event, data }: EventSourceMessage): void {
+    if (this.done) return;
+    this.#sawEvent = true;
+    const value = tryParse(data);
+    if (isRecord(value)) this.#events.push(event === "error" && !value.error ? { error: value } : value);
+    else if (data.trim() === "[DONE]") this.done = true;
+    else if (event === "error") this.#events.push({ error: { message: data } });
+    // Skipping a damaged event would drop part of the answer in silence.
+    else if (value === undefined && !KEEP_ALIVE.test(data.trim()) && !KEEP_ALIVE.test(event ?? "message")) {
+      this.#events.push({ error: { message: "an event of the stream is cut off or is not JSON" } });
+    }
+  }
+
+  #onStray({ type, line = "" }: ParseError): void {
+    if (type === "invalid-retry") return;
+    if (type === "max-buffer-size-exceeded" || this.#stray.length + line.length > MAX_RECORD_BYTES) {
+      const problem = `The server sent an event larger than the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB.`;
+      throw new ReplyError(`${problem} Check the model's baseUrl and api.`, { kind: "request" });
+    }
+    this.#stray += `${line}\n`;
+    if (++this.#strayLines > MAX_STRAY_LINES && !this.#sawEvent) throw this.#notAStream();
+  }
+
+  #notAStream(): ServerError {
+    return new ServerError(this.#stray, 200);
+  }
+}
+
+function tryParse(json: string): unknown {
+  try {
+    return json ? JSON.parse(json) : undefined;
+  } catch {
+    return undefined;
+  }
+}

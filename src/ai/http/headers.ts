@@ -1,0 +1,44 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { VERSION } from "../../base/version.ts";
+import { ReplyError } from "../reply.ts";
+
+export type HeaderLayer = Record<string, string | null | undefined> | undefined;
+
+const DEFAULTS = {
+  "content-type": "application/json",
+  accept: "text/event-stream, application/json",
+  "accept-encoding": "identity",
+  "user-agent": `pinion/${VERSION}`,
+};
+
+/** Later layers win in any letter case, and `null` removes a header. An error never shows a value: it may be a key. */
+export function mergeHeaders(...layers: HeaderLayer[]): Record<string, string> {
+  const merged = new Map(Object.entries(DEFAULTS));
+  for (const [name, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
+    if (value === null) merged.delete(name.toLowerCase());
+    else if (value !== undefined) merged.set(name.toLowerCase(), String(value).trim());
+  }
+  for (const [name, value] of merged) {
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) {
+      throw new ReplyError(
+        `The header name that starts "${name.split(/[^\w-]/)[0]}" is not valid. Use letters, digits and dashes.`,
+        { kind: "request" },
+      );
+    }
+    if (/[^\t\x20-\x7e\xa0-\xff]/.test(value)) {
+      const problem = `The ${name} header holds a line break or another character that HTTP forbids.`;
+      throw new ReplyError(`${problem} Check the API key and the configured headers.`, { kind: "request" });
+    }
+  }
+  return Object.fromEntries(merged);
+}
+
+/** The credentials among `headers`, without a scheme such as `Bearer`. */
+export function secretsIn(headers: Record<string, string>): string[] {
+  const secret = Object.entries(headers).filter(([name]) => /auth|key|token|secret|cookie/.test(name));
+  return secret.map(([, value]) => value.replace(/^\w+ +/, ""));
+}
+
+export function plainHeaders(headers: IncomingHttpHeaders): Record<string, string> {
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, [value].flat().join(", ")]));
+}

@@ -1,0 +1,73 @@
+import type { Agent, ClientRequest, OutgoingHttpHeaders, RequestOptions } from "node:http";
+import { ReplyError } from "../reply.ts";
+
+// An idle connection is kept for a minute, which outlasts most tool calls. It never holds the process open.
+const POOLING = { keepAlive: true, timeout: 60_000 };
+const pools = new Map<string, Agent>();
+
+/** The proxy for `url`: `chosen`, or else the environment's, unless `NO_PROXY` lists the host. */
+export function proxyFor(url: URL, chosen?: string): URL | undefined {
+  const address = chosen || variable(`${url.protocol.slice(0, -1)}_proxy`) || variable("all_proxy");
+  if (!address || isExempt(url)) return undefined;
+  const proxy = parseHttpUrl(address.includes("://") ? address : `http://${address}`);
+  if (proxy) return proxy;
+  const mend = "Correct the proxy setting, HTTP_PROXY, HTTPS_PROXY or ALL_PROXY, or list the host in NO_PROXY.";
+  throw new ReplyError(`The proxy's address is not an http or https URL. ${mend}`, { kind: "request" });
+}
+
+export function parseHttpUrl(text: string): URL | undefined {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
+}
+
+/** Starts a request on a pooled connection, directly or through `proxy`. */
+export async function openRequest(
+  url: URL,
+  proxy: URL | undefined,
+  options: RequestOptions & { headers: OutgoingHttpHeaders },
+): Promise<ClientRequest> {
+  if (!proxy) return clientFor(url).request(url, { ...options, agent: poolFor(url) });
+  if (url.protocol === "https:") {
+    const { HttpsProxyAgent } = await import("https-proxy-agent");
+    const agent = pool(proxy.href, () => new HttpsProxyAgent(proxy, POOLING));
+    return clientFor(url).request(url, { ...options, agent });
+  }
+  // Plain HTTP is forwarded, not tunnelled: most proxies allow CONNECT only to port 443.
+  const login = Buffer.from(decodeURIComponent(`${proxy.username}:${proxy.password}`)).toString("base64");
+  const headers = {
+    ...options.headers,
+    host: url.host,
+    ...(proxy.username && { "proxy-authorization": `Basic ${login}` }),
+  };
+  const path = url.origin + url.pathname + url.search;
+  return clientFor(proxy).request(proxy.origin, { ...options, path, headers, agent: poolFor(proxy) });
+}
+
+function clientFor(url: URL): Pick<typeof import("node:http"), "request" | "Agent"> {
+  return url.protocol === "https:" ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http");
+}
+
+function poolFor(url: URL): Agent {
+  return pool(url.protocol, () => new (clientFor(url).Agent)(POOLING));
+}
+
+function pool(key: string, create: () => Agent): Agent {
+  const agent = pools.get(key) ?? create();
+  pools.set(key, agent);
+  return agent;
+}
+
+function variable(name: string): string {
+  return (process.env[name] || process.env[name.toUpperCase()] || "").trim();
+}
+
+/** As in curl, a name covers its subdomains. */
+function isExempt({ hostname, port, protocol }: URL): boolean {
+  const host = `.${hostname}`;
+  const names = [host, `${host}:${port || (protocol === "https:" ? 443 : 80)}`, host.replace(/[[\]]/g, "")];
+  const entries = variable("no_proxy")
+    .toLowerCase()
+    .split(/[\s,]+/)
+    .filter(Boolean);
+  return entries.some((entry) => entry === "*" || names.some((name) => name.endsWith(entry.replace(/^\*?\.?/, "."))));
+}

@@ -1,0 +1,46 @@
+import { MAX_TIMER_MS } from "../../base/limits.ts";
+
+/** Breaks a request off when the caller aborts, or when the model makes no progress. */
+export class Watchdog {
+  stalled = false;
+  readonly #signal: AbortSignal | undefined;
+  #limitMs: number;
+  #timer: NodeJS.Timeout | undefined;
+  #cancel: (() => void) | undefined;
+  readonly #trip = (): void => this.#cancel?.();
+
+  /** A limit of 0 waits for ever. */
+  constructor(limitMs: number, signal: AbortSignal | undefined) {
+    this.#limitMs = limitMs;
+    this.#signal = signal;
+    signal?.addEventListener("abort", this.#trip);
+    this.restart();
+  }
+
+  guard(cancel: () => void): void {
+    this.#cancel = cancel;
+    if (this.stalled || this.#signal?.aborted) cancel();
+  }
+
+  /** Starts the wait again, with `limitMs` from now on if that is shorter. */
+  restart(limitMs = 0): void {
+    if (limitMs > 0) this.#limitMs = Math.min(limitMs, this.#limitMs || limitMs);
+    clearTimeout(this.#timer);
+    if (this.#limitMs <= 0) return;
+    const stall = (): void => {
+      this.stalled = true;
+      this.#trip();
+    };
+    this.#timer = setTimeout(stall, Math.min(this.#limitMs, MAX_TIMER_MS));
+  }
+
+  /** Stops the clock until the next `restart`. */
+  pause(): void {
+    clearTimeout(this.#timer);
+  }
+
+  close(): void {
+    this.pause();
+    this.#signal?.removeEventListener("abort", this.#trip);
+  }
+}

@@ -1,0 +1,94 @@
+import type { Reply, StreamedCall } from "../reply.ts";
+import type { CallPiece } from "./wire.ts";
+
+interface Known {
+  call: StreamedCall;
+  /** As the server gave them. */
+  id: string | undefined;
+  index: number | undefined;
+  /** The name came again without arguments: either an echo, or the head of a call whose arguments come next. */
+  namedAgain: boolean;
+}
+
+interface Piece {
+  id: string | undefined;
+  index: number | undefined;
+  name: string;
+  json: string;
+}
+
+/** Sorts the pieces of tool calls into calls. Servers share, omit and change both index and id, so neither is trusted. */
+export class CallSorter {
+  readonly #reply: Reply;
+  readonly #known: Known[] = [];
+
+  constructor(reply: Reply) {
+    this.#reply = reply;
+  }
+
+  get count(): number {
+    return this.#known.length;
+  }
+
+  read({ id, index, function: part, extra_content }: CallPiece): void {
+    const args = part?.arguments ?? "";
+    const json = typeof args === "string" ? args : JSON.stringify(args);
+    const piece: Piece = {
+      id: id ? String(id) : undefined,
+      index: index ?? undefined,
+      name: String(part?.name ?? ""),
+      json,
+    };
+    let known = this.#find(piece);
+    if (!known && !piece.id && !piece.name && !json) return;
+    // Some servers end a call by sending all of it again.
+    const echo =
+      piece.id &&
+      piece.name &&
+      json &&
+      known?.id === piece.id &&
+      known.call.block.name === piece.name &&
+      known.call.json === json &&
+      isWhole(json);
+    if (!known || (!echo && startsAnother(known, piece))) {
+      const call = this.#reply.startCall(piece.name || (known?.call.block.name ?? ""), piece.id);
+      known = { call, id: piece.id, index: piece.index, namedAgain: false };
+      this.#known.push(known);
+    } else known.namedAgain = !json && (known.namedAgain || piece.name === known.call.block.name);
+    known.call.block.name ||= piece.name;
+    if (extra_content) known.call.block.thoughtSignature = JSON.stringify(extra_content);
+    if (!echo) this.#reply.callArguments(known.call, json);
+  }
+
+  /** The call that this piece would continue. */
+  #find({ id, index, name, json }: Piece): Known | undefined {
+    const fits = (known: Known): boolean => index === undefined || known.index === index;
+    const found = (id && this.#known.findLast((known) => known.id === id && fits(known))) || this.#known.findLast(fits);
+    if (found || name) return found;
+    // A new index without a name: the server numbers its pieces rather than its calls, unless the name is yet to come.
+    if (id) return this.#known.findLast((known) => known.id === id);
+    const last = this.#known.at(-1);
+    return last && opensObject(json) && isWhole(last.call.json) ? undefined : last;
+  }
+}
+
+function startsAnother({ call, id, namedAgain }: Known, piece: Piece): boolean {
+  if (!piece.name) return namedAgain && opensObject(piece.json) && isWhole(call.json);
+  if (!call.block.name) return false;
+  if (piece.name !== call.block.name) return true;
+  if (piece.id && piece.id !== id) return !call.json || !piece.json || opensObject(piece.json);
+  return opensObject(piece.json) && isWhole(call.json);
+}
+
+function opensObject(json: string): boolean {
+  return json.trimStart().startsWith("{");
+}
+
+function isWhole(json: string): boolean {
+  try {
+    JSON.parse(json);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,104 @@
+import { ServerError } from "../failure.ts";
+import type { EventReader } from "../http/exchange.ts";
+import type { Reply, TokenCounts } from "../reply.ts";
+import { CallSorter } from "./calls.ts";
+import { ReasoningReader } from "./reasoning.ts";
+import type { ChatUsage, Chunk, ContentPiece, Delta } from "./wire.ts";
+
+const FINISHED = [
+  "stop",
+  "tool_calls",
+  "function_call",
+  "end",
+  "eos",
+  "eos_token",
+  "end_turn",
+  "stop_sequence",
+  "tool_use",
+];
+const CUT_SHORT = ["length", "max_tokens", "model_length", "model_context_window_exceeded"];
+const REFUSED = ["content_filter", "sensitive", "refusal", "safety"];
+const BROKEN = ["error", "network_error", "insufficient_system_resource", "abort"];
+
+export class ChatReader implements EventReader {
+  readonly #reply: Reply;
+  readonly #calls: CallSorter;
+  readonly #reasoning: ReasoningReader;
+  #refusal = "";
+  #extraContent: unknown;
+
+  constructor(reply: Reply) {
+    this.#reply = reply;
+    this.#calls = new CallSorter(reply);
+    this.#reasoning = new ReasoningReader(reply);
+  }
+
+  get complete(): boolean {
+    return this.#reply.message.rawStopReason !== undefined;
+  }
+
+  read(chunk: Chunk): void {
+    const { message } = this.#reply;
+    if (chunk.id) message.responseId ??= chunk.id;
+    if (chunk.model && chunk.model !== message.model) message.responseModel ??= chunk.model;
+    const choice = chunk.choices?.[0];
+    const usage = chunk.usage ?? choice?.usage;
+    if (usage && (usage.prompt_tokens ?? usage.completion_tokens) !== undefined) this.#reply.usage(tokenCounts(usage));
+    if (!choice) return;
+    if (choice.error) throw new ServerError(choice);
+    const delta = choice.delta ?? choice.message;
+    if (delta) this.#delta(delta);
+    if (choice.finish_reason) message.rawStopReason = String(choice.finish_reason);
+  }
+
+  finish(): void {
+    const reply = this.#reply;
+    const { provider, content, rawStopReason = "stop" } = reply.message;
+    const reason = rawStopReason.toLowerCase();
+    this.#reasoning.finish(this.#calls.count > 0);
+    const text = content.findLast((block) => block.type === "text");
+    if (text && this.#extraContent) text.textSignature = JSON.stringify(this.#extraContent);
+    if (this.#refusal || REFUSED.includes(reason)) {
+      throw new ServerError({ code: "content_filter", message: `the model refused (${this.#refusal || reason})` });
+    }
+    if (CUT_SHORT.includes(reason)) reply.finish("length");
+    else if (FINISHED.includes(reason)) reply.finish();
+    else {
+      const problem = `${provider} ended the reply with the finish reason ${JSON.stringify(rawStopReason.slice(0, 80))}.`;
+      reply.fail(`${problem} Try again, or choose another model.`, {
+        kind: BROKEN.includes(reason) ? "transient" : "request",
+      });
+    }
+  }
+
+  #delta(delta: Delta): void {
+    this.#reasoning.read(delta);
+    if (typeof delta.content === "string") this.#reply.text(delta.content);
+    else if (Array.isArray(delta.content)) for (const piece of delta.content) this.#contentPiece(piece);
+    if (delta.refusal) this.#refusal += delta.refusal;
+    if (delta.extra_content) this.#extraContent = delta.extra_content;
+    if (delta.tool_calls?.length) for (const piece of delta.tool_calls) this.#calls.read(piece ?? {});
+    else if (delta.function_call) this.#calls.read({ function: delta.function_call });
+  }
+
+  /** Mistral's reasoning models send content as a list of pieces. */
+  #contentPiece({ text, thinking = "" }: ContentPiece): void {
+    const thought = Array.isArray(thinking) ? thinking.map((piece) => piece.text).join("") : thinking;
+    if (thought) this.#reply.thinking(thought);
+    if (text) this.#reply.text(text);
+  }
+}
+
+function tokenCounts(usage: ChatUsage): TokenCounts {
+  const count = (value: unknown): number => (Number.isFinite(Number(value)) ? Math.max(0, Number(value)) : 0);
+  const prompt = count(usage.prompt_tokens);
+  const completion = count(usage.completion_tokens);
+  const reasoning = count(usage.completion_tokens_details?.reasoning_tokens);
+  const cacheRead = count(
+    usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens,
+  );
+  const cacheWrite = count(usage.prompt_tokens_details?.cache_write_tokens);
+  // xAI counts reasoning beside the completion, not in it, which shows in the total.
+  const output = usage.total_tokens === prompt + completion + reasoning ? completion + reasoning : completion;
+  return { input: Math.max(0, prompt - cacheRead - cacheWrite), output, cacheRead, cacheWrite, reasoning };
+}

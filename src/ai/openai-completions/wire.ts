@@ -1,0 +1,60 @@
+// OpenAI's own types, with the fields that compatible servers add.
+import type {
+  ChatCompletionAssistantMessageParam,
+  ChatCompletionChunk,
+  ChatCompletionMessageFunctionToolCall,
+  ChatCompletionMessageParam,
+  ChatCompletionToolMessageParam,
+} from "openai/resources/chat/completions";
+import type { CompletionUsage } from "openai/resources/completions";
+
+/** Where servers put reasoning text. The name is stored as the block's signature, and the text goes back under it. */
+export const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
+export type ReasoningField = (typeof REASONING_FIELDS)[number];
+
+export type ReasoningDetail = Record<string, unknown>;
+
+interface OpaqueState extends Partial<Record<ReasoningField, string | null>> {
+  reasoning_details?: ReasoningDetail[] | null;
+  extra_content?: unknown;
+}
+
+export type SentCall = ChatCompletionMessageFunctionToolCall & { extra_content?: unknown };
+export type SentReply = ChatCompletionAssistantMessageParam & OpaqueState;
+export type SentMessage = ChatCompletionMessageParam | SentReply | (ChatCompletionToolMessageParam & { name: string });
+
+export interface CallPiece extends Partial<Omit<ChatCompletionChunk.Choice.Delta.ToolCall, "function">> {
+  function?: { name?: string | null; arguments?: unknown };
+  extra_content?: unknown;
+}
+
+export interface ContentPiece {
+  text?: string;
+  thinking?: string | ContentPiece[];
+}
+
+export interface Delta extends Omit<ChatCompletionChunk.Choice.Delta, "content" | "tool_calls">, OpaqueState {
+  content?: string | ContentPiece[] | null;
+  tool_calls?: CallPiece[] | null;
+}
+
+export interface ChatUsage extends Partial<CompletionUsage> {
+  prompt_tokens_details?: CompletionUsage.PromptTokensDetails & { cache_write_tokens?: number };
+  prompt_cache_hit_tokens?: number;
+  cached_tokens?: number;
+}
+
+export interface Chunk extends Partial<Pick<ChatCompletionChunk, "id" | "model">> {
+  /** `message` stands in for `delta` when a server ignores `stream: true`. */
+  choices?:
+    | {
+        index?: number;
+        delta?: Delta;
+        message?: Delta;
+        finish_reason?: string | null;
+        usage?: ChatUsage;
+        error?: unknown;
+      }[]
+    | null;
+  usage?: ChatUsage | null;
+}
