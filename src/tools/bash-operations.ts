@@ -1,0 +1,47 @@
+import { delimiter, isAbsolute, join } from "node:path";
+import { MAX_TIMER_MS } from "../base/limits.ts";
+import { resolvePath } from "./files.ts";
+import { localWorkspace } from "./local-workspace.ts";
+import { shellEnv } from "./shell-env.ts";
+import type { Workspace, WorkspaceOptions } from "./workspace.ts";
+
+export interface BashOperations {
+  /** Rejects with the message `aborted` or `timeout:<seconds>`, once the command has been killed. */
+  exec(
+    command: string,
+    cwd: string,
+    options: { onData: (data: Buffer) => void; signal?: AbortSignal; timeout?: number; env?: NodeJS.ProcessEnv },
+  ): Promise<{ exitCode: number | null }>;
+}
+
+export function createLocalBashOperations(options: { shellPath?: string } & WorkspaceOptions = {}): BashOperations {
+  const { shellPath, workspace = localWorkspace } = options;
+  return {
+    async exec(command, cwd, { onData, signal, timeout, env = shellEnv() }) {
+      const shell = shellPath?.replace(/^~\/.*/, (path) => resolvePath(path, cwd)) || (await findShell(workspace));
+      // One pipe keeps output and errors in the order in which they were written.
+      const script = /(^|\/)(ba|da|z|k)?sh$/.test(shell) ? `exec 2>&1; ${command}` : command;
+      const stop = new AbortController();
+      const abort = (): void => stop.abort(new Error("aborted"));
+      const expire = (): void => stop.abort(new Error(`timeout:${timeout}`));
+      const timer = timeout && timeout > 0 ? setTimeout(expire, Math.min(timeout * 1000, MAX_TIMER_MS)) : undefined;
+      if (signal?.aborted) abort();
+      signal?.addEventListener("abort", abort);
+      try {
+        const spawnOptions = { cwd, env, signal: stop.signal, onStdout: onData, onStderr: onData };
+        return await workspace.spawn(shell, ["-c", script], spawnOptions);
+      } finally {
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", abort);
+      }
+    },
+  };
+}
+
+async function findShell(workspace: Workspace): Promise<string> {
+  for (const folder of ["/bin", ...(process.env.PATH ?? "").split(delimiter).filter(isAbsolute)]) {
+    const path = join(folder, process.platform === "win32" ? "bash.exe" : "bash");
+    if (await workspace.stat(path).catch(() => undefined)) return path;
+  }
+  return "sh";
+}

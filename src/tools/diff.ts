@@ -1,0 +1,99 @@
+import { type StructuredPatchHunk, structuredPatch } from "diff";
+import { countLineFeeds } from "./truncate.ts";
+
+const CONTEXT_LINES = 4;
+/** The search for the shortest diff takes the square of this. */
+const MAX_CHANGED_LINES = 1000;
+
+interface NumberedDiff {
+  diff: string;
+  firstChangedLine: number | undefined;
+}
+
+/** A diff for display: each line has a sign and its number. */
+export function generateDiffString(before: string, after: string, contextLines = CONTEXT_LINES): NumberedDiff {
+  return numbered(hunksOf(before, after, contextLines), before, after);
+}
+
+export function generateUnifiedPatch(
+  path: string,
+  before: string,
+  after: string,
+  contextLines = CONTEXT_LINES,
+): string {
+  return unified(path, hunksOf(before, after, contextLines));
+}
+
+/** Both forms, from one comparison. */
+export function describeChange(path: string, before: string, after: string): NumberedDiff & { patch: string } {
+  const hunks = hunksOf(before, after, CONTEXT_LINES);
+  return { ...numbered(hunks, before, after), patch: unified(path, hunks) };
+}
+
+function hunksOf(before: string, after: string, context: number): StructuredPatchHunk[] {
+  const patch = structuredPatch("", "", before, after, "", "", { context, maxEditLength: MAX_CHANGED_LINES });
+  return patch?.hunks ?? [oneHunk(before, after, context)];
+}
+
+/** Everything from the first change to the last, as removed and added. */
+function oneHunk(before: string, after: string, context: number): StructuredPatchHunk {
+  const old: string[] = before.match(/[^\n]*\n|[^\n]+/g) ?? [];
+  const now: string[] = after.match(/[^\n]*\n|[^\n]+/g) ?? [];
+  const shared = Math.min(old.length, now.length);
+  let head = 0;
+  while (head < shared && old[head] === now[head]) head++;
+  let tail = 0;
+  while (head + tail < shared && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
+  const signed = (sign: string, lines: string[]): string[] =>
+    lines.flatMap((line) =>
+      line.endsWith("\n") ? sign + line.slice(0, -1) : [sign + line, "\\ No newline at end of file"],
+    );
+  const start = Math.max(0, head - context);
+  const unshown = start + Math.max(0, tail - context);
+  return {
+    oldStart: start + 1,
+    newStart: start + 1,
+    oldLines: old.length - unshown,
+    newLines: now.length - unshown,
+    lines: [
+      ...signed(" ", old.slice(start, head)),
+      ...signed("-", old.slice(head, old.length - tail)),
+      ...signed("+", now.slice(head, now.length - tail)),
+      ...signed(" ", old.slice(old.length - tail, old.length - tail + context)),
+    ],
+  };
+}
+
+function unified(path: string, hunks: StructuredPatchHunk[]): string {
+  const range = (start: number, count: number): string => `${count === 0 ? start - 1 : start},${count}`;
+  const body = hunks.map(
+    (hunk) =>
+      `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@\n${hunk.lines.join("\n")}\n`,
+  );
+  return `--- ${path}\n+++ ${path}\n${body.join("")}`;
+}
+
+function numbered(hunks: StructuredPatchHunk[], before: string, after: string): NumberedDiff {
+  const oldCount = countLineFeeds(before) + Number(before !== "" && !before.endsWith("\n"));
+  const width = String(Math.max(oldCount, countLineFeeds(after) + 1)).length;
+  const gap = `${" ".repeat(width + 2)}...`;
+  const rows: string[] = [];
+  let firstChangedLine: number | undefined;
+  let oldLine = 1;
+  for (const hunk of hunks) {
+    if (hunk.oldStart > oldLine) rows.push(gap);
+    oldLine = hunk.oldStart;
+    let newLine = hunk.newStart;
+    for (const line of hunk.lines) {
+      const sign = line[0];
+      if (sign === "\\") continue;
+      if (sign !== " ") firstChangedLine ??= newLine;
+      const number = String(sign === "+" ? newLine : oldLine).padStart(width);
+      rows.push(`${sign}${number} ${line.slice(1).replace(/^\ufeff|\r$/g, "")}`);
+      if (sign !== "+") oldLine++;
+      if (sign !== "-") newLine++;
+    }
+  }
+  if (hunks.length > 0 && oldLine <= oldCount) rows.push(gap);
+  return { diff: rows.join("\n"), firstChangedLine };
+}

@@ -1,0 +1,72 @@
+import { isUtf8 } from "node:buffer";
+import { PinionError } from "../base/errors.ts";
+import { MAX_RECORD_BYTES } from "../base/limits.ts";
+import { describeChange } from "./diff.ts";
+import { replaceInBytes } from "./edit-bytes.ts";
+import type { Edit } from "./edit-match.ts";
+import { locateFile, readAll, resolvePath } from "./files.ts";
+import { localWorkspace } from "./local-workspace.ts";
+import { withFileMutationQueue } from "./mutation-queue.ts";
+import { formatSize } from "./truncate.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface EditToolDetails {
+  /** With line numbers, for display. */
+  diff: string;
+  /** A unified patch. */
+  patch: string;
+  firstChangedLine?: number;
+}
+
+export interface EditOperations {
+  readFile(absolutePath: string): Promise<Buffer>;
+  writeFile(absolutePath: string, content: string): Promise<void>;
+  /** Rejects if the file cannot be read and written. */
+  access(absolutePath: string): Promise<void>;
+}
+
+interface OpenFile {
+  bytes: Buffer;
+  save(bytes: Buffer): Promise<void>;
+}
+
+/** The caller holds the mutation queue of `path`. */
+export async function editFile(
+  { path, edits, encoding }: { path: string; edits: Edit[]; encoding?: string },
+  cwd: string,
+  { operations, workspace = localWorkspace }: { operations?: EditOperations; workspace?: Workspace },
+  signal: AbortSignal | undefined,
+): Promise<EditToolDetails> {
+  const absolute = resolvePath(path, cwd);
+  const found = operations ? absolute : (await locateFile(workspace, path, cwd)).path;
+  const change = async (): Promise<EditToolDetails> => {
+    const file = await (operations ? openWith(operations, found) : openIn(workspace, found));
+    const { bytes, before, after } = await replaceInBytes(file.bytes, edits, encoding, path);
+    if (bytes.equals(file.bytes)) throw new PinionError(`The edits would leave ${path} as it is. Check newText.`);
+    const details = describeChange(path, before, after);
+    signal?.throwIfAborted();
+    await file.save(bytes);
+    return details;
+  };
+  return found === absolute ? change() : withFileMutationQueue(found, change);
+}
+
+async function openIn(workspace: Workspace, path: string): Promise<OpenFile> {
+  const tooLarge = (): Error =>
+    new PinionError(`${path} is over edit's limit of ${formatSize(MAX_RECORD_BYTES)}. Change it with bash.`);
+  return {
+    bytes: await readAll(workspace.read(path), MAX_RECORD_BYTES, tooLarge),
+    save: (bytes) => workspace.writeFile(path, bytes),
+  };
+}
+
+async function openWith(operations: EditOperations, path: string): Promise<OpenFile> {
+  await operations.access(path);
+  return {
+    bytes: await operations.readFile(path),
+    async save(bytes) {
+      if (!isUtf8(bytes)) throw new PinionError(`${path} is not UTF-8, and only UTF-8 can be written here.`);
+      await operations.writeFile(path, bytes.toString());
+    },
+  };
+}

@@ -1,0 +1,117 @@
+import { distance } from "fastest-levenshtein";
+import { PinionError } from "../base/errors.ts";
+import { FOLDS, type Folded } from "./edit-fold.ts";
+import { countLineFeeds, truncateLine } from "./truncate.ts";
+
+export interface Edit {
+  oldText: string;
+  newText: string;
+}
+
+export interface Replacement {
+  start: number;
+  end: number;
+  text: string;
+}
+
+const MAX_PLACES_NAMED = 10;
+const MAX_LINES_COMPARED = 50_000;
+const MAX_LINES_SHOWN = 20;
+const MAX_COLUMNS_COMPARED = 120;
+
+/** Where each edit lands in `content`, in the order of the text. Throws unless each has one place of its own. */
+export function planReplacements(content: string, edits: Edit[], path: string): Replacement[] {
+  if (edits.length === 0) throw new PinionError("edits is empty. Give at least one oldText and newText.");
+  const folded: Folded[] = [];
+  const planned = edits.map((edit, index) => {
+    const name = `edits[${index}]`;
+    if (typeof edit.newText !== "string") throw new PinionError(`${name}.newText must be a string.`);
+    if (!edit.oldText) throw new PinionError(`${name}.oldText is empty. Quote the text next to the new one.`);
+    if (!edit.oldText.isWellFormed()) throw new PinionError(`${name}.oldText holds half of a character.`);
+    const { start, end } = findSpan(content, folded, edit.oldText, `${name}.oldText`, path);
+    return { name, start, end, text: withLineEndsOf(content, start, end, edit) };
+  });
+  planned.sort((a, b) => a.start - b.start);
+  for (const [index, next] of planned.entries()) {
+    const previous = planned[index - 1];
+    if (previous && previous.end > next.start) {
+      throw new PinionError(`${previous.name} and ${next.name} overlap in ${path}. Merge them into one edit.`);
+    }
+  }
+  return planned;
+}
+
+function findSpan(
+  content: string,
+  folded: Folded[],
+  oldText: string,
+  name: string,
+  path: string,
+): { start: number; end: number } {
+  for (const [level, fold] of FOLDS.entries()) {
+    folded[level] ??= fold(content);
+    const { text, original } = folded[level];
+    const wanted = fold(oldText).text;
+    const places = placesOf(wanted, text);
+    const [at] = places;
+    if (at === undefined) continue;
+    if (places.length > 1) {
+      const lines = new Set(places.map((place) => countLineFeeds(text.slice(0, place)) + 1));
+      const count = places.length < MAX_PLACES_NAMED ? places.length : `${MAX_PLACES_NAMED} or more`;
+      throw new PinionError(
+        `${name} occurs ${count} times in ${path} (line ${[...lines].join(", ")}). Add nearby text to make it unique.`,
+      );
+    }
+    const start = original(at, "start");
+    const end = original(at + wanted.length, "end");
+    // A CRLF is one line end, so a match takes both halves or neither.
+    const inCrlf = (index: number): number => Number(content[index - 1] === "\r" && content[index] === "\n");
+    return { start: start - inCrlf(start), end: end - inCrlf(end) };
+  }
+  throw new PinionError(`${name} was not found in ${path}, so nothing was changed.${nearestLines(content, oldText)}`);
+}
+
+function placesOf(wanted: string, text: string): number[] {
+  const places: number[] = [];
+  for (let at = text.indexOf(wanted); at >= 0 && places.length < MAX_PLACES_NAMED; at = text.indexOf(wanted, at + 1)) {
+    places.push(at);
+  }
+  return places;
+}
+
+/** `newText` with the file's line ends. A line that the edit keeps also keeps its own. */
+function withLineEndsOf(content: string, start: number, end: number, { oldText, newText }: Edit): string {
+  const lines = (content[end] === "\r" ? newText.replace(/\r$/, "") : newText).split(/\r?\n/);
+  const changesOnlyLineEnds = oldText.includes("\r\n") && oldText.replaceAll("\r\n", "\n") === lines.join("\n");
+  if (changesOnlyLineEnds) return newText;
+
+  const lineEnd = content.includes("\n") ? /(\r?\n)/ : /(\r)/;
+  const pieces = content.slice(start, end).split(lineEnd);
+  const endsOfLine = new Map<string | undefined, string[]>();
+  for (let at = pieces.length - 2; at > 0; at -= 2) {
+    const ends = endsOfLine.get(pieces[at - 1]) ?? [];
+    endsOfLine.set(pieces[at - 1], ends);
+    ends.push(pieces[at] ?? "\n");
+  }
+  const lineBefore = content.slice(Math.max(0, content.lastIndexOf("\n", start) - 1));
+  const usual = pieces.at(-2) ?? (lineEnd.exec(content.slice(end)) ?? lineEnd.exec(lineBefore))?.[0] ?? "\n";
+  const last = lines.pop();
+  return lines.map((line, at) => line + (endsOfLine.get(line)?.pop() ?? pieces[2 * at + 1] ?? usual)).join("") + last;
+}
+
+/** The part of the file that is most like `oldText`, found by that text's longest line. */
+function nearestLines(content: string, oldText: string): string {
+  const gist = (line: string): string => line.trim().slice(0, MAX_COLUMNS_COMPARED);
+  const wanted = oldText.split("\n", MAX_LINES_SHOWN).map(gist);
+  const anchor = wanted.reduce((longest, line) => (line.length > longest.length ? line : longest));
+  const lines = content.split(/\r?\n/, MAX_LINES_COMPARED);
+  let best = { at: -1, score: 0.3 };
+  for (const [at, line] of lines.map(gist).entries()) {
+    const score = 1 - distance(anchor, line) / Math.max(anchor.length, line.length);
+    if (score > best.score) best = { at, score };
+  }
+  if (best.at < 0) return " Read the file again.";
+  const first = Math.max(0, best.at - wanted.indexOf(anchor) - 1);
+  const shown = lines.slice(first, first + wanted.length + 2);
+  return ` The nearest lines are:\n${shown.map((line, at) => `${first + at + 1}: ${truncateLine(line).text}`).join("\n")}`;
+}

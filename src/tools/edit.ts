@@ -1,0 +1,85 @@
+import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
+import { isRecord, parseJson } from "../base/json.ts";
+import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
+import type { EditOperations, EditToolDetails } from "./edit-file.ts";
+import { ENCODING_PARAMETER } from "./encoding.ts";
+import { resolvePath } from "./files.ts";
+import { withFileMutationQueue } from "./mutation-queue.ts";
+import type { WorkspaceOptions } from "./workspace.ts";
+
+const parameters = {
+  type: "object",
+  properties: {
+    path: { type: "string" },
+    edits: {
+      type: "array",
+      items: {
+        type: "object",
+        properties: { oldText: { type: "string" }, newText: { type: "string" } },
+        required: ["oldText", "newText"],
+      },
+    },
+    encoding: ENCODING_PARAMETER,
+  },
+  required: ["path", "edits"],
+} as const;
+
+export type EditToolInput = AgentToolParams<typeof parameters>;
+
+export interface EditToolOptions extends WorkspaceOptions {
+  operations?: EditOperations;
+}
+
+export function createEditToolDefinition(
+  cwd: string,
+  options: EditToolOptions = {},
+): BuiltInTool<typeof parameters, EditToolDetails | undefined> {
+  return {
+    name: "edit",
+    label: "edit",
+    description:
+      "Replace text in a file. Each oldText must occur exactly once in the file as it is now, and must not " +
+      "overlap another. Either all edits apply or none does.",
+    promptSnippet: "Replace exact text in a file",
+    promptGuidelines: ["Put all changes to one file in one edit call, each oldText just long enough to be unique."],
+    parameters,
+    prepareArguments,
+    async execute(_id, input, signal) {
+      // The queue is joined before anything is awaited, so that changes apply in the order of the calls.
+      const details = await withFileMutationQueue(resolvePath(input.path, cwd), async () =>
+        (await import("./edit-file.ts")).editFile(input, cwd, options, signal),
+      );
+      const count = input.edits.length;
+      return textResult(`Made ${count} ${count === 1 ? "replacement" : "replacements"} in ${input.path}.`, details);
+    },
+  };
+}
+
+export function createEditTool(
+  cwd: string,
+  options?: EditToolOptions,
+): AgentTool<typeof parameters, EditToolDetails | undefined> {
+  return toAgentTool(createEditToolDefinition(cwd, options));
+}
+
+/** Reshapes what models send in place of an `edits` array. Values stay as they are, for validation to judge. */
+function prepareArguments(args: unknown): EditToolInput {
+  if (!isRecord(args)) return args as EditToolInput;
+  const { oldText, newText, ...rest } = args;
+  let edits = typeof args.edits === "string" ? parsedOrSame(args.edits) : args.edits;
+  if (isRecord(edits)) edits = [edits];
+  if (typeof oldText === "string") {
+    edits ??= [];
+    const repeats = (edit: unknown): boolean => isRecord(edit) && edit.oldText === oldText && edit.newText === newText;
+    if (Array.isArray(edits) && !edits.some(repeats)) edits = [...edits, { oldText, newText }];
+  }
+  return (edits === args.edits ? args : { ...rest, edits }) as EditToolInput;
+}
+
+function parsedOrSame(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return text;
+  }
+}

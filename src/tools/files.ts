@@ -1,0 +1,64 @@
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { PinionError } from "../base/errors.ts";
+import type { FileInfo, Workspace } from "./workspace.ts";
+
+export function resolvePath(path: string, cwd: string): string {
+  const expanded = path.replace(/^~(?=$|\/)/, () => homedir());
+  return resolve(cwd, expanded);
+}
+
+/** Finds what a model meant by a path. The path as given always wins over another spelling of it. */
+export async function locate(workspace: Workspace, given: string, cwd: string): Promise<FileInfo & { path: string }> {
+  for (const spelling of spellingsOf(given)) {
+    const path = resolvePath(spelling, cwd);
+    const info = await workspace.stat(path);
+    if (info) return { ...info, path };
+  }
+  throw notFound(resolvePath(given, cwd));
+}
+
+function* spellingsOf(path: string): Iterable<string> {
+  yield path;
+  const bare = path.replace(/^@/, "");
+  yield bare;
+  // macOS decomposes accents, and names screenshots with a narrow space and a curly apostrophe.
+  yield bare.normalize("NFD");
+  yield bare.replace(/ (?=[AP]M\.)/i, "\u202f").replaceAll("'", "’");
+}
+
+export async function locateFile(workspace: Workspace, given: string, cwd: string): Promise<{ path: string }> {
+  const found = await locate(workspace, given, cwd);
+  if (found.kind === "directory") throw new PinionError(`${given} is a directory. Name a file in it.`);
+  if (found.kind === "special") throw notRegular(given);
+  return found;
+}
+
+export function notFound(path: string): PinionError {
+  return new PinionError(`Path not found: ${path} (ENOENT)`);
+}
+
+export function notRegular(path: string): PinionError {
+  return new PinionError(`${path} is a pipe, socket or device, not a regular file.`);
+}
+
+/** All the bytes, or the error of `tooLarge` as soon as they pass `limit`. */
+export async function readAll(
+  chunks: AsyncIterable<Uint8Array>,
+  limit: number,
+  tooLarge: () => Error,
+): Promise<Buffer> {
+  const parts: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    size += chunk.length;
+    if (size > limit) throw tooLarge();
+    parts.push(chunk);
+  }
+  return Buffer.concat(parts);
+}
+
+/** Models send fractions, zero and negative numbers where a count from one is meant. */
+export function countOr(value: number | undefined, fallback: number): number {
+  return value !== undefined && value >= 1 ? Math.floor(value) : fallback;
+}

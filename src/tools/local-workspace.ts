@@ -1,0 +1,59 @@
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { codeOf } from "../base/errors.ts";
+import { writeFileSafely } from "../base/safe-write.ts";
+import type { FileInfo, SpillFile, Workspace } from "./workspace.ts";
+
+const FIRST_CHUNK_BYTES = 64 * 1024;
+const CHUNK_BYTES = 1024 * 1024;
+
+/** Small operations are synchronous, as a trip through the thread pool costs more than they do. */
+export const localWorkspace: Workspace = {
+  stat,
+  read,
+  writeFile: (path, data) => writeFileSafely(path, data),
+  mkdir: async (path) => void fs.mkdirSync(path, { recursive: true }),
+  readdir: (path) => fs.promises.readdir(path),
+  spawn: async (program, args, options) => (await import("./local-process.ts")).runProcess(program, args, options),
+  createSpillFile,
+};
+
+async function stat(path: string): Promise<FileInfo | undefined> {
+  try {
+    const stats = fs.statSync(path);
+    return { kind: stats.isFile() ? "file" : stats.isDirectory() ? "directory" : "special", size: stats.size };
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+async function* read(path: string): AsyncIterable<Uint8Array> {
+  // Non-blocking, in case a pipe has taken the file's place.
+  const fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+  try {
+    for (let total = 0; ; ) {
+      const isLarge = total >= FIRST_CHUNK_BYTES;
+      const chunk = Buffer.allocUnsafe(isLarge ? CHUNK_BYTES : FIRST_CHUNK_BYTES);
+      const length = isLarge ? await readInPool(fd, chunk) : fs.readSync(fd, chunk);
+      if (length === 0) return;
+      total += length;
+      yield chunk.subarray(0, length);
+    }
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+function readInPool(fd: number, into: Buffer): Promise<number> {
+  return new Promise((resolve, reject) => {
+    fs.read(fd, into, 0, into.length, null, (error, length) => (error ? reject(error) : resolve(length)));
+  });
+}
+
+function createSpillFile(): SpillFile {
+  const path = join(tmpdir(), `pinion-bash-${crypto.randomUUID()}.log`);
+  const fd = fs.openSync(path, "wx", 0o600);
+  return { path, append: (data) => fs.writeFileSync(fd, data), close: () => fs.closeSync(fd) };
+}

@@ -1,0 +1,77 @@
+import type { ToolContext } from "./definition.ts";
+
+/** Credentials with a use beyond models, such as GH_TOKEN and AWS_ACCESS_KEY_ID, are not here: commands need them. */
+export const SECRET_VARIABLES: readonly string[] = [
+  "AI_GATEWAY_API_KEY",
+  "ANTHROPIC_API_KEY",
+  "ANTHROPIC_AUTH_TOKEN",
+  "ANTHROPIC_OAUTH_TOKEN",
+  "ANT_LING_API_KEY",
+  "AWS_BEARER_TOKEN_BEDROCK",
+  "AZURE_OPENAI_API_KEY",
+  "BASETEN_API_KEY",
+  "CEREBRAS_API_KEY",
+  "CLOUDFLARE_API_KEY",
+  "COPILOT_GITHUB_TOKEN",
+  "DASHSCOPE_API_KEY",
+  "DEEPSEEK_API_KEY",
+  "FIREWORKS_API_KEY",
+  "GEMINI_API_KEY",
+  "GOOGLE_API_KEY",
+  "GOOGLE_CLOUD_API_KEY",
+  "GROQ_API_KEY",
+  "HF_TOKEN",
+  "KIMI_API_KEY",
+  "META_API_KEY",
+  "MINIMAX_API_KEY",
+  "MINIMAX_CN_API_KEY",
+  "MISTRAL_API_KEY",
+  "MOONSHOT_API_KEY",
+  "NVIDIA_API_KEY",
+  "OPENAI_API_KEY",
+  "OPENCODE_API_KEY",
+  "OPENROUTER_API_KEY",
+  "PINION_TOKEN",
+  "QWEN_TOKEN_PLAN_INDIVIDUAL_API_KEY",
+  "QWEN_TOKEN_PLAN_INDIVIDUAL_CN_API_KEY",
+  "QWEN_TOKEN_PLAN_TEAM_API_KEY",
+  "QWEN_TOKEN_PLAN_TEAM_CN_API_KEY",
+  "RADIUS_API_KEY",
+  "TOGETHER_API_KEY",
+  "TYPESAFE_API_KEY",
+  "XAI_API_KEY",
+  "XIAOMI_API_KEY",
+  "XIAOMI_TOKEN_PLAN_AMS_API_KEY",
+  "XIAOMI_TOKEN_PLAN_CN_API_KEY",
+  "XIAOMI_TOKEN_PLAN_SGP_API_KEY",
+  "ZAI_API_KEY",
+  "ZAI_CODING_CN_API_KEY",
+];
+
+export interface ShellEnvOptions {
+  /** More names to withhold, asked for at each command. */
+  secretVariables?: () => Iterable<string>;
+  /** Secret names to let through. */
+  passVariables?: string[];
+  /** Added last. */
+  env?: Record<string, string>;
+  /** Whether the `PI_*` variables describe the session. Default true. */
+  exposeSessionEnvironment?: boolean;
+}
+
+export function shellEnv(options: ShellEnvOptions = {}, ctx?: ToolContext): NodeJS.ProcessEnv {
+  const session = options.exposeSessionEnvironment === false ? undefined : ctx;
+  // Set even when undefined, so that the values of an outer agent are not inherited.
+  const variables = {
+    ...process.env,
+    PI_SESSION_ID: session?.sessionManager?.getSessionId(),
+    PI_SESSION_FILE: session?.sessionManager?.getSessionFile(),
+    PI_PROVIDER: session?.model?.provider,
+    PI_MODEL: session?.model?.id,
+    PI_REASONING_LEVEL: session?.thinkingLevel,
+  };
+  const withheld = new Set([...SECRET_VARIABLES, ...(options.secretVariables?.() ?? [])]);
+  for (const name of options.passVariables ?? []) withheld.delete(name);
+  const allowed = Object.entries(variables).filter(([name, value]) => value !== undefined && !withheld.has(name));
+  return { ...Object.fromEntries(allowed), ...options.env };
+}

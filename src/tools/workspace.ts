@@ -1,0 +1,47 @@
+export interface FileInfo {
+  /** `special` is a pipe, socket or device, which could block or never end. */
+  kind: "file" | "directory" | "special";
+  size: number;
+}
+
+export interface SpawnOptions {
+  cwd: string;
+  /** The whole environment: nothing is inherited. */
+  env: NodeJS.ProcessEnv;
+  signal?: AbortSignal;
+  onStdout(data: Buffer): void;
+  onStderr(data: Buffer): void;
+}
+
+/** Holds output that is too long to show. */
+export interface SpillFile {
+  /** Where the workspace's own tools find it. */
+  path: string;
+  append(data: Uint8Array): void;
+  close(): void;
+}
+
+/** The files and programs that tools work on. Paths are absolute, and symbolic links are followed. */
+export interface Workspace {
+  /** `undefined` when nothing is there. */
+  stat(path: string): Promise<FileInfo | undefined>;
+  /** A regular file's bytes. The reader may stop early. */
+  read(path: string): AsyncIterable<Uint8Array>;
+  /** Whole or not at all. Mode and links survive. */
+  writeFile(path: string, data: string | Uint8Array): Promise<void>;
+  /** Makes the parents too. */
+  mkdir(path: string): Promise<void>;
+  readdir(path: string): Promise<string[]>;
+  /**
+   * Runs a program with stdin closed, and resolves soon after it exits, even if it leaves children. Death by a signal
+   * gives 128 plus its number. An abort kills the process tree, then rejects with the signal's reason.
+   */
+  spawn(program: string, args: string[], options: SpawnOptions): Promise<{ exitCode: number }>;
+  /** A new file that only its owner can read. */
+  createSpillFile(): SpillFile;
+}
+
+export interface WorkspaceOptions {
+  /** By default this machine. A tool's `operations` take precedence over it. */
+  workspace?: Workspace;
+}

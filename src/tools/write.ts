@@ -1,0 +1,55 @@
+import { dirname } from "node:path";
+import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
+import { PinionError } from "../base/errors.ts";
+import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
+import { resolvePath } from "./files.ts";
+import { localWorkspace } from "./local-workspace.ts";
+import { withFileMutationQueue } from "./mutation-queue.ts";
+import type { WorkspaceOptions } from "./workspace.ts";
+
+const parameters = {
+  type: "object",
+  properties: { path: { type: "string" }, content: { type: "string" } },
+  required: ["path", "content"],
+} as const;
+
+export type WriteToolInput = AgentToolParams<typeof parameters>;
+
+export interface WriteOperations {
+  writeFile(absolutePath: string, content: string): Promise<void>;
+  /** Makes the parents too. */
+  mkdir(dir: string): Promise<void>;
+}
+
+export interface WriteToolOptions extends WorkspaceOptions {
+  operations?: WriteOperations;
+}
+
+export function createWriteToolDefinition(
+  cwd: string,
+  options: WriteToolOptions = {},
+): BuiltInTool<typeof parameters, undefined> {
+  const files = options.operations ?? options.workspace ?? localWorkspace;
+  return {
+    name: "write",
+    label: "write",
+    description: "Create a file, or replace all of its content, as UTF-8. Missing folders are created.",
+    promptSnippet: "Create or replace a whole file",
+    promptGuidelines: ["Change part of a file with edit; keep write for new files and full rewrites."],
+    parameters,
+    async execute(_id, { path: given, content }, signal) {
+      if (/(^|\/)$/.test(given)) throw new PinionError(`The path "${given}" lacks a file name.`);
+      const path = resolvePath(given, cwd);
+      await withFileMutationQueue(path, async () => {
+        signal?.throwIfAborted();
+        await files.mkdir(dirname(path));
+        await files.writeFile(path, content);
+      });
+      return textResult(`Wrote ${Buffer.byteLength(content)} bytes to ${given}.`, undefined);
+    },
+  };
+}
+
+export function createWriteTool(cwd: string, options?: WriteToolOptions): AgentTool<typeof parameters, undefined> {
+  return toAgentTool(createWriteToolDefinition(cwd, options));
+}
