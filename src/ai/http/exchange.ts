@@ -13,8 +13,8 @@ import { post, readErrorBody, release } from "./post.ts";
 import { parseHttpUrl } from "./route.ts";
 import { Watchdog } from "./watchdog.ts";
 
-/** How long a finished answer waits for its usage and end marker. */
-const TRAILER_MS = 3000;
+/** How long a finished answer waits for its usage and end marker, and an error for its body. */
+const TRAILER_MS = 10_000;
 
 export interface WireRequest {
   /** Goes after the model's `baseUrl`, and may have a query. */
@@ -52,7 +52,10 @@ export function overHttp(api: WireApi): Respond {
       response = await post({ url, headers, body, proxy: options.proxy, onOpen: (cancel) => watchdog.guard(cancel) });
       const status = response.statusCode ?? 0;
       await options.onResponse?.({ status, headers: plainHeaders(response.headers) }, model);
-      if (status >= 300) throw new ServerError(await readErrorBody(response), status, plainHeaders(response.headers));
+      if (status >= 300) {
+        watchdog.restart(TRAILER_MS);
+        throw new ServerError(await readErrorBody(response), status, plainHeaders(response.headers));
+      }
       await readAnswer(response, { reply, reader: api.reader(reply, model), model, options, watchdog });
     } catch (error) {
       response?.destroy();
@@ -92,7 +95,8 @@ async function readAnswer(
     // Time spent waiting for a slow reader is not the model's.
     watchdog.pause();
     await reply.drained();
-    watchdog.restart(reader.complete ? TRAILER_MS : 0);
+    // A server that goes on after saying that it has finished gets the full wait again.
+    watchdog.restart(reader.complete && !complete ? TRAILER_MS : undefined);
   };
 
   reply.start();

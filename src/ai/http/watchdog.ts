@@ -4,14 +4,14 @@ import { MAX_TIMER_MS } from "../../base/limits.ts";
 export class Watchdog {
   stalled = false;
   readonly #signal: AbortSignal | undefined;
-  #limitMs: number;
+  readonly #limitMs: number;
   #timer: NodeJS.Timeout | undefined;
   #cancel: (() => void) | undefined;
   readonly #trip = (): void => this.#cancel?.();
 
   /** A limit of 0 waits for ever. */
   constructor(limitMs: number, signal: AbortSignal | undefined) {
-    this.#limitMs = limitMs;
+    this.#limitMs = limitMs > 0 ? limitMs : Infinity;
     this.#signal = signal;
     signal?.addEventListener("abort", this.#trip);
     this.restart();
@@ -22,16 +22,16 @@ export class Watchdog {
     if (this.stalled || this.#signal?.aborted) cancel();
   }
 
-  /** Starts the wait again, with `limitMs` from now on if that is shorter. */
-  restart(limitMs = 0): void {
-    if (limitMs > 0) this.#limitMs = Math.min(limitMs, this.#limitMs || limitMs);
+  /** Starts the wait again, for at most `atMostMs` this time. */
+  restart(atMostMs: number = Infinity): void {
+    const waitMs = Math.min(this.#limitMs, atMostMs);
     clearTimeout(this.#timer);
-    if (this.#limitMs <= 0) return;
+    if (waitMs === Infinity) return;
     const stall = (): void => {
       this.stalled = true;
       this.#trip();
     };
-    this.#timer = setTimeout(stall, Math.min(this.#limitMs, MAX_TIMER_MS));
+    this.#timer = setTimeout(stall, Math.min(waitMs, MAX_TIMER_MS));
   }
 
   /** Stops the clock until the next `restart`. */
