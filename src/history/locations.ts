@@ -45,9 +45,18 @@ function* withHeaders(paths: string[]): Generator<Located> {
   }
 }
 
+function modifiedAt(path: string): number {
+  try {
+    return statSync(path).mtimeMs;
+  } catch {
+    // A broken link must not hide the sessions beside it.
+    return 0;
+  }
+}
+
 function newestFirst(paths: string[]): string[] {
   return paths
-    .map((path) => ({ path, time: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .map((path) => ({ path, time: modifiedAt(path) }))
     .sort((a, b) => b.time - a.time || (a.path < b.path ? 1 : -1))
     .map(({ path }) => path);
 }
