@@ -6,13 +6,14 @@ import { LineReader } from "./line-reader.ts";
 import { findNamesake } from "./locations.ts";
 import { inUse, LogFile } from "./log-file.ts";
 import type { SessionFile } from "./session-file.ts";
-import type { HistoryStore, StoredEntry } from "./store.ts";
+import type { EarlierEntries, HistoryStore, StoredEntry } from "./store.ts";
 
 /** A session as a JSONL file. Writes are synchronous, so a kill loses nothing that `append` returned for. */
 export class FileStore implements HistoryStore {
   readonly header: SessionHeader;
   readonly path: string;
   readonly persistent: boolean = true;
+  readonly earlier: EarlierEntries | undefined;
   /** Where the sessions that follow this one go. */
   private readonly sessionDir: string;
   private readonly reader: LineReader;
@@ -30,6 +31,7 @@ export class FileStore implements HistoryStore {
     this.reader = existing?.reader ?? new LineReader(path);
     this.file = existing && new LogFile(path, existing.stats, existing.bytes);
     this.loaded = existing?.entries ?? [];
+    this.earlier = existing?.earlier;
     this.upgraded = existing?.upgraded;
     this.waiting = existing?.header ? [] : [toLine(header)];
   }
@@ -57,7 +59,10 @@ export class FileStore implements HistoryStore {
       // Entries cannot be added to a header or an upgrade that exists only here.
       if (this.upgraded || this.waiting.length > 0) this.file?.assertUnchanged();
       const bytes = this.file?.readNew();
-      return bytes?.length ? this.reader.read(bytes) : [];
+      if (!bytes?.length) return [];
+      // The new lines may be damaged, and their numbers depend on the earlier ones.
+      this.earlier?.load();
+      return this.reader.read(bytes);
     });
   }
 

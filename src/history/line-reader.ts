@@ -7,7 +7,7 @@ import type { StoredEntry } from "./store.ts";
 export const LINE_FEED = 0x0a;
 const CLOSING_BRACE = 0x7d;
 /** This much of a file's end is parsed at once, and the rest on demand. */
-const EAGER_BYTES = 2 * MEGABYTE;
+export const EAGER_BYTES: number = 2 * MEGABYTE;
 const MAX_WARNINGS = 20;
 
 const LINKS = /^\{"type":"(\w+)","id":"([\w-]+)","parentId":(?:null|"([\w-]+)")/;
@@ -21,6 +21,11 @@ export function peekLinks(
 ): Pick<StoredEntry, "type" | "id" | "parentId"> | undefined {
   const match = LINKS.exec(bytes.toString("latin1", start, Math.min(end, start + LINKS_BYTES)));
   return match?.[1] && match[2] ? { type: match[1], id: match[2], parentId: match[3] ?? null } : undefined;
+}
+
+/** Where the line after the header starts. */
+export function bodyStart(bytes: Buffer): number {
+  return bytes.indexOf(LINE_FEED, bytes.indexOf("{")) + 1 || bytes.length;
 }
 
 /** Turns the successive pieces of one file into entries, and notes the lines that are damaged. */
@@ -58,7 +63,19 @@ export class LineReader {
     return entries;
   }
 
-  warn(lineNumber: number, problem: string): void {
+  /** Reads the start of the file, after its end was read first. Only then are line numbers right. */
+  readEarlier(bytes: Buffer): StoredEntry[] {
+    const { lineNumber, unfinished } = this;
+    this.lineNumber = 1;
+    const body = bodyStart(bytes);
+    this.skip(bytes.subarray(0, body));
+    const entries = this.read(bytes.subarray(body));
+    this.lineNumber += lineNumber - 1;
+    this.unfinished = unfinished;
+    return entries;
+  }
+
+  private warn(lineNumber: number, problem: string): void {
     if (!this.reported.has(lineNumber)) this.problems.set(lineNumber, problem);
   }
 

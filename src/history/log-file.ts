@@ -18,8 +18,8 @@ import { dirname } from "node:path";
 import { codeOf, PinionError, UsageError } from "../base/errors.ts";
 import { tryLock } from "../base/file-lock.ts";
 import { shortId } from "../base/ids.ts";
+import { readRange } from "./file-bytes.ts";
 import { LINE_FEED } from "./line-reader.ts";
-import { readRange } from "./session-file.ts";
 
 const ENDING_BYTES = 256;
 const APPEND = constants.O_RDWR | constants.O_APPEND;
@@ -33,9 +33,11 @@ export class LogFile {
   /** The last bytes seen. If they have moved, the file was rewritten and not appended to. */
   private ending: Buffer = Buffer.alloc(0);
 
-  constructor(path: string, stats: Stats, seen: Buffer) {
+  /** `seen` is the file's content, or the end of it. */
+  constructor(path: string, { ino, size }: Pick<Stats, "ino" | "size">, seen: Buffer) {
     this.path = path;
-    this.inode = stats.ino;
+    this.inode = ino;
+    this.size = size - seen.length;
     this.advance(seen);
   }
 
@@ -48,7 +50,7 @@ export class LogFile {
     } catch (error) {
       throw codeOf(error) === "EEXIST" && !statSync(path).isDirectory() ? inUse(path) : error;
     }
-    const file = new LogFile(path, fstatSync(descriptor), bytes);
+    const file = new LogFile(path, { ino: fstatSync(descriptor).ino, size: bytes.length }, bytes);
     file.descriptor = descriptor;
     try {
       if (!tryLock(descriptor)) throw inUse(path);

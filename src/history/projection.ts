@@ -32,20 +32,15 @@ function keptBy({ id, firstKeptEntryId }: CompactionEntry, earlier: Iterable<Def
     .reverse();
 }
 
-function findSettings(ancestry: Iterable<DeferredEntry>): Omit<SessionContext, "messages"> {
-  let thinkingLevel: string | undefined;
-  let model: SessionContext["model"] = null;
+function findModel(ancestry: Iterable<DeferredEntry>): SessionContext["model"] {
   for (const step of ancestry) {
-    if (model && thinkingLevel) break;
-    if (model && step.type !== "thinking_level_change") continue;
     const entry = step.read();
-    if (entry?.type === "thinking_level_change") thinkingLevel ??= entry.thinkingLevel;
-    else if (entry?.type === "model_change") model = { provider: entry.provider, modelId: entry.modelId };
-    else if (entry?.type === "message" && entry.message.role === "assistant" && entry.message.model) {
-      model = { provider: entry.message.provider, modelId: entry.message.model };
+    if (entry?.type === "model_change") return { provider: entry.provider, modelId: entry.modelId };
+    if (entry?.type === "message" && entry.message.role === "assistant" && entry.message.model) {
+      return { provider: entry.message.provider, modelId: entry.message.model };
     }
   }
-  return { thinkingLevel: thinkingLevel ?? "off", model };
+  return null;
 }
 
 export function project(tree: EntryTree, leafId: string | null): SessionProjection {
@@ -56,7 +51,12 @@ export function project(tree: EntryTree, leafId: string | null): SessionProjecti
     const superseded = sourceEntry.type === "compaction" && index > 0;
     return { sourceEntry, messages: superseded ? [] : projectContextEntry(sourceEntry, edits.get(sourceEntry.id)) };
   });
-  return { entries, messages: entries.flatMap(({ messages }) => messages), ...findSettings(tree.ancestry(leafId)) };
+  return {
+    entries,
+    messages: entries.flatMap(({ messages }) => messages),
+    thinkingLevel: tree.latest(leafId, "thinking_level_change")?.thinkingLevel ?? "off",
+    model: findModel(tree.ancestry(leafId)),
+  };
 }
 
 export function toContext({ messages, thinkingLevel, model }: SessionProjection): SessionContext {

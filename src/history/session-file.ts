@@ -1,14 +1,16 @@
 // Reading a session file. Nothing here locks or changes one.
-import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
+import type { Stats } from "node:fs";
 import { basename } from "node:path";
 import { codeOf, messageOf, UsageError } from "../base/errors.ts";
 import { toJson } from "../base/json.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { decodeText } from "../base/text.ts";
+import { EarlierLines } from "./earlier-lines.ts";
 import { CURRENT_SESSION_VERSION, type FileEntry, type SessionHeader } from "./entries.ts";
 import { parseRecord, toHeader } from "./entry-shape.ts";
+import { readRange, withFile } from "./file-bytes.ts";
 import { assertReadableVersion } from "./header.ts";
-import { LINE_FEED, LineReader, peekLinks } from "./line-reader.ts";
+import { bodyStart, EAGER_BYTES, LINE_FEED, LineReader, peekLinks } from "./line-reader.ts";
 import { migrateSessionEntries } from "./migration.ts";
 import type { StoredEntry } from "./store.ts";
 
@@ -21,32 +23,12 @@ export interface SessionFile {
   entries: StoredEntry[];
   reader: LineReader;
   stats: Stats;
+  /** What was read of the file: all of it, or its end. */
   bytes: Buffer;
+  /** What comes before `entries`, when only the end was read. */
+  earlier?: EarlierLines;
   /** What must replace a file of an older version, or in UTF-16, before anything can be appended. */
   upgraded: Buffer | undefined;
-}
-
-export function readRange(descriptor: number, start: number, end: number): Buffer {
-  const bytes = Buffer.allocUnsafe(end - start);
-  let filled = 0;
-  while (filled < bytes.length) {
-    const count = readSync(descriptor, bytes, filled, bytes.length - filled, start + filled);
-    if (count === 0) break;
-    filled += count;
-  }
-  return bytes.subarray(0, filled);
-}
-
-function withFile<T>(path: string, use: (descriptor: number, stats: Stats) => T): T {
-  // Without O_NONBLOCK, opening a named pipe waits for a writer.
-  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-  try {
-    const stats = fstatSync(descriptor);
-    if (!stats.isFile()) throw new UsageError(`${path} is not a regular file. Name a session's .jsonl file.`);
-    return use(descriptor, stats);
-  } finally {
-    closeSync(descriptor);
-  }
 }
 
 /** Undefined for anything that is not a readable session. */
@@ -78,9 +60,9 @@ function findHeader(
 }
 
 /** Undefined when there is no such file. */
-export function readSessionFile(path: string): SessionFile | undefined {
+export function readSessionFile(path: string, extent: "whole" | "end" = "whole"): SessionFile | undefined {
   try {
-    return withFile(path, (descriptor, stats) => readOpenFile(path, descriptor, stats));
+    return withFile(path, (descriptor, stats) => readOpenFile(path, descriptor, stats, extent));
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     if (error instanceof UsageError) throw error;
@@ -88,7 +70,7 @@ export function readSessionFile(path: string): SessionFile | undefined {
   }
 }
 
-function readOpenFile(path: string, descriptor: number, stats: Stats): SessionFile {
+function readOpenFile(path: string, descriptor: number, stats: Stats, extent: "whole" | "end"): SessionFile {
   const reader = new LineReader(path);
   const start = readRange(descriptor, 0, HEADER_BYTES);
   if (stats.size < HEADER_BYTES && !decodeText(start).trim()) {
@@ -102,14 +84,30 @@ function readOpenFile(path: string, descriptor: number, stats: Stats): SessionFi
     throw new UsageError(`${path} is over the limit of ${MAX_SESSION_BYTES / MEGABYTE} MB. Start a new session.`);
   }
 
+  const isUtf16 = start[0] === 0xff || start[0] === 0xfe;
+  const isCurrent = !isUtf16 && found.header.version === CURRENT_SESSION_VERSION;
+  const end = extent === "end" && isCurrent && !found.rebuilt && readEnd(path, descriptor, stats, found.header);
+  if (end) return end;
+
   const bytes = readRange(descriptor, 0, stats.size);
-  const isUtf16 = bytes[0] === 0xff || bytes[0] === 0xfe;
-  const upgraded = isUtf16 || found.header.version !== CURRENT_SESSION_VERSION ? upgrade(bytes) : undefined;
+  const upgraded = isCurrent ? undefined : upgrade(bytes);
   const current = upgraded ?? bytes;
-  const bodyStart = found.rebuilt ? 0 : current.indexOf(LINE_FEED, current.indexOf("{")) + 1 || current.length;
-  reader.skip(current.subarray(0, bodyStart));
-  const entries = reader.read(current.subarray(bodyStart));
+  const body = found.rebuilt ? 0 : bodyStart(current);
+  reader.skip(current.subarray(0, body));
+  const entries = reader.read(current.subarray(body));
   return { header: { ...found.header, version: CURRENT_SESSION_VERSION }, entries, reader, stats, bytes, upgraded };
+}
+
+/** The last lines of a long file. Undefined when they are damaged, since a warning needs its line's number. */
+function readEnd(path: string, descriptor: number, stats: Stats, header: SessionHeader): SessionFile | undefined {
+  if (stats.size < 2 * EAGER_BYTES) return undefined;
+  const bytes = readRange(descriptor, stats.size - EAGER_BYTES, stats.size);
+  const lines = bytes.subarray(bytes.indexOf(LINE_FEED) + 1);
+  const reader = new LineReader(path);
+  const entries = reader.read(lines);
+  if (entries.length === 0 || reader.takeWarnings().length > 0) return undefined;
+  const earlier = new EarlierLines(path, stats, stats.size - lines.length, reader);
+  return { header, entries, reader, stats, bytes, earlier, upgraded: undefined };
 }
 
 /** The same lines in the current version and in UTF-8. Damaged ones stay, for whoever wants to mend them. */

@@ -63,7 +63,7 @@ export class SessionManager extends SessionWriter {
 
   /** A missing or empty file starts a session at that path. `sessionDir` is for the sessions that follow this one. */
   static open(path: string, sessionDir?: string, cwdOverride?: string): SessionManager {
-    const file = readSessionFile(resolve(path));
+    const file = readSessionFile(resolve(path), "end");
     const cwd = resolve(cwdOverride ?? file?.header?.cwd ?? "");
     const dir = chooseDir(cwd, sessionDir);
     return new SessionManager(new FileStore(resolve(path), file?.header ?? createHeader(cwd), dir, file), cwd, dir);
@@ -168,7 +168,10 @@ export class SessionManager extends SessionWriter {
     return this.switchTo(this.store.startSession(header, copyBranch(this.tree, leafId)));
   }
 
-  private switchTo(store: HistoryStore, tree: EntryTree = new EntryTree(store.load())): string | undefined {
+  private switchTo(
+    store: HistoryStore,
+    tree: EntryTree = new EntryTree(store.load(), store.earlier),
+  ): string | undefined {
     this.inheritedWarnings = this.takeWarnings();
     this.close();
     this.store = store;

@@ -13,7 +13,7 @@ export class SessionReader {
 
   protected constructor(store: HistoryStore) {
     this.store = store;
-    this.tree = new EntryTree(store.load());
+    this.tree = new EntryTree(store.load(), store.earlier);
     this.leafId = this.tree.tip();
   }
 
@@ -78,11 +78,7 @@ export class SessionReader {
 
   /** The newest entry of a type on the current branch. Unlike `getBranch`, it reads no other entry. */
   findLatest<Type extends SessionEntry["type"]>(type: Type): Extract<SessionEntry, { type: Type }> | undefined {
-    for (const step of this.tree.ancestry(this.leafId)) {
-      const entry = step.type === type && step.read();
-      if (entry) return entry as Extract<SessionEntry, { type: Type }>;
-    }
-    return undefined;
+    return this.tree.latest(this.leafId, type);
   }
 
   buildContextEntries(): SessionEntry[] {

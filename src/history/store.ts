@@ -11,6 +11,13 @@ export interface DeferredEntry {
 
 export type StoredEntry = SessionEntry | DeferredEntry;
 
+/** The oldest entries of a long session, left out of `load` so that it opens quickly. */
+export interface EarlierEntries {
+  load(): Iterable<StoredEntry>;
+  /** False only when no entry of this type is among them. */
+  mayHold(type: string): boolean;
+}
+
 /** Where one session is kept. A store that needs a network loads before it is handed over, and writes in `flush`. */
 export interface HistoryStore {
   readonly header: SessionHeader;
@@ -20,6 +27,7 @@ export interface HistoryStore {
   readonly path?: string;
   /** What the store held when it was opened, oldest first. Called once. */
   load(): Iterable<StoredEntry>;
+  readonly earlier?: EarlierEntries;
   /** Accepts the entry whole, or throws and keeps none of it. */
   append(entry: SessionEntry): void;
   /** Resolves when every accepted entry is stored, and rejects when one could not be. */

@@ -1,11 +1,13 @@
-import { shortId } from "../base/ids.ts";
+import { shortId, uuidv7 } from "../base/ids.ts";
 import type { LabelEntry, SessionEntry, SessionTreeNode } from "./entries.ts";
-import { type DeferredEntry, defer, type StoredEntry } from "./store.ts";
+import { type DeferredEntry, defer, type EarlierEntries, type StoredEntry } from "./store.ts";
 
 interface Node {
   readonly stored: DeferredEntry;
   /** Always an earlier node, so no input can form a cycle. */
-  readonly parent: Node | undefined;
+  parent?: Node;
+  /** Its parent is among the entries that are not loaded yet. */
+  isCutOff?: boolean;
   entry?: SessionEntry;
 }
 
@@ -18,22 +20,20 @@ export class EntryTree {
   private readonly labelNodes: Node[] = [];
   private readonly labels = new Map<string, LabelEntry>();
   private readonly nameNodes: Node[] = [];
+  private earlier: EarlierEntries | undefined;
 
-  constructor(entries: Iterable<StoredEntry> = []) {
+  constructor(entries: Iterable<StoredEntry> = [], earlier?: EarlierEntries) {
+    this.earlier = earlier;
     for (const entry of entries) this.add(entry);
   }
 
   add(entry: StoredEntry): void {
-    const stored = defer(entry);
-    const node = { stored, parent: this.findParent(stored.parentId) };
-    this.nodes.push(node);
-    this.byId.set(stored.id, node);
-    if (stored.type === "label") this.labelNodes.push(node);
-    if (stored.type === "session_info") this.nameNodes.push(node);
+    this.link({ stored: defer(entry) });
   }
 
   unusedId(): string {
-    const id = shortId();
+    // A short id could clash with one that is not loaded.
+    const id = this.earlier ? uuidv7() : shortId();
     return this.byId.has(id) ? this.unusedId() : id;
   }
 
@@ -43,25 +43,38 @@ export class EntryTree {
   }
 
   get(id: string): SessionEntry | undefined {
-    const node = this.byId.get(id);
-    return node && entryOf(node);
+    const node = this.find(id);
+    return node && this.entryOf(node);
   }
 
   entries(): SessionEntry[] {
-    return this.nodes.flatMap((node) => entryOf(node) ?? []);
+    return this.allNodes().flatMap((node) => this.entryOf(node) ?? []);
   }
 
   count(): number {
-    return this.nodes.reduce((count, node) => (isSound(node) ? count + 1 : count), 0);
+    return this.allNodes().reduce((count, node) => (isSound(node) ? count + 1 : count), 0);
   }
 
   /** From `id` up to its root. */
   *ancestry(id: string | null): Generator<DeferredEntry> {
-    for (let next = id === null ? undefined : this.byId.get(id); next; next = next.parent) {
+    for (let next = id === null ? undefined : this.find(id); next; next = this.parentOf(next)) {
       const node = next;
       const { type, id, parentId } = node.stored;
-      yield { type, id, parentId, read: (): SessionEntry | undefined => entryOf(node) };
+      yield { type, id, parentId, read: (): SessionEntry | undefined => this.entryOf(node) };
     }
+  }
+
+  /** The nearest entry of a type, from `id` upwards. */
+  latest<Type extends SessionEntry["type"]>(
+    id: string | null,
+    type: Type,
+  ): Extract<SessionEntry, { type: Type }> | undefined {
+    for (let node = id === null ? undefined : this.find(id); node; node = this.parentOf(node)) {
+      const entry = node.stored.type === type && this.entryOf(node);
+      if (entry) return entry as Extract<SessionEntry, { type: Type }>;
+      if (node.isCutOff && !this.earlier?.mayHold(type)) break;
+    }
+    return undefined;
   }
 
   /** From its root down to `id`. */
@@ -70,8 +83,9 @@ export class EntryTree {
   }
 
   label(id: string): LabelEntry | undefined {
+    this.loadEarlier();
     for (const node of this.labelNodes.splice(0)) {
-      const entry = entryOf(node);
+      const entry = this.entryOf(node);
       if (entry?.type !== "label") continue;
       if (entry.label) this.labels.set(entry.targetId, entry);
       else this.labels.delete(entry.targetId);
@@ -80,6 +94,7 @@ export class EntryTree {
   }
 
   name(): string | undefined {
+    if (!this.nameNodes.some(isSound) && this.earlier?.mayHold("session_info")) this.loadEarlier();
     const entry = this.nameNodes.findLast(isSound)?.stored.read();
     return (entry?.type === "session_info" && entry.name?.trim()) || undefined;
   }
@@ -87,15 +102,68 @@ export class EntryTree {
   roots(): SessionTreeNode[] {
     const roots: SessionTreeNode[] = [];
     const views = new Map<Node | undefined, SessionTreeNode>();
-    for (const node of this.nodes) {
-      const entry = entryOf(node);
+    for (const node of this.allNodes()) {
+      const entry = this.entryOf(node);
       if (!entry) continue;
       const label = this.label(entry.id);
       const view = { entry, children: [], label: label?.label, labelTimestamp: label?.timestamp };
-      (views.get(soundParent(node))?.children ?? roots).push(view);
+      (views.get(this.soundParent(node))?.children ?? roots).push(view);
       views.set(node, view);
     }
     return roots;
+  }
+
+  private allNodes(): Node[] {
+    this.loadEarlier();
+    return this.nodes;
+  }
+
+  private find(id: string): Node | undefined {
+    if (!this.byId.has(id)) this.loadEarlier();
+    return this.byId.get(id);
+  }
+
+  private parentOf(node: Node): Node | undefined {
+    if (node.isCutOff) this.loadEarlier();
+    return node.parent;
+  }
+
+  private loadEarlier(): void {
+    if (!this.earlier) return;
+    const earlier = this.earlier.load();
+    this.earlier = undefined;
+    const recent = this.nodes.splice(0);
+    this.byId.clear();
+    this.labelNodes.length = 0;
+    this.nameNodes.length = 0;
+    for (const entry of earlier) this.add(entry);
+    for (const node of recent) this.link(node);
+  }
+
+  private link(node: Node): void {
+    const { type, id, parentId } = node.stored;
+    node.isCutOff = this.earlier && parentId !== null && !this.byId.has(parentId);
+    node.parent = node.isCutOff ? undefined : this.findParent(parentId);
+    this.nodes.push(node);
+    this.byId.set(id, node);
+    if (type === "label") this.labelNodes.push(node);
+    if (type === "session_info") this.nameNodes.push(node);
+  }
+
+  /** The stored entry, re-attached if its parent is damaged or lost. */
+  private entryOf(node: Node): SessionEntry | undefined {
+    if (node.entry) return node.entry;
+    const entry = node.stored.read();
+    if (!entry) return undefined;
+    const parentId = this.soundParent(node)?.stored.id ?? null;
+    node.entry = entry.parentId === parentId ? entry : { ...entry, parentId };
+    return node.entry;
+  }
+
+  private soundParent(node: Node): Node | undefined {
+    let parent = this.parentOf(node);
+    while (parent && !isSound(parent)) parent = this.parentOf(parent);
+    return parent;
   }
 
   /** A lost entry most likely followed the one before it, so that one takes its children. */
@@ -110,20 +178,4 @@ export class EntryTree {
 
 function isSound(node: Node): boolean {
   return node.stored.read() !== undefined;
-}
-
-function soundParent(node: Node): Node | undefined {
-  let { parent } = node;
-  while (parent && !isSound(parent)) parent = parent.parent;
-  return parent;
-}
-
-/** The stored entry, re-attached if its parent is damaged or lost. */
-function entryOf(node: Node): SessionEntry | undefined {
-  if (node.entry) return node.entry;
-  const entry = node.stored.read();
-  if (!entry) return undefined;
-  const parentId = soundParent(node)?.stored.id ?? null;
-  node.entry = entry.parentId === parentId ? entry : { ...entry, parentId };
-  return node.entry;
 }

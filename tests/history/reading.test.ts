@@ -115,7 +115,7 @@ test("the old part of a long session is read on demand, with the same result", (
   const fork = session.appendThinkingLevelChange("high");
   session.appendThinkingLevelChange("low");
   session.branch(fork);
-  session.appendMessage(user("x".repeat(3_000_000)));
+  session.appendMessage(user("x".repeat(5_000_000)));
   session.appendCompaction("summary", session.appendMessage(assistant("kept")), 1);
   write(file, read(file).replace('"damaged later"', "damaged"));
   const long = open(file);
@@ -127,4 +127,24 @@ test("the old part of a long session is read on demand, with the same result", (
   expect(long.getSessionName()).toBe("Long");
   expect(buildSessionContext(long.getEntries())).toEqual(session.buildSessionContext());
   expect(long.takeWarnings()).toEqual([expect.stringContaining("line 3 ")]);
+});
+
+test("a long session goes on without its older entries, and numbers its lines when it must", () => {
+  const { session, file, ids } = saved("first", "x".repeat(5_000_000), "recent");
+  session.appendCompaction("summary", session.appendMessage(assistant("kept")), 1);
+  session.close();
+  const long = open(file);
+  expect([texts(long), long.getSessionName()]).toEqual([["summary", "kept"], undefined]);
+  // An entry gets a long id only while older ones are unread.
+  expect(long.appendMessage(user("more"))).toHaveLength(36);
+  appendFileSync(file, "rubbish\n");
+  long.catchUp();
+  expect(long.takeWarnings()).toEqual([expect.stringContaining("line 8 ")]);
+  expect(
+    long
+      .getBranch()
+      .slice(0, 3)
+      .map(({ id }) => id),
+  ).toEqual(ids);
+  expect(long.getEntries().slice(0, -1)).toEqual(session.getEntries());
 });
