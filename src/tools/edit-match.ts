@@ -64,6 +64,8 @@ function findSpan(
     }
     const start = original(at, "start");
     const end = original(at + wanted.length, "end");
+    // Part of a character, such as two dots of an ellipsis, is no match.
+    if (fold(content.slice(start, end)).text !== wanted) continue;
     // A CRLF is one line end, so a match takes both halves or neither.
     const inCrlf = (index: number): number => Number(content[index - 1] === "\r" && content[index] === "\n");
     return { start: start - inCrlf(start), end: end - inCrlf(end) };

@@ -1,0 +1,50 @@
+import { symlinkSync } from "node:fs";
+import { expect, test } from "vitest";
+import { project } from "./support.ts";
+
+function repository() {
+  const folder = project();
+  const files = { ".gitignore": "out.ts\n", "out.ts": "hit", ".git/x": "hit", "B.md": "--hit(\n" };
+  for (const [name, text] of Object.entries(files)) folder.write(name, text);
+  folder.write("src/a.ts", "\ufeffone\r\nhit\r\nthree\r\n");
+  return { ...folder, text: async (name, args) => (await folder.call(name, args)).text };
+}
+
+test("grep finds lines, and skips what is ignored", async () => {
+  const { text } = repository();
+  expect(await text("grep", { pattern: "hit" })).toBe("B.md:1: --hit(\nsrc/a.ts:2: hit");
+  expect(await text("grep", { pattern: "HIT$", ignoreCase: true, glob: "*.ts", context: 1 })).toBe(
+    "src/a.ts-1- one\nsrc/a.ts:2: hit\nsrc/a.ts-3- three",
+  );
+  expect(await text("grep", { pattern: "hit", glob: "!src" })).toBe("B.md:1: --hit(");
+  expect(await text("grep", { pattern: "--hit(", literal: true, path: "B.md" })).toBe("B.md:1: --hit(");
+  expect(await text("grep", { pattern: "absent" })).toBe("No matches found");
+  await expect(text("grep", { pattern: "(" })).rejects.toThrow("unclosed group");
+});
+
+test("grep bounds its answer", async () => {
+  const { call, write } = project();
+  write("long", `${"x".repeat(1_000_000)}\nx\nx\n`);
+  write("binary", "x\0");
+  const { text, details } = await call("grep", { pattern: "x", limit: 2 });
+  expect(details).toEqual({ matchLimitReached: 2, linesTruncated: true });
+  expect(text.length).toBeLessThan(800);
+  expect((await call("grep", { pattern: "x", path: "binary" })).text).toContain("binary file");
+});
+
+test("find matches files and folders at any depth", async () => {
+  const { text, call } = repository();
+  expect(await text("find", { pattern: "*.ts" })).toBe("src/a.ts");
+  expect(await text("find", { pattern: "src/**/*.ts" })).toBe("src/a.ts");
+  expect(await text("find", { pattern: "./*.ts" })).toBe("No files found");
+  expect(await text("find", { pattern: "**/*" })).toBe(".gitignore\nB.md\nsrc/\nsrc/a.ts");
+  expect((await call("find", { pattern: "*", limit: 1 })).details).toEqual({ resultLimitReached: 1 });
+});
+
+test("ls sorts without regard to case, and lists broken links", async () => {
+  const { text, call, path } = repository();
+  symlinkSync("nowhere", path("a-link"));
+  expect(await text("ls", {})).toBe(".git/\n.gitignore\na-link\nB.md\nout.ts\nsrc/");
+  expect((await call("ls", { limit: 2 })).details).toEqual({ entryLimitReached: 2 });
+  await expect(text("ls", { path: "B.md" })).rejects.toThrow("not a directory");
+});

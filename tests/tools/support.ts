@@ -1,0 +1,25 @@
+import { readFileSync } from "node:fs";
+import { createBuiltInToolDefinitions } from "../../src/tools/built-in.ts";
+import { scratch } from "../support/scratch.ts";
+
+/** A scratch project and a way to call the tools in it. */
+export function project(options?) {
+  const folder = scratch();
+  const tools = createBuiltInToolDefinitions(folder.cwd, options);
+  async function call(name, args, { signal, onUpdate, ctx } = {}) {
+    const tool = tools.find((each) => each.name === name);
+    const result = await tool.execute("id", tool.prepareArguments?.(args) ?? args, signal, onUpdate, ctx);
+    return { ...result, text: result.content[0].text };
+  }
+  const edit = (path, oldText, newText, encoding?) => call("edit", { path, edits: [{ oldText, newText }], encoding });
+  return { ...folder, call, edit };
+}
+
+export function isRunning(pid: number) {
+  try {
+    if (process.platform === "linux") return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}

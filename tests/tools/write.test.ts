@@ -1,0 +1,56 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { chmodSync, chownSync, linkSync, lstatSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { build } from "rolldown";
+import { expect, test } from "vitest";
+import { writeFileSafelySync } from "../../src/base/safe-write.ts";
+import { project } from "./support.ts";
+
+test("a write keeps the mode and the owner", async () => {
+  const { call, write, read } = project();
+  const path = write("a", "old");
+  if (process.getuid() === 0) chownSync(path, 1234, 1234);
+  chmodSync(path, 0o764);
+  const { mode, uid, gid } = statSync(path);
+  await call("write", { path: "a", content: "new" });
+  expect([read("a"), statSync(path)]).toMatchObject(["new", { mode, uid, gid }]);
+  writeFileSafelySync(path, "secret", { mode: 0o600 });
+  expect(statSync(path).mode & 0o777).toBe(0o600);
+});
+
+test("a dangling link stays a link", async () => {
+  const { call, path, read } = project();
+  symlinkSync("target", path("link"));
+  await call("write", { path: "link", content: "new" });
+  expect([lstatSync(path("link")).isSymbolicLink(), read("target")]).toEqual([true, "new"]);
+});
+
+test("a read-only file, a pipe and a folder are refused", async () => {
+  const { call, write, path, read } = project();
+  chmodSync(write("d/locked", "old"), 0o444);
+  execFileSync("mkfifo", [path("pipe")]);
+  await expect(call("write", { path: "d/locked", content: "" })).rejects.toThrow("read-only");
+  for (const path of ["pipe", "d"]) await expect(call("write", { path, content: "" })).rejects.toThrow("regular file");
+  expect(read("d/locked")).toBe("old");
+});
+
+test("a write that runs out of room leaves the files whole, and no litter", async () => {
+  const { write, read, path, cwd } = project();
+  await build({ input: "src/base/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
+  write("plain", "old");
+  linkSync(write("linked", "old"), path("twin"));
+  const script = `import * as safe from "../safe.mjs";
+    for (const name of ["plain", "linked", "new"]) for (const write of [safe.writeFileSafely, safe.writeFileSafelySync])
+      try { await write(name, "x".repeat(200000)) } catch (error) { console.log(error.code) }`;
+  const limited = 'ulimit -f 16; "$0" --input-type=module -e "$1"';
+  const { stdout } = spawnSync("sh", ["-c", limited, process.execPath, script], { cwd, encoding: "utf8" });
+  expect(stdout).toBe("EFBIG\n".repeat(6));
+  expect([read("plain"), read("twin"), readdirSync(cwd)]).toEqual(["old", "old", ["linked", "plain", "twin"]]);
+});
+
+test("changes to one file apply in the order of the calls, by whatever name", async () => {
+  const { call, edit, write, read, path } = project();
+  linkSync(write("a", "0"), path("hard"));
+  symlinkSync("a", path("soft"));
+  await Promise.all([edit("a", "0", "1"), call("write", { path: "hard", content: "2" }), edit("soft", "2", "3")]);
+  expect(read("a")).toBe("3");
+});
