@@ -82,9 +82,11 @@ describeWith(needsModel, "a real model in process", () => {
   });
 
   test("an answer that fills the context is an overflow", async () => {
-    const answer = await ask([user("word ".repeat(440)), await ask([france]).result(), user("Tell me a long story.")], {
-      maxTokens: 100,
-    }).result();
+    const earlier = await ask([france]).result();
+    const padded = (words) => [user("word ".repeat(words)), earlier, user("Tell me a long story.")];
+    const { usage } = await ask(padded(1), { maxTokens: 1 }).result();
+    const room = model.contextWindow - usage.input - usage.cacheRead;
+    const answer = await ask(padded(room - 5)).result();
     expect(answer).toMatchObject({ content: [{ type: "text" }], failure: { kind: "overflow" } });
   });
 

@@ -5,12 +5,10 @@ import { type Reply, ReplyError, type StreamedCall } from "../../ai/reply.ts";
 import type { Context, StreamOptions, ThinkingBudgets } from "../../ai/request.ts";
 import { constrainFunctions, declareFunctions } from "./functions.ts";
 import { toChatHistory } from "./history.ts";
-import type { Chat, Listeners, Sequence } from "./llama-types.ts";
+import type { Chat, Listeners, Sampling, Sequence } from "./llama-types.ts";
 
 /** Small, since a laptop writes only tens of tokens a second. */
 const THINKING_BUDGETS: Required<ThinkingBudgets> = { minimal: 128, low: 512, medium: 2048, high: 4096 };
-/** Qwen's advice for the default model. A repeat penalty would work against quoting code. */
-const SAMPLING = { temperature: 0.6, topK: 20, topP: 0.95, repeatPenalty: false } as const;
 /** llama.cpp cannot be interrupted within a batch. */
 const TOKENS_PER_BATCH = 128;
 
@@ -42,8 +40,9 @@ export async function generate(chat: Chat, { model, context, options }: Request,
   const outputBefore = sequence.tokenMeter.usedOutputTokens;
   const maxTokens = options.maxTokens ?? model.maxTokens;
   const { metadata } = await chat.generateResponse(history, {
-    ...SAMPLING,
-    temperature: options.temperature ?? SAMPLING.temperature,
+    ...sampling(model, options),
+    // It would work against quoting code.
+    repeatPenalty: false,
     signal: options.signal,
     maxTokens,
     functions: tools.length > 0 && options.toolChoice !== "none" ? constrainFunctions(tools) : undefined,
@@ -74,6 +73,18 @@ async function evaluatePrompt(sequence: Sequence, prompt: number[], signal?: Abo
     await sequence.evaluateWithoutGeneratingNewTokens(tokens.slice(at, at + TOKENS_PER_BATCH));
   }
   return reused;
+}
+
+/** The defaults are Qwen's advice for the default model. */
+function sampling(model: Model, options: StreamOptions): Sampling {
+  const params = { ...model.samplingParams, ...options.samplingParams };
+  const param = (name: string, fallback: number): number =>
+    typeof params[name] === "number" ? params[name] : fallback;
+  return {
+    temperature: options.temperature ?? param("temperature", 0.6),
+    topK: param("top_k", 20),
+    topP: param("top_p", 0.95),
+  };
 }
 
 function thinkingBudget({ reasoning, thinkingBudgets }: StreamOptions): number {

@@ -48,13 +48,10 @@ export type ResponsePart =
   | { type: "segment"; segmentType: "thought"; text: string; ended: true }
   | { type: "functionCall"; name: string; params: unknown; result: string; startsNewChunk: boolean };
 
-interface GenerateOptions extends Listeners {
+interface GenerateOptions extends Sampling, Listeners {
   signal?: AbortSignal;
   functions?: Functions;
   maxTokens: number;
-  temperature: number;
-  topK: number;
-  topP: number;
   repeatPenalty: false;
   budgets: { thoughtTokens: number; includeCurrentResponse: false };
   /** `size` is asked for only when the context is full. */
@@ -69,4 +66,10 @@ export interface Listeners {
     paramsChunk: string;
     done: boolean;
   }): void;
+}
+
+export interface Sampling {
+  temperature: number;
+  topK: number;
+  topP: number;
 }
