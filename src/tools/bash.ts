@@ -61,7 +61,8 @@ export function createBashToolDefinition(
         onUpdate?.(textResult(page.content, detailsOf(output, page)));
       });
       const onText = (_text: string, output: ShellOutput): void => updates.offer(output);
-      const outcome = await execute(command, cwd, options, { signal, timeout, ctx, onText }).finally(updates.stop);
+      const call = { signal, timeout, ctx, onText };
+      const outcome = await execute(command, ctx?.cwd || cwd, options, call).finally(updates.stop);
       return resultOf(outcome, timeout, Math.round((Date.now() - started) / 100) / 10);
     },
   };

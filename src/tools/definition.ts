@@ -29,7 +29,7 @@ export interface ToolDefinition<TParams extends object = object, TDetails = unkn
 
 export type AnyToolDefinition<TContext = ToolContext> = ToolDefinition<Loose, Loose, TContext>;
 
-/** A built-in tool also runs outside a session, with no context. */
+/** A built-in tool works in its session's folder. With no context, it works in the one that it was made for. */
 export type BuiltInTool<TParams extends object, TDetails> = ToolDefinition<TParams, TDetails, ToolContext | undefined>;
 
 /** The tool as the agent loop calls it. The context is fetched for each call, since a session's model can change. */

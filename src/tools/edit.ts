@@ -44,10 +44,11 @@ export function createEditToolDefinition(
     promptGuidelines: ["Put all changes to one file in one edit call, each oldText just long enough to be unique."],
     parameters,
     prepareArguments,
-    async execute(_id, input, signal) {
+    async execute(_id, input, signal, _onUpdate, ctx) {
+      const folder = ctx?.cwd || cwd;
       // The queue is joined before anything is awaited, so that changes apply in the order of the calls.
-      const details = await withFileMutationQueue(resolvePath(input.path, cwd), async () =>
-        (await import("./edit-file.ts")).editFile(input, cwd, options, signal),
+      const details = await withFileMutationQueue(resolvePath(input.path, folder), async () =>
+        (await import("./edit-file.ts")).editFile(input, folder, options, signal),
       );
       const count = input.edits.length;
       return textResult(`Made ${count} ${count === 1 ? "replacement" : "replacements"} in ${input.path}.`, details);

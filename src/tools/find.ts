@@ -52,12 +52,12 @@ export function createFindToolDefinition(
     description: "Find files and folders by name, at any depth. Skips what .gitignore lists.",
     promptSnippet: "Find files by name",
     parameters,
-    async execute(_id, input, signal) {
+    async execute(_id, input, signal, _onUpdate, ctx) {
       const limit = countOr(input.limit, DEFAULT_LIMIT);
       const query = { pattern: input.pattern || "*", path: input.path || ".", limit };
       const { paths, more, problem } = await (operations
-        ? findWith(operations, query, cwd)
-        : findIn(workspace, query, cwd, signal));
+        ? findWith(operations, query, ctx?.cwd || cwd)
+        : findIn(workspace, query, ctx?.cwd || cwd, signal));
       if (paths.length === 0 && !problem) return textResult("No files found", undefined);
       const details: FindToolDetails = more ? { resultLimitReached: limit } : {};
       return listingResult(paths, details, [more && limitNote(limit, "results"), problem]);

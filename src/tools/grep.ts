@@ -60,8 +60,8 @@ export function createGrepToolDefinition(
     description: "Search the text of files. Returns path:line: text for each match. Skips what .gitignore lists.",
     promptSnippet: "Search inside files",
     parameters,
-    async execute(_id, input, signal) {
-      const { folder, target } = await scopeOf(input.path || ".", cwd, workspace, operations);
+    async execute(_id, input, signal, _onUpdate, ctx) {
+      const { folder, target } = await scopeOf(input.path || ".", ctx?.cwd || cwd, workspace, operations);
       const limit = countOr(input.limit, DEFAULT_LIMIT);
       const { hits, more, problem } = await search(workspace, { ...input, limit }, folder, target, signal);
       if (hits.length === 0 && !problem) return textResult("No matches found", undefined);

@@ -5,7 +5,7 @@ import { codeOf } from "../base/errors.ts";
 import { writeFileSafely } from "../base/safe-write.ts";
 import type { FileInfo, SpillFile, Workspace } from "./workspace.ts";
 
-const FIRST_CHUNK_BYTES = 64 * 1024;
+const FIRST_CHUNK_BYTES = 16 * 1024;
 const CHUNK_BYTES = 1024 * 1024;
 
 /** Small operations are synchronous, as a trip through the thread pool costs more than they do. */
@@ -33,9 +33,10 @@ async function* read(path: string): AsyncIterable<Uint8Array> {
   // Non-blocking, in case a pipe has taken the file's place.
   const fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
   try {
+    const first = Buffer.allocUnsafe(FIRST_CHUNK_BYTES);
     for (let total = 0; ; ) {
-      const isLarge = total >= FIRST_CHUNK_BYTES;
-      const chunk = Buffer.allocUnsafe(isLarge ? CHUNK_BYTES : FIRST_CHUNK_BYTES);
+      const isLarge = total >= first.length;
+      const chunk = isLarge ? Buffer.allocUnsafe(CHUNK_BYTES) : first.subarray(total);
       const length = isLarge ? await readInPool(fd, chunk) : fs.readSync(fd, chunk);
       if (length === 0) return;
       total += length;

@@ -45,10 +45,10 @@ export function createLsToolDefinition(
     description: "List a folder in alphabetical order, dotfiles included. Folders end in a slash.",
     promptSnippet: "List a folder",
     parameters,
-    async execute(_id, input, signal) {
+    async execute(_id, input, signal, _onUpdate, ctx) {
       const files = options.operations ?? operationsOf(options.workspace ?? localWorkspace);
       const isFolder = async (path: string): Promise<boolean> => (await files.stat(path)).isDirectory();
-      const folder = resolvePath(input.path || ".", cwd);
+      const folder = resolvePath(input.path || ".", ctx?.cwd || cwd);
       if (!(await files.exists(folder))) throw notFound(folder);
       if (!(await isFolder(folder))) throw new PinionError(`${folder} is not a directory.`);
       const names = (await files.readdir(folder)).toSorted(new Intl.Collator("en").compare);

@@ -75,7 +75,7 @@ export function createReadToolDefinition(
     outputSchema,
     async execute(_id, { path, offset, limit, encoding }, signal, _onUpdate, ctx) {
       signal?.throwIfAborted();
-      const file = await open(path, cwd, options, signal);
+      const file = await open(path, ctx?.cwd || cwd, options, signal);
       const { start, chunks, close } = await peek(file.chunks, signal);
       try {
         if (file.imageType ?? detectImageType(start)) return await readImage(path, chunks, options, ctx);

@@ -37,9 +37,9 @@ export function createWriteToolDefinition(
     promptSnippet: "Create or replace a whole file",
     promptGuidelines: ["Change part of a file with edit; keep write for new files and full rewrites."],
     parameters,
-    async execute(_id, { path: given, content }, signal) {
+    async execute(_id, { path: given, content }, signal, _onUpdate, ctx) {
       if (/(^|\/)$/.test(given)) throw new PinionError(`The path "${given}" lacks a file name.`);
-      const path = resolvePath(given, cwd);
+      const path = resolvePath(given, ctx?.cwd || cwd);
       await withFileMutationQueue(path, async () => {
         signal?.throwIfAborted();
         await files.mkdir(dirname(path));

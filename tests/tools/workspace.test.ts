@@ -20,6 +20,23 @@ test("every tool works through the workspace", async () => {
   for (const name of ["find", "ls"]) await expect(call(name, { pattern: "*" })).rejects.toThrow("sealed");
 });
 
+test("the session's folder outranks the one that a tool was made for", async () => {
+  const { call, write, path } = project();
+  write("sub/a", "");
+  const session = { ctx: { cwd: path("sub") } };
+  await call("write", { path: "b", content: "1" }, session);
+  await call("edit", { path: "b", oldText: "1", newText: "2" }, session);
+  const args = {
+    read: { path: "b" },
+    bash: { command: "cat b" },
+    grep: { pattern: "2" },
+    find: { pattern: "b" },
+    ls: {},
+  };
+  const results = await Promise.all(Object.entries(args).map(([name, each]) => call(name, each, session)));
+  expect(results.map(({ text }) => text)).toEqual(["2", "2", "b:1: 2", "b", "a\nb"]);
+});
+
 test("operations replace the workspace", async () => {
   const files = new Map();
   const operations = {
