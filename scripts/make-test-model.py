@@ -75,6 +75,8 @@ def main(output: Path) -> None:
     unfinished = output.with_suffix(".part")
     writer = gguf.GGUFWriter(unfinished, "llama")
     add_architecture(writer, config)
+    # Always the likeliest token, so that tests repeat.
+    writer.add_sampling_temp(0.0)
     add_tokenizer(writer, config)
     add_weights(writer, config)
     writer.write_header_to_file()

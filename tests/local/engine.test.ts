@@ -12,7 +12,7 @@ describeWith(needsModel, "a real model in process", () => {
   afterAll(() => local.dispose());
   const model = { ...localModel(weights), contextWindow: 512 };
   const ask = (messages: Message[], options = {}, tools = []) =>
-    local.stream(model, { systemPrompt: "Be brief.", messages, tools }, { temperature: 0, maxTokens: 12, ...options });
+    local.stream(model, { systemPrompt: "Be brief.", messages, tools }, { maxTokens: 12, ...options });
   const france = user("What is the capital of France?");
 
   test("streams an answer, and evaluates only what is new in the next turn", async () => {

@@ -1,5 +1,5 @@
 import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
-import { connect } from "node:net";
+import { get } from "node:http";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { LocalModels } from "../../src/models/local/engine.ts";
@@ -118,22 +118,15 @@ test("HF_TOKEN goes to the hub, and not to the server that it redirects to", asy
 
 test("every request goes through the proxy", async () => {
   const { prepare, has } = await firstUse();
-  const proxy = await listen(() => {});
-  const tunnels = [];
-  proxy.server.on("connect", (request, client) => {
-    tunnels.push(request.url);
-    const upstream = connect(Number(request.url.split(":")[1]), "127.0.0.1");
-    client.write("HTTP/1.1 200 OK\r\n\r\n");
-    client
-      .on("error", () => {})
-      .pipe(upstream)
-      .on("error", () => {})
-      .pipe(client);
+  const forwarded = [];
+  const proxy = await listen((request, response) => {
+    forwarded.push(request.url);
+    get(request.url, (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers)));
   });
   vi.stubEnv("http_proxy", proxy.url);
   for (const name of ["no_proxy", "NO_PROXY"]) vi.stubEnv(name, "");
   await prepare();
-  expect([tunnels.length, has()]).toEqual([3, true]);
+  expect([forwarded.length, has()]).toEqual([3, true]);
 });
 
 test("a repository gives its Q4_K_M file, unless another is named", async () => {

@@ -40,7 +40,7 @@ export async function generate(chat: Chat, { model, context, options }: Request,
   const outputBefore = sequence.tokenMeter.usedOutputTokens;
   const maxTokens = options.maxTokens ?? model.maxTokens;
   const { metadata } = await chat.generateResponse(history, {
-    ...sampling(model, options),
+    ...sampling(sequence, model, options),
     // It would work against quoting code.
     repeatPenalty: false,
     signal: options.signal,
@@ -75,9 +75,15 @@ async function evaluatePrompt(sequence: Sequence, prompt: number[], signal?: Abo
   return reused;
 }
 
-/** The defaults are Qwen's advice for the default model. */
-function sampling(model: Model, options: StreamOptions): Sampling {
-  const params = { ...model.samplingParams, ...options.samplingParams };
+/** The request decides, then the advice in the model's file, then Qwen's advice for the default model. */
+function sampling(sequence: Sequence, model: Model, options: StreamOptions): Sampling {
+  const { temp, ...advice } = sequence.model.fileInfo.metadata.general?.sampling ?? {};
+  const params: Record<string, unknown> = {
+    temperature: temp,
+    ...advice,
+    ...model.samplingParams,
+    ...options.samplingParams,
+  };
   const param = (name: string, fallback: number): number =>
     typeof params[name] === "number" ? params[name] : fallback;
   return {

@@ -1,8 +1,7 @@
 // The two things asked of Hugging Face: a repository's files, and one file's bytes.
-import http, { type IncomingMessage } from "node:http";
-import https from "node:https";
+import type { IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
-import { getProxyForUrl } from "proxy-from-env";
+import { openRequest, parseHttpUrl, proxyFor } from "../../ai/http/route.ts";
 import { messageOf, PinionError, UsageError } from "../../base/errors.ts";
 
 export interface HubFile {
@@ -39,7 +38,7 @@ export function openFile(file: HubFile, offset: number, signal?: AbortSignal): P
 
 function hubUrl(path: string): URL {
   const endpoint = process.env.HF_ENDPOINT?.trim() || "https://huggingface.co";
-  if (!/^https?:\/\//i.test(endpoint) || !URL.canParse(endpoint))
+  if (!parseHttpUrl(endpoint))
     throw new UsageError(`HF_ENDPOINT must be a URL such as https://huggingface.co, not "${endpoint}".`);
   return new URL(`${endpoint.replace(/\/+$/, "")}/${path}`);
 }
@@ -72,10 +71,9 @@ function refusal({ host }: URL, repository: string, status: number): PinionError
 }
 
 async function send(url: URL, headers: Record<string, string>, signal?: AbortSignal): Promise<IncomingMessage> {
-  const proxy = getProxyForUrl(url.href);
-  const agent = proxy ? new (await import("https-proxy-agent")).HttpsProxyAgent(proxy) : false;
+  const request = await openRequest(url, proxyFor(url), { headers, signal });
   return new Promise((resolve, reject) => {
-    const request = (url.protocol === "https:" ? https : http).get(url, { headers, agent, signal }, resolve);
+    request.on("response", resolve).end();
     request.setTimeout(IDLE_TIMEOUT_MS, () => request.destroy(new Error("no answer for a minute")));
     request.on("error", (error) => {
       const message = `Could not reach ${url.host} (${messageOf(error)}). Check the network, or set HF_ENDPOINT to a mirror.`;

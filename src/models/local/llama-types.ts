@@ -14,6 +14,7 @@ export interface Llama {
 
 interface Weights {
   readonly tokenizer: unknown;
+  readonly fileInfo: { metadata: { general?: { sampling?: { temp?: number; top_k?: number; top_p?: number } } } };
   createContext(options: { contextSize: { max: number } }): Promise<{ getSequence(): Sequence }>;
 }
 

@@ -20,8 +20,8 @@ export interface LoadedModel {
 export async function loadModel(files: ModelFiles, contextWindow: number, signal: AbortSignal): Promise<LoadedModel> {
   const { llama, LlamaChat } = await startEngine(files.engine);
   try {
-    // The default is at least four threads, and threads that wait for a core slow all the others.
-    llama.maxThreads = Math.min(llama.cpuMathCores, availableParallelism());
+    // A thread that waits for a core stalls all the others, so one core is left to the rest of the machine.
+    llama.maxThreads = Math.max(1, Math.min(llama.cpuMathCores, availableParallelism() - 1));
     const weights = await llama.loadModel({ modelPath: files.weights, loadSignal: signal });
     const context = await weights.createContext({ contextSize: { max: contextWindow } });
     return { chat: new LlamaChat({ contextSequence: context.getSequence() }), dispose: () => llama.dispose() };
