@@ -34,7 +34,7 @@ export class EventStream<T, R = T> implements ReadableEvents<T, R> {
   #wakeReader: (() => void) | undefined;
   #wakeWriter: (() => void) | undefined;
   #reading = false;
-  #resolve!: (result: R) => void;
+  #resolve!: (result: R | Promise<R>) => void;
   readonly #result = new Promise<R>((resolve) => {
     this.#resolve = resolve;
   });
@@ -53,7 +53,7 @@ export class EventStream<T, R = T> implements ReadableEvents<T, R> {
     else this.#wake();
   }
 
-  end(result?: R): void {
+  end(result?: R | Promise<R>): void {
     this.#ended = true;
     if (result !== undefined) this.#resolve(result);
     this.#wake();
@@ -119,4 +119,12 @@ export class AssistantMessageEventStream extends EventStream<AssistantMessageEve
 
 export function createAssistantMessageEventStream(): AssistantMessageEventStream {
   return new AssistantMessageEventStream();
+}
+
+/** The events in batches, from a stream that may offer them only one by one. */
+export function batchesOf<T>(events: ReadableEvents<T, unknown>): AsyncIterable<T[]> {
+  async function* singly(): AsyncGenerator<T[]> {
+    for await (const event of events) yield [event];
+  }
+  return events.batches?.() ?? singly();
 }

@@ -1,4 +1,4 @@
-import type { Diagnostic } from "../../base/diagnostic.ts";
+import { type Diagnostic, throwErrors } from "../../base/diagnostic.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { hasTrustRequiringProjectResources, savedTrust } from "../trust-lookup.ts";
 import { type CheckedSettings, checkSettings } from "./check.ts";
@@ -159,9 +159,4 @@ export class LayeredSettings {
     const error = thrown instanceof Error ? thrown : new Error(String(thrown));
     this.#errors.push({ scope, path: this.#origin[scope].path, error });
   }
-}
-
-function throwErrors(diagnostics: Diagnostic[]): void {
-  const errors = diagnostics.filter(({ type }) => type === "error");
-  if (errors.length > 0) throw new UsageError(errors.map(({ message }) => message).join("\n"));
 }

@@ -1,0 +1,206 @@
+import type { ImageContent, Message } from "../ai/messages.ts";
+import type { StreamOptions } from "../ai/request.ts";
+import { UsageError } from "../base/errors.ts";
+import { Listeners } from "../base/listeners.ts";
+import type { AgentEvent } from "./events.ts";
+import type { AgentLoopConfig, AgentLoopTurnUpdate, AgentTurnContext, Answer, LoopHooks, StreamFn } from "./hooks.ts";
+import { runAgentLoop } from "./loop.ts";
+import { type AgentMessage, userMessage } from "./messages.ts";
+import { MessageQueue, type QueueMode } from "./queue.ts";
+import { type AgentInitialState, type AgentState, createState, type LiveState, track } from "./state.ts";
+
+/** The options that stay on an agent as properties, and may be replaced between runs. */
+export interface AgentSettings extends LoopHooks, Omit<StreamOptions, "signal" | "reasoning"> {
+  prepareNextTurn?: (signal?: AbortSignal) => Answer<AgentLoopTurnUpdate>;
+  prepareNextTurnWithContext?: (turn: AgentTurnContext, signal?: AbortSignal) => Answer<AgentLoopTurnUpdate>;
+}
+
+export interface AgentOptions extends AgentSettings {
+  initialState?: AgentInitialState;
+  streamFn: StreamFn;
+  /** Runs before each request. The default drops every custom message. */
+  convertToLlm?: AgentLoopConfig["convertToLlm"];
+  steeringMode?: QueueMode;
+  followUpMode?: QueueMode;
+}
+
+const LLM_ROLES: readonly string[] = ["system", "user", "assistant", "toolResult"];
+
+export interface Agent extends AgentSettings {}
+
+/** The loop with state: a conversation in memory, its subscribers, and the messages that wait for a turn. */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: the constructor copies the settings, and all are optional
+export class Agent {
+  convertToLlm: AgentLoopConfig["convertToLlm"];
+  streamFunction: StreamFn;
+  readonly #state: LiveState;
+  readonly #listeners = new Listeners<[AgentEvent, AbortSignal]>();
+  readonly #steering: MessageQueue;
+  readonly #followUps: MessageQueue;
+  #controller: AbortController | undefined;
+  #idle: Promise<unknown> = Promise.resolve();
+
+  constructor({ initialState = {}, streamFn, convertToLlm, steeringMode, followUpMode, ...settings }: AgentOptions) {
+    Object.assign(this, settings);
+    this.streamFunction = streamFn;
+    this.convertToLlm = convertToLlm ?? ((all) => all.filter((one): one is Message => LLM_ROLES.includes(one.role)));
+    this.#steering = new MessageQueue(steeringMode);
+    this.#followUps = new MessageQueue(followUpMode);
+    this.#state = createState(initialState);
+  }
+
+  get state(): AgentState {
+    return this.#state;
+  }
+
+  /** The signal of the run in progress. */
+  get signal(): AbortSignal | undefined {
+    return this.#controller?.signal;
+  }
+
+  get steeringMode(): QueueMode {
+    return this.#steering.mode;
+  }
+
+  set steeringMode(mode: QueueMode) {
+    this.#steering.mode = mode;
+  }
+
+  get followUpMode(): QueueMode {
+    return this.#followUps.mode;
+  }
+
+  set followUpMode(mode: QueueMode) {
+    this.#followUps.mode = mode;
+  }
+
+  /** The loop waits for a listener that returns a promise. */
+  subscribe(listener: (event: AgentEvent, signal: AbortSignal) => unknown): () => void {
+    return this.#listeners.add(listener);
+  }
+
+  /** Queues a message for the next turn, after the running tools. */
+  steer(message: AgentMessage): void {
+    this.#steering.messages.push(message);
+  }
+
+  /** Queues a message for when the run would otherwise end. */
+  followUp(message: AgentMessage): void {
+    this.#followUps.messages.push(message);
+  }
+
+  clearSteeringQueue(): void {
+    this.#steering.messages = [];
+  }
+
+  clearFollowUpQueue(): void {
+    this.#followUps.messages = [];
+  }
+
+  clearAllQueues(): void {
+    this.clearSteeringQueue();
+    this.clearFollowUpQueue();
+  }
+
+  hasQueuedMessages(): boolean {
+    return this.peekQueuedMessages().length > 0;
+  }
+
+  /** The queued messages that would be delivered next. */
+  peekQueuedMessages(): AgentMessage[] {
+    return this.#nextQueue().peek();
+  }
+
+  abort(): void {
+    this.#controller?.abort();
+  }
+
+  async waitForIdle(): Promise<void> {
+    await this.#idle;
+  }
+
+  /** Forgets the conversation and the queues. The prompt and the tools stay. */
+  reset(): void {
+    this.#assertIdle();
+    this.#state.messages = this.#state.messages.filter((message) => message.role === "system");
+    this.#state.errorMessage = undefined;
+    this.clearAllQueues();
+  }
+
+  /** Runs until the model stops. A failed request does not reject: it is the last message, and `state.errorMessage`. */
+  async prompt(input: string | AgentMessage | AgentMessage[], images?: ImageContent[]): Promise<void> {
+    await this.#run(typeof input === "string" ? [userMessage(input, images)] : [input].flat());
+  }
+
+  /** Runs with no new message: the conversation must await a reply, or a message must be queued. */
+  async continue(): Promise<void> {
+    this.#assertIdle();
+    const last = this.#state.messages.findLast((message) => message.role !== "system");
+    if (last && last.role !== "assistant") return this.#run([]);
+    if (!this.hasQueuedMessages()) throw new UsageError("There is nothing to continue: no message awaits a reply.");
+    // The loop takes steering by itself.
+    return this.#run(this.#nextQueue() === this.#steering ? [] : this.#followUps.take());
+  }
+
+  #nextQueue(): MessageQueue {
+    return this.#steering.messages.length > 0 ? this.#steering : this.#followUps;
+  }
+
+  #assertIdle(): void {
+    if (this.#controller)
+      throw new UsageError("The agent is already running. Use steer() or followUp(), or wait for it.");
+  }
+
+  async #run(prompts: AgentMessage[]): Promise<void> {
+    this.#assertIdle();
+    const state = this.#state;
+    this.#controller = new AbortController();
+    const { signal } = this.#controller;
+    Object.assign(state, { isStreaming: true, errorMessage: undefined });
+    const emit = (event: AgentEvent): Promise<void> | undefined => {
+      track(state, event);
+      return this.#listeners.notifyInTurn(event, signal);
+    };
+    const running = runAgentLoop(prompts, state, this.#loopConfig(signal), emit, signal, this.streamFunction).finally(
+      () => {
+        Object.assign(state, { isStreaming: false, streamingMessage: undefined });
+        state.pendingToolCalls.clear();
+        this.#controller = undefined;
+      },
+    );
+    this.#idle = Promise.allSettled([running]);
+    await running;
+  }
+
+  #loopConfig(signal: AbortSignal): AgentLoopConfig {
+    const state = this.#state;
+    const snapshot = ({ messages, tools, model, thinkingLevel }: AgentState): Partial<AgentState> => ({
+      messages,
+      tools,
+      model,
+      thinkingLevel,
+    });
+    let seen = snapshot(state);
+    return {
+      ...this,
+      model: state.model,
+      reasoning: state.thinkingLevel === "off" ? undefined : state.thinkingLevel,
+      getSteeringMessages: () => this.#steering.take(),
+      getFollowUpMessages: () => this.#followUps.take(),
+      prepareNextTurn: async (turn) => {
+        const update = await (this.prepareNextTurnWithContext?.(turn, signal) ?? this.prepareNextTurn?.(signal));
+        // Only what was assigned since the last turn overrides what a hook chose earlier.
+        const changed = <Key extends keyof AgentState>(key: Key): AgentState[Key] | undefined =>
+          state[key] === seen[key] ? undefined : state[key];
+        const [messages, tools] = [changed("messages"), changed("tools")];
+        const context = (messages || tools) && {
+          messages: messages ?? turn.context.messages,
+          tools: tools ?? turn.context.tools,
+        };
+        const next = { context, model: changed("model"), thinkingLevel: changed("thinkingLevel"), ...update };
+        seen = snapshot(state);
+        return next;
+      },
+    };
+  }
+}

@@ -1,0 +1,10 @@
+// The entry `pinion-agent/core`: the loop, with no files and no settings.
+export { Agent, type AgentOptions } from "./agent/agent.ts";
+export type * from "./agent/events.ts";
+export type * from "./agent/hooks.ts";
+export { agentLoop, runAgentLoop } from "./agent/loop.ts";
+export type { AgentMessage, CustomAgentMessages } from "./agent/messages.ts";
+export type { QueueMode } from "./agent/queue.ts";
+export type { AgentInitialState, AgentState } from "./agent/state.ts";
+export type * from "./agent/tool.ts";
+export { type AgentToolCallOutcome, type RunToolCallOptions, runToolCall } from "./agent/tool-call.ts";
