@@ -1,0 +1,85 @@
+import { statSync } from "node:fs";
+import type { ThinkingLevel } from "../agent/hooks.ts";
+import type { Model } from "../ai/model.ts";
+import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
+import { UsageError } from "../base/errors.ts";
+import { resolvePath } from "../config/paths.ts";
+import { getDefaultSessionDir, SessionManager } from "../history/session-manager.ts";
+import { chooseInitialModel } from "../models/initial-model.ts";
+import { AgentSession } from "../session/agent-session.ts";
+import { createSessionAgent } from "../session/create-agent.ts";
+import type { ToolChoices } from "../session/tool-selection.ts";
+import type { AnyToolDefinition } from "../tools/definition.ts";
+import {
+  type AgentSessionServices,
+  type CreateAgentSessionServicesOptions,
+  createAgentSessionServices,
+} from "./services.ts";
+
+interface SessionChoices extends ToolChoices {
+  model?: Model;
+  thinkingLevel?: ThinkingLevel;
+  customTools?: AnyToolDefinition[];
+}
+
+export interface CreateAgentSessionFromServicesOptions extends SessionChoices {
+  services: AgentSessionServices;
+  sessionManager: SessionManager;
+}
+
+export interface CreateAgentSessionOptions extends SessionChoices, Partial<CreateAgentSessionServicesOptions> {
+  /** By default a new session file, in the agent folder. */
+  sessionManager?: SessionManager;
+}
+
+export interface CreateAgentSessionResult {
+  session: AgentSession;
+  /** Set when a continued session's model could not be used. */
+  modelFallbackMessage?: string;
+}
+
+/** A session, with the user's settings, models and instructions wherever an option does not replace them. */
+export async function createAgentSession(
+  options: CreateAgentSessionOptions = {},
+): Promise<CreateAgentSessionResult & { diagnostics: Diagnostic[] }> {
+  const cwd = options.cwd ?? options.sessionManager?.getCwd() ?? process.cwd();
+  const services = await createAgentSessionServices({ ...options, cwd });
+  const sessionManager = options.sessionManager ?? SessionManager.create(services.cwd, sessionDirOf(services));
+  const created = await createAgentSessionFromServices({ ...options, services, sessionManager });
+  return { ...created, diagnostics: services.diagnostics };
+}
+
+/** Refuses services with an error among their diagnostics, so that no run starts on settings that nobody chose. */
+export async function createAgentSessionFromServices(
+  options: CreateAgentSessionFromServicesOptions,
+): Promise<CreateAgentSessionResult> {
+  const { services, sessionManager: history } = options;
+  const { cwd, modelRuntime: models, settingsManager: settings } = services;
+  throwErrors(services.diagnostics);
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new UsageError(`The session's folder ${cwd} does not exist. Restore it, or use --fork to go on in another.`);
+  }
+  try {
+    history.claim();
+    history.catchUp();
+    const context = history.buildSessionContext();
+    services.diagnostics.push(...history.takeWarnings().map((message): Diagnostic => ({ type: "warning", message })));
+    const stored = context.model ? context : undefined;
+    const { fallbackMessage, ...initialState } = chooseInitialModel(models, settings, { ...options, stored });
+    const agent = createSessionAgent({ history, settings, models }, initialState);
+    return { session: new AgentSession({ ...options, ...services, agent }), modelFallbackMessage: fallbackMessage };
+  } catch (thrown) {
+    history.close();
+    throw thrown;
+  }
+}
+
+/** Where new sessions go: the variable, then the setting, then the folder's own place in the agent folder. */
+export function sessionDirOf({
+  cwd,
+  agentDir,
+  settingsManager,
+}: Pick<AgentSessionServices, "cwd" | "agentDir" | "settingsManager">): string {
+  const chosen = process.env.PI_CODING_AGENT_SESSION_DIR || settingsManager.current.sessionDir;
+  return chosen ? resolvePath(chosen, cwd) : getDefaultSessionDir(cwd, agentDir);
+}

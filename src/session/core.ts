@@ -1,0 +1,15 @@
+import type { Agent } from "../agent/agent.ts";
+import type { SettingsManager } from "../config/settings-manager.ts";
+import type { SessionManager } from "../history/session-manager.ts";
+import type { ModelRuntime } from "../models/model-runtime.ts";
+import type { AgentSessionEvent } from "./events.ts";
+
+/** What the parts of one session share. */
+export interface SessionCore {
+  cwd: string;
+  agent: Agent;
+  history: SessionManager;
+  settings: SettingsManager;
+  models: ModelRuntime;
+  emit(event: AgentSessionEvent): void;
+}

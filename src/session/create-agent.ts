@@ -1,0 +1,34 @@
+import { Agent } from "../agent/agent.ts";
+import type { AgentInitialState } from "../agent/state.ts";
+import type { Message } from "../ai/messages.ts";
+import { convertToLlm } from "../history/messages.ts";
+import type { SessionCore } from "./core.ts";
+
+/** An agent that asks its models through the runtime, as the settings say. */
+export function createSessionAgent(
+  { history, settings, models }: Pick<SessionCore, "history" | "settings" | "models">,
+  initialState: AgentInitialState,
+): Agent {
+  const { steeringMode, followUpMode, thinkingBudgets } = settings.current;
+  return new Agent({
+    initialState,
+    steeringMode,
+    followUpMode,
+    thinkingBudgets,
+    sessionId: history.getSessionId(),
+    convertToLlm: (messages) =>
+      settings.current.images.blockImages ? convertToLlm(messages).map(withoutImages) : convertToLlm(messages),
+    streamFn(model, context, options) {
+      const { httpProxy: proxy, httpIdleTimeoutMs, retry } = settings.current;
+      const timeoutMs = retry.provider.timeoutMs ?? httpIdleTimeoutMs;
+      return models.streamSimple(model, context, { proxy, timeoutMs, ...options });
+    },
+  });
+}
+
+function withoutImages(message: Message): Message {
+  if (message.role !== "user" && message.role !== "toolResult") return message;
+  if (typeof message.content === "string" || message.content.every(({ type }) => type === "text")) return message;
+  const note = { type: "text", text: "(An image was left out, because the settings block images.)" } as const;
+  return { ...message, content: message.content.map((block) => (block.type === "image" ? note : block)) };
+}

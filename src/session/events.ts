@@ -1,0 +1,18 @@
+import type { AgentEvent } from "../agent/events.ts";
+import type { ThinkingLevel } from "../agent/hooks.ts";
+import type { AgentMessage } from "../agent/messages.ts";
+import type { SessionEntry } from "../history/entries.ts";
+import type { RunResult } from "./run-result.ts";
+
+export type AgentSessionEvent =
+  | Exclude<AgentEvent, { type: "agent_end" }>
+  | { type: "agent_end"; messages: AgentMessage[]; willRetry: boolean }
+  | { type: "agent_settled"; aborted: boolean; result: RunResult }
+  | { type: "queue_update"; steering: readonly string[]; followUp: readonly string[] }
+  | { type: "entry_appended"; entry: SessionEntry }
+  | { type: "session_info_changed"; name: string | undefined }
+  | { type: "thinking_level_changed"; level: ThinkingLevel }
+  | { type: "auto_retry_start"; attempt: number; maxAttempts: number; delayMs: number; errorMessage: string }
+  | { type: "auto_retry_end"; success: boolean; attempt: number; finalError?: string };
+
+export type AgentSessionEventListener = (event: AgentSessionEvent) => void;

@@ -1,0 +1,54 @@
+import type { AgentMessage } from "../agent/messages.ts";
+import { contentText, type UserMessage } from "../ai/messages.ts";
+import type { SessionCore } from "./core.ts";
+
+export type Delivery = "steer" | "followUp";
+
+export interface QueuedTexts {
+  steering: string[];
+  followUp: string[];
+}
+
+/** The user's messages that wait for a turn. */
+export class Inbox {
+  readonly #core: SessionCore;
+  readonly #waiting = new Map<AgentMessage, { delivery: Delivery; text: string }>();
+
+  constructor(core: SessionCore) {
+    this.#core = core;
+  }
+
+  get size(): number {
+    return this.#waiting.size;
+  }
+
+  texts(): QueuedTexts {
+    const all = [...this.#waiting.values()];
+    const of = (wanted: Delivery): string[] => all.flatMap(({ delivery, text }) => (delivery === wanted ? text : []));
+    return { steering: of("steer"), followUp: of("followUp") };
+  }
+
+  add(delivery: Delivery, message: UserMessage): void {
+    this.#waiting.set(message, { delivery, text: contentText(message.content) });
+    this.#core.agent[delivery](message);
+    this.#announce();
+  }
+
+  /** Notes that a message has entered the conversation. */
+  delivered(message: AgentMessage): void {
+    if (this.#waiting.delete(message)) this.#announce();
+  }
+
+  /** Empties both queues, and returns what was in them. */
+  clear(): QueuedTexts {
+    const texts = this.texts();
+    this.#waiting.clear();
+    this.#core.agent.clearAllQueues();
+    this.#announce();
+    return texts;
+  }
+
+  #announce(): void {
+    this.#core.emit({ type: "queue_update", ...this.texts() });
+  }
+}

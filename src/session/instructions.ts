@@ -1,0 +1,58 @@
+import type { SystemMessage } from "../ai/messages.ts";
+import { getCurrentSystemMessage, getToolStateChanges } from "../ai/transcript.ts";
+import { type BuildSystemPromptOptions, buildSystemPromptSections } from "../resources/system-prompt.ts";
+import type { SessionCore } from "./core.ts";
+import type { ToolSet } from "./tool-set.ts";
+
+/** Where a session's instructions come from. */
+export interface InstructionSource {
+  getAgentsFiles(): { agentsFiles: { path: string; content: string }[] };
+  getSystemPrompt(): string | undefined;
+  getAppendSystemPrompt(): string[];
+}
+
+/** The system prompt, and the message that brings the conversation up to date with it. */
+export class Instructions {
+  readonly #core: SessionCore;
+  readonly #source: InstructionSource;
+  readonly #tools: ToolSet;
+
+  constructor(core: SessionCore, source: InstructionSource, tools: ToolSet) {
+    this.#core = core;
+    this.#source = source;
+    this.#tools = tools;
+  }
+
+  options(): BuildSystemPromptOptions {
+    const tools = this.#tools.active();
+    return {
+      cwd: this.#core.cwd,
+      customPrompt: this.#source.getSystemPrompt(),
+      appendSystemPrompt: this.#source.getAppendSystemPrompt().join("\n\n"),
+      contextFiles: this.#source.getAgentsFiles().agentsFiles,
+      selectedTools: tools.map(({ name }) => name),
+      toolSnippets: Object.fromEntries(
+        tools.flatMap(({ name, promptSnippet }) => (promptSnippet ? [[name, promptSnippet]] : [])),
+      ),
+      toolGuidelines: Object.fromEntries(tools.map(({ name, promptGuidelines = [] }) => [name, promptGuidelines])),
+    };
+  }
+
+  /** What changed in the prompt or the tools since the model was last told: one message, or none. */
+  update(): SystemMessage[] {
+    const { messages, tools } = this.#core.agent.state;
+    const { sections: told = {}, toolsAdded: declared = [] } = getCurrentSystemMessage(messages) ?? {};
+    const wanted = buildSystemPromptSections(this.options());
+    const changed = Object.keys({ ...wanted, ...told }).filter(
+      (name) => (wanted[name] ?? null) !== (told[name] ?? null),
+    );
+    const { toolsAdded, toolsRemoved } = getToolStateChanges(declared, tools);
+    if (changed.length + toolsAdded.length + toolsRemoved.length === 0) return [];
+    const sections = Object.fromEntries(changed.map((name) => [name, wanted[name] ?? null]));
+    const toolChanges = {
+      ...(toolsAdded.length > 0 && { toolsAdded }),
+      ...(toolsRemoved.length > 0 && { toolsRemoved }),
+    };
+    return [{ role: "system", content: "", sections, ...toolChanges, timestamp: Date.now() }];
+  }
+}

@@ -1,0 +1,11 @@
+import type { BashToolOptions } from "../tools/bash.ts";
+import type { SessionCore } from "./core.ts";
+
+export function shellOptionsOf({ settings, models }: SessionCore): BashToolOptions {
+  return {
+    shellPath: settings.current.shellPath,
+    commandPrefix: settings.current.shellCommandPrefix,
+    passVariables: settings.current.shellPassEnv,
+    secretVariables: () => models.getSecretVariables(),
+  };
+}

@@ -1,0 +1,74 @@
+import { distance } from "fastest-levenshtein";
+import { UsageError } from "../base/errors.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { matchesWildcard } from "../base/wildcard.ts";
+import { BUILT_IN_TOOL_NAMES } from "../tools/built-in.ts";
+
+export interface ToolChoices {
+  /** The only tools that may run, as names or `*` patterns. Or `+name` and `-name`, to adjust the defaults. */
+  tools?: string[];
+  /** Tools that may never run, as names or patterns. */
+  excludeTools?: string[];
+  noTools?: "all" | "builtin";
+}
+
+/** What the caller's choices say of each tool, whenever it is registered. */
+export class ToolSelection {
+  readonly #choices: ToolChoices;
+  readonly #allowlist: string[] | undefined;
+  readonly #adjustments: string[];
+
+  constructor(choices: ToolChoices) {
+    const { tools, noTools } = choices;
+    this.#choices = choices;
+    this.#adjustments = tools?.filter((entry) => /^[+-]/.test(entry)) ?? [];
+    if (this.#adjustments.length > 0 && this.#adjustments.length !== tools?.length) {
+      throw new UsageError("A list of tools holds either plain names or +name and -name entries, not both.");
+    }
+    this.#allowlist =
+      (this.#adjustments.length === 0 ? tools : undefined) ?? (noTools === "all" ? this.#added() : undefined);
+  }
+
+  allows(name: string): boolean {
+    const matches = (pattern: string): boolean => matchesWildcard(name, pattern);
+    return (this.#allowlist?.some(matches) ?? true) && !this.#choices.excludeTools?.some(matches);
+  }
+
+  /** Whether an allowed tool is on from the start. `defaults` are the tools that the settings turn on. */
+  startsActive(
+    { name, defaultActive = true }: { name: string; defaultActive?: boolean },
+    defaults: readonly string[],
+  ): boolean {
+    if (this.#allowlist) return true;
+    const adjustment = this.#adjustments.findLast((entry) => entry.slice(1) === name);
+    if (adjustment) return adjustment.startsWith("+");
+    if (!(BUILT_IN_TOOL_NAMES as readonly string[]).includes(name)) return defaultActive || defaults.includes(name);
+    return !this.#choices.noTools && defaults.includes(name);
+  }
+
+  /** A name that matches nothing is a mistake. In a list of exclusions, it would leave a tool on. */
+  assertAllMatch(known: readonly string[], defaultTools: readonly string[]): void {
+    // Settings outlive any one run, and may name a tool of Pi's or of an extension that is off. Only a slip is refused.
+    const slips = defaultTools.filter((entry) =>
+      known.some((name) => distance(name, entry.replace(/^[+-]/, "")) <= Math.min(2, name.length / 2)),
+    );
+    const lists = {
+      "the tools": this.#choices.tools,
+      "the excluded tools": this.#choices.excludeTools,
+      "the defaultTools setting": slips,
+    };
+    for (const [where, entries = []] of Object.entries(lists)) {
+      const stray = entries
+        .map((entry) => entry.replace(/^[+-]/, ""))
+        .find((pattern) => !known.some((name) => matchesWildcard(name, pattern)));
+      if (stray === undefined) continue;
+      throw new UsageError(
+        `Unknown tool "${stray}" in ${where}.${didYouMean(stray, known) || ` Known: ${known.join(", ")}.`}`,
+      );
+    }
+  }
+
+  #added(): string[] {
+    return this.#adjustments.flatMap((entry) => (entry.startsWith("+") ? entry.slice(1) : []));
+  }
+}
