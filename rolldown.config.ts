@@ -7,14 +7,16 @@ import manifest from "./package.json" with { type: "json" };
  * streams. `process.getBuiltinModule` does not.
  */
 function cheapBuiltins(): Plugin {
-  const prefix = "\0builtin:";
+  const rewrite = (statement: string, bindings: string | undefined, id: string): string => {
+    if (!isBuiltin(id)) return statement;
+    const patterns = bindings?.match(/\{.*\}|[\w$]+(?=,|$)/g) ?? [];
+    return patterns
+      .map((names) => `const ${names.replaceAll(" as ", ": ")} = process.getBuiltinModule("${id}");`)
+      .join("");
+  };
   return {
     name: "cheap-builtins",
-    resolveId: (id) => (isBuiltin(id) ? { id: prefix + id.replace(/^node:/, ""), moduleSideEffects: false } : null),
-    load(id) {
-      if (!id.startsWith(prefix)) return null;
-      return `module.exports = process.getBuiltinModule("node:${id.slice(prefix.length)}");`;
-    },
+    renderChunk: (code) => code.replace(/^import (?:(.+) from )?"([^"]+)";$/gm, rewrite),
   };
 }
 
@@ -25,5 +27,13 @@ export default defineConfig({
   external: ["@vscode/ripgrep", "fs-native-extensions", ...Object.keys(manifest.optionalDependencies)],
   resolve: { mainFields: ["module", "main"] },
   plugins: [cheapBuiltins()],
-  output: { dir: "dist", cleanDir: true, minify: true, chunkFileNames: "[name]-[hash].js" },
+  preserveEntrySignatures: "allow-extension",
+  output: {
+    dir: "dist",
+    cleanDir: true,
+    minify: true,
+    chunkFileNames: "chunks/[name]-[hash].js",
+    // Each file costs start-up about a millisecond, so what every run needs is one chunk. The rest loads on first use.
+    codeSplitting: { groups: [{ name: "engine", tags: ["$initial"], test: (id) => !/src[\\/]\w+\.ts$/.test(id) }] },
+  },
 });

@@ -1,0 +1,27 @@
+// Makes a clone ready to run. It is plain JavaScript with typed comments, because it runs before anything is installed.
+import { spawnSync } from "node:child_process";
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+
+const root = join(import.meta.dirname, "..");
+
+/** @type {(path: string) => number} */
+const changedAt = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+/** @type {(...args: string[]) => void} */
+function npm(...args) {
+  // Its output goes to stderr, so that stdout holds the answer alone.
+  const { status } = spawnSync("npm", args, {
+    cwd: root,
+    stdio: ["ignore", 2, 2],
+    shell: process.platform === "win32",
+  });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+const sources = readdirSync(join(root, "src"), { recursive: true, encoding: "utf8" }).map((name) => join("src", name));
+const builtAt = changedAt("dist/types/index.d.ts");
+
+if (changedAt("node_modules/.package-lock.json") === 0) npm("ci", "--include=dev");
+else if (["package.json", "rolldown.config.ts", ...sources].some((path) => changedAt(path) > builtAt))
+  npm("run", "build");

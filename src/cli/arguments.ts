@@ -1,0 +1,81 @@
+import { UsageError } from "../base/errors.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { CONFLICTS, FLAGS, type Flag, type Flags } from "./flags.ts";
+
+export interface Arguments {
+  flags: Flags;
+  messages: string[];
+  /** The paths given as `@path`. */
+  files: string[];
+}
+
+// Text such as "- a list item" or "--- a/file" is a prompt, not a flag.
+const LOOKS_LIKE_FLAG = /^--?[a-z][\w-]*(=|$)/i;
+
+/** `node:util`'s parser cannot do this: Pi's short forms have several letters, and a value may start with a dash. */
+export function parseArguments(argv: readonly string[]): Arguments {
+  const values: Record<string, unknown> = {};
+  const messages: string[] = [];
+  const files: string[] = [];
+  const rest = [...argv];
+  let flagsEnded = false;
+
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    if (word === "--" && !flagsEnded) flagsEnded = true;
+    else if (/^@./.test(word)) files.push(word.slice(1));
+    else if (flagsEnded || !LOOKS_LIKE_FLAG.test(word)) messages.push(word);
+    else {
+      const [spelling = "", inline] = word.split(/=(.*)/s);
+      const [name, flag] = findFlag(spelling) ?? unknownFlag(spelling);
+      const value = readValue(name, flag, inline, rest);
+      const items = flag.list === "commas" ? splitCommas(String(value)) : [value];
+      values[name] = flag.list ? [...((values[name] as unknown[]) ?? []), ...items] : value;
+    }
+  }
+  for (const [name, others] of Object.entries(CONFLICTS)) {
+    const other = name in values && others.find((candidate) => candidate in values);
+    if (other) throw new UsageError(`--${name} cannot be used with --${other}.`);
+  }
+  return { flags: values as Flags, messages, files };
+}
+
+function findFlag(spelling: string): [string, Flag] | undefined {
+  return Object.entries(FLAGS).find(
+    ([name, { short }]) => spelling === `--${name}` || (short && spelling === `-${short}`),
+  );
+}
+
+function unknownFlag(spelling: string): never {
+  const hint = didYouMean(
+    spelling,
+    Object.keys(FLAGS).map((name) => `--${name}`),
+  );
+  throw new UsageError(`Unknown flag ${spelling}.${hint || " Run pinion --help for the list."}`);
+}
+
+function readValue(name: string, flag: Flag, inline: string | undefined, rest: string[]): string | true {
+  if (!flag.value) {
+    if (inline !== undefined) throw new UsageError(`--${name} takes no value.`);
+    return true;
+  }
+  const next = rest[0];
+  const isMissing = next === undefined || next === "--" || findFlag(next) !== undefined;
+  const value = inline ?? (isMissing ? undefined : rest.shift());
+  if (value === undefined) {
+    if (flag.optional) return "";
+    throw new UsageError(`--${name} needs a value: --${name} <${flag.value}>.`);
+  }
+  if (!flag.choices) return value;
+  const choice = value.toLowerCase();
+  if (flag.choices.includes(choice)) return choice;
+  throw new UsageError(
+    `--${name} takes ${flag.choices.join(", ")}, not "${value}".${didYouMean(choice, flag.choices)}`,
+  );
+}
+
+function splitCommas(value: string): string[] {
+  return value
+    .split(",")
+    .map((item) => item.trim())
+    .filter(Boolean);
+}

@@ -1,0 +1,82 @@
+import { THINKING_LEVELS } from "../ai/model.ts";
+
+export interface Flag {
+  doc: string;
+  short?: string;
+  /** The name of its value in the help. A flag without one is a switch. */
+  value?: string;
+  choices?: readonly string[];
+  /** `repeat` collects each use; `commas` also splits each value. */
+  list?: "repeat" | "commas";
+  /** Its value may be left out. */
+  optional?: true;
+}
+
+/** Every flag, by its heading in the help. Parsing, the help and the reference page all come from here. */
+export const FLAG_GROUPS = {
+  Output: {
+    print: { short: "p", doc: "Run the prompts, print the last answer and exit" },
+    mode: { value: "mode", choices: ["text", "json"], doc: "Print the answer, or every event as a JSON line" },
+  },
+  Model: {
+    model: { value: "name[:level]", doc: "An id, provider/id or part of a name; `local` runs one in process" },
+    provider: { value: "name", doc: "Look for --model at this provider only" },
+    thinking: { value: "level", choices: THINKING_LEVELS, doc: "How much the model reasons" },
+    "api-key": { value: "key", doc: "A key for the chosen model's provider, for this run only" },
+    "list-models": { value: "search", optional: true, doc: "List the models that can be used, and exit" },
+  },
+  Tools: {
+    tools: { short: "t", value: "names", list: "commas", doc: "Allow only these tools; or +name and -name to adjust" },
+    "exclude-tools": { short: "xt", value: "names", list: "commas", doc: "Remove these tools; * matches any text" },
+    "no-builtin-tools": { short: "nbt", doc: "Start without the built-in tools" },
+    "no-tools": { short: "nt", doc: "Start without any tool" },
+  },
+  Session: {
+    continue: { short: "c", doc: "Continue this folder's latest session, or start one" },
+    session: { value: "path|id", doc: "Continue this session; the start of an id is enough" },
+    "session-id": { value: "id", doc: "Continue the session with this id, or create it" },
+    fork: { value: "path|id", doc: "Continue in a copy of this session" },
+    name: { short: "n", value: "name", doc: "Give the session a display name" },
+    "session-dir": { value: "dir", doc: "Keep sessions in this folder" },
+    "no-session": { doc: "Save nothing" },
+  },
+  Context: {
+    "system-prompt": { value: "text|file", doc: "Replace the system prompt" },
+    "append-system-prompt": { value: "text|file", list: "repeat", doc: "Add to the system prompt" },
+    "no-context-files": { short: "nc", doc: "Do not read AGENTS.md or CLAUDE.md" },
+    approve: { short: "a", doc: "Trust this project's .pi folder for this run" },
+    "no-approve": { short: "na", doc: "Ignore this project's .pi folder for this run" },
+  },
+  General: {
+    "agent-dir": { value: "dir", doc: "Use this folder in place of ~/.pi/agent" },
+    offline: { doc: "Download nothing" },
+    help: { short: "h", doc: "Show this help" },
+    version: { short: "v", doc: "Print the version" },
+  },
+} as const satisfies Record<string, Record<string, Flag>>;
+
+type Intersect<Union> = (Union extends unknown ? (member: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+type Table = Intersect<(typeof FLAG_GROUPS)[keyof typeof FLAG_GROUPS]>;
+
+type ValueOf<Row> = Row extends { list: string }
+  ? string[]
+  : Row extends { choices: readonly (infer Choice)[] }
+    ? Choice
+    : Row extends { value: string }
+      ? string
+      : true;
+
+export type FlagName = keyof Table;
+export type Flags = { -readonly [Name in FlagName]?: ValueOf<Table[Name]> };
+
+export const FLAGS: Readonly<Record<string, Flag>> = Object.assign({}, ...Object.values(FLAG_GROUPS));
+
+/** Each flag, and those that it cannot be given with. */
+export const CONFLICTS: Partial<Record<FlagName, FlagName[]>> = {
+  fork: ["session", "continue", "no-session"],
+  "session-id": ["session", "continue"],
+  session: ["continue"],
+  approve: ["no-approve"],
+};

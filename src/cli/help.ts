@@ -1,0 +1,34 @@
+import { FLAG_GROUPS, type Flag } from "./flags.ts";
+
+const INTRODUCTION = `Pinion, a coding agent made to be driven by programs
+
+Usage: pinion [flags] [--] [@file...] [prompt...]`;
+
+const CLOSING = `Examples:
+  pinion -p "Fix the failing test"
+  git diff | pinion -p "Review this change"
+  pinion --model local -p @notes.md "Summarise this"
+  pinion --tools read,grep,find,ls -p "Where are retries handled?"
+  pinion -c -p "Now add a test for it"
+  pinion --mode json "List the TODOs" > events.jsonl
+
+Exit codes: 0 done, 1 failed, 2 usage or set-up error, 3 a limit was reached, 128 + n for signal n`;
+
+export function spellingOf(name: string, { short, value, optional }: Flag): string {
+  const argument = value ? (optional ? ` [${value}]` : ` <${value}>`) : "";
+  return `${short ? `-${short}, ` : ""}--${name}${argument}`;
+}
+
+export function descriptionOf({ doc, choices, list }: Flag): string {
+  return `${doc}${choices ? `: ${choices.join(", ")}` : ""}${list === "repeat" ? " (repeatable)" : ""}`;
+}
+
+export function helpText(): string {
+  const groups = Object.entries(FLAG_GROUPS).map(([heading, flags]) => {
+    const lines = Object.entries<Flag>(flags).map(
+      ([name, flag]) => `  ${spellingOf(name, flag).padEnd(35)} ${descriptionOf(flag)}`,
+    );
+    return [`${heading}:`, ...lines].join("\n");
+  });
+  return `${[INTRODUCTION, ...groups, CLOSING].join("\n\n")}\n`;
+}

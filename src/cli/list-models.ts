@@ -1,0 +1,40 @@
+import type { Model } from "../ai/model.ts";
+import { UsageError } from "../base/errors.ts";
+import { noModelError } from "../models/initial-model.ts";
+import { fullName } from "../models/model-name.ts";
+
+const HEADINGS = ["provider", "model", "context", "max-out", "thinking", "images"];
+
+/** A table of the models whose names hold every word of `search`. */
+export function modelTable(models: readonly Model[], search: string): string {
+  if (models.length === 0) throw noModelError();
+  const words = search.toLowerCase().split(/\s+/);
+  const matches = models.filter((model) =>
+    words.every((word) => `${fullName(model)} ${model.name}`.toLowerCase().includes(word)),
+  );
+  if (matches.length === 0)
+    throw new UsageError(`No model matches "${search}". Run pinion --list-models to see them all.`);
+  const rows = [HEADINGS, ...matches.toSorted((a, b) => (fullName(a) < fullName(b) ? -1 : 1)).map(rowOf)];
+  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  return rows
+    .map(
+      (row) =>
+        `${row
+          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+          .join("  ")
+          .trimEnd()}\n`,
+    )
+    .join("");
+}
+
+function rowOf({ provider, id, contextWindow, maxTokens, reasoning, input }: Model): string[] {
+  const { format } = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+  return [
+    provider,
+    id,
+    format(contextWindow),
+    format(maxTokens),
+    reasoning ? "yes" : "no",
+    input.includes("image") ? "yes" : "no",
+  ];
+}

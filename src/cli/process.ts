@@ -1,0 +1,13 @@
+import { ExitCode, messageOf, type PinionError } from "../base/errors.ts";
+import { drainNotes, report } from "../modes/output.ts";
+import { main } from "./main.ts";
+
+/** Runs the command line as this whole process, and ends it. A timer that other code left does not hold the exit. */
+export async function runCli(argv: string[]): Promise<never> {
+  const exitCode = await main(argv).catch((thrown: unknown) => {
+    report({ type: "error", message: messageOf(thrown) });
+    return (thrown as Partial<PinionError> | undefined)?.exitCode ?? ExitCode.failed;
+  });
+  await drainNotes();
+  process.exit(exitCode);
+}

@@ -1,0 +1,27 @@
+const EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 } as const;
+/** A stuck reader or extension must not make the process unkillable. */
+const SHUTDOWN_LIMIT_MS = 5000;
+
+export interface SignalWatch {
+  /** Set once a signal has come. */
+  exitCode?: number;
+  stop(): void;
+}
+
+/** The first signal asks for an orderly end. A second one, or an end that takes too long, exits at once. */
+export function watchSignals(shutDown: () => void): SignalWatch {
+  const signals = Object.keys(EXIT_CODES) as (keyof typeof EXIT_CODES)[];
+  const handle = (signal: keyof typeof EXIT_CODES): void => {
+    if (watch.exitCode) process.exit(watch.exitCode);
+    watch.exitCode = EXIT_CODES[signal];
+    setTimeout(() => process.exit(watch.exitCode), SHUTDOWN_LIMIT_MS).unref();
+    shutDown();
+  };
+  const watch: SignalWatch = {
+    stop() {
+      for (const signal of signals) process.off(signal, handle);
+    },
+  };
+  for (const signal of signals) process.on(signal, handle);
+  return watch;
+}
