@@ -1,0 +1,89 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { contentText } from "../../src/ai/messages.ts";
+import { describeWith } from "../support/needs.ts";
+import { scratch } from "../support/scratch.ts";
+import { listen } from "./hub-server.ts";
+import { cache, llamaServer, needsModel, needsServer, weights, workedExamples } from "./real-model.ts";
+
+const CLI = join(import.meta.dirname, "../../dist/cli.js");
+const SLOW = { timeout: 120_000 };
+const parseLines = (text) =>
+  text
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+
+/** Continues a session of worked examples with a request whose answer is only in a file. */
+async function expectToolUse(box, model) {
+  const timestamp = new Date(0).toISOString();
+  const examples = workedExamples().map((message, at) => ({
+    type: "message",
+    id: `e${at}`,
+    parentId: at ? `e${at - 1}` : null,
+    timestamp,
+    message,
+  }));
+  const header = { type: "session", version: 3, id: "examples", timestamp, cwd: box.cwd };
+  const session = box.write(
+    "session.jsonl",
+    [header, ...examples].map((entry) => `${JSON.stringify(entry)}\n`).join(""),
+  );
+  box.write("animal.txt", "zebra");
+
+  const flags = ["--model", model, "--session", session, "--tools", "read", "--mode", "json", "--offline"];
+  const running = promisify(execFile)(process.execPath, [CLI, ...flags, "-p", "Read animal.txt"], {
+    cwd: box.cwd,
+    env: { PATH: process.env.PATH, HOME: box.home },
+  });
+  onTestFinished(() => void running.child.kill());
+  running.child.stdin.end();
+  const { stdout, stderr } = await running;
+  expect(stderr).toBe("");
+  expect(parseLines(stdout).map(({ type }) => type)).toContain("tool_execution_end");
+
+  const [call, result, answer] = parseLines(box.read(session))
+    .flatMap(({ message }) => message ?? [])
+    .slice(-3);
+  expect(call.content).toMatchObject([{ type: "toolCall", name: "read", arguments: { path: "animal.txt" } }]);
+  expect(result).toMatchObject({ toolCallId: call.content[0].id, content: [{ text: "zebra" }], isError: false });
+  expect(contentText(answer.content)).toContain("zebra");
+  expect(answer.usage.cacheRead).toBeGreaterThanOrEqual(call.usage.input);
+  expect(answer.usage.input).toBeLessThan(call.usage.input / 4);
+}
+
+describeWith(needsModel, "the command with a real model in process", () => {
+  test("calls a tool, and answers from its result", SLOW, async () => {
+    const box = scratch();
+    symlinkSync(join(cache, "pinion"), join(box.agentDir, "pinion"));
+    await expectToolUse(box, `local/${weights}`);
+  });
+});
+
+describeWith(needsServer, "the command with a real model behind llama-server", () => {
+  test("calls a tool, and answers from its result", SLOW, async () => {
+    const box = scratch();
+    const provider = { baseUrl: `${await startServer()}/v1`, api: "openai-completions", apiKey: "none" };
+    const models = [{ id: "smol", contextWindow: 8192, maxTokens: 60 }];
+    box.write(join(box.agentDir, "models.json"), { providers: { llama: { ...provider, models } } });
+    await expectToolUse(box, "llama/smol");
+  });
+});
+
+async function startServer() {
+  const { server: placeholder, url } = await listen(() => {});
+  await once(placeholder.close(), "close");
+  const template = ["--jinja", "--chat-template-file", join(import.meta.dirname, "tool-calls.jinja")];
+  const flags = ["-m", weights, "--port", new URL(url).port, "--threads", "1", "--parallel", "1", ...template];
+  const server = spawn(llamaServer, flags, { stdio: "ignore" });
+  onTestFinished(() => void server.kill("SIGKILL"));
+  await vi.waitFor(async () => expect((await fetch(`${url}/health`)).status).toBe(200), {
+    timeout: 60_000,
+    interval: 100,
+  });
+  return url;
+}
