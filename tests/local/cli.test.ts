@@ -1,22 +1,15 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { contentText } from "../../src/ai/messages.ts";
+import { jsonLines, world } from "../support/cli.ts";
 import { describeWith } from "../support/needs.ts";
-import { scratch } from "../support/scratch.ts";
 import { listen } from "./hub-server.ts";
 import { cache, llamaServer, needsModel, needsServer, weights, workedExamples } from "./real-model.ts";
 
-const CLI = join(import.meta.dirname, "../../dist/cli.js");
 const SLOW = { timeout: 120_000 };
-const parseLines = (text) =>
-  text
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
 
 /** Continues a session of worked examples with a request whose answer is only in a file. */
 async function expectToolUse(box, model) {
@@ -36,17 +29,11 @@ async function expectToolUse(box, model) {
   box.write("animal.txt", "zebra");
 
   const flags = ["--model", model, "--session", session, "--tools", "read", "--mode", "json", "--offline"];
-  const running = promisify(execFile)(process.execPath, [CLI, ...flags, "-p", "Read animal.txt"], {
-    cwd: box.cwd,
-    env: { PATH: process.env.PATH, HOME: box.home },
-  });
-  onTestFinished(() => void running.child.kill());
-  running.child.stdin.end();
-  const { stdout, stderr } = await running;
-  expect(stderr).toBe("");
-  expect(parseLines(stdout).map(({ type }) => type)).toContain("tool_execution_end");
+  const { code, stdout, stderr } = await box.run(...flags, "-p", "Read animal.txt");
+  expect([code, stderr]).toEqual([0, ""]);
+  expect(jsonLines(stdout).map(({ type }) => type)).toContain("tool_execution_end");
 
-  const [call, result, answer] = parseLines(box.read(session))
+  const [call, result, answer] = jsonLines(box.read(session))
     .flatMap(({ message }) => message ?? [])
     .slice(-3);
   expect(call.content).toMatchObject([{ type: "toolCall", name: "read", arguments: { path: "animal.txt" } }]);
@@ -56,9 +43,14 @@ async function expectToolUse(box, model) {
   expect(answer.usage.input).toBeLessThan(call.usage.input / 4);
 }
 
+test("offline, a model that is not downloaded is a usage error", async () => {
+  const result = await (await world()).run("--offline", "--model", "local", "-p", "Hello");
+  expect(result).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining("is not downloaded") });
+});
+
 describeWith(needsModel, "the command with a real model in process", () => {
   test("calls a tool, and answers from its result", SLOW, async () => {
-    const box = scratch();
+    const box = await world();
     symlinkSync(join(cache, "pinion"), join(box.agentDir, "pinion"));
     await expectToolUse(box, `local/${weights}`);
   });
@@ -66,10 +58,10 @@ describeWith(needsModel, "the command with a real model in process", () => {
 
 describeWith(needsServer, "the command with a real model behind llama-server", () => {
   test("calls a tool, and answers from its result", SLOW, async () => {
-    const box = scratch();
+    const box = await world();
     const provider = { baseUrl: `${await startServer()}/v1`, api: "openai-completions", apiKey: "none" };
     const models = [{ id: "smol", contextWindow: 8192, maxTokens: 60 }];
-    box.write(join(box.agentDir, "models.json"), { providers: { llama: { ...provider, models } } });
+    box.agentFile("models.json", { providers: { llama: { ...provider, models } } });
     await expectToolUse(box, "llama/smol");
   });
 });
