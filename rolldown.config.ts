@@ -1,3 +1,4 @@
+import { chmodSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { defineConfig, type Plugin } from "rolldown";
 import manifest from "./package.json" with { type: "json" };
@@ -26,7 +27,7 @@ export default defineConfig({
   // These hold native code. Everything else is bundled.
   external: ["@vscode/ripgrep", "fs-native-extensions", ...Object.keys(manifest.optionalDependencies)],
   resolve: { mainFields: ["module", "main"] },
-  plugins: [cheapBuiltins()],
+  plugins: [cheapBuiltins(), { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) }],
   preserveEntrySignatures: "allow-extension",
   output: {
     dir: "dist",
