@@ -5,6 +5,7 @@ import { type Turn, wellFormedJson } from "./repair.ts";
 const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_IMAGE = 1500;
 const MIN_OUTPUT_TOKENS = 1024;
+const BLOCK_ITEMS = 32;
 const COMMA = Buffer.from(",");
 
 /** One item of a request's list of messages, as JSON. */
@@ -38,51 +39,70 @@ export function outputLimit(model: Model, input: readonly Serialised[], wanted: 
   return Math.min(wanted, Math.max(MIN_OUTPUT_TOKENS, Math.floor(room - model.contextWindow / 20)));
 }
 
-export function encodeBody({ fields, listName, list }: RequestBody): Buffer {
+/** The body in a few parts. The long, unchanged start of a conversation is not copied again for each request. */
+export function encodeBody({ fields, listName, list }: RequestBody): Buffer[] {
   const others = wellFormedJson(fields).slice(1, -1);
-  const parts: Buffer[] = [Buffer.from(`{${others}${others && ","}"${listName}":[`)];
-  for (const { bytes } of list) {
-    if (parts.length > 1) parts.push(COMMA);
-    parts.push(bytes);
-  }
-  parts.push(Buffer.from("]}"));
-  return Buffer.concat(parts);
+  const parts = [
+    Buffer.from(`{${others}${others && ","}"${listName}":[`),
+    ...list.slice(0, 1).map(({ bytes }) => bytes),
+  ];
+  for (let at = 1; at < list.length; at += BLOCK_ITEMS) parts.push(joined(list.slice(at, at + BLOCK_ITEMS)));
+  return [...parts, Buffer.from("]}")];
+}
+
+/** By their last item. */
+const blocks = new WeakMap<Serialised, { items: Serialised[]; bytes: Buffer }>();
+
+/** The items, each after a comma. */
+function joined(items: Serialised[]): Buffer {
+  const last = items[BLOCK_ITEMS - 1];
+  const known = last && blocks.get(last);
+  if (known?.items.every((item, at) => item === items[at])) return known.bytes;
+  const bytes = Buffer.concat(items.flatMap((item) => [COMMA, item.bytes]));
+  if (last) blocks.set(last, { items, bytes });
+  return bytes;
 }
 
 /** Remembers each message's wire form for as long as the message lives, so that a request pays only for what is new. */
 export class MessageCache {
-  readonly #entries = new WeakMap<Turn, { leaves: unknown[]; item: Serialised }>();
+  readonly #entries = new WeakMap<Turn, { dialect: string; seen: unknown; item: Serialised }>();
 
   /** `stored` is the message before repair. `dialect` names everything but the message that `convert` depends on. */
   get(message: Turn, stored: Turn, dialect: string, convert: () => object): Serialised {
-    const leaves: unknown[] = [dialect, message.role];
-    if (message.role === "toolResult") leaves.push(message.toolCallId, message.toolName, message.isError);
-    collectLeaves(message.content, leaves);
+    const sent =
+      message.role === "toolResult"
+        ? [message.content, message.toolCallId, message.toolName, message.isError]
+        : message.content;
     const known = this.#entries.get(stored);
-    // An untouched string is the same string, so comparing it costs nothing however long it is.
-    if (known?.leaves.length === leaves.length && known.leaves.every((leaf, at) => leaf === leaves[at]))
-      return known.item;
+    // A host may change a message in place. An untouched string is the same string, so this check is cheap.
+    if (known?.dialect === dialect && isSame(known.seen, sent)) return known.item;
     const item = serialise(convert(), message);
-    this.#entries.set(stored, { leaves, item });
+    this.#entries.set(stored, { dialect, seen: skeleton(sent), item });
     return item;
   }
 }
 
-const LIST = Symbol("list");
-const RECORD = Symbol("record");
-const END = Symbol("end");
+/** A record's keys and values in turn, which are quicker to compare than another record. */
+class Fields extends Array<unknown> {}
 
-function collectLeaves(value: unknown, leaves: unknown[]): void {
-  if (Array.isArray(value)) {
-    leaves.push(LIST);
-    for (const item of value) collectLeaves(item, leaves);
-    leaves.push(END);
-  } else if (isRecord(value)) {
-    leaves.push(RECORD);
-    for (const key in value) {
-      leaves.push(key);
-      collectLeaves(value[key], leaves);
-    }
-    leaves.push(END);
-  } else leaves.push(value);
+/** A copy of the lists and records that shares their strings. */
+function skeleton(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(skeleton);
+  if (!isRecord(value)) return value;
+  const fields = new Fields();
+  for (const key in value) fields.push(key, skeleton(value[key]));
+  return fields;
+}
+
+function isSame(seen: unknown, value: unknown): boolean {
+  if (!Array.isArray(seen)) return seen === value;
+  let at = 0;
+  if (seen instanceof Fields) {
+    if (!isRecord(value)) return false;
+    for (const key in value) if (seen[at++] !== key || !isSame(seen[at++], value[key])) return false;
+  } else {
+    if (!Array.isArray(value)) return false;
+    for (; at < value.length; at++) if (!isSame(seen[at], value[at])) return false;
+  }
+  return at === seen.length;
 }

@@ -134,8 +134,8 @@ function endpoint(model: Model, path: string): URL {
 }
 
 /** The hook gets a copy, so that it may change it in place without touching the conversation or the cache. */
-async function withPayloadHook(body: Buffer, model: Model, { onPayload }: StreamOptions): Promise<Buffer> {
+async function withPayloadHook(body: Buffer[], model: Model, { onPayload }: StreamOptions): Promise<Buffer[]> {
   if (!onPayload) return body;
-  const payload: unknown = JSON.parse(body.toString());
-  return Buffer.from(wellFormedJson((await onPayload(payload, model)) ?? payload));
+  const payload: unknown = JSON.parse(Buffer.concat(body).toString());
+  return [Buffer.from(wellFormedJson((await onPayload(payload, model)) ?? payload))];
 }

@@ -9,7 +9,7 @@ const LINGER_MS = 1000;
 export interface Post {
   url: URL;
   headers: Record<string, string>;
-  body: Buffer;
+  body: Buffer[];
   proxy: string | undefined;
   /** Receives the way to break the request off. */
   onOpen(cancel: () => void): void;
@@ -22,7 +22,7 @@ export async function post({ url, headers, body, proxy: chosen, onOpen }: Post):
   for (;;) {
     const request = await openRequest(url, proxy, {
       method: "POST",
-      headers: { ...headers, "content-length": body.length },
+      headers: { ...headers, "content-length": body.reduce((sum, part) => sum + part.length, 0) },
     });
     try {
       return await new Promise((resolve, reject) => {
@@ -32,7 +32,9 @@ export async function post({ url, headers, body, proxy: chosen, onOpen }: Post):
           request.destroy();
           reject(new Error("cancelled"));
         });
-        if (!cancelled) request.end(body);
+        if (cancelled) return;
+        for (const part of body) request.write(part);
+        request.end();
       });
     } catch (error) {
       // The server closed this connection while it was idle. That uses it up, so the loop reaches a fresh one.
