@@ -34,7 +34,12 @@ export default defineConfig({
     cleanDir: true,
     minify: true,
     chunkFileNames: "chunks/[name]-[hash].js",
-    // Each file costs start-up about a millisecond, so what every run needs is one chunk. The rest loads on first use.
-    codeSplitting: { groups: [{ name: "engine", tags: ["$initial"], test: (id) => !/src[\\/]\w+\.ts$/.test(id) }] },
+    // Each file costs start-up about a millisecond, so what every run needs is in two. The rest loads on first use.
+    codeSplitting: {
+      groups: [
+        { name: "shared", test: /src[\\/](index\.ts|ai[\\/]http[\\/])/ },
+        { name: "command-line", test: /src[\\/]cli[\\/]process\.ts$/ },
+      ],
+    },
   },
 });
