@@ -3,6 +3,9 @@ import { messageOf } from "../base/errors.ts";
 import { isRecord, type JsonObject, parseJson } from "../base/json.ts";
 import type { ToolCall } from "./messages.ts";
 
+/** Some gateways open a call with empty arguments, and then send the real ones. */
+const PLACEHOLDER = /^\s*\{\s*\}(?=\s*\{)/;
+
 /** A tool call whose arguments are still arriving. They are parsed only when read, since most readers never look. */
 export class StreamedCall {
   readonly block: ToolCall;
@@ -44,7 +47,7 @@ function previewArguments(json: string): JsonObject | undefined {
 function readArguments(json: string, cutOff: boolean): { value?: JsonObject; problem?: string } {
   try {
     // Servers send nothing, or null, for a call without parameters.
-    const value = (!cutOff && json.trim() === "" ? null : parseJson(json)) ?? {};
+    const value = (!cutOff && json.trim() === "" ? null : parseJson(json.replace(PLACEHOLDER, ""))) ?? {};
     if (isRecord(value)) return { value: value as JsonObject };
     return {
       problem: `The arguments must be a JSON object, not ${Array.isArray(value) ? "an array" : `a ${typeof value}`}.`,

@@ -22,6 +22,13 @@ test.each(
       piece(0, "a", "f", ""),
       piece(1, "b", "f", B),
     ],
+    "a name and a new id in every piece": [
+      piece(0, "a", "f", ""),
+      piece(0, "x", "f", '{"n"'),
+      piece(0, "y", "f", ":1}"),
+      piece(1, "b", "f", B),
+    ],
+    "empty arguments before the real ones": [piece(0, "a", "f", "{}"), piece(0, _, _, A), piece(1, "b", "f", B)],
     "a late name": [piece(0, "a", "f", A), piece(1, "b"), piece(1, _, "f", B)],
     "an index for each piece": [piece(0, "a", "f", '{"n"'), piece(1, _, _, ":1}"), piece(2, "b", "f", B)],
     "an echo": [piece(0, "a", "f", A), piece(0, "a", "f", A), piece(1, "b", "f", B)],
@@ -44,6 +51,19 @@ test.each(
     ["f", { n: 2 }],
   ]);
   expect(new Set(calls.map(({ id }) => id).filter((id) => /^[\w-]+$/.test(id))).size).toBe(2);
+});
+
+test.each([
+  ["a name in pieces", [piece(0, "a", "wr"), piece(0, _, "ite"), piece(0, _, _, '{"s":"{}"}')]],
+  ["a brace under a new id", ['{"s":"', "{}", '"}'].map((json, at) => piece(0, `id${at}`, "write", json))],
+])("%s does not start another call", async (_name, frames) => {
+  const message = await answerTo({ raw: frames.join("") + ending("stop") });
+  expect(toolCallsOf(message)).toMatchObject([{ name: "write", arguments: { s: "{}" } }]);
+});
+
+test("an event that nests too deeply is refused", async () => {
+  const raw = piece(0, "a", "f", { n: "deep" }).replace('"deep"', "[".repeat(20_000) + "]".repeat(20_000));
+  expect((await answerTo({ raw: raw + ending("stop") })).errorMessage).toMatch(/deeper than the limit of 256/);
 });
 
 test("an id from an earlier turn is replaced", async () => {

@@ -1,6 +1,6 @@
 import { createParser, type EventSourceMessage, type ParseError } from "eventsource-parser";
-import { isRecord } from "../../base/json.ts";
-import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
+import { isRecord, nestsTooDeep } from "../../base/json.ts";
+import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { ServerError } from "../failure.ts";
 import { ReplyError } from "../reply.ts";
 
@@ -67,6 +67,11 @@ export class EventDecoder {
 }
 
 function tryParse(json: string): unknown {
+  // Each level takes two characters, which spares nearly every event the scan.
+  if (json.length > 2 * MAX_JSON_DEPTH && nestsTooDeep(json)) {
+    const problem = `The server sent JSON that nests deeper than the limit of ${MAX_JSON_DEPTH} levels.`;
+    throw new ReplyError(`${problem} Check the model's baseUrl and api.`, { kind: "request" });
+  }
   try {
     return json ? JSON.parse(json) : undefined;
   } catch {

@@ -41,6 +41,7 @@ export class CallSorter {
     };
     let known = this.#find(piece);
     if (!known && !piece.id && !piece.name && !json) return;
+    if (known && continuesName(known, piece)) piece.name = known.call.block.name += piece.name;
     // Some servers end a call by sending all of it again.
     const echo =
       piece.id &&
@@ -72,11 +73,20 @@ export class CallSorter {
   }
 }
 
+/** A server that gives each call an id would have given one to a new call. */
+function continuesName({ call, id }: Known, piece: Piece): boolean {
+  return (
+    id !== undefined && !piece.id && !call.json && !piece.json && piece.name !== "" && piece.name !== call.block.name
+  );
+}
+
 function startsAnother({ call, id, namedAgain }: Known, piece: Piece): boolean {
   if (!piece.name) return namedAgain && opensObject(piece.json) && isWhole(call.json);
   if (!call.block.name) return false;
   if (piece.name !== call.block.name) return true;
-  if (piece.id && piece.id !== id) return !call.json || !piece.json || opensObject(piece.json);
+  // A new id may be only that of a new piece, and a brace may be only one in the text of an argument.
+  const standsAlone = (): boolean => !piece.json || (isWhole(piece.json) && /^\s*\{\s*"/.test(piece.json));
+  if (piece.id && piece.id !== id && standsAlone()) return true;
   return opensObject(piece.json) && isWhole(call.json);
 }
 
