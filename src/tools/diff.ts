@@ -31,8 +31,31 @@ export function describeChange(path: string, before: string, after: string): Num
 }
 
 function hunksOf(before: string, after: string, context: number): StructuredPatchHunk[] {
-  const patch = structuredPatch("", "", before, after, "", "", { context, maxEditLength: MAX_CHANGED_LINES });
-  return patch?.hunks ?? [oneHunk(before, after, context)];
+  const { head, tail } = sharedEnds(before, after, context);
+  const old = before.slice(head, before.length - tail);
+  const now = after.slice(head, after.length - tail);
+  const patch = structuredPatch("", "", old, now, "", "", { context, maxEditLength: MAX_CHANGED_LINES });
+  const skipped = countLineFeeds(before.slice(0, head));
+  return (patch?.hunks ?? [oneHunk(old, now, context)]).map((hunk) => ({
+    ...hunk,
+    oldStart: hunk.oldStart + skipped,
+    newStart: hunk.newStart + skipped,
+  }));
+}
+
+/** The lengths of the whole lines at each end that are too far from any change to be shown, or worth comparing. */
+function sharedEnds(before: string, after: string, context: number): { head: number; tail: number } {
+  const shorter = Math.min(before.length, after.length);
+  let head = 0;
+  while (head < shorter && before.charCodeAt(head) === after.charCodeAt(head)) head++;
+  let end = before.length;
+  const growth = after.length - before.length;
+  while (Math.min(end, end + growth) > head && before.charCodeAt(end - 1) === after.charCodeAt(end + growth - 1)) end--;
+  for (let line = 0; line <= context; line++) {
+    head = head < 2 ? 0 : before.lastIndexOf("\n", head - 2) + 1;
+    end = before.indexOf("\n", end) + 1 || before.length;
+  }
+  return { head, tail: before.length - end };
 }
 
 /** Everything from the first change to the last, as removed and added. */

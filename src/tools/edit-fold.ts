@@ -4,7 +4,8 @@ export interface Folded {
   original(index: number, side: "start" | "end"): number;
 }
 
-export type Fold = (text: string) => Folded;
+/** `stricter` is the same text under the fold before, if that is at hand. */
+export type Fold = (text: string, stricter?: Folded) => Folded;
 
 const LOOKALIKES: [RegExp, string][] = [
   [/[\u2018-\u201b]/, "'"],
@@ -13,33 +14,48 @@ const LOOKALIKES: [RegExp, string][] = [
 ];
 
 // The look-behind keeps a long run of blanks from being scanned once for each of them.
-const LOOSE = /\r\n?|(?<![ \t])[ \t]+(?=[\r\n])|\P{M}\p{M}+|[\p{Zs}\u2010-\u2026\u2212\uff01-\uff5e](?<! )/gu;
+const LOOSE = /(?<![ \t])[ \t]+(?=\n)|\P{M}\p{M}+|[\p{Zs}\u2010-\u2026\u2212\uff01-\uff5e](?<! )/gu;
+/** Stretches that may hold something loose. Finding them first is far quicker than testing every character. */
+const SUSPECT = /(?<![ \t])[ \t]+\n|[\t\n -~]?[^\t\n -~]+/g;
 
 /** From strict to loose: exact; any line end; also trailing blanks, accents' forms and look-alike punctuation. */
 export const FOLDS: Fold[] = [
   (text) => ({ text, original: (index) => index }),
-  (text) => fold(text, /\r\n?/g, () => "\n"),
-  (text) => fold(text, LOOSE, plainForm),
+  foldLineEnds,
+  (text, stricter = foldLineEnds(text)) => foldLookalikes(stricter),
 ];
 
+function foldLineEnds(source: string): Folded {
+  return {
+    text: source.split("\r\n").join("\n").replaceAll("\r", "\n"),
+    original(index) {
+      let position = index;
+      for (let at = source.indexOf("\r\n"); at >= 0 && at < position; at = source.indexOf("\r\n", at + 2)) position++;
+      return position;
+    },
+  };
+}
+
 function plainForm(found: string): string {
-  if (found.startsWith("\r")) return "\n";
   if (/^[ \t]+$/.test(found)) return "";
   return LOOKALIKES.find(([pattern]) => pattern.test(found))?.[1] ?? found.normalize("NFKC");
 }
 
-function fold(source: string, pattern: RegExp, replace: (found: string) => string): Folded {
+function foldLookalikes(source: Folded): Folded {
   const shifts: { end: number; removed: boolean; total: number }[] = [];
   let total = 0;
-  const text = source.replace(pattern, (found: string, at: number) => {
-    const plain = replace(found);
+  const foldOne = (found: string, at: number): string => {
+    const plain = plainForm(found);
     if (plain.length !== found.length) {
       const end = at - total + plain.length;
       total += found.length - plain.length;
       shifts.push({ end, removed: plain === "", total });
     }
     return plain;
-  });
+  };
+  const text = source.text.replace(SUSPECT, (stretch: string, start: number) =>
+    stretch.replace(LOOSE, (found: string, at: number) => foldOne(found, start + at)),
+  );
   return {
     text,
     original(index, side) {
@@ -47,7 +63,7 @@ function fold(source: string, pattern: RegExp, replace: (found: string) => strin
       const last = shifts.findLast(
         ({ end, removed }) => end < index || (end === index && (!removed || side === "start")),
       );
-      return index + (last?.total ?? 0);
+      return source.original(index + (last?.total ?? 0), side);
     },
   };
 }

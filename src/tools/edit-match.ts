@@ -27,7 +27,9 @@ export function planReplacements(content: string, edits: Edit[], path: string): 
     const name = `edits[${index}]`;
     if (typeof edit.newText !== "string") throw new PinionError(`${name}.newText must be a string.`);
     if (!edit.oldText) throw new PinionError(`${name}.oldText is empty. Quote the text next to the new one.`);
-    if (!edit.oldText.isWellFormed()) throw new PinionError(`${name}.oldText holds half of a character.`);
+    for (const field of ["oldText", "newText"] as const) {
+      if (!edit[field].isWellFormed()) throw new PinionError(`${name}.${field} holds half of a character.`);
+    }
     const { start, end } = findSpan(content, folded, edit.oldText, `${name}.oldText`, path);
     return { name, start, end, text: withLineEndsOf(content, start, end, edit) };
   });
@@ -49,7 +51,7 @@ function findSpan(
   path: string,
 ): { start: number; end: number } {
   for (const [level, fold] of FOLDS.entries()) {
-    folded[level] ??= fold(content);
+    folded[level] ??= fold(content, folded[level - 1]);
     const { text, original } = folded[level];
     const wanted = fold(oldText).text;
     const places = placesOf(wanted, text);

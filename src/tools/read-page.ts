@@ -18,6 +18,7 @@ const LINE_FEED = 0x0a;
 const WINDOW_BYTES = DEFAULT_MAX_BYTES + 16;
 /** The lines that follow a page are counted only this far, so that a huge file answers at once. */
 const COUNT_BYTES = 8 * MEGABYTE;
+const MAX_SKIPPED_BYTES = 512 * MEGABYTE;
 
 export interface PageRequest {
   offset: number;
@@ -68,6 +69,7 @@ export async function readPage(
 async function scan(chunks: AsyncIterable<Uint8Array>, offset: number): Promise<Window> {
   const kept: Buffer[] = [];
   let size = 0;
+  let skipped = 0;
   let lineFeeds = 0;
   let inLine = false;
   let reachedEnd = true;
@@ -84,6 +86,12 @@ async function scan(chunks: AsyncIterable<Uint8Array>, offset: number): Promise<
     }
     if (size < WINDOW_BYTES && start < chunk.length) kept.push(chunk.subarray(start));
     size += chunk.length - start;
+    skipped += start;
+    if (skipped > MAX_SKIPPED_BYTES) {
+      throw new PinionError(
+        `Line ${offset} is not in the first ${formatSize(MAX_SKIPPED_BYTES)}. Use bash to reach it.`,
+      );
+    }
     inLine = chunk.at(-1) !== LINE_FEED;
   }
   const bytes = Buffer.concat(kept, Math.min(size, WINDOW_BYTES));

@@ -122,3 +122,24 @@ test("patches apply, those of huge rewrites too", () => {
   applies(padding + "a\n".repeat(900) + padding, padding + "b\n".repeat(800) + padding);
   applies(`${"a\n".repeat(900)}x`, "b\n".repeat(800));
 });
+
+test("half of a character is not written", async () => {
+  const { edit, write, read } = project();
+  write("a", "abc");
+  await expect(edit("a", "b", "\ud83d")).rejects.toThrow("newText holds half");
+  expect(read("a")).toBe("abc");
+});
+
+test("a patch for the middle of a long text applies, and names the right line", () => {
+  const lines = fc.array(fc.constantFrom("a\n", "b\r\n", "\n", "c"), { maxLength: 40, size: "max" });
+  const text = lines.map((parts) => parts.join(""));
+  fc.assert(
+    fc.property(text, text, text, (head, added, tail) => {
+      const [before, after] = [`${head}old${tail}`, `${head}new${added}${tail}`];
+      const patch = generateUnifiedPatch("f", before, after);
+      expect(applyPatch(before, patch, { autoConvertLineEndings: false })).toBe(after);
+      expect(generateDiffString(before, after).firstChangedLine).toBe(head.split("\n").length);
+    }),
+    { seed: 1 },
+  );
+});

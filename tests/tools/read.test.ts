@@ -80,3 +80,12 @@ test("truncation keeps within its limits and cuts between characters", () => {
   });
   fc.assert(property, { seed: 1 });
 });
+
+test("the search for an offset ends, even if the file does not", async () => {
+  const block = Buffer.alloc(1 << 20, "x");
+  async function* createReadStream() {
+    for (;;) yield block;
+  }
+  const { call } = project({ read: { operations: { access: async () => {}, createReadStream } } });
+  await expect(call("read", { path: "a", offset: 2 })).rejects.toThrow("Line 2 is not in the first 512");
+});
