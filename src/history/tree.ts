@@ -142,6 +142,9 @@ export class EntryTree {
 
   private link(node: Node): void {
     const { type, id, parentId } = node.stored;
+    // A line that a merge or a paste repeated would rewind the conversation to that point.
+    const namesake = this.byId.get(id);
+    if (namesake && JSON.stringify(namesake.stored.read()) === JSON.stringify(node.stored.read())) return;
     node.isCutOff = this.earlier && parentId !== null && !this.byId.has(parentId);
     node.parent = node.isCutOff ? undefined : this.findParent(parentId);
     this.nodes.push(node);

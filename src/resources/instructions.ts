@@ -26,6 +26,9 @@ export interface Instructions {
 
 type Prompt = { content: string; path?: string };
 
+/** What nobody means as the text of a prompt. Text without spaces, such as Chinese or "/no_think", does not match. */
+const FILE_NAME = /^(?:(?:\.\.?|~)\/\S+|[\w./\\:-]+\.(?:md|txt))$/i;
+
 /** Everything that the user and the project have to say to the model before the first prompt. */
 export function loadInstructions(options: InstructionOptions): Instructions {
   const diagnostics: Diagnostic[] = [];
@@ -41,7 +44,13 @@ export function loadInstructions(options: InstructionOptions): Instructions {
     const path = resolvePath(textOrPath, cwd);
     // A word such as "docs" is text, though a folder bears that name.
     const isFile = existsSync(path) && !existsSync(`${path}/`);
-    return isFile ? readFirst([path], diagnostics, "error") : { content: textOrPath };
+    if (isFile) return readFirst([path], diagnostics, "error");
+    if (!FILE_NAME.test(textOrPath)) return { content: textOrPath };
+    diagnostics.push({
+      type: "error",
+      message: `There is no prompt file ${path}. Correct the path, or give the text.`,
+    });
+    return undefined;
   }
 
   const system = [options.systemPrompt ? given(options.systemPrompt) : discover("SYSTEM.md")].filter(hasText);

@@ -92,6 +92,12 @@ test("cycles and repeated ids lose no message", () => {
   expect(texts(open(scratch().write("s.jsonl", content)))).toEqual(["one", "two", "three"]);
 });
 
+test("a repeated line does not rewind the conversation", () => {
+  const first = line("a", null, "one");
+  const content = HEADER + first + line("b", "a", "two") + first;
+  expect(texts(open(scratch().write("s.jsonl", content)))).toEqual(["one", "two"]);
+});
+
 test("no value in any field breaks a reader", async () => {
   const { write, cwd } = scratch();
   await fc.assert(

@@ -98,3 +98,13 @@ describe("system prompt files", () => {
     expect(load(w, { systemPrompt })).toMatchObject({ systemPrompt: undefined, diagnostics: [{ type: "error" }] });
   });
 });
+
+test("a prompt file that is missing is an error, not the text of the prompt", () => {
+  const w = scratch();
+  for (const systemPrompt of ["./prompt", "prompts/reviw.md", "/nowhere/p.TXT"]) {
+    expect(load(w, { systemPrompt })).toMatchObject({ systemPrompt: undefined, diagnostics: [{ type: "error" }] });
+  }
+  for (const systemPrompt of ["/no_think", "Follow STYLE.md", "请遵守STYLE.md"]) {
+    expect(load(w, { systemPrompt })).toMatchObject({ systemPrompt, diagnostics: [] });
+  }
+});
