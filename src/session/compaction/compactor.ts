@@ -1,0 +1,67 @@
+import type { AgentMessage } from "../../agent/messages.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { SessionCore } from "../core.ts";
+import { ContextGauge } from "./gauge.ts";
+import { estimateAll, fitToWindow, isFinishedReply, shouldCompact } from "./tokens.ts";
+import type { CompactionRequest, CompactionResult, ContextUsage } from "./types.ts";
+
+/** Decides when a conversation needs room, and makes it. */
+export class Compactor {
+  readonly #core: SessionCore;
+  readonly #gauge: ContextGauge;
+  /** Prompts that live on only as a quotation in the summary. */
+  readonly #quoted = new WeakSet<AgentMessage>();
+  /** The size that the last attempt left behind. After a success it is a guess, until a server has counted. */
+  #floor = { tokens: 0, isGuess: false };
+
+  constructor(core: SessionCore) {
+    this.#core = core;
+    this.#gauge = new ContextGauge(core.history);
+  }
+
+  /** Whether to compact before the next request. `incoming` is what that request adds to the history. */
+  isDue(incoming: AgentMessage[] = []): boolean {
+    const { model, messages } = this.#core.agent.state;
+    if (!model?.contextWindow) return false;
+    const { contextWindow } = model;
+    const limits = fitToWindow(this.#core.settings.getCompactionSettings(model), contextWindow);
+    if (!limits.enabled) return false;
+    const { tokens, reported, justCompacted } = this.#gauge.read();
+    if (this.#floor.isGuess && reported) this.#floor = { tokens: reported, isGuess: false };
+    this.#floor.tokens = Math.min(this.#floor.tokens, tokens);
+
+    const next = tokens + estimateAll(incoming);
+    if (justCompacted || !shouldCompact(next, contextWindow, limits)) return false;
+    // When the last attempt made little room, so would another, until there is more to remove.
+    return next - this.#floor.tokens > contextWindow / 20 && messages.some(isFinishedReply);
+  }
+
+  contextUsage(): ContextUsage | undefined {
+    const contextWindow = this.#core.agent.state.model?.contextWindow;
+    if (!contextWindow) return undefined;
+    const { tokens, justCompacted } = this.#gauge.read();
+    if (justCompacted) return { tokens: null, contextWindow, percent: null };
+    return { tokens, contextWindow, percent: (tokens / contextWindow) * 100 };
+  }
+
+  /** Rejects on failure, on abort, and when there is nothing to compact. The context is then as it was. */
+  async compact(request: CompactionRequest): Promise<CompactionResult> {
+    const { reason, signal, willRetry = false } = request;
+    const { emit } = this.#core;
+    const { tokens } = this.#gauge.read();
+    emit({ type: "compaction_start", reason });
+    try {
+      const { runCompaction } = await import("./run-compaction.ts");
+      const result = await runCompaction(this.#core, request, tokens, this.#quoted);
+      this.#floor = { tokens: result.estimatedTokensAfter ?? 0, isGuess: true };
+      emit({ type: "compaction_end", reason, result, aborted: false, willRetry });
+      return result;
+    } catch (thrown) {
+      const { aborted } = signal;
+      if (!aborted && reason !== "manual") this.#floor = { tokens, isGuess: false };
+      const errorMessage = aborted ? undefined : messageOf(thrown);
+      emit({ type: "compaction_end", reason, result: undefined, aborted, willRetry: false, errorMessage });
+      throw thrown;
+    }
+  }
+}

@@ -1,0 +1,22 @@
+export {
+  type BranchPreparation,
+  type CollectEntriesResult,
+  collectEntriesForBranchSummary,
+  prepareBranchEntries,
+} from "./branch.ts";
+export { serializeConversation } from "./serialise.ts";
+export {
+  calculateContextTokens,
+  DEFAULT_COMPACTION_SETTINGS,
+  estimateTokens,
+  getLastAssistantUsage,
+  shouldCompact,
+} from "./tokens.ts";
+export type {
+  CompactionDetails,
+  CompactionPreparation,
+  CompactionReason,
+  CompactionResult,
+  ContextUsage,
+  FileOperations,
+} from "./types.ts";

@@ -1,0 +1,146 @@
+// Chooses what a compaction summarises, keeps and shortens. It changes nothing and asks no model.
+import type { AgentMessage } from "../../agent/messages.ts";
+import { contentText } from "../../ai/messages.ts";
+import { PinionError } from "../../base/errors.ts";
+import type { SessionProjection } from "../../history/entries.ts";
+import { collectFileOps } from "./files.ts";
+import { shorten } from "./shorten.ts";
+import { estimateAll, estimateTokens, sum } from "./tokens.ts";
+import type { CompactionLimits, CompactionPreparation, CompactionReason } from "./types.ts";
+
+/** Less than this of a tool result is of no use. */
+const MIN_RESULT_TOKENS = 200;
+
+export interface Situation {
+  reason: CompactionReason;
+  prompts: AgentMessage[];
+  tokensBefore: number;
+  contextWindow: number;
+  settings: CompactionLimits;
+}
+
+export interface CompactionPlan {
+  preparation: CompactionPreparation;
+  /** Shorter texts for tool results that are kept. */
+  edits: { targetId: string; content: string }[];
+}
+
+interface Item {
+  id: string;
+  message: AgentMessage;
+  tokens: number;
+}
+
+export function planCompaction(projection: SessionProjection, situation: Situation): CompactionPlan {
+  const { prompts, tokensBefore, settings, reason } = situation;
+  const items = itemsOf(projection);
+  const { cut, edits } = chooseCut(items, budgetsFor(projection, items, situation), prompts);
+  const removed = items.slice(0, cut).map(({ message }) => message);
+  const entries = projection.entries.map(({ sourceEntry }) => sourceEntry);
+  const previous = entries[0]?.type === "compaction" ? entries[0] : undefined;
+  const onlyPrompts = removed.every((message) => prompts.includes(message));
+  if (onlyPrompts && edits.length === 0 && !(previous && reason === "overflow")) throw nothingToCompact(reason);
+
+  // A prompt is better left in place than quoted.
+  const firstKept = items[onlyPrompts ? 0 : cut];
+  const summarised = onlyPrompts ? [] : removed;
+  const turnStart = firstKept?.message.role === "assistant" ? summarised.findLastIndex(isUser) : -1;
+  const keptFrom = firstKept && entries.findIndex(({ id }) => id === firstKept.id);
+  const preparation = {
+    firstKeptEntryId: firstKept?.id ?? "",
+    messagesToSummarize: turnStart < 0 ? summarised : summarised.slice(0, turnStart),
+    turnPrefixMessages: turnStart < 0 ? [] : summarised.slice(turnStart),
+    isSplitTurn: turnStart >= 0,
+    tokensBefore,
+    previousSummary: previous?.summary,
+    fileOps: collectFileOps(summarised, entries.slice(0, keptFrom)),
+    settings,
+  };
+  return { preparation, edits };
+}
+
+function isUser({ role }: AgentMessage): boolean {
+  return role === "user";
+}
+
+function itemsOf({ entries }: SessionProjection): Item[] {
+  return entries.flatMap(({ sourceEntry: { id }, messages }) =>
+    messages
+      .filter(({ role }) => role !== "system" && role !== "compactionSummary")
+      .map((message) => ({ id, message, tokens: estimateTokens(message) })),
+  );
+}
+
+interface Budgets {
+  /** For the messages that stay. */
+  keep: number;
+  /** For the newest step, which stays even when it is larger than `keep`. */
+  newest: number;
+}
+
+function budgetsFor({ messages }: SessionProjection, items: Item[], situation: Situation): Budgets {
+  const { reason, prompts, contextWindow, settings } = situation;
+  const fixed = estimateAll(messages.filter(({ role }) => role === "system")) + estimateAll(prompts);
+  if (reason === "overflow" && estimateAll(prompts) > contextWindow) throw nothingToCompact(reason);
+  const room = Math.max(contextWindow - Math.min(settings.reserveTokens, contextWindow / 2) - fixed, 0);
+  const keep = Math.min(settings.keepRecentTokens, room / 3);
+  if (reason === "manual") return { keep, newest: room / 2 };
+  // The server may count more, or hold less, than is known here. Halving what there is makes room either way.
+  const half = sum(items.map(({ tokens }) => tokens)) / 2;
+  return { keep: Math.min(keep, half), newest: reason === "overflow" ? Math.min(room / 2, half) : room / 2 };
+}
+
+function chooseCut(
+  items: Item[],
+  { keep, newest }: Budgets,
+  prompts: AgentMessage[],
+): Pick<CompactionPlan, "edits"> & { cut: number } {
+  const points = cutPoints(items);
+  const fitting = points.find(({ tokensKept }) => tokensKept <= keep);
+  if (fitting) return { cut: fitting.index, edits: [] };
+
+  const cut = points.at(-1)?.index ?? 0;
+  const step = items.slice(cut).filter(({ message }) => !prompts.includes(message));
+  const results = step.filter(({ message }) => message.role === "toolResult");
+  const rest = sum(step.map(({ message, tokens }) => (message.role === "toolResult" ? 0 : tokens)));
+  // A reply cannot be edited, since it may be signed. One that is too large goes into the summary.
+  if (rest > Math.max(newest, MIN_RESULT_TOKENS)) return { cut: items.length, edits: [] };
+  return { cut, edits: shortenResults(results, Math.max(newest - rest, MIN_RESULT_TOKENS)) };
+}
+
+/** The places, oldest first, where a cut parts no call from its result. */
+function cutPoints(items: Item[]): { index: number; tokensKept: number }[] {
+  const points = [];
+  let awaitsCall = false;
+  let tokensKept = 0;
+  for (const [index, { message, tokens }] of [...items.entries()].reverse()) {
+    tokensKept += tokens;
+    if (message.role === "toolResult") awaitsCall = true;
+    if (message.role === "assistant") awaitsCall = false;
+    if (!awaitsCall) points.push({ index, tokensKept });
+  }
+  return points.reverse();
+}
+
+/** Small results stay whole, and the large ones share what is left. */
+function shortenResults(results: Item[], budget: number): CompactionPlan["edits"] {
+  const edits = [];
+  let left = budget;
+  for (const [index, { id, message, tokens }] of results.toSorted((a, b) => a.tokens - b.tokens).entries()) {
+    const share = left / (results.length - index);
+    left -= Math.min(tokens, share);
+    if (tokens <= share || message.role !== "toolResult") continue;
+    const hadImage = message.content.some(({ type }) => type === "image");
+    const note = hadImage ? "\n[An image was left out to fit the context window]" : "";
+    edits.push({ targetId: id, content: shorten(contentText(message.content), share) + note });
+  }
+  return edits;
+}
+
+function nothingToCompact(reason: CompactionReason): PinionError {
+  return new PinionError(
+    reason === "overflow"
+      ? "The prompt and the instructions alone are too large for the context window. Shorten them, or choose a model with a larger window."
+      : "Nothing to compact: every message is recent enough to keep. Lower compaction.keepRecentTokens to keep fewer.",
+  );
+}

@@ -1,0 +1,102 @@
+import type { AgentMessage } from "../../agent/messages.ts";
+import { contentText, type ImageContent } from "../../ai/messages.ts";
+import { convertToLlm } from "../../history/messages.ts";
+import type { SessionCore } from "../core.ts";
+import { fileLists, fileListsText } from "./files.ts";
+import { type CompactionPlan, planCompaction } from "./plan.ts";
+import { COMPACTION_TASK, earlierSummary, quotePrompts, withFocus } from "./prompts.ts";
+import { serializeConversation } from "./serialise.ts";
+import { requireModel, Summariser } from "./summariser.ts";
+import { estimateAll, fitToWindow } from "./tokens.ts";
+import type { CompactionPreparation, CompactionRequest, CompactionResult } from "./types.ts";
+
+const PROMPT_IMAGES = "prompt-images";
+
+/** Plans, summarises, stores. `quoted` holds the prompts that earlier compactions removed, and gains this one's. */
+export async function runCompaction(
+  core: SessionCore,
+  request: CompactionRequest,
+  tokensBefore: number,
+  quoted: WeakSet<AgentMessage>,
+): Promise<CompactionResult> {
+  const { reason, signal, prompts = [] } = request;
+  const model = requireModel(core);
+  const { contextWindow } = model;
+  const settings = fitToWindow(core.settings.getCompactionSettings(model), contextWindow);
+  const situation = { reason, prompts, tokensBefore, contextWindow, settings };
+  const plan = planCompaction(core.history.buildSessionProjection(), situation);
+  // A session that another process writes is refused before a summary is paid for.
+  core.history.claim();
+  const draft = await summarise(core, plan.preparation, request);
+  signal.throwIfAborted();
+
+  const removed = removedBy(plan.preparation);
+  const toQuote = prompts.filter((prompt) => quoted.has(prompt) || removed.includes(prompt));
+  const result = await store(core, draft, plan.edits, toQuote);
+  for (const prompt of toQuote) quoted.add(prompt);
+  return result;
+}
+
+function removedBy({ messagesToSummarize, turnPrefixMessages }: CompactionPreparation): AgentMessage[] {
+  return [...messagesToSummarize, ...turnPrefixMessages];
+}
+
+async function summarise(
+  core: SessionCore,
+  preparation: CompactionPreparation,
+  request: CompactionRequest,
+): Promise<CompactionResult> {
+  const { firstKeptEntryId, tokensBefore, previousSummary, fileOps } = preparation;
+  const details = fileLists(fileOps);
+  const record = earlierSummary(previousSummary) + serializeConversation(convertToLlm(removedBy(preparation)));
+  if (!record) return { summary: "Only the middle of long tool output was removed.", firstKeptEntryId, tokensBefore };
+  const summariser = new Summariser(core, { source: "compaction", reason: request.reason }, request);
+  const { text, usage } = await summariser.summarise(record, withFocus(COMPACTION_TASK, request.customInstructions));
+  const summary = text + fileListsText(details, requireModel(core).contextWindow);
+  return { summary, firstKeptEntryId, tokensBefore, usage, details };
+}
+
+async function store(
+  core: SessionCore,
+  draft: CompactionResult,
+  edits: CompactionPlan["edits"],
+  toQuote: AgentMessage[],
+): Promise<CompactionResult> {
+  const { history, agent, emit } = core;
+  const announce = (id: string): void => {
+    const entry = history.getEntry(id);
+    if (entry) emit({ type: "entry_appended", entry });
+  };
+  const contents = convertToLlm(toQuote).map(({ content }) => content);
+  const summary = draft.summary + quotePrompts(contents.map((content) => contentText(content)));
+  const { firstKeptEntryId, tokensBefore, details, usage } = draft;
+  const name = history.getSessionName();
+
+  for (const { targetId, content } of edits) announce(history.appendContextEdit(targetId, { content }));
+  const id = history.appendCompaction(summary, firstKeptEntryId || null, tokensBefore, details, false, usage);
+  const images = contents.flatMap(imagesIn);
+  const restored = restoreImages(core, images);
+  if (restored) announce(restored);
+  // With these repeated here, opening the session needs nothing from before the kept messages.
+  history.appendThinkingLevelChange(agent.state.thinkingLevel);
+  if (name) history.appendSessionInfo(name);
+  await history.flush();
+
+  const estimatedTokensAfter = estimateAll(history.buildSessionContext().messages);
+  return { ...draft, summary, firstKeptEntryId: firstKeptEntryId || id, estimatedTokensAfter };
+}
+
+function imagesIn(content: string | readonly { type: string }[]): ImageContent[] {
+  return typeof content === "string" ? [] : content.filter((block): block is ImageContent => block.type === "image");
+}
+
+/** A summary is text, so the images of a quoted prompt come back in a message of their own. Returns its id. */
+function restoreImages({ history }: SessionCore, images: ImageContent[]): string | undefined {
+  if (images.length === 0) return undefined;
+  const { messages } = history.buildSessionContext();
+  const present = messages.flatMap((message) => (message.role === "custom" ? imagesIn(message.content) : []));
+  const missing = images.filter((image) => !present.includes(image));
+  if (missing.length === 0) return undefined;
+  const caption = { type: "text", text: "These images came with the request that the summary quotes." } as const;
+  return history.appendCustomMessageEntry(PROMPT_IMAGES, [caption, ...missing], false);
+}

@@ -1,0 +1,88 @@
+import { contentText, type Usage } from "../ai/messages.ts";
+import { UsageError } from "../base/errors.ts";
+import type { BranchSummaryEntry, SessionEntry } from "../history/entries.ts";
+import { convertToLlm } from "../history/messages.ts";
+import { collectEntriesForBranchSummary, prepareBranchEntries } from "./compaction/branch.ts";
+import { fileLists, fileListsText } from "./compaction/files.ts";
+import { BRANCH_TASK, withFocus } from "./compaction/prompts.ts";
+import { serializeConversation } from "./compaction/serialise.ts";
+import { requireModel, Summariser } from "./compaction/summariser.ts";
+import type { CompactionDetails } from "./compaction/types.ts";
+import type { SessionCore } from "./core.ts";
+
+export interface NavigateTreeOptions {
+  /** Brings along a summary of the branch that is left. */
+  summarize?: boolean;
+  customInstructions?: string;
+  /** Uses `customInstructions` in place of the built-in ones. */
+  replaceInstructions?: boolean;
+  /** For the summary, or for the target when there is none. */
+  label?: string;
+}
+
+export interface NavigateTreeResult {
+  /** The text of the target, when that is a user's or an extension's message. */
+  editorText?: string;
+  cancelled: boolean;
+  aborted?: boolean;
+  summaryEntry?: BranchSummaryEntry;
+}
+
+type Options = NavigateTreeOptions & { signal: AbortSignal };
+
+/** Moves the leaf to an entry, or to just before a user message, so that it can be asked another way. */
+export async function navigateTree(core: SessionCore, targetId: string, options: Options): Promise<NavigateTreeResult> {
+  const { history } = core;
+  const { signal, label } = options;
+  const target = history.getEntry(targetId);
+  if (!target) throw new UsageError(`Entry ${targetId} not found in session ${history.getSessionId()}.`);
+  const editorText = editableText(target);
+  const leafId = editorText === undefined ? targetId : target.parentId;
+  if (targetId === history.getLeafId() && editorText === undefined && !label) return { cancelled: false };
+  history.claim();
+
+  const summary = await summariseBranch(core, leafId, options).catch((thrown: unknown) => {
+    if (!signal.aborted) throw thrown;
+  });
+  if (signal.aborted) return { cancelled: true, aborted: true };
+
+  const summaryId = summary && history.branchWithSummary(leafId, summary.text, summary.details, false, summary.usage);
+  if (!summaryId) moveLeaf(core, leafId);
+  if (label) history.appendLabelChange(summaryId || targetId, label);
+  await history.flush();
+  const entry = summaryId ? history.getEntry(summaryId) : undefined;
+  return { editorText, cancelled: false, summaryEntry: entry?.type === "branch_summary" ? entry : undefined };
+}
+
+function editableText(entry: SessionEntry): string | undefined {
+  if (entry.type === "custom_message") return contentText(entry.content, "");
+  return entry.type === "message" && entry.message.role === "user" ? contentText(entry.message.content, "") : undefined;
+}
+
+/** A session opens at its last entry, so the move is stored as an entry that the model never sees. */
+function moveLeaf({ history }: SessionCore, leafId: string | null): void {
+  const fromId = history.getLeafId();
+  if (leafId === null) history.resetLeaf();
+  else history.branch(leafId);
+  history.appendCustomEntry("pinion.navigation", { fromId });
+}
+
+async function summariseBranch(
+  core: SessionCore,
+  leafId: string | null,
+  { summarize, customInstructions, replaceInstructions, signal }: Options,
+): Promise<{ text: string; usage: Usage; details: CompactionDetails } | undefined> {
+  if (!summarize) return undefined;
+  const { entries } = collectEntriesForBranchSummary(core.history, core.history.getLeafId(), leafId);
+  // What a compaction on the branch has summarised need not be read again.
+  const left = new Set(entries.map(({ id }) => id));
+  const messages = core.history
+    .buildSessionProjection()
+    .entries.flatMap(({ sourceEntry, messages }) => (left.has(sourceEntry.id) ? messages : []));
+  const record = serializeConversation(convertToLlm(messages));
+  if (!record) return undefined;
+  const task = (replaceInstructions && customInstructions) || withFocus(BRANCH_TASK, customInstructions);
+  const { text, usage } = await new Summariser(core, { source: "branchSummary" }, { signal }).summarise(record, task);
+  const details = fileLists(prepareBranchEntries(entries).fileOps);
+  return { text: text + fileListsText(details, requireModel(core).contextWindow), usage, details };
+}
