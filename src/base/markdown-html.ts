@@ -1,0 +1,39 @@
+// Runs in browsers too, so it imports nothing from Node.
+import { Marked } from "marked";
+
+/** Some runs of punctuation take the parser quadratic time, so a longer text is shown as it is. */
+const MAX_MARKDOWN_LENGTH = 100_000;
+const SAFE_ADDRESS = /^(?:https?:\/\/|mailto:)/i;
+
+/** Safe between tags and in a quoted attribute. */
+export function escapeHtml(text: string): string {
+  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+}
+
+function anchor(address: string, labelHtml: string): string {
+  if (!SAFE_ADDRESS.test(address)) return `${labelHtml} (${escapeHtml(address)})`;
+  return `<a href="${escapeHtml(address)}" target="_blank" rel="noopener noreferrer">${labelHtml}</a>`;
+}
+
+const markdown = new Marked({
+  breaks: true,
+  // With these two rules off, HTML is ordinary text and is escaped like any other.
+  tokenizer: { html: (): undefined => undefined, tag: (): undefined => undefined },
+  renderer: {
+    link({ href, tokens }): string {
+      return anchor(href, this.parser.parseInline(tokens));
+    },
+    // Loading an image would tell its host who is reading, and whatever a model put in the address.
+    image: ({ href, text }): string => anchor(href, escapeHtml(text || "image")),
+  },
+});
+
+/** HTML that runs nothing and loads nothing, whoever wrote the text. */
+export function markdownToHtml(text: string): string {
+  try {
+    if (text.length <= MAX_MARKDOWN_LENGTH) return markdown.parse(text, { async: false });
+  } catch {
+    // Thousands of nested quotes or lists overflow the parser's stack.
+  }
+  return `<pre>${escapeHtml(text)}</pre>`;
+}
