@@ -1,8 +1,10 @@
 // Runs in browsers too, so it imports nothing from Node.
 import { Marked } from "marked";
 
-/** Some runs of punctuation take the parser quadratic time, so a longer text is shown as it is. */
+/** A longer text is shown as it is. */
 const MAX_MARKDOWN_LENGTH = 100_000;
+/** Each `*` or `_` that never closes makes the parser search the rest of its paragraph. */
+const MAX_EMPHASIS_SEARCH = 3000;
 const SAFE_ADDRESS = /^(?:https?:\/\/|mailto:)/i;
 
 /** Safe between tags and in a quoted attribute. */
@@ -17,8 +19,13 @@ function anchor(address: string, labelHtml: string): string {
 
 const markdown = new Marked({
   breaks: true,
-  // With these two rules off, HTML is ordinary text and is escaped like any other.
-  tokenizer: { html: (): undefined => undefined, tag: (): undefined => undefined },
+  // `undefined` turns a rule off, and `false` leaves it to the parser.
+  tokenizer: {
+    // Without these two, HTML is ordinary text and is escaped like any other.
+    html: (): undefined => undefined,
+    tag: (): undefined => undefined,
+    emStrong: (rest): undefined | false => (rest.length > MAX_EMPHASIS_SEARCH ? undefined : false),
+  },
   renderer: {
     link({ href, tokens }): string {
       return anchor(href, this.parser.parseInline(tokens));

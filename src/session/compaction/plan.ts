@@ -34,16 +34,20 @@ interface Item {
 export function planCompaction(projection: SessionProjection, situation: Situation): CompactionPlan {
   const { prompts, tokensBefore, settings, reason } = situation;
   const items = itemsOf(projection);
-  const { cut, edits } = chooseCut(items, budgetsFor(projection, items, situation), prompts);
-  const removed = items.slice(0, cut).map(({ message }) => message);
   const entries = projection.entries.map(({ sourceEntry }) => sourceEntry);
   const previous = entries[0]?.type === "compaction" ? entries[0] : undefined;
-  const onlyPrompts = removed.every((message) => prompts.includes(message));
-  if (onlyPrompts && edits.length === 0 && !(previous && reason === "overflow")) throw nothingToCompact(reason);
+  const firstRemovable = items.findIndex(({ message }) => !prompts.includes(message));
+  let { cut, edits } = chooseCut(items, budgetsFor(projection, items, situation), prompts);
+  // Quoting a prompt frees nothing, so a cut that removes only prompts is none.
+  if (firstRemovable < 0 || cut <= firstRemovable) cut = 0;
+  if (cut === 0 && edits.length === 0) {
+    // After an overflow something has to go: the newest step, or else some of the earlier summary.
+    if (reason !== "overflow" || (firstRemovable < 0 && !previous)) throw nothingToCompact(reason);
+    if (firstRemovable >= 0) cut = items.length;
+  }
 
-  // A prompt is better left in place than quoted.
-  const firstKept = items[onlyPrompts ? 0 : cut];
-  const summarised = onlyPrompts ? [] : removed;
+  const firstKept = items[cut];
+  const summarised = items.slice(0, cut).map(({ message }) => message);
   const turnStart = firstKept?.message.role === "assistant" ? summarised.findLastIndex(isUser) : -1;
   const keptFrom = firstKept && entries.findIndex(({ id }) => id === firstKept.id);
   const preparation = {
