@@ -1,13 +1,9 @@
-import { contentText, type Usage } from "../ai/messages.ts";
+import { contentText } from "../ai/messages.ts";
 import { UsageError } from "../base/errors.ts";
 import type { BranchSummaryEntry, SessionEntry } from "../history/entries.ts";
-import { convertToLlm } from "../history/messages.ts";
 import { collectEntriesForBranchSummary, prepareBranchEntries } from "./compaction/branch.ts";
-import { fileLists, fileListsText } from "./compaction/files.ts";
-import { BRANCH_TASK, withFocus } from "./compaction/prompts.ts";
-import { serializeConversation } from "./compaction/serialise.ts";
-import { requireModel, Summariser } from "./compaction/summariser.ts";
-import type { CompactionDetails } from "./compaction/types.ts";
+import { sessionAuthor } from "./compaction/session-author.ts";
+import { type BranchSummary, summariseBranch } from "./compaction/summaries.ts";
 import type { SessionCore } from "./core.ts";
 
 export interface NavigateTreeOptions {
@@ -41,7 +37,7 @@ export async function navigateTree(core: SessionCore, targetId: string, options:
   if (targetId === history.getLeafId() && editorText === undefined && !label) return { cancelled: false };
   history.claim();
 
-  const summary = await summariseBranch(core, leafId, options).catch((thrown: unknown) => {
+  const summary = await summariseDeparture(core, leafId, options).catch((thrown: unknown) => {
     if (!signal.aborted) throw thrown;
   });
   if (signal.aborted) return { cancelled: true, aborted: true };
@@ -67,22 +63,18 @@ function moveLeaf({ history }: SessionCore, leafId: string | null): void {
   history.appendCustomEntry("pinion.navigation", { fromId });
 }
 
-async function summariseBranch(
+async function summariseDeparture(
   core: SessionCore,
   leafId: string | null,
-  { summarize, customInstructions, replaceInstructions, signal }: Options,
-): Promise<{ text: string; usage: Usage; details: CompactionDetails } | undefined> {
-  if (!summarize) return undefined;
+  options: Options,
+): Promise<BranchSummary | undefined> {
+  if (!options.summarize) return undefined;
   const { entries } = collectEntriesForBranchSummary(core.history, core.history.getLeafId(), leafId);
   // What a compaction on the branch has summarised need not be read again.
   const left = new Set(entries.map(({ id }) => id));
   const messages = core.history
     .buildSessionProjection()
     .entries.flatMap(({ sourceEntry, messages }) => (left.has(sourceEntry.id) ? messages : []));
-  const record = serializeConversation(convertToLlm(messages));
-  if (!record) return undefined;
-  const task = (replaceInstructions && customInstructions) || withFocus(BRANCH_TASK, customInstructions);
-  const { text, usage } = await new Summariser(core, { source: "branchSummary" }, { signal }).summarise(record, task);
-  const details = fileLists(prepareBranchEntries(entries).fileOps);
-  return { text: text + fileListsText(details, requireModel(core).contextWindow), usage, details };
+  const author = sessionAuthor(core, { source: "branchSummary" }, { signal: options.signal });
+  return summariseBranch({ messages, fileOps: prepareBranchEntries(entries).fileOps }, author, options);
 }

@@ -4,7 +4,9 @@ export {
   collectEntriesForBranchSummary,
   prepareBranchEntries,
 } from "./branch.ts";
+export { type CutPointResult, findCutPoint, findTurnStartIndex } from "./cut-points.ts";
 export { serializeConversation } from "./serialise.ts";
+export * from "./standalone.ts";
 export {
   calculateContextTokens,
   DEFAULT_COMPACTION_SETTINGS,

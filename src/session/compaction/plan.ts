@@ -3,9 +3,10 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText } from "../../ai/messages.ts";
 import { PinionError } from "../../base/errors.ts";
 import type { SessionProjection } from "../../history/entries.ts";
+import { cutPoints, type Item, itemsOf } from "./cut-points.ts";
 import { collectFileOps } from "./files.ts";
 import { shorten } from "./shorten.ts";
-import { estimateAll, estimateTokens, sum } from "./tokens.ts";
+import { estimateAll, sum } from "./tokens.ts";
 import type { CompactionLimits, CompactionPreparation, CompactionReason } from "./types.ts";
 
 /** Less than this of a tool result is of no use. */
@@ -25,15 +26,9 @@ export interface CompactionPlan {
   edits: { targetId: string; content: string }[];
 }
 
-interface Item {
-  id: string;
-  message: AgentMessage;
-  tokens: number;
-}
-
 export function planCompaction(projection: SessionProjection, situation: Situation): CompactionPlan {
   const { prompts, tokensBefore, settings, reason } = situation;
-  const items = itemsOf(projection);
+  const items = itemsOf(projection.entries);
   const entries = projection.entries.map(({ sourceEntry }) => sourceEntry);
   const previous = entries[0]?.type === "compaction" ? entries[0] : undefined;
   const firstRemovable = items.findIndex(({ message }) => !prompts.includes(message));
@@ -65,14 +60,6 @@ export function planCompaction(projection: SessionProjection, situation: Situati
 
 function isUser({ role }: AgentMessage): boolean {
   return role === "user";
-}
-
-function itemsOf({ entries }: SessionProjection): Item[] {
-  return entries.flatMap(({ sourceEntry: { id }, messages }) =>
-    messages
-      .filter(({ role }) => role !== "system" && role !== "compactionSummary")
-      .map((message) => ({ id, message, tokens: estimateTokens(message) })),
-  );
 }
 
 interface Budgets {
@@ -110,20 +97,6 @@ function chooseCut(
   // A reply cannot be edited, since it may be signed. One that is too large goes into the summary.
   if (rest > Math.max(newest, MIN_RESULT_TOKENS)) return { cut: items.length, edits: [] };
   return { cut, edits: shortenResults(results, Math.max(newest - rest, MIN_RESULT_TOKENS)) };
-}
-
-/** The places, oldest first, where a cut parts no call from its result. */
-function cutPoints(items: Item[]): { index: number; tokensKept: number }[] {
-  const points = [];
-  let awaitsCall = false;
-  let tokensKept = 0;
-  for (const [index, { message, tokens }] of [...items.entries()].reverse()) {
-    tokensKept += tokens;
-    if (message.role === "toolResult") awaitsCall = true;
-    if (message.role === "assistant") awaitsCall = false;
-    if (!awaitsCall) points.push({ index, tokensKept });
-  }
-  return points.reverse();
 }
 
 /** Small results stay whole, and the large ones share what is left. */

@@ -2,13 +2,12 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText, type ImageContent } from "../../ai/messages.ts";
 import { convertToLlm } from "../../history/messages.ts";
 import type { SessionCore } from "../core.ts";
-import { fileLists, fileListsText } from "./files.ts";
 import { type CompactionPlan, planCompaction } from "./plan.ts";
-import { COMPACTION_TASK, earlierSummary, quotePrompts, withFocus } from "./prompts.ts";
-import { serializeConversation } from "./serialise.ts";
-import { requireModel, Summariser } from "./summariser.ts";
+import { quotePrompts } from "./prompts.ts";
+import { requireModel, sessionAuthor } from "./session-author.ts";
+import { removedBy, summariseCompaction } from "./summaries.ts";
 import { estimateAll, fitToWindow } from "./tokens.ts";
-import type { CompactionPreparation, CompactionRequest, CompactionResult } from "./types.ts";
+import type { CompactionRequest, CompactionResult } from "./types.ts";
 
 const PROMPT_IMAGES = "prompt-images";
 
@@ -27,7 +26,8 @@ export async function runCompaction(
   const plan = planCompaction(core.history.buildSessionProjection(), situation);
   // A session that another process writes is refused before a summary is paid for.
   core.history.claim();
-  const draft = await summarise(core, plan.preparation, request);
+  const author = sessionAuthor(core, { source: "compaction", reason }, request);
+  const draft = await summariseCompaction(plan.preparation, author, request.customInstructions);
   signal.throwIfAborted();
 
   const removed = removedBy(plan.preparation);
@@ -35,25 +35,6 @@ export async function runCompaction(
   const result = await store(core, draft, plan.edits, toQuote);
   for (const prompt of toQuote) quoted.add(prompt);
   return result;
-}
-
-function removedBy({ messagesToSummarize, turnPrefixMessages }: CompactionPreparation): AgentMessage[] {
-  return [...messagesToSummarize, ...turnPrefixMessages];
-}
-
-async function summarise(
-  core: SessionCore,
-  preparation: CompactionPreparation,
-  request: CompactionRequest,
-): Promise<CompactionResult> {
-  const { firstKeptEntryId, tokensBefore, previousSummary, fileOps } = preparation;
-  const details = fileLists(fileOps);
-  const record = earlierSummary(previousSummary) + serializeConversation(convertToLlm(removedBy(preparation)));
-  if (!record) return { summary: "Only the middle of long tool output was removed.", firstKeptEntryId, tokensBefore };
-  const summariser = new Summariser(core, { source: "compaction", reason: request.reason }, request);
-  const { text, usage } = await summariser.summarise(record, withFocus(COMPACTION_TASK, request.customInstructions));
-  const summary = text + fileListsText(details, requireModel(core).contextWindow);
-  return { summary, firstKeptEntryId, tokensBefore, usage, details };
 }
 
 async function store(

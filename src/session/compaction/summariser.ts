@@ -1,18 +1,18 @@
+import type { StreamFn } from "../../agent/hooks.ts";
 import { userMessage } from "../../agent/messages.ts";
 import { type AssistantMessage, contentText, type Usage } from "../../ai/messages.ts";
 import type { Model } from "../../ai/model.ts";
+import type { StreamOptions } from "../../ai/request.ts";
 import { normalizeContext } from "../../ai/transcript.ts";
 import { addUsage, emptyUsage } from "../../ai/usage.ts";
 import { unlessAborted } from "../../base/abort.ts";
 import { PinionError } from "../../base/errors.ts";
-import type { SessionCore } from "../core.ts";
-import type { AgentSessionEvent } from "../events.ts";
 import { problemOf, type ReplyProblem } from "../reply-problem.ts";
-import { Retry } from "../retry.ts";
+import type { Retry } from "../retry.ts";
 import { SUMMARISER_ROLE, summaryPrompt } from "./prompts.ts";
 import { fittingLength } from "./shorten.ts";
 import { textTokens } from "./tokens.ts";
-import type { CompactionReason, SummaryControls } from "./types.ts";
+import type { SummaryControls } from "./types.ts";
 
 /** A server that refuses a part this small will refuse any. */
 const MIN_PART_TOKENS = 250;
@@ -20,40 +20,36 @@ const MAX_SUMMARY_WORDS = 2000;
 /** The share of the free window that a part may fill, since its size is an estimate. */
 const FILL = 0.75;
 
-type Occasion = { source: "branchSummary" } | { source: "compaction"; reason: CompactionReason };
+export interface SummariserOptions extends Partial<SummaryControls> {
+  model: Model;
+  send(context: ReturnType<typeof normalizeContext>, options: StreamOptions): ReturnType<StreamFn>;
+  retry: Retry;
+  onRetryAttempt?: () => unknown;
+}
 
-/** Writes one summary with the session's model, in as many requests as its window needs. */
+export interface Summary {
+  text: string;
+  usage: Usage;
+}
+
+/** Writes one summary, in as many requests as the model's window needs. */
 export class Summariser {
-  readonly #core: SessionCore;
-  readonly #model: Model;
-  readonly #occasion: Occasion;
-  readonly #controls: SummaryControls;
-  readonly #usage = emptyUsage();
+  readonly usage = emptyUsage();
+  readonly #options: SummariserOptions;
+  readonly #signal: AbortSignal;
 
-  constructor(core: SessionCore, occasion: Occasion, controls: SummaryControls) {
-    this.#core = core;
-    this.#model = requireModel(core);
-    this.#occasion = occasion;
-    this.#controls = controls;
+  constructor(options: SummariserOptions) {
+    this.#options = options;
+    this.#signal = options.signal ?? new AbortController().signal;
   }
 
-  async summarise(record: string, task: string): Promise<{ text: string; usage: Usage }> {
-    try {
-      return { text: await this.#inParts(record, task), usage: this.#usage };
-    } catch (thrown) {
-      // No summary entry will carry this cost.
-      const { provider, id } = this.#model;
-      if (this.#usage.totalTokens > 0) this.#core.history.appendUsage("failed_summary", provider, id, this.#usage);
-      throw thrown;
-    }
-  }
-
-  async #inParts(record: string, task: string): Promise<string> {
-    let window = this.#model.contextWindow;
+  async summarise(record: string, task: string): Promise<Summary> {
+    const { model } = this.#options;
+    let window = model.contextWindow;
     let summary = "";
     let rest = record;
     while (rest) {
-      const maxTokens = Math.min(this.#model.maxTokens, Math.floor(window / 4));
+      const maxTokens = Math.min(model.maxTokens, Math.floor(window / 4));
       const words = Math.min(MAX_SUMMARY_WORDS, Math.floor(maxTokens / 4));
       const frame = textTokens(SUMMARISER_ROLE + summaryPrompt(summary, "", task, words));
       const room = Math.max((window - maxTokens - frame) * FILL, MIN_PART_TOKENS);
@@ -67,57 +63,42 @@ export class Summariser {
         window = Math.min(window / 2, frame + textTokens(part) + MIN_PART_TOKENS * 4);
       } else throw new PinionError(`The summary failed, so the conversation is unchanged. ${problem.message}`);
     }
-    return summary;
+    return { text: summary, usage: this.usage };
   }
 
   async #askWithRetries(prompt: string, maxTokens: number): Promise<AssistantMessage> {
-    const { emit } = this.#core;
-    const retry = new Retry({ ...this.#core, emit: (event) => emit(asSummaryEvent(event)) });
+    const { retry, onRetryAttempt } = this.#options;
+    let finalError: string | undefined;
     try {
       for (;;) {
         const reply = await this.#ask(prompt, maxTokens);
         const problem = summaryProblem(reply);
+        finalError = problem?.message;
         if (!problem || !retry.allows(problem)) return reply;
-        if (await retry.wait(problem, this.#controls.signal)) {
-          emit({ type: "summarization_retry_attempt_start", ...this.#occasion });
-        }
+        if (await retry.wait(problem, this.#signal)) await onRetryAttempt?.();
       }
     } finally {
-      retry.end();
+      retry.end(finalError);
     }
   }
 
   async #ask(prompt: string, maxTokens: number): Promise<AssistantMessage> {
-    const { agent } = this.#core;
-    const { signal, beforeRequest, onUsage } = this.#controls;
+    const { send, beforeRequest, onUsage } = this.#options;
+    const signal = this.#signal;
     signal.throwIfAborted();
     beforeRequest?.();
     const context = normalizeContext({ systemPrompt: SUMMARISER_ROLE, messages: [userMessage(prompt)] });
-    const apiKey = await agent.getApiKey?.(this.#model.provider);
-    const options = { signal, apiKey, maxTokens, cacheRetention: "none" } as const;
-    const stream = await agent.streamFunction(this.#model, context, options);
+    const stream = await send(context, { signal, maxTokens, cacheRetention: "none" });
     const reply = await unlessAborted(stream.result(), signal);
-    addUsage(this.#usage, reply.usage);
+    addUsage(this.usage, reply.usage);
     onUsage?.(reply.usage);
     signal.throwIfAborted();
     return reply;
   }
 }
 
-export function requireModel({ agent }: SessionCore): Model {
-  const { model } = agent.state;
-  if (!model?.contextWindow) throw new PinionError("A summary needs a model with a context window. Choose one first.");
-  return model;
-}
-
 /** No tool is on offer, so a reply that calls one has carried the conversation on and is no summary. */
 function summaryProblem(reply: AssistantMessage): ReplyProblem | undefined {
   const callsTool = reply.content.some(({ type }) => type === "toolCall");
   return problemOf(reply) ?? (callsTool ? { kind: "empty", message: "The model called a tool instead." } : undefined);
-}
-
-function asSummaryEvent(event: AgentSessionEvent): AgentSessionEvent {
-  return event.type === "auto_retry_start"
-    ? { ...event, type: "summarization_retry_scheduled" }
-    : { type: "summarization_retry_finished" };
 }

@@ -1,0 +1,44 @@
+import type { Model } from "../../ai/model.ts";
+import { PinionError } from "../../base/errors.ts";
+import type { SessionCore } from "../core.ts";
+import type { AgentSessionEvent } from "../events.ts";
+import { Retry } from "../retry.ts";
+import type { Author } from "./summaries.ts";
+import { Summariser, type Summary } from "./summariser.ts";
+import type { CompactionReason, SummaryControls } from "./types.ts";
+
+type Occasion = { source: "branchSummary" } | { source: "compaction"; reason: CompactionReason };
+
+/** Writes with the session's model, credentials and retry settings, and reports through its events. */
+export function sessionAuthor(core: SessionCore, occasion: Occasion, controls: SummaryControls): Author {
+  const { agent, history, emit } = core;
+  const model = requireModel(core);
+  const summariser = new Summariser({
+    ...controls,
+    model,
+    send: async (context, options) =>
+      agent.streamFunction(model, context, { ...options, apiKey: await agent.getApiKey?.(model.provider) }),
+    retry: new Retry({ ...core, emit: (event) => emit(asSummaryEvent(event)) }),
+    onRetryAttempt: () => emit({ type: "summarization_retry_attempt_start", ...occasion }),
+  });
+  const write = (record: string, task: string): Promise<Summary> =>
+    summariser.summarise(record, task).catch((thrown: unknown) => {
+      // No summary entry will carry this cost.
+      const { usage } = summariser;
+      if (usage.totalTokens > 0) history.appendUsage("failed_summary", model.provider, model.id, usage);
+      throw thrown;
+    });
+  return { contextWindow: model.contextWindow, write };
+}
+
+export function requireModel({ agent }: SessionCore): Model {
+  const { model } = agent.state;
+  if (!model?.contextWindow) throw new PinionError("A summary needs a model with a context window. Choose one first.");
+  return model;
+}
+
+function asSummaryEvent(event: AgentSessionEvent): AgentSessionEvent {
+  return event.type === "auto_retry_start"
+    ? { ...event, type: "summarization_retry_scheduled" }
+    : { type: "summarization_retry_finished" };
+}

@@ -1,0 +1,134 @@
+// Summaries outside a session, for programs that choose the model themselves. The signatures are Pi's.
+import type { StreamFn, ThinkingLevel } from "../../agent/hooks.ts";
+import type { AgentMessage } from "../../agent/messages.ts";
+import type { Usage } from "../../ai/messages.ts";
+import type { Model } from "../../ai/model.ts";
+import { streamSimple } from "../../ai/stream.ts";
+import { messageOf } from "../../base/errors.ts";
+import { SettingsManager } from "../../config/settings-manager.ts";
+import type { SessionEntry } from "../../history/entries.ts";
+import type { SessionCore } from "../core.ts";
+import type { AgentSessionEvent } from "../events.ts";
+import { Retry } from "../retry.ts";
+import { prepareBranchEntries } from "./branch.ts";
+import { COMPACTION_TASK, withFocus } from "./prompts.ts";
+import { type Author, recordOf, summariseBranch, summariseCompaction } from "./summaries.ts";
+import { Summariser, type Summary } from "./summariser.ts";
+import type { CompactionDetails, CompactionPreparation, CompactionResult } from "./types.ts";
+
+type Strings = Record<string, string>;
+
+interface RetryPolicy {
+  enabled: boolean;
+  maxRetries: number;
+  baseDelayMs: number;
+  maxAgentDelayMs?: number;
+}
+
+interface RetryCallbacks {
+  onRetryScheduled?: (attempt: number, maxAttempts: number, delayMs: number, errorMessage: string) => unknown;
+  onRetryAttemptStart?: () => unknown;
+  onRetryFinished?: (success: boolean, attempt: number, finalError?: string) => unknown;
+}
+
+/** The last arguments of `compact` and `generateSummary`. */
+type Transport = [
+  thinkingLevel?: ThinkingLevel,
+  streamFn?: StreamFn,
+  env?: Strings,
+  retry?: RetryPolicy,
+  callbacks?: RetryCallbacks,
+  sessionId?: string,
+];
+
+interface Access {
+  model: Model;
+  apiKey?: string;
+  headers?: Strings;
+  signal?: AbortSignal;
+}
+
+export interface GenerateBranchSummaryOptions extends Access {
+  customInstructions?: string;
+  replaceInstructions?: boolean;
+  /** Not needed: a branch too long for one request is summarised in parts. */
+  reserveTokens?: number;
+  thinkingLevel?: ThinkingLevel;
+  streamFn?: StreamFn;
+  env?: Strings;
+  retry?: RetryPolicy;
+  callbacks?: RetryCallbacks;
+}
+
+export interface BranchSummaryResult extends Partial<CompactionDetails> {
+  summary?: string;
+  usage?: Usage;
+  aborted?: boolean;
+  error?: string;
+}
+
+export function compact(
+  preparation: CompactionPreparation,
+  model: Model,
+  apiKey: string | undefined,
+  headers?: Strings,
+  customInstructions?: string,
+  signal?: AbortSignal,
+  ...transport: Transport
+): Promise<CompactionResult> {
+  return summariseCompaction(preparation, authorFor({ model, apiKey, headers, signal }, transport), customInstructions);
+}
+
+export function generateSummaryWithUsage(
+  messages: AgentMessage[],
+  model: Model,
+  _reserveTokens: number | undefined,
+  apiKey: string | undefined,
+  headers?: Strings,
+  signal?: AbortSignal,
+  customInstructions?: string,
+  previousSummary?: string,
+  ...transport: Transport
+): Promise<Summary> {
+  const author = authorFor({ model, apiKey, headers, signal }, transport);
+  return author.write(recordOf(messages, previousSummary), withFocus(COMPACTION_TASK, customInstructions));
+}
+
+export async function generateSummary(...args: Parameters<typeof generateSummaryWithUsage>): Promise<string> {
+  return (await generateSummaryWithUsage(...args)).text;
+}
+
+/** Never rejects: a failure is the result's `error`. */
+export async function generateBranchSummary(
+  entries: SessionEntry[],
+  options: GenerateBranchSummaryOptions,
+): Promise<BranchSummaryResult> {
+  const { thinkingLevel, streamFn, env, retry, callbacks, signal } = options;
+  try {
+    const author = authorFor(options, [thinkingLevel, streamFn, env, retry, callbacks]);
+    const made = await summariseBranch(prepareBranchEntries(entries), author, options);
+    return { summary: made?.text, usage: made?.usage, ...made?.details };
+  } catch (thrown) {
+    return signal?.aborted ? { aborted: true } : { error: messageOf(thrown) };
+  }
+}
+
+function authorFor({ model, apiKey, headers, signal }: Access, transport: Transport): Author {
+  const [level, stream = streamSimple, , policy, callbacks = {}, sessionId] = transport;
+  const reasoning = level === "off" ? undefined : level;
+  const settings = SettingsManager.inMemory({ retry: policy ?? { enabled: false } });
+  const emit = (event: AgentSessionEvent): void => {
+    if (event.type === "auto_retry_start") {
+      callbacks.onRetryScheduled?.(event.attempt, event.maxAttempts, event.delayMs, event.errorMessage);
+    } else if (event.type === "auto_retry_end")
+      callbacks.onRetryFinished?.(event.success, event.attempt, event.finalError);
+  };
+  const summariser = new Summariser({
+    model,
+    signal,
+    send: (context, options) => stream(model, context, { ...options, apiKey, headers, reasoning, sessionId }),
+    retry: new Retry({ settings, emit } as SessionCore),
+    onRetryAttempt: callbacks.onRetryAttemptStart,
+  });
+  return { contextWindow: model.contextWindow, write: (record, task) => summariser.summarise(record, task) };
+}
