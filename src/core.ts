@@ -1,5 +1,5 @@
-// The entry `pinion-agent/core`: the loop, with no files and no settings.
-export { Agent, type AgentOptions } from "./agent/agent.ts";
+// The entry `pinion-agent/core`: the loop, with no session around it.
+
 export type * from "./agent/events.ts";
 export type * from "./agent/hooks.ts";
 export { agentLoop, runAgentLoop } from "./agent/loop.ts";
@@ -8,3 +8,4 @@ export type { QueueMode } from "./agent/queue.ts";
 export type { AgentInitialState, AgentState } from "./agent/state.ts";
 export type * from "./agent/tool.ts";
 export { type AgentToolCallOutcome, type RunToolCallOptions, runToolCall } from "./agent/tool-call.ts";
+export * from "./runtime/configured-agent.ts";

@@ -1,16 +1,45 @@
-// The entry `pinion-agent`.
+// The entry `pinion-agent`. It holds the other entries' names too, so that it can stand in for each of Pi's packages.
 export * from "./ai.ts";
+export type { Diagnostic, Diagnostic as AgentSessionRuntimeDiagnostic } from "./base/diagnostic.ts";
+export { PinionError, UsageError } from "./base/errors.ts";
+export * from "./base/source-info.ts";
 export { VERSION } from "./base/version.ts";
 export { CONFIG_DIR_NAME, getAgentDir } from "./config/paths.ts";
 export * from "./config/settings-manager.ts";
 export * from "./core.ts";
 export * from "./history/entries.ts";
-export { SessionManager } from "./history/session-manager.ts";
+export { createHeader } from "./history/header.ts";
+export { MemoryStore } from "./history/memory-store.ts";
+export * from "./history/messages.ts";
+export * from "./history/session-manager.ts";
+export type { HistoryStore } from "./history/store.ts";
+export type { ScopedModel } from "./models/model-name.ts";
 export * from "./models/model-runtime.ts";
-export * from "./runtime/create-session.ts";
+export type { ModelConfig, ProviderConfig } from "./models/provider-config.ts";
+export * from "./modes/print/print-mode.ts";
+export type { JsonAgentSessionEvent } from "./protocol/wire-event.ts";
+export { loadProjectContextFiles } from "./resources/context-files.ts";
+export {
+  type CreateAgentSessionFromServicesOptions,
+  type CreateAgentSessionOptions,
+  type CreateAgentSessionResult,
+  createAgentSession,
+  createAgentSessionFromServices,
+  type SessionStartEvent,
+} from "./runtime/create-session.ts";
 export * from "./runtime/resource-loader.ts";
 export * from "./runtime/services.ts";
+export * from "./runtime/session-runtime.ts";
 export * from "./session/agent-session.ts";
+export * from "./session/compaction/index.ts";
 export type * from "./session/events.ts";
+export type { ModelCycleResult } from "./session/model-selection.ts";
+export type { AgentSessionConfig } from "./session/parts.ts";
+export type { PromptDisposition, PromptOptions, RunOptions } from "./session/prompter.ts";
+export type { RunContract } from "./session/run-contract.ts";
+export type { RunHandle } from "./session/run-handle.ts";
 export type * from "./session/run-result.ts";
+export type { SessionStats } from "./session/stats.ts";
+export type { ToolInfo } from "./session/tool-set.ts";
+export { defineTool, type ToolContext, type ToolDefinition } from "./tools/definition.ts";
 export * from "./tools/index.ts";

@@ -7,6 +7,7 @@ const NUMBER = /^\s*-?\d+(\.\d+)?(e[+-]?\d+)?\s*$/i;
 
 /** A copy of the call's arguments that fits the tool's schema. Throws an error that tells the model what to mend. */
 export function validateToolArguments(tool: Tool, toolCall: ToolCall): Loose {
+  if (fits(tool.parameters, toolCall.arguments)) return coerce({}, toolCall.arguments);
   const args = coerce(tool.parameters, toolCall.arguments);
   const problems = schemaProblems(tool.parameters, args);
   if (problems.length === 0) return args;

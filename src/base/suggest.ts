@@ -2,9 +2,11 @@ import { closest, distance } from "fastest-levenshtein";
 
 /** A sentence, with a leading space, that offers the nearest of `known`. Empty when none is near. */
 export function didYouMean(name: string, known: Iterable<string>): string {
-  // Of two that are equally near, the one of the same length is likelier: two letters were swapped.
-  const candidates = [...known].sort((a, b) => Math.abs(a.length - name.length) - Math.abs(b.length - name.length));
+  const candidates = [...known];
   if (candidates.length === 0) return "";
-  const nearest = closest(name, candidates);
+  // Swapped letters count as two edits, but are the commonest slip.
+  const letters = (word: string): string => [...word].sort().join("");
+  const swapped = candidates.filter((other) => other.length === name.length && letters(other) === letters(name));
+  const nearest = closest(name, swapped.length > 0 ? swapped : candidates);
   return distance(name, nearest) <= Math.max(2, name.length / 2) ? ` Did you mean "${nearest}"?` : "";
 }

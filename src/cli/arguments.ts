@@ -65,6 +65,8 @@ function readValue(name: string, flag: Flag, inline: string | undefined, rest: s
     if (flag.optional) return "";
     throw new UsageError(`--${name} needs a value: --${name} <${flag.value}>.`);
   }
+  // An empty path is an unset shell variable, and must not mean the user's real folder.
+  if (value === "" && flag.value === "dir") throw new UsageError(`--${name} is empty. Give it a folder.`);
   if (!flag.choices) return value;
   const choice = value.toLowerCase();
   if (flag.choices.includes(choice)) return choice;

@@ -16,7 +16,18 @@ export interface Flag {
 export const FLAG_GROUPS = {
   Output: {
     print: { short: "p", doc: "Run the prompts, print the last answer and exit" },
-    mode: { value: "mode", choices: ["text", "json"], doc: "Print the answer, or every event as a JSON line" },
+    mode: {
+      value: "mode",
+      choices: ["text", "json", "rpc"],
+      doc: "Print the answer, print every event, or take commands on stdin",
+    },
+    "output-schema": { value: "file", doc: "Print the answer as JSON that fits this JSON Schema" },
+    export: { value: "path|id", doc: "Write a session as a web page, to the path given as the prompt, and exit" },
+  },
+  "Limits, for each run": {
+    "max-turns": { value: "n", doc: "Stop after this many replies from the model" },
+    "max-cost": { value: "dollars", doc: "Start no request once this much is spent" },
+    "max-time": { value: "90s|5m", doc: "Stop after this long, and kill the running command" },
   },
   Model: {
     model: { value: "name[:level]", doc: "An id, provider/id or part of a name; `local` runs one in process" },

@@ -1,16 +1,19 @@
+import { existsSync } from "node:fs";
 import { ExitCode, UsageError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { resolvePath } from "../config/paths.ts";
+import { findSession, SessionManager } from "../history/session-manager.ts";
 import { noModelError } from "../models/initial-model.ts";
 import { showProgress } from "../models/local/progress.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
-import { print } from "../modes/output.ts";
-import { runPrintMode } from "../modes/print/print-mode.ts";
+import { print, report } from "../modes/output.ts";
+import { type PrintModeOptions, runPrintMode } from "../modes/print/print-mode.ts";
 import { watchSignals } from "../modes/signals.ts";
+import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import type { Flags } from "./flags.ts";
 import { readPromptInput } from "./prompt-input.ts";
-import { startSession } from "./start-session.ts";
+import { startRuntime } from "./start-runtime.ts";
 
 /** Runs one command line, and returns its exit code. */
 export async function main(argv: string[]): Promise<number> {
@@ -18,7 +21,9 @@ export async function main(argv: string[]): Promise<number> {
   const { flags } = args;
   if (flags.version) return printed(`${VERSION}\n`);
   if (flags.help) return printed((await import("./help.ts")).helpText());
+  checkFolders(flags);
   exportToChildren(flags);
+  if (flags.export !== undefined) return printed(`${await exportSession(flags.export, args)}\n`);
 
   let showDownload: ReturnType<typeof showProgress> | undefined;
   const modelRuntime = await ModelRuntime.create({
@@ -27,28 +32,53 @@ export async function main(argv: string[]): Promise<number> {
       showDownload(progress);
     },
   });
-  try {
-    if (flags["list-models"] === undefined) return await runOnce(args, modelRuntime);
-    const { modelTable } = await import("./list-models.ts");
-    return await printed(modelTable(modelRuntime.getAvailableSnapshot(), flags["list-models"]));
-  } finally {
-    await modelRuntime.dispose();
-  }
+  if (flags["list-models"] === undefined) return runMode(args, modelRuntime);
+  const { modelTable } = await import("./list-models.ts");
+  return printed(modelTable(modelRuntime.getAvailableSnapshot(), flags["list-models"]));
 }
 
-async function runOnce(args: Arguments, modelRuntime: ModelRuntime): Promise<number> {
-  // Until the run starts there is nothing to save.
+async function runMode(args: Arguments, modelRuntime: ModelRuntime): Promise<number> {
+  const { mode = "text" } = args.flags;
+  if (mode === "rpc" && args.files.length + args.messages.length > 0) {
+    throw new UsageError("--mode rpc takes no prompt or @file. Send a prompt command on stdin.");
+  }
+  // Until a mode takes over there is nothing to save.
   const signals = watchSignals(() => process.exit(signals.exitCode));
-  const session = await startSession(args.flags, modelRuntime);
-  try {
-    if (!session.model) throw noModelError();
-    const input = await readPromptInput(args, process.cwd(), session.settingsManager.current.images.autoResize);
-    if (!input.initialMessage) throw new UsageError('There is no prompt. Give one as in pinion -p "…", or pipe it in.');
-    await modelRuntime.prepare(session.model);
-    signals.stop();
-    return await runPrintMode(session, { ...input, mode: args.flags.mode ?? "text" });
-  } finally {
-    session.dispose();
+  const runtime = await startRuntime(args.flags, modelRuntime);
+  for (const diagnostic of runtime.takeUnreportedDiagnostics()) report(diagnostic);
+  const prompts = mode !== "rpc" && { ...(await preparePrompts(args, runtime)), mode };
+  signals.stop();
+  if (!prompts) throw new UsageError("RPC mode is not built in.");
+  return runPrintMode(runtime, prompts);
+}
+
+async function preparePrompts(
+  args: Arguments,
+  { session }: AgentSessionRuntime,
+): Promise<Omit<PrintModeOptions, "mode">> {
+  if (!session.model) throw noModelError();
+  const input = await readPromptInput(args, process.cwd(), session.settingsManager.current.images.autoResize);
+  if (!input.initialMessage) throw new UsageError('There is no prompt. Give one as in pinion -p "…", or pipe it in.');
+  // A download is no part of the run, so it does not count against --max-time.
+  await session.modelRuntime.prepare(session.model);
+  return input;
+}
+
+async function exportSession(reference: string, { flags, messages: [outputPath] }: Arguments): Promise<string> {
+  const { exportHtml } = await import("../session/export/html.ts");
+  const history = SessionManager.open(findSession(reference, process.cwd(), flags["session-dir"]).path);
+  const path = await exportHtml(history, outputPath, process.cwd());
+  for (const message of history.takeWarnings()) report({ type: "warning", message });
+  return path;
+}
+
+function checkFolders(flags: Flags): void {
+  for (const name of ["agent-dir", "session-dir"] as const) {
+    const path = flags[name] && resolvePath(flags[name], ".");
+    if (!path || existsSync(`${path}/`)) continue;
+    if (existsSync(path)) throw new UsageError(`--${name} must be a folder, and ${path} is a file.`);
+    if (name === "agent-dir")
+      report({ type: "warning", message: `${path} does not exist, so there are no settings or keys.` });
   }
 }
 

@@ -93,5 +93,5 @@ function promptText(bytes: Buffer, source: string): string {
   const text = decodeInput(bytes, source);
   if (text.includes("\0"))
     throw new UsageError(`${source} is binary, or UTF-16 without a byte order mark. Send UTF-8 text.`);
-  return text.replaceAll("\r\n", "\n").replace(/^\n+/, "").trimEnd();
+  return text.replace(/\r\n?/g, "\n").replace(/^\n+/, "").trimEnd();
 }

@@ -168,6 +168,16 @@ export class SessionManager extends SessionWriter {
     return this.switchTo(this.store.startSession(header, copyBranch(this.tree, leafId)));
   }
 
+  /** A new session in the same kind of store, which holds the path to `leafId`. This one stays as it is. */
+  branchOff(leafId: string | null, options?: NewSessionOptions): SessionManager {
+    const entries = leafId === null ? [] : copyBranch(this.tree, this.requireEntry(leafId).id);
+    return new SessionManager(
+      this.store.startSession(createHeader(this.cwd, options), entries),
+      this.cwd,
+      this.sessionDir,
+    );
+  }
+
   private switchTo(
     store: HistoryStore,
     tree: EntryTree = new EntryTree(store.load(), store.earlier),

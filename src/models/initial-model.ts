@@ -1,12 +1,19 @@
-import { clampThinkingLevel, isThinkingLevel, type Model, type ModelThinkingLevel } from "../ai/model.ts";
+import {
+  clampThinkingLevel,
+  isThinkingLevel,
+  type Model,
+  type ModelThinkingLevel,
+  modelsAreEqual,
+} from "../ai/model.ts";
 import { UsageError } from "../base/errors.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
-import { findModelByName, fullName } from "./model-name.ts";
+import { findModelByName, fullName, type ScopedModel } from "./model-name.ts";
 import type { ModelRuntime } from "./model-runtime.ts";
 
 export interface ModelWishes {
   model?: Model;
   thinkingLevel?: ModelThinkingLevel;
+  scopedModels?: ScopedModel[];
   /** What a continued session last used. */
   stored?: { model: { provider: string; modelId: string } | null; thinkingLevel: string };
 }
@@ -35,13 +42,14 @@ export function chooseInitialModel(
     last && runtime.hasConfiguredAuth(last.provider)
       ? (runtime.getModel(last.provider, last.modelId) ?? runtime.getUnlistedModel(last.provider, last.modelId))
       : undefined;
-  const model = wishes.model ?? restored ?? defaultModel(runtime, settings);
+  const model = wishes.model ?? restored ?? defaultModel(runtime, settings, wishes.scopedModels ?? []);
   if (!model) return { model, thinkingLevel: "off" };
 
   const { modelThinkingLevels, defaultThinkingLevel } = settings.current;
   const levels = [
     wishes.thinkingLevel,
     wishes.stored?.thinkingLevel,
+    wishes.scopedModels?.find((scoped) => modelsAreEqual(scoped.model, model))?.thinkingLevel,
     modelThinkingLevels?.[fullName(model)],
     defaultThinkingLevel,
   ];
@@ -56,8 +64,10 @@ export function chooseInitialModel(
 }
 
 /** A default that names nothing is an error: falling back would send the user's code to a provider they did not choose. */
-function defaultModel(runtime: ModelRuntime, settings: SettingsManager): Model | undefined {
+function defaultModel(runtime: ModelRuntime, settings: SettingsManager, scope: ScopedModel[]): Model | undefined {
   const { defaultProvider, defaultModel: name } = settings.current;
+  const inScope = scope.find(({ model }) => model.provider === defaultProvider && model.id === name) ?? scope[0];
+  if (inScope) return inScope.model;
   if (!name)
     return runtime.getAvailableSnapshot().find(({ provider }) => !defaultProvider || provider === defaultProvider);
   try {

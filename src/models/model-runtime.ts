@@ -32,7 +32,7 @@ export class ModelRuntime {
   readonly #options: CreateModelRuntimeOptions & { agentDir: string };
   #local: Promise<LocalModels> | undefined;
 
-  private constructor(options: CreateModelRuntimeOptions) {
+  constructor(options: CreateModelRuntimeOptions = {}) {
     this.#options = { ...options, agentDir: options.agentDir ?? getAgentDir() };
     const { modelsPath = join(this.#options.agentDir, "models.json") } = options;
     const providers = modelsPath ? readModelsFile(modelsPath, this.diagnostics) : {};
@@ -100,11 +100,16 @@ export class ModelRuntime {
     });
   }
 
-  /** Throws a `UsageError` unless the model can be asked. A local model is downloaded now, if it is not here yet. */
-  async prepare(model: Model, signal?: AbortSignal): Promise<void> {
-    if (this.isInProcess(model.provider)) return (await this.#localModels()).prepare(model, signal);
+  /** Throws a `UsageError` that names the missing key, if one is missing. */
+  assertUsable(model: Model): void {
     const apiKey = this.#providers.get(model.provider)?.config.apiKey;
     if (apiKey && !this.hasConfiguredAuth(model.provider)) throw unresolved(`The key of "${model.provider}"`, apiKey);
+  }
+
+  /** As `assertUsable`, and a local model is downloaded now if it is not here yet. */
+  async prepare(model: Model, signal?: AbortSignal): Promise<void> {
+    this.assertUsable(model);
+    if (this.isInProcess(model.provider)) await (await this.#localModels()).prepare(model, signal);
   }
 
   /** Streams one reply, with the provider's key and headers. */

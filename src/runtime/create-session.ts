@@ -8,23 +8,31 @@ import { getDefaultSessionDir, SessionManager } from "../history/session-manager
 import { chooseInitialModel } from "../models/initial-model.ts";
 import { AgentSession } from "../session/agent-session.ts";
 import { createSessionAgent } from "../session/create-agent.ts";
-import type { ToolChoices } from "../session/tool-selection.ts";
-import type { AnyToolDefinition } from "../tools/definition.ts";
+import type { SessionOptions } from "../session/parts.ts";
 import {
   type AgentSessionServices,
   type CreateAgentSessionServicesOptions,
   createAgentSessionServices,
 } from "./services.ts";
 
-interface SessionChoices extends ToolChoices {
+/** Why a session starts. */
+export interface SessionStartEvent {
+  type: "session_start";
+  reason: "startup" | "reload" | "new" | "resume" | "fork";
+  previousSessionFile?: string;
+}
+
+interface SessionChoices extends SessionOptions {
   model?: Model;
   thinkingLevel?: ThinkingLevel;
-  customTools?: AnyToolDefinition[];
+  sessionStartEvent?: SessionStartEvent;
 }
 
 export interface CreateAgentSessionFromServicesOptions extends SessionChoices {
   services: AgentSessionServices;
   sessionManager: SessionManager;
+  /** Called when the session is disposed. */
+  onDispose?: () => unknown;
 }
 
 export interface CreateAgentSessionOptions extends SessionChoices, Partial<CreateAgentSessionServicesOptions> {
@@ -45,7 +53,8 @@ export async function createAgentSession(
   const cwd = options.cwd ?? options.sessionManager?.getCwd() ?? process.cwd();
   const services = await createAgentSessionServices({ ...options, cwd });
   const sessionManager = options.sessionManager ?? SessionManager.create(services.cwd, sessionDirOf(services));
-  const created = await createAgentSessionFromServices({ ...options, services, sessionManager });
+  const onDispose = options.modelRuntime ? undefined : (): Promise<void> => services.modelRuntime.dispose();
+  const created = await createAgentSessionFromServices({ ...options, services, sessionManager, onDispose });
   return { ...created, diagnostics: services.diagnostics };
 }
 

@@ -1,148 +1,147 @@
-import type { Agent } from "../agent/agent.ts";
-import type { ThinkingLevel } from "../agent/hooks.ts";
-import { type AgentMessage, userMessage } from "../agent/messages.ts";
-import type { ImageContent } from "../ai/messages.ts";
-import type { Model } from "../ai/model.ts";
-import { UsageError } from "../base/errors.ts";
-import { Listeners } from "../base/listeners.ts";
-import type { SettingsManager } from "../config/settings-manager.ts";
-import type { SessionManager } from "../history/session-manager.ts";
-import { noModelError } from "../models/initial-model.ts";
-import type { ModelRuntime } from "../models/model-runtime.ts";
-import { buildSystemPrompt } from "../resources/system-prompt.ts";
-import type { AnyToolDefinition } from "../tools/definition.ts";
-import type { SessionCore } from "./core.ts";
-import type { AgentSessionEvent, AgentSessionEventListener } from "./events.ts";
-import { Inbox, type QueuedTexts } from "./inbox.ts";
-import { type InstructionSource, Instructions } from "./instructions.ts";
-import { ModelSelection } from "./model-selection.ts";
-import { Retry } from "./retry.ts";
-import type { RunResult } from "./run-result.ts";
-import { Runner } from "./runner.ts";
-import type { ToolChoices } from "./tool-selection.ts";
-import { ToolSet } from "./tool-set.ts";
-import { Transcript } from "./transcript.ts";
+import type { AgentToolParams } from "../agent/tool.ts";
+import { contentText, type ImageContent, type UserMessage } from "../ai/messages.ts";
+import type { BashResult } from "../tools/run-shell.ts";
+import type { CompactionResult } from "./compaction/types.ts";
+import { SessionControls } from "./facade/controls.ts";
+import type { NavigateTreeOptions, NavigateTreeResult } from "./history-work.ts";
+import type { Delivery, QueuedTexts } from "./inbox.ts";
+import type {
+  CustomMessageInput,
+  CustomMessageOptions,
+  PromptOptions,
+  QueuedInputDisposition,
+  RunOptions,
+} from "./prompter.ts";
+import { type RunHandle, watchRun } from "./run-handle.ts";
+import type { ExecuteBashOptions } from "./user-shell.ts";
 
-export interface AgentSessionConfig extends ToolChoices {
-  agent: Agent;
-  cwd: string;
-  sessionManager: SessionManager;
-  settingsManager: SettingsManager;
-  modelRuntime: ModelRuntime;
-  resourceLoader: InstructionSource;
-  customTools?: AnyToolDefinition[];
-}
+/** Run options whose result's `output` takes its type from the schema. */
+type Typed<Schema> = Omit<RunOptions, "outputSchema"> & { outputSchema?: Schema };
+type OutputOf<Schema> = boolean extends Schema ? unknown : AgentToolParams<Schema>;
 
-export interface RunOptions {
-  images?: ImageContent[];
-}
+/** One conversation. A facade: each job is one of the parts in this folder. */
+export class AgentSession extends SessionControls {
+  #disposal: Promise<void> | undefined;
 
-/** One conversation. A facade: each job is a part in this folder. */
-export class AgentSession {
-  readonly agent: Agent;
-  readonly sessionManager: SessionManager;
-  readonly settingsManager: SettingsManager;
-  readonly modelRuntime: ModelRuntime;
-  readonly #listeners = new Listeners<[AgentSessionEvent]>();
-  readonly #models: ModelSelection;
-  readonly #tools: ToolSet;
-  readonly #instructions: Instructions;
-  readonly #inbox: Inbox;
-  readonly #runner: Runner;
-
-  constructor(config: AgentSessionConfig) {
-    const { agent, cwd, sessionManager: history, settingsManager: settings, modelRuntime: models } = config;
-    const core: SessionCore = { agent, cwd, history, settings, models, emit: (event) => this.#listeners.notify(event) };
-    this.agent = agent;
-    this.sessionManager = history;
-    this.settingsManager = settings;
-    this.modelRuntime = models;
-
-    this.#models = new ModelSelection(core);
-    this.#tools = new ToolSet(core, config, () => ({
-      cwd,
-      model: this.model,
-      thinkingLevel: this.thinkingLevel,
-      sessionManager: history,
-    }));
-    this.#tools.register(config.customTools ?? []);
-    this.#tools.assertChoicesMatch();
-    this.#instructions = new Instructions(core, config.resourceLoader, this.#tools);
-    this.#inbox = new Inbox(core);
-    const transcript = new Transcript(core);
-    this.#runner = new Runner(core, {
-      transcript,
-      instructions: this.#instructions,
-      inbox: this.#inbox,
-      retry: new Retry(core),
-    });
-    transcript.refresh();
-    this.#models.recordInitial();
+  /** Runs a prompt to its end. It rejects only when no run could start; how a run ended is in its result. */
+  run<const Schema extends object | boolean = object | boolean>(
+    text: string,
+    options: Typed<Schema> = {},
+  ): RunHandle<OutputOf<Schema>> {
+    return watchRun(this.subscribe.bind(this), () => this.parts.prompter.run(text, options));
   }
 
-  get messages(): AgentMessage[] {
-    return this.agent.state.messages;
+  /** Runs with no new message, as after a limit, a failure or a kill. */
+  continue<const Schema extends object | boolean = object | boolean>(
+    options: Typed<Schema> = {},
+  ): RunHandle<OutputOf<Schema>> {
+    return watchRun(this.subscribe.bind(this), () => this.parts.prompter.continue(options));
   }
 
-  get model(): Model | undefined {
-    return this.#models.model;
+  /** Resolves when the run has settled, however it ended, or at once when the prompt was queued. */
+  async prompt(text: string, options: PromptOptions = {}): Promise<void> {
+    await this.parts.prompter.prompt(text, options);
   }
 
-  get thinkingLevel(): ThinkingLevel {
-    return this.agent.state.thinkingLevel;
+  /** Queues a message for the next turn, after the running tools. */
+  async steer(text: string, images?: ImageContent[]): Promise<QueuedInputDisposition> {
+    return this.parts.prompter.queue("steer", text, images);
   }
 
-  get systemPrompt(): string {
-    return buildSystemPrompt(this.#instructions.options());
+  /** Queues a message for when the run would otherwise end. */
+  async followUp(text: string, images?: ImageContent[]): Promise<QueuedInputDisposition> {
+    return this.parts.prompter.queue("followUp", text, images);
   }
 
-  subscribe(listener: AgentSessionEventListener): () => void {
-    return this.#listeners.add(listener);
+  sendUserMessage(content: UserMessage["content"], options: { deliverAs?: Delivery } = {}): Promise<void> {
+    const images = typeof content === "string" ? [] : content.filter((block) => block.type === "image");
+    return this.prompt(contentText(content), { images, streamingBehavior: options.deliverAs });
   }
 
-  /** Runs a prompt to its end. It rejects only when no run could start; how a run ended is in the result. */
-  async run(text: string, { images }: RunOptions = {}): Promise<RunResult> {
-    if (this.#runner.isRunning)
-      throw new UsageError("A run is in progress. Use steer() or followUp(), or wait for it.");
-    if (!this.model) throw noModelError();
-    return this.#runner.start([userMessage(text, images)]);
-  }
-
-  steer(text: string, images?: ImageContent[]): void {
-    this.#inbox.add("steer", userMessage(text, images));
-  }
-
-  followUp(text: string, images?: ImageContent[]): void {
-    this.#inbox.add("followUp", userMessage(text, images));
+  sendCustomMessage<T = unknown>(message: CustomMessageInput<T>, options: CustomMessageOptions = {}): Promise<void> {
+    return this.parts.prompter.sendCustom(message, options);
   }
 
   clearQueue(): QueuedTexts {
-    return this.#inbox.clear();
+    return this.parts.inbox.clear();
   }
 
-  /** Stops the run, and waits until it has settled. */
+  /** Stops the run or the summary in progress, and waits for it. Queued messages stay queued. */
   abort(): Promise<void> {
-    this.#runner.abort();
-    return this.#runner.waitForIdle();
+    this.parts.runner.abort();
+    this.parts.work.abort();
+    return this.waitForIdle();
   }
 
-  setModel(model: Model): Promise<void> {
-    return this.#models.setModel(model);
+  abortRetry(): void {
+    this.parts.recovery.retry.cancel();
   }
 
-  setThinkingLevel(level: ThinkingLevel): void {
-    this.#models.setThinkingLevel(level);
+  async waitForIdle(): Promise<void> {
+    while (!this.isIdle) await Promise.all([this.parts.runner.waitForIdle(), this.parts.work.waitForIdle()]);
   }
 
-  setSessionName(name: string): void {
-    this.sessionManager.appendSessionInfo(name);
-    this.#listeners.notify({ type: "session_info_changed", name: this.sessionManager.getSessionName() });
+  /** Replaces older messages with a summary. A run in progress is aborted first. */
+  async compact(customInstructions?: string): Promise<CompactionResult> {
+    if (this.isStreaming) await this.abort();
+    this.parts.prompter.assertIdle();
+    this.sessionManager.catchUp();
+    return this.parts.work.compact({ reason: "manual", customInstructions });
   }
 
-  /** Stops any run, drops the subscribers and frees the session's file. */
+  abortCompaction(): void {
+    this.parts.work.abort();
+  }
+
+  /** Moves to another point of this session's tree, optionally with a summary of the branch that is left. */
+  async navigateTree(targetId: string, options: NavigateTreeOptions = {}): Promise<NavigateTreeResult> {
+    this.parts.prompter.assertIdle();
+    this.sessionManager.catchUp();
+    return this.parts.work.navigate(targetId, options);
+  }
+
+  abortBranchSummary(): void {
+    this.parts.work.abort();
+  }
+
+  /** Runs a command of the user's. The model reads its output with the next prompt. */
+  executeBash(
+    command: string,
+    onChunk?: (chunk: string) => void,
+    options: ExecuteBashOptions = {},
+  ): Promise<BashResult> {
+    return this.parts.shell.execute(command, onChunk, options);
+  }
+
+  recordBashResult(command: string, result: BashResult, options: ExecuteBashOptions = {}): void {
+    this.parts.shell.record(command, result, options);
+  }
+
+  abortBash(): void {
+    void this.parts.shell.abort();
+  }
+
+  /** Takes the conversation from the history again, after a direct change to `sessionManager`. */
+  refreshContext(): void {
+    this.parts.transcript.refresh();
+  }
+
+  /** Stops all work, drops the subscribers and frees the session's file. An idle session is free at once. */
   dispose(): void {
-    this.#listeners.clear();
-    if (this.#runner.isRunning) void this.abort().then(() => this.sessionManager.close());
-    else this.sessionManager.close();
+    void this[Symbol.asyncDispose]();
+  }
+
+  /** As `dispose`, and resolves when all is freed. */
+  [Symbol.asyncDispose](): Promise<void> {
+    const { prompter, shell, listeners, config } = this.parts;
+    const release = async (): Promise<void> => {
+      prompter.close();
+      if (!this.isIdle || shell.isRunning) await Promise.all([this.abort(), shell.abort()]);
+      listeners.clear();
+      this.sessionManager.close();
+      await config.onDispose?.();
+    };
+    this.#disposal ??= release();
+    return this.#disposal;
   }
 }

@@ -11,5 +11,7 @@ export interface SessionCore {
   history: SessionManager;
   settings: SettingsManager;
   models: ModelRuntime;
+  /** Whether the session compacts and retries by itself. These start from the settings, which sessions may share. */
+  automatic: { compaction: boolean; retry: boolean };
   emit(event: AgentSessionEvent): void;
 }

@@ -1,4 +1,5 @@
 import { Agent } from "../agent/agent.ts";
+import type { StreamFn } from "../agent/hooks.ts";
 import type { AgentInitialState } from "../agent/state.ts";
 import type { Message } from "../ai/messages.ts";
 import { convertToLlm } from "../history/messages.ts";
@@ -18,12 +19,19 @@ export function createSessionAgent(
     sessionId: history.getSessionId(),
     convertToLlm: (messages) =>
       settings.current.images.blockImages ? convertToLlm(messages).map(withoutImages) : convertToLlm(messages),
-    streamFn(model, context, options) {
-      const { httpProxy: proxy, httpIdleTimeoutMs, retry } = settings.current;
-      const timeoutMs = retry.provider.timeoutMs ?? httpIdleTimeoutMs;
-      return models.streamSimple(model, context, { proxy, timeoutMs, ...options });
-    },
+    streamFn: streamAsSettingsSay(models, settings),
   });
+}
+
+export function streamAsSettingsSay(models: SessionCore["models"], settings: SessionCore["settings"]): StreamFn {
+  return (model, context, options) => {
+    const { httpProxy: proxy, httpIdleTimeoutMs, retry } = settings.current;
+    return models.streamSimple(model, context, {
+      proxy,
+      timeoutMs: retry.provider.timeoutMs ?? httpIdleTimeoutMs,
+      ...options,
+    });
+  };
 }
 
 function withoutImages(message: Message): Message {

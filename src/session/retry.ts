@@ -17,9 +17,14 @@ export class Retry {
   }
 
   allows({ kind, retryAfterMs = 0 }: ReplyProblem): boolean {
-    const { enabled, maxRetries, provider } = this.#core.settings.current.retry;
+    const { maxRetries, provider } = this.#core.settings.current.retry;
     const waitIsBearable = provider.maxRetryDelayMs === 0 || retryAfterMs <= provider.maxRetryDelayMs;
-    return enabled && (kind === "transient" || kind === "empty") && this.attempt < maxRetries && waitIsBearable;
+    return (
+      this.#core.automatic.retry &&
+      (kind === "transient" || kind === "empty") &&
+      this.attempt < maxRetries &&
+      waitIsBearable
+    );
   }
 
   /** Announces the next attempt and waits for its time. False when the wait was cut short. */

@@ -1,42 +1,90 @@
 import type { AgentMessage } from "../agent/messages.ts";
 import { type AssistantMessage, contentText } from "../ai/messages.ts";
 import { addUsage, emptyUsage } from "../ai/usage.ts";
-import type { RunResult, RunStatus } from "./run-result.ts";
+import type { RunContract } from "./run-contract.ts";
+import type { RunLimit, RunResult } from "./run-result.ts";
+import type { StructuredOutput } from "./structured-output.ts";
 
 /** One prompt's work, through any retries and queued messages: what it has spent, and why it stopped. */
 export class Run {
+  readonly contract: RunContract;
+  /** The user's messages that this run answers. */
+  readonly prompts: AgentMessage[] = [];
+  readonly usage = emptyUsage();
+  output: StructuredOutput | undefined;
   lastReply: AssistantMessage | undefined;
   turns = 0;
   /** Replies in a row that hit the output limit. */
   cutOffs = 0;
-  readonly usage = emptyUsage();
+  /** Times that the context overflowed since the last good reply. */
+  overflows = 0;
   readonly #controller = new AbortController();
   readonly #startedAt = performance.now();
-  #ending: { status: RunStatus; error: string } | undefined;
+  readonly #deadline: NodeJS.Timeout | undefined;
+  #ending: Pick<RunResult, "status" | "error" | "limit"> | undefined;
+
+  constructor(contract: RunContract) {
+    this.contract = contract;
+    const { maxTimeMs } = contract;
+    if (maxTimeMs) this.#deadline = setTimeout(() => this.#reach("time", `${maxTimeMs / 1000} s`), maxTimeMs);
+  }
 
   get signal(): AbortSignal {
     return this.#controller.signal;
   }
 
   /** Ends the run early. The first reason stands, since the later ones follow from it. */
-  stop(status: Exclude<RunStatus, "completed">, error: string): void {
-    this.#ending ??= { status, error };
-    this.#controller.abort();
+  stop(status: "failed" | "aborted", error: string): void {
+    this.#end({ status, error });
+  }
+
+  /** Asked before each request. At a limit, it stops the run. */
+  mayRequest(): boolean {
+    const { maxTurns = Infinity, maxCost = Infinity } = this.contract;
+    if (this.turns >= maxTurns) this.#reach("turns", `${maxTurns} turn${maxTurns === 1 ? "" : "s"}`);
+    // Prices add up in binary fractions, which can fall a hair short of the decimal limit.
+    if (this.usage.cost.total >= maxCost * (1 - 1e-9)) this.#reach("cost", `$${maxCost}`);
+    return !this.signal.aborted;
   }
 
   count(message: AgentMessage): void {
+    this.output?.observe(message);
+    if (message.role === "user") this.prompts.push(message);
     if (message.role === "toolResult") addUsage(this.usage, message.usage);
     if (message.role !== "assistant") return;
     addUsage(this.usage, message.usage);
     this.lastReply = message;
-    this.turns++;
+    if (message.stopReason !== "error" && message.stopReason !== "aborted") this.turns++;
+    if (message.stopReason === "stop" || message.stopReason === "toolUse") this.overflows = 0;
     this.cutOffs = message.stopReason === "length" ? this.cutOffs + 1 : 0;
   }
 
-  result(): RunResult {
-    const { turns, usage } = this;
-    const ending = this.#ending ?? { status: "completed" };
-    const text = this.#ending ? "" : contentText(this.lastReply?.content ?? "");
-    return { ...ending, text, turns, usage, durationMs: Math.round(performance.now() - this.#startedAt) };
+  /** Forgets a reply that will be asked for again. Its cost still counts. */
+  discount({ stopReason }: AssistantMessage): void {
+    if (stopReason !== "error") this.turns--;
+  }
+
+  finish(): RunResult {
+    clearTimeout(this.#deadline);
+    const spent = { turns: this.turns, usage: this.usage, durationMs: Math.round(performance.now() - this.#startedAt) };
+    if (this.#ending) return { ...this.#ending, text: "", ...spent };
+    const submitted = this.output?.submitted;
+    const answer = submitted
+      ? { text: JSON.stringify(submitted.value), output: submitted.value }
+      : { text: contentText(this.lastReply?.content ?? "") };
+    return { status: "completed", ...answer, ...spent };
+  }
+
+  #reach(limit: RunLimit, amount: string): void {
+    this.#end({
+      status: "limit",
+      limit,
+      error: `The run reached its limit of ${amount}. The session can be continued.`,
+    });
+  }
+
+  #end(ending: Pick<RunResult, "status" | "error" | "limit">): void {
+    this.#ending ??= ending;
+    this.#controller.abort();
   }
 }

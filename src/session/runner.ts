@@ -1,14 +1,19 @@
 import type { AgentEvent } from "../agent/events.ts";
+import type { AgentLoopTurnUpdate, AgentTurnContext, AgentTurnDecision } from "../agent/hooks.ts";
 import type { AgentMessage } from "../agent/messages.ts";
+import { NO_MODEL } from "../agent/state.ts";
 import { onAbort } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
+import { noModelError } from "../models/initial-model.ts";
 import type { SessionCore } from "./core.ts";
 import type { Inbox } from "./inbox.ts";
 import type { Instructions } from "./instructions.ts";
-import { problemOf, type ReplyProblem } from "./reply-problem.ts";
-import type { Retry } from "./retry.ts";
+import type { Recovery } from "./recovery.ts";
+import { problemOf } from "./reply-problem.ts";
 import { Run } from "./run.ts";
+import type { RunContract } from "./run-contract.ts";
 import type { RunResult } from "./run-result.ts";
+import type { ToolSet } from "./tool-set.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** A model that is told of the output limit this often, and still hits it, will not learn. */
@@ -17,8 +22,18 @@ const MAX_CUT_OFFS = 3;
 export interface RunnerParts {
   transcript: Transcript;
   instructions: Instructions;
+  tools: ToolSet;
   inbox: Inbox;
-  retry: Retry;
+  recovery: Recovery;
+}
+
+export interface RunRequest {
+  /** Empty to go on from where the conversation stands. */
+  prompts: AgentMessage[];
+  contract: RunContract;
+  signal?: AbortSignal;
+  /** Called before the first event, once it is sure that the run will settle. */
+  onAccepted?(): void;
 }
 
 /** Drives the agent from a prompt to exactly one `agent_settled`, storing each message on the way. */
@@ -34,23 +49,22 @@ export class Runner {
     const { agent } = core;
     agent.subscribe((event) => this.#observe(event));
     agent.onToolResult = (message) => this.#record(message);
-    agent.prepareNextTurnWithContext = () => ({ messages: parts.instructions.update() });
-    agent.finishTurn = () => ((this.#run?.cutOffs ?? 0) >= MAX_CUT_OFFS ? { action: "end" } : undefined);
+    agent.finishTurn = (turn) => this.#run && this.#finishTurn(this.#run, turn);
+    agent.prepareNextTurnWithContext = () => this.#run && this.#prepareTurn(this.#run);
   }
 
-  get isRunning(): boolean {
-    return this.#run !== undefined;
+  /** The signal of the run in progress. */
+  get signal(): AbortSignal | undefined {
+    return this.#run?.signal;
   }
 
-  start(prompts: AgentMessage[]): Promise<RunResult> {
-    const run = new Run();
+  /** Rejects only when the run is refused, and then emits nothing. The session is busy from this call on. */
+  start(request: RunRequest): Promise<RunResult> {
+    const run = new Run(request.contract);
     this.#run = run;
-    onAbort(run.signal, () => this.#core.agent.abort());
-    const settled = this.#drive(run, prompts)
-      .catch((thrown: unknown) => run.stop("failed", messageOf(thrown)))
-      .then(() => this.#settle(run));
-    this.#settled = settled;
-    return settled;
+    const result = this.#runToEnd(run, request);
+    this.#settled = Promise.allSettled([result]);
+    return result;
   }
 
   abort(): void {
@@ -61,31 +75,74 @@ export class Runner {
     while (this.#run) await this.#settled;
   }
 
-  async #drive(run: Run, prompts: AgentMessage[]): Promise<void> {
-    const { agent, history } = this.#core;
-    const { transcript, instructions, retry } = this.#parts;
-    history.catchUp();
-    transcript.refresh();
-    await agent.prompt([...instructions.update(), ...prompts]);
+  async #runToEnd(run: Run, { prompts, signal, onAccepted }: RunRequest): Promise<RunResult> {
+    const { transcript, tools, recovery } = this.#parts;
+    const stopListening = onAbort(signal, () => this.abort());
+    let result: RunResult;
+    try {
+      await this.#admit(run);
+      onAccepted?.();
+      await this.#drive(run, prompts).catch((thrown: unknown) => run.stop("failed", messageOf(thrown)));
+      await transcript.endRun().catch((thrown: unknown) => run.stop("failed", messageOf(thrown)));
+    } finally {
+      stopListening();
+      if (run.output) tools.unregister([run.output.tool.name]);
+      result = run.finish();
+      recovery.retry.end(result.error);
+      this.#run = undefined;
+    }
+    this.#core.emit({ type: "agent_settled", aborted: result.status === "aborted", result });
+    return result;
+  }
 
-    while (!run.signal.aborted && run.lastReply) {
+  async #admit(run: Run): Promise<void> {
+    const { agent, models } = this.#core;
+    if (agent.state.model === NO_MODEL) throw noModelError();
+    const { outputSchema } = run.contract;
+    if (outputSchema !== undefined) {
+      const { StructuredOutput } = await import("./structured-output.ts");
+      run.output = new StructuredOutput(outputSchema);
+      this.#parts.tools.register([run.output.tool], { insist: true });
+    }
+    await models.prepare(agent.state.model, run.signal).catch((thrown: unknown) => {
+      if (!run.signal.aborted) throw thrown;
+    });
+  }
+
+  async #drive(run: Run, prompts: AgentMessage[]): Promise<void> {
+    const { agent } = this.#core;
+    const { transcript, instructions, recovery } = this.#parts;
+    transcript.beginRun();
+    await recovery.makeRoom(run, prompts);
+
+    let incoming = prompts;
+    for (;;) {
+      const takesFromQueue = incoming.length === 0 && agent.hasQueuedMessages();
+      const looping = takesFromQueue ? agent.continue() : agent.prompt([...instructions.update(), ...incoming]);
+      const stopListening = onAbort(run.signal, () => agent.abort());
+      await looping.finally(stopListening);
+      if (run.signal.aborted || !run.lastReply) return;
+
+      incoming = [];
       const problem = problemOf(run.lastReply);
-      if (problem) {
-        if (!retry.allows(problem)) return run.stop("failed", finalWords(problem));
-        transcript.withdraw(run.lastReply);
-        run.turns--;
-        if (!(await retry.wait(problem, run.signal))) return run.stop("failed", problem.message);
-      } else if (!agent.hasQueuedMessages()) return;
-      await agent.continue();
+      if (problem) await recovery.recover(run, run.lastReply, problem);
+      else if (run.output && !run.output.submitted && !agent.hasQueuedMessages()) incoming = [run.output.remind()];
+      else if (!agent.hasQueuedMessages()) return;
+      if (run.output?.failure) return run.stop("failed", run.output.failure);
+      if (!run.mayRequest()) return;
     }
   }
 
-  #settle(run: Run): RunResult {
-    const result = run.result();
-    this.#parts.retry.end(result.error);
-    this.#run = undefined;
-    this.#core.emit({ type: "agent_settled", aborted: result.status === "aborted", result });
-    return result;
+  #finishTurn(run: Run, { message, awaitsReply }: AgentTurnContext): AgentTurnDecision | undefined {
+    if (message.stopReason === "error" || message.stopReason === "aborted") return undefined;
+    const hasWork = (awaitsReply && !run.output?.submitted) || this.#core.agent.hasQueuedMessages();
+    if (run.output?.failure) run.stop("failed", run.output.failure);
+    return hasWork && run.cutOffs < MAX_CUT_OFFS && run.mayRequest() ? undefined : { action: "end" };
+  }
+
+  async #prepareTurn(run: Run): Promise<AgentLoopTurnUpdate> {
+    await this.#parts.recovery.makeRoom(run);
+    return { messages: this.#parts.instructions.update() };
   }
 
   /** Not `async`, since most events are deltas and need no promise. */
@@ -96,13 +153,13 @@ export class Runner {
     return undefined;
   }
 
-  /** A message is on disk before anyone hears that it ended. */
+  /** A message is stored before anyone hears that it ended. */
   async #finishMessage(event: Extract<AgentEvent, { type: "message_end" }>): Promise<void> {
     const { message } = event;
     this.#run?.count(message);
     await this.#record(message);
     this.#core.emit(event);
-    if (message.role === "assistant" && !problemOf(message)) this.#parts.retry.end();
+    if (message.role === "assistant" && !problemOf(message)) this.#parts.recovery.retry.end();
   }
 
   async #record(message: AgentMessage): Promise<void> {
@@ -115,10 +172,6 @@ export class Runner {
 
   #willRetry(): boolean {
     const problem = this.#run?.lastReply && !this.#run.signal.aborted && problemOf(this.#run.lastReply);
-    return !!problem && this.#parts.retry.allows(problem);
+    return !!problem && this.#parts.recovery.retry.allows(problem);
   }
-}
-
-function finalWords({ message, retryAfterMs }: ReplyProblem): string {
-  return retryAfterMs ? `${message} The provider asks for a wait of ${Math.ceil(retryAfterMs / 1000)} s.` : message;
 }

@@ -30,8 +30,11 @@ export class ToolSelection {
   }
 
   allows(name: string): boolean {
-    const matches = (pattern: string): boolean => matchesWildcard(name, pattern);
-    return (this.#allowlist?.some(matches) ?? true) && !this.#choices.excludeTools?.some(matches);
+    return (this.#allowlist?.some((pattern) => matchesWildcard(name, pattern)) ?? true) && !this.excludes(name);
+  }
+
+  excludes(name: string): boolean {
+    return this.#choices.excludeTools?.some((pattern) => matchesWildcard(name, pattern)) ?? false;
   }
 
   /** Whether an allowed tool is on from the start. `defaults` are the tools that the settings turn on. */

@@ -5,9 +5,15 @@ import type { SessionCore } from "./core.ts";
 export class Transcript {
   readonly #core: SessionCore;
   readonly #entryIds = new WeakMap<AgentMessage, string>();
+  /** Set while a run is in progress. */
+  #held: AgentMessage[] | undefined;
 
   constructor(core: SessionCore) {
     this.#core = core;
+  }
+
+  get hasHeld(): boolean {
+    return Boolean(this.#held?.length);
   }
 
   /** Gives the agent the history's current branch. */
@@ -17,10 +23,9 @@ export class Transcript {
 
   /** Stores a message once, however often it is offered. Rejects when it could not be stored. */
   async record(message: AgentMessage): Promise<void> {
-    const { history } = this.#core;
     if (this.#entryIds.has(message)) return;
-    this.#entryIds.set(message, history.appendMessage(message));
-    await history.flush();
+    this.#append(message);
+    await this.#core.history.flush();
   }
 
   /** Takes a failed attempt out of the model's context. It stays in the history, where its cost still counts. */
@@ -30,5 +35,39 @@ export class Transcript {
     const entry = id && history.getEntry(history.appendContextEdit(id, null));
     if (entry) emit({ type: "entry_appended", entry });
     this.refresh();
+  }
+
+  /** Adds a message that asks for no reply. During a run it is held, so that it cannot part a call from its result. */
+  addAside(message: AgentMessage): void {
+    if (this.#held) return void this.#held.push(message);
+    this.#core.history.catchUp();
+    this.#append(message);
+    this.refresh();
+    if (message.role !== "custom") return;
+    this.#core.emit({ type: "message_start", message });
+    this.#core.emit({ type: "message_end", message });
+  }
+
+  /** Takes in what others have written, and holds asides until `endRun`. */
+  beginRun(): void {
+    this.#held = [];
+    this.#core.history.catchUp();
+    this.refresh();
+  }
+
+  async endRun(): Promise<void> {
+    const held = this.#held ?? [];
+    this.#held = undefined;
+    for (const message of held) this.addAside(message);
+    await this.#core.history.flush();
+  }
+
+  #append(message: AgentMessage): void {
+    const { history } = this.#core;
+    const id =
+      message.role === "custom"
+        ? history.appendCustomMessageEntry(message.customType, message.content, message.display, message.details)
+        : history.appendMessage(message);
+    this.#entryIds.set(message, id);
   }
 }

@@ -21,6 +21,12 @@ test.each([
   [["--fork", "a", "-c"], "cannot be used with"],
   [["--session-id", "../up"], "../up"],
   [["@nots.md"], 'Did you mean "notes.md"'],
+  [["--agent-dir", ""], "is empty"],
+  [["--session-dir", "notes.md"], "is a file"],
+  [["--max-turns", "0"], "--max-turns takes"],
+  [["--max-cost", "lots"], "--max-cost takes"],
+  [["--max-time", "5 fortnights"], "--max-time takes"],
+  [["--output-schema", "notes.md"], "notes.md"],
   [["@."], "is a folder"],
   [["--model", "local"], "offline"],
 ])("%j is a usage error that says %j", async (flags, words) => {

@@ -1,11 +1,11 @@
-import { isatty } from "node:tty";
 import type { ImageContent } from "../../ai/messages.ts";
 import { onAbort } from "../../base/abort.ts";
 import { ExitCode } from "../../base/errors.ts";
 import { toJson } from "../../base/json.ts";
 import { createEventEncoder } from "../../protocol/wire-event.ts";
+import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import type { AgentSession } from "../../session/agent-session.ts";
-import type { RunResult } from "../../session/run-result.ts";
+import type { RunResult, RunStatus } from "../../session/run-result.ts";
 import { Output, report } from "../output.ts";
 import { watchSignals } from "../signals.ts";
 import { showProgress } from "./progress.ts";
@@ -18,32 +18,46 @@ export interface PrintModeOptions {
   messages?: string[];
 }
 
-/** Runs the prompts and prints the last answer, or every event. Returns the exit code. */
-export async function runPrintMode(session: AgentSession, options: PrintModeOptions): Promise<number> {
+const EXIT_CODES: Record<RunStatus, number> = {
+  completed: ExitCode.done,
+  failed: ExitCode.failed,
+  aborted: ExitCode.failed,
+  limit: ExitCode.limit,
+};
+
+/** Runs the prompts, prints the last answer or every event, and disposes of the runtime. Returns the exit code. */
+export async function runPrintMode(runtime: AgentSessionRuntime, options: PrintModeOptions): Promise<number> {
   const output = new Output();
-  const signals = watchSignals(() => void session.abort());
-  onAbort(output.closed, () => void session.abort());
-  if (options.mode === "json") streamEvents(session, output);
-  else if (isatty(2)) session.subscribe(showProgress);
+  const stopping = new AbortController();
+  const signals = watchSignals(() => stopping.abort());
+  onAbort(output.closed, () => stopping.abort());
+
+  let result: RunResult | undefined;
+  const attach = (session: AgentSession): void => {
+    session.subscribe((event) => {
+      if (event.type === "agent_settled") result = event.result;
+    });
+    if (options.mode === "json") streamEvents(session, output);
+    else if (process.getBuiltinModule("node:tty").isatty(2)) session.subscribe(showProgress);
+  };
+  attach(runtime.session);
+  runtime.onSessionChange(attach);
 
   try {
-    let result: RunResult | undefined;
-    let images = options.initialImages;
-    for (const prompt of [options.initialMessage ?? [], options.messages ?? []].flat()) {
-      result = await session.run(prompt, { images });
-      images = undefined;
-      if (result.status !== "completed") break;
+    const prompts = [options.initialMessage ?? [], options.messages ?? []].flat();
+    for (const [at, prompt] of prompts.entries()) {
+      await runtime.session.prompt(prompt, { images: at === 0 ? options.initialImages : [], signal: stopping.signal });
+      if (result && result.status !== "completed") break;
     }
     if (result?.status === "completed" && options.mode === "text") output.writeText(`${result.text}\n`);
-    await output.finish();
-    if (signals.exitCode) return signals.exitCode;
-    if (!result || result.status === "completed") return ExitCode.done;
-    if (result.status === "failed" || !output.closed.aborted)
-      report({ type: "error", message: result.error ?? "The run was aborted." });
-    return ExitCode.failed;
+    for (const diagnostic of runtime.takeUnreportedDiagnostics()) report(diagnostic);
+    const wasStoppedHere = result?.status === "aborted" && stopping.signal.aborted;
+    if (result?.error && !wasStoppedHere) report({ type: "error", message: result.error });
   } finally {
-    signals.stop();
+    await runtime.dispose();
+    await output.finish().finally(signals.stop);
   }
+  return signals.exitCode ?? EXIT_CODES[result?.status ?? "completed"];
 }
 
 function streamEvents(session: AgentSession, output: Output): void {

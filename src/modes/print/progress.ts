@@ -23,6 +23,8 @@ function describe(event: AgentSessionEvent): string | undefined {
       return event.isError ? `✗ ${event.toolName}: ${contentText(event.result.content)}` : undefined;
     case "auto_retry_start":
       return `↻ retry ${event.attempt} of ${event.maxAttempts} in ${(event.delayMs / 1000).toFixed(1)} s: ${event.errorMessage}`;
+    case "compaction_start":
+      return "↻ summarising earlier messages to make room";
     default:
       return undefined;
   }

@@ -25,13 +25,12 @@ export class Compactor {
     if (!model?.contextWindow) return false;
     const { contextWindow } = model;
     const limits = fitToWindow(this.#core.settings.getCompactionSettings(model), contextWindow);
-    if (!limits.enabled) return false;
     const { tokens, reported, justCompacted } = this.#gauge.read();
     if (this.#floor.isGuess && reported) this.#floor = { tokens: reported, isGuess: false };
     this.#floor.tokens = Math.min(this.#floor.tokens, tokens);
 
     const next = tokens + estimateAll(incoming);
-    if (justCompacted || !shouldCompact(next, contextWindow, limits)) return false;
+    if (justCompacted || !shouldCompact(next, contextWindow, { ...limits, enabled: true })) return false;
     // When the last attempt made little room, so would another, until there is more to remove.
     return next - this.#floor.tokens > contextWindow / 20 && messages.some(isFinishedReply);
   }

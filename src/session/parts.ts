@@ -1,0 +1,93 @@
+import type { Agent } from "../agent/agent.ts";
+import { Listeners } from "../base/listeners.ts";
+import type { SettingsManager } from "../config/settings-manager.ts";
+import type { SessionManager } from "../history/session-manager.ts";
+import type { ScopedModel } from "../models/model-name.ts";
+import type { ModelRuntime } from "../models/model-runtime.ts";
+import type { AnyToolDefinition, ToolContext } from "../tools/definition.ts";
+import type { SessionCore } from "./core.ts";
+import type { AgentSessionEvent } from "./events.ts";
+import { HistoryWork } from "./history-work.ts";
+import { Inbox } from "./inbox.ts";
+import { type InstructionSource, Instructions } from "./instructions.ts";
+import { ModelSelection } from "./model-selection.ts";
+import { Prompter } from "./prompter.ts";
+import { Recovery } from "./recovery.ts";
+import type { RunContract } from "./run-contract.ts";
+import { Runner } from "./runner.ts";
+import type { ToolChoices } from "./tool-selection.ts";
+import { ToolSet } from "./tool-set.ts";
+import { Transcript } from "./transcript.ts";
+import { UserShell } from "./user-shell.ts";
+
+export interface SessionOptions extends ToolChoices {
+  customTools?: AnyToolDefinition[];
+  /** The models that `cycleModel` goes through. By default, all that have a key. */
+  scopedModels?: ScopedModel[];
+  /** Limits and an output schema for each run that does not give its own. */
+  runDefaults?: RunContract;
+}
+
+export interface AgentSessionConfig extends SessionOptions {
+  agent: Agent;
+  cwd: string;
+  sessionManager: SessionManager;
+  settingsManager: SettingsManager;
+  modelRuntime: ModelRuntime;
+  resourceLoader: InstructionSource;
+  /** Frees what was made for this session alone. */
+  onDispose?: () => unknown;
+}
+
+/** The parts of one session, wired together. */
+export class SessionParts {
+  readonly listeners = new Listeners<[AgentSessionEvent]>();
+  readonly config: AgentSessionConfig;
+  readonly core: SessionCore;
+  readonly models: ModelSelection;
+  readonly tools: ToolSet;
+  readonly instructions: Instructions;
+  readonly transcript: Transcript;
+  readonly inbox: Inbox;
+  readonly work: HistoryWork;
+  readonly recovery: Recovery;
+  readonly runner: Runner;
+  readonly prompter: Prompter;
+  readonly shell: UserShell;
+
+  constructor(config: AgentSessionConfig) {
+    const { agent, cwd, sessionManager: history, settingsManager: settings, modelRuntime: models } = config;
+    const automatic = { compaction: settings.current.compaction.enabled, retry: settings.current.retry.enabled };
+    const core: SessionCore = {
+      agent,
+      cwd,
+      history,
+      settings,
+      models,
+      automatic,
+      emit: (event) => this.listeners.notify(event),
+    };
+    this.config = config;
+    this.core = core;
+    this.models = new ModelSelection(core, config.scopedModels);
+    this.tools = new ToolSet(core, config, () => this.#toolContext());
+    this.instructions = new Instructions(core, config.resourceLoader, this.tools);
+    this.transcript = new Transcript(core);
+    this.inbox = new Inbox(core);
+    this.work = new HistoryWork(core, this.transcript);
+    this.recovery = new Recovery(core, this.transcript, this.work);
+    this.runner = new Runner(core, this);
+    this.prompter = new Prompter(core, this, config.runDefaults ?? {});
+    this.shell = new UserShell(core, this.transcript);
+
+    this.tools.register(config.customTools ?? []);
+    this.tools.assertChoicesMatch();
+    this.transcript.refresh();
+    this.models.recordInitial();
+  }
+
+  #toolContext(): ToolContext {
+    const { cwd, agent, history } = this.core;
+    return { cwd, model: this.models.model, thinkingLevel: agent.state.thinkingLevel, sessionManager: history };
+  }
+}

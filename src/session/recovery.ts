@@ -1,0 +1,74 @@
+import type { AgentMessage } from "../agent/messages.ts";
+import type { AssistantMessage } from "../ai/messages.ts";
+import { addUsage } from "../ai/usage.ts";
+import { messageOf } from "../base/errors.ts";
+import type { SessionCore } from "./core.ts";
+import type { HistoryWork } from "./history-work.ts";
+import type { ReplyProblem } from "./reply-problem.ts";
+import { Retry } from "./retry.ts";
+import type { Run } from "./run.ts";
+import type { Transcript } from "./transcript.ts";
+
+/** Token counts are estimates, so a first compaction can fall short. */
+const MAX_OVERFLOWS = 2;
+
+/** What a run does about a bad reply or a full context: wait and ask again, compact, or give up. */
+export class Recovery {
+  readonly retry: Retry;
+  readonly #core: SessionCore;
+  readonly #transcript: Transcript;
+  readonly #work: HistoryWork;
+
+  constructor(core: SessionCore, transcript: Transcript, work: HistoryWork) {
+    this.#core = core;
+    this.#transcript = transcript;
+    this.#work = work;
+    this.retry = new Retry(core);
+  }
+
+  /** Compacts when the context is nearly full. If that fails the request goes ahead, since it may still fit. */
+  async makeRoom(run: Run, incoming?: AgentMessage[]): Promise<void> {
+    if (run.signal.aborted || !this.#core.automatic.compaction || !this.#work.compactor.isDue(incoming)) return;
+    await this.#compact(run, "threshold").catch(() => {});
+    run.mayRequest();
+  }
+
+  /** Readies the conversation for another attempt, or stops the run. */
+  async recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
+    const needsRoom =
+      this.#isOverflow(reply, problem) && this.#core.automatic.compaction && run.overflows++ < MAX_OVERFLOWS;
+    if (!needsRoom && !this.retry.allows(problem)) return run.stop("failed", finalWords(problem));
+    run.discount(reply);
+    if (!run.mayRequest()) return;
+    this.#transcript.withdraw(reply);
+    if (needsRoom) {
+      await this.#compact(run, "overflow").catch((thrown: unknown) =>
+        run.stop("failed", `${problem.message} Compaction did not help: ${messageOf(thrown)}`),
+      );
+    } else if (!(await this.retry.wait(problem, run.signal))) run.stop("failed", problem.message);
+  }
+
+  /** A reply can also be cut off because the context, not the output limit, ran out. */
+  #isOverflow({ usage }: AssistantMessage, { kind }: ReplyProblem): boolean {
+    const { maxTokens, contextWindow } = this.#core.agent.state.model;
+    return (
+      kind === "overflow" ||
+      (kind === "cut-off" && usage.output < maxTokens && usage.totalTokens >= 0.9 * contextWindow)
+    );
+  }
+
+  async #compact(run: Run, reason: "threshold" | "overflow"): Promise<void> {
+    await this.#work.compact({
+      reason,
+      signal: run.signal,
+      prompts: run.prompts,
+      willRetry: reason === "overflow",
+      beforeRequest: () => void (run.mayRequest() || run.signal.throwIfAborted()),
+      onUsage: (usage) => addUsage(run.usage, usage),
+    });
+  }
+}
+
+function finalWords({ message, retryAfterMs }: ReplyProblem): string {
+  return retryAfterMs ? `${message} The provider asks for a wait of ${Math.ceil(retryAfterMs / 1000)} s.` : message;
+}

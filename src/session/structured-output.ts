@@ -1,0 +1,89 @@
+import type { AgentMessage } from "../agent/messages.ts";
+import { contentText } from "../ai/messages.ts";
+import { isRecord } from "../base/json.ts";
+import { schemaProblems } from "../base/schema.ts";
+import { assertValidSchema } from "../base/schema-check.ts";
+import type { CustomMessage } from "../history/messages.ts";
+import { type AnyToolDefinition, textResult } from "../tools/definition.ts";
+
+const TOOL_NAME = "submit_result";
+const MAX_CORRECTIONS = 3;
+const FIELD = "result";
+
+/** One run's answer as data: the tool that the model gives it through, and how often it has missed. */
+export class StructuredOutput {
+  readonly tool: AnyToolDefinition;
+  submitted: { value: unknown } | undefined;
+  #misses = 0;
+  #lastMiss = "";
+
+  constructor(schema: object | boolean) {
+    assertValidSchema(schema, "The output schema");
+    const isWrapped = !fitsAsParameters(schema);
+    const resultIn = (args: unknown): unknown => (isWrapped && isRecord(args) ? args[FIELD] : args);
+    this.tool = {
+      name: TOOL_NAME,
+      label: "Submit result",
+      description: "Hands in your final answer and ends the task. Call it once, when the work is done.",
+      promptSnippet: "Hand in the final answer",
+      promptGuidelines: [`A program reads your answer. Give it by calling ${TOOL_NAME}, not as text.`],
+      parameters: isWrapped ? wrap(schema) : schema,
+      // Checked as given, before the loop would coerce it: a program is promised what the model really said.
+      prepareArguments(given) {
+        const values = Object.values(given as object);
+        const args = (isWrapped && values.length === 1 ? { [FIELD]: values[0] } : given) as Record<string, unknown>;
+        const problems =
+          resultIn(args) === undefined ? [`"${FIELD}" is missing`] : schemaProblems(schema, resultIn(args));
+        if (problems.length > 0) throw new Error(`The result does not fit the schema: ${problems.join("; ")}.`);
+        return args;
+      },
+      execute: async (_id, args) => {
+        this.submitted = { value: resultIn(args) };
+        return { ...textResult("Accepted.", {}), terminate: true };
+      },
+    };
+  }
+
+  /** Why the run must fail, once the model has used up its corrections. */
+  get failure(): string | undefined {
+    if (this.submitted || this.#misses <= MAX_CORRECTIONS) return undefined;
+    return `The model gave no valid result after ${MAX_CORRECTIONS} corrections. ${this.#lastMiss}`;
+  }
+
+  observe(message: AgentMessage): void {
+    // An answer given before the user's latest words does not answer them.
+    if (message.role === "user") this.submitted = undefined;
+    if (message.role === "toolResult" && message.toolName === TOOL_NAME && message.isError)
+      this.#miss(contentText(message.content));
+  }
+
+  /** For a model that stopped without calling the tool. */
+  remind(): CustomMessage {
+    this.#miss(`It did not call ${TOOL_NAME}.`);
+    const content = `Your answer is not in yet. Call ${TOOL_NAME} with it now.`;
+    return { role: "custom", customType: "pinion.output-reminder", content, display: false, timestamp: Date.now() };
+  }
+
+  #miss(why: string): void {
+    this.#misses++;
+    this.#lastMiss = why;
+  }
+}
+
+/** Providers take only a plain object schema as a tool's parameters. */
+function fitsAsParameters(schema: unknown): boolean {
+  const combinators = ["anyOf", "oneOf", "allOf", "not", "enum", "const", "$ref"];
+  return isRecord(schema) && schema.type === "object" && !combinators.some((keyword) => keyword in schema);
+}
+
+/** The schema as one field of an object. Its references are moved along with it. */
+function wrap(schema: object | boolean): object {
+  const { $schema, $id, ...inner }: Record<string, unknown> = typeof schema === "object" ? { ...schema } : {};
+  const moved: unknown = JSON.parse(JSON.stringify(inner), (key, value) => {
+    const pointer = key === "$ref" && typeof value === "string" && value.replace(String($id ?? ""), "");
+    return typeof pointer === "string" && /^(#|#\/.*|)$/.test(pointer)
+      ? `#/properties/${FIELD}${pointer.slice(1)}`
+      : value;
+  });
+  return { $schema, type: "object", properties: { [FIELD]: moved }, required: [FIELD], additionalProperties: false };
+}
