@@ -3,7 +3,8 @@
 export type * from "./agent/events.ts";
 export type * from "./agent/hooks.ts";
 export { agentLoop, runAgentLoop } from "./agent/loop.ts";
-export type { AgentMessage, CustomAgentMessages } from "./agent/messages.ts";
+// A named re-export would not let programs merge into CustomAgentMessages through this entry.
+export * from "./agent/messages.ts";
 export type { QueueMode } from "./agent/queue.ts";
 export type { AgentInitialState, AgentState } from "./agent/state.ts";
 export type * from "./agent/tool.ts";

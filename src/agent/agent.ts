@@ -1,11 +1,11 @@
-import type { ImageContent, Message } from "../ai/messages.ts";
+import { type ImageContent, type Message, userMessage } from "../ai/messages.ts";
 import type { StreamOptions } from "../ai/request.ts";
 import { UsageError } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { AgentEvent } from "./events.ts";
 import type { AgentLoopConfig, AgentLoopTurnUpdate, AgentTurnContext, Answer, LoopHooks, StreamFn } from "./hooks.ts";
 import { runAgentLoop } from "./loop.ts";
-import { type AgentMessage, userMessage } from "./messages.ts";
+import type { AgentMessage } from "./messages.ts";
 import { MessageQueue, type QueueMode } from "./queue.ts";
 import { type AgentInitialState, type AgentState, createState, type LiveState, track } from "./state.ts";
 

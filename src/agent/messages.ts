@@ -1,4 +1,4 @@
-import type { ImageContent, Message, UserMessage } from "../ai/messages.ts";
+import type { Message } from "../ai/messages.ts";
 
 /**
  * A program adds its own kinds of message by merging into this interface, and turns them into something that a model
@@ -8,7 +8,3 @@ import type { ImageContent, Message, UserMessage } from "../ai/messages.ts";
 export interface CustomAgentMessages {}
 
 export type AgentMessage = Message | CustomAgentMessages[keyof CustomAgentMessages];
-
-export function userMessage(text: string, images: ImageContent[] = []): UserMessage {
-  return { role: "user", content: [{ type: "text", text }, ...images], timestamp: Date.now() };
-}

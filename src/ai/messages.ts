@@ -130,3 +130,7 @@ export function contentText(content: string | readonly { type: string }[], separ
 export function toolCallsOf(message: AssistantMessage): ToolCall[] {
   return message.content.filter((block) => block.type === "toolCall");
 }
+
+export function userMessage(text: string, images: ImageContent[] = []): UserMessage {
+  return { role: "user", content: [{ type: "text", text }, ...images], timestamp: Date.now() };
+}

@@ -1,5 +1,5 @@
-import { type AgentMessage, userMessage } from "../agent/messages.ts";
-import { type ImageContent, toolCallsOf } from "../ai/messages.ts";
+import type { AgentMessage } from "../agent/messages.ts";
+import { type ImageContent, toolCallsOf, userMessage } from "../ai/messages.ts";
 import { UsageError } from "../base/errors.ts";
 import type { CustomMessage } from "../history/messages.ts";
 import type { SessionCore } from "./core.ts";

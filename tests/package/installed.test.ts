@@ -1,0 +1,92 @@
+import { execFileSync } from "node:child_process";
+import { cpSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, describe, expect, test } from "vitest";
+import { toolCall } from "../support/chat-server.ts";
+import { ROOT, world } from "../support/cli.ts";
+import { installedAs } from "../support/installed.ts";
+
+const PI_NAMES = ["pi-coding-agent", "pi-agent-core", "pi-ai"].map((name) => `@earendil-works/${name}`);
+const { folder, compile } = installedAs("pinion-agent", ...PI_NAMES);
+
+async function runProgram(file: string, replies) {
+  const w = await world(replies);
+  w.env.PATH += `:${join(folder, "node_modules/.bin")}`;
+  const { stdout, stderr } = await w.launch(process.execPath, [join(folder, file)]).done;
+  expect(stderr).toBe("");
+  return { stdout, requests: w.requests };
+}
+
+test("one copy with its dependencies is within 75 MB", () => {
+  const kilobytes = execFileSync("du", ["-sk", "--exclude=@earendil-works", join(folder, "node_modules")], {
+    encoding: "utf8",
+  });
+  expect(Number.parseInt(kilobytes, 10)).toBeLessThan(75 * 1024);
+});
+
+test("a Pi program compiles and runs on separate copies, with its own kind of message", async () => {
+  writeFileSync(
+    join(folder, "pi-program.ts"),
+    `import { Agent, type AgentMessage, type AgentTool } from "@earendil-works/pi-agent-core";
+    import type { Model } from "@earendil-works/pi-ai";
+    import { contentText } from "@earendil-works/pi-ai/compat";
+    import { type AgentSession, createAgentSession, createReadTool, ModelRuntime } from "@earendil-works/pi-coding-agent";
+    import { SessionManager } from "pinion-agent";
+    declare module "@earendil-works/pi-agent-core" {
+      interface CustomAgentMessages { note: { role: "note"; text: string; timestamp: number } }
+    }
+    const note: AgentMessage = { role: "note", text: "HIDDEN", timestamp: 1 };
+    // @ts-expect-error
+    const stranger: AgentMessage = { role: "stranger", timestamp: 1 };
+    const modelRuntime = await ModelRuntime.create();
+    const model: Model<any> | undefined = modelRuntime.getModel("mock", "wren-1");
+    const tools: AgentTool<any>[] = [createReadTool(".")];
+    const agent = new Agent({ initialState: { model, tools, messages: [note] }, streamFn: modelRuntime.streamSimple.bind(modelRuntime) });
+    await agent.prompt("first");
+
+    const sessionManager = SessionManager.inMemory();
+    for (const message of agent.state.messages) sessionManager.appendMessage(message);
+    const { session }: { session: AgentSession } = await createAgentSession({ modelRuntime, sessionManager });
+    const inner: Agent = session.agent;
+    await session.prompt("second");
+    for (const message of session.messages) {
+      if (message.role === "note") console.log(message.text);
+      if (message.role === "assistant") console.log(contentText(message.content));
+    }
+    session.dispose();`,
+  );
+  expect(await compile("pi-program.ts")).toBe("");
+  const { stdout, requests } = await runProgram("pi-program.js", ["one", "two"]);
+  expect(stdout).toBe("HIDDEN\none\ntwo\n");
+  expect(requests[1].text).toMatch(/first.*second/);
+  expect(requests[1].text).not.toContain("HIDDEN");
+});
+
+describe("the examples", () => {
+  const sources = readdirSync(join(ROOT, "examples")).filter((name) => name.endsWith(".ts"));
+  beforeAll(async () => {
+    cpSync(join(ROOT, "examples"), folder, { recursive: true });
+    expect(await compile(...sources)).toBe("");
+  });
+
+  const lastSent = (requests) => JSON.stringify(requests.at(-1).body.messages);
+  const cases = {
+    session: [["An agent."], "An agent.\n", /What does/],
+    streaming: [[toolCall("bash", { command: "ls" }), "Empty."], "[bash]\nEmpty.\n[completed in 2 turns]\n", /"tool"/],
+    "structured-output": [
+      [toolCall("submit_result", { result: [{ file: "a.ts", line: 3 }] })],
+      "a.ts:3\n",
+      /submit_result/,
+    ],
+    "custom-tool": [[toolCall("count_stock", { part: "bolt" }), "Yes."], "Yes.\n", /"120"/],
+    "custom-messages": [["Fix it."], "toast build user assistant\n", /^(?!.*Saved).*The build failed/],
+    runtime: [["Cog", "Gear"], "Cog\nGear\n", /^(?!.*Cog)/],
+  };
+
+  test.each(sources.map((name) => name.slice(0, -3)))("%s runs", async (name) => {
+    const [replies, printed, sent] = cases[name];
+    const { stdout, requests } = await runProgram(`${name}.js`, replies);
+    expect(stdout).toBe(printed);
+    expect(lastSent(requests)).toMatch(sent);
+  });
+});
