@@ -3,8 +3,8 @@ import { contentText, type ImageContent, type UserMessage } from "../ai/messages
 import type { BashResult } from "../tools/run-shell.ts";
 import type { CompactionResult } from "./compaction/types.ts";
 import { SessionControls } from "./facade/controls.ts";
-import type { NavigateTreeOptions, NavigateTreeResult } from "./history-work.ts";
 import type { Delivery, QueuedTexts } from "./inbox.ts";
+import type { NavigateTreeOptions, NavigateTreeResult } from "./navigation.ts";
 import type {
   CustomMessageInput,
   CustomMessageOptions,

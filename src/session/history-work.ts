@@ -2,12 +2,10 @@ import { onAbort } from "../base/abort.ts";
 import { Compactor } from "./compaction/compactor.ts";
 import type { CompactionResult } from "./compaction/types.ts";
 import type { SessionCore } from "./core.ts";
-import type { navigateTree } from "./navigation.ts";
+import type { NavigateTreeOptions, NavigateTreeResult } from "./navigation.ts";
 import type { Transcript } from "./transcript.ts";
 
 type CompactionRequest = Omit<Parameters<Compactor["compact"]>[0], "signal"> & { signal?: AbortSignal };
-export type NavigateTreeOptions = Omit<Parameters<typeof navigateTree>[2], "signal">;
-export type NavigateTreeResult = Awaited<ReturnType<typeof navigateTree>>;
 
 /** Work that changes what the model will see: compaction, and moving in the tree. One piece runs at a time. */
 export class HistoryWork {

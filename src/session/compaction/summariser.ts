@@ -1,6 +1,5 @@
 import type { StreamFn } from "../../agent/hooks.ts";
-import { userMessage } from "../../agent/messages.ts";
-import { type AssistantMessage, contentText, type Usage } from "../../ai/messages.ts";
+import { type AssistantMessage, contentText, type Usage, userMessage } from "../../ai/messages.ts";
 import type { Model } from "../../ai/model.ts";
 import type { StreamOptions } from "../../ai/request.ts";
 import { normalizeContext } from "../../ai/transcript.ts";
