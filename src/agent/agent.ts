@@ -1,4 +1,4 @@
-import { type ImageContent, type Message, userMessage } from "../ai/messages.ts";
+import { type ImageContent, userMessage } from "../ai/messages.ts";
 import type { StreamOptions } from "../ai/request.ts";
 import { UsageError } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
@@ -18,13 +18,10 @@ export interface AgentSettings extends LoopHooks, Omit<StreamOptions, "signal" |
 export interface AgentOptions extends AgentSettings {
   initialState?: AgentInitialState;
   streamFn: StreamFn;
-  /** Runs before each request. The default drops every custom message. */
   convertToLlm?: AgentLoopConfig["convertToLlm"];
   steeringMode?: QueueMode;
   followUpMode?: QueueMode;
 }
-
-const LLM_ROLES: readonly string[] = ["system", "user", "assistant", "toolResult"];
 
 export interface Agent extends AgentSettings {}
 
@@ -43,7 +40,7 @@ export class Agent {
   constructor({ initialState = {}, streamFn, convertToLlm, steeringMode, followUpMode, ...settings }: AgentOptions) {
     Object.assign(this, settings);
     this.streamFunction = streamFn;
-    this.convertToLlm = convertToLlm ?? ((all) => all.filter((one): one is Message => LLM_ROLES.includes(one.role)));
+    this.convertToLlm = convertToLlm ?? ((all) => all);
     this.#steering = new MessageQueue(steeringMode);
     this.#followUps = new MessageQueue(followUpMode);
     this.#state = createState(initialState);

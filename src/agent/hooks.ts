@@ -1,5 +1,5 @@
 import type { AssistantMessageEvent, ReadableEvents } from "../ai/event-stream.ts";
-import type { AssistantMessage, Message, ToolCall, ToolResultMessage } from "../ai/messages.ts";
+import type { AssistantMessage, ToolCall, ToolResultMessage } from "../ai/messages.ts";
 import type { Model, ModelThinkingLevel } from "../ai/model.ts";
 import type { Context, StreamOptions } from "../ai/request.ts";
 import type { Loose } from "../base/loose.ts";
@@ -93,7 +93,8 @@ export interface LoopHooks extends ToolCallHooks {
 
 export interface AgentLoopConfig extends LoopHooks, StreamOptions {
   model: Model;
-  convertToLlm: (messages: AgentMessage[]) => Message[] | Promise<Message[]>;
+  /** Runs before each request. A custom message that is still there afterwards is dropped. */
+  convertToLlm: (messages: AgentMessage[]) => AgentMessage[] | Promise<AgentMessage[]>;
   /** Runs between two turns. */
   prepareNextTurn?: (turn: AgentTurnContext) => Answer<AgentLoopTurnUpdate>;
   /** Asked before every turn. */

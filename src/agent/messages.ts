@@ -7,4 +7,18 @@ import type { Message } from "../ai/messages.ts";
 // biome-ignore lint/suspicious/noEmptyInterface: declaration merging fills it
 export interface CustomAgentMessages {}
 
-export type AgentMessage = Message | CustomAgentMessages[keyof CustomAgentMessages];
+/**
+ * The kinds that sessions add. They are not merged into the interface above, because the compiler loses a program's
+ * additions when one interface is extended through two different modules.
+ */
+// biome-ignore lint/suspicious/noEmptyInterface: declaration merging fills it
+export interface SessionMessages {}
+
+export type AgentMessage =
+  Message | SessionMessages[keyof SessionMessages] | CustomAgentMessages[keyof CustomAgentMessages];
+
+const LLM_ROLES: readonly string[] = ["system", "user", "assistant", "toolResult"];
+
+export function isLlmMessage(message: AgentMessage): message is Message {
+  return LLM_ROLES.includes(message.role);
+}

@@ -4,6 +4,7 @@ import type { AssistantMessage } from "../ai/messages.ts";
 import { unlessAborted } from "../base/abort.ts";
 import type { AgentEventSink } from "./events.ts";
 import type { AgentLoopConfig, PrepareRequestContext, StreamFn } from "./hooks.ts";
+import { isLlmMessage } from "./messages.ts";
 
 /** How long a stream may take to end after an abort. */
 const ABORT_GRACE_MS = 1000;
@@ -32,7 +33,7 @@ export async function requestReply(
 
   const ask = async (): Promise<AssistantMessage> => {
     const transformed = (await config.transformContext?.([...context.messages], signal)) ?? context.messages;
-    const messages = await config.convertToLlm(transformed);
+    const messages = (await config.convertToLlm(transformed)).filter(isLlmMessage);
     const apiKey = (await config.getApiKey?.(model.provider)) ?? config.apiKey;
     signal?.throwIfAborted();
     const reasoning = thinkingLevel === "off" ? undefined : thinkingLevel;

@@ -41,7 +41,7 @@ export interface CompactionSummaryMessage {
 }
 
 declare module "../agent/messages.ts" {
-  interface CustomAgentMessages {
+  interface SessionMessages {
     bashExecution: BashExecutionMessage;
     custom: CustomMessage;
     branchSummary: BranchSummaryMessage;

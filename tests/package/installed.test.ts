@@ -41,7 +41,7 @@ test("a Pi program compiles and runs on separate copies, with its own kind of me
     const modelRuntime = await ModelRuntime.create();
     const model: Model<any> | undefined = modelRuntime.getModel("mock", "wren-1");
     const tools: AgentTool<any>[] = [createReadTool(".")];
-    const agent = new Agent({ initialState: { model, tools, messages: [note] }, streamFn: modelRuntime.streamSimple.bind(modelRuntime) });
+    const agent = new Agent({ initialState: { model, tools, messages: [note] }, streamFn: modelRuntime.streamSimple.bind(modelRuntime), convertToLlm: (all) => all.filter((one) => one.role !== "note") });
     await agent.prompt("first");
 
     const sessionManager = SessionManager.inMemory();
