@@ -37,11 +37,8 @@ describe("when it is due", () => {
     expect(compactor.isDue()).toBe(true);
   });
 
-  test("never for a first prompt, or when it is turned off", () => {
+  test("never for a first prompt", () => {
     expect(bench([]).compactor.isDue([user(filler("x", 7000))])).toBe(false);
-    const off = bench([], { compaction: { enabled: false } });
-    off.add(...chat(9));
-    expect(off.compactor.isDue()).toBe(false);
   });
 });
 

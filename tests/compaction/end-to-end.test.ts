@@ -78,3 +78,18 @@ test("a program compacts, goes back and exports, and the binary exports the same
   expect((await w.run("--export", sessionManager.getSessionFile() ?? "", "cli.html")).code).toBe(0);
   expect(w.read("cli.html")).toBe(page);
 });
+
+test("with compaction off nothing is summarised, until the session turns it on", async () => {
+  const full = { text: "ok", usage: { prompt_tokens: 7000, completion_tokens: 1 } };
+  const w = await world([full, full, "SUMMARY", "ok"], { contextWindow: WINDOW });
+  w.settings({ defaultProvider: "mock", defaultModel: "wren-1", compaction: { enabled: false } });
+  const { session } = await createAgentSession({ cwd: w.cwd, agentDir: w.agentDir });
+  onTestFinished(() => session.dispose());
+  const seen: string[] = [];
+  session.subscribe(({ type }) => type === "compaction_end" && seen.push(JSON.stringify(session.messages)));
+  for (const word of ["one", "two"]) await session.prompt(word);
+  session.setAutoCompactionEnabled(true);
+  await session.prompt("three");
+  expect(w.requests.map(isSummary)).toEqual([false, false, true, false]);
+  expect(seen).toEqual([expect.stringContaining("SUMMARY")]);
+});

@@ -1,5 +1,5 @@
-import { userMessage } from "../../src/agent/messages.ts";
 import type { AssistantMessage, ToolResultMessage } from "../../src/ai/messages.ts";
+import { userMessage } from "../../src/ai/messages.ts";
 import { createScriptedModel, type ScriptedReply } from "../../src/ai/scripted.ts";
 import { emptyUsage } from "../../src/ai/usage.ts";
 import type { Loose } from "../../src/base/loose.ts";
@@ -34,13 +34,10 @@ export function result(toolCallId: string, text: string, more: Partial<ToolResul
 }
 
 /** A compactor over a history that the test writes by hand. */
-export function bench(
-  replies: ScriptedReply[],
-  { contextWindow = 8000, compaction = {}, history = SessionManager.inMemory() } = {},
-) {
+export function bench(replies: ScriptedReply[], { contextWindow = 8000, history = SessionManager.inMemory() } = {}) {
   const { model, stream, requests } = createScriptedModel(replies, { contextWindow });
   const agent = new Agent({ initialState: { model }, streamFn: stream });
-  const settings = SettingsManager.inMemory({ compaction, retry: { baseDelayMs: 1 } });
+  const settings = SettingsManager.inMemory({ retry: { baseDelayMs: 1 } });
   const events: Loose[] = [];
   const core = { agent, history, settings, emit: (event) => void events.push(event) } as SessionCore;
   const compactor = new Compactor(core);

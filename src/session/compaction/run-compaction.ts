@@ -63,7 +63,9 @@ async function store(
   if (name) history.appendSessionInfo(name);
   await history.flush();
 
-  const estimatedTokensAfter = estimateAll(history.buildSessionContext().messages);
+  // Whoever hears that the compaction ended sees its outcome.
+  agent.state.messages = history.buildSessionContext().messages;
+  const estimatedTokensAfter = estimateAll(agent.state.messages);
   return { ...draft, summary, firstKeptEntryId: firstKeptEntryId || id, estimatedTokensAfter };
 }
 
