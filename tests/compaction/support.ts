@@ -39,7 +39,8 @@ export function bench(replies: ScriptedReply[], { contextWindow = 8000, history 
   const agent = new Agent({ initialState: { model }, streamFn: stream });
   const settings = SettingsManager.inMemory({ retry: { baseDelayMs: 1 } });
   const events: Loose[] = [];
-  const core = { agent, history, settings, emit: (event) => void events.push(event) } as SessionCore;
+  const automatic = { retry: true, compaction: true };
+  const core = { agent, history, settings, automatic, emit: (event) => void events.push(event) } as SessionCore;
   const compactor = new Compactor(core);
   const context = () => history.buildSessionContext().messages;
   return {

@@ -116,7 +116,8 @@ export async function generateBranchSummary(
 function authorFor({ model, apiKey, headers, signal }: Access, transport: Transport): Author {
   const [level, stream = streamSimple, , policy, callbacks = {}, sessionId] = transport;
   const reasoning = level === "off" ? undefined : level;
-  const settings = SettingsManager.inMemory({ retry: policy ?? { enabled: false } });
+  const settings = SettingsManager.inMemory({ retry: policy ?? {} });
+  const automatic = { retry: policy?.enabled ?? false, compaction: false };
   const emit = (event: AgentSessionEvent): void => {
     if (event.type === "auto_retry_start") {
       callbacks.onRetryScheduled?.(event.attempt, event.maxAttempts, event.delayMs, event.errorMessage);
@@ -127,7 +128,7 @@ function authorFor({ model, apiKey, headers, signal }: Access, transport: Transp
     model,
     signal,
     send: (context, options) => stream(model, context, { ...options, apiKey, headers, reasoning, sessionId }),
-    retry: new Retry({ settings, emit } as SessionCore),
+    retry: new Retry({ settings, emit, automatic } as SessionCore),
     onRetryAttempt: callbacks.onRetryAttemptStart,
   });
   return { contextWindow: model.contextWindow, write: (record, task) => summariser.summarise(record, task) };
