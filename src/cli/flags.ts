@@ -33,6 +33,7 @@ export const FLAG_GROUPS = {
     model: { value: "name[:level]", doc: "An id, provider/id or part of a name; `local` runs one in process" },
     provider: { value: "name", doc: "Look for --model at this provider only" },
     thinking: { value: "level", choices: THINKING_LEVELS, doc: "How much the model reasons" },
+    "fallback-model": { value: "names", list: "commas", doc: "Move on to these models, in turn, when retries run out" },
     "api-key": { value: "key", doc: "A key for the chosen model's provider, for this run only" },
     "list-models": { value: "search", optional: true, doc: "List the models that can be used, and exit" },
   },

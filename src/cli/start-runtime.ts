@@ -58,6 +58,7 @@ async function sessionFactory(flags: Flags, modelRuntime: ModelRuntime): Promise
       runDefaults,
       model: named?.model,
       thinkingLevel: flags.thinking ?? named?.thinkingLevel,
+      fallbackModels: flags["fallback-model"]?.map((name) => findModelByName(modelRuntime, name).model),
       tools: flags.tools,
       excludeTools: flags["exclude-tools"],
       noTools: flags["no-tools"] ? "all" : flags["no-builtin-tools"] && "builtin",

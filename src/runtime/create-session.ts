@@ -6,6 +6,7 @@ import { UsageError } from "../base/errors.ts";
 import { resolvePath } from "../config/paths.ts";
 import { getDefaultSessionDir, SessionManager } from "../history/session-manager.ts";
 import { chooseInitialModel } from "../models/initial-model.ts";
+import { findModelByName } from "../models/model-name.ts";
 import { AgentSession } from "../session/agent-session.ts";
 import { createSessionAgent } from "../session/create-agent.ts";
 import type { SessionOptions } from "../session/parts.ts";
@@ -75,8 +76,13 @@ export async function createAgentSessionFromServices(
     services.diagnostics.push(...history.takeWarnings().map((message): Diagnostic => ({ type: "warning", message })));
     const stored = context.model ? context : undefined;
     const { fallbackMessage, ...initialState } = chooseInitialModel(models, settings, { ...options, stored });
+    const fallbackModels =
+      options.fallbackModels ?? settings.current.fallbackModels.map((name) => findModelByName(models, name).model);
     const agent = createSessionAgent({ history, settings, models }, initialState);
-    return { session: new AgentSession({ ...options, ...services, agent }), modelFallbackMessage: fallbackMessage };
+    return {
+      session: new AgentSession({ ...options, ...services, agent, fallbackModels }),
+      modelFallbackMessage: fallbackMessage,
+    };
   } catch (thrown) {
     history.close();
     throw thrown;

@@ -15,6 +15,7 @@ export type AgentSessionEvent =
   | { type: "thinking_level_changed"; level: ThinkingLevel }
   | { type: "auto_retry_start"; attempt: number; maxAttempts: number; delayMs: number; errorMessage: string }
   | { type: "auto_retry_end"; success: boolean; attempt: number; finalError?: string }
+  | { type: "model_fallback"; from: string; to: string; errorMessage: string }
   | { type: "compaction_start"; reason: CompactionReason }
   | {
       type: "compaction_end";

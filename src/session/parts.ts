@@ -1,4 +1,5 @@
 import type { Agent } from "../agent/agent.ts";
+import type { Model } from "../ai/model.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
@@ -7,6 +8,7 @@ import type { ModelRuntime } from "../models/model-runtime.ts";
 import type { AnyToolDefinition, ToolContext } from "../tools/definition.ts";
 import type { SessionCore } from "./core.ts";
 import type { AgentSessionEvent } from "./events.ts";
+import { Fallback } from "./fallback.ts";
 import { HistoryWork } from "./history-work.ts";
 import { Inbox } from "./inbox.ts";
 import { type InstructionSource, Instructions } from "./instructions.ts";
@@ -24,6 +26,8 @@ export interface SessionOptions extends ToolChoices {
   customTools?: AnyToolDefinition[];
   /** The models that `cycleModel` goes through. By default, all that have a key. */
   scopedModels?: ScopedModel[];
+  /** Each takes over, in turn, when a run has used up its retries. By default, the `fallbackModels` setting. */
+  fallbackModels?: Model[];
   /** Limits and an output schema for each run that does not give its own. */
   runDefaults?: RunContract;
 }
@@ -50,6 +54,7 @@ export class SessionParts {
   readonly transcript: Transcript;
   readonly inbox: Inbox;
   readonly work: HistoryWork;
+  readonly fallback: Fallback;
   readonly recovery: Recovery;
   readonly runner: Runner;
   readonly prompter: Prompter;
@@ -75,7 +80,8 @@ export class SessionParts {
     this.transcript = new Transcript(core);
     this.inbox = new Inbox(core);
     this.work = new HistoryWork(core, this.transcript);
-    this.recovery = new Recovery(core, this.transcript, this.work);
+    this.fallback = new Fallback(core, this.models, config.fallbackModels ?? []);
+    this.recovery = new Recovery(core, this);
     this.runner = new Runner(core, this);
     this.prompter = new Prompter(core, this, config.runDefaults ?? {});
     this.shell = new UserShell(core, this.transcript);

@@ -3,6 +3,7 @@ import type { AssistantMessage } from "../ai/messages.ts";
 import { addUsage } from "../ai/usage.ts";
 import { messageOf } from "../base/errors.ts";
 import type { SessionCore } from "./core.ts";
+import type { Fallback } from "./fallback.ts";
 import type { HistoryWork } from "./history-work.ts";
 import type { ReplyProblem } from "./reply-problem.ts";
 import { Retry } from "./retry.ts";
@@ -12,18 +13,28 @@ import type { Transcript } from "./transcript.ts";
 /** Token counts are estimates, so a first compaction can fall short. */
 const MAX_OVERFLOWS = 2;
 
-/** What a run does about a bad reply or a full context: wait and ask again, compact, or give up. */
+/** What a run does about a bad reply or a full context: wait and ask again, compact, change model, or give up. */
 export class Recovery {
   readonly retry: Retry;
   readonly #core: SessionCore;
   readonly #transcript: Transcript;
   readonly #work: HistoryWork;
+  readonly #fallback: Fallback;
 
-  constructor(core: SessionCore, transcript: Transcript, work: HistoryWork) {
+  constructor(
+    core: SessionCore,
+    { transcript, work, fallback }: { transcript: Transcript; work: HistoryWork; fallback: Fallback },
+  ) {
     this.#core = core;
     this.#transcript = transcript;
     this.#work = work;
+    this.#fallback = fallback;
     this.retry = new Retry(core);
+  }
+
+  /** Whether the same request will be sent again, to this model or the next. */
+  willRetry(problem: ReplyProblem): boolean {
+    return this.retry.allows(problem) || this.#fallback.next(problem) !== undefined;
   }
 
   /** Compacts when the context is nearly full. If that fails the request goes ahead, since it may still fit. */
@@ -37,11 +48,16 @@ export class Recovery {
   async recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
     const needsRoom =
       this.#isOverflow(reply, problem) && this.#core.automatic.compaction && run.overflows++ < MAX_OVERFLOWS;
-    if (!needsRoom && !this.retry.allows(problem)) return run.stop("failed", finalWords(problem));
+    if (!needsRoom && !this.willRetry(problem)) return run.stop("failed", finalWords(problem));
     run.discount(reply);
     if (!run.mayRequest()) return;
     this.#transcript.withdraw(reply);
-    if (needsRoom) {
+    const standIn = this.retry.allows(problem) ? undefined : this.#fallback.next(problem);
+    if (standIn) {
+      this.retry.end(problem.message);
+      await this.#fallback.moveTo(standIn, problem);
+      await this.makeRoom(run);
+    } else if (needsRoom) {
       await this.#compact(run, "overflow").catch((thrown: unknown) =>
         run.stop("failed", `${problem.message} Compaction did not help: ${messageOf(thrown)}`),
       );

@@ -6,6 +6,7 @@ import { onAbort } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
 import { noModelError } from "../models/initial-model.ts";
 import type { SessionCore } from "./core.ts";
+import type { Fallback } from "./fallback.ts";
 import type { Inbox } from "./inbox.ts";
 import type { Instructions } from "./instructions.ts";
 import type { Recovery } from "./recovery.ts";
@@ -25,6 +26,7 @@ export interface RunnerParts {
   tools: ToolSet;
   inbox: Inbox;
   recovery: Recovery;
+  fallback: Fallback;
 }
 
 export interface RunRequest {
@@ -76,14 +78,16 @@ export class Runner {
   }
 
   async #runToEnd(run: Run, { prompts, signal, onAccepted }: RunRequest): Promise<RunResult> {
-    const { transcript, tools, recovery } = this.#parts;
+    const { transcript, tools, recovery, fallback } = this.#parts;
+    const fail = (thrown: unknown): void => run.stop("failed", messageOf(thrown));
     const stopListening = onAbort(signal, () => this.abort());
     let result: RunResult;
     try {
       await this.#admit(run);
       onAccepted?.();
-      await this.#drive(run, prompts).catch((thrown: unknown) => run.stop("failed", messageOf(thrown)));
-      await transcript.endRun().catch((thrown: unknown) => run.stop("failed", messageOf(thrown)));
+      await this.#drive(run, prompts).catch(fail);
+      await fallback.restore().catch(fail);
+      await transcript.endRun().catch(fail);
     } finally {
       stopListening();
       if (run.output) tools.unregister([run.output.tool.name]);
@@ -98,6 +102,8 @@ export class Runner {
   async #admit(run: Run): Promise<void> {
     const { agent, models } = this.#core;
     if (agent.state.model === NO_MODEL) throw noModelError();
+    // A fallback that cannot be used should be found now, and not in the outage that it is meant for.
+    for (const model of this.#parts.fallback.models) models.assertUsable(model);
     const { outputSchema } = run.contract;
     if (outputSchema !== undefined) {
       const { StructuredOutput } = await import("./structured-output.ts");
@@ -172,6 +178,6 @@ export class Runner {
 
   #willRetry(): boolean {
     const problem = this.#run?.lastReply && !this.#run.signal.aborted && problemOf(this.#run.lastReply);
-    return !!problem && this.#parts.recovery.retry.allows(problem);
+    return !!problem && this.#parts.recovery.willRetry(problem);
   }
 }

@@ -72,6 +72,7 @@ export const SETTINGS = {
   modelThinkingLevels: withDefault(perModel(thinkingLevel), {}),
   thinkingBudgets: { minimal: count, low: count, medium: count, high: count },
   enabledModels: texts,
+  fallbackModels: withDefault(texts, []),
 
   steeringMode: queueMode,
   followUpMode: queueMode,

@@ -36,6 +36,8 @@ export async function runPrintMode(runtime: AgentSessionRuntime, options: PrintM
   const attach = (session: AgentSession): void => {
     session.subscribe((event) => {
       if (event.type === "agent_settled") result = event.result;
+      if (event.type === "model_fallback")
+        report({ type: "warning", message: `Going on with ${event.to}. ${event.errorMessage}` });
     });
     if (options.mode === "json") streamEvents(session, output);
     else if (process.getBuiltinModule("node:tty").isatty(2)) session.subscribe(showProgress);
