@@ -2,6 +2,7 @@ import type { AssistantMessageEvent } from "../ai/event-stream.ts";
 import type { ToolCall, Usage } from "../ai/messages.ts";
 import { toJson } from "../base/json.ts";
 import type { AgentSessionEvent } from "../session/events.ts";
+import type { RpcClientEvent } from "./events.ts";
 
 type WithoutPartial<Event> = Event extends { type: "toolcall_start" }
   ? Omit<Event, "partial"> & { id: string; toolName: string }
@@ -13,7 +14,7 @@ export type JsonAgentSessionEvent =
   | { type: "message_update"; usage: Usage; assistantMessageEvent: WithoutPartial<AssistantMessageEvent> };
 
 /** Returns a function that turns each event of one session into one line of JSON, without its line feed. */
-export function createEventEncoder(): (event: AgentSessionEvent) => string {
+export function createEventEncoder(): (event: AgentSessionEvent | RpcClientEvent) => string {
   // Usage is most of an update's bytes, and changes once or twice in thousands of updates.
   let encodedUsage = "";
   let encodedFor: [Usage?, number?] = [];

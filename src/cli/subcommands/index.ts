@@ -1,0 +1,15 @@
+interface Subcommand {
+  doc: string;
+  load(): Promise<{ run(args: string[]): Promise<number> }>;
+}
+
+export const SUBCOMMANDS: Record<string, Subcommand> = {
+  schema: { doc: "Prints the JSON Schema of every command, response and event.", load: () => import("./schema.ts") },
+};
+
+/** The subcommand that the first argument names, ready to run to its exit code. */
+export function findSubcommand([name = "", ...args]: string[]): (() => Promise<number>) | undefined {
+  const subcommand = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined;
+  if (!subcommand) return undefined;
+  return async () => (await subcommand.load()).run(args);
+}

@@ -1,0 +1,61 @@
+import { UsageError } from "../base/errors.ts";
+import { uuidv7 } from "../base/ids.ts";
+import type { RpcDialog, RpcNotice } from "../protocol/dialogs.ts";
+import type { RpcClientEvent } from "../protocol/events.ts";
+import type { RpcParams } from "../protocol/types.ts";
+import { OpenRequests } from "./open-requests.ts";
+
+type Body<Request> = Request extends unknown ? Omit<Request, "type" | "id"> : never;
+type Answer = RpcParams<"extension_ui_response">;
+type ValueOf<Question> = Question extends { method: "confirm" } ? boolean : string | undefined;
+
+/** Questions for the person behind the client. */
+export class DialogBroker {
+  readonly #send: (event: RpcClientEvent) => void;
+  readonly #requests: OpenRequests<RpcDialog, Answer>;
+
+  constructor(send: (event: RpcClientEvent) => void) {
+    this.#send = send;
+    this.#requests = new OpenRequests(send, (id) => send({ type: "extension_ui_closed", id }));
+  }
+
+  /** A dialog that is cancelled, times out, is aborted or has nobody to ask gives `false` or `undefined`. */
+  async open<Question extends Body<RpcDialog>>(question: Question, signal?: AbortSignal): Promise<ValueOf<Question>> {
+    const dialog = { type: "extension_ui_request", id: uuidv7(), ...(question as Body<RpcDialog>) } as const;
+    const outcome = await this.#requests.ask(dialog, dialog.timeout, signal);
+    const answer = "answer" in outcome && !outcome.answer.cancelled ? outcome.answer : undefined;
+    return (dialog.method === "confirm" ? answer?.confirmed === true : answer?.value) as ValueOf<Question>;
+  }
+
+  /** Shows something, and waits for nothing. */
+  notify(notice: Body<RpcNotice>): void {
+    this.#send({ type: "extension_ui_request", id: uuidv7(), ...notice });
+  }
+
+  /** Returns whether the dialog was still open. An answer that does not fit it is refused, and it stays open. */
+  answer(answer: Answer): boolean {
+    const dialog = this.#requests.get(answer.id);
+    const missing = dialog && !answer.cancelled && whatIsMissing(dialog, answer);
+    if (missing) throw new UsageError(`This ${dialog.method} dialog needs ${missing}, or "cancelled": true.`);
+    return this.#requests.answer(answer.id, answer);
+  }
+
+  list(): RpcDialog[] {
+    return this.#requests.list();
+  }
+
+  closeAll(): void {
+    this.#requests.abortAll();
+  }
+
+  /** Denies the open dialogs and all later ones. */
+  disconnect(): void {
+    this.#requests.disconnect();
+  }
+}
+
+function whatIsMissing(dialog: RpcDialog, { confirmed, value }: Answer): string | undefined {
+  if (dialog.method === "confirm") return confirmed === undefined ? '"confirmed"' : undefined;
+  if (value === undefined) return 'a "value"';
+  return dialog.method === "select" && !dialog.options.includes(value) ? 'a "value" from its options' : undefined;
+}

@@ -1,0 +1,147 @@
+import { messageOf, PinionError } from "../base/errors.ts";
+import { isRecord } from "../base/json.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { readParams } from "../protocol/check.ts";
+import type { CommandRow } from "../protocol/commands/row.ts";
+import type { RpcClientEvent } from "../protocol/events.ts";
+import { COMMANDS, findCommand } from "../protocol/table.ts";
+import type { RpcInputType, RpcResponse } from "../protocol/types.ts";
+import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
+import type { AgentSession } from "../session/agent-session.ts";
+import type { AgentSessionEvent } from "../session/events.ts";
+import { ClientTools } from "./client-tools.ts";
+import { CommandQueue } from "./command-queue.ts";
+import { DialogBroker } from "./dialogs.ts";
+import type { Call } from "./handler.ts";
+import { HANDLERS } from "./handlers/index.ts";
+
+/** The transport's side. A record refers to live state, so encode it before returning. */
+export interface Peer {
+  send(event: AgentSessionEvent | RpcClientEvent): void;
+  /** A promise while the client is behind with its reading. The model's stream and the waiting commands wait for it. */
+  backlog?(): Promise<void> | undefined;
+  /** A command failed after its response had gone out. */
+  onLateFailure(thrown: unknown): void;
+}
+
+/** Called exactly once for each record. `cause` is what a failed command threw. */
+export type Respond = (response: RpcResponse, cause?: unknown) => void;
+
+interface Job {
+  type: RpcInputType;
+  id: string | undefined;
+  row: CommandRow;
+  stopping: AbortController | undefined;
+}
+
+export function failure(command: string, error: string, id?: string): RpcResponse {
+  return { id, type: "response", command, success: false, error };
+}
+
+/** Runs the command table on one runtime. It knows no transport: records come in, and records go out. */
+export class Dispatcher {
+  readonly dialogs: DialogBroker;
+  readonly clientTools: ClientTools;
+  readonly #runtime: AgentSessionRuntime;
+  readonly #peer: Peer;
+  readonly #queue = new CommandQueue();
+  readonly #jobs = new Map<Job, Promise<void>>();
+  readonly #stopFollowing: () => void;
+  #subscriptions: (() => void)[] = [];
+  #stopped = false;
+
+  constructor(runtime: AgentSessionRuntime, peer: Peer) {
+    this.#runtime = runtime;
+    this.#peer = peer;
+    this.clientTools = new ClientTools((event) => peer.send(event));
+    this.dialogs = new DialogBroker((event) => {
+      peer.send(event);
+      // The current command may be the one that asks, and a client may need to read before it can answer.
+      if (this.dialogs.list().length > 0) this.#queue.stepAside();
+    });
+    this.#follow(runtime.session);
+    this.#stopFollowing = runtime.onSessionChange(() => this.#follow(runtime.session));
+  }
+
+  /** Takes any parsed JSON. The order of the calls is the order of the commands. */
+  dispatch(record: unknown, respond: Respond): void {
+    if (!isRecord(record)) return respond(failure("parse", 'A command is a JSON object with a "type".'));
+    const { type } = record;
+    const id = (record.id ?? undefined) as string | undefined;
+    if (typeof type !== "string") return respond(failure("parse", 'A command needs a "type" that is a string.', id));
+    const row = findCommand(type);
+    if (!row) {
+      const name = type.slice(0, 100);
+      return respond(failure(name, `Unknown command: ${name}.${didYouMean(name, Object.keys(COMMANDS))}`, id));
+    }
+    if (row.order === "immediate") {
+      for (const earlier of this.#jobs.keys()) if (earlier.row.stoppedBy === type) earlier.stopping?.abort();
+    }
+    const job = { type: type as RpcInputType, id, row, stopping: row.stoppedBy && new AbortController() };
+    this.#jobs.set(
+      job,
+      this.#run(job, record, respond).finally(() => this.#jobs.delete(job)),
+    );
+  }
+
+  /** No more records will come. Resolves when the accepted work is done; whatever needs the client fails. */
+  async finish(): Promise<void> {
+    this.dialogs.disconnect();
+    this.clientTools.disconnect();
+    await Promise.all(this.#jobs.values());
+    await this.#runtime.session.waitForIdle();
+  }
+
+  /** Ends what is running, and refuses what is waiting. */
+  stop(): void {
+    this.#stopped = true;
+    for (const { stopping } of this.#jobs.keys()) stopping?.abort();
+    this.dialogs.disconnect();
+    this.#runtime.session.abortBash();
+    void this.#runtime.session.abort();
+  }
+
+  /** Lets go of the runtime, which stays usable. */
+  dispose(): void {
+    this.#stopFollowing();
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+  }
+
+  #follow(session: AgentSession): void {
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
+    this.#subscriptions = [
+      session.subscribe((event) => this.#peer.send(event)),
+      session.agent.subscribe(() => this.#peer.backlog?.()),
+    ];
+    this.clientTools.addTo(session);
+  }
+
+  /** Nothing is awaited before an immediate command with no parameters, so it acts within `dispatch`. */
+  async #run({ type, id, row, stopping }: Job, record: Record<string, unknown>, respond: Respond): Promise<void> {
+    const signal = stopping?.signal;
+    const endTurn = row.order === "immediate" ? undefined : await this.#queue.turn(row.order, signal);
+    let responded = false;
+    const accept = (data: unknown): void => {
+      if (responded) return;
+      respond({ id, type: "response", command: type, success: true, data: row.result && data } as RpcResponse);
+      responded = true;
+      endTurn?.();
+    };
+    try {
+      if (endTurn) await this.#peer.backlog?.();
+      const params = row.params && (await readParams(record, row.params));
+      if (this.#stopped) throw new PinionError("The agent is shutting down.");
+      const { dialogs, clientTools } = this;
+      const runtime = this.#runtime;
+      const inTurn: Call["inTurn"] = (work) => this.#queue.turn("read").then((end) => work().finally(end));
+      const handler = HANDLERS[type] as (params: unknown, call: Call) => unknown;
+      accept(
+        await handler(params, { id, runtime, session: runtime.session, dialogs, clientTools, signal, accept, inTurn }),
+      );
+    } catch (thrown) {
+      if (responded) return this.#peer.onLateFailure(thrown);
+      respond(failure(type, messageOf(thrown), id), thrown);
+      endTurn?.();
+    }
+  }
+}

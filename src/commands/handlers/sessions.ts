@@ -1,0 +1,30 @@
+import { UsageError } from "../../base/errors.ts";
+import type { SESSION_COMMANDS } from "../../protocol/commands/sessions.ts";
+import type { Handlers } from "../handler.ts";
+
+export const sessionHandlers: Handlers<keyof typeof SESSION_COMMANDS> = {
+  new_session: (options, { runtime }) => runtime.newSession(options),
+  switch_session: ({ sessionPath }, { runtime }) => runtime.switchSession(sessionPath),
+  async fork({ entryId }, { runtime }) {
+    const { selectedText = "", cancelled } = await runtime.fork(entryId);
+    return { text: selectedText, cancelled };
+  },
+  async clone(_, { runtime, session }) {
+    const leafId = session.sessionManager.getLeafId();
+    const { cancelled } = await (leafId === null ? runtime.newSession() : runtime.fork(leafId, { position: "at" }));
+    return { cancelled };
+  },
+  get_fork_messages: (_, { session }) => ({ messages: session.getUserMessagesForForking() }),
+  set_session_name({ name }, { session }) {
+    if (name.trim() === "") throw new UsageError("Invalid set_session_name: name must not be blank.");
+    session.setSessionName(name.trim());
+  },
+  async list_sessions(options, { runtime }) {
+    const sessions = (await runtime.listSessions(options)).map(({ allMessagesText: _text, ...info }) => ({
+      ...info,
+      created: info.created.toJSON(),
+      modified: info.modified.toJSON(),
+    }));
+    return { sessions };
+  },
+};

@@ -1,0 +1,48 @@
+import { onAbort } from "../../base/abort.ts";
+import { ExitCode, messageOf } from "../../base/errors.ts";
+import { Dispatcher, failure } from "../../commands/dispatcher.ts";
+import { findCommand } from "../../protocol/table.ts";
+import type { RpcResponse } from "../../protocol/types.ts";
+import { createEventEncoder } from "../../protocol/wire-event.ts";
+import { encodeResponse } from "../../protocol/wire-response.ts";
+import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import { Output, report } from "../output.ts";
+import { watchSignals } from "../signals.ts";
+import { readRecords } from "./input.ts";
+
+/** Serves commands from stdin until it closes or a signal comes, and disposes the runtime. Returns the exit code. */
+export async function runRpcMode(runtime: AgentSessionRuntime): Promise<number> {
+  const output = new Output();
+  const encodeEvent = createEventEncoder();
+  const dispatcher = new Dispatcher(runtime, {
+    send: (event) => output.write(`${encodeEvent(event)}\n`),
+    backlog: () => output.backlog(),
+    onLateFailure: (thrown) => report({ type: "error", message: messageOf(thrown) }),
+  });
+  const respond = (response: RpcResponse, answered: () => void): void => {
+    const isSilent = response.success && findCommand(response.command)?.isAnswer;
+    if (!isSilent) output.write(`${encodeResponse(response)}\n`);
+    void Promise.resolve(output.backlog()).then(answered);
+  };
+
+  const stopping = new AbortController();
+  const signals = watchSignals(() => stopping.abort());
+  onAbort(output.closed, () => stopping.abort());
+  onAbort(stopping.signal, () => dispatcher.stop());
+  try {
+    await Promise.race([
+      new Promise<void>((resolve) => onAbort(stopping.signal, resolve)),
+      readRecords(process.stdin, {
+        onRecord: (record, answered) => dispatcher.dispatch(record, (response) => respond(response, answered)),
+        onUnreadable: (problem, answered) => respond(failure("parse", `Failed to parse command: ${problem}`), answered),
+      }),
+    ]);
+  } finally {
+    process.stdin.destroy();
+    await dispatcher.finish();
+    await runtime.dispose();
+    dispatcher.dispose();
+    await output.finish().finally(signals.stop);
+  }
+  return signals.exitCode ?? ExitCode.done;
+}

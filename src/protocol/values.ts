@@ -1,0 +1,144 @@
+// What commands and events carry, apart from messages and entries.
+import type { Model as SdkModel } from "../ai/model.ts";
+import type { RunResult as SdkRunResult } from "../session/run-result.ts";
+import { JsonObject, prices, ThinkingLevel, tokenCounts, Usage } from "./messages.ts";
+import {
+  anything,
+  array,
+  boolean,
+  choice,
+  dictionary,
+  integer,
+  mirror,
+  named,
+  nullable,
+  number,
+  object,
+  optional,
+  type Schema,
+  string,
+} from "./schema.ts";
+
+export const QueueMode = named("QueueMode", choice("all", "one-at-a-time"));
+export const queues = { steering: array(string), followUp: array(string) };
+
+export const Model: Schema<SdkModel> = named(
+  "Model",
+  object({
+    id: string,
+    name: string,
+    api: string,
+    provider: string,
+    baseUrl: string,
+    input: array(choice("text", "image")),
+    cost: named(
+      "ModelCost",
+      object({
+        ...prices,
+        tiers: optional(array(named("PriceTier", object({ ...prices, inputTokensAbove: integer })))),
+      }),
+    ),
+    contextWindow: integer,
+    maxTokens: integer,
+    reasoning: boolean,
+    thinkingLevelMap: optional(dictionary(nullable(string))),
+  }),
+);
+
+export const RunResult = mirror<SdkRunResult>("RunResult", {
+  status: named("RunStatus", choice("completed", "failed", "aborted", "limit")),
+  text: string,
+  output: optional(anything),
+  error: optional(string),
+  limit: optional(choice("turns", "cost", "time")),
+  turns: integer,
+  usage: Usage,
+  durationMs: number,
+});
+
+export const SessionState = named(
+  "SessionState",
+  object({
+    model: optional(Model),
+    thinkingLevel: ThinkingLevel,
+    isStreaming: boolean,
+    isCompacting: boolean,
+    steeringMode: QueueMode,
+    followUpMode: QueueMode,
+    sessionFile: optional(string),
+    sessionId: string,
+    sessionName: optional(string),
+    autoCompactionEnabled: boolean,
+    messageCount: integer,
+    pendingMessageCount: integer,
+  }),
+);
+
+export const SessionStats = named(
+  "SessionStats",
+  object({
+    sessionFile: optional(string),
+    sessionId: string,
+    userMessages: integer,
+    assistantMessages: integer,
+    toolCalls: integer,
+    toolResults: integer,
+    totalMessages: integer,
+    tokens: named("TokenTotals", object({ ...tokenCounts, total: integer })),
+    cost: number,
+    contextUsage: optional(
+      named("ContextUsage", object({ tokens: nullable(integer), contextWindow: integer, percent: nullable(number) })),
+    ),
+  }),
+);
+
+export const SessionSummary = named(
+  "SessionSummary",
+  object({
+    path: string,
+    id: string,
+    cwd: string,
+    name: optional(string),
+    parentSessionPath: optional(string),
+    created: string,
+    modified: string,
+    messageCount: integer,
+    firstMessage: string,
+  }),
+);
+
+export const CompactionResult = named(
+  "CompactionResult",
+  object({
+    summary: string,
+    firstKeptEntryId: string,
+    tokensBefore: integer,
+    estimatedTokensAfter: optional(integer),
+    usage: optional(Usage),
+    details: optional(anything),
+  }),
+);
+
+export const SlashCommand = named(
+  "SlashCommand",
+  object({
+    name: string,
+    description: optional(string),
+    source: choice("extension", "prompt", "skill"),
+    sourceInfo: named(
+      "SourceInfo",
+      object({
+        path: string,
+        source: string,
+        scope: choice("user", "project", "temporary"),
+        origin: choice("top-level", "package"),
+        baseDir: optional(string),
+      }),
+    ),
+  }),
+);
+
+export const ToolInfo = named(
+  "ToolInfo",
+  object({ name: string, description: string, parameters: JsonObject, active: boolean }),
+);
