@@ -1,4 +1,5 @@
 import { PinionError, UsageError } from "../base/errors.ts";
+import type { JsonObject } from "../base/json.ts";
 import { uuidv7 } from "../base/ids.ts";
 import { DEFAULT_TOOL_TIMEOUT_MS } from "../protocol/commands/tools.ts";
 import type { RpcClientEvent, RpcToolRequest } from "../protocol/events.ts";
@@ -15,26 +16,31 @@ export class ClientTools {
   #definitions: AnyToolDefinition[] = [];
 
   constructor(send: (event: RpcClientEvent) => void) {
-    this.#calls = new OpenRequests(send, (id, outcome) => {
+    this.#calls = new OpenRequests<RpcToolRequest, Answer>(send, (id, outcome) => {
       if ("ended" in outcome) send({ type: "tool_cancel", id });
     });
   }
 
   /** Puts `tools` in place of the client's earlier ones. If one is refused, nothing changes. */
-  replace(session: AgentSession, tools: RpcToolDeclaration[]): void {
-    const earlier = this.#definitions.map(({ name }) => name);
-    const taken = new Set(session.getAllTools().map(({ name }) => name));
-    for (const name of earlier) taken.delete(name);
+  async replace(session: AgentSession, tools: RpcToolDeclaration[]): Promise<void> {
+    const { assertValidSchema } = await import("../base/schema-check.ts");
+    const earlier = this.#definitions;
+    const taken = new Set(namesOf(session.getAllTools()));
+    for (const { name } of earlier) taken.delete(name);
     for (const { name, parameters } of tools) {
       if (taken.has(name)) throw new UsageError(`There is already a tool named "${name}". Choose another name.`);
-      if ("type" in parameters && parameters.type !== "object") {
-        throw new UsageError(`The parameters of "${name}" must be a JSON Schema with "type": "object".`);
-      }
       taken.add(name);
+      assertValidSchema(parameters, `"parameters" of the tool "${name}"`);
+      if ("type" in parameters && parameters.type !== "object") {
+        throw new UsageError(`"parameters" of the tool "${name}" must have "type": "object".`);
+      }
     }
-    session.unregisterTools(earlier);
-    this.#definitions = tools.map((tool) => this.#define(tool));
-    this.addTo(session);
+    this.#swap(session, tools.map((tool) => this.#define(tool)));
+    const allowed = new Set(namesOf(session.getAllTools()));
+    const forbidden = tools.find(({ name }) => !allowed.has(name));
+    if (!forbidden) return;
+    this.#swap(session, earlier);
+    throw new UsageError(`This session's choice of tools forbids "${forbidden.name}". Name it in --tools, or use --no-builtin-tools.`);
   }
 
   addTo(session: AgentSession): void {
@@ -55,6 +61,12 @@ export class ClientTools {
     this.#calls.disconnect();
   }
 
+  #swap(session: AgentSession, definitions: AnyToolDefinition[]): void {
+    session.unregisterTools(namesOf(this.#definitions));
+    this.#definitions = definitions;
+    this.addTo(session);
+  }
+
   #define({
     name,
     description,
@@ -71,7 +83,7 @@ export class ClientTools {
       label: name,
       description,
       parameters: { type: "object", ...parameters },
-      execute: async (toolCallId, args, signal) => {
+      execute: async (toolCallId, args: JsonObject, signal) => {
         const request = { type: "tool_request", id: uuidv7(), toolCallId, toolName: name, args } as const;
         const outcome = await this.#calls.ask(request, timeoutMs, signal);
         if ("ended" in outcome) throw new PinionError(failures[outcome.ended]);
@@ -84,4 +96,8 @@ export class ClientTools {
       },
     };
   }
+}
+
+function namesOf(tools: { name: string }[]): string[] {
+  return tools.map(({ name }) => name);
 }

@@ -16,7 +16,7 @@ export class DialogBroker {
 
   constructor(send: (event: RpcClientEvent) => void) {
     this.#send = send;
-    this.#requests = new OpenRequests(send, (id) => send({ type: "extension_ui_closed", id }));
+    this.#requests = new OpenRequests<RpcDialog, Answer>(send, (id) => send({ type: "extension_ui_closed", id }));
   }
 
   /** A dialog that is cancelled, times out, is aborted or has nobody to ask gives `false` or `undefined`. */

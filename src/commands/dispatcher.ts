@@ -15,6 +15,8 @@ import { DialogBroker } from "./dialogs.ts";
 import type { Call } from "./handler.ts";
 import { HANDLERS } from "./handlers/index.ts";
 
+const MAX_ECHOED_NAME = 100;
+
 /** The transport's side. A record refers to live state, so encode it before returning. */
 export interface Peer {
   send(event: AgentSessionEvent | RpcClientEvent): void;
@@ -36,6 +38,12 @@ interface Job {
 
 export function failure(command: string, error: string, id?: string): RpcResponse {
   return { id, type: "response", command, success: false, error };
+}
+
+function notACommand(type: unknown, id: string | undefined): RpcResponse {
+  if (typeof type !== "string") return failure("parse", 'A command is a JSON object whose "type" is a string.', id);
+  const name = type.slice(0, MAX_ECHOED_NAME);
+  return failure(name, `Unknown command: ${name}.${didYouMean(name, Object.keys(COMMANDS))}`, id);
 }
 
 /** Runs the command table on one runtime. It knows no transport: records come in, and records go out. */
@@ -65,14 +73,13 @@ export class Dispatcher {
 
   /** Takes any parsed JSON. The order of the calls is the order of the commands. */
   dispatch(record: unknown, respond: Respond): void {
-    if (!isRecord(record)) return respond(failure("parse", 'A command is a JSON object with a "type".'));
-    const { type } = record;
-    const id = (record.id ?? undefined) as string | undefined;
-    if (typeof type !== "string") return respond(failure("parse", 'A command needs a "type" that is a string.', id));
-    const row = findCommand(type);
+    const fields = isRecord(record) ? record : {};
+    const { type } = fields;
+    const id = (fields.id ?? undefined) as string | undefined;
+    const row = typeof type === "string" ? findCommand(type) : undefined;
     if (!row) {
-      const name = type.slice(0, 100);
-      return respond(failure(name, `Unknown command: ${name}.${didYouMean(name, Object.keys(COMMANDS))}`, id));
+      respond(notACommand(type, id));
+      return;
     }
     if (row.order === "immediate") {
       for (const earlier of this.#jobs.keys()) if (earlier.row.stoppedBy === type) earlier.stopping?.abort();
@@ -80,7 +87,7 @@ export class Dispatcher {
     const job = { type: type as RpcInputType, id, row, stopping: row.stoppedBy && new AbortController() };
     this.#jobs.set(
       job,
-      this.#run(job, record, respond).finally(() => this.#jobs.delete(job)),
+      this.#run(job, fields, respond).finally(() => this.#jobs.delete(job)),
     );
   }
 

@@ -20,12 +20,8 @@ export interface Call<Result = unknown> {
   inTurn(work: () => Promise<void>): Promise<void>;
 }
 
-/** A command with no result returns nothing, and so does one that starts a run: it responds through `accept`. */
-type Returned<T extends RpcInputType> = T extends "prompt" | "continue"
-  ? void
-  : RpcResult<T> extends undefined
-    ? void
-    : RpcResult<T>;
+/** A command that starts a run responds through `accept`, and a command with no result need return nothing. */
+type Returned<T extends RpcInputType> = T extends "prompt" | "continue" ? unknown : RpcResult<T> extends undefined ? unknown : RpcResult<T>;
 
 export type Handlers<T extends RpcInputType = RpcInputType> = {
   [K in T]: (params: RpcParams<K>, call: Call<RpcResult<K>>) => Returned<K> | Promise<Returned<K>>;

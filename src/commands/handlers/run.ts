@@ -1,26 +1,23 @@
 import type { RUN_COMMANDS } from "../../protocol/commands/run.ts";
 import type { RpcResult } from "../../protocol/types.ts";
+import type { PromptOptions } from "../../session/prompter.ts";
 import type { Call, Handlers } from "../handler.ts";
 
 type Accepted = RpcResult<"prompt">;
 
 /** A run that was aborted while it waited still starts, so that it ends as every run does: with `agent_settled`. */
-function acceptRun({ accept, session, signal }: Call<Accepted>): (disposition: Accepted["disposition"]) => void {
-  return (disposition) => {
-    accept({ disposition });
-    if (signal?.aborted) void session.abort();
-  };
+async function runOptions({ accept, session, signal }: Call<Accepted>): Promise<PromptOptions> {
+  // The same abort is ending the run before this one, which must settle first.
+  if (signal?.aborted) await session.abort();
+  return { signal, preflightResult: (disposition) => accept({ disposition }) };
 }
 
 export const runHandlers: Handlers<keyof typeof RUN_COMMANDS> = {
   async prompt({ message, ...options }, call) {
-    // A run that was told to stop must have settled, or this prompt would be refused as coming in mid-run.
-    if (call.signal?.aborted) await call.session.abort();
-    await call.session.prompt(message, { ...options, preflightResult: acceptRun(call) });
+    await call.session.prompt(message, { ...options, ...(await runOptions(call)) });
   },
   async continue(options, call) {
-    if (call.signal?.aborted) await call.session.abort();
-    await call.session.continue({ ...options, preflightResult: acceptRun(call) });
+    await call.session.continue({ ...options, ...(await runOptions(call)) });
   },
   steer: async ({ message, images }, { session }) => ({ disposition: await session.steer(message, images) }),
   follow_up: async ({ message, images }, { session }) => ({ disposition: await session.followUp(message, images) }),

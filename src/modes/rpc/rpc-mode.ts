@@ -22,6 +22,7 @@ export async function runRpcMode(runtime: AgentSessionRuntime): Promise<number> 
   const respond = (response: RpcResponse, answered: () => void): void => {
     const isSilent = response.success && findCommand(response.command)?.isAnswer;
     if (!isSilent) output.write(`${encodeResponse(response)}\n`);
+    for (const diagnostic of runtime.takeUnreportedDiagnostics()) report(diagnostic);
     void Promise.resolve(output.backlog()).then(answered);
   };
 

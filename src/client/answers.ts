@@ -1,0 +1,82 @@
+import { messageOf } from "../base/errors.ts";
+import { isRecord } from "../base/json.ts";
+import type { RpcDialog, RpcEvent, RpcInput, RpcToolRequest } from "../protocol/types.ts";
+import type { ClientTool, ClientToolResult, DialogHandler } from "./types.ts";
+
+type Answer = RpcInput<"tool_response" | "extension_ui_response">;
+
+const DIALOG_METHODS = ["select", "confirm", "input", "editor"];
+
+/** Answers what the agent asks of its client: tool calls and dialogs. */
+export class Answerer {
+  tools: ClientTool[] = [];
+  onDialog: DialogHandler | undefined;
+  readonly #working = new Map<string, AbortController>();
+  readonly #send: (answer: Answer) => Promise<void>;
+
+  constructor(send: (answer: Answer) => Promise<void>) {
+    this.#send = send;
+  }
+
+  handle(event: RpcEvent): void {
+    if (event.type === "tool_request") void this.#callTool(event);
+    else if (event.type === "tool_cancel" || event.type === "extension_ui_closed") this.#working.get(event.id)?.abort();
+    else if (event.type === "extension_ui_request" && DIALOG_METHODS.includes(event.method)) void this.#showDialog(event as RpcDialog);
+  }
+
+  abortAll(): void {
+    for (const controller of this.#working.values()) controller.abort();
+  }
+
+  #callTool({ id, toolName, args }: RpcToolRequest): Promise<void> {
+    const head = { type: "tool_response", id } as const;
+    return this.#answer(
+      id,
+      async (signal) => {
+        const tool = this.tools.find(({ name }) => name === toolName);
+        if (!tool) throw new Error(`The client has no function for the tool "${toolName}".`);
+        return { ...head, ...toResult(await tool.execute(args, signal)) };
+      },
+      (thrown) => ({ ...head, content: messageOf(thrown), isError: true }),
+    );
+  }
+
+  #showDialog(dialog: RpcDialog): Promise<void> {
+    const head = { type: "extension_ui_response", id: dialog.id } as const;
+    const cancelled = { ...head, cancelled: true };
+    return this.#answer(
+      dialog.id,
+      async (signal) => {
+        const answer = await this.onDialog?.(dialog, signal);
+        if (dialog.method === "confirm") return answer === undefined ? cancelled : { ...head, confirmed: answer === true };
+        const fits = typeof answer === "string" && (dialog.method !== "select" || dialog.options.includes(answer));
+        return fits ? { ...head, value: answer } : cancelled;
+      },
+      () => cancelled,
+    );
+  }
+
+  async #answer(id: string, work: (signal: AbortSignal) => Promise<Answer>, onFailure: (thrown: unknown) => Answer): Promise<void> {
+    const controller = new AbortController();
+    this.#working.set(id, controller);
+    const sendIfWanted = async (answer: Answer): Promise<void> => {
+      if (!controller.signal.aborted) await this.#send(answer);
+    };
+    // If even the failure cannot be sent, the connection is gone, and the waiting calls report that.
+    await Promise.allSettled([work(controller.signal).then(sendIfWanted).catch((thrown: unknown) => sendIfWanted(onFailure(thrown)))]);
+    this.#working.delete(id);
+  }
+}
+
+function toResult(value: unknown): { content: string | ClientToolResult["content"]; isError?: boolean } {
+  if (typeof value === "string") return { content: value };
+  if (isToolResult(value)) return { content: value.content, isError: value.isError === true };
+  return { content: JSON.stringify(value) ?? "" };
+}
+
+function isToolResult(value: unknown): value is ClientToolResult {
+  const isBlock = (block: unknown): boolean =>
+    isRecord(block) &&
+    (block.type === "text" ? typeof block.text === "string" : block.type === "image" && typeof block.data === "string" && typeof block.mimeType === "string");
+  return isRecord(value) && Array.isArray(value.content) && value.content.length > 0 && value.content.every(isBlock);
+}

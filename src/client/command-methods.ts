@@ -1,0 +1,164 @@
+import type { ImageContent } from "../ai/messages.ts";
+import type { RpcParams, RpcResult } from "../protocol/types.ts";
+import { ClientConnection } from "./connection.ts";
+
+type QueueMode = RpcParams<"set_steering_mode">["mode"];
+
+/** One method for each command. The table in `protocol/` says what each does. */
+export abstract class CommandMethods extends ClientConnection {
+  hello(): Promise<RpcResult<"hello">> {
+    return this.request({ type: "hello" });
+  }
+
+  async prompt(message: string, images?: ImageContent[], streamingBehavior?: "steer" | "followUp"): Promise<RpcResult<"prompt">["disposition"]> {
+    return (await this.request({ type: "prompt", message, images, streamingBehavior })).disposition;
+  }
+
+  async steer(message: string, images?: ImageContent[]): Promise<RpcResult<"steer">["disposition"]> {
+    return (await this.request({ type: "steer", message, images })).disposition;
+  }
+
+  async followUp(message: string, images?: ImageContent[]): Promise<RpcResult<"follow_up">["disposition"]> {
+    return (await this.request({ type: "follow_up", message, images })).disposition;
+  }
+
+  abort(): Promise<void> {
+    return this.request({ type: "abort" });
+  }
+
+  clearQueue(): Promise<RpcResult<"clear_queue">> {
+    return this.request({ type: "clear_queue" });
+  }
+
+  setSteeringMode(mode: QueueMode): Promise<void> {
+    return this.request({ type: "set_steering_mode", mode });
+  }
+
+  setFollowUpMode(mode: QueueMode): Promise<void> {
+    return this.request({ type: "set_follow_up_mode", mode });
+  }
+
+  setAutoRetry(enabled: boolean): Promise<void> {
+    return this.request({ type: "set_auto_retry", enabled });
+  }
+
+  abortRetry(): Promise<void> {
+    return this.request({ type: "abort_retry" });
+  }
+
+  getState(): Promise<RpcResult<"get_state">> {
+    return this.request({ type: "get_state" });
+  }
+
+  async getMessages(): Promise<RpcResult<"get_messages">["messages"]> {
+    return (await this.request({ type: "get_messages" })).messages;
+  }
+
+  async getLastAssistantText(): Promise<RpcResult<"get_last_assistant_text">["text"]> {
+    return (await this.request({ type: "get_last_assistant_text" })).text;
+  }
+
+  getSessionStats(): Promise<RpcResult<"get_session_stats">> {
+    return this.request({ type: "get_session_stats" });
+  }
+
+  getEntries(since?: string): Promise<RpcResult<"get_entries">> {
+    return this.request({ type: "get_entries", since });
+  }
+
+  getTree(): Promise<RpcResult<"get_tree">> {
+    return this.request({ type: "get_tree" });
+  }
+
+  navigateTree(targetId: string, options?: Omit<RpcParams<"navigate_tree">, "targetId">): Promise<RpcResult<"navigate_tree">> {
+    return this.request({ type: "navigate_tree", targetId, ...options });
+  }
+
+  compact(customInstructions?: string): Promise<RpcResult<"compact">> {
+    return this.request({ type: "compact", customInstructions });
+  }
+
+  setAutoCompaction(enabled: boolean): Promise<void> {
+    return this.request({ type: "set_auto_compaction", enabled });
+  }
+
+  exportHtml(outputPath?: string): Promise<RpcResult<"export_html">> {
+    return this.request({ type: "export_html", outputPath });
+  }
+
+  async getCommands(): Promise<RpcResult<"get_commands">["commands"]> {
+    return (await this.request({ type: "get_commands" })).commands;
+  }
+
+  newSession(parentSession?: string): Promise<RpcResult<"new_session">> {
+    return this.request({ type: "new_session", parentSession });
+  }
+
+  switchSession(sessionPath: string): Promise<RpcResult<"switch_session">> {
+    return this.request({ type: "switch_session", sessionPath });
+  }
+
+  fork(entryId: string): Promise<RpcResult<"fork">> {
+    return this.request({ type: "fork", entryId });
+  }
+
+  clone(): Promise<RpcResult<"clone">> {
+    return this.request({ type: "clone" });
+  }
+
+  async getForkMessages(): Promise<RpcResult<"get_fork_messages">["messages"]> {
+    return (await this.request({ type: "get_fork_messages" })).messages;
+  }
+
+  setSessionName(name: string): Promise<void> {
+    return this.request({ type: "set_session_name", name });
+  }
+
+  async listSessions(options?: RpcParams<"list_sessions">): Promise<RpcResult<"list_sessions">["sessions"]> {
+    return (await this.request({ type: "list_sessions", ...options })).sessions;
+  }
+
+  setModel(provider: string, modelId: string): Promise<RpcResult<"set_model">> {
+    return this.request({ type: "set_model", provider, modelId });
+  }
+
+  cycleModel(): Promise<RpcResult<"cycle_model">> {
+    return this.request({ type: "cycle_model" });
+  }
+
+  async getAvailableModels(): Promise<RpcResult<"get_available_models">["models"]> {
+    return (await this.request({ type: "get_available_models" })).models;
+  }
+
+  setThinkingLevel(level: RpcParams<"set_thinking_level">["level"]): Promise<void> {
+    return this.request({ type: "set_thinking_level", level });
+  }
+
+  cycleThinkingLevel(): Promise<RpcResult<"cycle_thinking_level">> {
+    return this.request({ type: "cycle_thinking_level" });
+  }
+
+  async getAvailableThinkingLevels(): Promise<RpcResult<"get_available_thinking_levels">["levels"]> {
+    return (await this.request({ type: "get_available_thinking_levels" })).levels;
+  }
+
+  async getTools(): Promise<RpcResult<"get_tools">["tools"]> {
+    return (await this.request({ type: "get_tools" })).tools;
+  }
+
+  setActiveTools(toolNames: string[]): Promise<void> {
+    return this.request({ type: "set_active_tools", toolNames });
+  }
+
+  bash(command: string): Promise<RpcResult<"bash">> {
+    return this.request({ type: "bash", command });
+  }
+
+  abortBash(): Promise<void> {
+    return this.request({ type: "abort_bash" });
+  }
+
+  async getDialogs(): Promise<RpcResult<"get_dialogs">["dialogs"]> {
+    return (await this.request({ type: "get_dialogs" })).dialogs;
+  }
+}

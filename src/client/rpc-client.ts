@@ -1,0 +1,89 @@
+import { PinionError, UsageError } from "../base/errors.ts";
+import { isRecord, nestsTooDeep, toJson } from "../base/json.ts";
+import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
+import type { RpcEvent, RpcInput, RpcResponse } from "../protocol/types.ts";
+import { AgentClient } from "./agent-client.ts";
+import type { AgentProcess, LaunchOptions } from "./agent-process.ts";
+import type { AgentClientOptions } from "./types.ts";
+
+export interface RpcClientOptions extends LaunchOptions, AgentClientOptions {}
+
+const KEPT_STDERR_CHARACTERS = 64 * 1024;
+
+/** Drives `pinion --mode rpc` as a child process. */
+export class RpcClient extends AgentClient {
+  readonly #options: RpcClientOptions;
+  #process: Promise<AgentProcess> | undefined;
+  #stderr = "";
+
+  constructor(options: RpcClientOptions = {}) {
+    super(options);
+    this.#options = options;
+  }
+
+  /** Resolves when the agent is ready, and rejects with its stderr if it ends first. */
+  override async start(): Promise<void> {
+    if (this.#process) throw new UsageError("The client is already started.");
+    this.#stderr = "";
+    this.#process = import("./agent-process.ts").then(({ spawnAgent }) =>
+      spawnAgent(this.#options, {
+        onLine: (line) => this.#read(line.toString()),
+        onStderr: (text) => this.#keepStderr(text),
+        onEnd: (how) => this.#ended(how),
+      }),
+    );
+    try {
+      await this.opened();
+    } catch (thrown) {
+      await this.stop();
+      throw thrown;
+    }
+  }
+
+  /** Aborts what is running, and resolves when the process has gone. */
+  override async stop(): Promise<void> {
+    try {
+      await (await this.#process)?.stop();
+    } finally {
+      this.#process = undefined;
+    }
+  }
+
+  /** The end of what the agent has written to stderr. */
+  getStderr(): string {
+    return this.#stderr;
+  }
+
+  protected override async transmit(record: RpcInput): Promise<void> {
+    const line = toJson(record);
+    // The agent cannot read such a record's id, so its refusal would reach no caller.
+    if (Buffer.byteLength(line) > MAX_RECORD_BYTES || nestsTooDeep(line)) {
+      throw new UsageError(`The ${record.type} is past the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB or ${MAX_JSON_DEPTH} levels of nesting.`);
+    }
+    await (await this.#process)?.write(`${line}\n`);
+  }
+
+  #read(line: string): void {
+    const record = tryParse(line);
+    // A wrapper script may print a line of its own, which is a diagnostic like any other.
+    if (isRecord(record)) this.receive(record as RpcResponse | RpcEvent);
+    else this.#keepStderr(`${line}\n`);
+  }
+
+  #keepStderr(text: string): void {
+    this.#stderr = (this.#stderr + text).slice(-KEPT_STDERR_CHARACTERS);
+  }
+
+  #ended(how: string): void {
+    this.#process = undefined;
+    this.closed(new PinionError(`The agent ${how}.\n${this.#stderr}`.trimEnd()));
+  }
+}
+
+function tryParse(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
