@@ -13,6 +13,7 @@ import { ClientTools } from "./client-tools.ts";
 import { CommandQueue } from "./command-queue.ts";
 import { DialogBroker } from "./dialogs.ts";
 import type { Call } from "./handler.ts";
+import { dropShellFlood } from "./shell-flood.ts";
 import { HANDLERS } from "./handlers/index.ts";
 
 const MAX_ECHOED_NAME = 100;
@@ -93,6 +94,8 @@ export class Dispatcher {
 
   /** No more records will come. Resolves when the accepted work is done; whatever needs the client fails. */
   async finish(): Promise<void> {
+    // An answer that has already come must reach its request before that is closed.
+    await Promise.all([...this.#jobs].flatMap(([{ row }, done]) => (row.isAnswer ? done : [])));
     this.dialogs.disconnect();
     this.clientTools.disconnect();
     await Promise.all(this.#jobs.values());
@@ -117,7 +120,7 @@ export class Dispatcher {
   #follow(session: AgentSession): void {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
     this.#subscriptions = [
-      session.subscribe((event) => this.#peer.send(event)),
+      session.subscribe(dropShellFlood((event) => this.#peer.send(event), () => this.#peer.backlog?.() !== undefined)),
       session.agent.subscribe(() => this.#peer.backlog?.()),
     ];
     this.clientTools.addTo(session);
