@@ -22,7 +22,7 @@ function cheapBuiltins(): Plugin {
 }
 
 export default defineConfig({
-  input: { cli: "src/cli.ts", index: "src/index.ts", core: "src/core.ts", ai: "src/ai.ts" },
+  input: { cli: "src/cli.ts", index: "src/index.ts", core: "src/core.ts", ai: "src/ai.ts", client: "src/client.ts" },
   platform: "node",
   // These hold native code. Everything else is bundled.
   external: ["@vscode/ripgrep", "fs-native-extensions", ...Object.keys(manifest.optionalDependencies)],

@@ -4,6 +4,7 @@ export type { Diagnostic, Diagnostic as AgentSessionRuntimeDiagnostic } from "./
 export { PinionError, UsageError } from "./base/errors.ts";
 export * from "./base/source-info.ts";
 export { VERSION } from "./base/version.ts";
+export * from "./client.ts";
 export { CONFIG_DIR_NAME, getAgentDir } from "./config/paths.ts";
 export * from "./config/settings-manager.ts";
 export * from "./core.ts";

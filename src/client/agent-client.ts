@@ -19,14 +19,25 @@ export abstract class AgentClient extends CommandMethods {
   }
 
   /** Runs with no new message, as after a limit. */
-  continue<Output = unknown>({ signal, ...options }: Omit<ClientRunOptions, "images"> = {}): Promise<RunResult<Output>> {
+  continue<Output = unknown>({
+    signal,
+    ...options
+  }: Omit<ClientRunOptions, "images"> = {}): Promise<RunResult<Output>> {
     return this.#resultOf({ type: "continue", ...options }, signal);
   }
 
   /** Sends a prompt, and resolves to the events of its run. */
-  async promptAndWait(message: string, images?: ImageContent[], timeout = DEFAULT_WAIT_MS): Promise<JsonAgentSessionEvent[]> {
+  async promptAndWait(
+    message: string,
+    images?: ImageContent[],
+    timeout = DEFAULT_WAIT_MS,
+  ): Promise<JsonAgentSessionEvent[]> {
     const events: JsonAgentSessionEvent[] = [];
-    await this.#settled({ command: { type: "prompt", message, images }, timeout, onEvent: (event) => events.push(event) });
+    await this.#settled({
+      command: { type: "prompt", message, images },
+      timeout,
+      onEvent: (event) => events.push(event),
+    });
     return events;
   }
 
@@ -52,7 +63,11 @@ export abstract class AgentClient extends CommandMethods {
   }
 
   /** Waits for the first `agent_settled` after the command's response, unless that shows that none will come. */
-  #settled(wait: { command?: RunCommand | RpcInput<"get_state">; timeout?: number; onEvent?: RpcEventListener }): Promise<RunResult | undefined> {
+  #settled(wait: {
+    command?: RunCommand | RpcInput<"get_state">;
+    timeout?: number;
+    onEvent?: RpcEventListener;
+  }): Promise<RunResult | undefined> {
     const { command, timeout, onEvent } = wait;
     return this.until((resolve, reject) => {
       let listening = !command;

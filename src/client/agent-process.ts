@@ -40,7 +40,10 @@ export function spawnAgent(options: LaunchOptions, { onLine, onStderr, onEnd }: 
   const { cwd, env, provider, model, args = [] } = options;
   const [program = "", ...lead] = options.command ?? [process.execPath, options.cliPath ?? ownCli()];
   const choices = [...(provider ? ["--provider", provider] : []), ...(model ? ["--model", model] : [])];
-  const child = spawn(program, [...lead, "--mode", "rpc", ...choices, ...args], { cwd, env: { ...process.env, ...env } });
+  const child = spawn(program, [...lead, "--mode", "rpc", ...choices, ...args], {
+    cwd,
+    env: { ...process.env, ...env },
+  });
 
   const lines = new LineSplitter({ onLine });
   child.stdout.on("data", (chunk: Buffer) => lines.push(chunk));

@@ -21,7 +21,8 @@ export class Answerer {
   handle(event: RpcEvent): void {
     if (event.type === "tool_request") void this.#callTool(event);
     else if (event.type === "tool_cancel" || event.type === "extension_ui_closed") this.#working.get(event.id)?.abort();
-    else if (event.type === "extension_ui_request" && DIALOG_METHODS.includes(event.method)) void this.#showDialog(event as RpcDialog);
+    else if (event.type === "extension_ui_request" && DIALOG_METHODS.includes(event.method))
+      void this.#showDialog(event as RpcDialog);
   }
 
   abortAll(): void {
@@ -48,7 +49,8 @@ export class Answerer {
       dialog.id,
       async (signal) => {
         const answer = await this.onDialog?.(dialog, signal);
-        if (dialog.method === "confirm") return answer === undefined ? cancelled : { ...head, confirmed: answer === true };
+        if (dialog.method === "confirm")
+          return answer === undefined ? cancelled : { ...head, confirmed: answer === true };
         const fits = typeof answer === "string" && (dialog.method !== "select" || dialog.options.includes(answer));
         return fits ? { ...head, value: answer } : cancelled;
       },
@@ -56,14 +58,22 @@ export class Answerer {
     );
   }
 
-  async #answer(id: string, work: (signal: AbortSignal) => Promise<Answer>, onFailure: (thrown: unknown) => Answer): Promise<void> {
+  async #answer(
+    id: string,
+    work: (signal: AbortSignal) => Promise<Answer>,
+    onFailure: (thrown: unknown) => Answer,
+  ): Promise<void> {
     const controller = new AbortController();
     this.#working.set(id, controller);
     const sendIfWanted = async (answer: Answer): Promise<void> => {
       if (!controller.signal.aborted) await this.#send(answer);
     };
     // If even the failure cannot be sent, the connection is gone, and the waiting calls report that.
-    await Promise.allSettled([work(controller.signal).then(sendIfWanted).catch((thrown: unknown) => sendIfWanted(onFailure(thrown)))]);
+    await Promise.allSettled([
+      work(controller.signal)
+        .then(sendIfWanted)
+        .catch((thrown: unknown) => sendIfWanted(onFailure(thrown))),
+    ]);
     this.#working.delete(id);
   }
 }
@@ -77,6 +87,8 @@ function toResult(value: unknown): { content: string | ClientToolResult["content
 function isToolResult(value: unknown): value is ClientToolResult {
   const isBlock = (block: unknown): boolean =>
     isRecord(block) &&
-    (block.type === "text" ? typeof block.text === "string" : block.type === "image" && typeof block.data === "string" && typeof block.mimeType === "string");
+    (block.type === "text"
+      ? typeof block.text === "string"
+      : block.type === "image" && typeof block.data === "string" && typeof block.mimeType === "string");
   return isRecord(value) && Array.isArray(value.content) && value.content.length > 0 && value.content.every(isBlock);
 }

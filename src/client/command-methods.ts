@@ -10,7 +10,11 @@ export abstract class CommandMethods extends ClientConnection {
     return this.request({ type: "hello" });
   }
 
-  async prompt(message: string, images?: ImageContent[], streamingBehavior?: "steer" | "followUp"): Promise<RpcResult<"prompt">["disposition"]> {
+  async prompt(
+    message: string,
+    images?: ImageContent[],
+    streamingBehavior?: "steer" | "followUp",
+  ): Promise<RpcResult<"prompt">["disposition"]> {
     return (await this.request({ type: "prompt", message, images, streamingBehavior })).disposition;
   }
 
@@ -70,7 +74,10 @@ export abstract class CommandMethods extends ClientConnection {
     return this.request({ type: "get_tree" });
   }
 
-  navigateTree(targetId: string, options?: Omit<RpcParams<"navigate_tree">, "targetId">): Promise<RpcResult<"navigate_tree">> {
+  navigateTree(
+    targetId: string,
+    options?: Omit<RpcParams<"navigate_tree">, "targetId">,
+  ): Promise<RpcResult<"navigate_tree">> {
     return this.request({ type: "navigate_tree", targetId, ...options });
   }
 

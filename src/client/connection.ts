@@ -36,7 +36,9 @@ export abstract class ClientConnection {
 
   /** Sends any command, and resolves to its response's `data`. */
   request<Type extends RpcCommandType>(command: { type: Type } & RpcInput<Type>): Promise<RpcResult<Type>> {
-    return this.until((resolve, reject) => this.send(command as RpcInput, (data) => resolve(data as RpcResult<Type>), reject));
+    return this.until((resolve, reject) =>
+      this.send(command as RpcInput, (data) => resolve(data as RpcResult<Type>), reject),
+    );
   }
 
   /** As `onAnyEvent`, typed for a listener that knows only a session's events. */
@@ -55,7 +57,12 @@ export abstract class ClientConnection {
 
   /** Offers these functions to the model, in place of those offered before. */
   async registerTools(tools: ClientTool[]): Promise<void> {
-    const declarations = tools.map(({ name, description, parameters, timeoutMs }) => ({ name, description, parameters, timeoutMs }));
+    const declarations = tools.map(({ name, description, parameters, timeoutMs }) => ({
+      name,
+      description,
+      parameters,
+      timeoutMs,
+    }));
     await this.until<void>((resolve, reject) => {
       const adopt = (): void => {
         this.#answerer.tools = tools;
@@ -93,7 +100,9 @@ export abstract class ClientConnection {
   }
 
   /** A promise that also fails when the connection does. `begin` returns its clean-up. */
-  protected async until<T>(begin: (resolve: (value: T) => void, reject: (error: unknown) => void) => () => void): Promise<T> {
+  protected async until<T>(
+    begin: (resolve: (value: T) => void, reject: (error: unknown) => void) => () => void,
+  ): Promise<T> {
     if (this.#closed) throw this.#closed;
     let cleanUp: (() => void) | undefined;
     return new Promise<T>((resolve, reject) => {

@@ -58,7 +58,9 @@ export class RpcClient extends AgentClient {
     const line = toJson(record);
     // The agent cannot read such a record's id, so its refusal would reach no caller.
     if (Buffer.byteLength(line) > MAX_RECORD_BYTES || nestsTooDeep(line)) {
-      throw new UsageError(`The ${record.type} is past the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB or ${MAX_JSON_DEPTH} levels of nesting.`);
+      throw new UsageError(
+        `The ${record.type} is past the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB or ${MAX_JSON_DEPTH} levels of nesting.`,
+      );
     }
     await (await this.#process)?.write(`${line}\n`);
   }

@@ -1,6 +1,6 @@
 import { PinionError, UsageError } from "../base/errors.ts";
-import type { JsonObject } from "../base/json.ts";
 import { uuidv7 } from "../base/ids.ts";
+import type { JsonObject } from "../base/json.ts";
 import { DEFAULT_TOOL_TIMEOUT_MS } from "../protocol/commands/tools.ts";
 import type { RpcClientEvent, RpcToolRequest } from "../protocol/events.ts";
 import type { RpcParams, RpcToolDeclaration } from "../protocol/types.ts";
@@ -35,12 +35,17 @@ export class ClientTools {
         throw new UsageError(`"parameters" of the tool "${name}" must have "type": "object".`);
       }
     }
-    this.#swap(session, tools.map((tool) => this.#define(tool)));
+    this.#swap(
+      session,
+      tools.map((tool) => this.#define(tool)),
+    );
     const allowed = new Set(namesOf(session.getAllTools()));
     const forbidden = tools.find(({ name }) => !allowed.has(name));
     if (!forbidden) return;
     this.#swap(session, earlier);
-    throw new UsageError(`This session's choice of tools forbids "${forbidden.name}". Name it in --tools, or use --no-builtin-tools.`);
+    throw new UsageError(
+      `This session's choice of tools forbids "${forbidden.name}". Name it in --tools, or use --no-builtin-tools.`,
+    );
   }
 
   addTo(session: AgentSession): void {

@@ -13,8 +13,8 @@ import { ClientTools } from "./client-tools.ts";
 import { CommandQueue } from "./command-queue.ts";
 import { DialogBroker } from "./dialogs.ts";
 import type { Call } from "./handler.ts";
-import { dropShellFlood } from "./shell-flood.ts";
 import { HANDLERS } from "./handlers/index.ts";
+import { dropShellFlood } from "./shell-flood.ts";
 
 const MAX_ECHOED_NAME = 100;
 
@@ -120,7 +120,12 @@ export class Dispatcher {
   #follow(session: AgentSession): void {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
     this.#subscriptions = [
-      session.subscribe(dropShellFlood((event) => this.#peer.send(event), () => this.#peer.backlog?.() !== undefined)),
+      session.subscribe(
+        dropShellFlood(
+          (event) => this.#peer.send(event),
+          () => this.#peer.backlog?.() !== undefined,
+        ),
+      ),
       session.agent.subscribe(() => this.#peer.backlog?.()),
     ];
     this.clientTools.addTo(session);

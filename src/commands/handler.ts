@@ -21,7 +21,11 @@ export interface Call<Result = unknown> {
 }
 
 /** A command that starts a run responds through `accept`, and a command with no result need return nothing. */
-type Returned<T extends RpcInputType> = T extends "prompt" | "continue" ? unknown : RpcResult<T> extends undefined ? unknown : RpcResult<T>;
+type Returned<T extends RpcInputType> = T extends "prompt" | "continue"
+  ? unknown
+  : RpcResult<T> extends undefined
+    ? unknown
+    : RpcResult<T>;
 
 export type Handlers<T extends RpcInputType = RpcInputType> = {
   [K in T]: (params: RpcParams<K>, call: Call<RpcResult<K>>) => Returned<K> | Promise<Returned<K>>;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { assertValidSchema } from "../../src/base/schema-check.ts";
 import { schemaProblems } from "../../src/base/schema.ts";
+import { assertValidSchema } from "../../src/base/schema-check.ts";
 import { ORDERS } from "../../src/protocol/commands/row.ts";
 import { protocolDocument } from "../../src/protocol/document.ts";
 import { eventSchemas } from "../../src/protocol/events.ts";
@@ -21,7 +21,8 @@ function typeOf(schema): string {
 function shapeOf(schema, omit?: string): string {
   if (schema.enum) return schema.enum.map((value) => `"${value}"`).join(" | ");
   if (schema.anyOf) return schema.anyOf.map(typeOf).join(" | ");
-  if (schema.items) return typeOf(schema.items).includes(" | ") ? `(${typeOf(schema.items)})[]` : `${typeOf(schema.items)}[]`;
+  if (schema.items)
+    return typeOf(schema.items).includes(" | ") ? `(${typeOf(schema.items)})[]` : `${typeOf(schema.items)}[]`;
   if (!schema.properties) return schema.type ?? "any";
   const fields = Object.entries(schema.properties).filter(([name]) => name !== omit);
   return `{ ${fields.map(([name, field]) => `${name}${schema.required.includes(name) ? "" : "?"}: ${typeOf(field)}`).join(", ")} }`;
@@ -37,9 +38,16 @@ test("pinion schema prints a valid JSON Schema that tells good records from bad"
 });
 
 test("the reference has the commands of the table", async () => {
-  const orders = table(["order", "takes effect"], Object.entries(ORDERS).map(([name, doc]) => [name, doc]));
+  const orders = table(
+    ["order", "takes effect"],
+    Object.entries(ORDERS).map(([name, doc]) => [name, doc]),
+  );
   const commands = Object.entries(COMMANDS).map(([name, { doc, order, params, result }]) => {
-    const facts = [params && `Parameters: ${code(shapeOf(object(params)))}`, result && `Data: ${code(typeOf(result))}`, `Order: ${order}`];
+    const facts = [
+      params && `Parameters: ${code(shapeOf(object(params)))}`,
+      result && `Data: ${code(typeOf(result))}`,
+      `Order: ${order}`,
+    ];
     return `### ${name}\n\n${doc}\n\n${facts.flatMap((fact) => (fact ? `- ${fact}` : [])).join("\n")}`;
   });
   const types = Object.entries(protocolDocument().$defs)
@@ -53,7 +61,9 @@ test("the reference has the commands of the table", async () => {
 
 test("the page on events lists them all", async () => {
   const rows = Object.entries(eventSchemas()).map(([type, schema]) => [
-    code(type), schema.required?.length === 1 && Object.keys(schema.properties).length === 1 ? "" : code(shapeOf(schema, "type")), schema.description,
+    code(type),
+    schema.required?.length === 1 && Object.keys(schema.properties).length === 1 ? "" : code(shapeOf(schema, "type")),
+    schema.description,
   ]);
   await expectGenerated("docs/events.md", "events", table(["type", "fields", "meaning"], rows));
 });

@@ -7,12 +7,16 @@ async function calling(tool: object = COUNT) {
   r.send({ type: "register_tools", tools: [tool] }, { type: "new_session" }, { type: "prompt", message: "go" });
   return { ...r, request: await r.next("tool_request") };
 }
-const failedWith = (text: string) => ({ isError: true, result: { content: [{ text: expect.stringContaining(text) }] } });
+const failedWith = (text: string) => ({
+  isError: true,
+  result: { content: [{ text: expect.stringContaining(text) }] },
+});
 
 test("a client's tool outlives a change of session, and only its first answer counts", async () => {
   const r = await calling();
   expect(r.request).toMatchObject({ toolName: "count", args: { n: 3 } });
-  for (const content of ["no such n", "again"]) r.send({ type: "tool_response", id: r.request.id, content, isError: true });
+  for (const content of ["no such n", "again"])
+    r.send({ type: "tool_response", id: r.request.id, content, isError: true });
   expect(await r.next("tool_execution_end")).toMatchObject(failedWith("no such n"));
 });
 

@@ -6,7 +6,15 @@ import { COUNT, expectToMatchSchema, lines, RPC, rpc } from "./support.ts";
 
 test("every command does its job, and every record matches the published schema", async () => {
   const long = "words ".repeat(200);
-  const r = await rpc([{ status: 503 }, { thinking: "hm", ...toolCall("bash", { command: "echo hi" }) }, "one", toolCall("count", { n: 1 }), "two", "three", ...Array(4).fill("SUMMARY")]);
+  const r = await rpc([
+    { status: 503 },
+    { thinking: "hm", ...toolCall("bash", { command: "echo hi" }) },
+    "one",
+    toolCall("count", { n: 1 }),
+    "two",
+    "three",
+    ...Array(4).fill("SUMMARY"),
+  ]);
   const settings = r.read(`${r.agentDir}/settings.json`);
   expect(await r.data("hello")).toMatchObject({ protocolVersion: 1, commands: Object.keys(COMMANDS) });
   expect((await r.data("get_available_models")).models).toHaveLength(2);
@@ -19,7 +27,12 @@ test("every command does its job, and every record matches the published schema"
   await r.data("set_auto_compaction", { enabled: false });
   await r.data("set_auto_retry", { enabled: true });
   await r.data("set_session_name", { name: "Tour" });
-  expect(await r.data("get_state")).toMatchObject({ steeringMode: "all", followUpMode: "all", autoCompactionEnabled: false, sessionName: "Tour" });
+  expect(await r.data("get_state")).toMatchObject({
+    steeringMode: "all",
+    followUpMode: "all",
+    autoCompactionEnabled: false,
+    sessionName: "Tour",
+  });
   expect(r.read(`${r.agentDir}/settings.json`)).toBe(settings);
 
   await r.data("steer", { message: "s" });
@@ -58,20 +71,35 @@ test("every command does its job, and every record matches the published schema"
   for (const type of ["abort", "abort_bash", "abort_retry"]) await r.data(type);
 
   const answered = new Set(r.records().map((record) => record.command));
-  expect(Object.keys(COMMANDS).filter((type) => !answered.has(type))).toEqual(["tool_response", "extension_ui_response"]);
+  expect(Object.keys(COMMANDS).filter((type) => !answered.has(type))).toEqual([
+    "tool_response",
+    "extension_ui_response",
+  ]);
   for (const record of r.records()) expectToMatchSchema(record);
 });
 
 test("a prompt's response comes before its events, and the output is checked against its schema", async () => {
   const r = await rpc([toolCall("submit_result", { n: 2 })]);
   expect((await r.run("go", { outputSchema: COUNT.parameters })).output).toEqual({ n: 2 });
-  expect(r.records()[0]).toEqual({ id: "q1", type: "response", command: "prompt", success: true, data: { disposition: "started" } });
+  expect(r.records()[0]).toEqual({
+    id: "q1",
+    type: "response",
+    command: "prompt",
+    success: true,
+    data: { disposition: "started" },
+  });
 });
 
 test("the tree of a very long conversation is sent whole", async () => {
   const w = await world();
   const timestamp = new Date().toJSON();
-  const chain = Array.from({ length: 20_000 }, (_, n) => ({ type: "custom", id: `e${n}`, parentId: n ? `e${n - 1}` : null, timestamp, customType: "x" }));
+  const chain = Array.from({ length: 20_000 }, (_, n) => ({
+    type: "custom",
+    id: `e${n}`,
+    parentId: n ? `e${n - 1}` : null,
+    timestamp,
+    customType: "x",
+  }));
   const path = w.write("long.jsonl", lines({ type: "session", version: 3, id: "s", timestamp, cwd: w.cwd }, ...chain));
   const [{ data }] = jsonLines((await w.pipe(lines({ type: "get_tree" }), ...RPC, "--session", path)).stdout);
   let depth = 0;

@@ -8,7 +8,12 @@ const prompt = (message: string) => ({ type: "prompt", message });
 
 test("commands sent in one write take effect in order, and closing stdin lets them finish", async () => {
   const r = await rpc(["ok"]);
-  r.send({ type: "new_session" }, { type: "set_model", provider: "mock", modelId: "heron-2" }, { type: "bash", command: "sleep 0.4; echo $((6*7))x" }, prompt("go"));
+  r.send(
+    { type: "new_session" },
+    { type: "set_model", provider: "mock", modelId: "heron-2" },
+    { type: "bash", command: "sleep 0.4; echo $((6*7))x" },
+    prompt("go"),
+  );
   r.child.stdin.end();
   expect((await r.done).code).toBe(0);
   expect(r.requests[0].body.model).toBe("heron-2");
@@ -28,7 +33,11 @@ test("an abort ends the runs sent before it, and not the one after it", async ()
 
 test("a long bash command holds up neither reads nor aborts", async () => {
   const r = await rpc();
-  r.send({ id: "slow", type: "bash", command: "sleep 600" }, prompt("waits"), { id: "waiting", type: "bash", command: "touch ran" });
+  r.send({ id: "slow", type: "bash", command: "sleep 600" }, prompt("waits"), {
+    id: "waiting",
+    type: "bash",
+    command: "touch ran",
+  });
   expect((await r.data("get_state")).isStreaming).toBe(false);
   await r.data("abort");
   expect((await r.next("agent_settled")).aborted).toBe(true);

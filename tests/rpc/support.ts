@@ -7,17 +7,26 @@ import { eventually, jsonLines, world } from "../support/cli.ts";
 
 export const RPC = ["--mode", "rpc", "--model", "mock/wren-1"];
 export const lines = (...records: unknown[]) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
-export const COUNT = { name: "count", description: "Counts", parameters: { type: "object", properties: { n: { type: "integer" } } } };
+export const COUNT = {
+  name: "count",
+  description: "Counts",
+  parameters: { type: "object", properties: { n: { type: "integer" } } },
+};
 
 const document = protocolDocument();
 
 /** Also fails on a field that the schema does not list, which a generated client would lose. */
 const $defs = Object.fromEntries(
-  Object.entries(document.$defs).map(([name, schema]) => [name, schema.properties && name !== "Model" ? { ...schema, additionalProperties: false } : schema]),
+  Object.entries(document.$defs).map(([name, schema]) => [
+    name,
+    schema.properties && name !== "Model" ? { ...schema, additionalProperties: false } : schema,
+  ]),
 );
 
 export function expectToMatchSchema(record: Loose) {
-  const response = record.success ? document["x-commands"][record.command]?.response : { $ref: "#/$defs/ErrorResponse" };
+  const response = record.success
+    ? document["x-commands"][record.command]?.response
+    : { $ref: "#/$defs/ErrorResponse" };
   const schema = record.type === "response" ? response : document["x-events"][record.type];
   expect(schemaProblems(schema ? { ...schema, $defs } : false, record), JSON.stringify(record)).toEqual([]);
 }
@@ -38,7 +47,15 @@ export async function rpc(replies: ChatReply[] = [], ...flags: string[]) {
     return response(id);
   };
   return {
-    ...w, child, output, done, records, next, response, send, ask,
+    ...w,
+    child,
+    output,
+    done,
+    records,
+    next,
+    response,
+    send,
+    ask,
     async data(type: string, params: object = {}) {
       const answer = await ask(type, params);
       expect(answer.error).toBeUndefined();
