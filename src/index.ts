@@ -18,6 +18,7 @@ export type { ScopedModel } from "./models/model-name.ts";
 export * from "./models/model-runtime.ts";
 export type { ModelConfig, ProviderConfig } from "./models/provider-config.ts";
 export * from "./modes/print/print-mode.ts";
+export { runRpcMode } from "./modes/rpc/rpc-mode.ts";
 export type { JsonAgentSessionEvent } from "./protocol/wire-event.ts";
 export { loadProjectContextFiles } from "./resources/context-files.ts";
 export {

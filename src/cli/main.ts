@@ -8,15 +8,19 @@ import { showProgress } from "../models/local/progress.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
 import { print, report } from "../modes/output.ts";
 import { type PrintModeOptions, runPrintMode } from "../modes/print/print-mode.ts";
+import { runRpcMode } from "../modes/rpc/rpc-mode.ts";
 import { watchSignals } from "../modes/signals.ts";
 import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import type { Flags } from "./flags.ts";
 import { readPromptInput } from "./prompt-input.ts";
 import { startRuntime } from "./start-runtime.ts";
+import { findSubcommand } from "./subcommands/index.ts";
 
 /** Runs one command line, and returns its exit code. */
 export async function main(argv: string[]): Promise<number> {
+  const subcommand = findSubcommand(argv);
+  if (subcommand) return subcommand();
   const args = parseArguments(argv);
   const { flags } = args;
   if (flags.version) return printed(`${VERSION}\n`);
@@ -48,8 +52,7 @@ async function runMode(args: Arguments, modelRuntime: ModelRuntime): Promise<num
   for (const diagnostic of runtime.takeUnreportedDiagnostics()) report(diagnostic);
   const prompts = mode !== "rpc" && { ...(await preparePrompts(args, runtime)), mode };
   signals.stop();
-  if (!prompts) throw new UsageError("RPC mode is not built in.");
-  return runPrintMode(runtime, prompts);
+  return prompts ? runPrintMode(runtime, prompts) : runRpcMode(runtime);
 }
 
 async function preparePrompts(

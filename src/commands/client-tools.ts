@@ -43,9 +43,7 @@ export class ClientTools {
     const forbidden = tools.find(({ name }) => !allowed.has(name));
     if (!forbidden) return;
     this.#swap(session, earlier);
-    throw new UsageError(
-      `This session's choice of tools forbids "${forbidden.name}". Name it in --tools, or use --no-builtin-tools.`,
-    );
+    throw new UsageError(`The tool "${forbidden.name}" is excluded from this session. Choose another name.`);
   }
 
   addTo(session: AgentSession): void {

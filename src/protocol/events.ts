@@ -45,7 +45,17 @@ const MessageUpdate = named(
   ),
 );
 
-const ToolOutput = named("ToolOutput", object({ content: array(Content), details: optional(anything) }));
+const ToolOutput = named(
+  "ToolOutput",
+  object({
+    content: array(Content),
+    details: optional(anything),
+    structuredContent: optional(anything),
+    usage: optional(Usage),
+    isError: optional(boolean),
+    terminate: optional(boolean),
+  }),
+);
 const CompactionReason = named("CompactionReason", choice("manual", "threshold", "overflow"));
 const call = { toolCallId: string, toolName: string };
 const retry = { attempt: integer, maxAttempts: integer, delayMs: number, errorMessage: string };

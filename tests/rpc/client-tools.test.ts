@@ -47,6 +47,6 @@ test("an answer that was sent just before stdin closed is used", async () => {
 });
 
 test("a tool that the flags forbid is refused, not left out in silence", async () => {
-  const r = await rpc([], "--tools", "read");
-  expect((await r.ask("register_tools", { tools: [COUNT] })).error).toMatch(/forbids "count"/);
+  const r = await rpc([], "--exclude-tools", "bash");
+  expect((await r.ask("register_tools", { tools: [{ ...COUNT, name: "bash" }] })).error).toMatch(/"bash" is excluded/);
 });

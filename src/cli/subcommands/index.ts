@@ -1,10 +1,9 @@
 interface Subcommand {
-  doc: string;
   load(): Promise<{ run(args: string[]): Promise<number> }>;
 }
 
-export const SUBCOMMANDS: Record<string, Subcommand> = {
-  schema: { doc: "Prints the JSON Schema of every command, response and event.", load: () => import("./schema.ts") },
+const SUBCOMMANDS: Record<string, Subcommand> = {
+  schema: { load: () => import("./schema.ts") },
 };
 
 /** The subcommand that the first argument names, ready to run to its exit code. */
