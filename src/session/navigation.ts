@@ -58,9 +58,10 @@ function editableText(entry: SessionEntry): string | undefined {
 /** A session opens at its last entry, so the move is stored as an entry that the model never sees. */
 function moveLeaf({ history }: SessionCore, leafId: string | null): void {
   const fromId = history.getLeafId();
-  if (leafId === null) history.resetLeaf();
-  else history.branch(leafId);
+  const move = (): void => (leafId === null ? history.resetLeaf() : history.branch(leafId));
+  move();
   history.appendCustomEntry("pinion.navigation", { fromId });
+  move();
 }
 
 async function summariseDeparture(

@@ -1,4 +1,3 @@
-import type { AgentMessage } from "../agent/messages.ts";
 import type { AssistantMessage } from "../ai/messages.ts";
 import { addUsage } from "../ai/usage.ts";
 import { messageOf } from "../base/errors.ts";
@@ -32,23 +31,20 @@ export class Recovery {
     this.retry = new Retry(core);
   }
 
-  /** Whether the same request will be sent again, to this model or the next. */
-  willRetry(problem: ReplyProblem): boolean {
-    return this.retry.allows(problem) || this.#fallback.next(problem) !== undefined;
+  willRetry(run: Run, problem: ReplyProblem): boolean {
+    return this.#needsRoom(run, problem) || this.retry.allows(problem) || this.#fallback.next(problem) !== undefined;
   }
 
   /** Compacts when the context is nearly full. If that fails the request goes ahead, since it may still fit. */
-  async makeRoom(run: Run, incoming?: AgentMessage[]): Promise<void> {
-    if (run.signal.aborted || !this.#core.automatic.compaction || !this.#work.compactor.isDue(incoming)) return;
+  async makeRoom(run: Run): Promise<void> {
+    if (run.signal.aborted || !this.#core.automatic.compaction || !this.#work.compactor.isDue()) return;
     await this.#compact(run, "threshold").catch(() => {});
     run.mayRequest();
   }
 
   /** Readies the conversation for another attempt, or stops the run. */
   async recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
-    const needsRoom =
-      this.#isOverflow(reply, problem) && this.#core.automatic.compaction && run.overflows++ < MAX_OVERFLOWS;
-    if (!needsRoom && !this.willRetry(problem)) return run.stop("failed", finalWords(problem));
+    if (!this.willRetry(run, problem)) return run.stop("failed", finalWords(problem));
     run.discount(reply);
     if (!run.mayRequest()) return;
     this.#transcript.withdraw(reply);
@@ -56,21 +52,20 @@ export class Recovery {
     if (standIn) {
       this.retry.end(problem.message);
       await this.#fallback.moveTo(standIn, problem);
-      await this.makeRoom(run);
-    } else if (needsRoom) {
+    } else if (this.#needsRoom(run, problem)) {
+      run.overflows++;
       await this.#compact(run, "overflow").catch((thrown: unknown) =>
         run.stop("failed", `${problem.message} Compaction did not help: ${messageOf(thrown)}`),
       );
     } else if (!(await this.retry.wait(problem, run.signal))) run.stop("failed", problem.message);
   }
 
-  /** A reply can also be cut off because the context, not the output limit, ran out. */
-  #isOverflow({ usage }: AssistantMessage, { kind }: ReplyProblem): boolean {
+  #needsRoom({ overflows, lastReply }: Run, { kind }: ReplyProblem): boolean {
+    if (!this.#core.automatic.compaction || overflows >= MAX_OVERFLOWS) return false;
+    if (kind !== "cut-off" || !lastReply) return kind === "overflow";
+    // A reply is also cut off when the context, not the output limit, runs out.
     const { maxTokens, contextWindow } = this.#core.agent.state.model;
-    return (
-      kind === "overflow" ||
-      (kind === "cut-off" && usage.output < maxTokens && usage.totalTokens >= 0.9 * contextWindow)
-    );
+    return lastReply.usage.output < maxTokens && lastReply.usage.totalTokens >= 0.9 * contextWindow;
   }
 
   async #compact(run: Run, reason: "threshold" | "overflow"): Promise<void> {

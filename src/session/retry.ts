@@ -2,13 +2,15 @@ import { onAbort, pause } from "../base/abort.ts";
 import type { SessionCore } from "./core.ts";
 import type { ReplyProblem } from "./reply-problem.ts";
 
+type RetryContext = Pick<SessionCore, "settings" | "emit" | "automatic">;
+
 /** Counts the attempts at one request, and waits between them. */
 export class Retry {
   attempt = 0;
-  readonly #core: SessionCore;
+  readonly #core: RetryContext;
   #waiting: AbortController | undefined;
 
-  constructor(core: SessionCore) {
+  constructor(core: RetryContext) {
     this.#core = core;
   }
 

@@ -8,7 +8,7 @@ import type { StructuredOutput } from "./structured-output.ts";
 /** One prompt's work, through any retries and queued messages: what it has spent, and why it stopped. */
 export class Run {
   readonly contract: RunContract;
-  /** The user's messages that this run answers. */
+  /** The user's messages that still await their answer. */
   readonly prompts: AgentMessage[] = [];
   readonly usage = emptyUsage();
   output: StructuredOutput | undefined;
@@ -21,6 +21,7 @@ export class Run {
   readonly #controller = new AbortController();
   readonly #startedAt = performance.now();
   readonly #deadline: NodeJS.Timeout | undefined;
+  #isAnswered = false;
   #ending: Pick<RunResult, "status" | "error" | "limit"> | undefined;
 
   constructor(contract: RunContract) {
@@ -49,7 +50,12 @@ export class Run {
 
   count(message: AgentMessage): void {
     this.output?.observe(message);
-    if (message.role === "user") this.prompts.push(message);
+    if (message.role === "user") {
+      if (this.#isAnswered) this.prompts.length = 0;
+      this.prompts.push(message);
+    }
+    if (message.role === "user" || message.role === "assistant")
+      this.#isAnswered = "stopReason" in message && message.stopReason === "stop";
     if (message.role === "toolResult") addUsage(this.usage, message.usage);
     if (message.role !== "assistant") return;
     addUsage(this.usage, message.usage);

@@ -1,5 +1,5 @@
 import type { AgentEvent } from "../agent/events.ts";
-import type { AgentLoopTurnUpdate, AgentTurnContext, AgentTurnDecision } from "../agent/hooks.ts";
+import type { AgentLoopTurnUpdate, AgentRequestUpdate, AgentTurnContext, AgentTurnDecision } from "../agent/hooks.ts";
 import type { AgentMessage } from "../agent/messages.ts";
 import { NO_MODEL } from "../agent/state.ts";
 import { onAbort } from "../base/abort.ts";
@@ -52,6 +52,7 @@ export class Runner {
     agent.subscribe((event) => this.#observe(event));
     agent.onToolResult = (message) => this.#record(message);
     agent.finishTurn = (turn) => this.#run && this.#finishTurn(this.#run, turn);
+    agent.prepareRequest = () => this.#run && this.#prepareRequest(this.#run);
     agent.prepareNextTurnWithContext = () => this.#run && this.#prepareTurn(this.#run);
   }
 
@@ -119,7 +120,7 @@ export class Runner {
     const { agent } = this.#core;
     const { transcript, instructions, recovery } = this.#parts;
     transcript.beginRun();
-    await recovery.makeRoom(run, prompts);
+    if (prompts.length === 0) run.prompts.push(...agent.state.messages.filter(({ role }) => role === "user").slice(-1));
 
     let incoming = prompts;
     for (;;) {
@@ -151,6 +152,14 @@ export class Runner {
     return { messages: this.#parts.instructions.update() };
   }
 
+  /** Room for a new prompt is made once the prompt is stored, so that a kill during the summary cannot lose it. */
+  async #prepareRequest(run: Run): Promise<AgentRequestUpdate | undefined> {
+    const { state } = this.#core.agent;
+    const before = state.messages;
+    await this.#parts.recovery.makeRoom(run);
+    return state.messages === before ? undefined : { context: { messages: state.messages, tools: state.tools } };
+  }
+
   /** Not `async`, since most events are deltas and need no promise. */
   #observe(event: AgentEvent): Promise<void> | undefined {
     if (event.type === "message_end") return this.#finishMessage(event);
@@ -177,7 +186,8 @@ export class Runner {
   }
 
   #willRetry(): boolean {
-    const problem = this.#run?.lastReply && !this.#run.signal.aborted && problemOf(this.#run.lastReply);
-    return !!problem && this.#parts.recovery.willRetry(problem);
+    const run = this.#run;
+    const problem = run?.lastReply && !run.signal.aborted && problemOf(run.lastReply);
+    return !!problem && this.#parts.recovery.willRetry(run, problem);
   }
 }

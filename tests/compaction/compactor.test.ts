@@ -13,7 +13,9 @@ describe("when it is due", () => {
     const { add, compactor } = bench([]);
     add(user("hi"), reply([call("a")], 5000), result("a", filler("x", 900)));
     expect(compactor.contextUsage()).toEqual({ tokens: 5900, contextWindow: 8000, percent: 73.75 });
-    expect([compactor.isDue(), compactor.isDue([user(filler("y", 200))])]).toEqual([false, true]);
+    expect(compactor.isDue()).toBe(false);
+    add(user(filler("y", 200)));
+    expect(compactor.isDue()).toBe(true);
   });
 
   test("without usage, CJK text is estimated at a token a character, and only new entries are read", () => {

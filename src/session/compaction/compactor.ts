@@ -2,7 +2,7 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { SessionCore } from "../core.ts";
 import { ContextGauge } from "./gauge.ts";
-import { estimateAll, fitToWindow, isFinishedReply, shouldCompact } from "./tokens.ts";
+import { fitToWindow, isFinishedReply, shouldCompact } from "./tokens.ts";
 import type { CompactionRequest, CompactionResult, ContextUsage } from "./types.ts";
 
 /** Decides when a conversation needs room, and makes it. */
@@ -19,8 +19,8 @@ export class Compactor {
     this.#gauge = new ContextGauge(core.history);
   }
 
-  /** Whether to compact before the next request. `incoming` is what that request adds to the history. */
-  isDue(incoming: AgentMessage[] = []): boolean {
+  /** Whether to compact before the next request. */
+  isDue(): boolean {
     const { model, messages } = this.#core.agent.state;
     if (!model?.contextWindow) return false;
     const { contextWindow } = model;
@@ -29,10 +29,9 @@ export class Compactor {
     if (this.#floor.isGuess && reported) this.#floor = { tokens: reported, isGuess: false };
     this.#floor.tokens = Math.min(this.#floor.tokens, tokens);
 
-    const next = tokens + estimateAll(incoming);
-    if (justCompacted || !shouldCompact(next, contextWindow, { ...limits, enabled: true })) return false;
+    if (justCompacted || !shouldCompact(tokens, contextWindow, { ...limits, enabled: true })) return false;
     // When the last attempt made little room, so would another, until there is more to remove.
-    return next - this.#floor.tokens > contextWindow / 20 && messages.some(isFinishedReply);
+    return tokens - this.#floor.tokens > contextWindow / 20 && messages.some(isFinishedReply);
   }
 
   contextUsage(): ContextUsage | undefined {

@@ -7,7 +7,6 @@ import { streamSimple } from "../../ai/stream.ts";
 import { messageOf } from "../../base/errors.ts";
 import { SettingsManager } from "../../config/settings-manager.ts";
 import type { SessionEntry } from "../../history/entries.ts";
-import type { SessionCore } from "../core.ts";
 import type { AgentSessionEvent } from "../events.ts";
 import { Retry } from "../retry.ts";
 import { prepareBranchEntries } from "./branch.ts";
@@ -128,7 +127,7 @@ function authorFor({ model, apiKey, headers, signal }: Access, transport: Transp
     model,
     signal,
     send: (context, options) => stream(model, context, { ...options, apiKey, headers, reasoning, sessionId }),
-    retry: new Retry({ settings, emit, automatic } as SessionCore),
+    retry: new Retry({ settings, emit, automatic }),
     onRetryAttempt: callbacks.onRetryAttemptStart,
   });
   return { contextWindow: model.contextWindow, write: (record, task) => summariser.summarise(record, task) };
