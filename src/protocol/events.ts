@@ -113,6 +113,10 @@ const SESSION_EVENTS = {
     doc: "The retries are over.",
     fields: { success: boolean, attempt: integer, finalError: optional(string) },
   },
+  model_fallback: {
+    doc: "The model failed, and the run goes on with another.",
+    fields: { from: string, to: string, errorMessage: string },
+  },
   summarization_retry_scheduled: {
     doc: "A request for a summary failed, and is sent again after `delayMs`.",
     fields: retry,
