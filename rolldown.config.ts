@@ -34,10 +34,11 @@ export default defineConfig({
     cleanDir: true,
     minify: true,
     chunkFileNames: "chunks/[name]-[hash].js",
-    // Each file costs start-up about a millisecond, so what every run needs is in two. The rest loads on first use.
+    // Each file costs start-up about a millisecond, so a mode needs only two or three. The rest loads on first use.
     codeSplitting: {
       groups: [
-        { name: "shared", test: /src[\\/](index\.ts|ai[\\/]http[\\/])/ },
+        { name: "shared", test: /src[\\/](runtime[\\/]|ai[\\/]http[\\/]|modes[\\/]print[\\/])/ },
+        { name: "rpc", test: /src[\\/]modes[\\/]rpc[\\/]/ },
         { name: "command-line", test: /src[\\/]cli[\\/]process\.ts$/ },
       ],
     },

@@ -8,7 +8,6 @@ import { showProgress } from "../models/local/progress.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
 import { print, report } from "../modes/output.ts";
 import { type PrintModeOptions, runPrintMode } from "../modes/print/print-mode.ts";
-import { runRpcMode } from "../modes/rpc/rpc-mode.ts";
 import { watchSignals } from "../modes/signals.ts";
 import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
@@ -52,7 +51,7 @@ async function runMode(args: Arguments, modelRuntime: ModelRuntime): Promise<num
   for (const diagnostic of runtime.takeUnreportedDiagnostics()) report(diagnostic);
   const prompts = mode !== "rpc" && { ...(await preparePrompts(args, runtime)), mode };
   signals.stop();
-  return prompts ? runPrintMode(runtime, prompts) : runRpcMode(runtime);
+  return prompts ? runPrintMode(runtime, prompts) : (await import("../modes/rpc/rpc-mode.ts")).runRpcMode(runtime);
 }
 
 async function preparePrompts(
