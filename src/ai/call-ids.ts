@@ -9,7 +9,7 @@ export class CallIds {
   constructor(history: readonly Message[] = []) {
     for (const message of history) {
       if (message.role !== "assistant") continue;
-      for (const block of message.content) if (block.type === "toolCall") this.#taken.add(block.id);
+      for (const block of message.content) if (block.type === "toolCall") this.#taken.add(splitCallId(block.id).callId);
     }
   }
 
@@ -20,6 +20,16 @@ export class CallIds {
     this.#taken.add(id);
     return id;
   }
+}
+
+/** The Responses API gives a call two ids, which are stored as `call_id|item_id`. */
+export function splitCallId(id: string): { callId: string; itemId?: string } {
+  const [callId = "", itemId] = String(id ?? "").split("|");
+  return { callId, itemId: itemId && VALID_ID.test(itemId) ? itemId : undefined };
+}
+
+export function joinCallId(callId: string, itemId: string | undefined): string {
+  return itemId ? `${callId}|${itemId}` : callId;
 }
 
 /** Nine letters and digits that stand for `id`, for a server that refuses the id itself. */

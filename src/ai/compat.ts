@@ -21,6 +21,13 @@ export type ChatTemplateValue =
 
 /** How one server differs from its wire API's usual behaviour. A known host has defaults, which these override. */
 export interface Compat {
+  /** The header that takes the bare key, in place of the API's own. `authorization` gets `Bearer` before it. */
+  apiKeyHeader?: string;
+  supportsTemperature?: boolean;
+  /** The server's word for a level that the model's `thinkingLevelMap` leaves out. */
+  reasoningEffortMap?: Record<string, string>;
+  /** Each step of calls must be signed, so one that another model made gets Google's stand-in signature. */
+  requiresThoughtSignature?: boolean;
   supportsStore?: boolean;
   /** Reasoning models get the prompt as a `developer` message. */
   supportsDeveloperRole?: boolean;
@@ -59,5 +66,26 @@ export interface Compat {
   cacheControlFormat?: "anthropic";
   promptCacheKeyMode?: "auto" | "enabled" | "disabled";
   sendSessionAffinityHeaders?: boolean;
-  sessionAffinityFormat?: "openai" | "openai-nosession" | "openrouter";
+  sessionAffinityFormat?: "openai" | "openai-nosession" | "openrouter" | "xai";
+
+  // openai-responses
+  supportsMaxOutputTokens?: boolean;
+  /** Long retention is asked for in `prompt_cache_options`. */
+  supportsExplicitPromptCacheMode?: boolean;
+
+  // anthropic-messages
+  supportsEagerToolInputStreaming?: boolean;
+  supportsCacheControlOnTools?: boolean;
+  /** Thinking is set by effort, not by a budget. */
+  forceAdaptiveThinking?: boolean;
+  /** Thinking without a signature goes back as thinking, not as text. */
+  allowEmptySignature?: boolean;
+  /** Thinking is refused once the prompt, the tools or a message before it has changed. */
+  bindsThinkingToPrefix?: boolean;
+
+  // google-generative-ai
+  thinkingConfig?: "level" | "budget";
+  requiresToolCallId?: boolean;
+  /** When false, a result's images follow it in a user message. */
+  supportsImagesInToolResults?: boolean;
 }

@@ -41,11 +41,24 @@ const OVERFLOW_WORDS = [
   "context size has been exceeded",
 ];
 const QUOTA_CODE =
-  /^(insufficient_quota|credit_balance_exhausted|\w+_(spend|usage)_limit_exceeded)$|spend_limit_reached$/;
+  /^(insufficient_quota|credit_balance_exhausted|billing_error|\w+_(spend|usage)_limit_exceeded)$|spend_limit_reached$/;
 const QUOTA_WORDS = ["monthly spend limit", "insufficient balance", "credit balance is too low", "余额不足"];
 const AUTH_CODES = ["invalid_api_key", "authentication_error", "permission_error", "api_key_invalid"];
-const REFUSAL_CODES = ["content_filter", "content_policy_violation"];
-const REQUEST_CODES = ["invalid_request_error", "not_found_error", "model_not_found", "invalid_prompt"];
+const REFUSAL_CODES = [
+  "content_filter",
+  "content_policy_violation",
+  "image_content_policy_violation",
+  "cyber_policy",
+  "bio_policy",
+];
+const REQUEST_CODES = [
+  "invalid_request_error",
+  "not_found_error",
+  "model_not_found",
+  "invalid_prompt",
+  "invalid_encrypted_content",
+  "invalid_image",
+];
 
 export function classify(error: ServerError, model: Model): Failure {
   const { status } = error;

@@ -92,6 +92,10 @@ export interface AssistantMessage {
   model: string;
   responseModel?: string;
   responseId?: string;
+  /** A fingerprint of the request that this answers, from a model whose thinking is valid only after that very request. */
+  prefixHash?: string;
+  /** The server refused the opaque state of the replies before this one, so it is sent no more. */
+  reasoningReset?: boolean;
   thinkingLevel?: ModelThinkingLevel;
   usage: Usage;
   stopReason: StopReason;

@@ -1,6 +1,7 @@
 // A stored conversation records what happened; a request must be one that a server accepts. Nothing here changes a
 // stored message, and each repair depends only on what came before it, so that requests only grow at the end.
-import { CallIds } from "./call-ids.ts";
+// The one exception is a reply marked `reasoningReset`.
+import { CallIds, joinCallId, splitCallId } from "./call-ids.ts";
 import type { AssistantMessage, SystemMessage, ToolCall, ToolResultMessage, UserMessage } from "./messages.ts";
 import type { Model } from "./model.ts";
 import type { Context } from "./request.ts";
@@ -22,10 +23,16 @@ const INTERRUPTED =
   "This call was interrupted and has no result. It may have run in part or in full: check before repeating it.";
 const IMAGE_NOTE = "[An image is left out here, because this model reads only text.]";
 
-export function repairHistory(model: Model, context: Context): RepairedHistory {
+/** With `resetReasoning`, even the model's own opaque state is left out. */
+export function repairHistory(model: Model, context: Context, resetReasoning = false): RepairedHistory {
   const stored = normalizeContext(context).messages;
   const history: RepairedHistory = { system: getCurrentSystemMessage(stored), messages: [], sources: new Map() };
   const ids = new CallIds();
+  const isOwn = (reply: AssistantMessage): boolean =>
+    reply.provider === model.provider && reply.api === model.api && reply.model === model.id;
+  const resetAt = resetReasoning
+    ? stored.length
+    : stored.findLastIndex((message) => message.role === "assistant" && message.reasoningReset && isOwn(message));
   const add = (source: Turn, repaired: Turn): void => {
     history.messages.push(repaired);
     if (repaired !== source) history.sources.set(repaired, source);
@@ -35,24 +42,26 @@ export function repairHistory(model: Model, context: Context): RepairedHistory {
   let prompts: UserMessage[] = [];
   const closeTurn = (): void => {
     for (const { call, id, result = interrupted(call) } of calls) {
-      add(result, readableBy(model, result.toolCallId === id ? result : { ...result, toolCallId: id }));
+      const fits = result.toolCallId === id && result.toolName === call.name;
+      add(result, readableBy(model, fits ? result : { ...result, toolCallId: id, toolName: call.name }));
     }
     for (const prompt of prompts) add(prompt, readableBy(model, prompt));
     calls = [];
     prompts = [];
   };
 
-  for (const message of stored) {
+  for (const [place, message] of stored.entries()) {
     if (message.role === "user") prompts.push(message);
     else if (message.role === "toolResult") {
       const waiting = calls.find(({ call, result }) => !result && call.id === message.toolCallId);
       if (waiting) waiting.result = message;
     } else if (message.role === "assistant" && isUsable(message)) {
       closeTurn();
-      const own = message.provider === model.provider && message.api === model.api && message.model === model.id;
+      const own = place >= resetAt && isOwn(message);
       const content = (own ? message.content : message.content.flatMap(withoutOpaqueState)).map((block) => {
         if (block.type !== "toolCall") return block;
-        const id = ids.claim(block.id);
+        const { callId, itemId } = splitCallId(block.id);
+        const id = joinCallId(ids.claim(callId), own && model.api.endsWith("responses") ? itemId : undefined);
         calls.push({ call: block, id });
         return id === block.id ? block : { ...block, id };
       });
@@ -71,6 +80,15 @@ export function wellFormedJson(value: unknown): string {
   if (!json.includes("\\ud")) return json;
   // `JSON.stringify` escapes a surrogate only when it is alone.
   return json.replace(/\\(?:\\|ud[89a-f][\da-f]{2})/g, (found) => (found === "\\\\" ? found : "\ufffd"));
+}
+
+/** Opaque state is stored as JSON. A signature that is not JSON came from another writer, and has no place here. */
+export function opaque(signature: string | undefined): unknown {
+  try {
+    return signature ? JSON.parse(signature) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 function isUsable({ stopReason, content }: AssistantMessage): boolean {

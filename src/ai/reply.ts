@@ -1,11 +1,11 @@
 import { messageOf, PinionError } from "../base/errors.ts";
-import { CallIds } from "./call-ids.ts";
+import { CallIds, joinCallId } from "./call-ids.ts";
 import { AssistantMessageEventStream } from "./event-stream.ts";
 import type { AssistantMessage, Failure, Message, TextContent, ThinkingContent, Usage } from "./messages.ts";
 import type { Model } from "./model.ts";
 import type { Context, StreamOptions } from "./request.ts";
 import { StreamedCall } from "./streamed-call.ts";
-import { calculateCost, emptyUsage } from "./usage.ts";
+import { addUsage, calculateCost, emptyUsage } from "./usage.ts";
 
 export type { StreamedCall };
 export type TokenCounts = Partial<Omit<Usage, "totalTokens" | "cost">>;
@@ -66,6 +66,8 @@ export class Reply {
   /** The text or thinking that is being written. It is always the last block. */
   #open: TextContent | ThinkingContent | undefined;
   #started = false;
+  /** What the earlier requests of a resumed reply used. */
+  #carried: Usage | undefined;
 
   constructor(model: Model, history: readonly Message[] = []) {
     this.#model = model;
@@ -113,10 +115,17 @@ export class Reply {
     else this.stream.push({ type: "thinking_end", content: block.thinking, ...place });
   }
 
+  /** Ends the open text with a signature. One that comes without text gets an empty block. */
+  signText(signature: string): void {
+    if (this.ended) return;
+    if (this.#open?.type !== "text") this.#begin<TextContent>({ type: "text", text: "" });
+    this.endBlock(signature);
+  }
+
   /** Several calls may be open at once. An id that is missing, invalid or already used is replaced. */
-  startCall(name: string, id?: string): StreamedCall {
+  startCall(name: string, id?: string, itemId?: string): StreamedCall {
     this.#ids ??= new CallIds(this.#history);
-    const call = new StreamedCall(this.#ids.claim(id), name, this.message.content.length);
+    const call = new StreamedCall(joinCallId(this.#ids.claim(id), itemId), name, this.message.content.length);
     if (this.ended) return call;
     this.#add(call.block);
     this.#calls.add(call);
@@ -148,9 +157,19 @@ export class Reply {
   /** Each figure replaces the one before it. */
   usage(counts: TokenCounts): void {
     if (this.ended) return;
-    const usage = Object.assign(this.message.usage, counts);
+    const usage = Object.assign(this.message.usage, this.#carried && emptyUsage(), counts);
     usage.totalTokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
     calculateCost(this.#model, usage);
+    if (!this.#carried) return;
+    addUsage(usage, this.#carried);
+    for (const part of ["reasoning", "cacheWrite1h"] as const) {
+      if (this.#carried[part]) usage[part] = (counts[part] ?? 0) + this.#carried[part];
+    }
+  }
+
+  /** The reply goes on in another request, whose usage adds to that so far. */
+  carryUsage(): void {
+    this.#carried = structuredClone(this.message.usage);
   }
 
   /** A promise to wait on while the reader is behind. */

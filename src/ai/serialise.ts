@@ -22,9 +22,10 @@ export interface RequestBody {
   list: Serialised[];
 }
 
-/** `source` is the message that `item` stands for. Its images are not counted as text. */
+/** `source` is the message that `item` stands for. Its images are not counted as text. A list stands for its items. */
 export function serialise(item: object, source?: Turn): Serialised {
-  const bytes = Buffer.from(wellFormedJson(item));
+  const json = wellFormedJson(item);
+  const bytes = Buffer.from(Array.isArray(item) ? json.slice(1, -1) : json);
   let tokens = bytes.length / BYTES_PER_TOKEN;
   for (const block of Array.isArray(source?.content) ? source.content : []) {
     if (block.type === "image") tokens += TOKENS_PER_IMAGE - block.data.length / BYTES_PER_TOKEN;

@@ -5,6 +5,10 @@ import type { Context, StreamFunction, StreamOptions } from "./request.ts";
 
 const WIRE_APIS: ReadonlyMap<string, () => Promise<{ respond: Respond }>> = new Map([
   ["openai-completions", () => import("./openai-completions/index.ts")],
+  ["anthropic-messages", () => import("./anthropic-messages/index.ts")],
+  ["openai-responses", () => import("./openai-responses/index.ts")],
+  ["azure-openai-responses", () => import("./openai-responses/index.ts")],
+  ["google-generative-ai", () => import("./google-generative-ai/index.ts")],
 ]);
 
 /** Streams one reply over the model's wire API, which loads on first use. */

@@ -32,3 +32,8 @@ export function calculateCost(model: Model, usage: Usage): Usage["cost"] {
   cost.total = cost.input + cost.output + cost.cacheRead + cost.cacheWrite;
   return cost;
 }
+
+/** A figure from a server, which may be missing or no number at all. */
+export function tokenCount(value: unknown): number {
+  return Number.isFinite(Number(value)) ? Math.max(0, Number(value)) : 0;
+}

@@ -93,6 +93,8 @@ const AssistantMessage = mirror<Ai.AssistantMessage>("AssistantMessage", {
   model: string,
   responseModel: optional(string),
   responseId: optional(string),
+  prefixHash: optional(string),
+  reasoningReset: optional(boolean),
   thinkingLevel: optional(ThinkingLevel),
   usage: Usage,
   stopReason: named("StopReason", choice("pending", "stop", "length", "toolUse", "error", "aborted", "deferred")),

@@ -6,6 +6,7 @@ import { type RepairedHistory, repairHistory, wellFormedJson } from "../repair.t
 import { type Reply, ReplyError, type Respond } from "../reply.ts";
 import type { StreamOptions } from "../request.ts";
 import { encodeBody, type RequestBody } from "../serialise.ts";
+import { endedEarly } from "../stops.ts";
 import { EventDecoder } from "./events.ts";
 import { explain } from "./explain.ts";
 import { type HeaderLayer, mergeHeaders, plainHeaders, secretsIn } from "./headers.ts";
@@ -15,12 +16,16 @@ import { Watchdog } from "./watchdog.ts";
 
 /** How long a finished answer waits for its usage and end marker, and an error for its body. */
 const TRAILER_MS = 10_000;
+/** A server that pauses more often than this has its answer taken as cut short. */
+const MAX_RESUMES = 16;
 
 export interface WireRequest {
   /** Goes after the model's `baseUrl`, and may have a query. */
   path: string;
   headers: HeaderLayer;
   body: RequestBody;
+  /** Stored with the reply. */
+  prefixHash?: string;
 }
 
 export interface EventReader {
@@ -28,6 +33,10 @@ export interface EventReader {
   read(event: object): void;
   /** Whether the server has said why the answer ended. */
   readonly complete: boolean;
+  /** Whether the API's last event has come, so that nothing is left to wait for. */
+  readonly done?: boolean;
+  /** The request that continues an answer which the server has paused. */
+  resume?(body: RequestBody): RequestBody | undefined;
   /** Finishes or fails the reply. */
   finish(): void;
 }
@@ -35,39 +44,71 @@ export interface EventReader {
 /** All that is particular to one wire API. */
 export interface WireApi {
   request(model: Model, history: RepairedHistory, options: StreamOptions): WireRequest;
-  reader(reply: Reply, model: Model): EventReader;
+  reader(reply: Reply, history: RepairedHistory): EventReader;
+  /** Whether the server refused the opaque reasoning state that it was sent back. */
+  refusesReasoning?(error: ServerError): boolean;
 }
 
-/** One request over HTTP and its stream of server-sent events. Retrying is the caller's choice. */
+/** One reply over HTTP, as a stream of server-sent events. Retrying a failure is the caller's choice. */
 export function overHttp(api: WireApi): Respond {
   return async (reply, model, context, options) => {
-    const request = api.request(model, repairHistory(model, context), { ...options, apiKey: options.apiKey?.trim() });
-    const url = endpoint(model, request.path);
-    const headers = mergeHeaders(request.headers, model.headers, options.headers);
-    const body = await withPayloadHook(encodeBody(request.body), model, options);
-    const limitMs = options.timeoutMs ?? DEFAULT_STALL_MS;
-    const watchdog = new Watchdog(limitMs, options.signal);
-    let response: IncomingMessage | undefined;
-    try {
-      response = await post({ url, headers, body, proxy: options.proxy, onOpen: (cancel) => watchdog.guard(cancel) });
-      const status = response.statusCode ?? 0;
-      await options.onResponse?.({ status, headers: plainHeaders(response.headers) }, model);
-      if (status >= 300) {
-        watchdog.restart(TRAILER_MS);
-        throw new ServerError(await readErrorBody(response), status, plainHeaders(response.headers));
+    const finish = (reader: EventReader, request: WireRequest): void => {
+      try {
+        reader.finish();
+      } catch (error) {
+        throw error instanceof ServerError ? explain(error, model, secretsOf(request, model, options)) : error;
       }
-      await readAnswer(response, { reply, reader: api.reader(reply, model), model, options, watchdog });
+    };
+    const ask = async (history: RepairedHistory): Promise<void> => {
+      const request = api.request(model, history, { ...options, apiKey: options.apiKey?.trim() });
+      if (request.prefixHash) reply.message.prefixHash = request.prefixHash;
+      for (let resumes = 0; ; resumes++) {
+        const reader = api.reader(reply, history);
+        await exchange(request, { reply, reader, model, options });
+        const next = resumes < MAX_RESUMES && !reply.ended && reader.resume?.(request.body);
+        if (!next) return finish(reader, request);
+        request.body = next;
+        reply.carryUsage();
+      }
+    };
+    try {
+      await ask(repairHistory(model, context));
     } catch (error) {
-      response?.destroy();
-      if (error instanceof ServerError)
-        throw explain(error, model, [...secretsIn(headers), ...url.searchParams.values()]);
-      if (!watchdog.stalled) throw error;
-      const problem = `The reply from ${model.provider} stalled: it timed out after ${limitMs / 1000} s without progress.`;
-      throw new ReplyError(`${problem} Try again, or raise the timeout.`, { kind: "transient" });
-    } finally {
-      watchdog.close();
+      const cause = error instanceof ReplyError && error.cause;
+      const untouched = !reply.ended && reply.message.content.length === 0;
+      if (!(untouched && cause instanceof ServerError && api.refusesReasoning?.(cause))) throw error;
+      reply.message.reasoningReset = true;
+      await ask(repairHistory(model, context, true));
     }
   };
+}
+
+async function exchange(request: WireRequest, reading: Omit<Reading, "watchdog">): Promise<void> {
+  const { model, options } = reading;
+  const url = endpoint(model, request.path);
+  const headers = mergeHeaders(request.headers, model.headers, options.headers);
+  const body = await withPayloadHook(encodeBody(request.body), model, options);
+  const limitMs = options.timeoutMs ?? DEFAULT_STALL_MS;
+  const watchdog = new Watchdog(limitMs, options.signal);
+  let response: IncomingMessage | undefined;
+  try {
+    response = await post({ url, headers, body, proxy: options.proxy, onOpen: (cancel) => watchdog.guard(cancel) });
+    const status = response.statusCode ?? 0;
+    await options.onResponse?.({ status, headers: plainHeaders(response.headers) }, model);
+    if (status >= 300) {
+      watchdog.restart(TRAILER_MS);
+      throw new ServerError(await readErrorBody(response), status, plainHeaders(response.headers));
+    }
+    await readAnswer(response, { ...reading, watchdog });
+  } catch (error) {
+    response?.destroy();
+    if (error instanceof ServerError) throw explain(error, model, secretsOf(request, model, options));
+    if (!watchdog.stalled) throw error;
+    const problem = `The reply from ${model.provider} stalled: it timed out after ${limitMs / 1000} s without progress.`;
+    throw new ReplyError(`${problem} Try again, or raise the timeout.`, { kind: "transient" });
+  } finally {
+    watchdog.close();
+  }
 }
 
 interface Reading {
@@ -104,21 +145,23 @@ async function readAnswer(
   try {
     for await (const bytes of response.iterator({ destroyOnReturn: false })) {
       await deliver(decoder.feed(bytes));
-      if (decoder.done) break;
+      if (decoder.done || reader.done) break;
     }
   } catch (error) {
     if (error !== response.errored) throw error;
     broken = true;
   }
   broken ||= watchdog.stalled;
-  if (!broken && !decoder.done) await deliver(decoder.end());
+  if (!broken && !decoder.done && !reader.done) await deliver(decoder.end());
   if (!reader.complete && !decoder.done && (broken || model.compat?.supportsFinishReason !== false)) {
-    throw new ReplyError(`The stream from ${model.provider} ended before the reply was complete. Try again.`, {
-      kind: "transient",
-    });
+    throw endedEarly(model.provider);
   }
   await release(response);
-  reader.finish();
+}
+
+function secretsOf({ headers }: WireRequest, model: Model, options: StreamOptions): string[] {
+  const inHeaders = secretsIn(mergeHeaders(headers, model.headers, options.headers));
+  return [options.apiKey?.trim() ?? "", ...inHeaders, ...new URL(model.baseUrl).searchParams.values()];
 }
 
 function endpoint(model: Model, path: string): URL {

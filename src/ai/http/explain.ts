@@ -28,13 +28,15 @@ export function explain(error: ServerError, model: Model, secrets: readonly stri
   );
   let mend = MENDS[failure.kind];
   if (redirect) mend = "Redirects are not followed: correct the model's baseUrl.";
-  else if (status === 404) mend = `Check the model id "${model.id}" and its baseUrl.`;
+  else if (status === 404 || error.fields.code === "model_not_found")
+    mend = `Check the model id "${model.id}" and its baseUrl.`;
   else if (status === 200) mend = "That is no model's reply: check the model's baseUrl and api.";
   else if (status === 407) mend = "Check the proxy's user name and password.";
-  return new ReplyError(
+  const explained = new ReplyError(
     `${model.provider} answered ${status || "with an error"}${words && `: ${words}`}. ${mend}`,
     failure,
   );
+  return Object.assign(explained, { cause: error });
 }
 
 function quote(text: string, secrets: readonly string[]): string {

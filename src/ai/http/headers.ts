@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { VERSION } from "../../base/version.ts";
 import { ReplyError } from "../reply.ts";
+import type { StreamOptions } from "../request.ts";
 
 export type HeaderLayer = Record<string, string | null | undefined> | undefined;
 
@@ -41,4 +42,13 @@ export function secretsIn(headers: Record<string, string>): string[] {
 
 export function plainHeaders(headers: IncomingHttpHeaders): Record<string, string> {
   return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, [value].flat().join(", ")]));
+}
+
+export function keyHeader(apiKey: string | undefined, name = "authorization"): HeaderLayer {
+  return apiKey ? { [name]: name.toLowerCase() === "authorization" ? `Bearer ${apiKey}` : apiKey } : undefined;
+}
+
+/** Gives the session's id under each of `names`, so that a conversation stays with one cache. */
+export function affinityHeaders(names: readonly string[], { sessionId, cacheRetention }: StreamOptions): HeaderLayer {
+  return cacheRetention === "none" ? undefined : Object.fromEntries(names.map((name) => [name, sessionId]));
 }

@@ -1,4 +1,6 @@
+// The one place where each server's quirks stand, whichever wire API it is asked in.
 import type { Compat } from "../compat.ts";
+import { geminiFamily } from "../families.ts";
 import type { Model } from "../model.ts";
 
 const USUAL: Compat = { supportsStore: true, supportsReasoningEffort: true, supportsUsageInStreaming: true };
@@ -8,37 +10,108 @@ const THINKS_BY_DEFAULT: Compat = {
   thinkingFormat: "deepseek",
   requiresReasoningContentOnAssistantMessages: true,
 };
-const KIMI: Compat = { ...THINKS_BY_DEFAULT, supportsReasoningEffort: false };
-const GLM: Compat = { ...CLASSIC, thinkingFormat: "zai", supportsReasoningEffort: false };
+/** Chat templates differ in the variable that they read, and ignore the others. */
+const TEMPLATED: Compat = {
+  ...CLASSIC,
+  thinkingFormat: "chat-template",
+  chatTemplateKwargs: {
+    enable_thinking: { $var: "thinking.enabled" },
+    thinking: { $var: "thinking.enabled" },
+    reasoning_effort: { $var: "thinking.effort", omitWhenOff: true },
+  },
+};
 
-/** By domain, which covers its subdomains. */
-const HOSTS: Record<string, Compat> = {
-  "api.openai.com": { supportsDeveloperRole: true, promptCacheKeyMode: "enabled", supportsLongCacheRetention: true },
-  "openrouter.ai": {
+export type Server =
+  | "openai"
+  | "azure"
+  | "openrouter"
+  | "deepseek"
+  | "kimi"
+  | "glm"
+  | "dashscope"
+  | "gemini"
+  | "groq"
+  | "xai"
+  | "mistral"
+  | "vllm"
+  | "sglang"
+  | "llamacpp"
+  | "ollama"
+  | "lmstudio";
+
+export const SERVER_COMPAT: Readonly<Record<Server, Compat>> = {
+  openai: { supportsDeveloperRole: true, promptCacheKeyMode: "enabled", supportsLongCacheRetention: true },
+  azure: { apiKeyHeader: "api-key" },
+  openrouter: {
     thinkingFormat: "openrouter",
     sendSessionAffinityHeaders: true,
     sessionAffinityFormat: "openrouter",
+    requiresThoughtSignature: false,
   },
-  "deepseek.com": THINKS_BY_DEFAULT,
-  "moonshot.ai": KIMI,
-  "moonshot.cn": KIMI,
-  "z.ai": GLM,
-  "bigmodel.cn": GLM,
-  "aliyuncs.com": { ...CLASSIC, thinkingFormat: "qwen", supportsReasoningEffort: false },
-  "googleapis.com": CLASSIC,
-  "groq.com": { supportsStore: false, supportsReasoningReplay: false },
-  "x.ai": { supportsStore: false, supportsReasoningEffort: false },
-  "mistral.ai": {
+  deepseek: THINKS_BY_DEFAULT,
+  kimi: { ...THINKS_BY_DEFAULT, supportsReasoningEffort: false },
+  glm: { ...CLASSIC, thinkingFormat: "zai", supportsReasoningEffort: false },
+  dashscope: { ...CLASSIC, thinkingFormat: "qwen", supportsReasoningEffort: false },
+  gemini: CLASSIC,
+  groq: { supportsStore: false, supportsReasoningReplay: false, reasoningEffortMap: { minimal: "low" } },
+  xai: {
+    supportsReasoningEffort: false,
+    supportsLongCacheRetention: false,
+    sendSessionAffinityHeaders: true,
+    sessionAffinityFormat: "xai",
+    supportsStore: false,
+  },
+  mistral: {
     ...CLASSIC,
     supportsReasoningEffort: false,
     supportsUsageInStreaming: false,
     requiresAssistantAfterToolResult: true,
     requiresShortToolCallIds: true,
+    promptCacheKeyMode: "enabled",
   },
+  vllm: TEMPLATED,
+  sglang: TEMPLATED,
+  llamacpp: TEMPLATED,
+  ollama: { ...CLASSIC, reasoningEffortMap: { off: "none", minimal: "low" } },
+  lmstudio: CLASSIC,
 };
 
+/** A domain covers its subdomains. */
+const DOMAINS: Record<string, Server> = {
+  "api.openai.com": "openai",
+  "openai.azure.com": "azure",
+  "cognitiveservices.azure.com": "azure",
+  "services.ai.azure.com": "azure",
+  "openrouter.ai": "openrouter",
+  "deepseek.com": "deepseek",
+  "moonshot.ai": "kimi",
+  "moonshot.cn": "kimi",
+  "z.ai": "glm",
+  "bigmodel.cn": "glm",
+  "aliyuncs.com": "dashscope",
+  "googleapis.com": "gemini",
+  "groq.com": "groq",
+  "x.ai": "xai",
+  "mistral.ai": "mistral",
+};
+/** These run at any address, so they are known by the provider's id. */
+const LOCAL: Server[] = ["vllm", "sglang", "llamacpp", "ollama", "lmstudio"];
+
+export function serverOf({ baseUrl, provider }: Pick<Model, "baseUrl" | "provider">): Server | undefined {
+  const host = URL.canParse(baseUrl) ? `.${new URL(baseUrl).hostname}` : "";
+  const id = provider.toLowerCase().replace(/[^a-z]/g, "");
+  return (
+    Object.entries(DOMAINS).find(([domain]) => host.endsWith(`.${domain}`))?.[1] ?? LOCAL.find((name) => name === id)
+  );
+}
+
+/** `defaults`, under the server's quirks, under the model's own. */
+export function resolveCompat(model: Model, defaults: Compat): Compat {
+  const server = serverOf(model);
+  return { ...defaults, ...(server && SERVER_COMPAT[server]), ...model.compat };
+}
+
 export function compatOf(model: Model): Compat {
-  const host = URL.canParse(model.baseUrl) ? `.${new URL(model.baseUrl).hostname}` : "";
-  const known = Object.entries(HOSTS).find(([domain]) => host.endsWith(`.${domain}`));
-  return { ...USUAL, ...known?.[1], ...model.compat };
+  const { requiresThoughtSignature } = geminiFamily(model.id).compat;
+  return resolveCompat(model, { ...USUAL, requiresThoughtSignature });
 }

@@ -1,6 +1,7 @@
 import type { ChatCompletionContentPart } from "openai/resources/chat/completions";
 import { shortCallId } from "../call-ids.ts";
 import type { Compat } from "../compat.ts";
+import { SKIP_SIGNATURE } from "../families.ts";
 import {
   type AssistantMessage,
   contentText,
@@ -10,7 +11,7 @@ import {
   type ToolResultMessage,
   toolCallsOf,
 } from "../messages.ts";
-import { type RepairedHistory, type Turn, wellFormedJson } from "../repair.ts";
+import { opaque, type RepairedHistory, type Turn, wellFormedJson } from "../repair.ts";
 import { MessageCache, type Serialised, serialise } from "../serialise.ts";
 import { REASONING_FIELDS, type SentCall, type SentMessage, type SentReply } from "./wire.ts";
 
@@ -83,6 +84,9 @@ function reply(message: AssistantMessage, compat: Compat): SentReply {
   if (compat.requiresReasoningContentOnAssistantMessages) sent.reasoning_content ??= "";
   const calls = toolCallsOf(message);
   if (calls.length > 0) sent.tool_calls = calls.map((call) => sentCall(call, compat));
+  const first = sent.tool_calls?.[0] as SentCall | undefined;
+  if (first && compat.requiresThoughtSignature)
+    first.extra_content ??= { google: { thought_signature: SKIP_SIGNATURE } };
   return sent;
 }
 
@@ -114,13 +118,4 @@ function isImage(block: TextContent | ImageContent): block is ImageContent {
 function wireId(id: string, compat: Compat): string {
   const fits = compat.requiresShortToolCallIds ? /^[a-z\d]{9}$/i.test(id) : id.length <= MAX_ID_LENGTH;
   return fits ? id : shortCallId(id);
-}
-
-/** Opaque state is stored as JSON. A signature that is not JSON came from another writer, and has no place here. */
-function opaque(signature: string | undefined): unknown {
-  try {
-    return signature ? JSON.parse(signature) : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -1,6 +1,8 @@
 import { ServerError } from "../failure.ts";
 import type { EventReader } from "../http/exchange.ts";
 import type { Reply, TokenCounts } from "../reply.ts";
+import { refusal, unusableStop } from "../stops.ts";
+import { tokenCount } from "../usage.ts";
 import { CallSorter } from "./calls.ts";
 import { ReasoningReader } from "./reasoning.ts";
 import type { ChatUsage, Chunk, ContentPiece, Delta } from "./wire.ts";
@@ -58,17 +60,10 @@ export class ChatReader implements EventReader {
     this.#reasoning.finish(this.#calls.count > 0);
     const text = content.findLast((block) => block.type === "text");
     if (text && this.#extraContent) text.textSignature = JSON.stringify(this.#extraContent);
-    if (this.#refusal || REFUSED.includes(reason)) {
-      throw new ServerError({ code: "content_filter", message: `the model refused (${this.#refusal || reason})` });
-    }
+    if (this.#refusal || REFUSED.includes(reason)) throw refusal(this.#refusal || reason);
     if (CUT_SHORT.includes(reason)) reply.finish("length");
     else if (FINISHED.includes(reason)) reply.finish();
-    else {
-      const problem = `${provider} ended the reply with the finish reason ${JSON.stringify(rawStopReason.slice(0, 80))}.`;
-      reply.fail(`${problem} Try again, or choose another model.`, {
-        kind: BROKEN.includes(reason) ? "transient" : "request",
-      });
-    }
+    else throw unusableStop(provider, rawStopReason, BROKEN.includes(reason));
   }
 
   #delta(delta: Delta): void {
@@ -90,14 +85,13 @@ export class ChatReader implements EventReader {
 }
 
 function tokenCounts(usage: ChatUsage): TokenCounts {
-  const count = (value: unknown): number => (Number.isFinite(Number(value)) ? Math.max(0, Number(value)) : 0);
-  const prompt = count(usage.prompt_tokens);
-  const completion = count(usage.completion_tokens);
-  const reasoning = count(usage.completion_tokens_details?.reasoning_tokens);
-  const cacheRead = count(
+  const prompt = tokenCount(usage.prompt_tokens);
+  const completion = tokenCount(usage.completion_tokens);
+  const reasoning = tokenCount(usage.completion_tokens_details?.reasoning_tokens);
+  const cacheRead = tokenCount(
     usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens,
   );
-  const cacheWrite = count(usage.prompt_tokens_details?.cache_write_tokens);
+  const cacheWrite = tokenCount(usage.prompt_tokens_details?.cache_write_tokens);
   // xAI counts reasoning beside the completion, not in it, which shows in the total.
   const output = usage.total_tokens === prompt + completion + reasoning ? completion + reasoning : completion;
   return { input: Math.max(0, prompt - cacheRead - cacheWrite), output, cacheRead, cacheWrite, reasoning };

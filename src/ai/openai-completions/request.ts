@@ -4,11 +4,13 @@ import type {
 } from "openai/resources/chat/completions";
 import type { Compat } from "../compat.ts";
 import type { WireRequest } from "../http/exchange.ts";
+import { affinityHeaders, keyHeader } from "../http/headers.ts";
 import type { Tool } from "../messages.ts";
 import { clampThinkingLevel, type Model } from "../model.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { StreamOptions } from "../request.ts";
 import { outputLimit, serialise } from "../serialise.ts";
+import { acceptableSchema } from "../tool-schema.ts";
 import { getSystemMessageText } from "../transcript.ts";
 import { compatOf } from "./hosts.ts";
 import { chatMessages, withCacheControl } from "./messages.ts";
@@ -21,11 +23,12 @@ const AFFINITY_HEADERS = {
   openai: ["session_id", "x-client-request-id", "x-session-affinity"],
   "openai-nosession": ["x-client-request-id", "x-session-affinity"],
   openrouter: ["x-session-id"],
+  xai: ["x-grok-conv-id"],
 };
 
 export function chatRequest(model: Model, history: RepairedHistory, options: StreamOptions): WireRequest {
   const compat = compatOf(model);
-  const { cacheControl, cacheFields, cacheHeaders } = caching(compat, options);
+  const { cacheControl, cacheFields } = caching(compat, options);
   const list = chatMessages(history, compat, cacheControl);
   const prompt = history.system && getSystemMessageText(history.system);
   if (prompt) {
@@ -49,7 +52,7 @@ export function chatRequest(model: Model, history: RepairedHistory, options: Str
     stream_options: compat.supportsUsageInStreaming ? { include_usage: true } : undefined,
     store: compat.supportsStore ? false : undefined,
     [compat.maxTokensField ?? "max_completion_tokens"]: maxTokens,
-    temperature: options.temperature,
+    temperature: compat.supportsTemperature === false ? undefined : options.temperature,
     tools: needsTools ? tools : undefined,
     tool_choice: lastTool && options.toolChoice,
     ...cacheFields,
@@ -65,7 +68,8 @@ export function chatRequest(model: Model, history: RepairedHistory, options: Str
     ...model.samplingParamsByThinkingLevel?.[level],
     ...options.samplingParams,
   };
-  const headers = { authorization: options.apiKey ? `Bearer ${options.apiKey}` : undefined, ...cacheHeaders };
+  const affinity = compat.sendSessionAffinityHeaders ? AFFINITY_HEADERS[compat.sessionAffinityFormat ?? "openai"] : [];
+  const headers = { ...keyHeader(options.apiKey, compat.apiKeyHeader), ...affinityHeaders(affinity, options) };
   return { path: "/chat/completions", headers, body: { fields, listName: "messages", list } };
 }
 
@@ -73,14 +77,13 @@ function declare({ name, description, parameters }: Tool, compat: Compat): ChatC
   const strict = compat.supportsStrictMode ? false : undefined;
   return {
     type: "function",
-    function: { name, description, parameters: parameters as Record<string, unknown>, strict },
+    function: { name, description, parameters: acceptableSchema(parameters), strict },
   };
 }
 
 interface Caching {
   cacheControl?: object;
   cacheFields?: Partial<Fields>;
-  cacheHeaders?: Record<string, string | undefined>;
 }
 
 function caching(compat: Compat, { cacheRetention, sessionId }: StreamOptions): Caching {
@@ -88,13 +91,11 @@ function caching(compat: Compat, { cacheRetention, sessionId }: StreamOptions): 
   const long = cacheRetention === "long" && compat.supportsLongCacheRetention;
   const marked = compat.cacheControlFormat === "anthropic";
   const keyed = compat.promptCacheKeyMode === "enabled" || (long && compat.promptCacheKeyMode !== "disabled");
-  const names = compat.sendSessionAffinityHeaders ? AFFINITY_HEADERS[compat.sessionAffinityFormat ?? "openai"] : [];
   return {
     cacheControl: marked ? { type: "ephemeral", ttl: long ? "1h" : undefined } : undefined,
     cacheFields: {
       prompt_cache_key: keyed ? sessionId?.slice(0, 64) : undefined,
       prompt_cache_retention: long && !marked ? "24h" : undefined,
     },
-    cacheHeaders: Object.fromEntries(names.map((name) => [name, sessionId])),
   };
 }

@@ -1,10 +1,7 @@
 import type { ChatTemplateValue, Compat, ThinkingFormat } from "../compat.ts";
 import type { Model, ModelThinkingLevel } from "../model.ts";
 import type { ThinkingBudgets } from "../request.ts";
-
-const BUDGETS = { minimal: 1024, low: 2048, medium: 8192, high: 16_384 };
-/** Thinking and the answer share the output limit. */
-const ANSWER_TOKENS = 1024;
+import { fitBudget, thinkingBudget } from "../thinking.ts";
 
 interface Thinking {
   enabled: boolean;
@@ -49,11 +46,8 @@ export function thinkingFields(
 ): object {
   if (!model.reasoning) return {};
   const enabled = level !== "off";
-  const wanted = enabled
-    ? { ...BUDGETS, ...budgets }[level === "xhigh" || level === "max" ? "high" : level]
-    : undefined;
-  const budget = wanted && Math.min(wanted, Math.max(0, maxTokens - ANSWER_TOKENS));
-  const effort = model.thinkingLevelMap?.[level] ?? (enabled ? level : undefined);
+  const budget = enabled ? fitBudget(thinkingBudget(level, budgets), maxTokens) : undefined;
+  const effort = model.thinkingLevelMap?.[level] ?? compat.reasoningEffortMap?.[level] ?? (enabled ? level : undefined);
   const budgetField =
     compat.thinkingTokenBudgetField ?? (compat.supportsThinkingTokenBudget && "thinking_token_budget");
   const name = compat.thinkingFormat ?? "openai";

@@ -1,0 +1,20 @@
+// The ways in which a stream that was read without error still gives no usable reply.
+import { ServerError } from "./failure.ts";
+import { ReplyError } from "./reply.ts";
+
+export function endedEarly(provider: string): ReplyError {
+  return new ReplyError(`The stream from ${provider} ended before the reply was complete. Try again.`, {
+    kind: "transient",
+  });
+}
+
+export function refusal(reason: string): ServerError {
+  return new ServerError({ code: "content_filter", message: `the model refused (${reason})` });
+}
+
+export function unusableStop(provider: string, reason: string, transient = false): ReplyError {
+  const problem = `${provider} ended the reply with the finish reason ${JSON.stringify(reason.slice(0, 80))}.`;
+  return new ReplyError(`${problem} Try again, or choose another model.`, {
+    kind: transient ? "transient" : "request",
+  });
+}
