@@ -44,3 +44,12 @@ test("the model's own compat outranks its host's", async () => {
     max_tokens: 4096,
   });
 });
+
+test.each([
+  ["vllm", { max_tokens: 4096, chat_template_kwargs: { enable_thinking: true, thinking: true } }],
+  ["llama.cpp", { max_tokens: 4096, chat_template_kwargs: { enable_thinking: true } }],
+  ["ollama", { max_tokens: 4096, reasoning_effort: "high" }],
+  ["LM-Studio", { max_tokens: 4096 }],
+])("%s is known by its provider id", async (provider, fields) => {
+  expect(await bodyAt("localhost", { provider })).toMatchObject(fields);
+});

@@ -4,7 +4,7 @@ import { repairHistory } from "../../src/ai/repair.ts";
 import type { Message } from "../../src/ai.ts";
 import { assistant, bodyFor, call, connect, hello, modelAt, result, user } from "./fixtures.ts";
 
-const tool = { name: "read", description: "Reads", parameters: { type: "object" } };
+const tool = { name: "read", description: "Reads", parameters: { type: "object", properties: {} } };
 const image = { type: "image", data: "AAAA", mimeType: "image/png" } as const;
 const sent = async (messages: Message[], overrides = {}) => (await bodyFor({ messages }, overrides)).messages;
 
