@@ -24,7 +24,7 @@ export interface Compat {
   /** The header that takes the bare key, in place of the API's own. `authorization` gets `Bearer` before it. */
   apiKeyHeader?: string;
   supportsTemperature?: boolean;
-  /** The server's word for a level that the model's `thinkingLevelMap` leaves out. */
+  /** A Chat server's word for a level that the model's `thinkingLevelMap` leaves out. */
   reasoningEffortMap?: Record<string, string>;
   /** Each step of calls must be signed, so one that another model made gets Google's stand-in signature. */
   requiresThoughtSignature?: boolean;
@@ -52,6 +52,8 @@ export interface Compat {
   /** Call ids must be nine letters or digits. */
   requiresShortToolCallIds?: boolean;
   thinkingFormat?: ThinkingFormat;
+  /** Sent as `reasoning_format`, to keep thinking out of the text. */
+  reasoningFormat?: "parsed";
   /** For the `chat-template` format. */
   chatTemplateKwargs?: Record<string, ChatTemplateValue>;
   /** For the `baseten` format. */

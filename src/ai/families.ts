@@ -70,3 +70,10 @@ export function gptFamily(modelId: string): Family {
   const canStop = version < 600 && !/codex|cyber/.test(id);
   return { compat, levels: { off: canStop ? "none" : null, minimal: null, ...top } };
 }
+
+/** On Groq, GPT-OSS takes an effort, and Qwen only a switch. */
+export function groqFamily(modelId: string): Family {
+  if (!/qwen/i.test(modelId)) return { compat: {}, levels: { minimal: "low" } };
+  const levels = { off: "none", minimal: "default", low: "default", medium: "default", high: "default" };
+  return { compat: { reasoningFormat: "parsed" }, levels };
+}

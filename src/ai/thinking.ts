@@ -19,7 +19,7 @@ export function chooseLevel(
 ): ChosenLevel {
   const thinkingLevelMap = { ...family, ...model.thinkingLevelMap };
   const level = clampThinkingLevel({ ...model, thinkingLevelMap }, reasoning ?? "off");
-  return { level, word: thinkingLevelMap[level] ?? model.compat?.reasoningEffortMap?.[level] };
+  return { level, word: thinkingLevelMap[level] ?? undefined };
 }
 
 export function thinkingBudget(level: ModelThinkingLevel, budgets: ThinkingBudgets | undefined): number {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { completeSimple } from "../../src/ai.ts";
-import { hello, modelAt } from "./fixtures.ts";
+import { assistant, bodyFor, call, hello, modelAt, result, user } from "./fixtures.ts";
 
 /** Stops at the payload hook, so nothing is sent. */
 async function bodyAt(host: string, overrides = {}) {
@@ -53,3 +53,19 @@ test.each([
 ])("%s is known by its provider id", async (provider, fields) => {
   expect(await bodyAt("localhost", { provider })).toMatchObject(fields);
 });
+
+test.each([
+  ["api.openai.com", "gpt-5-pro", { reasoning_effort: "high" }],
+  ["api.groq.com", "qwen/qwen3-32b", { reasoning_effort: "default", reasoning_format: "parsed" }],
+  ["api.groq.com", "openai/gpt-oss-120b", { reasoning_effort: "high" }],
+])("%s is asked for %s in its family's words", async (host, id, fields) => {
+  expect(await bodyAt(host, { id })).toMatchObject(fields);
+});
+
+test.each(["deepseek", "moonshotai"])(
+  "%s behind a proxy gets empty reasoning on another model's reply",
+  async (provider) => {
+    const messages = [user("hi"), assistant([call("a")]), result("a")];
+    expect((await bodyFor({ messages }, { provider })).messages[1].reasoning_content).toBe("");
+  },
+);

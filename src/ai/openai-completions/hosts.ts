@@ -1,6 +1,6 @@
 // The one place where each server's quirks stand, whichever wire API it is asked in.
 import type { Compat } from "../compat.ts";
-import { geminiFamily } from "../families.ts";
+import { type Family, geminiFamily, gptFamily, groqFamily } from "../families.ts";
 import type { Model } from "../model.ts";
 
 const USUAL: Compat = { supportsStore: true, supportsReasoningEffort: true, supportsUsageInStreaming: true };
@@ -53,7 +53,7 @@ export const SERVER_COMPAT: Readonly<Record<Server, Compat>> = {
   glm: { ...CLASSIC, thinkingFormat: "zai", supportsReasoningEffort: false },
   dashscope: { ...CLASSIC, thinkingFormat: "qwen", supportsReasoningEffort: false },
   gemini: CLASSIC,
-  groq: { supportsStore: false, supportsReasoningReplay: false, reasoningEffortMap: { minimal: "low" } },
+  groq: { supportsStore: false, supportsReasoningReplay: false },
   xai: {
     supportsReasoningEffort: false,
     supportsLongCacheRetention: false,
@@ -94,15 +94,20 @@ const DOMAINS: Record<string, Server> = {
   "x.ai": "xai",
   "mistral.ai": "mistral",
 };
-/** These run at any address, so they are known by the provider's id. */
-const LOCAL: Server[] = ["vllm", "sglang", "llamacpp", "ollama", "lmstudio"];
+/** By the letters of a provider's id, for a local server, or a hosted one behind a proxy. */
+const PROVIDERS: ReadonlyMap<string, Server> = new Map([
+  ...(["vllm", "sglang", "llamacpp", "ollama", "lmstudio"] as const).map((name) => [name, name] as const),
+  ...(["openrouter", "deepseek", "dashscope", "groq", "xai", "mistral"] as const).map((name) => [name, name] as const),
+  ["moonshotai", "kimi"],
+  ["moonshot", "kimi"],
+  ["zai", "glm"],
+  ["google", "gemini"],
+]);
 
 export function serverOf({ baseUrl, provider }: Pick<Model, "baseUrl" | "provider">): Server | undefined {
   const host = URL.canParse(baseUrl) ? `.${new URL(baseUrl).hostname}` : "";
   const id = provider.toLowerCase().replace(/[^a-z]/g, "");
-  return (
-    Object.entries(DOMAINS).find(([domain]) => host.endsWith(`.${domain}`))?.[1] ?? LOCAL.find((name) => name === id)
-  );
+  return Object.entries(DOMAINS).find(([domain]) => host.endsWith(`.${domain}`))?.[1] ?? PROVIDERS.get(id);
 }
 
 /** `defaults`, under the server's quirks, under the model's own. */
@@ -111,7 +116,20 @@ export function resolveCompat(model: Model, defaults: Compat): Compat {
   return { ...defaults, ...(server && SERVER_COMPAT[server]), ...model.compat };
 }
 
+/** What an id means depends on the server: a gateway has its own words for the levels. */
+const FAMILIES: Partial<Record<Server, (id: string) => Family>> = {
+  openai: gptFamily,
+  azure: gptFamily,
+  gemini: geminiFamily,
+  groq: groqFamily,
+};
+
+export function chatFamily(model: Model): Family | undefined {
+  const server = serverOf(model);
+  return server && FAMILIES[server]?.(model.id);
+}
+
 export function compatOf(model: Model): Compat {
   const { requiresThoughtSignature } = geminiFamily(model.id).compat;
-  return resolveCompat(model, { ...USUAL, requiresThoughtSignature });
+  return resolveCompat(model, { ...USUAL, requiresThoughtSignature, ...chatFamily(model)?.compat });
 }

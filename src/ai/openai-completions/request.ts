@@ -6,13 +6,14 @@ import type { Compat } from "../compat.ts";
 import type { WireRequest } from "../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../http/headers.ts";
 import type { Tool } from "../messages.ts";
-import { clampThinkingLevel, type Model } from "../model.ts";
+import type { Model } from "../model.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { StreamOptions } from "../request.ts";
 import { outputLimit, serialise } from "../serialise.ts";
+import { chooseLevel } from "../thinking.ts";
 import { acceptableSchema } from "../tool-schema.ts";
 import { getSystemMessageText } from "../transcript.ts";
-import { compatOf } from "./hosts.ts";
+import { chatFamily, compatOf } from "./hosts.ts";
 import { chatMessages, withCacheControl } from "./messages.ts";
 import { thinkingFields } from "./thinking.ts";
 import type { SentMessage } from "./wire.ts";
@@ -43,7 +44,7 @@ export function chatRequest(model: Model, history: RepairedHistory, options: Str
   if (lastTool) Object.assign(lastTool, { cache_control: cacheControl });
   const needsTools =
     lastTool || (compat.requiresToolsWithToolHistory && history.messages.some(({ role }) => role === "toolResult"));
-  const level = options.reasoning ? clampThinkingLevel(model, options.reasoning) : "off";
+  const { level, word } = chooseLevel(model, chatFamily(model)?.levels, options);
   const maxTokens = outputLimit(model, [...list, serialise(tools)], options.maxTokens);
 
   const standard: Fields = {
@@ -59,7 +60,7 @@ export function chatRequest(model: Model, history: RepairedHistory, options: Str
   };
   const fields = {
     ...standard,
-    ...thinkingFields(model, compat, { level, maxTokens, budgets: options.thinkingBudgets }),
+    ...thinkingFields(model, compat, { level, word, maxTokens, budgets: options.thinkingBudgets }),
     provider: compat.openRouterRouting,
     providerOptions: compat.vercelGatewayRouting && { gateway: compat.vercelGatewayRouting },
     tool_stream: (lastTool && compat.zaiToolStream) || undefined,

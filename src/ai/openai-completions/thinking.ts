@@ -1,7 +1,7 @@
 import type { ChatTemplateValue, Compat, ThinkingFormat } from "../compat.ts";
-import type { Model, ModelThinkingLevel } from "../model.ts";
+import type { Model } from "../model.ts";
 import type { ThinkingBudgets } from "../request.ts";
-import { fitBudget, thinkingBudget } from "../thinking.ts";
+import { type ChosenLevel, fitBudget, thinkingBudget } from "../thinking.ts";
 
 interface Thinking {
   enabled: boolean;
@@ -42,18 +42,22 @@ const FORMATS: Record<ThinkingFormat, Format> = {
 export function thinkingFields(
   model: Model,
   compat: Compat,
-  { level, maxTokens, budgets }: { level: ModelThinkingLevel; maxTokens: number; budgets: ThinkingBudgets | undefined },
+  { level, word, maxTokens, budgets }: ChosenLevel & { maxTokens: number; budgets: ThinkingBudgets | undefined },
 ): object {
   if (!model.reasoning) return {};
   const enabled = level !== "off";
   const budget = enabled ? fitBudget(thinkingBudget(level, budgets), maxTokens) : undefined;
-  const effort = model.thinkingLevelMap?.[level] ?? compat.reasoningEffortMap?.[level] ?? (enabled ? level : undefined);
+  const effort = word ?? compat.reasoningEffortMap?.[level] ?? (enabled ? level : undefined);
   const budgetField =
     compat.thinkingTokenBudgetField ?? (compat.supportsThinkingTokenBudget && "thinking_token_budget");
   const name = compat.thinkingFormat ?? "openai";
   if (!Object.hasOwn(FORMATS, name))
     throw new Error(`Unknown compat.thinkingFormat "${name}". Use one of: ${Object.keys(FORMATS).join(", ")}.`);
-  return { ...FORMATS[name]({ enabled, effort, budget }, compat), ...(budgetField && { [budgetField]: budget }) };
+  return {
+    ...FORMATS[name]({ enabled, effort, budget }, compat),
+    reasoning_format: compat.reasoningFormat,
+    ...(budgetField && { [budgetField]: budget }),
+  };
 }
 
 function fill(template: Record<string, ChatTemplateValue> | undefined, thinking: Thinking): object | undefined {
