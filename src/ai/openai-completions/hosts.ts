@@ -33,6 +33,10 @@ export type Server =
   | "groq"
   | "xai"
   | "mistral"
+  | "cerebras"
+  | "together"
+  | "nvidia"
+  | "xiaomi"
   | "vllm"
   | "sglang"
   | "llamacpp"
@@ -69,6 +73,10 @@ export const SERVER_COMPAT: Readonly<Record<Server, Compat>> = {
     requiresShortToolCallIds: true,
     promptCacheKeyMode: "enabled",
   },
+  cerebras: { supportsStore: false, reasoningEffortMap: { minimal: "low" } },
+  together: { ...CLASSIC, thinkingFormat: "together", supportsReasoningEffort: false },
+  nvidia: { ...CLASSIC, supportsReasoningEffort: false },
+  xiaomi: { thinkingFormat: "deepseek", requiresReasoningContentOnAssistantMessages: true },
   vllm: TEMPLATED,
   sglang: TEMPLATED,
   llamacpp: TEMPLATED,
@@ -93,14 +101,22 @@ const DOMAINS: Record<string, Server> = {
   "groq.com": "groq",
   "x.ai": "xai",
   "mistral.ai": "mistral",
+  "cerebras.ai": "cerebras",
+  "together.ai": "together",
+  "together.xyz": "together",
+  "api.nvidia.com": "nvidia",
+  "xiaomimimo.com": "xiaomi",
 };
 /** By the letters of a provider's id, for a local server, or a hosted one behind a proxy. */
 const PROVIDERS: ReadonlyMap<string, Server> = new Map([
   ...(["vllm", "sglang", "llamacpp", "ollama", "lmstudio"] as const).map((name) => [name, name] as const),
-  ...(["openrouter", "deepseek", "dashscope", "groq", "xai", "mistral"] as const).map((name) => [name, name] as const),
+  ...(["azure", "openrouter", "deepseek", "dashscope", "groq", "xai", "mistral"] as const).map(
+    (name) => [name, name] as const,
+  ),
   ["moonshotai", "kimi"],
   ["moonshot", "kimi"],
   ["zai", "glm"],
+  ["zaiapi", "glm"],
   ["google", "gemini"],
 ]);
 

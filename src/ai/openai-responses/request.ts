@@ -10,7 +10,7 @@ import type { WireRequest } from "../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../http/headers.ts";
 import type { Tool } from "../messages.ts";
 import type { Model } from "../model.ts";
-import { resolveCompat, serverOf } from "../openai-completions/hosts.ts";
+import { resolveCompat } from "../openai-completions/hosts.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { StreamOptions } from "../request.ts";
 import { outputLimit, serialise } from "../serialise.ts";
@@ -76,7 +76,7 @@ export function responsesRequest(model: Model, history: RepairedHistory, options
 
 /** Azure's portal shows the address of a resource without the API's path. */
 function pathOf(model: Model): string {
-  const bare = serverOf(model) === "azure" && new URL(model.baseUrl).pathname === "/";
+  const bare = /^https:\/\/[^/]+\.azure\.com\/*$/.test(model.baseUrl);
   return bare ? "/openai/v1/responses" : "/responses";
 }
 
