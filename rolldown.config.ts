@@ -2,6 +2,7 @@ import { chmodSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { defineConfig, type Plugin } from "rolldown";
 import manifest from "./package.json" with { type: "json" };
+import { catalogPlugin } from "./scripts/catalog/plugin.ts";
 
 /**
  * Importing a built-in as an ES module runs all its lazy getters: `node:http` then loads undici, and `node:fs` loads
@@ -27,7 +28,7 @@ export default defineConfig({
   // These hold native code. Everything else is bundled.
   external: ["@vscode/ripgrep", "fs-native-extensions", ...Object.keys(manifest.optionalDependencies)],
   resolve: { mainFields: ["module", "main"] },
-  plugins: [cheapBuiltins(), { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) }],
+  plugins: [catalogPlugin, cheapBuiltins(), { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) }],
   preserveEntrySignatures: "allow-extension",
   output: {
     dir: "dist",

@@ -19,7 +19,9 @@ function npm(...args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-const sources = readdirSync(join(root, "src"), { recursive: true, encoding: "utf8" }).map((name) => join("src", name));
+const sources = ["src", "scripts"].flatMap((folder) =>
+  readdirSync(join(root, folder), { recursive: true, encoding: "utf8" }).map((name) => join(folder, name)),
+);
 const builtAt = changedAt("dist/types/index.d.ts");
 
 if (changedAt("node_modules/.package-lock.json") === 0) npm("ci", "--include=dev");

@@ -1,10 +1,17 @@
+export type { ProviderStreamOptions } from "./ai/api-options.ts";
+export { type ApiProvider, registerApiProvider, resetApiProviders, unregisterApiProviders } from "./ai/api-registry.ts";
+export { getModels, getProviders } from "./ai/catalog/catalog.ts";
 export type { ChatTemplateValue, Compat, ThinkingFormat } from "./ai/compat.ts";
 export * from "./ai/event-stream.ts";
+export * from "./ai/library.ts";
 export * from "./ai/messages.ts";
 export * from "./ai/model.ts";
+export { findEnvKeys, getEnvApiKey, type ProviderEnv } from "./ai/providers/env-keys.ts";
 export { type Reply, ReplyError, streamReply, type TokenCounts } from "./ai/reply.ts";
 export type * from "./ai/request.ts";
 export * from "./ai/scripted.ts";
 export { completeSimple, streamSimple } from "./ai/stream.ts";
+export { parseStreamingJson } from "./ai/streamed-call.ts";
 export * from "./ai/transcript.ts";
 export { calculateCost } from "./ai/usage.ts";
+export { uuidv7 } from "./base/ids.ts";

@@ -5,6 +5,14 @@ export { PinionError, UsageError } from "./base/errors.ts";
 export * from "./base/source-info.ts";
 export { VERSION } from "./base/version.ts";
 export * from "./client.ts";
+export {
+  type ApiKeyCredential,
+  type Credential,
+  type CredentialInfo,
+  type CredentialStore,
+  InMemoryCredentialStore,
+  readStoredCredential,
+} from "./config/credentials.ts";
 export { CONFIG_DIR_NAME, getAgentDir } from "./config/paths.ts";
 export * from "./config/settings-manager.ts";
 export * from "./core.ts";
@@ -14,8 +22,12 @@ export { MemoryStore } from "./history/memory-store.ts";
 export * from "./history/messages.ts";
 export * from "./history/session-manager.ts";
 export type { HistoryStore } from "./history/store.ts";
+export type { AuthResult, AuthStatus } from "./models/keyring.ts";
 export type { ScopedModel } from "./models/model-name.ts";
+export * from "./models/model-registry.ts";
 export * from "./models/model-runtime.ts";
+export * from "./models/model-scope.ts";
+export type { Provider } from "./models/provider.ts";
 export type { ModelConfig, ProviderConfig } from "./models/provider-config.ts";
 export * from "./modes/print/print-mode.ts";
 export { runRpcMode } from "./modes/rpc/rpc-mode.ts";

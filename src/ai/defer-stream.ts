@@ -15,11 +15,17 @@ export function deferStream(
   model: Model,
   { signal }: StreamOptions,
   open: () => Promise<ReadableEvents<AssistantMessageEvent, AssistantMessage>>,
+  /** Asked when a stream fails before it starts. True opens another in its place. */
+  reopens?: (failed: AssistantMessage) => boolean,
 ): AssistantMessageEventStream {
   const outer = new AssistantMessageEventStream();
   const relay = async (): Promise<void> => {
     const inner = await open();
+    let started = false;
     for await (const batch of batchesOf(inner)) {
+      const [first] = batch;
+      if (!started && first?.type === "error" && reopens?.(first.error)) return relay();
+      started = true;
       for (const event of batch) outer.push(event);
       await outer.drained();
     }

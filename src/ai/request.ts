@@ -33,6 +33,8 @@ export interface StreamOptions {
   /** Sees the request body, and may return another. */
   onPayload?: (payload: unknown, model: Model) => unknown;
   onResponse?: (response: { status: number; headers: Record<string, string> }, model: Model) => void | Promise<void>;
+  /** Sees the body that came with a failing status, which may quote the key. */
+  onErrorBody?: (body: unknown, model: Model) => void;
   onProviderStreamEvent?: (data: unknown, model: Model) => void | Promise<void>;
 }
 

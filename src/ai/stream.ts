@@ -1,7 +1,15 @@
+import { UsageError } from "../base/errors.ts";
+import { registeredApis } from "./api-registry.ts";
+import { deferStream } from "./defer-stream.ts";
+import type { AssistantMessageEventStream } from "./event-stream.ts";
 import type { AssistantMessage } from "./messages.ts";
 import type { Model } from "./model.ts";
+import { atAccountAddress } from "./providers/azure.ts";
+import { getEnvApiKey } from "./providers/env-keys.ts";
+import { PROVIDERS } from "./providers/table.ts";
 import { type Respond, streamReply } from "./reply.ts";
 import type { Context, StreamFunction, StreamOptions } from "./request.ts";
+import { normalizeContext } from "./transcript.ts";
 
 const WIRE_APIS: ReadonlyMap<string, () => Promise<{ respond: Respond }>> = new Map([
   ["openai-completions", () => import("./openai-completions/index.ts")],
@@ -11,12 +19,18 @@ const WIRE_APIS: ReadonlyMap<string, () => Promise<{ respond: Respond }>> = new 
   ["google-generative-ai", () => import("./google-generative-ai/index.ts")],
 ]);
 
-/** Streams one reply over the model's wire API, which loads on first use. */
-export const streamSimple: StreamFunction = (model, context, options = {}) =>
+type Entry = "stream" | "streamSimple";
+
+export function builtInApis(): string[] {
+  return [...WIRE_APIS.keys()];
+}
+
+/** Streams one reply over one of Pinion's own wire APIs, which loads on first use. */
+export const streamBuiltIn: StreamFunction = (model, context, options = {}) =>
   streamReply(model, context, options, async (reply) => {
     const load = WIRE_APIS.get(model.api);
     if (!load) {
-      const known = [...WIRE_APIS.keys()].join(", ");
+      const known = builtInApis().join(", ");
       return reply.fail(
         `Model ${model.provider}/${model.id} has the unknown api "${model.api}". Use one of: ${known}.`,
       );
@@ -24,6 +38,39 @@ export const streamSimple: StreamFunction = (model, context, options = {}) =>
     const { respond } = await load();
     await respond(reply, model, context, options);
   });
+
+/** Streams one reply over the model's wire API, with no key but the one in `options`. */
+export function streamOverApi(
+  model: Model,
+  context: Context,
+  options?: StreamOptions,
+  entry: Entry = "streamSimple",
+): AssistantMessageEventStream {
+  const registered = registeredApis().find(({ api }) => api === model.api);
+  return registered
+    ? registered[entry](model, normalizeContext(context), options)
+    : streamBuiltIn(model, context, options);
+}
+
+export function streamWithEnvKey(
+  model: Model,
+  context: Context,
+  options: StreamOptions,
+  entry: Entry,
+): AssistantMessageEventStream {
+  return deferStream(model, options, async () => {
+    const apiKey = options.apiKey ?? getEnvApiKey(model.provider);
+    const { baseUrl, keyVariables } = PROVIDERS.get(model.provider) ?? {};
+    // A proxy may need no key, and a header may carry it.
+    if (!apiKey && keyVariables && model.baseUrl === baseUrl && !model.headers && !options.headers)
+      throw new UsageError(`"${model.provider}" has no key. Set ${keyVariables[0]}, or pass apiKey.`);
+    return streamOverApi(atAccountAddress(model), context, { ...options, apiKey }, entry);
+  });
+}
+
+/** Streams one reply. Without `apiKey`, a built-in provider's key comes from its environment variable. */
+export const streamSimple: StreamFunction = (model, context, options = {}) =>
+  streamWithEnvKey(model, context, options, "streamSimple");
 
 /** The whole reply. A failure is a message too, whose `stopReason` is `error` or `aborted`. */
 export function completeSimple(model: Model, context: Context, options?: StreamOptions): Promise<AssistantMessage> {

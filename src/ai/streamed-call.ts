@@ -35,6 +35,11 @@ export class StreamedCall {
   }
 }
 
+/** As much of a JSON object as has arrived. */
+export function parseStreamingJson<T = JsonObject>(json = ""): T {
+  return (previewArguments(json) ?? {}) as T;
+}
+
 function previewArguments(json: string): JsonObject | undefined {
   try {
     const value: unknown = parsePartial(json);

@@ -34,6 +34,8 @@ export const FLAG_GROUPS = {
     provider: { value: "name", doc: "Look for --model at this provider only" },
     thinking: { value: "level", choices: THINKING_LEVELS, doc: "How much the model reasons" },
     "fallback-model": { value: "names", list: "commas", doc: "Move on to these models, in turn, when retries run out" },
+    "base-url": { value: "url", doc: "Use the OpenAI-compatible server at this address, or send --provider there" },
+    models: { value: "patterns", list: "commas", doc: "Start with and cycle through these models; * matches any text" },
     "api-key": { value: "key", doc: "A key for the chosen model's provider, for this run only" },
     "list-models": { value: "search", optional: true, doc: "List the models that can be used, and exit" },
   },
@@ -61,6 +63,7 @@ export const FLAG_GROUPS = {
   },
   General: {
     "agent-dir": { value: "dir", doc: "Use this folder in place of ~/.pi/agent" },
+    trace: { value: "file", doc: "Add each model request and response to this file, without secrets" },
     offline: { doc: "Download nothing" },
     help: { short: "h", doc: "Show this help" },
     version: { short: "v", doc: "Print the version" },

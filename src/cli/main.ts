@@ -30,6 +30,7 @@ export async function main(argv: string[]): Promise<number> {
 
   let showDownload: ReturnType<typeof showProgress> | undefined;
   const modelRuntime = await ModelRuntime.create({
+    tracePath: flags.trace && resolvePath(flags.trace, "."),
     onLocalProgress(progress) {
       showDownload ??= showProgress(process.stderr);
       showDownload(progress);
@@ -58,7 +59,7 @@ async function preparePrompts(
   args: Arguments,
   { session }: AgentSessionRuntime,
 ): Promise<Omit<PrintModeOptions, "mode">> {
-  if (!session.model) throw noModelError();
+  if (!session.model) throw noModelError(session.modelRuntime);
   const input = await readPromptInput(args, process.cwd(), session.settingsManager.current.images.autoResize);
   if (!input.initialMessage) throw new UsageError('There is no prompt. Give one as in pinion -p "…", or pipe it in.');
   // A download is no part of the run, so it does not count against --max-time.

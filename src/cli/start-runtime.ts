@@ -1,9 +1,8 @@
-import { UsageError } from "../base/errors.ts";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
 import { getDefaultSessionDir } from "../history/session-manager.ts";
-import { findModelByName, type NamedModel } from "../models/model-name.ts";
+import { findModelByName } from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import { createAgentSessionFromServices, sessionDirOf } from "../runtime/create-session.ts";
 import { createAgentSessionServices } from "../runtime/services.ts";
@@ -13,6 +12,7 @@ import {
   createAgentSessionRuntime,
 } from "../runtime/session-runtime.ts";
 import type { Flags } from "./flags.ts";
+import { chooseModels } from "./model-flags.ts";
 import { openSession } from "./open-session.ts";
 import { readIfPipe } from "./prompt-input.ts";
 import { contractOf } from "./run-flags.ts";
@@ -49,15 +49,14 @@ async function sessionFactory(flags: Flags, modelRuntime: ModelRuntime): Promise
       settingsManager,
       resourceLoaderOptions,
     });
-    const named = await namedModel(flags, modelRuntime);
-    if (named?.warning) services.diagnostics.push({ type: "warning", message: named.warning });
+    const { diagnostics, ...choice } = await chooseModels(flags, modelRuntime, settingsManager);
+    services.diagnostics.push(...diagnostics);
     const created = await createAgentSessionFromServices({
       services,
       sessionManager,
       sessionStartEvent,
       runDefaults,
-      model: named?.model,
-      thinkingLevel: flags.thinking ?? named?.thinkingLevel,
+      ...choice,
       fallbackModels: flags["fallback-model"]?.map((name) => findModelByName(modelRuntime, name).model),
       tools: flags.tools,
       excludeTools: flags["exclude-tools"],
@@ -68,19 +67,7 @@ async function sessionFactory(flags: Flags, modelRuntime: ModelRuntime): Promise
 }
 
 /** `--approve` is about the folder that the user is in, not any that a session file may name. */
-function settingsFor(flags: Flags, cwd: string, agentDir: string): SettingsManager {
+export function settingsFor(flags: Flags, cwd: string, agentDir: string): SettingsManager {
   const approved = flags.approve && process.cwd() === canonicalPath(cwd) ? true : undefined;
   return SettingsManager.create(cwd, agentDir, { projectTrusted: flags["no-approve"] ? false : approved });
-}
-
-async function namedModel(flags: Flags, modelRuntime: ModelRuntime): Promise<NamedModel | undefined> {
-  if (flags.model === undefined) {
-    const needy = (["provider", "api-key"] as const).find((name) => name in flags);
-    if (needy) throw new UsageError(`--${needy} needs --model.`);
-    return undefined;
-  }
-  const named = findModelByName(modelRuntime, flags.model, flags.provider);
-  if (flags["api-key"] === "") throw new UsageError("--api-key is empty.");
-  if (flags["api-key"]) await modelRuntime.setRuntimeApiKey(named.model.provider, flags["api-key"]);
-  return named;
 }

@@ -7,7 +7,7 @@ import {
 } from "../ai/model.ts";
 import { UsageError } from "../base/errors.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
-import { findModelByName, fullName, type ScopedModel } from "./model-name.ts";
+import { findModelByName, findProvider, fullName, type ScopedModel } from "./model-name.ts";
 import type { ModelRuntime } from "./model-runtime.ts";
 
 export interface ModelWishes {
@@ -25,9 +25,11 @@ export interface InitialModel {
   fallbackMessage?: string;
 }
 
-export function noModelError(): UsageError {
+export function noModelError(runtime?: ModelRuntime): UsageError {
+  const signedIn = runtime?.getSubscriptionIds().join(", ");
+  const note = signedIn ? ` auth.json has a subscription sign-in for ${signedIn}, which Pinion cannot use.` : "";
   return new UsageError(
-    "No model is set up. Add a provider and its key to models.json in the agent folder, or pass --model local to run one on this machine, with no key.",
+    `No model is set up.${note} Set a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, add a provider to models.json, or pass --model local to run one on this machine, with no key.`,
   );
 }
 
@@ -40,9 +42,10 @@ export function chooseInitialModel(
   const last = wishes.model ? undefined : wishes.stored?.model;
   const restored =
     last && runtime.hasConfiguredAuth(last.provider)
-      ? (runtime.getModel(last.provider, last.modelId) ?? runtime.getUnlistedModel(last.provider, last.modelId))
+      ? (runtime.getModel(last.provider, last.modelId) ??
+        runtime.getProvider(last.provider)?.getUnlistedModel(last.modelId))
       : undefined;
-  const model = wishes.model ?? restored ?? defaultModel(runtime, settings, wishes.scopedModels ?? []);
+  const model = wishes.model ?? restored ?? defaultModel(runtime, settings, wishes.scopedModels ?? [])?.model;
   if (!model) return { model, thinkingLevel: "off" };
 
   const { modelThinkingLevels, defaultThinkingLevel } = settings.current;
@@ -64,14 +67,27 @@ export function chooseInitialModel(
 }
 
 /** A default that names nothing is an error: falling back would send the user's code to a provider they did not choose. */
-function defaultModel(runtime: ModelRuntime, settings: SettingsManager, scope: ScopedModel[]): Model | undefined {
+export function defaultModel(
+  runtime: ModelRuntime,
+  settings: SettingsManager,
+  scope: ScopedModel[],
+): { model: Model; reason: string } | undefined {
   const { defaultProvider, defaultModel: name } = settings.current;
   const inScope = scope.find(({ model }) => model.provider === defaultProvider && model.id === name) ?? scope[0];
-  if (inScope) return inScope.model;
-  if (!name)
-    return runtime.getAvailableSnapshot().find(({ provider }) => !defaultProvider || provider === defaultProvider);
+  if (inScope) return { model: inScope.model, reason: "--models or the enabledModels setting selects it" };
   try {
-    return findModelByName(runtime, name, defaultProvider).model;
+    if (name)
+      return {
+        model: findModelByName(runtime, name, defaultProvider).model,
+        reason: "the defaultModel setting names it",
+      };
+    const ids = defaultProvider ? [findProvider(runtime, defaultProvider)] : runtime.getProviderIds();
+    const why = defaultProvider ? "the defaultProvider setting" : "the first provider that can be used";
+    for (const id of ids) {
+      const model = (defaultProvider || runtime.hasConfiguredAuth(id)) && runtime.getProvider(id)?.getDefaultModel();
+      if (model) return { model, reason: `it is the default of ${id}, ${why}` };
+    }
+    return undefined;
   } catch (thrown) {
     throw new UsageError(`The default model in settings.json cannot be used. ${(thrown as Error).message}`);
   }

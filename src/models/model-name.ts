@@ -1,10 +1,14 @@
 import { existsSync } from "node:fs";
+import { baseName, simplified, withoutDate } from "../ai/catalog/ids.ts";
 import { isThinkingLevel, type Model, type ModelThinkingLevel, THINKING_LEVELS } from "../ai/model.ts";
 import { UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { resolvePath } from "../config/paths.ts";
+import { bestMatch, fullName } from "./best-match.ts";
 import { LOCAL_PROVIDER, localModel } from "./local/model.ts";
-import type { ModelRuntime } from "./model-runtime.ts";
+import type { ModelAccess } from "./model-access.ts";
+
+export { fullName };
 
 export interface ScopedModel {
   model: Model;
@@ -15,20 +19,40 @@ export interface NamedModel extends ScopedModel {
   warning?: string;
 }
 
-export const fullName = ({ provider, id }: Model): string => `${provider}/${id}`;
-
-/** The model that `[provider/]name[:level]` means. Throws a `UsageError` that lists the candidates or the nearest. */
-export function findModelByName(runtime: ModelRuntime, text: string, providerName?: string): NamedModel {
-  const provider = providerName === undefined ? undefined : findProvider(runtime, providerName);
-  const [, stem = text, suffix] = /^(.+):([^:]+)$/.exec(text) ?? [];
-  const level = suffix?.toLowerCase();
-  // An id may itself end in what looks like a level.
-  const hasLevel = isThinkingLevel(level) && !runtime.getModels(provider).some((model) => isExactly(model, text));
-  const found = findWithoutLevel(runtime, hasLevel ? stem : text, provider);
-  return hasLevel ? { ...found, thinkingLevel: level } : found;
+interface Search {
+  runtime: ModelAccess;
+  provider: string | undefined;
+  /** The caller brings a key. Whose it is must not depend on what other keys happen to be set. */
+  inlineApiKey: boolean;
 }
 
-function findProvider(runtime: ModelRuntime, name: string): string {
+/** The model that `[provider/]name[:level]` means. Throws a `UsageError` that lists the candidates or the nearest. */
+export function findModelByName(
+  runtime: ModelAccess,
+  text: string,
+  providerName?: string,
+  { inlineApiKey = false } = {},
+): NamedModel {
+  const provider = providerName === undefined ? undefined : findProvider(runtime, providerName);
+  const { stem, thinkingLevel } = splitLevel(text);
+  // An id may itself end in what looks like a level. None in the catalog does.
+  const hasLevel =
+    thinkingLevel &&
+    !runtime
+      .getProviders()
+      .some(({ config }) => config.models?.some(({ id }) => id.toLowerCase() === text.toLowerCase()));
+  const found = findWithoutLevel({ runtime, provider, inlineApiKey }, hasLevel ? stem : text);
+  return hasLevel ? { ...found, thinkingLevel } : found;
+}
+
+export function splitLevel(text: string): { stem: string; thinkingLevel?: ModelThinkingLevel } {
+  const [, stem = text, suffix] = /^(.+):([^:]+)$/.exec(text) ?? [];
+  const thinkingLevel = suffix?.toLowerCase();
+  return isThinkingLevel(thinkingLevel) ? { stem, thinkingLevel } : { stem: text };
+}
+
+/** The id of the provider that `name` means, in any letter case. */
+export function findProvider(runtime: ModelAccess, name: string): string {
   const known = [...runtime.getProviderIds(), LOCAL_PROVIDER];
   const found = known.find((id) => id === name) ?? known.find((id) => id.toLowerCase() === name.toLowerCase());
   if (!found)
@@ -36,46 +60,63 @@ function findProvider(runtime: ModelRuntime, name: string): string {
   return found;
 }
 
-function findWithoutLevel(runtime: ModelRuntime, text: string, named: string | undefined): NamedModel {
+function findWithoutLevel(search: Search, text: string): NamedModel {
+  const { runtime, provider: named, inlineApiKey } = search;
   if (!text.trim()) throw new UsageError("The model's name is empty. Run pinion --list-models to see the names.");
   const [, prefix = "", rest = ""] = /^([^/]+)\/?(.*)$/s.exec(text) ?? [];
   if (runtime.isInProcess(named ?? prefix.toLowerCase())) {
-    return { model: localModelFrom(prefix.toLowerCase() === LOCAL_PROVIDER ? rest : text) };
+    const id = localId(prefix.toLowerCase() === LOCAL_PROVIDER ? rest : text);
+    return { model: runtime.getModel(LOCAL_PROVIDER, id) ?? localModel(id) };
   }
 
-  // `a/b` is provider a's model b, or else an id with a slash in it.
+  // `a/b` is provider a's model b, or else an id with a slash in it, as resellers have.
   const prefixed = rest ? runtime.getProviderIds().find((id) => id.toLowerCase() === prefix.toLowerCase()) : undefined;
-  const [provider, name] = prefixed && (!named || named === prefixed) ? [prefixed, rest] : [named, text];
-  const pool = runtime.getModels(provider);
+  if (!prefixed || (named && named !== prefixed)) return findIn(search, text);
+  const mayBeId = named || (!inlineApiKey && !runtime.hasConfiguredAuth(prefixed));
+  const whole = mayBeId ? (named ? runtime.getModels(named) : runtime.getAvailableSnapshot()) : [];
+  const matches = whole.filter((model) => isExactly(model, text));
+  return matches.length > 0 ? { model: bestMatch(text, matches) } : findIn({ ...search, provider: prefixed }, rest);
+}
+
+/** Providers that have a key come first. The others are searched only so that the error can name the missing key. */
+function findIn({ runtime, provider, inlineApiKey }: Search, name: string): NamedModel {
+  const all = (): readonly Model[] => runtime.getModels(provider);
+  const usable = provider || inlineApiKey ? all() : runtime.getAvailableSnapshot();
+  const dated = (ids: string[]): Model[] =>
+    withoutDate(name) === name ? [] : ids.flatMap((id) => runtime.getModel(id, name) ?? []);
   const searches = [
-    () => pool.filter((model) => isExactly(model, name)),
-    () => runtime.getModels(named).filter((model) => isExactly(model, text)),
-    () => pool.filter((model) => isLoosely(model, name)),
+    () => usable.filter((model) => isExactly(model, name)),
+    () => dated([...new Set(usable.map((model) => model.provider))]),
+    () => usable.filter(({ id }) => baseName(id) === simplified(name)),
+    // A full id is not a loose name for some other model.
+    () => (/\d/.test(name) ? all().filter((model) => isExactly(model, name)) : []),
+    () => usable.filter((model) => isLoosely(model, name)),
+    () => dated(provider ? [] : runtime.getProviderIds()),
+    () => all().filter((model) => isLoosely(model, name)),
   ];
   for (const search of searches) {
     const matches = search();
-    if (matches.length > 0) return { model: onlyOne(runtime, text, matches) };
+    if (matches.length > 0) return { model: bestMatch(name, matches) };
   }
 
-  const hint =
-    levelHint(pool, name) ||
-    didYouMean(
-      name,
-      pool.map(({ id }) => id),
-    );
-  const unlisted = provider && !hint ? runtime.getUnlistedModel(provider, name) : undefined;
-  if (!unlisted)
-    throw new UsageError(`No model matches "${text}".${hint || " Run pinion --list-models to see the names."}`);
-  return {
-    model: unlisted,
-    warning: `"${provider}" does not list the model "${name}", so its limits and prices are unknown.`,
-  };
+  const idsOf = (models: readonly Model[]): string[] => models.map(({ id }) => id);
+  const wrongLevel = levelHint(all(), name);
+  const hint = wrongLevel || didYouMean(name, idsOf(usable.length > 0 ? usable : all()));
+  const owner = provider ? runtime.getProvider(provider) : undefined;
+  // A near miss in the user's own list is a slip. In the catalog it is as likely to be a newer version.
+  if (!owner || wrongLevel || (hint && !owner.builtIn)) {
+    const mend = hint || " Run pinion --list-models to see the names, or write it as provider/id.";
+    throw new UsageError(`No model matches "${name}".${mend}`);
+  }
+  const isOwnServer = owner.builtIn && !owner.builtIn.keyVariables;
+  const warning = `"${provider}" does not list the model "${name}", so its limits and prices are unknown.${hint}`;
+  return { model: owner.getUnlistedModel(name), warning: isOwnServer ? undefined : warning };
 }
 
-function localModelFrom(reference: string): Model {
-  if (!reference) return localModel();
+function localId(reference: string): string {
+  if (!reference) return localModel().id;
   const path = resolvePath(reference, process.cwd());
-  return localModel(/\.gguf$/i.test(path) && existsSync(path) ? path : reference);
+  return /\.gguf$/i.test(path) && existsSync(path) ? path : reference;
 }
 
 function isExactly(model: Model, name: string): boolean {
@@ -83,25 +124,15 @@ function isExactly(model: Model, name: string): boolean {
 }
 
 function isLoosely(model: Model, name: string): boolean {
-  const simplified = (text: string): string => text.toLowerCase().replace(/[\s._-]+/g, "-");
   return [model.id, model.name].some((candidate) => simplified(candidate).includes(simplified(name)));
-}
-
-/** Matches that differ only in their numbers are versions of one model, and the newest is meant. */
-function onlyOne(runtime: ModelRuntime, text: string, matches: Model[]): Model {
-  const usable = matches.filter((model) => runtime.hasConfiguredAuth(model.provider));
-  const candidates = usable.length > 0 ? usable : matches;
-  const families = new Set(candidates.map((model) => fullName(model).replace(/[-.]?\d+(?![\db])/gi, "")));
-  const [newest] =
-    candidates.length > 1
-      ? candidates.toSorted((a, b) => b.id.localeCompare(a.id, "en", { numeric: true }))
-      : candidates;
-  if (newest && families.size === 1) return newest;
-  throw new UsageError(`"${text}" matches several models: ${candidates.map(fullName).join(", ")}. Name one of them.`);
 }
 
 function levelHint(pool: readonly Model[], name: string): string {
   const [, stem, suffix = ""] = /^(.+):([a-z]+)$/i.exec(name) ?? [];
   if (!stem || !pool.some((model) => isLoosely(model, stem))) return "";
-  return ` "${suffix}" is not a thinking level.${didYouMean(suffix, THINKING_LEVELS)}`;
+  const nearest = didYouMean(suffix, THINKING_LEVELS);
+  // Tags such as `:free` and `:latest` are part of an id.
+  return /^(free|latest|nitro|floor|online|exacto|thinking|batch)$/.test(suffix)
+    ? ""
+    : ` "${suffix}" is not a thinking level.${nearest}`;
 }

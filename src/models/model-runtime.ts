@@ -1,135 +1,124 @@
-import { join } from "node:path";
+import { type ProviderStreamOptions, toSimpleOptions } from "../ai/api-options.ts";
 import { deferStream } from "../ai/defer-stream.ts";
 import type { AssistantMessageEventStream } from "../ai/event-stream.ts";
 import type { AssistantMessage } from "../ai/messages.ts";
 import type { Model } from "../ai/model.ts";
-import type { Context, StreamOptions } from "../ai/request.ts";
-import { streamSimple } from "../ai/stream.ts";
-import type { Diagnostic } from "../base/diagnostic.ts";
+import type { Context, StreamFunction, StreamOptions } from "../ai/request.ts";
+import { Trace } from "../ai/trace.ts";
 import { UsageError } from "../base/errors.ts";
-import { configValueIsSet, configValueVariables, resolveConfigValue } from "../config/config-value.ts";
-import { getAgentDir, isOffline } from "../config/paths.ts";
+import type { Credential, CredentialInfo } from "../config/credentials.ts";
+import { isOffline } from "../config/paths.ts";
+import type { AuthResult } from "./keyring.ts";
 import type { LocalModels } from "./local/engine.ts";
-import { LOCAL_PROVIDER, localModel } from "./local/model.ts";
 import type { LocalProgress } from "./local/progress.ts";
-import { readModelsFile } from "./models-file.ts";
-import { buildModel, headersOf, modelsOf, type ProviderConfig } from "./provider-config.ts";
+import { ModelAccess, type ModelSources } from "./model-access.ts";
+import { findProvider } from "./model-name.ts";
+import { send } from "./send.ts";
 
-export interface CreateModelRuntimeOptions {
-  agentDir?: string;
-  /** `null` reads no file. */
-  modelsPath?: string | null;
+export interface CreateModelRuntimeOptions extends ModelSources {
   /** Refuses to download a local model. The default follows `PI_OFFLINE`. */
   offline?: boolean;
   onLocalProgress?: (progress: LocalProgress) => void;
+  /** A file to which each request and response is added, without secrets. */
+  tracePath?: string;
+}
+
+export interface AuthInteraction {
+  prompt(prompt: { type: "secret"; message: string }): Promise<string>;
 }
 
 /** The models that can be used, their keys, and the way to each. One runtime can serve many sessions. */
-export class ModelRuntime {
-  readonly diagnostics: Diagnostic[] = [];
-  readonly #providers = new Map<string, { config: ProviderConfig; models: Model[] }>();
-  readonly #runtimeKeys = new Map<string, string>();
-  readonly #options: CreateModelRuntimeOptions & { agentDir: string };
+export class ModelRuntime extends ModelAccess {
+  readonly #options: CreateModelRuntimeOptions;
+  readonly #trace: Trace | undefined;
   #local: Promise<LocalModels> | undefined;
 
   constructor(options: CreateModelRuntimeOptions = {}) {
-    this.#options = { ...options, agentDir: options.agentDir ?? getAgentDir() };
-    const { modelsPath = join(this.#options.agentDir, "models.json") } = options;
-    const providers = modelsPath ? readModelsFile(modelsPath, this.diagnostics) : {};
-    for (const [id, config] of Object.entries(providers)) this.registerProvider(id, config);
+    super(options);
+    this.#options = options;
+    this.#trace = options.tracePath === undefined ? undefined : new Trace(options.tracePath);
   }
 
   static async create(options: CreateModelRuntimeOptions = {}): Promise<ModelRuntime> {
-    return new ModelRuntime(options);
-  }
-
-  registerProvider(id: string, config: ProviderConfig): void {
-    this.#providers.set(id, { config, models: modelsOf(id, config) });
-  }
-
-  getProviderIds(): string[] {
-    return [...this.#providers.keys()];
-  }
-
-  getModels(provider?: string): readonly Model[] {
-    if (provider) return this.#providers.get(provider)?.models ?? [];
-    return [...this.#providers.values()].flatMap(({ models }) => models);
-  }
-
-  getModel(provider: string, id: string): Model | undefined {
-    if (this.isInProcess(provider)) return localModel(id);
-    return this.getModels(provider).find((model) => model.id === id);
-  }
-
-  /** A model that the provider does not list, with the provider's defaults. */
-  getUnlistedModel(provider: string, id: string): Model | undefined {
-    const known = this.#providers.get(provider);
-    return known && buildModel(provider, known.config, { id });
-  }
-
-  /** A provider that the user named `local` keeps that name. */
-  isInProcess(provider: string): boolean {
-    return provider === LOCAL_PROVIDER && !this.#providers.has(provider);
-  }
-
-  /** Whether the provider has a key, or needs none. Runs no command. */
-  hasConfiguredAuth(provider: string): boolean {
-    if (this.isInProcess(provider) || this.#runtimeKeys.has(provider)) return true;
-    const config = this.#providers.get(provider)?.config;
-    return config !== undefined && (!config.apiKey || configValueIsSet(config.apiKey));
-  }
-
-  getAvailableSnapshot(): readonly Model[] {
-    return this.getProviderIds().flatMap((id) => (this.hasConfiguredAuth(id) ? this.getModels(id) : []));
-  }
-
-  async getAvailable(provider?: string): Promise<readonly Model[]> {
-    return this.getAvailableSnapshot().filter((model) => !provider || model.provider === provider);
+    const runtime = new ModelRuntime(options);
+    if (options.credentials) await runtime.keys.reload();
+    return runtime;
   }
 
   /** A key for this runtime alone. It is never stored. */
   async setRuntimeApiKey(provider: string, apiKey: string): Promise<void> {
-    this.#runtimeKeys.set(provider, apiKey);
+    this.keys.setRuntimeKey(provider, apiKey);
   }
 
-  /** The environment variables that configured keys and headers read. The model's shell must not see them. */
-  getSecretVariables(): string[] {
-    return [...this.#providers.values()].flatMap(({ config, models }) => {
-      const headers = models.flatMap((model) => Object.values(headersOf(config, model.id)));
-      return [config.apiKey ?? "", ...headers].flatMap(configValueVariables);
-    });
+  async removeRuntimeApiKey(provider: string): Promise<void> {
+    this.keys.setRuntimeKey(provider, undefined);
   }
 
-  /** Throws a `UsageError` that names the missing key, if one is missing. */
-  assertUsable(model: Model): void {
-    const apiKey = this.#providers.get(model.provider)?.config.apiKey;
-    if (apiKey && !this.hasConfiguredAuth(model.provider)) throw unresolved(`The key of "${model.provider}"`, apiKey);
+  /** Asks for a key, and stores it. */
+  async login(provider: string, type: Credential["type"], interaction: AuthInteraction): Promise<Credential> {
+    const { id, name } = this.providerOf(findProvider(this, provider));
+    if (type !== "api_key") throw new UsageError("Pinion has no subscription sign-in. Use an API key.");
+    const key = (await interaction.prompt({ type: "secret", message: `API key for ${name}` })).trim();
+    if (!key) throw new UsageError("The key is empty, so nothing was stored.");
+    if (/[^!-~]/.test(key))
+      throw new UsageError("The key holds a space, a line break or a character outside ASCII. Give the key alone.");
+    return this.keys.save(id, key);
   }
 
-  /** As `assertUsable`, and a local model is downloaded now if it is not here yet. */
+  /** Removes the stored key, and says whether there was one. Variables and `models.json` stay as they are. */
+  async logout(provider: string): Promise<boolean> {
+    return this.keys.remove((await this.keys.store.read(provider)) ? provider : findProvider(this, provider));
+  }
+
+  listCredentials(): Promise<readonly CredentialInfo[]> {
+    return this.keys.store.list();
+  }
+
+  /** Where the provider's key comes from, if it can be used. Runs no command. */
+  async checkAuth(provider: string): Promise<{ type: "api_key"; source?: string } | undefined> {
+    await this.keys.reload(provider);
+    const { configured, label } = this.getProviderAuthStatus(provider);
+    return configured ? { type: "api_key", source: label } : undefined;
+  }
+
+  /** The key and headers that a request would carry. Rejects when a key's command fails. */
+  async getAuth(target: string | Model, { apiKey }: { apiKey?: string } = {}): Promise<AuthResult | undefined> {
+    const { provider, id } = typeof target === "string" ? { provider: target, id: undefined } : target;
+    if (apiKey === undefined && !(await this.checkAuth(provider))) return undefined;
+    return this.keys.resolve(this.providerOf(provider), id, apiKey);
+  }
+
+  /** As `getAuth`, but a missing key is a `UsageError` that says how to give one. */
+  requireAuth(provider: string, modelId?: string): Promise<AuthResult> {
+    return this.keys.resolve(this.providerOf(provider), modelId);
+  }
+
+  /** As `assertUsable`. Also runs a key's command, and downloads a local model that is not here yet. */
   async prepare(model: Model, signal?: AbortSignal): Promise<void> {
+    if (this.isInProcess(model.provider)) return (await this.#localModels()).prepare(model, signal);
+    await this.requireAuth(model.provider, model.id);
     this.assertUsable(model);
-    if (this.isInProcess(model.provider)) await (await this.#localModels()).prepare(model, signal);
   }
 
   /** Streams one reply, with the provider's key and headers. */
   streamSimple(model: Model, context: Context, options: StreamOptions = {}): AssistantMessageEventStream {
-    return deferStream(model, options, async () => {
-      if (this.isInProcess(model.provider)) return (await this.#localModels()).stream(model, context, options);
-      const config = this.#providers.get(model.provider)?.config ?? {};
-      const given = options.apiKey ?? this.#runtimeKeys.get(model.provider);
-      const apiKey = given ?? (config.apiKey && (await resolveSecret(`The key of "${model.provider}"`, config.apiKey)));
-      const headers: Record<string, string> = config.authHeader && apiKey ? { authorization: `Bearer ${apiKey}` } : {};
-      for (const [name, value] of Object.entries(headersOf(config, model.id))) {
-        headers[name] = await resolveSecret(`The header ${name} of "${model.provider}"`, value);
-      }
-      const stream = config.streamSimple ?? streamSimple;
-      return stream(model, context, { ...options, apiKey, headers: { ...headers, ...options.headers } });
-    });
+    if (this.isInProcess(model.provider))
+      return deferStream(model, options, async () => (await this.#localModels()).stream(model, context, options));
+    const observe = (stream: StreamFunction, secrets: string[]): StreamFunction =>
+      this.#trace?.around(stream, [...secrets, ...this.#otherKeys()]) ?? stream;
+    return send({ provider: this.providerOf(model.provider), keys: this.keys, observe }, model, context, options);
+  }
+
+  stream(model: Model, context: Context, options?: ProviderStreamOptions): AssistantMessageEventStream {
+    return this.streamSimple(model, context, toSimpleOptions(options));
   }
 
   completeSimple(model: Model, context: Context, options?: StreamOptions): Promise<AssistantMessage> {
     return this.streamSimple(model, context, options).result();
+  }
+
+  complete(model: Model, context: Context, options?: ProviderStreamOptions): Promise<AssistantMessage> {
+    return this.stream(model, context, options).result();
   }
 
   /** Unloads any local model. */
@@ -139,24 +128,19 @@ export class ModelRuntime {
     await (await local)?.dispose();
   }
 
+  /** A conversation may quote any of them, as when the model reads a file of keys. */
+  #otherKeys(): string[] {
+    const providers = this.getProviders();
+    const names = [...this.getSecretVariables(), ...providers.flatMap(({ builtIn }) => builtIn?.keyVariables ?? [])];
+    const configured = providers.flatMap(({ config }) => config.apiKey ?? []);
+    return [...names.flatMap((name) => process.env[name]?.trim() ?? []), ...configured, ...this.keys.written()];
+  }
+
   #localModels(): Promise<LocalModels> {
-    const { agentDir, offline = isOffline(), onLocalProgress: onProgress } = this.#options;
+    const { offline = isOffline(), onLocalProgress: onProgress } = this.#options;
     this.#local ??= import("./local/engine.ts").then(
-      ({ LocalModels }) => new LocalModels({ agentDir, offline, onProgress }),
+      ({ LocalModels }) => new LocalModels({ agentDir: this.agentDir, offline, onProgress }),
     );
     return this.#local;
   }
-}
-
-async function resolveSecret(what: string, value: string): Promise<string> {
-  const resolved = await resolveConfigValue(value);
-  if (resolved === undefined) throw unresolved(what, value);
-  return resolved;
-}
-
-function unresolved(what: string, value: string): UsageError {
-  const unset = configValueVariables(value).filter((name) => !process.env[name]);
-  const cause =
-    unset.length > 0 ? `set ${unset.join(" and ")}` : "its command in models.json failed or printed nothing";
-  return new UsageError(`${what} is missing: ${cause}.`);
 }

@@ -1,7 +1,8 @@
 import type { Compat } from "../ai/compat.ts";
 import type { Api, Model, ModelCost } from "../ai/model.ts";
 import type { StreamFunction } from "../ai/request.ts";
-import { UsageError } from "../base/errors.ts";
+import { isRecord } from "../base/json.ts";
+import type { Credential } from "../config/credentials.ts";
 
 export type ModelOverride = Partial<Omit<Model, "id" | "provider" | "cost">> & { cost?: Partial<ModelCost> };
 export type ModelConfig = ModelOverride & { id: string; type?: string };
@@ -11,7 +12,7 @@ export interface ProviderConfig {
   name?: string;
   baseUrl?: string;
   api?: Api;
-  /** A literal, `$VARIABLE` or `!command`, as are the headers' values. Without one, no key is needed. */
+  /** A literal, `$VARIABLE` or `!command`, as are the headers' values. A server may need none. */
   apiKey?: string;
   headers?: Record<string, string>;
   /** Sends the key as `Authorization: Bearer` too, whatever the wire API's own header is. */
@@ -21,51 +22,20 @@ export interface ProviderConfig {
   modelOverrides?: Record<string, ModelOverride>;
   /** Answers in place of a wire API. */
   streamSimple?: StreamFunction;
-}
-
-const DEFAULTS = {
-  input: ["text"],
-  cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
-  contextWindow: 128_000,
-  maxTokens: 16_384,
-  reasoning: false,
-} satisfies Partial<Model>;
-
-/** The provider's chat models. Headers are left out: they may hold secrets, and models are shown to clients. */
-export function modelsOf(provider: string, config: ProviderConfig): Model[] {
-  const chatModels = config.models?.filter(({ type = "chat" }) => type === "chat") ?? [];
-  return chatModels.map((entry) => buildModel(provider, config, entry));
-}
-
-export function buildModel(provider: string, config: ProviderConfig, entry: ModelConfig): Model {
-  const { id, type: _type, ...own } = entry;
-  const { api, baseUrl, compat } = config;
-  const layers: ModelOverride[] = [
-    DEFAULTS,
-    { name: id, api, baseUrl, compat },
-    own,
-    config.modelOverrides?.[id] ?? {},
-  ];
-  const { headers: _headers, ...model } = layers.reduce(mergeOverride, {});
-  const missing = config.streamSimple ? undefined : (["api", "baseUrl"] as const).find((field) => !model[field]);
-  if (missing)
-    throw new UsageError(`Model "${provider}/${id}" needs "${missing}". Set it on the model or on its provider.`);
-  return { id, api: provider, baseUrl: "", ...model, provider } as Model;
-}
-
-/** The headers for one model, before their values are resolved. */
-export function headersOf(config: ProviderConfig, id: string): Record<string, string> {
-  const own = config.models?.find((model) => model.id === id)?.headers;
-  return { ...config.headers, ...own, ...config.modelOverrides?.[id]?.headers };
+  /** Asked by `ModelRuntime.refresh` for the current list of models. */
+  refreshModels?(context: {
+    credential?: Credential;
+    allowNetwork: boolean;
+    signal: AbortSignal;
+  }): Promise<ModelConfig[]>;
+  getDefaultModelId?(): string | undefined;
 }
 
 /** Objects merge field by field. Any other value replaces the earlier one. */
-function mergeOverride(base: ModelOverride, override: ModelOverride): ModelOverride {
-  const merged: Record<string, unknown> = { ...base };
+export function mergeOverride<T extends object>(base: T, override: Partial<T>): T {
+  const merged = { ...base } as Record<string, unknown>;
   for (const [field, value] of Object.entries(override)) {
-    if (value === undefined) continue;
-    const isObject = typeof value === "object" && !Array.isArray(value);
-    merged[field] = isObject ? { ...(merged[field] as object), ...value } : value;
+    if (value !== undefined) merged[field] = isRecord(value) ? { ...(merged[field] as object), ...value } : value;
   }
-  return merged;
+  return merged as T;
 }

@@ -102,9 +102,11 @@ export class Runner {
 
   async #admit(run: Run): Promise<void> {
     const { agent, models } = this.#core;
-    if (agent.state.model === NO_MODEL) throw noModelError();
+    if (agent.state.model === NO_MODEL) throw noModelError(models);
     // A fallback that cannot be used should be found now, and not in the outage that it is meant for.
     for (const model of this.#parts.fallback.models) models.assertUsable(model);
+    if (run.contract.maxCost !== undefined)
+      for (const model of [agent.state.model, ...this.#parts.fallback.models]) models.assertPriced(model);
     const { outputSchema } = run.contract;
     if (outputSchema !== undefined) {
       const { StructuredOutput } = await import("./structured-output.ts");
@@ -155,6 +157,8 @@ export class Runner {
   /** Room for a new prompt is made once the prompt is stored, so that a kill during the summary cannot lose it. */
   async #prepareRequest(run: Run): Promise<AgentRequestUpdate | undefined> {
     const { state } = this.#core.agent;
+    // The model may have been changed since the run began.
+    if (run.contract.maxCost !== undefined) this.#core.models.assertPriced(state.model);
     const before = state.messages;
     await this.#parts.recovery.makeRoom(run);
     return state.messages === before ? undefined : { context: { messages: state.messages, tools: state.tools } };

@@ -97,7 +97,9 @@ async function exchange(request: WireRequest, reading: Omit<Reading, "watchdog">
     await options.onResponse?.({ status, headers: plainHeaders(response.headers) }, model);
     if (status >= 300) {
       watchdog.restart(TRAILER_MS);
-      throw new ServerError(await readErrorBody(response), status, plainHeaders(response.headers));
+      const errorBody = await readErrorBody(response);
+      options.onErrorBody?.(errorBody, model);
+      throw new ServerError(errorBody, status, plainHeaders(response.headers));
     }
     await readAnswer(response, { ...reading, watchdog });
   } catch (error) {

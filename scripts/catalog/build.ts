@@ -1,0 +1,60 @@
+import { findProvider } from "@pydantic/genai-prices";
+import { MODEL_CONFIGS, type ModelConfig } from "llm-zoo";
+import { baseName, familyOf, newestOf, withoutDate } from "../../src/ai/catalog/ids.ts";
+import type { CatalogRow, Rates } from "../../src/ai/catalog/row.ts";
+import { listingOf } from "./prices.ts";
+import { LEFT_OUT, SOURCES, type Source } from "./sources.ts";
+
+/** llm-zoo has an entry for each way to use a model: with and without thinking, and at dearer service tiers. */
+const ZOO = Object.values(MODEL_CONFIGS)
+  .filter((entry) => !entry.serviceTier && !entry.capabilities.reasoningMode && !entry.baseUrl)
+  .map((entry) => ({ ...entry, id: withoutDate(entry.fullName) }));
+
+export function buildCatalog(): Record<string, CatalogRow[]> {
+  return Object.fromEntries(Object.entries(SOURCES).map(([provider, source]) => [provider, rowsOf(provider, source)]));
+}
+
+function rowsOf(provider: string, source: Source): CatalogRow[] {
+  const names = new Map<string, string>();
+  for (const entry of ZOO) {
+    const isCurrent = entry.provider === source.zoo && !entry.retired && !entry.openRouterOnly;
+    if (isCurrent) names.set(entry.id, entry.label.replace(/ \(.*/, ""));
+  }
+  const priced = source.prices ? (findProvider({ providerId: source.prices })?.models ?? []) : [];
+  for (const { id, name, deprecated } of priced) {
+    if (source.take?.test(id) && !deprecated) names.set(id, name ?? id);
+  }
+  const rows = [...names].flatMap(([id, name]) => (LEFT_OUT.test(id) ? [] : rowOf(source, id, name)));
+  if (rows.length === 0) throw new Error(`The catalog's sources have no model for ${provider}. Check sources.ts.`);
+  return rows;
+}
+
+/** Nothing, when the sources lack the model's price or size. */
+function rowOf(source: Source, id: string, name: string): CatalogRow[] {
+  const same = ZOO.filter((entry) => baseName(entry.id) === baseName(id));
+  const own = same.find(({ provider }) => provider === source.zoo);
+  const listing = source.prices ? listingOf(source.prices, id) : undefined;
+  const contextWindow = listing?.contextWindow ?? own?.contextWindow;
+  const rates = listing?.rates ?? (own && zooRates(own));
+  if (!contextWindow || !rates || (same.length > 0 && same.every(({ retired }) => retired))) return [];
+
+  const kin = same.length > 0 ? same : predecessorOf(id);
+  const has = (ability: "supportsReasoning" | "supportsVision"): 0 | 1 =>
+    kin.some(({ capabilities }) => capabilities[ability]) ? 1 : 0;
+  // An output limit as large as the context says only that there is none.
+  const maxTokens = kin.map((entry) => entry.maxOutputTokens).find((limit) => limit < contextWindow) ?? 0;
+  const tiers = listing?.tiers.filter(([start]) => start < contextWindow) ?? [];
+  return [[id, name, contextWindow, maxTokens, has("supportsReasoning"), has("supportsVision"), rates, ...tiers]];
+}
+
+/** A model that is newer than llm-zoo can do what the last of its family could. */
+function predecessorOf(id: string): ModelConfig[] {
+  const family = ZOO.filter((entry) => familyOf(entry.id) === familyOf(id));
+  const last = newestOf(family);
+  return last && newestOf([last, { id }])?.id === id ? family.filter((entry) => entry.id === last.id) : [];
+}
+
+function zooRates({ inputPrice, outputPrice, capabilities }: ModelConfig): Rates {
+  const cacheRead = Number((inputPrice * capabilities.cacheDiscountFactor).toPrecision(6));
+  return [inputPrice, outputPrice, cacheRead, inputPrice];
+}

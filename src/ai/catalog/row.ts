@@ -1,0 +1,15 @@
+/** Dollars per million tokens. */
+export type Rates = [input: number, output: number, cacheRead: number, cacheWrite: number];
+
+/** A model as the build stores it. Tuples keep the bundle small. */
+export type CatalogRow = [
+  id: string,
+  name: string,
+  contextWindow: number,
+  /** 0 when the sources give none. */
+  maxTokens: number,
+  reasoning: 0 | 1,
+  images: 0 | 1,
+  rates: Rates,
+  ...tiers: [inputTokensAbove: number, ...Rates][],
+];

@@ -1,0 +1,49 @@
+// What the catalog's sources do not say. These rules also reach an id that is newer than the catalog.
+import { claudeFamily, geminiFamily, gptFamily } from "../families.ts";
+import { type Model, THINKING_LEVELS } from "../model.ts";
+import { baseName } from "./ids.ts";
+
+type Traits = Partial<Pick<Model, "reasoning" | "input" | "thinkingLevelMap" | "compat">>;
+
+/** A model that has just these levels. `none` is `off`, for a provider that wants that word sent. */
+function levels(names: string): Traits {
+  const offered = names.split(" ");
+  const entries = THINKING_LEVELS.flatMap((level): [string, string | null][] => {
+    if (level === "off" && offered.includes("none")) return [[level, "none"]];
+    if (!offered.includes(level)) return [[level, null]];
+    return level === "off" ? [] : [[level, level]];
+  });
+  return { reasoning: true, thinkingLevelMap: Object.fromEntries(entries) };
+}
+
+/** For families that have no wire API of their own. The first row that fits a model's base name gives its levels. */
+const LEVELS: [RegExp, string][] = [
+  [/^gpt-oss/, "low medium high"],
+  [/^kimi-k2-7/, "minimal low medium high"],
+  [/^grok-4-3$/, "none low medium high xhigh"],
+  [/^grok-(4-[5-9]$|[5-9])/, "low medium high xhigh"],
+  [/^deepseek-(v4-)?flash/, "off low high max"],
+  [/^deepseek-v4-pro/, "off high max"],
+  [/^kimi-k3|^glm-5-3/, "low high max"],
+  [/^muse-spark/, "minimal low medium high xhigh"],
+];
+
+/** Every row that fits `provider/base-name` applies. */
+const QUIRKS: [RegExp, Traits][] = [
+  [/\/(claude-|gemini-|gpt-(4o|4-1|[5-9]))/, { input: ["text", "image"] }],
+  [/^xai\/grok-(4-[3-9]$|[5-9])/, { compat: { supportsReasoningEffort: true } }],
+  [/^openrouter\/claude-/, { compat: { cacheControlFormat: "anthropic" } }],
+  [/^(moonshotai|zai)[^/]*\/(kimi-k3|glm-5-3)/, { compat: { supportsReasoningEffort: true } }],
+];
+
+export function familyTraits(provider: string, id: string): Traits {
+  const name = baseName(id);
+  const offered = LEVELS.find(([pattern]) => pattern.test(name))?.[1];
+  const thinkingLevelMap = [claudeFamily, geminiFamily, gptFamily].map((family) => family(id).levels).find(Boolean);
+  let traits = offered ? levels(offered) : { ...(thinkingLevelMap && { reasoning: true, thinkingLevelMap }) };
+  for (const [pattern, { compat, ...rest }] of QUIRKS) {
+    if (!pattern.test(`${provider}/${name}`)) continue;
+    traits = { ...traits, ...rest, ...(compat && { compat: { ...traits.compat, ...compat } }) };
+  }
+  return traits;
+}

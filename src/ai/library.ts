@@ -1,0 +1,69 @@
+// Models without a `ModelRuntime`: keys come from the options or the environment, and no file is read.
+import type { TUnsafe } from "typebox";
+import { UsageError } from "../base/errors.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { type ProviderStreamOptions, toSimpleOptions } from "./api-options.ts";
+import { type ApiProvider, registeredApis } from "./api-registry.ts";
+import { findModel, getProviders, unlistedModel } from "./catalog/catalog.ts";
+import type { AssistantMessageEventStream } from "./event-stream.ts";
+import { classify, ServerError } from "./failure.ts";
+import type { AssistantMessage } from "./messages.ts";
+import type { Api, Model } from "./model.ts";
+import { PROVIDERS } from "./providers/table.ts";
+import type { Context } from "./request.ts";
+import { builtInApis, streamBuiltIn, streamWithEnvKey } from "./stream.ts";
+
+/** A built-in provider's model. One that the catalog lacks has default limits and no price. */
+export function getModel(provider: string, id: string): Model {
+  if (!PROVIDERS.has(provider))
+    throw new UsageError(`Unknown provider "${provider}".${didYouMean(provider, getProviders())}`);
+  return findModel(provider, id) ?? unlistedModel(provider, id);
+}
+
+export function stream(model: Model, context: Context, options?: ProviderStreamOptions): AssistantMessageEventStream {
+  return streamWithEnvKey(model, context, toSimpleOptions(options), "stream");
+}
+
+export function complete(model: Model, context: Context, options?: ProviderStreamOptions): Promise<AssistantMessage> {
+  return stream(model, context, options).result();
+}
+
+export function getApiProviders(): ApiProvider[] {
+  const all = [...builtInApis().map(builtInApi), ...registeredApis()];
+  return [...new Map(all.map((provider) => [provider.api, provider])).values()];
+}
+
+export function getApiProvider(api: Api): ApiProvider | undefined {
+  return getApiProviders().find((provider) => provider.api === api);
+}
+
+// A provider of your own can hand its requests on to one of these.
+export const anthropicMessagesApi = (): ApiProvider => builtInApi("anthropic-messages");
+export const googleGenerativeAIApi = (): ApiProvider => builtInApi("google-generative-ai");
+export const openAICompletionsApi = (): ApiProvider => builtInApi("openai-completions");
+export const openAIResponsesApi = (): ApiProvider => builtInApi("openai-responses");
+
+function builtInApi(api: Api): ApiProvider {
+  return {
+    api,
+    stream: (model, context, options) => streamBuiltIn({ ...model, api }, context, toSimpleOptions(options)),
+    streamSimple: (model, context, options) => streamBuiltIn({ ...model, api }, context, options),
+  };
+}
+
+/** Whether the conversation did not fit. Given `contextWindow`, it also notices a server that cut it in silence. */
+export function isContextOverflow(message: AssistantMessage, contextWindow = Infinity): boolean {
+  const { stopReason, usage, errorMessage } = message;
+  if (stopReason !== "error") return usage.input + usage.cacheRead + usage.cacheWrite > contextWindow;
+  const failure =
+    message.failure ?? classify(new ServerError(errorMessage), unlistedModel(message.provider, message.model));
+  return failure.kind === "overflow";
+}
+
+/** A schema for one of several strings, in the form that every provider accepts. */
+export function StringEnum<const T extends readonly string[]>(
+  values: T,
+  options: { description?: string; default?: T[number] } = {},
+): TUnsafe<T[number]> {
+  return { type: "string", enum: [...values], ...options } as unknown as TUnsafe<T[number]>;
+}

@@ -1,0 +1,77 @@
+import type { Diagnostic } from "../base/diagnostic.ts";
+import { UsageError } from "../base/errors.ts";
+import type { SettingsManager } from "../config/settings-manager.ts";
+import { findModelByName, findProvider, type NamedModel, type ScopedModel, splitLevel } from "../models/model-name.ts";
+import type { ModelRuntime } from "../models/model-runtime.ts";
+import { resolveModelScopeWithDiagnostics } from "../models/model-scope.ts";
+import type { Flags } from "./flags.ts";
+
+/** The provider that `--base-url` makes. No variable belongs to it, so no other provider's key can reach it. */
+const AT_BASE_URL = "base-url";
+
+export interface ModelChoice extends Partial<ScopedModel> {
+  scopedModels: ScopedModel[];
+  diagnostics: Diagnostic[];
+}
+
+/** What the flags, and the `enabledModels` setting, ask for. */
+export async function chooseModels(
+  flags: Flags,
+  runtime: ModelRuntime,
+  settings: SettingsManager,
+): Promise<ModelChoice> {
+  const key = flags["api-key"];
+  if (key === "") throw new UsageError("--api-key is empty.");
+  const named = await namedModel(flags, runtime, settings.current.httpProxy);
+  if (key) {
+    const [first] = flags.models ?? [];
+    const owner = named ?? (first && findModelByName(runtime, first, undefined, { inlineApiKey: true }));
+    if (!owner) throw new UsageError("--api-key needs --model.");
+    await runtime.setRuntimeApiKey(owner.model.provider, key);
+  }
+  const patterns = flags.models ?? settings.current.enabledModels ?? [];
+  const { scopedModels, diagnostics: unmatched } = await resolveModelScopeWithDiagnostics(patterns, runtime);
+  if (flags.models && unmatched[0]) throw new UsageError(`--models: ${unmatched[0].message}`);
+  const warnings = [
+    ...unmatched.map(({ message }) => `enabledModels: ${message}`),
+    ...(named?.warning ? [named.warning] : []),
+  ];
+  return {
+    model: named?.model,
+    thinkingLevel: flags.thinking ?? named?.thinkingLevel,
+    scopedModels,
+    diagnostics: warnings.map((message) => ({ type: "warning", message })),
+  };
+}
+
+async function namedModel(flags: Flags, runtime: ModelRuntime, proxy?: string): Promise<NamedModel | undefined> {
+  const { model: name, "base-url": address, "api-key": apiKey } = flags;
+  let id = flags.provider === undefined ? undefined : findProvider(runtime, flags.provider);
+  if (address !== undefined && id) runtime.registerProvider(id, { baseUrl: checkedUrl(address).href });
+  else if (address !== undefined) {
+    id = AT_BASE_URL;
+    const url = checkedUrl(address);
+    if (url.pathname === "/") url.pathname = "/v1";
+    // The name is the server's own id, word for word: `openai/gpt-oss-20b` does not name OpenAI here.
+    const models = name?.trim() ? [{ id: splitLevel(name).stem }] : undefined;
+    runtime.registerProvider(id, { api: "openai-completions", baseUrl: url.href, models });
+  }
+  if (name !== undefined) return findModelByName(runtime, name, id, { inlineApiKey: apiKey !== undefined });
+  if (id === undefined) return undefined;
+
+  const provider = runtime.getProvider(id);
+  const model = provider?.getDefaultModel();
+  if (model && (provider?.builtIn || address)) return { model };
+  if (model || !provider?.baseUrl || provider.builtIn?.keyVariables) throw new UsageError("--provider needs --model.");
+  const { servedModels } = await import("../models/served-models.ts");
+  const models = await servedModels(provider.baseUrl, (await runtime.getAuth(id, { apiKey }))?.auth ?? {}, proxy);
+  runtime.registerProvider(id, { models });
+  const [first] = runtime.getModels(id);
+  const warning = `The server has ${models.length} models, and the first is used: ${first?.id}. Choose with --model.`;
+  return first && { model: first, warning: models.length > 1 ? warning : undefined };
+}
+
+function checkedUrl(address: string): URL {
+  if (/^https?:\/\//i.test(address) && URL.canParse(address)) return new URL(address);
+  throw new UsageError("--base-url must start with http:// or https://, as in http://localhost:8080/v1.");
+}

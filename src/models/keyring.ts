@@ -1,0 +1,170 @@
+import { findEnvKeys, type ProviderEnv } from "../ai/providers/env-keys.ts";
+import { UsageError } from "../base/errors.ts";
+import { isRecord } from "../base/json.ts";
+import { configValueIsSet, configValueVariables } from "../config/config-value.ts";
+import { type Credential, type CredentialStore, FileCredentialStore, readCredentials } from "../config/credentials.ts";
+import type { Provider } from "./provider.ts";
+import { SecretValues, unresolved } from "./secret-values.ts";
+
+export interface AuthStatus {
+  /** Whether the provider has a key, or needs none. */
+  configured: boolean;
+  source?: "runtime" | "stored" | "models_json_key" | "models_json_command" | "environment";
+  /** Where the key comes from, for people to read. Never the key. */
+  label?: string;
+}
+
+export interface AuthResult {
+  auth: { apiKey?: string; headers?: Record<string, string> };
+  env?: ProviderEnv;
+  source?: string;
+}
+
+interface Key extends Required<Omit<AuthStatus, "configured">> {
+  /** A literal, `$VARIABLE` or `!command`. */
+  value: string;
+}
+
+/** Finds each provider's key: this runtime's own, else the stored one, else the configured one, else the variable. */
+export class Keyring {
+  readonly store: CredentialStore;
+  readonly secrets = new SecretValues();
+  readonly #runtimeKeys = new Map<string, string>();
+  #stored: Map<string, Credential>;
+
+  constructor(store: CredentialStore | string) {
+    this.store = typeof store === "string" ? new FileCredentialStore(store) : store;
+    this.#stored = typeof store === "string" ? readCredentials(store) : new Map();
+  }
+
+  /** Reads the store again, which another process may have changed. */
+  async reload(only?: string): Promise<void> {
+    const listed = only ? [] : await this.store.list();
+    for (const id of new Set(only ? [only] : [...this.#stored.keys(), ...listed.map(({ providerId }) => providerId)])) {
+      const credential = await this.store.read(id);
+      if (credential) this.#stored.set(id, credential);
+      else this.#stored.delete(id);
+    }
+  }
+
+  setRuntimeKey(id: string, key: string | undefined): void {
+    if (key === undefined) this.#runtimeKeys.delete(id);
+    else this.#runtimeKeys.set(id, key);
+  }
+
+  async save(id: string, key: string): Promise<Credential> {
+    const entry = { type: "api_key", key: asLiteral(key) } as const;
+    await this.store.modify(id, async (current) => {
+      refuseSubscription(id, current);
+      return { ...(isRecord(current) && current), ...entry };
+    });
+    await this.reload(id);
+    return entry;
+  }
+
+  /** Whether there was a key to remove. */
+  async remove(id: string): Promise<boolean> {
+    const current = await this.store.read(id);
+    refuseSubscription(id, current);
+    if (current) await this.store.delete(id);
+    this.#stored.delete(id);
+    return !!current;
+  }
+
+  /** Runs no command. */
+  status(provider: Provider): AuthStatus {
+    const key = this.#find(provider);
+    if (this.#isMalformed(provider.id)) return { configured: false };
+    if (!key) return { configured: !provider.builtIn?.keyVariables };
+    const env = this.envOf(provider.id);
+    const isSet = configValueIsSet(key.value, env ? { ...process.env, ...env } : process.env);
+    return isSet ? { configured: true, source: key.source, label: key.label } : { configured: false };
+  }
+
+  /** Throws a `UsageError` that says how to give the provider a key, if it lacks one. */
+  assertConfigured(provider: Provider): void {
+    if (this.status(provider).configured) return;
+    const { id } = provider;
+    if (this.#isMalformed(id))
+      throw new UsageError(`The entry "${id}" in auth.json must look like {"type": "api_key", "key": "…"}.`);
+    const key = this.#find(provider);
+    if (key) throw unresolved(`The key of "${id}" in ${key.label}`, key.value, this.envOf(id));
+    const variable = provider.builtIn?.keyVariables?.[0];
+    throw new UsageError(
+      this.#stored.get(id)?.type === "oauth"
+        ? `"${id}" has only a subscription sign-in, which Pinion cannot use. Set ${variable} to an API key.`
+        : `"${id}" has no key. Set ${variable}, or run pinion auth login ${id}.`,
+    );
+  }
+
+  /** The key and headers for a request. `given` is the caller's own key. */
+  async resolve(provider: Provider, modelId?: string, given?: string): Promise<AuthResult> {
+    const { id } = provider;
+    if (given === undefined) {
+      await this.reload(id);
+      this.assertConfigured(provider);
+    }
+    const env = this.envOf(id);
+    const key = given === undefined ? this.#find(provider) : undefined;
+    const apiKey =
+      given ?? (key && (await this.secrets.resolve(id, `The key of "${id}" in ${key.label}`, key.value, env)));
+    const headers: Record<string, string> = {};
+    if (provider.config.authHeader && apiKey) headers.authorization = `Bearer ${apiKey}`;
+    for (const [name, value] of Object.entries(provider.getHeaders(modelId))) {
+      headers[name] = await this.secrets.resolve(id, `The header ${name} of "${id}"`, value, env);
+    }
+    return { auth: { apiKey, headers }, env, source: key?.label };
+  }
+
+  envOf(id: string): ProviderEnv | undefined {
+    const stored = this.#stored.get(id);
+    return stored?.type === "api_key" ? stored.env : undefined;
+  }
+
+  subscriptions(): string[] {
+    return [...this.#stored].flatMap(([id, { type }]) => (type === "oauth" ? [id] : []));
+  }
+
+  /** Every key as it is written, whether or not it is the one in use. */
+  written(): string[] {
+    const stored = [...this.#stored.values()].flatMap(({ key }) => (typeof key === "string" ? [key] : []));
+    return [...stored, ...this.#runtimeKeys.values()];
+  }
+
+  variables(): string[] {
+    return [...this.#stored.values()].flatMap(({ key }) => (typeof key === "string" ? configValueVariables(key) : []));
+  }
+
+  /** A key that is named but unset does not give way to the next: that one may be for another account or address. */
+  #find({ id, config }: Provider): Key | undefined {
+    const own = this.#runtimeKeys.get(id);
+    if (own) return { source: "runtime", label: "this run", value: asLiteral(own) };
+    const stored = this.#stored.get(id);
+    if (stored?.type === "api_key" && typeof stored.key === "string" && stored.key)
+      return { source: "stored", label: "auth.json", value: stored.key };
+    if (config.apiKey) {
+      const source = config.apiKey.startsWith("!") ? "models_json_command" : "models_json_key";
+      return { source, label: "models.json", value: config.apiKey };
+    }
+    const [variable] = findEnvKeys(id, this.envOf(id)) ?? [];
+    return variable ? { source: "environment", label: variable, value: `$${variable}` } : undefined;
+  }
+
+  #isMalformed(id: string): boolean {
+    const stored = this.#stored.get(id);
+    if (!stored || stored.type === "oauth" || this.#runtimeKeys.has(id)) return false;
+    return stored.type !== "api_key" || (stored.env ? !isRecord(stored.env) : typeof stored.key !== "string");
+  }
+}
+
+/** So that a key is never read as a variable or run as a command. */
+function asLiteral(key: string): string {
+  return key.replace(/\$|^!/g, "$$$&");
+}
+
+function refuseSubscription(id: string, current: Credential | undefined): void {
+  if (current?.type !== "oauth") return;
+  throw new UsageError(
+    `auth.json holds a subscription sign-in for "${id}", which Pinion leaves alone. Sign out with Pi first, or give the key in the provider's variable.`,
+  );
+}

@@ -1,0 +1,107 @@
+import type { ProviderStreamOptions } from "../ai/api-options.ts";
+import type { AssistantMessageEventStream } from "../ai/event-stream.ts";
+import type { AssistantMessage } from "../ai/messages.ts";
+import type { Model } from "../ai/model.ts";
+import type { Context, StreamOptions } from "../ai/request.ts";
+import { messageOf } from "../base/errors.ts";
+import type { AuthResult, AuthStatus } from "./keyring.ts";
+import type { ModelsRefreshOptions, ModelsRefreshResult } from "./model-access.ts";
+import type { ModelRuntime } from "./model-runtime.ts";
+import type { Provider } from "./provider.ts";
+import type { ProviderConfig } from "./provider-config.ts";
+
+export type ResolvedRequestAuth =
+  ({ ok: true } & AuthResult["auth"] & Pick<AuthResult, "env">) | { ok: false; error: string };
+
+/** A `ModelRuntime` under the names that Pi's extensions use. */
+export class ModelRegistry {
+  readonly #runtime: ModelRuntime;
+
+  constructor(runtime: ModelRuntime) {
+    this.#runtime = runtime;
+  }
+
+  getAll(): Model[] {
+    return [...this.#runtime.getModels()];
+  }
+
+  getAvailable(): Model[] {
+    return [...this.#runtime.getAvailableSnapshot()];
+  }
+
+  find(provider: string, modelId: string): Model | undefined {
+    return this.#runtime.getModel(provider, modelId);
+  }
+
+  getProvider(provider: string): Provider | undefined {
+    return this.#runtime.getProvider(provider);
+  }
+
+  getProviderDisplayName(provider: string): string {
+    return this.getProvider(provider)?.name ?? provider;
+  }
+
+  hasConfiguredAuth(model: Model): boolean {
+    return this.#runtime.hasConfiguredAuth(model.provider);
+  }
+
+  /** Never, since Pinion uses API keys alone. */
+  isUsingOAuth(_model: Model): boolean {
+    return false;
+  }
+
+  getProviderAuthStatus(provider: string): AuthStatus {
+    return this.#runtime.getProviderAuthStatus(provider);
+  }
+
+  getProviderAuth(provider: string): Promise<AuthResult | undefined> {
+    return this.#runtime.getAuth(provider);
+  }
+
+  async getApiKeyForProvider(provider: string): Promise<string | undefined> {
+    return (await this.getProviderAuth(provider).catch(() => undefined))?.auth.apiKey;
+  }
+
+  getApiKeyAndHeaders(model: Model): Promise<ResolvedRequestAuth> {
+    return this.#runtime.requireAuth(model.provider, model.id).then(
+      ({ auth, env }) => ({ ok: true, ...auth, env }),
+      (thrown: unknown) => ({ ok: false, error: messageOf(thrown) }),
+    );
+  }
+
+  stream(model: Model, context: Context, options?: ProviderStreamOptions): AssistantMessageEventStream {
+    return this.#runtime.stream(model, context, options);
+  }
+
+  streamSimple(model: Model, context: Context, options?: StreamOptions): AssistantMessageEventStream {
+    return this.#runtime.streamSimple(model, context, options);
+  }
+
+  complete(model: Model, context: Context, options?: ProviderStreamOptions): Promise<AssistantMessage> {
+    return this.#runtime.complete(model, context, options);
+  }
+
+  registerProvider(provider: string, config: ProviderConfig): void {
+    this.#runtime.registerProvider(provider, config);
+  }
+
+  unregisterProvider(provider: string): void {
+    this.#runtime.unregisterProvider(provider);
+  }
+
+  getRegisteredProviderIds(): readonly string[] {
+    return this.#runtime.getRegisteredProviderIds();
+  }
+
+  getRegisteredProviderConfig(provider: string): ProviderConfig | undefined {
+    return this.#runtime.getRegisteredProviderConfig(provider);
+  }
+
+  refresh(options?: ModelsRefreshOptions): Promise<ModelsRefreshResult> {
+    return this.#runtime.refresh(options);
+  }
+
+  getError(): string | undefined {
+    return this.#runtime.getError();
+  }
+}

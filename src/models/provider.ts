@@ -1,0 +1,102 @@
+import { findModel, getModels, modelDefaults, unlistedModel } from "../ai/catalog/catalog.ts";
+import { familyOf, newestOf } from "../ai/catalog/ids.ts";
+import type { Model } from "../ai/model.ts";
+import { type BuiltInProvider, PROVIDERS } from "../ai/providers/table.ts";
+import { UsageError } from "../base/errors.ts";
+import { type ModelConfig, type ModelOverride, mergeOverride, type ProviderConfig } from "./provider-config.ts";
+
+/** A provider as it stands: what is built in, under what `models.json` says, under what a program registered. */
+export class Provider {
+  readonly id: string;
+  readonly name: string;
+  readonly builtIn: BuiltInProvider | undefined;
+  // Private, so that logging a provider shows no key.
+  readonly #config: ProviderConfig;
+  readonly #keepsCatalog: boolean;
+  #models: Model[] | undefined;
+
+  constructor(id: string, file: ProviderConfig = {}, registered: ProviderConfig = {}) {
+    this.id = id;
+    this.builtIn = PROVIDERS.get(id);
+    this.#config = mergeOverride(file, registered);
+    this.#keepsCatalog = !registered.models;
+    this.name = this.#config.name ?? this.builtIn?.name ?? id;
+    // A model without an address is refused now. The catalog, which has no such fault, waits for its first use.
+    if (!this.builtIn) this.getModels();
+  }
+
+  get config(): ProviderConfig {
+    return this.#config;
+  }
+
+  get baseUrl(): string | undefined {
+    return this.#config.baseUrl ?? this.builtIn?.baseUrl;
+  }
+
+  getModels(): readonly Model[] {
+    if (this.#models) return this.#models;
+    const listed = this.#keepsCatalog ? getModels(this.id).map((model) => this.#configure(model)) : [];
+    const entries = this.#config.models?.filter(({ type = "chat" }) => type === "chat") ?? [];
+    const own = entries.map((entry) => this.#build(entry));
+    this.#models = [...new Map([...listed, ...own].map((model) => [model.id, model])).values()];
+    return this.#models;
+  }
+
+  getModel(id: string): Model | undefined {
+    const listed = this.getModels().find((model) => model.id === id);
+    const dated = listed || !this.#keepsCatalog ? undefined : findModel(this.id, id);
+    return listed ?? (dated && this.#configure(dated));
+  }
+
+  /** A model that the provider does not list, with the provider's defaults. */
+  getUnlistedModel(id: string): Model {
+    return this.#build({ id });
+  }
+
+  /** What is used when only the provider is known. A model that the user listed comes before the catalog's. */
+  getDefaultModel(): Model | undefined {
+    const chosen = this.#config.getDefaultModelId?.() ?? this.#config.models?.[0]?.id;
+    const family = this.builtIn?.defaultFamily;
+    const models = this.getModels();
+    return (
+      models.find(({ id }) => id === chosen) ??
+      newestOf(models.filter(({ id }) => familyOf(id) === family)) ??
+      models[0]
+    );
+  }
+
+  /** The headers for one model, before their values are resolved. */
+  getHeaders(id?: string): Record<string, string> {
+    const { headers, models, modelOverrides } = this.#config;
+    const own = models?.find((model) => model.id === id)?.headers;
+    return { ...headers, ...own, ...(id && modelOverrides?.[id]?.headers) };
+  }
+
+  /** Whether a price was given for the model, be it zero. */
+  statesCost(id: string): boolean {
+    const { models, modelOverrides } = this.#config;
+    return !!(modelOverrides?.[id]?.cost ?? models?.find((model) => model.id === id)?.cost);
+  }
+
+  #build({ id, type: _type, ...own }: ModelConfig): Model {
+    const base = this.builtIn
+      ? (findModel(this.id, id) ?? unlistedModel(this.id, id))
+      : { ...modelDefaults(), id, name: id };
+    const model = this.#configure(base, own);
+    const needsAddress = !this.builtIn && !this.#config.streamSimple;
+    const missing = needsAddress && (["api", "baseUrl"] as const).find((field) => !model[field]);
+    if (missing)
+      throw new UsageError(`Model "${this.id}/${id}" needs "${missing}". Set it on the model or on its provider.`);
+    return { ...model, api: model.api ?? this.id, baseUrl: model.baseUrl ?? "" };
+  }
+
+  /** Headers are left out: they may hold secrets, and models are shown to clients. */
+  #configure(base: ModelOverride & { id: string }, own: ModelOverride = {}): Model {
+    const { api, baseUrl, compat, modelOverrides } = this.#config;
+    const layers: ModelOverride[] = [{ api, baseUrl, compat }, own, modelOverrides?.[base.id] ?? {}];
+    // A price of the user's own must not give way to the catalog's tiers in a long conversation.
+    const repriced = layers.some(({ cost }) => cost) && { cost: { ...base.cost, tiers: undefined } };
+    const { headers: _headers, ...model } = layers.reduce(mergeOverride, { ...base, ...repriced });
+    return { ...model, id: base.id, provider: this.id } as Model;
+  }
+}

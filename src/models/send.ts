@@ -1,0 +1,48 @@
+import { deferStream } from "../ai/defer-stream.ts";
+import type { AssistantMessageEventStream } from "../ai/event-stream.ts";
+import type { AssistantMessage } from "../ai/messages.ts";
+import type { Model } from "../ai/model.ts";
+import { atAccountAddress } from "../ai/providers/azure.ts";
+import type { Context, StreamFunction, StreamOptions } from "../ai/request.ts";
+import { streamOverApi } from "../ai/stream.ts";
+import { normalizeContext } from "../ai/transcript.ts";
+import type { Keyring } from "./keyring.ts";
+import type { Provider } from "./provider.ts";
+
+export interface Route {
+  provider: Provider;
+  keys: Keyring;
+  /** Wraps the request, given the secrets that it carries. */
+  observe(stream: StreamFunction, secrets: string[]): StreamFunction;
+}
+
+/** Streams one reply, with the provider's key and headers. */
+export function send(
+  { provider, keys, observe }: Route,
+  model: Model,
+  context: Context,
+  options: StreamOptions,
+): AssistantMessageEventStream {
+  const open = async (): Promise<AssistantMessageEventStream> => {
+    const { auth, env } = await keys.resolve(provider, model.id, options.apiKey);
+    const headers = { ...auth.headers, ...options.headers };
+    const values = Object.values({ ...model.headers, ...headers }).map((value) => value?.replace(/^\w+ +/, "") ?? "");
+    const stream = observe(streamOf(provider, model), [auth.apiKey?.trim() ?? "", ...values]);
+    return stream(atAccountAddress(model, env), context, { ...options, apiKey: auth.apiKey, headers });
+  };
+  // A token from a command expires. When a kept one is rejected, the command runs again, once.
+  let mayBeStale = keys.secrets.has(provider.id);
+  return deferStream(model, options, open, ({ failure }: AssistantMessage): boolean => {
+    if (failure?.kind !== "auth") return false;
+    keys.secrets.forget(provider.id);
+    const again = mayBeStale;
+    mayBeStale = false;
+    return again;
+  });
+}
+
+function streamOf({ config }: Provider, model: Model): StreamFunction {
+  const { streamSimple, api = model.api } = config;
+  if (!streamSimple || api !== model.api) return streamOverApi;
+  return (asked, context, options) => streamSimple(asked, normalizeContext(context), options);
+}
