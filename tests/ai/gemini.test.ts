@@ -86,6 +86,7 @@ test("an answer is continued with its token", async () => {
 });
 
 test.each([
+  [stream({ finishReason: "FUNCTION_CALL" }, { functionCall: { name: "read" } }), "toolUse"],
   [stream({ finishReason: "MAX_TOKENS" }), "length"],
   [stream({ finishReason: "IMAGE_SAFETY" }), "refusal"],
   [events({ promptFeedback: { blockReason: "OTHER" } }), "refusal"],

@@ -7,6 +7,8 @@ import { endedEarly, refusal, unusableStop } from "../stops.ts";
 import { toolNamed } from "../tool-schema.ts";
 import { tokenCount } from "../usage.ts";
 
+/** Gemini itself says only the first. */
+const FINISHED = ["STOP", "FUNCTION_CALL"];
 const CUT_SHORT = ["MAX_TOKENS", "CONTINUATION"];
 const REFUSED = /SAFETY|RECITATION|PROHIBITED_CONTENT|BLOCKLIST|SPII/;
 /** Slips of the model, which another try may not repeat. */
@@ -53,7 +55,7 @@ export class GeminiReader implements EventReader {
     const reason = this.#reason;
     if (!reason) throw endedEarly(provider);
     if (this.#blocked || REFUSED.test(reason)) throw refusal(reason);
-    if (reason === "STOP") this.#reply.finish();
+    if (FINISHED.includes(reason)) this.#reply.finish();
     else if (CUT_SHORT.includes(reason)) this.#reply.finish("length");
     else throw unusableStop(provider, reason, SLIPS.includes(reason));
   }

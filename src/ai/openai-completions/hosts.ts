@@ -36,6 +36,7 @@ export type Server =
   | "cerebras"
   | "together"
   | "nvidia"
+  | "baseten"
   | "xiaomi"
   | "vllm"
   | "sglang"
@@ -76,7 +77,12 @@ export const SERVER_COMPAT: Readonly<Record<Server, Compat>> = {
   cerebras: { supportsStore: false, reasoningEffortMap: { minimal: "low" } },
   together: { ...CLASSIC, thinkingFormat: "together", supportsReasoningEffort: false },
   nvidia: { ...CLASSIC, supportsReasoningEffort: false },
-  xiaomi: { thinkingFormat: "deepseek", requiresReasoningContentOnAssistantMessages: true },
+  baseten: CLASSIC,
+  xiaomi: {
+    supportsReasoningEffort: false,
+    thinkingFormat: "deepseek",
+    requiresReasoningContentOnAssistantMessages: true,
+  },
   vllm: TEMPLATED,
   sglang: TEMPLATED,
   llamacpp: TEMPLATED,
@@ -105,6 +111,7 @@ const DOMAINS: Record<string, Server> = {
   "together.ai": "together",
   "together.xyz": "together",
   "api.nvidia.com": "nvidia",
+  "baseten.co": "baseten",
   "xiaomimimo.com": "xiaomi",
 };
 /** By the letters of a provider's id, for a local server, or a hosted one behind a proxy. */
