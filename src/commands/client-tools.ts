@@ -1,6 +1,7 @@
 import { PinionError, UsageError } from "../base/errors.ts";
 import { uuidv7 } from "../base/ids.ts";
 import type { JsonObject } from "../base/json.ts";
+import { inCurrentDialect } from "../base/schema-walk.ts";
 import { DEFAULT_TOOL_TIMEOUT_MS } from "../protocol/commands/tools.ts";
 import type { RpcClientEvent, RpcToolRequest } from "../protocol/events.ts";
 import type { RpcParams, RpcToolDeclaration } from "../protocol/types.ts";
@@ -85,7 +86,7 @@ export class ClientTools {
       name,
       label: name,
       description,
-      parameters: { type: "object", ...parameters },
+      parameters: { type: "object", ...inCurrentDialect(parameters) },
       execute: async (toolCallId, args: JsonObject, signal) => {
         const request = { type: "tool_request", id: uuidv7(), toolCallId, toolName: name, args } as const;
         const outcome = await this.#calls.ask(request, timeoutMs, signal);

@@ -3,6 +3,7 @@ import { contentText } from "../ai/messages.ts";
 import { isRecord } from "../base/json.ts";
 import { schemaProblems } from "../base/schema.ts";
 import { assertValidSchema } from "../base/schema-check.ts";
+import { inCurrentDialect, subschemas } from "../base/schema-walk.ts";
 import type { CustomMessage } from "../history/messages.ts";
 import { type AnyToolDefinition, textResult } from "../tools/definition.ts";
 
@@ -17,8 +18,9 @@ export class StructuredOutput {
   #misses = 0;
   #lastMiss = "";
 
-  constructor(schema: object | boolean) {
-    assertValidSchema(schema, "The output schema");
+  constructor(written: object | boolean) {
+    assertValidSchema(written, "The output schema");
+    const schema = inCurrentDialect(written);
     const isWrapped = !fitsAsParameters(schema);
     const resultIn = (args: unknown): unknown => (isWrapped && isRecord(args) ? args[FIELD] : args);
     this.tool = {
@@ -30,8 +32,8 @@ export class StructuredOutput {
       parameters: isWrapped ? wrap(schema) : schema,
       // Checked as given, before the loop would coerce it: a program is promised what the model really said.
       prepareArguments(given) {
-        const values = Object.values(given as object);
-        const args = (isWrapped && values.length === 1 ? { [FIELD]: values[0] } : given) as Record<string, unknown>;
+        const sent = given as Record<string, unknown>;
+        const args = isWrapped ? { [FIELD]: intendedResult(schema, sent) } : sent;
         const problems =
           resultIn(args) === undefined ? [`"${FIELD}" is missing`] : schemaProblems(schema, resultIn(args));
         if (problems.length > 0) throw new Error(`The result does not fit the schema: ${problems.join("; ")}.`);
@@ -76,14 +78,24 @@ function fitsAsParameters(schema: unknown): boolean {
   return isRecord(schema) && schema.type === "object" && !combinators.some((keyword) => keyword in schema);
 }
 
+/** Models also send an object bare, or put the result under a name of their own. */
+function intendedResult(schema: object | boolean, args: Record<string, unknown>): unknown {
+  const values = Object.values(args);
+  if (values.length === 0) return undefined;
+  const inner = values.length === 1 ? values[0] : args[FIELD];
+  const readings = values.length === 1 && FIELD in args ? [inner, args] : [args, inner];
+  const fitting = readings.filter((reading) => reading !== undefined && schemaProblems(schema, reading).length === 0);
+  return fitting.length > 0 ? fitting[0] : inner;
+}
+
 /** The schema as one field of an object. Its references are moved along with it. */
 function wrap(schema: object | boolean): object {
-  const { $schema, $id, ...inner }: Record<string, unknown> = typeof schema === "object" ? { ...schema } : {};
-  const moved: unknown = JSON.parse(JSON.stringify(inner), (key, value) => {
-    const pointer = key === "$ref" && typeof value === "string" && value.replace(String($id ?? ""), "");
-    return typeof pointer === "string" && /^(#|#\/.*|)$/.test(pointer)
-      ? `#/properties/${FIELD}${pointer.slice(1)}`
-      : value;
-  });
-  return { $schema, type: "object", properties: { [FIELD]: moved }, required: [FIELD], additionalProperties: false };
+  const { $schema, $id, ...inner }: Record<string, unknown> =
+    typeof schema === "object" ? { ...structuredClone(schema) } : {};
+  for (const node of subschemas(inner)) {
+    if (typeof node.$ref !== "string") continue;
+    const pointer = node.$ref.replace(String($id ?? ""), "");
+    if (/^(#|#\/.*|)$/.test(pointer)) node.$ref = `#/properties/${FIELD}${pointer.slice(1)}`;
+  }
+  return { $schema, type: "object", properties: { [FIELD]: inner }, required: [FIELD], additionalProperties: false };
 }
