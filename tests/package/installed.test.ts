@@ -62,6 +62,21 @@ test("a Pi program compiles and runs on separate copies, with its own kind of me
   expect(requests[1].text).not.toContain("HIDDEN");
 });
 
+test("under an alias, RpcClient starts the command of its own copy", async () => {
+  writeFileSync(
+    join(folder, "pi-client.ts"),
+    `import { RpcClient } from "@earendil-works/pi-coding-agent";
+    const client = new RpcClient({ env: { NODE_OPTIONS: "--import=data:text/javascript,console.error(process.argv[1])" } });
+    await client.start();
+    await client.promptAndWait("hello");
+    console.log(await client.getLastAssistantText(), client.getStderr());
+    await client.stop();`,
+  );
+  expect(await compile("pi-client.ts")).toBe("");
+  const { stdout } = await runProgram("pi-client.js", ["Hi."]);
+  expect(stdout).toMatch(/^Hi\. .*node_modules\/@earendil-works\/pi-coding-agent\/dist\//);
+});
+
 describe("the examples", () => {
   const sources = readdirSync(join(ROOT, "examples")).filter((name) => name.endsWith(".ts"));
   beforeAll(async () => {
@@ -80,6 +95,7 @@ describe("the examples", () => {
     ],
     "custom-tool": [[toolCall("count_stock", { part: "bolt" }), "Yes."], "Yes.\n", /"120"/],
     "custom-messages": [["Fix it."], "toast build user assistant\n", /^(?!.*Saved).*The build failed/],
+    "rpc-client": [[toolCall("order_status", { order: "A-17" }), "On its way."], "On its way.\n", /"shipped"/],
     runtime: [["Cog", "Gear"], "Cog\nGear\n", /^(?!.*Cog)/],
   };
 
