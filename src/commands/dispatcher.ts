@@ -55,6 +55,7 @@ export class Dispatcher {
   readonly #peer: Peer;
   readonly #queue = new CommandQueue();
   readonly #jobs = new Map<Job, Promise<void>>();
+  readonly #settings = new Map<RpcInputType, Parameters<Call["keep"]>[0]>();
   readonly #stopFollowing: () => void;
   #subscriptions: (() => void)[] = [];
   #stopped = false;
@@ -129,6 +130,7 @@ export class Dispatcher {
       session.agent.subscribe(() => this.#peer.backlog?.()),
     ];
     this.clientTools.addTo(session);
+    for (const setting of this.#settings.values()) setting(session);
   }
 
   /** Nothing is awaited before an immediate command with no parameters, so it acts within `dispatch`. */
@@ -149,10 +151,13 @@ export class Dispatcher {
       const { dialogs, clientTools } = this;
       const runtime = this.#runtime;
       const inTurn: Call["inTurn"] = (work) => this.#queue.turn("read").then((end) => work().finally(end));
+      const { session } = runtime;
+      const keep: Call["keep"] = (setting) => {
+        setting(session);
+        this.#settings.set(type, setting);
+      };
       const handler = HANDLERS[type] as (params: unknown, call: Call) => unknown;
-      accept(
-        await handler(params, { id, runtime, session: runtime.session, dialogs, clientTools, signal, accept, inTurn }),
-      );
+      accept(await handler(params, { id, runtime, session, dialogs, clientTools, signal, accept, keep, inTurn }));
     } catch (thrown) {
       if (responded) return this.#peer.onLateFailure(thrown);
       respond(failure(type, messageOf(thrown), id), thrown);

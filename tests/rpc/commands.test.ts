@@ -106,3 +106,18 @@ test("the tree of a very long conversation is sent whole", async () => {
   for (let node = data.tree[0]; node?.entry.type === "custom"; node = node.children[0]) depth++;
   expect(depth).toBe(20_000);
 });
+
+test("the client's switches outlive a session", async () => {
+  const agent = await rpc([{ status: 503 }, "retried"]);
+  await agent.data("set_steering_mode", { mode: "all" });
+  await agent.data("set_follow_up_mode", { mode: "all" });
+  await agent.data("set_auto_compaction", { enabled: false });
+  await agent.data("set_auto_retry", { enabled: false });
+  await agent.data("new_session");
+  expect(await agent.data("get_state")).toMatchObject({
+    steeringMode: "all",
+    followUpMode: "all",
+    autoCompactionEnabled: false,
+  });
+  expect(await agent.run("go")).toMatchObject({ status: "failed" });
+});
