@@ -1,4 +1,4 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, readdirSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { defineConfig, type Plugin } from "rolldown";
 import manifest from "./package.json" with { type: "json" };
@@ -22,11 +22,16 @@ function cheapBuiltins(): Plugin {
   };
 }
 
+/** The files at the top of `src/`, and those in `src/lazy/`, which `lazyModule` loads. */
+const entries = [...readdirSync("src"), ...readdirSync("src/lazy").map((name) => `lazy/${name}`)].flatMap(
+  (name) => /^(.*)\.ts$/.exec(name)?.[1] ?? [],
+);
+
 export default defineConfig({
-  input: { cli: "src/cli.ts", index: "src/index.ts", core: "src/core.ts", ai: "src/ai.ts", client: "src/client.ts" },
+  input: Object.fromEntries(entries.map((name) => [name, `src/${name}.ts`])),
   platform: "node",
   // These hold native code. Everything else is bundled.
-  external: ["@vscode/ripgrep", "fs-native-extensions", ...Object.keys(manifest.optionalDependencies)],
+  external: ["@vscode/ripgrep", "esbuild", "fs-native-extensions", ...Object.keys(manifest.optionalDependencies)],
   resolve: { mainFields: ["module", "main"] },
   plugins: [catalogPlugin, cheapBuiltins(), { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) }],
   preserveEntrySignatures: "allow-extension",

@@ -1,0 +1,28 @@
+import { createRequire } from "node:module";
+
+/**
+ * Loads one of the bundle's entries at first use, and synchronously: for code that is too large for start-up, behind an
+ * interface that cannot wait. `entry` is a public one, such as "tui", or "lazy/NAME" for the file `src/lazy/NAME.ts`.
+ * It is always the built file that loads, so tests of a caller need a build.
+ *
+ *     const terminal = lazyModule<typeof import("../tui.ts")>("tui");
+ */
+export function lazyModule<Module>(entry: string): () => Module {
+  let loaded: Module | undefined;
+  return () => {
+    loaded ??= createRequire(import.meta.url)(`#entry/${entry}`) as Module;
+    return loaded;
+  };
+}
+
+/** A stand-in for a function or class that loads the real one when it is first called, constructed or extended. */
+export function lazyFunction<Real extends object>(load: () => Real): Real {
+  const real = load as () => Real & (new (...args: unknown[]) => object) & ((...args: unknown[]) => unknown);
+  // A bound function can be constructed, and has no `prototype` of its own that the proxy would have to report.
+  const standIn: object = new Proxy(Object.bind(undefined), {
+    get: (_, key) => Reflect.get(real(), key),
+    apply: (_, self, args) => Reflect.apply(real(), self, args),
+    construct: (_, args, subclass) => Reflect.construct(real(), args, subclass === standIn ? real() : subclass),
+  });
+  return standIn as Real;
+}

@@ -1,0 +1,42 @@
+import { mkdirSync, readFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { shortCallId } from "../../ai/call-ids.ts";
+import { writeFileSafely } from "../../base/safe-write.ts";
+import { VERSION } from "../../base/version.ts";
+import { getStateDir } from "../../config/paths.ts";
+import type { Compiled } from "./compile.ts";
+
+interface Entry extends Compiled {
+  key: string;
+}
+
+/** The compiled extension. The compiler loads only when one of its files differs from what was compiled last. */
+export async function compiled(path: string, agentDir: string): Promise<Compiled> {
+  const key = `${VERSION} ${process.version} ${path}`;
+  const file = join(getStateDir(agentDir), "compiled", `${basename(path).slice(0, 64)}-${shortCallId(key)}.json`);
+  const cached = readIfCurrent(file, key);
+  if (cached) return cached;
+
+  const { compile } = await import("./compile.ts");
+  const entry: Entry = { key, ...(await compile(path)) };
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    await writeFileSafely(file, JSON.stringify(entry), { mode: 0o600 });
+  } catch {
+    // An agent folder that cannot be written costs only speed.
+  }
+  return entry;
+}
+
+/** Contents are compared, since times miss a quick edit, and loading a hash function would take longer. */
+function readIfCurrent(file: string, key: string): Entry | undefined {
+  try {
+    const entry: Entry = JSON.parse(readFileSync(file, "utf8"));
+    const isCurrent =
+      entry.key === key &&
+      Object.entries(entry.inputs).every(([input, text]) => readFileSync(input, "latin1") === text);
+    return isCurrent ? entry : undefined;
+  } catch {
+    return undefined;
+  }
+}

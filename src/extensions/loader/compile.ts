@@ -1,0 +1,139 @@
+// Turns an extension and its own files into the body of one async function, so that each session can evaluate it afresh.
+import { existsSync, readFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { dirname, extname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { type BuildFailure, build, type Loader, type Plugin, transform } from "esbuild";
+import { UsageError } from "../../base/errors.ts";
+import { decodeInput } from "../../base/text.ts";
+import { hostKeyOf } from "./host-modules.ts";
+
+export interface Compiled {
+  /** Its parameters are `__import`, `require` and `__export`. */
+  code: string;
+  sourceMap: string;
+  /** Each file that went into it, with its bytes as Latin-1 text. */
+  inputs: Record<string, string>;
+}
+
+/** Marks the imports that stay, so that they cannot be confused with an extension's own strings. */
+const MARK = "pinion-import:";
+const STATIC_IMPORT = new RegExp(
+  `^import (?:((?:[\\w$]+, )?(?:\\{[^}]*\\}|\\* as [\\w$]+)|[\\w$]+) from )?"${MARK}(.*?)"( with \\{.*\\})?;$`,
+  "gm",
+);
+const LOADERS: Record<string, Loader> = {
+  ".ts": "ts",
+  ".mts": "ts",
+  ".cts": "ts",
+  ".tsx": "tsx",
+  ".jsx": "jsx",
+  ".json": "json",
+};
+
+export async function compile(path: string): Promise<Compiled> {
+  const inputs: Compiled["inputs"] = {};
+  const { outputFiles } = await build({
+    stdin: { contents: `import * as all from ${JSON.stringify(path)}; __export(all);`, resolveDir: dirname(path) },
+    absWorkingDir: dirname(path),
+    outfile: `${path}.js`,
+    bundle: true,
+    write: false,
+    format: "esm",
+    platform: "node",
+    target: `node${process.versions.node}`,
+    sourcemap: "external",
+    sourcesContent: false,
+    logLevel: "silent",
+    // A project's own options, such as keeping unused imports, would make a type look like a missing value.
+    tsconfigRaw: {},
+    plugins: [resolveImports(inputs), readSources(inputs)],
+  }).catch((failure: BuildFailure) => {
+    const [{ text, location } = { text: failure.message, location: null }] = failure.errors ?? [];
+    const file =
+      location && location.file !== "<stdin>" ? `${join(dirname(path), location.file)}:${location.line}` : path;
+    throw new UsageError(`${file}: ${text}`);
+  });
+  const [sourceMap = "", code = ""] = outputFiles.map(({ text }) => text);
+  return { code: withImportsAsCalls(code), sourceMap, inputs };
+}
+
+/** The imports move to the first line, and leave their line feeds behind, so that the source map still holds. */
+function withImportsAsCalls(code: string): string {
+  const calls: string[] = [];
+  const body = code.replace(STATIC_IMPORT, (statement, clause: string = "", specifier: string) => {
+    const list = /\{([^}]*)\}/.exec(clause)?.[1]?.split(",") ?? [];
+    const named = list.filter((item) => item.trim()).map((item) => item.trim().split(" as "));
+    const asDefault = /^[\w$]+/.exec(clause)?.[0];
+    if (asDefault) named.push(["default", asDefault]);
+    const load = `await __import("${specifier}", ${JSON.stringify(named.map(([name]) => name))})`;
+    const namespace = /\* as ([\w$]+)/.exec(clause)?.[1];
+    calls.push(
+      `const { ${named.map((pair) => pair.join(": "))} } = ${load};`,
+      namespace ? `const ${namespace} = ${load};` : "",
+    );
+    return statement.replace(/.+/g, "");
+  });
+  return `"use strict"; ${calls.join("")}\n${body.replaceAll(`import("${MARK}`, '__import("').replaceAll(`require("${MARK}`, 'require("')}`;
+}
+
+/** Built-ins, the host's modules and ordinary dependencies stay imports. Code that needs the host is compiled in. */
+function resolveImports(inputs: Compiled["inputs"]): Plugin {
+  const kept = (specifier: string): { path: string; external: true } => ({ path: MARK + specifier, external: true });
+  return {
+    name: "imports",
+    setup({ onResolve, resolve }) {
+      onResolve({ filter: /^[^./]/ }, async ({ path, kind, resolveDir, importer, pluginData }) => {
+        if (pluginData === MARK) return undefined;
+        if (isBuiltin(path) || hostKeyOf(path)) return kept(path);
+        const found = await resolve(path, { kind, resolveDir, importer, pluginData: MARK });
+        // An optional dependency fails when it is used, if it ever is.
+        if (found.errors.length > 0) return kind === "import-statement" ? undefined : kept(path);
+        const root = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(found.path)?.[0];
+        const manifest = root && join(root, "package.json");
+        if (!manifest || !existsSync(manifest) || extname(found.path) in LOADERS) return { path: found.path };
+        return needsHost(read(manifest, inputs)) ? { path: found.path } : kept(found.path.replaceAll("\\", "/"));
+      });
+    },
+  };
+}
+
+function needsHost(manifest: string): boolean {
+  const { dependencies, peerDependencies } = JSON.parse(manifest);
+  const piPackages = Object.keys(dependencies ?? {}).filter((name) => !name.endsWith("typebox"));
+  return [...piPackages, ...Object.keys(peerDependencies ?? {})].some(hostKeyOf);
+}
+
+/** Reads each file as people save it, and tells it where it really is. */
+function readSources(inputs: Compiled["inputs"]): Plugin {
+  return {
+    name: "sources",
+    setup({ onLoad }) {
+      onLoad({ filter: /\.([cm]?[jt]sx?|json)$/ }, async ({ path }) => {
+        const contents = read(path, inputs);
+        const loader = LOADERS[extname(path)] ?? "js";
+        if (loader === "json" || !/import\.meta|__(dir|file)name/.test(contents)) return { contents, loader };
+        const [file, folder, url] = [path, dirname(path), pathToFileURL(path).href].map((text) =>
+          JSON.stringify(text),
+        ) as [string, string, string];
+        const define = {
+          __filename: file,
+          __dirname: folder,
+          "import.meta": `{"url":${url},"filename":${file},"dirname":${folder}}`,
+          "import.meta.resolve": "require.resolveUrl",
+        };
+        const located = await transform(contents, { loader, define, sourcefile: path, sourcemap: "inline" }).catch(
+          () => undefined,
+        );
+        // The build reports a syntax error with its place.
+        return located ? { contents: located.code, loader: "js" } : { contents, loader };
+      });
+    },
+  };
+}
+
+function read(path: string, inputs: Compiled["inputs"]): string {
+  const bytes = readFileSync(path);
+  inputs[path] = bytes.toString("latin1");
+  return decodeInput(bytes, path);
+}

@@ -1,0 +1,2 @@
+export * from "typebox/schema";
+export { default } from "typebox/schema";

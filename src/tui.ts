@@ -1,0 +1,2 @@
+// The entry `pinion-agent/tui`: the terminal toolkit.
+export {};

@@ -1,0 +1,105 @@
+import { expect, test } from "vitest";
+import { importExtension } from "../../src/extensions/loader/import-extension.ts";
+import { scratch } from "../support/scratch.ts";
+
+/** Writes the files, and returns a function that loads `ext.ts` and gives what its factory reported. */
+function extension(files: Record<string, unknown>, main = "ext.ts") {
+  const { write, agentDir, path } = scratch();
+  for (const [name, content] of Object.entries(files)) write(name, content);
+  const load = async () => {
+    let reported: unknown;
+    await (await importExtension(path(main), { agentDir }))((value) => {
+      reported = value;
+    });
+    return reported;
+  };
+  return { load, write, path };
+}
+
+test("each load has its own module state, and a change in an imported file is noticed", async () => {
+  const { load, write } = extension({
+    "ext.ts": 'import { next } from "./lib/count.js"; export default (report: any) => report(next());',
+    "lib/count.ts": "let n: number = 1; export const next = () => n++;",
+  });
+  expect([await load(), await load()]).toEqual([1, 1]);
+  write("lib/count.ts", "let n: number = 7; export const next = () => n++;");
+  expect(await load()).toBe(7);
+});
+
+test("each file knows where it is, and may await at its top", async () => {
+  const { load, path } = extension({
+    "ext.ts":
+      'import where from "./deep/where.ts"; const late = await Promise.resolve(import.meta.dirname); export default (report) => report([...where, late]);',
+    "deep/where.ts": 'export default [import.meta.url, __dirname, import.meta.resolve("./a.md")];',
+  });
+  expect(await load()).toEqual([
+    `file://${path("deep/where.ts")}`,
+    path("deep"),
+    expect.stringMatching(/a\.md$/),
+    path("."),
+  ]);
+});
+
+test("the host's modules answer under every name, and types need no `type`", async () => {
+  const { load } = extension({
+    "ext.ts": `import { ExtensionAPI, VERSION } from "@mariozechner/pi-coding-agent";
+      import { Type as FromAi, StringEnum } from "@earendil-works/pi-ai";
+      import * as core from "pinion-agent/core";
+      import { Type } from "@sinclair/typebox";
+      import { Value } from "typebox/value";
+      import fs, { existsSync } from "fs";
+      const text = \`
+import { kept } from "typebox";
+\`;
+      export default async (report: ExtensionAPI) => report([VERSION, Type === FromAi, typeof core.Agent, Value.Check(Type.Object({ a: StringEnum(["x"]) }), { a: "y" }),
+        fs.existsSync === existsSync, typeof (await import("typebox/compile")).Compile, require("node:path").sep, text.trim()]);`,
+  });
+  expect(await load()).toEqual([
+    "1.0.0",
+    true,
+    "function",
+    false,
+    true,
+    "function",
+    "/",
+    'import { kept } from "typebox";',
+  ]);
+});
+
+test("dependencies load in either module format, and one that needs the host gets it", async () => {
+  const { load } = extension({
+    "ext.ts":
+      'import old, { hidden } from "old"; import modern from "modern"; import { kind } from "peer"; export default (report) => report([old(), hidden, modern, kind]);',
+    "node_modules/old/package.json": {},
+    "node_modules/old/index.js": 'module.exports = Object.assign(() => "old", { hidden: 1 });',
+    "node_modules/modern/package.json": { type: "module", exports: "./main.js" },
+    "node_modules/modern/main.js": 'export default await "modern";',
+    "node_modules/peer/package.json": { type: "module", peerDependencies: { typebox: "*" } },
+    "node_modules/peer/index.js": 'import { Type } from "typebox"; export const kind = Type.String().type;',
+  });
+  expect(await load()).toEqual(["old", 1, "modern", "string"]);
+});
+
+test.each([
+  ["CommonJS", "ext.js", 'module.exports = (report) => report("你好");'],
+  ["UTF-16 with CRLF", "ext.ts", Buffer.from('\ufeffexport default (report) =>\r\n report("你好");', "utf16le")],
+])("an extension in %s loads", async (_, name, source) => {
+  expect(await extension({ [name]: source }, name).load()).toBe("你好");
+});
+
+test.each([
+  ["\n\nexport default (", /ext\.ts:3: /],
+  ['\nimport "./gone.ts";', /ext\.ts:2: Could not resolve/],
+  ['import { join } from "node:path";\ninterface A {}\n\nthrow new Error(join("top"));', /ext\.ts:4: top/],
+  [
+    'console.log.name, import.meta.url;\nexport default () => {\n\n  throw new Error("inside");\n};',
+    /ext\.ts:4: inside/,
+  ],
+  [
+    'import { defineTol } from "@earendil-works/pi-coding-agent"; export default defineTol;',
+    /ext\.ts: .*"defineTol".*pi-coding-agent.*"defineTool"/,
+  ],
+  ["export const named = () => {};", /default export must be a function/],
+])("%j fails with its place", async (source, message) => {
+  await expect(extension({ "ext.ts": source }).load()).rejects.toThrow(message);
+});
