@@ -1,0 +1,66 @@
+import { StyleState } from "./style-state.ts";
+import { Cells, isPrintableAscii } from "./width.ts";
+
+/** A row's text stops at `end`. The next row starts at `next`, after the spaces that the break swallows. */
+interface Break {
+  end: number;
+  next: number;
+}
+
+const NEVER_STARTS_A_ROW = "、。，．！？：；）」』】》〉";
+
+/**
+ * Breaks text into rows of at most `width` columns: at spaces, around wide characters, and inside a word that is too
+ * long. Each row opens and closes its own styles and link.
+ */
+export function wrapTextWithAnsi(text: string, width: number): string[] {
+  const rows: string[] = [];
+  const style = new StyleState();
+  for (const line of text.split(/\r\n?|\n/)) {
+    let start = 0;
+    for (const { end, next } of findBreaks(line, Math.max(1, width))) {
+      const shown = line.slice(start, end);
+      const opening = style.opening;
+      style.read(shown);
+      rows.push(opening + shown + style.closing);
+      style.read(line.slice(end, next));
+      start = next;
+    }
+  }
+  return rows;
+}
+
+function findBreaks(line: string, width: number): Break[] {
+  if (line.length <= width && isPrintableAscii(line)) return [{ end: line.length, next: line.length }];
+  const breaks: Break[] = [];
+  let column = 0;
+  let rowColumn = 0;
+  let wordEnd: number | undefined;
+  let mayBreak = false;
+  let chance: (Break & { column: number }) | undefined;
+  for (const cells = new Cells(line); cells.next(); column += cells.width) {
+    if (cells.width === 0) continue;
+    const first = line.charAt(cells.start);
+    const isBlank = first === " " || first === "\t";
+    if (isBlank && wordEnd !== undefined) {
+      mayBreak = true;
+      continue;
+    }
+    const isWide = cells.width > 1;
+    if (wordEnd !== undefined && (mayBreak || isWide) && !NEVER_STARTS_A_ROW.includes(first)) {
+      chance = { end: wordEnd, next: cells.start, column };
+    }
+    while (column > rowColumn && column + cells.width - rowColumn > width) {
+      const taken = chance ?? { end: wordEnd ?? cells.start, next: cells.start, column };
+      breaks.push(taken);
+      rowColumn = taken.column;
+      chance = undefined;
+    }
+    if (isBlank) continue;
+    wordEnd = cells.end;
+    mayBreak = isWide;
+  }
+  const endsInSpareBlanks = column - rowColumn > width;
+  breaks.push({ end: (endsInSpareBlanks && wordEnd) || line.length, next: line.length });
+  return breaks;
+}
