@@ -1,4 +1,5 @@
 import { Errors } from "typebox/schema";
+import { isRecord } from "./json.ts";
 
 const MAX_PROBLEMS = 8;
 
@@ -7,7 +8,7 @@ const MAX_PROBLEMS = 8;
  * so import this module with `import()` from anything that loads at start-up.
  */
 export function schemaProblems(schema: object | boolean, value: unknown): string[] {
-  const [valid, errors] = Errors(schema, value);
+  const [valid, errors] = Errors(schema, withoutPrototypes(value));
   if (valid) return [];
   const problems = errors.map((error) => {
     const field = error.instancePath.slice(1).replaceAll("/", ".");
@@ -16,4 +17,13 @@ export function schemaProblems(schema: object | boolean, value: unknown): string
     return `${field ? `${field} ` : ""}${error.message}${names ? `: ${names}` : ""}`;
   });
   return problems.length > 0 ? [...new Set(problems)].slice(0, MAX_PROBLEMS) : ["does not match its schema"];
+}
+
+/** The validator sees inherited members, so it would find a `constructor` or `toString` field in every object. */
+function withoutPrototypes(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutPrototypes);
+  if (!isRecord(value)) return value;
+  const copy = Object.create(null);
+  for (const key of Object.keys(value)) copy[key] = withoutPrototypes(value[key]);
+  return copy;
 }

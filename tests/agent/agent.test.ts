@@ -66,6 +66,7 @@ const parameters = {
   required: ["s"],
   properties: {
     s: { type: "string" },
+    toString: { type: "string" },
     n: { type: "integer" },
     b: { type: "boolean" },
     list: { type: "array", items: { type: "number" } },
