@@ -39,7 +39,7 @@ function isPresent(path: string): boolean {
   }
 }
 
-function readText(path: string): string {
+export function readText(path: string): string {
   const bytes = readSmallFile(path, MAX_INSTRUCTION_BYTES);
   if (!bytes) throw new UsageError(`${path} is a link to nothing. Point it at a file, or remove it.`);
   const text = decodeInput(bytes, path);

@@ -2,6 +2,8 @@
 import { UsageError } from "../base/errors.ts";
 import { DEFAULT_TOOL_NAMES } from "../config/settings/table.ts";
 import type { InstructionFile } from "./instruction-file.ts";
+import { formatSkillsForPrompt } from "./skill-text.ts";
+import type { Skill } from "./skills.ts";
 
 export interface BuildSystemPromptOptions {
   cwd: string;
@@ -22,6 +24,10 @@ export interface BuildSystemPromptOptions {
   /** Further sections, by tag name. One that bears a built-in section's name replaces it. */
   sections?: Record<string, string>;
   contextFiles?: InstructionFile[];
+  /** Listed only when a selected tool can open their files. */
+  skills?: Skill[];
+  /** For extensions to read. The built-in prompt is the same for every model. */
+  model?: { id: string; name: string; provider: string };
 }
 
 const PREAMBLE =
@@ -48,6 +54,7 @@ export function buildSystemPromptSections(options: BuildSystemPromptOptions): Re
     ["rules", customPrompt ? "" : rules(tools, options)],
     ["addendum", options.appendSystemPrompt ?? ""],
     ["project_context", projectContext(options.contextFiles ?? [])],
+    ["skills", skillList(options.skills ?? [], selectedTools, tools)],
     ["cwd", options.cwd],
   ]);
   for (const [name, body] of Object.entries(options.sections ?? {})) {
@@ -83,6 +90,12 @@ function projectContext(files: InstructionFile[]): string {
     return `<project_instructions path="${attribute}">\n${content.trimEnd()}\n</project_instructions>`;
   });
   return ["Follow these instructions. Where they conflict, the later file wins.", ...quoted].join("\n\n");
+}
+
+function skillList(skills: Skill[], selected: readonly string[], declared: string[]): string {
+  const readers = (["read", "bash"] as const).filter((name) => selected.includes(name));
+  if (readers.length === 0) return "";
+  return formatSkillsForPrompt(skills, readers.find((name) => declared.includes(name)) ?? "indirect").trim();
 }
 
 function bullets(lines: string[]): string {

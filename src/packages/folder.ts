@@ -1,0 +1,64 @@
+import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
+import { decodeText } from "../base/text.ts";
+import { matchers } from "./patterns.ts";
+
+export type EntryType = "file" | "folder" | undefined;
+
+/** With links followed. A pipe, a device, a loop of links and what may not be entered are all nothing. */
+export function typeOf(path: string): EntryType {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats?.isFile() ? "file" : stats?.isDirectory() ? "folder" : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export interface Entry {
+  name: string;
+  path: string;
+  type: EntryType;
+}
+
+type IgnoreRule = (entry: Entry) => { ignored: boolean; unignored: boolean };
+
+const IGNORE_FILES = [".gitignore", ".ignore", ".fdignore"];
+
+/** Lists the folders of one search, each once, without what is hidden or what an ignore file on the way excludes. */
+export class FolderWalk {
+  readonly #seen = new Set<string>();
+  readonly #inherited = new Map<string, IgnoreRule[]>();
+
+  list(folder: string): Entry[] {
+    const entries = this.#read(folder);
+    const ignoreFiles = entries.filter(({ name, type }) => type === "file" && IGNORE_FILES.includes(name));
+    const rules = [...ignoreFiles.map(({ path }) => ignoreRule(path, folder)), ...(this.#inherited.get(folder) ?? [])];
+    const visible = entries.filter((entry) => {
+      if (entry.name.startsWith(".") || entry.name === "node_modules") return false;
+      return !rules.map((rule) => rule(entry)).find(({ ignored, unignored }) => ignored || unignored)?.ignored;
+    });
+    for (const { path } of visible) this.#inherited.set(path, rules);
+    return visible;
+  }
+
+  #read(folder: string): Entry[] {
+    try {
+      const real = realpathSync.native(folder);
+      if (this.#seen.has(real)) return [];
+      this.#seen.add(real);
+      const names = readdirSync(folder).sort();
+      return names.map((name) => ({ name, path: join(folder, name), type: typeOf(join(folder, name)) }));
+    } catch {
+      // A folder that may not be read costs only what is in it.
+      return [];
+    }
+  }
+}
+
+function ignoreRule(file: string, folder: string): IgnoreRule {
+  const rules = matchers()
+    .ignore()
+    .add(decodeText(readFileSync(file)));
+  return ({ path, type }) => rules.test(`${relative(folder, path)}${type === "folder" ? "/" : ""}`);
+}

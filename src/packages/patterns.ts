@@ -1,0 +1,43 @@
+import { basename, dirname, relative } from "node:path";
+import { lazyModule } from "../base/lazy-module.ts";
+import { expandHome, resolvePath } from "../config/paths.ts";
+
+export const matchers = lazyModule<typeof import("../lazy/matchers.ts")>("lazy/matchers");
+
+/** Whether an entry of a list adjusts the selection, and does not name something to load. */
+export function isAdjustment(entry: string): boolean {
+  return /^[!+-]/.test(entry);
+}
+
+export function isGlob(entry: string): boolean {
+  return /[*?{[]/.test(entry);
+}
+
+export function isSkillFile(path: string): boolean {
+  return basename(path).toLowerCase() === "skill.md";
+}
+
+/**
+ * What the entries say of a file, or undefined when none mentions it. `-path` outranks `+path`, which outranks
+ * `!glob`, which outranks a plain glob.
+ */
+export function verdictOn(path: string, entries: string[], base: string): boolean | undefined {
+  // A skill, or an extension with a folder of its own, is also known by that folder.
+  const places = isSkillFile(path) || /^index\.\w+$/.test(basename(path)) ? [path, dirname(path)] : [path];
+  const marked = (mark: string): string[] => entries.flatMap((entry) => (entry[0] === mark ? entry.slice(1) : []));
+  const isExact = (entry: string): boolean => entry === path || places.includes(resolvePath(entry, base));
+  const fits = (entry: string): boolean => {
+    if (isExact(entry)) return true;
+    const names = places.flatMap((place) => [basename(place), relative(base, place), place]);
+    return isGlob(entry) ? names.some(matcherOf(entry)) : names.includes(entry);
+  };
+  if (marked("-").some(isExact)) return false;
+  if (marked("+").some(isExact)) return true;
+  if (marked("!").some(fits)) return false;
+  return entries.some((entry) => !isAdjustment(entry) && fits(entry)) || undefined;
+}
+
+function matcherOf(glob: string): (name: string) => boolean {
+  const matches = matchers().picomatch(expandHome(glob), { dot: true });
+  return (name) => matches(name);
+}

@@ -1,0 +1,160 @@
+// Runs for every session, and never installs anything.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { messageOf } from "../base/errors.ts";
+import { CONFIG_DIR_NAME, resolvePath, selfAndAncestors } from "../config/paths.ts";
+import type { Settings, SettingsManager } from "../config/settings-manager.ts";
+import { canonicalPath } from "../config/trust-lookup.ts";
+import { typeOf } from "./folder.ts";
+import { isAdjustment, isGlob, verdictOn } from "./patterns.ts";
+import { BUILTIN_PREFIX, type PackageFilter, ResourceSet } from "./resource-set.ts";
+import { filesAt, filesOf, skillFiles } from "./scan.ts";
+import { identityOf, isManaged, locationOf, parseSource } from "./source.ts";
+import { type InstallScope, type PathMetadata, RESOURCE_KINDS, type ResolvedPaths } from "./types.ts";
+
+export interface Places {
+  cwd: string;
+  agentDir: string;
+  settingsManager: SettingsManager;
+  /** The names of the built-in extensions. */
+  builtinExtensions?: string[];
+}
+
+export interface Scope {
+  scope: InstallScope;
+  /** The folder of its settings file, where its relative paths start. */
+  base: string;
+  settings: Settings;
+}
+
+export function baseOf({ cwd, agentDir }: Places, scope: InstallScope): string {
+  return scope === "user" ? resolvePath(agentDir, ".") : join(resolvePath(cwd, "."), CONFIG_DIR_NAME);
+}
+
+/** In order of precedence. A project that is not trusted is not among them. */
+export function scopesOf(places: Places): Scope[] {
+  const { settingsManager } = places;
+  const user: Scope = { scope: "user", base: baseOf(places, "user"), settings: settingsManager.getGlobalSettings() };
+  if (!settingsManager.isProjectTrusted()) return [user];
+  return [{ scope: "project", base: baseOf(places, "project"), settings: settingsManager.getProjectSettings() }, user];
+}
+
+/** Everything that the settings name and the usual folders hold: the project's, then the user's, then packages'. */
+export function resolveConfigured(places: Places): ResolvedPaths {
+  const found = new ResourceSet();
+  const scopes = scopesOf(places);
+  for (const scope of scopes) {
+    addListed(found, scope);
+    addDiscovered(found, scope, places.cwd);
+  }
+  addPackages(found, scopes);
+  for (const name of places.builtinExtensions ?? []) {
+    const path = BUILTIN_PREFIX + name;
+    const verdicts = scopes.map(({ settings, base }) => verdictOn(path, settings.extensions ?? [], base));
+    const enabled = verdicts.find((verdict) => verdict !== undefined);
+    found.add("extensions", path, { source: "builtin", scope: "user", origin: "top-level" }, enabled);
+  }
+  return found.paths;
+}
+
+function addListed(found: ResourceSet, { scope, base, settings }: Scope): void {
+  for (const kind of RESOURCE_KINDS) {
+    const entries = settings[kind] ?? [];
+    const adjustments = entries.filter(isAdjustment);
+    const named = entries.filter((entry) => !isAdjustment(entry) && !entry.startsWith(BUILTIN_PREFIX));
+    for (const path of filesOf(named, base, kind)) {
+      found.add(kind, path, { source: "local", scope, origin: "top-level" }, verdictOn(path, adjustments, base));
+    }
+    for (const source of named.filter((entry) => !isGlob(entry) && !typeOf(resolvePath(entry, base)))) {
+      const path = resolvePath(source, base);
+      found.addFailure({ source, scope }, `${path} does not exist. Correct "${kind}" in the ${scope} settings.`);
+    }
+  }
+}
+
+function addDiscovered(found: ResourceSet, { scope, base, settings }: Scope, cwd: string): void {
+  const add = (kind: (typeof RESOURCE_KINDS)[number], files: string[], baseDir: string): void => {
+    const adjustments = settings[kind]?.filter(isAdjustment) ?? [];
+    const metadata: PathMetadata = { source: "auto", scope, origin: "top-level", baseDir };
+    for (const path of files) found.add(kind, path, metadata, verdictOn(path, adjustments, baseDir));
+  };
+  for (const kind of RESOURCE_KINDS) add(kind, filesAt(join(base, kind), kind, false), base);
+  for (const folder of scope === "user" ? [homedir()] : projectFolders(cwd)) {
+    add("skills", skillFiles(join(folder, ".agents", "skills"), "below"), join(folder, ".agents"));
+  }
+}
+
+/** From `cwd` up to its repository's root. The home folder's skills are the user's. */
+function projectFolders(cwd: string): string[] {
+  const folders = selfAndAncestors(resolvePath(cwd, "."));
+  const root = folders.findIndex((folder) => existsSync(join(folder, ".git")));
+  return (root < 0 ? folders : folders.slice(0, root + 1)).filter(
+    (folder) => typeOf(join(folder, ".agents")) && canonicalPath(folder) !== canonicalPath(homedir()),
+  );
+}
+
+interface Declaration {
+  identity: string;
+  root: string;
+  metadata: PathMetadata;
+  filter: PackageFilter;
+}
+
+function addPackages(found: ResourceSet, scopes: Scope[]): void {
+  const declarations = scopes.flatMap((scope) => declarationsOf(scope, found));
+  const settled = new Set<string>();
+  for (const { identity, filter, ...own } of declarations) {
+    if (settled.has(identity)) continue;
+    if (filter.autoload !== false) settled.add(identity);
+    // An entry that only adjusts another has no copy of its own.
+    const full = declarations.find((other) => other.identity === identity && other.filter.autoload !== false);
+    const { root, metadata } = full ?? own;
+    const type = typeOf(root);
+    if (type) found.addPackage(root, { ...own.metadata, baseDir: type === "file" ? dirname(root) : root }, filter);
+    else if (!full || filter.autoload !== false) found.addFailure(metadata, missingPackage(metadata, root));
+  }
+}
+
+function declarationsOf({ scope, base, settings }: Scope, found: ResourceSet): Declaration[] {
+  return (settings.packages ?? []).flatMap((entry) => {
+    const { source, ...filter } = typeof entry === "string" ? { source: entry } : entry;
+    const metadata: PathMetadata = { source, scope, origin: "package" };
+    try {
+      const parsed = parseSource(source, base);
+      return { identity: identityOf(parsed), root: locationOf(parsed, base), metadata, filter };
+    } catch (thrown) {
+      found.addFailure(metadata, `A package in the ${scope} settings is not used: ${messageOf(thrown)}`);
+      return [];
+    }
+  });
+}
+
+function missingPackage({ source, scope }: Pick<PathMetadata, "source" | "scope">, root: string): string {
+  if (!isManaged(source)) return `${root} does not exist. Correct "packages" in the ${scope} settings.`;
+  const quoted = /^[\w@:/.+-]+$/.test(source) ? source : `'${source.replaceAll("'", "'\\''")}'`;
+  return `The package ${source} is not installed. Run: pinion install ${scope === "project" ? "-l " : ""}${quoted}`;
+}
+
+/** What `-e` names: extensions, folders of them, built-in ones, and packages that are already installed. */
+export function resolveNamed(places: Places, sources: string[]): ResolvedPaths {
+  const found = new ResourceSet();
+  const builtins = (places.builtinExtensions ?? []).map((name) => BUILTIN_PREFIX + name);
+  for (const source of sources) {
+    const metadata: PathMetadata = { source: "cli", scope: "temporary", origin: "top-level" };
+    const fail = (message: string): void => found.addFailure({ source, scope: "temporary" }, message);
+    if (source.startsWith(BUILTIN_PREFIX)) {
+      if (builtins.includes(source)) found.add("extensions", source, metadata);
+      else fail(`There is no extension ${source}. Built in are: ${builtins.join(", ") || "none"}.`);
+      continue;
+    }
+    const parsed = parseSource(source, places.cwd);
+    const root = scopesOf(places)
+      .map(({ base }) => locationOf(parsed, base))
+      .find(typeOf);
+    if (root) found.addPackage(root, metadata);
+    else if (parsed.type === "local") fail(`${parsed.path} does not exist. Correct the path.`);
+    else fail(missingPackage({ source, scope: "user" }, ""));
+  }
+  return found.paths;
+}

@@ -1,0 +1,54 @@
+import { join } from "node:path";
+import type { PackageSource } from "../config/settings/table.ts";
+import { canonicalPath } from "../config/trust-lookup.ts";
+import { typeOf } from "./folder.ts";
+import { readManifest } from "./manifest.ts";
+import { isAdjustment, verdictOn } from "./patterns.ts";
+import { declaredFiles, filesAt } from "./scan.ts";
+import { type PathMetadata, RESOURCE_KINDS, type ResolvedPaths, type ResourceKind } from "./types.ts";
+
+export const BUILTIN_PREFIX = "builtin:";
+
+export type PackageFilter = Omit<Exclude<PackageSource, string>, "source">;
+
+/** Collects resources in order of precedence. The first mention of a file decides, by whatever link it is reached. */
+export class ResourceSet {
+  readonly paths: ResolvedPaths = { extensions: [], skills: [], prompts: [], themes: [], installFailures: [] };
+  readonly #seen = new Set<string>();
+
+  add(kind: ResourceKind, path: string, metadata: PathMetadata, enabled = true): void {
+    const key = `${kind}:${canonicalPath(path)}`;
+    if (this.#seen.has(key)) return;
+    this.#seen.add(key);
+    this.paths[kind].push({ path, enabled, metadata });
+  }
+
+  addPackage(root: string, metadata: PathMetadata, filter: PackageFilter = {}): void {
+    for (const [kind, files] of packageFiles(root)) {
+      for (const path of files) {
+        const enabled = isSelected(path, filter, kind, root);
+        if (enabled !== undefined) this.add(kind, path, metadata, enabled);
+      }
+    }
+  }
+
+  addFailure({ source, scope }: Pick<PathMetadata, "source" | "scope">, message: string): void {
+    this.paths.installFailures.push({ source, scope, message });
+  }
+}
+
+/** What the manifest declares; else what the conventional folders hold; else the path is itself extensions. */
+export function packageFiles(root: string): [ResourceKind, string[]][] {
+  const manifest = readManifest(root);
+  if (manifest) return RESOURCE_KINDS.map((kind) => [kind, declaredFiles(manifest[kind] ?? [], root, kind)]);
+  const present = RESOURCE_KINDS.filter((kind) => typeOf(join(root, kind)) === "folder");
+  if (present.length > 0) return present.map((kind) => [kind, filesAt(join(root, kind), kind)]);
+  return [["extensions", filesAt(root, "extensions")]];
+}
+
+/** Undefined leaves the file to a later entry for the same package. */
+function isSelected(path: string, filter: PackageFilter, kind: ResourceKind, root: string): boolean | undefined {
+  const entries = filter[kind];
+  const verdict = entries?.length === 0 ? false : verdictOn(path, entries ?? [], root);
+  return filter.autoload === false ? verdict : (verdict ?? (entries ?? []).every(isAdjustment));
+}
