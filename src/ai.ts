@@ -1,3 +1,4 @@
+export type { Static, TSchema } from "typebox";
 export type { ProviderStreamOptions } from "./ai/api-options.ts";
 export { type ApiProvider, registerApiProvider, resetApiProviders, unregisterApiProviders } from "./ai/api-registry.ts";
 export { getModels, getProviders } from "./ai/catalog/catalog.ts";
@@ -13,5 +14,6 @@ export * from "./ai/scripted.ts";
 export { completeSimple, streamSimple } from "./ai/stream.ts";
 export { parseStreamingJson } from "./ai/streamed-call.ts";
 export * from "./ai/transcript.ts";
+export { Type } from "./ai/type-builder.ts";
 export { calculateCost } from "./ai/usage.ts";
 export { uuidv7 } from "./base/ids.ts";

@@ -28,6 +28,9 @@ export const SOURCES: Record<string, Source> = {
   baseten: { prices: "baseten", take: /./ },
 };
 
-/** Models that cannot drive tools in a chat, and Grok 4.20, which is older than 4.3 and would pass for the newest. */
+/**
+ * Models that cannot drive tools in a chat; Mythos, whose price for cache writes neither source has; and Grok 4.20,
+ * which is older than 4.3 and would pass for the newest.
+ */
 export const LEFT_OUT =
-  /embed|tts|audio|image|-live|realtime|guard|ocr|voxtral|lyria|gemma-[23]|gpt-3\.5|-her$|contributor|grok-4\.20/;
+  /embed|tts|audio|image|-live|realtime|guard|ocr|voxtral|lyria|gemma-[23]|gpt-3\.5|-her$|contributor|mythos|grok-4\.20/;

@@ -1,8 +1,10 @@
 import { FLAG_GROUPS, type Flag } from "./flags.ts";
+import { SUBCOMMANDS } from "./subcommands/index.ts";
 
 const INTRODUCTION = `Pinion, a coding agent made to be driven by programs
 
-Usage: pinion [flags] [--] [@file...] [prompt...]`;
+Usage: pinion [flags] [--] [@file...] [prompt...]
+       pinion [--agent-dir <dir>] <command>`;
 
 const CLOSING = `Examples:
   pinion -p "Fix the failing test"
@@ -30,5 +32,8 @@ export function helpText(): string {
     );
     return [`${heading}:`, ...lines].join("\n");
   });
-  return `${[INTRODUCTION, ...groups, CLOSING].join("\n\n")}\n`;
+  const commands = Object.entries(SUBCOMMANDS).flatMap(([name, { usage }]) =>
+    Object.entries(usage).map(([rest, doc]) => `  ${`${name} ${rest}`.padEnd(35)} ${doc}`),
+  );
+  return `${[INTRODUCTION, ["Commands:", ...commands].join("\n"), ...groups, CLOSING].join("\n\n")}\n`;
 }

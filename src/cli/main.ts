@@ -19,13 +19,13 @@ import { findSubcommand } from "./subcommands/index.ts";
 /** Runs one command line, and returns its exit code. */
 export async function main(argv: string[]): Promise<number> {
   const subcommand = findSubcommand(argv);
-  if (subcommand) return subcommand();
-  const args = parseArguments(argv);
+  const args = subcommand ? { flags: subcommand.flags, messages: [], files: [] } : parseArguments(argv);
   const { flags } = args;
   if (flags.version) return printed(`${VERSION}\n`);
   if (flags.help) return printed((await import("./help.ts")).helpText());
-  checkFolders(flags);
+  checkFolders(flags, !subcommand);
   exportToChildren(flags);
+  if (subcommand) return subcommand.run();
   if (flags.export !== undefined) return printed(`${await exportSession(flags.export, args)}\n`);
 
   let showDownload: ReturnType<typeof showProgress> | undefined;
@@ -75,12 +75,12 @@ async function exportSession(reference: string, { flags, messages: [outputPath] 
   return path;
 }
 
-function checkFolders(flags: Flags): void {
+function checkFolders(flags: Flags, expectsAgentDir: boolean): void {
   for (const name of ["agent-dir", "session-dir"] as const) {
     const path = flags[name] && resolvePath(flags[name], ".");
     if (!path || existsSync(`${path}/`)) continue;
     if (existsSync(path)) throw new UsageError(`--${name} must be a folder, and ${path} is a file.`);
-    if (name === "agent-dir")
+    if (name === "agent-dir" && expectsAgentDir)
       report({ type: "warning", message: `${path} does not exist, so there are no settings or keys.` });
   }
 }

@@ -1,3 +1,4 @@
+import { AUTH_COMMANDS } from "./commands/auth.ts";
 import { CONNECTION_COMMANDS } from "./commands/connection.ts";
 import { CONVERSATION_COMMANDS } from "./commands/conversation.ts";
 import { MODEL_COMMANDS } from "./commands/model.ts";
@@ -16,6 +17,7 @@ export const COMMANDS = {
   ...CONVERSATION_COMMANDS,
   ...SESSION_COMMANDS,
   ...MODEL_COMMANDS,
+  ...AUTH_COMMANDS,
   ...TOOL_COMMANDS,
   ...CONNECTION_COMMANDS,
 };

@@ -68,6 +68,9 @@ test("every command does its job, and every record matches the published schema"
   expect((await r.data("list_sessions")).sessions.map((s) => s.path)).toContain(sessionFile);
   expect(await r.data("get_commands")).toEqual({ commands: [] });
   expect(await r.data("get_dialogs")).toEqual({ dialogs: [] });
+  expect(await r.data("auth_login", { provider: "mock", apiKey: "new-key" })).toMatchObject({ source: "auth.json" });
+  expect(await r.data("auth_logout", { provider: "mock" })).toMatchObject({ ready: true, source: "models.json" });
+  expect((await r.data("auth_check", { provider: "groq" })).providers[0].problem).toContain("GROQ_API_KEY");
   for (const type of ["abort", "abort_bash", "abort_retry"]) await r.data(type);
 
   const answered = new Set(r.records().map((record) => record.command));

@@ -1,14 +1,36 @@
+import { parseArguments } from "../arguments.ts";
+import type { Flags } from "../flags.ts";
+
 interface Subcommand {
+  /** Each way to call it, after its name, and what that does. */
+  usage: Record<string, string>;
   load(): Promise<{ run(args: string[]): Promise<number> }>;
 }
 
-const SUBCOMMANDS: Record<string, Subcommand> = {
-  schema: { load: () => import("./schema.ts") },
+export const SUBCOMMANDS: Record<string, Subcommand> = {
+  auth: {
+    usage: {
+      "login <provider>": "Store an API key, typed unseen or piped in",
+      "logout <provider>": "Remove the stored key",
+      "check <provider> [--json]": "Say whether the key is there, and exit with 0 if so",
+      "print-api-key <provider>": "Print the key",
+    },
+    load: () => import("./auth.ts"),
+  },
+  doctor: { usage: { "": "Show the versions, files, keys and model in use" }, load: () => import("./doctor.ts") },
+  schema: { usage: { "": "Print the JSON Schema of the protocol" }, load: () => import("./schema.ts") },
 };
 
-/** The subcommand that the first argument names, ready to run to its exit code. */
-export function findSubcommand([name = "", ...args]: string[]): (() => Promise<number>) | undefined {
+/** The subcommand that the first argument names, ready to run. `--agent-dir` may stand before or after the name. */
+export function findSubcommand(argv: string[]): { flags: Flags; run(): Promise<number> } | undefined {
+  const at = argv.findIndex((word) => /^--agent-dir(=|$)/.test(word));
+  const length = at < 0 ? 0 : argv[at]?.includes("=") ? 1 : 2;
+  const [name = "", ...args] = argv.toSpliced(at, length);
   const subcommand = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined;
   if (!subcommand) return undefined;
-  return async () => (await subcommand.load()).run(args);
+  const { flags } = parseArguments([
+    ...argv.slice(at, at + length),
+    ...args.filter((word) => /^(-h|--help)$/.test(word)),
+  ]);
+  return { flags, run: async () => (await subcommand.load()).run(args) };
 }

@@ -1,4 +1,5 @@
 import type { Handlers } from "../handler.ts";
+import { authHandlers } from "./auth.ts";
 import { connectionHandlers } from "./connection.ts";
 import { conversationHandlers } from "./conversation.ts";
 import { modelHandlers } from "./model.ts";
@@ -11,6 +12,7 @@ export const HANDLERS: Handlers = {
   ...conversationHandlers,
   ...sessionHandlers,
   ...modelHandlers,
+  ...authHandlers,
   ...toolHandlers,
   ...connectionHandlers,
 };

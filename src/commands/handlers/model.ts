@@ -11,7 +11,10 @@ export function publicModel({ headers: _headers, ...model }: Model): Model {
 
 export const modelHandlers: Handlers<keyof typeof MODEL_COMMANDS> = {
   async set_model({ provider, modelId }, { session }) {
-    const model = session.modelRuntime.getModel(provider, modelId);
+    const owner = session.modelRuntime.getProvider(provider);
+    // A built-in provider has models that are newer than the catalog.
+    const model =
+      session.modelRuntime.getModel(provider, modelId) ?? (owner?.builtIn && owner.getUnlistedModel(modelId));
     if (!model) {
       const name = `${provider}/${modelId}`;
       const known = (await session.modelRuntime.getAvailable()).map(({ provider, id }) => `${provider}/${id}`);

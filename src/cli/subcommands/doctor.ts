@@ -1,0 +1,105 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { publicAddress } from "../../ai/trace.ts";
+import type { Diagnostic } from "../../base/diagnostic.ts";
+import { ExitCode, messageOf, UsageError } from "../../base/errors.ts";
+import { stripControls } from "../../base/terminal-text.ts";
+import { VERSION } from "../../base/version.ts";
+import { CONFIG_DIR_NAME, getAgentDir } from "../../config/paths.ts";
+import type { SettingsManager } from "../../config/settings-manager.ts";
+import { defaultModel, noModelError } from "../../models/initial-model.ts";
+import { fullName } from "../../models/model-name.ts";
+import { ModelRuntime } from "../../models/model-runtime.ts";
+import { print } from "../../modes/output.ts";
+import { parseArguments } from "../arguments.ts";
+import type { Flags } from "../flags.ts";
+import { chooseModels } from "../model-flags.ts";
+import { settingsFor } from "../start-runtime.ts";
+
+type Row = [label: string, text: string];
+
+/** Describes what a run with the same flags would use. It goes on past a problem, and runs no key's command. */
+export async function run(args: string[]): Promise<number> {
+  const { flags, messages, files } = parseArguments(args);
+  if (messages.length + files.length > 0)
+    throw new UsageError('"pinion doctor" takes only flags. For a prompt, use -p.');
+  const problems: Diagnostic[] = [];
+  const attempt = <T>(work: () => Promise<T>): Promise<T | undefined> =>
+    work().catch((thrown: unknown) => void problems.push({ type: "error", message: messageOf(thrown) }));
+
+  const settings = await attempt(async () => settingsFor(flags, process.cwd(), getAgentDir()));
+  const runtime = await attempt(() => ModelRuntime.create());
+  problems.push(...(settings?.diagnostics ?? []), ...(runtime?.diagnostics ?? []));
+  const sections: Record<string, Row[] | undefined> = {
+    Versions: [
+      ["Pinion", VERSION],
+      ["Node", `${process.versions.node} on ${process.platform} ${process.arch}`],
+    ],
+    Files: fileRows(settings, problems),
+    Providers: runtime && providerRows(runtime),
+    Model: runtime && settings && (await attempt(() => modelRows(flags, runtime, settings, problems))),
+    Problems: problems.map(({ type, message }) => [type, message]),
+  };
+  await print(
+    Object.entries(sections)
+      .flatMap(([title, rows]) => (rows?.length ? section(title, rows) : []))
+      .join("\n"),
+  );
+  return problems.some(({ type }) => type === "error") ? ExitCode.usage : ExitCode.done;
+}
+
+function section(title: string, rows: Row[]): string {
+  const width = Math.max(...rows.map(([label]) => label.length));
+  return stripControls(`${title}\n${rows.map(([label, text]) => `  ${label.padEnd(width)}  ${text}\n`).join("")}`);
+}
+
+function fileRows(settings: SettingsManager | undefined, problems: Diagnostic[]): Row[] {
+  const row = (label: string, path: string, note = ""): Row => [label, path + (existsSync(path) ? note : " (absent)")];
+  const auth = join(getAgentDir(), "auth.json");
+  if (process.platform !== "win32" && existsSync(auth) && statSync(auth).mode & 0o077)
+    problems.push({ type: "warning", message: `Other users can open ${auth}. Set its mode to 600.` });
+  const ignored = settings?.isProjectTrusted() ? "" : " (ignored: the project is not trusted)";
+  return [
+    row("settings", join(getAgentDir(), "settings.json")),
+    row("project", join(process.cwd(), CONFIG_DIR_NAME, "settings.json"), ignored),
+    row("models", join(getAgentDir(), "models.json")),
+    row("keys", auth),
+  ];
+}
+
+function providerRows(runtime: ModelRuntime): Row[] {
+  const rows: Row[] = [];
+  const keyless: string[] = [];
+  for (const { id, builtIn, config } of runtime.getProviders()) {
+    const { configured, label } = runtime.getProviderAuthStatus(id);
+    const isSetUp = !builtIn || Object.keys(config).length > 0;
+    if (label) rows.push([id, `key from ${label}`]);
+    else if (runtime.getSubscriptionIds().includes(id))
+      rows.push([id, "only a subscription sign-in, which Pinion cannot use"]);
+    else if (!configured) keyless.push(id);
+    else if (isSetUp) rows.push([id, "needs no key"]);
+  }
+  return keyless.length > 0 ? [...rows, ["no key", keyless.join(", ")]] : rows;
+}
+
+async function modelRows(
+  flags: Flags,
+  runtime: ModelRuntime,
+  settings: SettingsManager,
+  problems: Diagnostic[],
+): Promise<Row[]> {
+  const { model: named, scopedModels, diagnostics } = await chooseModels(flags, runtime, settings);
+  problems.push(...diagnostics);
+  const chosen = named ? { model: named, reason: "the flags name it" } : defaultModel(runtime, settings, scopedModels);
+  if (!chosen) throw noModelError(runtime);
+  const { model, reason } = chosen;
+  runtime.assertUsable(model);
+  const { input, output } = model.cost;
+  return [
+    ["chosen", fullName(model)],
+    ["because", reason],
+    ["API", `${model.api} ${publicAddress(model.baseUrl)}`.trim()],
+    ["tokens", `${model.contextWindow} of context, ${model.maxTokens} of output`],
+    ["price", input + output > 0 ? `$${input} in and $${output} out, per million tokens` : "none known"],
+  ];
+}
