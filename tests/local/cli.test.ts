@@ -1,13 +1,10 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { contentText } from "../../src/ai/messages.ts";
 import { jsonLines, world } from "../support/cli.ts";
 import { describeWith } from "../support/needs.ts";
-import { listen } from "./hub-server.ts";
-import { cache, llamaServer, needsModel, needsServer, weights, workedExamples } from "./real-model.ts";
+import { cache, needsModel, needsServer, startServer, weights, workedExamples } from "./real-model.ts";
 
 const SLOW = { timeout: 120_000 };
 
@@ -65,17 +62,3 @@ describeWith(needsServer, "the command with a real model behind llama-server", (
     await expectToolUse(box, "llama/smol");
   });
 });
-
-async function startServer() {
-  const { server: placeholder, url } = await listen(() => {});
-  await once(placeholder.close(), "close");
-  const template = ["--jinja", "--chat-template-file", join(import.meta.dirname, "tool-calls.jinja")];
-  const flags = ["-m", weights, "--port", new URL(url).port, "--threads", "1", "--parallel", "1", ...template];
-  const server = spawn(llamaServer, flags, { stdio: "ignore" });
-  onTestFinished(() => void server.kill("SIGKILL"));
-  await vi.waitFor(async () => expect((await fetch(`${url}/health`)).status).toBe(200), {
-    timeout: 60_000,
-    interval: 100,
-  });
-  return url;
-}

@@ -1,8 +1,12 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { expect, onTestFinished, vi } from "vitest";
 import type { Message } from "../../src/ai/messages.ts";
 import { emptyUsage } from "../../src/ai/usage.ts";
+import { listen } from "./hub-server.ts";
 
 /** Filled by .ci/local-model. It is laid out as an agent folder, with the engine in `pinion/`. */
 export const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pinion-tests");
@@ -52,4 +56,19 @@ export function workedExamples(): Message[] {
       { ...from, stopReason: "stop", content: [{ type: "text", text: `It says ${text}.` }] },
     ],
   );
+}
+
+/** Starts llama-server for one test, and returns its origin. */
+export async function startServer(...more: string[]) {
+  const { server: placeholder, url } = await listen(() => {});
+  await once(placeholder.close(), "close");
+  const template = ["--jinja", "--chat-template-file", join(import.meta.dirname, "tool-calls.jinja")];
+  const flags = ["-m", weights, "--port", new URL(url).port, "--threads", "1", "--parallel", "1", ...template];
+  const server = spawn(llamaServer, [...flags, ...more], { stdio: "ignore" });
+  onTestFinished(() => void server.kill("SIGKILL"));
+  await vi.waitFor(async () => expect((await fetch(`${url}/health`)).status).toBe(200), {
+    timeout: 60_000,
+    interval: 100,
+  });
+  return url;
 }
