@@ -3,7 +3,7 @@ import { toolCallsOf } from "../../src/ai/messages.ts";
 import { assistant, call, result, user } from "../ai/fixtures.ts";
 import { USAGE } from "./fakes/dialect.ts";
 import { APIS, DIALECTS } from "./fakes/server.ts";
-import { connect, LOOK, look, PNG, talk, thinkerOf } from "./support.ts";
+import { callIdOf, connect, LOOK, look, PNG, talk, thinkerOf } from "./support.ts";
 
 describe.each(APIS)("%s", (api) => {
   test.each([
@@ -16,7 +16,7 @@ describe.each(APIS)("%s", (api) => {
     expect([(await session.run("go")).text, rejections, looked]).toEqual(["done", [], ["a", "b", "a", "b"]]);
     const ids = session.messages
       .flatMap((message) => (message.role === "assistant" ? toolCallsOf(message) : []))
-      .map(({ id }) => id);
+      .map(callIdOf);
     expect(new Set(ids.filter((id) => /^[\w-]{1,64}$/.test(id))).size).toBe(4);
   });
 

@@ -25,7 +25,8 @@ const call = fc.record({
   id: rarely(fc.constantFrom("", "same", "functions.look:0", "x".repeat(60))),
 });
 const reply = fc.record({
-  thinking: maybe(words, 4),
+  // No service signs text that it would refuse to take back.
+  thinking: maybe(words.map((text) => text.toWellFormed()), 4),
   redacted: rarely(fc.constant(true)),
   text: maybe(words, 4),
   calls: fc.array(call, { maxLength: 2 }),
@@ -102,6 +103,6 @@ test("random conversations never draw a rejection", { timeout: 30_000 + RUNS * 1
   const steps = fc.array(step, { maxLength: 16, size: "max" });
   await fc.assert(
     fc.asyncProperty(pair, steps, (models, all) => converse([...models], all)),
-    { numRuns: RUNS },
+    { numRuns: RUNS, includeErrorInReport: true },
   );
 });

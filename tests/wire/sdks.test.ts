@@ -4,7 +4,7 @@ import fc from "fast-check";
 import OpenAI from "openai";
 import { expect, test } from "vitest";
 import { APIS, KEY } from "./fakes/server.ts";
-import { connect } from "./support.ts";
+import { callIdOf, connect } from "./support.ts";
 
 const messages = [{ role: "user", content: "hi" }];
 const joined = (blocks, field) => blocks.map((block) => block[field] ?? "").join("");
@@ -90,8 +90,8 @@ const READERS = {
 
 const ours = ({ content, stopReason, usage }) => ({
   text: joined(content, "text"),
-  thinking: joined(content, "thinking"),
-  calls: content.filter(({ type }) => type === "toolCall").map((call) => [call.id, call.name, call.arguments]),
+  thinking: joined(content.filter(({ redacted }) => !redacted), "thinking"),
+  calls: content.filter(({ type }) => type === "toolCall").map((call) => [callIdOf(call), call.name, call.arguments]),
   cutOff: { stop: false, toolUse: false, length: true }[stopReason],
   usage: [usage.input + usage.cacheRead, usage.cacheRead, usage.output],
 });

@@ -19,6 +19,9 @@ export const LOOK = {
 };
 export const look = (at: string, id?: string) => ({ name: "look", args: { at }, id });
 
+/** A call from the Responses API is stored as `call_id|item id`, as Pi's session files have it. */
+export const callIdOf = ({ id }) => id.split("|")[0];
+
 /** DeepSeek's quirks are known by its host, which a fake on loopback does not have. */
 const DEEPSEEK = {
   input: ["text"],
