@@ -35,6 +35,8 @@ export interface Compat {
   supportsUsageInStreaming?: boolean;
   /** When false, a stream that simply ends is complete. */
   supportsFinishReason?: boolean;
+  /** The server answers a prompt that does not fit with an empty stream, and no error. */
+  emptyReplyMeansOverflow?: boolean;
   /** Tools carry `strict: false`. */
   supportsStrictMode?: boolean;
   supportsLongCacheRetention?: boolean;

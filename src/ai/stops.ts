@@ -8,6 +8,13 @@ export function endedEarly(provider: string): ReplyError {
   });
 }
 
+export function silentOverflow(provider: string): ReplyError {
+  const problem = `${provider} sent an empty reply, as it does when the prompt does not fit the model's context.`;
+  return new ReplyError(`${problem} Compact the conversation, or load the model with a larger context.`, {
+    kind: "overflow",
+  });
+}
+
 export function refusal(reason: string): ServerError {
   return new ServerError({ code: "content_filter", message: `the model refused (${reason})` });
 }

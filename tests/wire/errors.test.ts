@@ -53,6 +53,15 @@ describe.each(APIS)("%s", (api) => {
     },
   );
 
+  test("an empty stream is an overflow from LM Studio, and from no other server", async () => {
+    const { ask } = await connect(api, [{}, { edit: () => [] }, { text: "Hello." }, {}]);
+    const plain = DIALECTS[api].models[1];
+    const kinds = [];
+    for (const provider of ["lmstudio", "lmstudio", "lmstudio", "other"])
+      kinds.push((await ask(undefined, {}, { provider, id: plain })).failure?.kind);
+    expect(kinds).toEqual(["overflow", "overflow", undefined, undefined]);
+  });
+
   test("Groq's allowance per minute is no overflow", async () => {
     const error = {
       code: "rate_limit_exceeded",
@@ -91,7 +100,7 @@ test.each([
     "stop",
     ["model_context_window_exceeded", "error", "sensitive", "network_error", "insufficient_system_resource"],
   ],
-  ["anthropic-messages", "end_turn", ["model_context_window_exceeded", "pause_turn", "schema_enforcement_failed"]],
+  ["anthropic-messages", "end_turn", ["model_context_window_exceeded", "schema_enforcement_failed"]],
   [
     "google-generative-ai",
     "STOP",

@@ -2,11 +2,12 @@ import type { IncomingMessage } from "node:http";
 import { DEFAULT_STALL_MS } from "../../base/limits.ts";
 import { ServerError } from "../failure.ts";
 import type { Model } from "../model.ts";
+import { resolveCompat } from "../openai-completions/hosts.ts";
 import { type RepairedHistory, repairHistory, wellFormedJson } from "../repair.ts";
 import { type Reply, ReplyError, type Respond } from "../reply.ts";
 import type { StreamOptions } from "../request.ts";
 import { encodeBody, type RequestBody } from "../serialise.ts";
-import { endedEarly } from "../stops.ts";
+import { endedEarly, silentOverflow } from "../stops.ts";
 import { EventDecoder } from "./events.ts";
 import { explain } from "./explain.ts";
 import { type HeaderLayer, mergeHeaders, plainHeaders, secretsIn } from "./headers.ts";
@@ -155,6 +156,9 @@ async function readAnswer(
   }
   broken ||= watchdog.stalled;
   if (!broken && !decoder.done && !reader.done) await deliver(decoder.end());
+  if (!broken && reply.message.content.length === 0 && resolveCompat(model, {}).emptyReplyMeansOverflow) {
+    throw silentOverflow(model.provider);
+  }
   if (!reader.complete && !decoder.done && (broken || model.compat?.supportsFinishReason !== false)) {
     throw endedEarly(model.provider);
   }

@@ -87,7 +87,7 @@ export const SERVER_COMPAT: Readonly<Record<Server, Compat>> = {
   sglang: TEMPLATED,
   llamacpp: TEMPLATED,
   ollama: { ...CLASSIC, reasoningEffortMap: { off: "none", minimal: "low" } },
-  lmstudio: CLASSIC,
+  lmstudio: { ...CLASSIC, emptyReplyMeansOverflow: true },
 };
 
 /** A domain covers its subdomains. */
