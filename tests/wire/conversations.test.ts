@@ -3,9 +3,8 @@ import { expect, test } from "vitest";
 import { THINKING_LEVELS } from "../../src/ai/model.ts";
 import { SessionManager } from "../../src/index.ts";
 import { APIS, DIALECTS, strictServer } from "./fakes/server.ts";
-import { LOOK, PNG, project } from "./support.ts";
+import { LOOK, PNG, project, RUNS } from "./support.ts";
 
-const RUNS = Number(process.env.RUNS ?? 25);
 const MODELS = APIS.flatMap((api) => DIALECTS[api].models.map((id) => [api, id]));
 const maybe = (arbitrary, freq = 2) => fc.option(arbitrary, { nil: undefined, freq });
 const rarely = (arbitrary) => fc.oneof({ weight: 4, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary });
@@ -26,7 +25,10 @@ const call = fc.record({
 });
 const reply = fc.record({
   // No service signs text that it would refuse to take back.
-  thinking: maybe(words.map((text) => text.toWellFormed()), 4),
+  thinking: maybe(
+    words.map((text) => text.toWellFormed()),
+    4,
+  ),
   redacted: rarely(fc.constant(true)),
   text: maybe(words, 4),
   calls: fc.array(call, { maxLength: 2 }),

@@ -62,7 +62,14 @@ const RULES = {
     ["empty text block", (b) => b.messages[2].content.push({ type: "text", text: " " })],
     ["empty content", (b) => set(b.messages[0], { content: [] })],
     ["bad id", (b) => set(b.messages[1].content.at(-1), { id: "functions.look:0" })],
-    ["repeated id", (b) => b.messages.push(b.messages[1], { role: "user", content: [{ ...b.messages[2].content[0], cache_control: undefined }] })],
+    [
+      "repeated id",
+      (b) =>
+        b.messages.push(b.messages[1], {
+          role: "user",
+          content: [{ ...b.messages[2].content[0], cache_control: undefined }],
+        }),
+    ],
     ["bad thinking type", (b) => set(b, { thinking: { type: "disabled" } })],
     ["temperature", (b) => set(b, { temperature: 0 })],
     ...[1023, 8192].map((budget_tokens) => [

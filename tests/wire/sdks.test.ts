@@ -4,7 +4,7 @@ import fc from "fast-check";
 import OpenAI from "openai";
 import { expect, test } from "vitest";
 import { APIS, KEY } from "./fakes/server.ts";
-import { callIdOf, connect } from "./support.ts";
+import { callIdOf, connect, RUNS } from "./support.ts";
 
 const messages = [{ role: "user", content: "hi" }];
 const joined = (blocks, field) => blocks.map((block) => block[field] ?? "").join("");
@@ -90,7 +90,10 @@ const READERS = {
 
 const ours = ({ content, stopReason, usage }) => ({
   text: joined(content, "text"),
-  thinking: joined(content.filter(({ redacted }) => !redacted), "thinking"),
+  thinking: joined(
+    content.filter(({ redacted }) => !redacted),
+    "thinking",
+  ),
   calls: content.filter(({ type }) => type === "toolCall").map((call) => [callIdOf(call), call.name, call.arguments]),
   cutOff: { stop: false, toolUse: false, length: true }[stopReason],
   usage: [usage.input + usage.cacheRead, usage.cacheRead, usage.output],
@@ -113,14 +116,18 @@ const turn = fc.record({
   lineEnd: fc.constantFrom("\n", "\r\n", "\r"),
 });
 
-test.each(APIS)("%s: a stream cut at random bytes gives the message that the vendor's SDK gives", async (api) => {
-  const script = [];
-  // OpenAI's own Chat model, since its SDK does not collect other services' reasoning.
-  const server = await connect(api, script, api === "openai-completions" ? "gpt-5" : undefined);
-  const agree = fc.asyncProperty(turn, async (played) => {
-    script.push(played, played);
-    const [mine, theirs] = [await server.ask(), await READERS[api](server, server.model.id)];
-    expect(ours(mine)).toEqual(theirs);
-  });
-  await fc.assert(agree, { numRuns: Number(process.env.RUNS ?? 25) });
-});
+test.each(APIS)(
+  "%s: a stream cut at random bytes gives the message that the vendor's SDK gives",
+  { timeout: 30_000 + RUNS * 1000 },
+  async (api) => {
+    const script = [];
+    // OpenAI's own Chat model, since its SDK does not collect other services' reasoning.
+    const server = await connect(api, script, api === "openai-completions" ? "gpt-5" : undefined);
+    const agree = fc.asyncProperty(turn, async (played) => {
+      script.push(played, played);
+      const [mine, theirs] = [await server.ask(), await READERS[api](server, server.model.id)];
+      expect(ours(mine)).toEqual(theirs);
+    });
+    await fc.assert(agree, { numRuns: RUNS });
+  },
+);

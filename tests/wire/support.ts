@@ -7,6 +7,9 @@ import { hello, modelAt } from "../ai/fixtures.ts";
 import { scratch } from "../support/scratch.ts";
 import { DIALECTS, KEY, strictServer, type Turn } from "./fakes/server.ts";
 
+/** How many random cases a property gets. */
+export const RUNS = Number(process.env.RUNS ?? 25);
+
 export const PNG = {
   type: "image",
   mimeType: "image/png",
