@@ -1,0 +1,62 @@
+import type { Component } from "../component.ts";
+import { truncateToWidth } from "../text/slice.ts";
+import { TAB } from "../text/width.ts";
+import { wrapTextWithAnsi } from "../text/wrap.ts";
+import { drawFramed, type Frame, roomInside } from "./frame.ts";
+
+/** Wrapped text. Blank text takes no rows. */
+export class Text implements Component {
+  #text: string;
+  readonly #frame: Frame;
+  #drawn?: { width: number; lines: readonly string[] };
+
+  constructor(text = "", paddingX = 1, paddingY = 1, customBgFn?: (text: string) => string) {
+    this.#text = text;
+    this.#frame = { paddingX, paddingY, background: customBgFn };
+  }
+
+  setText(text: string): void {
+    if (text !== this.#text) this.#drawn = undefined;
+    this.#text = text;
+  }
+
+  setCustomBgFn(customBgFn?: (text: string) => string): void {
+    this.#frame.background = customBgFn;
+    this.#drawn = undefined;
+  }
+
+  setPaddingX(paddingX: number): void {
+    this.#frame.paddingX = paddingX;
+    this.#drawn = undefined;
+  }
+
+  invalidate(): void {
+    this.#drawn = undefined;
+  }
+
+  render(width: number): readonly string[] {
+    if (this.#drawn?.width !== width) {
+      const room = roomInside(this.#frame, width);
+      const rows = this.#text?.trim() ? wrapTextWithAnsi(this.#text.replaceAll("\t", TAB), room) : [];
+      this.#drawn = { width, lines: drawFramed(this.#frame, width, rows) };
+    }
+    return this.#drawn.lines;
+  }
+}
+
+/** The first line of a text, cut to fit. */
+export class TruncatedText implements Component {
+  readonly #line: string;
+  readonly #frame: Frame;
+
+  constructor(text: string, paddingX = 0, paddingY = 0) {
+    this.#line = text.split(/[\r\n]/, 1)[0] ?? "";
+    this.#frame = { paddingX, paddingY };
+  }
+
+  invalidate(): void {}
+
+  render(width: number): string[] {
+    return drawFramed(this.#frame, width, [truncateToWidth(this.#line, roomInside(this.#frame, width))]);
+  }
+}
