@@ -99,7 +99,7 @@ export class ToolSet {
 }
 
 /** A declaration that providers refuse would fail every request of the session. */
-function assertDeclarable({ name, parameters }: AnyToolDefinition): void {
+export function assertDeclarable({ name, parameters }: AnyToolDefinition): void {
   if (!/^[\w-]{1,64}$/.test(name ?? ""))
     throw new UsageError(`The tool name "${name}" must be 1 to 64 letters, digits, _ or -.`);
   if (!isRecord(parameters)) throw new UsageError(`The tool "${name}" needs "parameters": a JSON Schema of an object.`);

@@ -1,0 +1,184 @@
+import { resolve } from "node:path";
+import { onAbort } from "../base/abort.ts";
+import { messageOf, UsageError } from "../base/errors.ts";
+import { isRecord } from "../base/json.ts";
+import { warnOfListener } from "../base/listeners.ts";
+import type { Loose } from "../base/loose.ts";
+import type { ProviderConfig } from "../models/provider-config.ts";
+import { assertDeclarable } from "../session/tool-set.ts";
+import { assertLive, ensure } from "./checks.ts";
+import { createEventBus } from "./event-bus.ts";
+import { configOf } from "./provider-object.ts";
+import type { EventBus, Extension, ExtensionActions, ExtensionAPI, ExtensionRuntime, ProviderObject } from "./types.ts";
+
+const ACTIONS = [
+  "sendMessage",
+  "sendUserMessage",
+  "appendEntry",
+  "appendUsage",
+  "setSessionName",
+  "getSessionName",
+  "setLabel",
+  "getActiveTools",
+  "getAllTools",
+  "setActiveTools",
+  "getSettings",
+  "getCommands",
+  "setModel",
+  "getThinkingLevel",
+  "setThinkingLevel",
+] as const satisfies (keyof ExtensionActions)[];
+
+const TRANSCRIPT_MESSAGES = ["user", "assistant", "assistant-thinking"];
+
+type Methods = Record<string, (...args: Loose[]) => unknown>;
+type Shared = Pick<
+  ExtensionAPI,
+  Extract<keyof ExtensionAPI, `${string}${"Provider" | "Namespace" | "McpServer"}${string}`>
+>;
+type Own = Omit<ExtensionAPI, keyof ExtensionActions | keyof Shared | "exec" | "events">;
+
+/** The `pi` object of one extension. */
+export function createApi(extension: Extension, runtime: ExtensionRuntime, cwd: string): ExtensionAPI {
+  const exec: ExtensionAPI["exec"] = async (command, args, options) =>
+    (await import("./exec.ts")).execCommand(command, args, resolve(cwd, options?.cwd ?? "."), options);
+  const methods: Methods = {
+    ...ownRegistrations(extension, runtime),
+    ...sharedRegistrations(extension.path, runtime),
+    exec,
+    registerVirtualModel: refuseVirtualModels,
+    unregisterVirtualModel: refuseVirtualModels,
+  };
+  for (const name of ACTIONS) {
+    methods[name] = (...args) => {
+      ensure(
+        runtime.link,
+        `pi.${name}() needs a session, and there is none while an extension loads. Call it from session_start or later.`,
+      );
+      return Reflect.apply(runtime.link.actionsFor(extension.path)[name], undefined, args);
+    };
+  }
+  const guarded = Object.entries(methods).map(([name, method]) => [
+    name,
+    (...args: unknown[]): unknown => {
+      assertLive(runtime);
+      return method(...args);
+    },
+  ]);
+  return { ...Object.fromEntries(guarded), events: busFor(extension.path, runtime) };
+}
+
+function refuseVirtualModels(): never {
+  throw new UsageError("Pinion has no virtual models. Choose a model with pi.setModel(), as in before_agent_start.");
+}
+
+function ownRegistrations(extension: Extension, runtime: ExtensionRuntime): Own {
+  const { path: extensionPath, sourceInfo, handlers } = extension;
+  return {
+    on(event: string, handler: (event: Loose, ctx: Loose) => unknown) {
+      ensure(typeof handler === "function", `pi.on("${event}") needs a function.`);
+      // A function of its own tells two registrations of one handler apart.
+      const entry: typeof handler = (...args) => handler(...args);
+      handlers.set(event, [...(handlers.get(event) ?? []), entry]);
+      return () => void handlers.set(event, handlers.get(event)?.filter((other) => other !== entry) ?? []);
+    },
+    registerTool(definition) {
+      assertDeclarable(definition);
+      extension.tools.set(definition.name, { definition, sourceInfo });
+      runtime.link?.addTool({ definition, sourceInfo });
+    },
+    registerCommand(name, options) {
+      ensure(typeof name === "string" && /^\S+$/.test(name), `The command name "${name}" must be one word.`);
+      ensure(typeof options?.handler === "function", `The command "${name}" needs a "handler" function.`);
+      extension.commands.set(name, { ...options, name, sourceInfo });
+    },
+    registerShortcut(shortcut, options) {
+      ensure(typeof options?.handler === "function", `The shortcut "${shortcut}" needs a "handler" function.`);
+      extension.shortcuts.set(shortcut, { ...options, shortcut, extensionPath });
+    },
+    registerFlag(name, options) {
+      ensure(
+        ["boolean", "string"].includes(options?.type),
+        `The flag "${name}" needs a "type": "boolean" or "string".`,
+      );
+      extension.flags.set(name, { ...options, name, extensionPath });
+    },
+    getFlag(name) {
+      const flag = extension.flags.get(name);
+      return flag && (runtime.flagValues.get(name) ?? flag.default);
+    },
+    registerMessageRenderer: (customType, renderer) => void extension.messageRenderers.set(customType, renderer),
+    registerEntryRenderer: (customType, renderer) => void extension.entryRenderers?.set(customType, renderer),
+    registerToolRenderer: (resolver) => void extension.toolRenderers?.push(resolver),
+    registerMarkdownTransformer(transform, options) {
+      const types: readonly string[] = options?.messageTypes ?? TRANSCRIPT_MESSAGES;
+      extension.markdownTransformer = (markdown, context) =>
+        types.includes(context.messageType) ? transform(markdown, context) : markdown;
+    },
+  };
+}
+
+function sharedRegistrations(extensionPath: string, runtime: ExtensionRuntime): Shared {
+  const { mcpServers, pendingNamespaces } = runtime;
+  const changeProvider = (name: string, config?: ProviderConfig): void => {
+    runtime.pendingProviderRegistrations.push({ name, config, extensionPath });
+    runtime.link?.applyProviders();
+  };
+  return {
+    registerProvider(provider: string | ProviderObject, config?: ProviderConfig) {
+      if (typeof provider !== "string") return changeProvider(provider.id, configOf(provider));
+      ensure(isRecord(config), `The provider "${provider}" needs a configuration.`);
+      changeProvider(provider, config);
+    },
+    unregisterProvider: (name) => changeProvider(name),
+    registerPendingNamespace(namespace, ready) {
+      const pending = { namespace, ready: Promise.resolve(ready).then(() => {}) };
+      const settle = (): unknown =>
+        pendingNamespaces.get(namespace.name) === pending && pendingNamespaces.delete(namespace.name);
+      pendingNamespaces.set(namespace.name, pending);
+      pending.ready.then(settle, settle);
+    },
+    getPendingNamespaces: () => [...pendingNamespaces.values()],
+    registerMcpServer(name, config) {
+      const owner = mcpServers.get(name)?.extensionPath ?? extensionPath;
+      ensure(owner === extensionPath, `The MCP server "${name}" is already registered by ${owner}.`);
+      ensure(/^[\w-]+$/.test(name), `The MCP server name "${name}" must be letters, digits, _ or -.`);
+      ensure(
+        typeof (config?.command ?? config?.url) === "string",
+        `The MCP server "${name}" needs a "command" or a "url".`,
+      );
+      mcpServers.set(name, { name, config: structuredClone(config), extensionPath });
+      runtime.link?.mcpServersChanged();
+    },
+    unregisterMcpServer(name) {
+      if (mcpServers.get(name)?.extensionPath !== extensionPath) return;
+      mcpServers.delete(name);
+      runtime.link?.mcpServersChanged();
+    },
+    getMcpServers: () => structuredClone([...mcpServers.values()]),
+  };
+}
+
+/** The bus may be the host's, and outlive the session. An extension's subscriptions do not. */
+function busFor(extensionPath: string, runtime: ExtensionRuntime): EventBus {
+  runtime.eventBus ??= createEventBus();
+  const bus = runtime.eventBus;
+  return {
+    emit: (channel, data) => bus.emit(channel, data),
+    on(channel, handler) {
+      const unsubscribe = bus.on(channel, async (data) => {
+        try {
+          await handler(data);
+        } catch (thrown) {
+          if (runtime.link) runtime.link.report(extensionPath, channel, thrown);
+          else warnOfListener(`${extensionPath}: ${messageOf(thrown)}`);
+        }
+      });
+      const stopListening = onAbort(runtime.lifetime.signal, unsubscribe);
+      return () => {
+        stopListening();
+        unsubscribe();
+      };
+    },
+  };
+}

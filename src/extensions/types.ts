@@ -1,0 +1,10 @@
+export type * from "./types/api.ts";
+export type * from "./types/context.ts";
+export type * from "./types/events.ts";
+export type * from "./types/loaded.ts";
+export type * from "./types/render.ts";
+export type * from "./types/run-events.ts";
+export type * from "./types/session-events.ts";
+export type * from "./types/tool-events.ts";
+export type * from "./types/tools.ts";
+export type * from "./types/ui.ts";

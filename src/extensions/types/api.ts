@@ -1,0 +1,158 @@
+import type { Answer, ThinkingLevel } from "../../agent/hooks.ts";
+import type { UserMessage } from "../../ai/messages.ts";
+import type { Model } from "../../ai/model.ts";
+import type { StreamFunction } from "../../ai/request.ts";
+import type { Loose } from "../../base/loose.ts";
+import type { SourceInfo } from "../../base/source-info.ts";
+import type { Settings } from "../../config/settings-manager.ts";
+import type { UsageEntry } from "../../history/entries.ts";
+import type { ProviderConfig } from "../../models/provider-config.ts";
+import type { CustomMessageInput, CustomMessageOptions } from "../../session/prompter.ts";
+import type { ToolInfo, ToolNamespace } from "../../session/tool-traits.ts";
+import type {
+  ExtensionCommandContext,
+  ExtensionContext,
+  ProjectTrustContext,
+  SendUserMessageOptions,
+} from "./context.ts";
+import type { ExtensionEventOf, ExtensionEventType, ExtensionResultOf } from "./events.ts";
+import type { EntryRenderer, MarkdownTransformer, MarkdownTransformerOptions, MessageRenderer } from "./render.ts";
+import type { ProjectTrustEvent, ProjectTrustEventResult, RegisteredMcpServer } from "./session-events.ts";
+import type { AutocompleteItem } from "./terminal.ts";
+import type { ToolDefinition, ToolRendererResolver } from "./tools.ts";
+
+export type ExtensionHandler<Event, Result = undefined> = (event: Event, ctx: ExtensionContext) => Answer<Result>;
+export type ProjectTrustHandler = (
+  event: ProjectTrustEvent,
+  ctx: ProjectTrustContext,
+) => ProjectTrustEventResult | Promise<ProjectTrustEventResult>;
+
+export interface CommandOptions {
+  description?: string;
+  getArgumentCompletions?: (prefix: string) => AutocompleteItem[] | null | Promise<AutocompleteItem[] | null>;
+  handler: (args: string, ctx: ExtensionCommandContext) => Promise<void> | void;
+}
+
+export interface ShortcutOptions {
+  description?: string;
+  handler: (ctx: ExtensionContext) => Promise<void> | void;
+}
+
+export type FlagOptions = { description?: string } & (
+  | { type: "boolean"; default?: boolean }
+  | { type: "string"; default?: string }
+);
+
+export interface ExecOptions {
+  signal?: AbortSignal;
+  /** In milliseconds. */
+  timeout?: number;
+  cwd?: string;
+  /** The most bytes of stdout and stderr together. A command that writes more is stopped. */
+  maxBuffer?: number;
+}
+
+export interface ExecResult {
+  stdout: string;
+  stderr: string;
+  code: number;
+  killed: boolean;
+  truncated: boolean;
+}
+
+export interface EventBus {
+  emit(channel: string, data: unknown): void;
+  on(channel: string, handler: (data: unknown) => void): () => void;
+}
+
+export interface PendingNamespace {
+  namespace: ToolNamespace;
+  ready: Promise<void>;
+}
+
+export type UsageRecord = Pick<UsageEntry, "kind" | "provider" | "model" | "usage" | "note">;
+
+/** A provider that is one object with its own models, stream and way of finding a key. */
+export interface ProviderObject extends Pick<ProviderConfig, "name" | "baseUrl" | "headers"> {
+  id: string;
+  auth?: {
+    apiKey?: {
+      resolve(input: Loose): Promise<{ auth: { apiKey?: string; headers?: Record<string, string> } } | undefined>;
+    };
+  };
+  getModels(): readonly Model[];
+  streamSimple: StreamFunction;
+}
+
+/** The part of the API that acts on the session, and so cannot be used while the extension loads. */
+export interface ExtensionActions {
+  sendMessage<T = unknown>(message: CustomMessageInput<T>, options?: CustomMessageOptions): void;
+  sendUserMessage(content: UserMessage["content"], options?: SendUserMessageOptions): void;
+  /** Stores data in the session. The model never sees it. */
+  appendEntry<T = unknown>(customType: string, data?: T): void;
+  appendUsage(record: UsageRecord): void;
+  setSessionName(name: string): void;
+  getSessionName(): string | undefined;
+  setLabel(entryId: string, label: string | undefined): void;
+  getActiveTools(): string[];
+  getAllTools(): ToolInfo[];
+  setActiveTools(toolNames: string[]): void;
+  getSettings(): Settings;
+  getCommands(): {
+    name: string;
+    description?: string;
+    source: "extension" | "prompt" | "skill";
+    sourceInfo: SourceInfo;
+  }[];
+  /** Resolves to `false` when the model has no key. */
+  setModel(model: Model): Promise<boolean>;
+  getThinkingLevel(): ThinkingLevel;
+  setThinkingLevel(level: ThinkingLevel): void;
+}
+
+export interface ExtensionAPI extends ExtensionActions {
+  on(event: "project_trust", handler: ProjectTrustHandler): () => void;
+  /** Returns a function that removes the handler. */
+  on<Type extends ExtensionEventType>(
+    event: Type,
+    handler: ExtensionHandler<ExtensionEventOf<Type>, ExtensionResultOf<Type>>,
+  ): () => void;
+  registerTool<const TParams extends object = object, TDetails = unknown, TState = Loose>(
+    tool: ToolDefinition<TParams, TDetails, TState>,
+  ): void;
+  registerCommand(name: string, options: CommandOptions): void;
+  registerShortcut(shortcut: string, options: ShortcutOptions): void;
+  registerFlag(name: string, options: FlagOptions): void;
+  /** While the extension loads, this is the flag's default. */
+  getFlag(name: string): boolean | string | undefined;
+  registerMessageRenderer<T = unknown>(customType: string, renderer: MessageRenderer<T>): void;
+  registerEntryRenderer<T = unknown>(customType: string, renderer: EntryRenderer<T>): void;
+  registerMarkdownTransformer(transformer: MarkdownTransformer, options?: MarkdownTransformerOptions): void;
+  registerToolRenderer(resolver: ToolRendererResolver): void;
+  registerProvider(provider: ProviderObject): void;
+  registerProvider(name: string, config: ProviderConfig): void;
+  unregisterProvider(name: string): void;
+  /** Says that tools named `<namespace>__…` will be registered by the time that `ready` settles. */
+  registerPendingNamespace(namespace: ToolNamespace, ready: Promise<unknown>): void;
+  getPendingNamespaces(): PendingNamespace[];
+  registerMcpServer(name: string, config: RegisteredMcpServer["config"]): void;
+  unregisterMcpServer(name: string): void;
+  getMcpServers(): RegisteredMcpServer[];
+  /** Runs a program, with no shell. */
+  exec(command: string, args: string[], options?: ExecOptions): Promise<ExecResult>;
+  events: EventBus;
+}
+
+export type ExtensionFactory = (pi: ExtensionAPI) => void | Promise<void>;
+
+export type InlineExtension =
+  | ExtensionFactory
+  | {
+      name: string;
+      factory: ExtensionFactory;
+      /** Left out of the lists that a terminal shows. */
+      hidden?: boolean;
+      /** Gives way to another extension that has a tool, command or flag of the same name. */
+      replaceable?: boolean;
+      builtin?: boolean;
+    };

@@ -1,0 +1,103 @@
+import type { ThinkingLevel } from "../../agent/hooks.ts";
+import type { AgentToolUpdateCallback, AnyAgentTool } from "../../agent/tool.ts";
+import type { AgentToolCallOutcome } from "../../agent/tool-call.ts";
+import type { UserMessage } from "../../ai/messages.ts";
+import type { Model } from "../../ai/model.ts";
+import type { SessionManager } from "../../history/session-manager.ts";
+import type { ScopedModel } from "../../models/model-name.ts";
+import type { ModelRegistry } from "../../models/model-registry.ts";
+import type { BuildSystemPromptOptions } from "../../resources/system-prompt.ts";
+import type { CompactionResult, ContextUsage } from "../../session/compaction/types.ts";
+import type { Delivery } from "../../session/inbox.ts";
+import type { NavigateTreeOptions } from "../../session/navigation.ts";
+import type { CustomMessageInput, CustomMessageOptions } from "../../session/prompter.ts";
+import type { ExtensionMode, ExtensionUIContext } from "./ui.ts";
+
+export type ReadonlySessionManager = Pick<
+  SessionManager,
+  Extract<keyof SessionManager, `get${string}` | `build${string}`>
+>;
+
+export interface CompactOptions {
+  customInstructions?: string;
+  onComplete?: (result: CompactionResult) => void;
+  onError?: (error: Error) => void;
+}
+
+/** What every handler is given. It throws once its session is replaced, reloaded or disposed. */
+export interface ExtensionContext {
+  ui: ExtensionUIContext;
+  mode: ExtensionMode;
+  /** Whether there is somebody to answer a dialog. */
+  hasUI: boolean;
+  cwd: string;
+  sessionManager: ReadonlySessionManager;
+  modelRegistry: ModelRegistry;
+  model: Model | undefined;
+  scopedModels: readonly ScopedModel[];
+  thinkingLevel?: ThinkingLevel;
+  /** The signal of the run in progress. */
+  signal: AbortSignal | undefined;
+  isIdle(): boolean;
+  isProjectTrusted(): boolean;
+  abort(): void;
+  hasPendingMessages(): boolean;
+  /** Asks the host to end, once the work in hand is done. */
+  shutdown(): void;
+  getContextUsage(): ContextUsage | undefined;
+  compact(options?: CompactOptions): void;
+  getSystemPrompt(): string;
+}
+
+export interface ExecuteToolOptions {
+  signal?: AbortSignal;
+  onUpdate?: AgentToolUpdateCallback;
+}
+
+export interface ExtensionToolContext extends ExtensionContext {
+  /** The tools that `executeTool` can call. */
+  readonly tools: readonly AnyAgentTool[];
+  /** Calls a tool through the same checks and guards as the model does. A failure is a result, not a rejection. */
+  executeTool(name: string, args: unknown, options?: ExecuteToolOptions): Promise<AgentToolCallOutcome>;
+}
+
+export interface ReplacementOptions {
+  /** Runs once the new session has started. */
+  withSession?: (ctx: ReplacedSessionContext) => Promise<void>;
+}
+
+export interface NewSessionRequest extends ReplacementOptions {
+  parentSession?: string;
+  setup?: (sessionManager: SessionManager) => Promise<void>;
+}
+
+type Outcome = Promise<{ cancelled: boolean }>;
+
+/** These wait for the run, so only a command may use them: an event's handler would wait for itself. */
+export interface ExtensionCommandContextActions {
+  waitForIdle(): Promise<void>;
+  newSession(options?: NewSessionRequest): Outcome;
+  fork(entryId: string, options?: ReplacementOptions & { position?: "before" | "at" }): Outcome;
+  navigateTree(targetId: string, options?: NavigateTreeOptions): Outcome;
+  switchSession(sessionPath: string, options?: ReplacementOptions): Outcome;
+  reload(): Promise<void>;
+}
+
+export interface ExtensionCommandContext extends ExtensionContext, ExtensionCommandContextActions {
+  getSystemPromptOptions(): BuildSystemPromptOptions;
+}
+
+export interface SendUserMessageOptions {
+  deliverAs?: Delivery;
+  /** Treats a leading `/` as the user's would be treated. */
+  expandPromptTemplates?: boolean;
+}
+
+export interface ReplacedSessionContext extends ExtensionCommandContext {
+  sendMessage<T = unknown>(message: CustomMessageInput<T>, options?: CustomMessageOptions): Promise<void>;
+  sendUserMessage(content: UserMessage["content"], options?: SendUserMessageOptions): Promise<void>;
+}
+
+export interface ProjectTrustContext extends Pick<ExtensionContext, "cwd" | "mode" | "hasUI"> {
+  ui: Pick<ExtensionUIContext, "select" | "confirm" | "input" | "notify">;
+}
