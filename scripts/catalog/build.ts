@@ -2,6 +2,7 @@ import { findProvider } from "@pydantic/genai-prices";
 import { MODEL_CONFIGS, type ModelConfig } from "llm-zoo";
 import { baseName, familyOf, newestOf, withoutDate } from "../../src/ai/catalog/ids.ts";
 import type { CatalogRow, Rates } from "../../src/ai/catalog/row.ts";
+import { familyTraits, type Traits } from "../../src/ai/catalog/traits.ts";
 import { listingOf } from "./prices.ts";
 import { LEFT_OUT, SOURCES, type Source } from "./sources.ts";
 
@@ -24,27 +25,30 @@ function rowsOf(provider: string, source: Source): CatalogRow[] {
   for (const { id, name, deprecated } of priced) {
     if (source.take?.test(id) && !deprecated) names.set(id, name ?? id);
   }
-  const rows = [...names].flatMap(([id, name]) => (LEFT_OUT.test(id) ? [] : rowOf(source, id, name)));
+  const rows = [...names].flatMap(([id, name]) => (LEFT_OUT.test(id) ? [] : rowOf(provider, source, id, name)));
   if (rows.length === 0) throw new Error(`The catalog's sources have no model for ${provider}. Check sources.ts.`);
   return rows;
 }
 
 /** Nothing, when the sources lack the model's price or size. */
-function rowOf(source: Source, id: string, name: string): CatalogRow[] {
+function rowOf(provider: string, source: Source, id: string, name: string): CatalogRow[] {
   const same = ZOO.filter((entry) => baseName(entry.id) === baseName(id));
-  const own = same.find(({ provider }) => provider === source.zoo);
+  const own = same.find((entry) => entry.provider === source.zoo);
   const listing = source.prices ? listingOf(source.prices, id) : undefined;
   const contextWindow = listing?.contextWindow ?? own?.contextWindow;
   const rates = listing?.rates ?? (own && zooRates(own));
   if (!contextWindow || !rates || (same.length > 0 && same.every(({ retired }) => retired))) return [];
 
   const kin = same.length > 0 ? same : predecessorOf(id);
-  const has = (ability: "supportsReasoning" | "supportsVision"): 0 | 1 =>
-    kin.some(({ capabilities }) => capabilities[ability]) ? 1 : 0;
+  const traits: Traits = {
+    ...(kin.some(({ capabilities }) => capabilities.supportsReasoning) && { reasoning: true }),
+    ...(kin.some(({ capabilities }) => capabilities.supportsVision) && { input: ["text", "image"] }),
+    ...familyTraits(provider, id),
+  };
   // An output limit as large as the context says only that there is none.
   const maxTokens = kin.map((entry) => entry.maxOutputTokens).find((limit) => limit < contextWindow) ?? 0;
   const tiers = listing?.tiers.filter(([start]) => start < contextWindow) ?? [];
-  return [[id, name, contextWindow, maxTokens, has("supportsReasoning"), has("supportsVision"), rates, ...tiers]];
+  return [[id, name, contextWindow, maxTokens, traits, rates, ...tiers]];
 }
 
 /** A model that is newer than llm-zoo can do what the last of its family could. */

@@ -84,15 +84,16 @@ function findIn({ runtime, provider, inlineApiKey }: Search, name: string): Name
   const usable = provider || inlineApiKey ? all() : runtime.getAvailableSnapshot();
   const dated = (ids: string[]): Model[] =>
     withoutDate(name) === name ? [] : ids.flatMap((id) => runtime.getModel(id, name) ?? []);
+  const loose = (): Model[] => looseMatches(usable, name);
   const searches = [
     () => usable.filter((model) => isExactly(model, name)),
     () => dated([...new Set(usable.map((model) => model.provider))]),
-    () => usable.filter(({ id }) => baseName(id) === simplified(name)),
+    () => loose().filter(({ id }) => baseName(id) === simplified(name)),
     // A full id is not a loose name for some other model.
     () => (/\d/.test(name) ? all().filter((model) => isExactly(model, name)) : []),
-    () => usable.filter((model) => isLoosely(model, name)),
+    loose,
     () => dated(provider ? [] : runtime.getProviderIds()),
-    () => all().filter((model) => isLoosely(model, name)),
+    () => looseMatches(all(), name),
   ];
   for (const search of searches) {
     const matches = search();
@@ -123,13 +124,14 @@ function isExactly(model: Model, name: string): boolean {
   return model.id.toLowerCase() === name.toLowerCase();
 }
 
-function isLoosely(model: Model, name: string): boolean {
-  return [model.id, model.name].some((candidate) => simplified(candidate).includes(simplified(name)));
+function looseMatches(models: readonly Model[], name: string): Model[] {
+  const wanted = simplified(name);
+  return models.filter((model) => simplified(`${model.id}\0${model.name}`).includes(wanted));
 }
 
 function levelHint(pool: readonly Model[], name: string): string {
   const [, stem, suffix = ""] = /^(.+):([a-z]+)$/i.exec(name) ?? [];
-  if (!stem || !pool.some((model) => isLoosely(model, stem))) return "";
+  if (!stem || looseMatches(pool, stem).length === 0) return "";
   const nearest = didYouMean(suffix, THINKING_LEVELS);
   // Tags such as `:free` and `:latest` are part of an id.
   return /^(free|latest|nitro|floor|online|exacto|thinking|batch)$/.test(suffix)

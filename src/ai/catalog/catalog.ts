@@ -28,8 +28,13 @@ export function findModel(provider: string, id: string): Model | undefined {
 
 /** A model that the catalog lacks, with what its provider and its family imply. It has no price. */
 export function unlistedModel(provider: string, id: string): Model {
-  const { api = "openai-completions", baseUrl = "", keyVariables } = PROVIDERS.get(provider) ?? {};
-  return { id, name: id, api, provider, baseUrl, ...modelDefaults(), ...(keyVariables && familyTraits(provider, id)) };
+  const isHosted = PROVIDERS.get(provider)?.keyVariables;
+  return { ...bareModel(provider, id), ...(isHosted && familyTraits(provider, id)) };
+}
+
+function bareModel(provider: string, id: string): Model {
+  const { api = "openai-completions", baseUrl = "" } = PROVIDERS.get(provider) ?? {};
+  return { id, name: id, api, provider, baseUrl, ...modelDefaults() };
 }
 
 function rowsOf(provider: string): CatalogRow[] {
@@ -38,16 +43,15 @@ function rowsOf(provider: string): CatalogRow[] {
 }
 
 function modelOf(provider: string, row: CatalogRow): Model {
-  const [id, name, contextWindow, maxTokens, reasoning, images, rates, ...higher] = row;
-  const model = unlistedModel(provider, id);
+  const [id, name, contextWindow, maxTokens, traits, rates, ...higher] = row;
+  const model = bareModel(provider, id);
   const tiers = higher.map(([inputTokensAbove, ...tier]) => ({ inputTokensAbove, ...costOf(tier) }));
   return {
     ...model,
     name,
     contextWindow,
     maxTokens: maxTokens || Math.min(model.maxTokens, contextWindow),
-    reasoning: model.reasoning || reasoning === 1,
-    input: images ? ["text", "image"] : model.input,
+    ...traits,
     cost: { ...costOf(rates), ...(tiers.length > 0 && { tiers }) },
   };
 }

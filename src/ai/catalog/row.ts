@@ -1,3 +1,5 @@
+import type { Traits } from "./traits.ts";
+
 /** Dollars per million tokens. */
 export type Rates = [input: number, output: number, cacheRead: number, cacheWrite: number];
 
@@ -8,8 +10,8 @@ export type CatalogRow = [
   contextWindow: number,
   /** 0 when the sources give none. */
   maxTokens: number,
-  reasoning: 0 | 1,
-  images: 0 | 1,
+  /** With its family's rules already applied, since compiling their patterns takes milliseconds. */
+  traits: Traits,
   rates: Rates,
   ...tiers: [inputTokensAbove: number, ...Rates][],
 ];

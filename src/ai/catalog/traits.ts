@@ -3,7 +3,7 @@ import { claudeFamily, geminiFamily, gptFamily } from "../families.ts";
 import { type Model, THINKING_LEVELS } from "../model.ts";
 import { baseName } from "./ids.ts";
 
-type Traits = Partial<Pick<Model, "reasoning" | "input" | "thinkingLevelMap" | "compat">>;
+export type Traits = Partial<Pick<Model, "reasoning" | "input" | "thinkingLevelMap" | "compat">>;
 
 /** A model that has just these levels. `none` is `off`, for a provider that wants that word sent. */
 function levels(names: string): Traits {
