@@ -26,7 +26,8 @@ export interface ResolvedPaths extends Record<ResourceKind, ResolvedResource[]> 
 }
 
 export interface ProgressEvent {
-  type: "start" | "complete" | "error";
+  /** `progress` carries something that the user should know, such as scripts that were not run. */
+  type: "start" | "progress" | "complete" | "error";
   action: "install" | "remove" | "update";
   source: string;
   message?: string;

@@ -1,52 +1,93 @@
 import type { Diagnostic } from "../base/diagnostic.ts";
+import { resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
+import { createEventBus } from "../extensions/event-bus.ts";
+import type { LoadExtensionsResult } from "../extensions/types.ts";
 import { type Instructions, loadInstructions } from "../resources/instructions.ts";
-import type { InstructionSource } from "../session/instructions.ts";
+import { namedFiles, type ResourceDiagnostic } from "../resources/markdown-resource.ts";
+import { type LoadPromptsResult, loadPromptFiles } from "../resources/prompt-templates.ts";
+import { type LoadSkillsResult, loadSkillFiles } from "../resources/skills.ts";
+import { isBuiltin, loadExtensionFiles, noExtensions } from "./resource-extensions.ts";
+import { findResourceFiles, type ResourceFiles } from "./resource-files.ts";
+import type { AgentsFiles, DefaultResourceLoaderOptions, ResourceExtensionPaths, ResourceLoader, ResourceLoaderReloadOptions } from "./resource-loader-types.ts";
 
-type AgentsFiles = ReturnType<InstructionSource["getAgentsFiles"]>;
-
-/** What a session reads besides its settings. A host that keeps these elsewhere supplies its own. */
-export interface ResourceLoader extends InstructionSource {
-  reload(): Promise<void>;
-}
-
-export interface DefaultResourceLoaderOptions {
-  cwd: string;
-  agentDir: string;
-  settingsManager?: SettingsManager;
-  noContextFiles?: boolean;
-  /** Text, or the path of a file. */
-  systemPrompt?: string;
-  appendSystemPrompt?: string[];
-  agentsFilesOverride?: (found: AgentsFiles) => AgentsFiles;
-  systemPromptOverride?: (found: string | undefined) => string | undefined;
-  appendSystemPromptOverride?: (found: string[]) => string[];
-}
+export type { DefaultResourceLoaderOptions, ResourceExtensionPaths, ResourceLoader, ResourceLoaderReloadOptions };
 
 /** Finds resources in the agent folder and, where it is trusted, in the project. It holds nothing until `reload`. */
 export class DefaultResourceLoader implements ResourceLoader {
   readonly #options: DefaultResourceLoaderOptions;
   readonly #settings: SettingsManager;
+  #found: ResourceFiles | undefined;
   #instructions: Instructions | undefined;
+  #extensions: LoadExtensionsResult | undefined;
+  #skills: LoadSkillsResult = { skills: [], diagnostics: [] };
+  #prompts: LoadPromptsResult = { prompts: [], diagnostics: [] };
 
   constructor(options: DefaultResourceLoaderOptions) {
-    this.#options = options;
+    const { eventBus = createEventBus() } = options;
+    this.#options = { ...options, eventBus, cwd: resolvePath(options.cwd, "."), agentDir: resolvePath(options.agentDir, ".") };
     this.#settings = options.settingsManager ?? SettingsManager.create(options.cwd, options.agentDir);
   }
 
+  /** What was found wrong, apart from extensions that failed to load: those are in `getExtensions().errors`. */
   get diagnostics(): Diagnostic[] {
-    return this.#instructions?.diagnostics ?? [];
+    const parts = [this.#found?.extensions, this.#skills, this.#prompts, this.#found?.themes];
+    const problems = parts.flatMap((part) => part?.diagnostics ?? []).map(toDiagnostic);
+    return [...(this.#instructions?.diagnostics ?? []), ...problems];
   }
 
-  async reload(): Promise<void> {
-    const { agentsFilesOverride, systemPromptOverride, appendSystemPromptOverride } = this.#options;
-    const found = loadInstructions({ ...this.#options, projectTrusted: this.#settings.isProjectTrusted() });
-    this.#instructions = {
-      ...found,
-      ...agentsFilesOverride?.({ agentsFiles: found.agentsFiles }),
-      systemPrompt: systemPromptOverride ? systemPromptOverride(found.systemPrompt) : found.systemPrompt,
-      appendSystemPrompt: appendSystemPromptOverride?.(found.appendSystemPrompt) ?? found.appendSystemPrompt,
-    };
+  async reload({ resolveProjectTrust }: ResourceLoaderReloadOptions = {}): Promise<void> {
+    if (this.#found) await this.#settings.reload();
+    let earlier: LoadExtensionsResult | undefined;
+    if (resolveProjectTrust) {
+      earlier = await this.loadProjectTrustExtensions();
+      this.#settings.setProjectTrusted(await resolveProjectTrust({ extensionsResult: earlier }));
+    }
+    const found = findResourceFiles(this.#options, this.#settings);
+    const extensions = await loadExtensionFiles(found.extensions.files, this.#options, earlier);
+    this.#extensions = this.#options.extensionsOverride?.(extensions) ?? extensions;
+    this.#found = found;
+    this.#readSkills(found);
+    this.#readPrompts(found);
+    this.#readInstructions();
+  }
+
+  /** Withdraws trust from the project, and loads the extensions that may have a say in granting it. */
+  loadProjectTrustExtensions(): Promise<LoadExtensionsResult> {
+    this.#settings.setProjectTrusted(false);
+    const { files } = findResourceFiles(this.#options, this.#settings).extensions;
+    return loadExtensionFiles(files.filter((file) => !isBuiltin(file)), this.#options);
+  }
+
+  /** What is added ranks last, and lasts until the next `reload`. */
+  extendResources({ skillPaths = [], promptPaths = [], themePaths = [] }: ResourceExtensionPaths): void {
+    this.#found ??= findResourceFiles(this.#options, this.#settings);
+    for (const [kind, paths] of [["skills", skillPaths], ["prompts", promptPaths], ["themes", themePaths]] as const) {
+      const { files, diagnostics } = this.#found[kind];
+      for (const { path, metadata } of paths) {
+        files.push(...namedFiles(resolvePath(path, this.#options.cwd), kind, metadata, diagnostics));
+      }
+    }
+    if (skillPaths.length > 0) this.#readSkills(this.#found);
+    if (promptPaths.length > 0) this.#readPrompts(this.#found);
+  }
+
+  getExtensions(): LoadExtensionsResult {
+    this.#extensions ??= noExtensions();
+    return this.#extensions;
+  }
+
+  getSkills(): LoadSkillsResult {
+    return this.#skills;
+  }
+
+  getPrompts(): LoadPromptsResult {
+    return this.#prompts;
+  }
+
+  /** The theme files in order of precedence, unread. */
+  getThemePaths(): string[] {
+    return this.#found?.themes.files.map(({ path }) => path) ?? [];
   }
 
   getAgentsFiles(): AgentsFiles {
@@ -68,4 +109,29 @@ export class DefaultResourceLoader implements ResourceLoader {
   getAppendSystemPromptSources(): { path: string }[] {
     return this.#instructions?.appendSystemPromptSources ?? [];
   }
+
+  #readSkills({ skills: { files, diagnostics } }: ResourceFiles): void {
+    const loaded = loadSkillFiles(files, [...diagnostics]);
+    this.#skills = this.#options.skillsOverride?.(loaded) ?? loaded;
+  }
+
+  #readPrompts({ prompts: { files, diagnostics } }: ResourceFiles): void {
+    const loaded = loadPromptFiles(files, [...diagnostics]);
+    this.#prompts = this.#options.promptsOverride?.(loaded) ?? loaded;
+  }
+
+  #readInstructions(): void {
+    const { agentsFilesOverride, systemPromptOverride, appendSystemPromptOverride } = this.#options;
+    const found = loadInstructions({ ...this.#options, projectTrusted: this.#settings.isProjectTrusted() });
+    this.#instructions = {
+      ...found,
+      ...agentsFilesOverride?.({ agentsFiles: found.agentsFiles }),
+      systemPrompt: systemPromptOverride ? systemPromptOverride(found.systemPrompt) : found.systemPrompt,
+      appendSystemPrompt: appendSystemPromptOverride?.(found.appendSystemPrompt) ?? found.appendSystemPrompt,
+    };
+  }
+}
+
+function toDiagnostic({ type, message }: ResourceDiagnostic): Diagnostic {
+  return { type: type === "error" ? "error" : "warning", message };
 }

@@ -1,5 +1,6 @@
 import { parseArguments } from "../arguments.ts";
 import type { Flags } from "../flags.ts";
+import type { PackageVerb } from "./packages.ts";
 
 interface Subcommand {
   /** Each way to call it, after its name, and what that does. */
@@ -18,6 +19,11 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
     load: () => import("./auth.ts"),
   },
   doctor: { usage: { "": "Show the versions, files, keys and model in use" }, load: () => import("./doctor.ts") },
+  install: packageCommand("install"),
+  remove: packageCommand("remove"),
+  uninstall: packageCommand("remove"),
+  list: packageCommand("list"),
+  update: packageCommand("update"),
   schema: { usage: { "": "Print the JSON Schema of the protocol" }, load: () => import("./schema.ts") },
 };
 
@@ -33,4 +39,8 @@ export function findSubcommand(argv: string[]): { flags: Flags; run(): Promise<n
     ...args.filter((word) => /^(-h|--help)$/.test(word)),
   ]);
   return { flags, run: async () => (await subcommand.load()).run(args) };
+}
+
+function packageCommand(verb: PackageVerb): Subcommand {
+  return { load: async () => ({ run: async (args) => (await import("./packages.ts")).run(verb, args) }) };
 }

@@ -1,0 +1,151 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { ExitCode, UsageError } from "../../base/errors.ts";
+import { didYouMean } from "../../base/suggest.ts";
+import { stripControls } from "../../base/terminal-text.ts";
+import { CONFIG_DIR_NAME, getAgentDir, resolvePath } from "../../config/paths.ts";
+import { SettingsManager } from "../../config/settings-manager.ts";
+import { hasTrustRequiringProjectResources } from "../../config/trust-lookup.ts";
+import { print, report } from "../../modes/output.ts";
+import { watchSignals } from "../../modes/signals.ts";
+import {
+  type ConfiguredPackage,
+  DefaultPackageManager,
+  notListedError,
+  untrustedError,
+} from "../../packages/package-manager.ts";
+
+export type PackageVerb = "install" | "remove" | "list" | "update";
+
+const HELP = `Usage: pinion install <source>...   Add packages
+       pinion remove <source>...    Remove packages (also: uninstall)
+       pinion list                  Show the packages and their folders
+       pinion update [source...]    Update these packages, or all
+
+A source is npm:<package>[@version], git:<repository>[@ref], a git URL, or a path.
+
+  -l, --local        Install in, or remove from, this project's .pi folder
+  --allow-scripts    Run the packages' install scripts, and git hooks
+  -a, --approve      Trust this project for this command
+  -na, --no-approve  Ignore this project's .pi folder
+  --offline          Download nothing
+  --agent-dir <dir>  Use this folder in place of ~/.pi/agent
+`;
+
+const SHORT_FORMS: Record<string, string> = {
+  "-l": "--local",
+  "-a": "--approve",
+  "-na": "--no-approve",
+  "-h": "--help",
+};
+const COMMON_FLAGS = ["--approve", "--no-approve", "--offline", "--agent-dir", "--help"];
+const FLAGS: Record<PackageVerb, string[]> = {
+  install: [...COMMON_FLAGS, "--local", "--allow-scripts"],
+  remove: [...COMMON_FLAGS, "--local"],
+  list: COMMON_FLAGS,
+  // The last three are Pi's ways to say what a plain update does here.
+  update: [...COMMON_FLAGS, "--allow-scripts", "--extensions", "--extension", "--all"],
+};
+
+interface Request {
+  flags: Set<string>;
+  sources: string[];
+  agentDir: string;
+}
+
+export async function run(verb: PackageVerb, args: string[]): Promise<number> {
+  const request = parseRequest(verb, args);
+  if (request.flags.has("--help")) return print(HELP).then(() => ExitCode.done);
+  checkSources(verb, request.sources);
+  const stopping = new AbortController();
+  const signals = watchSignals(() => stopping.abort());
+  try {
+    await perform(verb, request, managerFor(verb, request, stopping.signal));
+    return ExitCode.done;
+  } catch (thrown) {
+    if (signals.exitCode) return signals.exitCode;
+    throw thrown;
+  } finally {
+    signals.stop();
+  }
+}
+
+function parseRequest(verb: PackageVerb, args: string[]): Request {
+  const request: Request = { flags: new Set(), sources: [], agentDir: getAgentDir() };
+  const rest = args.flatMap((word) => /^(--agent-dir|--extension)=(.*)/s.exec(word)?.slice(1) ?? word);
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    const flag = word.startsWith("-") ? (SHORT_FORMS[word] ?? word) : word;
+    if (word === "--") request.sources.push(...rest.splice(0));
+    else if (!word.startsWith("-")) request.sources.push(word);
+    else if (FLAGS[verb].includes(flag)) request.flags.add(flag);
+    else
+      throw new UsageError(
+        `"pinion ${verb}" has no flag ${word}.${didYouMean(word, FLAGS[verb]) || ` Run pinion ${verb} --help.`}`,
+      );
+    if (flag !== "--agent-dir") continue;
+    if (!rest[0]) throw new UsageError("--agent-dir needs a folder.");
+    request.agentDir = resolvePath(rest.shift() ?? "", ".");
+  }
+  return request;
+}
+
+function checkSources(verb: PackageVerb, sources: string[]): void {
+  if (verb === "list" && sources.length > 0)
+    throw new UsageError('"pinion list" takes no arguments. For a prompt, use -p.');
+  if ((verb === "install" || verb === "remove") && sources.length === 0) {
+    throw new UsageError(`"pinion ${verb}" needs a source: npm:<package>, git:<repository> or a path.`);
+  }
+}
+
+function managerFor(verb: PackageVerb, { flags, agentDir }: Request, signal: AbortSignal): DefaultPackageManager {
+  const cwd = process.cwd();
+  // A project that has nothing of its own yet needs no trust to be given its first package.
+  const startsProject =
+    flags.has("--local") &&
+    !hasTrustRequiringProjectResources(cwd) &&
+    !["npm", "git"].some((name) => existsSync(join(cwd, CONFIG_DIR_NAME, name)));
+  const projectTrusted = flags.has("--no-approve") ? false : flags.has("--approve") || startsProject || undefined;
+  const settingsManager = SettingsManager.create(cwd, agentDir, { projectTrusted });
+  settingsManager.assertValid();
+  if (flags.has("--local") && !settingsManager.isProjectTrusted()) throw untrustedError();
+  if (verb === "list" || verb === "update") settingsManager.diagnostics.forEach(report);
+
+  const offline = flags.has("--offline") || undefined;
+  const allowScripts = flags.has("--allow-scripts");
+  const manager = new DefaultPackageManager({ cwd, agentDir, settingsManager, allowScripts, offline, signal });
+  manager.setProgressCallback(({ type, message = "" }) => {
+    if (type !== "error") report({ type: type === "progress" ? "warning" : "info", message });
+  });
+  return manager;
+}
+
+async function perform(verb: PackageVerb, { flags, sources }: Request, manager: DefaultPackageManager): Promise<void> {
+  if (verb === "list") return print(listing(manager.listConfiguredPackages()));
+  if (sources.length === 0) return manager.update();
+  const local = flags.has("--local");
+  for (const source of sources) {
+    if (verb === "update") await manager.update(source);
+    else if (verb === "install") await manager.installAndPersist(source, { local });
+    else if (!(await manager.removeAndPersist(source, { local }))) {
+      const scope = local ? "project" : "user";
+      throw notListedError(
+        source,
+        manager.listConfiguredPackages().filter((one) => one.scope === scope),
+      );
+    }
+  }
+}
+
+function listing(packages: ConfiguredPackage[]): string {
+  const groups = Object.entries({ user: "User packages:", project: "Project packages:" }).flatMap(
+    ([scope, heading]) => {
+      const lines = packages
+        .filter((one) => one.scope === scope)
+        .map(
+          (one) => `  ${one.source}${one.filtered ? " (filtered)" : ""}\n    ${one.installedPath ?? "not installed"}`,
+        );
+      return lines.length > 0 ? [heading, ...lines].join("\n") : [];
+    },
+  );
+  return `${stripControls(groups.join("\n\n")) || "No packages are installed."}\n`;
+}

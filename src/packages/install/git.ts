@@ -1,0 +1,89 @@
+import { existsSync, renameSync } from "node:fs";
+import { devNull } from "node:os";
+import { isAbsolute, join } from "node:path";
+import { UsageError } from "../../base/errors.ts";
+import { readPackageJson } from "../manifest.ts";
+import { packageFiles } from "../resource-set.ts";
+import { type GitSource, locationOf } from "../source.ts";
+import { type Job, localChangesError, refuseDownloadOffline, runProgram, settleScripts } from "./job.ts";
+import { newlyScripted, runNpm, scriptedPackages } from "./npm-client.ts";
+import { changeFolder, discard, untrackedFolder } from "./staging.ts";
+
+const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
+
+function git(folder: string, job: Job, ...args: string[]): Promise<string> {
+  const noHooks = job.allowScripts ? [] : ["-c", `core.hooksPath=${devNull}`, "-c", "core.fsmonitor=false"];
+  return runProgram(["git", ...noHooks, ...args], folder, job);
+}
+
+/** Returns whether any file changed. */
+export async function installGit(source: GitSource, job: Job): Promise<boolean> {
+  if (!isAbsolute(source.url)) refuseDownloadOffline(job);
+  untrackedFolder(join(job.base, "git"));
+  const folder = locationOf(source, job.base);
+  return changeFolder(folder, job, async (copy) => {
+    let current: string | undefined;
+    if (existsSync(folder)) {
+      if (await hasLocalChanges(copy, job)) throw localChangesError(folder, job);
+      current = await git(copy, job, "rev-parse", "HEAD");
+      await git(copy, job, "remote", "set-url", "--", "origin", source.url);
+      await git(copy, job, "fetch", "--quiet", "--force", "--tags", "origin");
+    } else {
+      await git(copy, job, "clone", "--quiet", "--origin=origin", "--", source.url, ".");
+    }
+    const wanted = await findCommit(copy, source.ref, job);
+    if (wanted === current && (job.isUpdate || !job.allowScripts)) return false;
+    await git(copy, job, "reset", "--quiet", "--hard", wanted);
+    packageFiles(copy);
+    await installDependencies(copy, job);
+    return true;
+  });
+}
+
+export async function removeGit(source: GitSource, job: Job): Promise<void> {
+  const folder = locationOf(source, job.base);
+  const isKept = existsSync(folder) && (await hasLocalChanges(folder, job));
+  await job.commit();
+  if (isKept) job.warn(`${folder} has local changes, so it is not deleted.`);
+  else await discard(folder);
+}
+
+async function findCommit(folder: string, ref: string | undefined, job: Job): Promise<string> {
+  for (const name of [`refs/remotes/origin/${ref ?? "HEAD"}`, ...(ref ? [ref] : [])]) {
+    const commit = await git(folder, job, "rev-parse", "--revs-only", `${name}^{commit}`);
+    if (commit) return commit;
+  }
+  throw new UsageError(
+    `${job.label}: the repository has no ${ref ? `branch, tag or commit "${ref}"` : "default branch"}.`,
+  );
+}
+
+/** Edits, new files and unpublished commits count. What npm leaves behind does not. */
+async function hasLocalChanges(folder: string, job: Job): Promise<boolean> {
+  if (!existsSync(join(folder, ".git"))) return true;
+  const npmFiles = ["node_modules", "package-lock.json", "pnpm-lock.yaml", "bun.lock"];
+  const excluded = npmFiles.flatMap((name) => [`:(exclude,glob)**/${name}`, `:(exclude,glob)**/${name}/**`]);
+  const edits = await git(folder, job, "status", "--porcelain", "--untracked-files=all", "--", ".", ...excluded);
+  return Boolean(edits || (await git(folder, job, "rev-list", "-1", "HEAD", "--not", "--remotes", "--tags")));
+}
+
+async function installDependencies(folder: string, job: Job): Promise<void> {
+  const { name, scripts, dependencies, optionalDependencies, workspaces } = readPackageJson(folder);
+  const hasScripts = INSTALL_SCRIPTS.some((script) => script in Object(scripts));
+  const hasDependencies = [dependencies, optionalDependencies, workspaces].some(
+    (list) => Object.keys(Object(list)).length > 0,
+  );
+  const scriptedBefore = scriptedPackages(folder);
+  if (hasDependencies || (hasScripts && job.allowScripts)) {
+    // The repository's own npm settings could name a program to run, or a server to send tokens to.
+    const [settings, aside] = [join(folder, ".npmrc"), join(folder, ".git", "npmrc")];
+    const hides = !job.allowScripts && existsSync(settings);
+    if (hides) renameSync(settings, aside);
+    await runNpm("install", undefined, folder, job);
+    if (hides) renameSync(aside, settings);
+  }
+  settleScripts(
+    [...(hasScripts ? [String(name ?? "package.json")] : []), ...newlyScripted(scriptedBefore, folder)],
+    job,
+  );
+}

@@ -1,0 +1,79 @@
+// A scope's npm packages share one folder, as in Pi.
+import { createHash } from "node:crypto";
+import { existsSync, lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { PinionError } from "../../base/errors.ts";
+import { readJsonFile } from "../../config/json-file.ts";
+import { resolvePath } from "../../config/paths.ts";
+import { readPackageJson } from "../manifest.ts";
+import { packageFiles } from "../resource-set.ts";
+import { locationOf, type NpmSource } from "../source.ts";
+import { type Job, localChangesError, refuseDownloadOffline, settleScripts } from "./job.ts";
+import { newlyScripted, runNpm, scriptedPackages } from "./npm-client.ts";
+import { changeFolder, discard, untrackedFolder } from "./staging.ts";
+
+/** What each package held when it was installed, which shows whether someone has edited it since. */
+const RECEIPTS = ".pinion-receipts.json";
+type Receipts = Record<string, { version: unknown; digest: string } | undefined>;
+
+/** Returns whether any file changed. */
+export async function installNpm(source: NpmSource, job: Job): Promise<boolean> {
+  const { name, version = "latest" } = source;
+  const installed = locationOf(source, job.base);
+  if (job.isUpdate && readPackageJson(installed).version === version) return false;
+  const tarball = /^file:(?:\/\/)?(.*)/.exec(version)?.[1];
+  if (!tarball) refuseDownloadOffline(job);
+
+  return changeFolder(join(job.base, "npm"), job, async (copy) => {
+    const receipts: Receipts = Object(readJsonFile(join(copy, RECEIPTS)));
+    const receipt = receipts[name];
+    const before = digestOf(installed);
+    // With another version, it was Pi that changed the files.
+    if (receipt && before && receipt.digest !== before && receipt.version === readPackageJson(installed).version) {
+      throw localChangesError(installed, job);
+    }
+    const staged = join(copy, "node_modules", name);
+    const scriptedBefore = scriptedPackages(copy);
+    if (!existsSync(join(untrackedFolder(copy), "package.json")))
+      writeFileSync(join(copy, "package.json"), '{ "private": true }\n');
+    // npm runs scripts only in what it has just unpacked.
+    if (existsSync(staged) && job.allowScripts && !job.isUpdate) await runNpm("remove", name, copy, job);
+    await discard(staged);
+    await runNpm("install", `${name}@${tarball ? `file:${resolvePath(tarball, job.base)}` : version}`, copy, job);
+    if (!existsSync(staged))
+      throw new PinionError(`${job.npmCommand.join(" ")} did not install ${name}. Check the npmCommand setting.`);
+
+    const digest = digestOf(staged);
+    if (digest && digest === before && !job.allowScripts) return false;
+    settleScripts(newlyScripted(scriptedBefore, copy), job);
+    // A broken manifest would stop every later start.
+    packageFiles(staged);
+    receipts[name] = digest ? { version: readPackageJson(staged).version, digest } : undefined;
+    writeFileSync(join(copy, RECEIPTS), JSON.stringify(receipts));
+    return true;
+  });
+}
+
+export async function removeNpm(source: NpmSource, job: Job): Promise<void> {
+  if (!existsSync(locationOf(source, job.base))) return job.commit();
+  await changeFolder(join(job.base, "npm"), job, async (copy) => {
+    await runNpm("remove", source.name, copy, job);
+    return true;
+  });
+}
+
+/** Undefined for a folder that is missing, or is a link to the author's own. */
+function digestOf(root: string): string | undefined {
+  if (!lstatSync(root, { throwIfNoEntry: false })?.isDirectory()) return undefined;
+  const hash = createHash("sha256");
+  const visit = (folder: string): void => {
+    for (const name of readdirSync(join(root, folder)).sort()) {
+      const stats = lstatSync(join(root, folder, name));
+      if (stats.isDirectory() && name !== "node_modules") visit(join(folder, name));
+      if (stats.isFile())
+        hash.update(`${folder}/${name}\0${stats.size}\0`).update(readFileSync(join(root, folder, name)));
+    }
+  };
+  visit("");
+  return hash.digest("hex");
+}

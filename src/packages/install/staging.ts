@@ -1,0 +1,83 @@
+import { closeSync, constants, existsSync, mkdirSync, openSync, renameSync, writeFileSync } from "node:fs";
+import { cp, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { tryLock } from "../../base/file-lock.ts";
+import { getStateDir } from "../../config/paths.ts";
+import { canonicalPath } from "../../config/trust-lookup.ts";
+import type { Job } from "./job.ts";
+
+const LOCK_RETRY_MS = 50;
+
+/** One change at a time in each scope, across processes. The lock ends with its holder, so waiting has no limit. */
+export async function whileLocked<T>(
+  base: string,
+  signal: AbortSignal | undefined,
+  work: () => Promise<T>,
+): Promise<T> {
+  const descriptor = openSync(join(untrackedFolder(getStateDir(base)), "install.lock"), "a");
+  try {
+    while (!tryLock(descriptor)) await sleep(LOCK_RETRY_MS, undefined, { signal });
+    return await work();
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Makes a folder that stays out of the project's repository. */
+export function untrackedFolder(folder: string): string {
+  mkdirSync(folder, { recursive: true });
+  if (!existsSync(join(folder, ".gitignore"))) writeFileSync(join(folder, ".gitignore"), "*\n");
+  return folder;
+}
+
+/**
+ * Lets `change` work on a copy of the folder, which then takes the folder's place. When `change` returns false the copy
+ * is dropped. The copy lies beside the folder, so that relative links and `file:` paths in it stay right.
+ */
+export async function changeFolder(
+  path: string,
+  job: Job,
+  change: (copy: string) => Promise<boolean>,
+): Promise<boolean> {
+  const folder = canonicalPath(path);
+  const beside = (suffix: string): string => join(dirname(folder), `.${basename(folder)}.${suffix}`);
+  const [copy, previous] = [beside("part"), beside("previous")];
+  // An earlier change was killed between its two renames.
+  if (existsSync(previous) && !existsSync(folder)) renameSync(previous, folder);
+  await Promise.all([discard(copy), discard(previous)]);
+  try {
+    if (!existsSync(folder)) mkdirSync(copy, { recursive: true });
+    else
+      await cp(folder, copy, {
+        recursive: true,
+        verbatimSymlinks: true,
+        preserveTimestamps: true,
+        mode: constants.COPYFILE_FICLONE,
+      });
+    const changed = await change(copy);
+    job.signal?.throwIfAborted();
+    if (changed) await swap(folder, copy, previous, job);
+    else await job.commit();
+    return changed;
+  } finally {
+    await discard(copy);
+  }
+}
+
+async function swap(folder: string, copy: string, previous: string, job: Job): Promise<void> {
+  if (existsSync(folder)) renameSync(folder, previous);
+  try {
+    renameSync(copy, folder);
+    await job.commit();
+  } catch (thrown) {
+    if (existsSync(folder)) renameSync(folder, copy);
+    if (existsSync(previous)) renameSync(previous, folder);
+    throw thrown;
+  }
+  await discard(previous);
+}
+
+export function discard(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true, maxRetries: 3 });
+}
