@@ -31,8 +31,30 @@ export type { Provider } from "./models/provider.ts";
 export type { ModelConfig, ProviderConfig } from "./models/provider-config.ts";
 export * from "./modes/print/print-mode.ts";
 export { runRpcMode } from "./modes/rpc/rpc-mode.ts";
+export { type ConfiguredPackage, DefaultPackageManager, type PackageManager } from "./packages/package-manager.ts";
+export type {
+  PackageInstallFailure,
+  PathMetadata,
+  ProgressCallback,
+  ProgressEvent,
+  ResolvedPaths,
+  ResolvedResource,
+} from "./packages/types.ts";
 export type { JsonAgentSessionEvent } from "./protocol/wire-event.ts";
+export type { SlashCommandInfo, SlashCommandSource } from "./resources/commands.ts";
 export { loadProjectContextFiles } from "./resources/context-files.ts";
+export { parseFrontmatter, stripFrontmatter } from "./resources/frontmatter.ts";
+export type { PromptTemplate } from "./resources/prompt-templates.ts";
+export type { ResourceCollision, ResourceDiagnostic } from "./resources/resource-file.ts";
+export { formatSkillsForPrompt, type ParsedSkillBlock, parseSkillBlock } from "./resources/skill-text.ts";
+export {
+  type LoadSkillsFromDirOptions,
+  type LoadSkillsResult,
+  loadSkills,
+  loadSkillsFromDir,
+  type Skill,
+  type SkillFrontmatter,
+} from "./resources/skills.ts";
 export {
   type CreateAgentSessionFromServicesOptions,
   type CreateAgentSessionOptions,

@@ -61,6 +61,21 @@ export const FLAG_GROUPS = {
     approve: { short: "a", doc: "Trust this project's .pi folder for this run" },
     "no-approve": { short: "na", doc: "Ignore this project's .pi folder for this run" },
   },
+  Resources: {
+    extension: {
+      short: "e",
+      value: "source",
+      list: "repeat",
+      doc: "Load this file, folder, package or builtin:<name>",
+    },
+    "no-extensions": { short: "ne", doc: "Load only the extensions that -e names" },
+    skill: { value: "path", list: "repeat", doc: "Load this skill, or folder of skills" },
+    "no-skills": { short: "ns", doc: "Load only the skills that --skill names" },
+    "prompt-template": { value: "path", list: "repeat", doc: "Load this template, or folder of templates" },
+    "no-prompt-templates": { short: "np", doc: "Load only the templates that --prompt-template names" },
+    theme: { value: "path", list: "repeat", doc: "Load this theme, or folder of themes" },
+    "no-themes": { doc: "Load only the themes that --theme names" },
+  },
   General: {
     "agent-dir": { value: "dir", doc: "Use this folder in place of ~/.pi/agent" },
     trace: { value: "file", doc: "Add each model request and response to this file, without secrets" },

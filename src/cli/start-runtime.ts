@@ -15,6 +15,7 @@ import type { Flags } from "./flags.ts";
 import { chooseModels } from "./model-flags.ts";
 import { openSession } from "./open-session.ts";
 import { readIfPipe } from "./prompt-input.ts";
+import { resourceOptionsOf } from "./resource-flags.ts";
 import { contractOf } from "./run-flags.ts";
 
 /** The runtime that the flags describe, made with the same factories as a program's. */
@@ -35,6 +36,7 @@ export async function startRuntime(flags: Flags, modelRuntime: ModelRuntime): Pr
 async function sessionFactory(flags: Flags, modelRuntime: ModelRuntime): Promise<CreateAgentSessionRuntimeFactory> {
   const runDefaults = await contractOf(flags);
   const resourceLoaderOptions = {
+    ...resourceOptionsOf(flags),
     noContextFiles: flags["no-context-files"],
     systemPrompt: flags["system-prompt"] && (await readIfPipe(flags["system-prompt"])),
     appendSystemPrompt:

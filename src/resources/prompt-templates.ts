@@ -1,6 +1,6 @@
 import { parse } from "node:path";
 import type { SourceInfo } from "../base/source-info.ts";
-import { loadEach, type ResourceDiagnostic, readMarkdown, textOf } from "./markdown-resource.ts";
+import { loadEach, type ResourceDiagnostic, readMarkdown, textOf } from "./resource-file.ts";
 
 export interface PromptTemplate {
   name: string;

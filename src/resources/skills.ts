@@ -6,7 +6,7 @@ import { SettingsManager } from "../config/settings-manager.ts";
 import { isSkillFile } from "../packages/patterns.ts";
 import { filesAt } from "../packages/scan.ts";
 import type { PathMetadata } from "../packages/types.ts";
-import { loadEach, namedFiles, type ResourceDiagnostic, readMarkdown, textOf } from "./markdown-resource.ts";
+import { loadEach, namedFiles, type ResourceDiagnostic, readMarkdown, textOf } from "./resource-file.ts";
 
 export interface SkillFrontmatter {
   name?: string;

@@ -6,7 +6,7 @@ import type { InlineExtension } from "../extensions/types.ts";
 import { resolveConfigured, resolveNamed } from "../packages/resolve.ts";
 import { BUILTIN_PREFIX } from "../packages/resource-set.ts";
 import type { PathMetadata, ResourceKind } from "../packages/types.ts";
-import { namedFiles, type ResourceDiagnostic } from "../resources/markdown-resource.ts";
+import { namedFiles, type ResourceDiagnostic } from "../resources/resource-file.ts";
 import type { DefaultResourceLoaderOptions } from "./resource-loader-types.ts";
 
 export interface FoundFiles {
@@ -25,7 +25,10 @@ export function builtinPathOf(extension: InlineExtension): string | undefined {
 }
 
 /** The files that a loader with these options is to load. Nothing is read from them yet. */
-export function findResourceFiles(options: DefaultResourceLoaderOptions, settingsManager: SettingsManager): ResourceFiles {
+export function findResourceFiles(
+  options: DefaultResourceLoaderOptions,
+  settingsManager: SettingsManager,
+): ResourceFiles {
   const { cwd, agentDir, extensionFactories = [], disabledBuiltinExtensions = [] } = options;
   const builtinExtensions = extensionFactories.flatMap((one) => builtinPathOf(one)?.slice(BUILTIN_PREFIX.length) ?? []);
   const places = { cwd, agentDir, settingsManager, builtinExtensions };

@@ -1,9 +1,9 @@
-import type { EventBus } from "../extensions/event-bus.ts";
-import type { InlineExtension, LoadExtensionsResult } from "../extensions/types.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
+import type { EventBus, InlineExtension, LoadExtensionsResult } from "../extensions/types.ts";
 import type { PathMetadata } from "../packages/types.ts";
 import type { LoadPromptsResult } from "../resources/prompt-templates.ts";
 import type { LoadSkillsResult } from "../resources/skills.ts";
+import type { LoadThemesResult } from "../resources/themes.ts";
 import type { InstructionSource } from "../session/instructions.ts";
 
 export type AgentsFiles = ReturnType<InstructionSource["getAgentsFiles"]>;
@@ -23,6 +23,7 @@ export interface ResourceLoader extends InstructionSource {
   getExtensions(): LoadExtensionsResult;
   getSkills(): LoadSkillsResult;
   getPrompts(): LoadPromptsResult;
+  getThemes(): LoadThemesResult;
   getSystemPromptSource(): { path: string } | undefined;
   getAppendSystemPromptSources(): { path: string }[];
   extendResources(paths: ResourceExtensionPaths): void;
@@ -54,6 +55,7 @@ export interface DefaultResourceLoaderOptions {
   extensionsOverride?: (found: LoadExtensionsResult) => LoadExtensionsResult;
   skillsOverride?: (found: LoadSkillsResult) => LoadSkillsResult;
   promptsOverride?: (found: LoadPromptsResult) => LoadPromptsResult;
+  themesOverride?: (found: LoadThemesResult) => LoadThemesResult;
   agentsFilesOverride?: (found: AgentsFiles) => AgentsFiles;
   systemPromptOverride?: (found: string | undefined) => string | undefined;
   appendSystemPromptOverride?: (found: string[]) => string[];

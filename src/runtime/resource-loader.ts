@@ -1,15 +1,21 @@
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
-import { createEventBus } from "../extensions/event-bus.ts";
 import type { LoadExtensionsResult } from "../extensions/types.ts";
 import { type Instructions, loadInstructions } from "../resources/instructions.ts";
-import { namedFiles, type ResourceDiagnostic } from "../resources/markdown-resource.ts";
 import { type LoadPromptsResult, loadPromptFiles } from "../resources/prompt-templates.ts";
+import { namedFiles, type ResourceDiagnostic } from "../resources/resource-file.ts";
 import { type LoadSkillsResult, loadSkillFiles } from "../resources/skills.ts";
+import { type LoadThemesResult, loadThemeFiles } from "../resources/themes.ts";
 import { isBuiltin, loadExtensionFiles, noExtensions } from "./resource-extensions.ts";
 import { findResourceFiles, type ResourceFiles } from "./resource-files.ts";
-import type { AgentsFiles, DefaultResourceLoaderOptions, ResourceExtensionPaths, ResourceLoader, ResourceLoaderReloadOptions } from "./resource-loader-types.ts";
+import type {
+  AgentsFiles,
+  DefaultResourceLoaderOptions,
+  ResourceExtensionPaths,
+  ResourceLoader,
+  ResourceLoaderReloadOptions,
+} from "./resource-loader-types.ts";
 
 export type { DefaultResourceLoaderOptions, ResourceExtensionPaths, ResourceLoader, ResourceLoaderReloadOptions };
 
@@ -22,10 +28,10 @@ export class DefaultResourceLoader implements ResourceLoader {
   #extensions: LoadExtensionsResult | undefined;
   #skills: LoadSkillsResult = { skills: [], diagnostics: [] };
   #prompts: LoadPromptsResult = { prompts: [], diagnostics: [] };
+  #themes: LoadThemesResult | undefined;
 
   constructor(options: DefaultResourceLoaderOptions) {
-    const { eventBus = createEventBus() } = options;
-    this.#options = { ...options, eventBus, cwd: resolvePath(options.cwd, "."), agentDir: resolvePath(options.agentDir, ".") };
+    this.#options = { ...options, cwd: resolvePath(options.cwd, "."), agentDir: resolvePath(options.agentDir, ".") };
     this.#settings = options.settingsManager ?? SettingsManager.create(options.cwd, options.agentDir);
   }
 
@@ -49,6 +55,7 @@ export class DefaultResourceLoader implements ResourceLoader {
     this.#found = found;
     this.#readSkills(found);
     this.#readPrompts(found);
+    this.#themes = undefined;
     this.#readInstructions();
   }
 
@@ -56,13 +63,20 @@ export class DefaultResourceLoader implements ResourceLoader {
   loadProjectTrustExtensions(): Promise<LoadExtensionsResult> {
     this.#settings.setProjectTrusted(false);
     const { files } = findResourceFiles(this.#options, this.#settings).extensions;
-    return loadExtensionFiles(files.filter((file) => !isBuiltin(file)), this.#options);
+    return loadExtensionFiles(
+      files.filter((file) => !isBuiltin(file)),
+      this.#options,
+    );
   }
 
   /** What is added ranks last, and lasts until the next `reload`. */
   extendResources({ skillPaths = [], promptPaths = [], themePaths = [] }: ResourceExtensionPaths): void {
     this.#found ??= findResourceFiles(this.#options, this.#settings);
-    for (const [kind, paths] of [["skills", skillPaths], ["prompts", promptPaths], ["themes", themePaths]] as const) {
+    for (const [kind, paths] of [
+      ["skills", skillPaths],
+      ["prompts", promptPaths],
+      ["themes", themePaths],
+    ] as const) {
       const { files, diagnostics } = this.#found[kind];
       for (const { path, metadata } of paths) {
         files.push(...namedFiles(resolvePath(path, this.#options.cwd), kind, metadata, diagnostics));
@@ -70,6 +84,7 @@ export class DefaultResourceLoader implements ResourceLoader {
     }
     if (skillPaths.length > 0) this.#readSkills(this.#found);
     if (promptPaths.length > 0) this.#readPrompts(this.#found);
+    if (themePaths.length > 0) this.#themes = undefined;
   }
 
   getExtensions(): LoadExtensionsResult {
@@ -83,6 +98,15 @@ export class DefaultResourceLoader implements ResourceLoader {
 
   getPrompts(): LoadPromptsResult {
     return this.#prompts;
+  }
+
+  /** Only a terminal needs themes, so they are read at the first call. */
+  getThemes(): LoadThemesResult {
+    if (this.#themes) return this.#themes;
+    const { files = [], diagnostics = [] } = this.#found?.themes ?? {};
+    const loaded = loadThemeFiles(files, [...diagnostics]);
+    this.#themes = this.#options.themesOverride?.(loaded) ?? loaded;
+    return this.#themes;
   }
 
   /** The theme files in order of precedence, unread. */

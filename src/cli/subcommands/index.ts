@@ -19,11 +19,14 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
     load: () => import("./auth.ts"),
   },
   doctor: { usage: { "": "Show the versions, files, keys and model in use" }, load: () => import("./doctor.ts") },
-  install: packageCommand("install"),
-  remove: packageCommand("remove"),
-  uninstall: packageCommand("remove"),
-  list: packageCommand("list"),
-  update: packageCommand("update"),
+  install: packageCommand("install", {
+    "<source>... [-l]": "Add npm:<package>, git:<repository>[@ref] or a path; -l, to this project",
+    "<source>... --allow-scripts": "Also run its install scripts",
+  }),
+  remove: packageCommand("remove", { "<source>... [-l]": "Remove packages" }),
+  uninstall: packageCommand("remove", { "<source>... [-l]": "The same as remove" }),
+  list: packageCommand("list", { "": "Show the packages and their folders" }),
+  update: packageCommand("update", { "[source...] [--allow-scripts]": "Update these packages, or all" }),
   schema: { usage: { "": "Print the JSON Schema of the protocol" }, load: () => import("./schema.ts") },
 };
 
@@ -41,6 +44,6 @@ export function findSubcommand(argv: string[]): { flags: Flags; run(): Promise<n
   return { flags, run: async () => (await subcommand.load()).run(args) };
 }
 
-function packageCommand(verb: PackageVerb): Subcommand {
-  return { load: async () => ({ run: async (args) => (await import("./packages.ts")).run(verb, args) }) };
+function packageCommand(verb: PackageVerb, usage: Subcommand["usage"]): Subcommand {
+  return { usage, load: async () => ({ run: async (args) => (await import("./packages.ts")).run(verb, args) }) };
 }

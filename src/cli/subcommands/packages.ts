@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { ExitCode, UsageError } from "../../base/errors.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { stripControls } from "../../base/terminal-text.ts";
-import { CONFIG_DIR_NAME, getAgentDir, resolvePath } from "../../config/paths.ts";
+import { CONFIG_DIR_NAME, getAgentDir } from "../../config/paths.ts";
 import { SettingsManager } from "../../config/settings-manager.ts";
 import { hasTrustRequiringProjectResources } from "../../config/trust-lookup.ts";
 import { print, report } from "../../modes/output.ts";
@@ -17,28 +17,12 @@ import {
 
 export type PackageVerb = "install" | "remove" | "list" | "update";
 
-const HELP = `Usage: pinion install <source>...   Add packages
-       pinion remove <source>...    Remove packages (also: uninstall)
-       pinion list                  Show the packages and their folders
-       pinion update [source...]    Update these packages, or all
-
-A source is npm:<package>[@version], git:<repository>[@ref], a git URL, or a path.
-
-  -l, --local        Install in, or remove from, this project's .pi folder
-  --allow-scripts    Run the packages' install scripts, and git hooks
-  -a, --approve      Trust this project for this command
-  -na, --no-approve  Ignore this project's .pi folder
-  --offline          Download nothing
-  --agent-dir <dir>  Use this folder in place of ~/.pi/agent
-`;
-
 const SHORT_FORMS: Record<string, string> = {
   "-l": "--local",
   "-a": "--approve",
   "-na": "--no-approve",
-  "-h": "--help",
 };
-const COMMON_FLAGS = ["--approve", "--no-approve", "--offline", "--agent-dir", "--help"];
+const COMMON_FLAGS = ["--approve", "--no-approve", "--offline"];
 const FLAGS: Record<PackageVerb, string[]> = {
   install: [...COMMON_FLAGS, "--local", "--allow-scripts"],
   remove: [...COMMON_FLAGS, "--local"],
@@ -50,12 +34,10 @@ const FLAGS: Record<PackageVerb, string[]> = {
 interface Request {
   flags: Set<string>;
   sources: string[];
-  agentDir: string;
 }
 
 export async function run(verb: PackageVerb, args: string[]): Promise<number> {
   const request = parseRequest(verb, args);
-  if (request.flags.has("--help")) return print(HELP).then(() => ExitCode.done);
   checkSources(verb, request.sources);
   const stopping = new AbortController();
   const signals = watchSignals(() => stopping.abort());
@@ -71,8 +53,8 @@ export async function run(verb: PackageVerb, args: string[]): Promise<number> {
 }
 
 function parseRequest(verb: PackageVerb, args: string[]): Request {
-  const request: Request = { flags: new Set(), sources: [], agentDir: getAgentDir() };
-  const rest = args.flatMap((word) => /^(--agent-dir|--extension)=(.*)/s.exec(word)?.slice(1) ?? word);
+  const request: Request = { flags: new Set(), sources: [] };
+  const rest = [...args];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
     const flag = word.startsWith("-") ? (SHORT_FORMS[word] ?? word) : word;
     if (word === "--") request.sources.push(...rest.splice(0));
@@ -82,9 +64,6 @@ function parseRequest(verb: PackageVerb, args: string[]): Request {
       throw new UsageError(
         `"pinion ${verb}" has no flag ${word}.${didYouMean(word, FLAGS[verb]) || ` Run pinion ${verb} --help.`}`,
       );
-    if (flag !== "--agent-dir") continue;
-    if (!rest[0]) throw new UsageError("--agent-dir needs a folder.");
-    request.agentDir = resolvePath(rest.shift() ?? "", ".");
   }
   return request;
 }
@@ -97,8 +76,9 @@ function checkSources(verb: PackageVerb, sources: string[]): void {
   }
 }
 
-function managerFor(verb: PackageVerb, { flags, agentDir }: Request, signal: AbortSignal): DefaultPackageManager {
+function managerFor(verb: PackageVerb, { flags }: Request, signal: AbortSignal): DefaultPackageManager {
   const cwd = process.cwd();
+  const agentDir = getAgentDir();
   // A project that has nothing of its own yet needs no trust to be given its first package.
   const startsProject =
     flags.has("--local") &&

@@ -1,4 +1,4 @@
-// What skills and prompt templates have in common.
+// What skills, prompt templates and themes have in common.
 import { messageOf } from "../base/errors.ts";
 import type { SourceInfo } from "../base/source-info.ts";
 import { resolvePath } from "../config/paths.ts";

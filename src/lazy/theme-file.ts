@@ -1,0 +1,1 @@
+export { loadThemeFile } from "../tui/theme/theme-file.ts";
