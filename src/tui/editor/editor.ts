@@ -1,0 +1,265 @@
+import type { Focusable } from "../component.ts";
+import type { SelectListTheme } from "../components/select-list.ts";
+import { padToWidth } from "../text/width.ts";
+import type { AutocompleteProvider } from "./autocomplete.ts";
+import { CompletionMenu, locate } from "./completion-menu.ts";
+import { editingActions, type KeyActions, runKeyAction, typedText } from "./editing-keys.ts";
+import type { EditorComponent } from "./editor-component.ts";
+import { PromptHistory } from "./history.ts";
+import { cleanText, PasteReader } from "./pastes.ts";
+import { type Direction, TextBuffer } from "./text-buffer.ts";
+import { Viewport } from "./viewport.ts";
+
+/** What an editor needs of its TUI. */
+export interface EditorHost {
+  readonly terminal: { readonly rows: number };
+  requestRender(): void;
+}
+
+export interface EditorTheme {
+  borderColor: (text: string) => string;
+  selectList: SelectListTheme;
+}
+
+export interface EditorOptions {
+  paddingX?: number;
+  autocompleteMaxVisible?: number;
+}
+
+/** A longer prompt comes back from the history folded, as the paste in it was. */
+const LONGEST_UNFOLDED_HISTORY = 10_000;
+
+/** A prompt editor of many lines, between two rules. Its state is in `#` fields, which no subclass can clash with. */
+export class Editor implements EditorComponent, Focusable {
+  focused = false;
+  disableSubmit = false;
+  borderColor: (text: string) => string;
+  declare onSubmit?: (text: string) => void;
+  declare onChange?: (text: string) => void;
+  protected tui: EditorHost;
+  readonly #buffer = new TextBuffer();
+  readonly #viewport = new Viewport(this.#buffer);
+  readonly #history = new PromptHistory();
+  readonly #pasteReader = new PasteReader();
+  readonly #menu: CompletionMenu;
+  #paddingX: number;
+  #announced = "";
+  /** Set while the next character typed is one to jump to. */
+  #jump: Direction | undefined;
+
+  readonly #actions: KeyActions = {
+    "tui.editor.historyPrevious": () => this.#browse(-1),
+    "tui.editor.historyNext": () => this.#browse(1),
+    ...editingActions(this.#buffer),
+    "tui.input.newLine": () => this.#buffer.insert("\n"),
+    "tui.input.submit": () => this.#enter(),
+    "tui.editor.cursorUp": () => this.#viewport.moveRows(-1) || this.#browse(-1),
+    "tui.editor.cursorDown": () => this.#viewport.moveRows(1) || this.#browse(1),
+    "tui.editor.pageUp": () => this.#viewport.moveRows(-this.#height()),
+    "tui.editor.pageDown": () => this.#viewport.moveRows(this.#height()),
+    "tui.editor.jumpForward": () => this.#awaitJump(1),
+    "tui.editor.jumpBackward": () => this.#awaitJump(-1),
+  };
+
+  constructor(tui: EditorHost, theme: EditorTheme, options: EditorOptions = {}) {
+    this.tui = tui;
+    this.borderColor = theme.borderColor;
+    this.#paddingX = wholeNumber(options.paddingX, 0);
+    this.#menu = new CompletionMenu(this.#buffer, theme.selectList, () => {
+      this.#announce();
+      tui.requestRender();
+    });
+    this.#menu.maxVisible = wholeNumber(options.autocompleteMaxVisible ?? 5, 1);
+  }
+
+  get capturesViewportInput(): boolean {
+    return this.isShowingAutocomplete();
+  }
+
+  getText(): string {
+    return this.#buffer.text;
+  }
+
+  getExpandedText(): string {
+    return this.#buffer.pastes.expand(this.#buffer.text);
+  }
+
+  getLines(): string[] {
+    return this.#buffer.text.split("\n");
+  }
+
+  getCursor(): { line: number; col: number } {
+    return locate(this.#buffer);
+  }
+
+  setText(text: string): void {
+    this.#menu.close();
+    this.#history.stopBrowsing();
+    this.#buffer.setText(cleanText(text));
+    this.#announce();
+  }
+
+  insertTextAtCursor(text: string): void {
+    this.#menu.close();
+    this.#buffer.insert(cleanText(text));
+    this.#announce();
+  }
+
+  addToHistory(text: string): void {
+    const entry = cleanText(text).trim();
+    this.#history.add(entry.length > LONGEST_UNFOLDED_HISTORY ? this.#buffer.pastes.fold(entry) : entry);
+  }
+
+  getPaddingX(): number {
+    return this.#paddingX;
+  }
+
+  setPaddingX(padding: number): void {
+    this.#paddingX = wholeNumber(padding, 0);
+    this.tui.requestRender();
+  }
+
+  getAutocompleteMaxVisible(): number {
+    return this.#menu.maxVisible;
+  }
+
+  setAutocompleteMaxVisible(maxVisible: number): void {
+    this.#menu.maxVisible = wholeNumber(maxVisible, 1);
+  }
+
+  setAutocompleteProvider(provider: AutocompleteProvider): void {
+    this.#menu.close();
+    this.#menu.provider = provider;
+  }
+
+  isShowingAutocomplete(): boolean {
+    return this.#menu.list !== undefined;
+  }
+
+  invalidate(): void {}
+
+  render(width: number): string[] {
+    const margin = " ".repeat(Math.max(0, Math.min(this.#paddingX, (width - 3) >> 1)));
+    const inner = width - 2 * margin.length;
+    const { lines, above, below } = this.#viewport.draw(inner, this.#height(), this.focused);
+    const inset = (line: string): string => padToWidth(margin + line, width);
+    return [
+      this.renderTopBorder(width, above),
+      ...lines.map(inset),
+      this.renderBottomBorder(width, below),
+      ...this.#menu.render(inner).map(inset),
+    ];
+  }
+
+  handleInput(data: string): void {
+    if (this.isPaste(data)) {
+      const paste = this.#pasteReader.read(data);
+      if (paste) this.insertTextAtCursor(this.#buffer.pastes.fold(paste.text));
+      if (paste?.rest) this.handleInput(paste.rest);
+      return;
+    }
+    if (!this.#finishJump(data) && !this.#handleMenuKey(data)) this.#edit(data);
+    this.#announce();
+  }
+
+  /** Whether `data` is a paste or a piece of one, and so is no key whatever it holds. */
+  protected isPaste(data: string): boolean {
+    return this.#pasteReader.claims(data);
+  }
+
+  protected renderTopBorder(width: number, hiddenLineCount: number): string {
+    return this.borderColor(rule(width, "↑", hiddenLineCount));
+  }
+
+  protected renderBottomBorder(width: number, hiddenLineCount: number): string {
+    return this.borderColor(rule(width, "↓", hiddenLineCount));
+  }
+
+  protected confirmAutocomplete(): "none" | "applied" | "submit" {
+    const outcome = this.#menu.accept();
+    this.#announce();
+    return outcome;
+  }
+
+  #handleMenuKey(data: string): boolean {
+    const menu = this.#menu;
+    const { list } = menu;
+    if (!list) return runKeyAction(data, { "tui.input.tab": () => menu.force() });
+    const tab = (): void => {
+      if (menu.accept() === "none") menu.force();
+      else menu.refresh();
+    };
+    const confirm = (): void => {
+      if (menu.isUnasked || this.confirmAutocomplete() !== "applied") this.#enter();
+    };
+    const actions = { "tui.input.tab": tab, "tui.select.confirm": confirm, "tui.select.cancel": () => menu.close() };
+    return runKeyAction(data, actions) || list.navigate(data);
+  }
+
+  #edit(data: string): void {
+    const buffer = this.#buffer;
+    const { text, cursor } = buffer;
+    const typed = runKeyAction(data, this.#actions) ? undefined : typedText(data);
+    if (typed) buffer.type(typed);
+    // A recalled command opens no menu, which would take the arrow keys from the history.
+    if (buffer.text !== text && buffer.text !== this.#announced) this.#menu.refresh();
+    else if (buffer.cursor !== cursor) this.#menu.close();
+  }
+
+  #enter(): void {
+    const buffer = this.#buffer;
+    // A backslash before Enter makes a new line in terminals that cannot report Shift+Enter.
+    if (buffer.text[buffer.cursor - 1] === "\\") buffer.replaceTo(buffer.cursor - 1, "\n");
+    else if (!this.disableSubmit) {
+      const text = this.getExpandedText().trim();
+      buffer.reset();
+      this.setText("");
+      this.onSubmit?.(text);
+    }
+  }
+
+  #browse(direction: Direction): void {
+    const buffer = this.#buffer;
+    const entry = this.#history.browse(direction, buffer.text);
+    if (entry === undefined) buffer.moveTo(direction < 0 ? buffer.lineStart : buffer.lineEnd);
+    else buffer.setText(entry);
+    this.#menu.close();
+    this.#announce();
+  }
+
+  #awaitJump(direction: Direction): void {
+    this.#jump = direction;
+  }
+
+  #finishJump(data: string): boolean {
+    const direction = this.#jump;
+    this.#jump = undefined;
+    const target = direction && typedText(data);
+    if (!target) return false;
+    const { text, cursor } = this.#buffer;
+    const at = direction > 0 ? text.indexOf(target, cursor + 1) : text.slice(0, cursor).lastIndexOf(target);
+    if (at >= 0) this.#buffer.moveTo(at);
+    this.#menu.close();
+    return true;
+  }
+
+  #announce(): void {
+    if (this.#buffer.text === this.#announced) return;
+    this.#announced = this.#buffer.text;
+    this.onChange?.(this.#announced);
+  }
+
+  #height(): number {
+    return Math.max(5, Math.floor(this.tui.terminal.rows * 0.3));
+  }
+}
+
+function wholeNumber(value: number | undefined, least: number): number {
+  return Math.max(least, Math.floor(value || 0));
+}
+
+function rule(width: number, arrow: string, hidden: number): string {
+  const label = hidden > 0 ? ` ${arrow} ${hidden} more ` : "";
+  if (label.length > width) return "─".repeat(width);
+  return ("─".repeat((width - label.length) >> 1) + label).padEnd(width, "─");
+}
