@@ -33,6 +33,7 @@ test.each([
     "1. a\n   * b\n     c\n1. d\n\n- [x] e\n- [ ] f",
     ["1. a", "   - b", "     c", "2. d", "", "- [x] e", "- [ ] f"],
   ],
+  ["a bullet nested with two spaces", "1. a\n  - b\n2. c", ["1. a", "   - b", "2. c"]],
   ["quotes", "> a\nb\n>\n> - c\n\nd", ["│ a", "│ b", "│", "│ - c", "", "d"]],
   [
     "code in a list",

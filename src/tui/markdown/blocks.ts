@@ -74,7 +74,7 @@ export class BlockReader {
     let rest = line;
     let depth = 0;
     for (const container of this.#containers) {
-      const length = container.kind === "quote" ? QUOTE.exec(rest)?.[0].length : container.indent;
+      const length = container.kind === "quote" ? QUOTE.exec(rest)?.[0].length : itemIndent(container.indent, rest);
       if (length === undefined || (container.kind === "item" && rest.slice(0, length).trim())) break;
       rest = rest.slice(length);
       depth++;
@@ -154,4 +154,9 @@ export class BlockReader {
     this.#continued = this.#containers.length;
     this.#spacing = "tight";
   }
+}
+
+/** People and models nest a bullet under "1. " with two spaces, where the standard asks for three. */
+function itemIndent(indent: number, line: string): number {
+  return /^ {2}[-+*] /.test(line) ? 2 : indent;
 }
