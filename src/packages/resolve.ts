@@ -8,7 +8,7 @@ import type { Settings, SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
 import { typeOf } from "./folder.ts";
 import { isAdjustment, isGlob, verdictOn } from "./patterns.ts";
-import { BUILTIN_PREFIX, type PackageFilter, ResourceSet } from "./resource-set.ts";
+import { BUILTIN_PREFIX, hasResources, type PackageFilter, ResourceSet } from "./resource-set.ts";
 import { filesAt, filesOf, skillFiles } from "./scan.ts";
 import { identityOf, isManaged, locationOf, parseSource } from "./source.ts";
 import { type InstallScope, type PathMetadata, RESOURCE_KINDS, type ResolvedPaths } from "./types.ts";
@@ -152,7 +152,8 @@ export function resolveNamed(places: Places, sources: string[]): ResolvedPaths {
     const root = scopesOf(places)
       .map(({ base }) => locationOf(parsed, base))
       .find(typeOf);
-    if (root) found.addPackage(root, metadata);
+    if (root && hasResources(root, parsed.type === "local")) found.addPackage(root, metadata);
+    else if (root) fail(`${root} has no extensions or other resources. Name a .ts or .js file, or a package.`);
     else if (parsed.type === "local") fail(`${parsed.path} does not exist. Correct the path.`);
     else fail(missingPackage({ source, scope: "user" }, ""));
   }

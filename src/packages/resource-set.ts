@@ -5,6 +5,7 @@ import { typeOf } from "./folder.ts";
 import { readManifest } from "./manifest.ts";
 import { isAdjustment, verdictOn } from "./patterns.ts";
 import { declaredFiles, filesAt } from "./scan.ts";
+import { isManaged } from "./source.ts";
 import { type PathMetadata, RESOURCE_KINDS, type ResolvedPaths, type ResourceKind } from "./types.ts";
 
 export const BUILTIN_PREFIX = "builtin:";
@@ -24,7 +25,7 @@ export class ResourceSet {
   }
 
   addPackage(root: string, metadata: PathMetadata, filter: PackageFilter = {}): void {
-    for (const [kind, files] of packageFiles(root)) {
+    for (const [kind, files] of packageFiles(root, !isManaged(metadata.source))) {
       for (const path of files) {
         const enabled = isSelected(path, filter, kind, root);
         if (enabled !== undefined) this.add(kind, path, metadata, enabled);
@@ -37,13 +38,17 @@ export class ResourceSet {
   }
 }
 
-/** What the manifest declares; else what the conventional folders hold; else the path is itself extensions. */
-export function packageFiles(root: string): [ResourceKind, string[]][] {
+/** What the manifest declares; else what the conventional folders hold; else a local path is itself extensions. */
+export function packageFiles(root: string, isLocal = false): [ResourceKind, string[]][] {
   const manifest = readManifest(root);
   if (manifest) return RESOURCE_KINDS.map((kind) => [kind, declaredFiles(manifest[kind] ?? [], root, kind)]);
   const present = RESOURCE_KINDS.filter((kind) => typeOf(join(root, kind)) === "folder");
-  if (present.length > 0) return present.map((kind) => [kind, filesAt(join(root, kind), kind)]);
+  if (present.length > 0 || !isLocal) return present.map((kind) => [kind, filesAt(join(root, kind), kind)]);
   return [["extensions", filesAt(root, "extensions")]];
+}
+
+export function hasResources(root: string, isLocal: boolean): boolean {
+  return packageFiles(root, isLocal).some(([, files]) => files.length > 0);
 }
 
 /** Undefined leaves the file to a later entry for the same package. */
