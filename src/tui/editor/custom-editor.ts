@@ -1,6 +1,7 @@
 import type { AppKeybinding } from "../keys/default-bindings.ts";
 import type { Keybinding, KeybindingsManager } from "../keys/keybindings.ts";
-import { Editor, type EditorHost, type EditorOptions, type EditorTheme } from "./editor.ts";
+import type { TUI } from "../tui.ts";
+import { Editor, type EditorOptions, type EditorTheme } from "./editor.ts";
 
 /** The editor with an application's key actions on top. Extensions subclass it. */
 export class CustomEditor extends Editor {
@@ -12,7 +13,7 @@ export class CustomEditor extends Editor {
   declare onExtensionShortcut?: (data: string) => boolean;
   protected keybindings: KeybindingsManager;
 
-  constructor(tui: EditorHost, theme: EditorTheme, keybindings: KeybindingsManager, options?: EditorOptions) {
+  constructor(tui: TUI, theme: EditorTheme, keybindings: KeybindingsManager, options?: EditorOptions) {
     super(tui, theme, options);
     this.keybindings = keybindings;
   }

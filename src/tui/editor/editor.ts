@@ -1,6 +1,7 @@
 import type { Focusable } from "../component.ts";
 import type { SelectListTheme } from "../components/select-list.ts";
 import { padToWidth } from "../text/width.ts";
+import type { TUI } from "../tui.ts";
 import type { AutocompleteProvider } from "./autocomplete.ts";
 import { CompletionMenu, locate } from "./completion-menu.ts";
 import { editingActions, type KeyActions, runKeyAction, typedText } from "./editing-keys.ts";
@@ -9,12 +10,6 @@ import { PromptHistory } from "./history.ts";
 import { cleanText, PasteReader } from "./pastes.ts";
 import { type Direction, TextBuffer } from "./text-buffer.ts";
 import { Viewport } from "./viewport.ts";
-
-/** What an editor needs of its TUI. */
-export interface EditorHost {
-  readonly terminal: { readonly rows: number };
-  requestRender(): void;
-}
 
 export interface EditorTheme {
   borderColor: (text: string) => string;
@@ -36,7 +31,7 @@ export class Editor implements EditorComponent, Focusable {
   borderColor: (text: string) => string;
   declare onSubmit?: (text: string) => void;
   declare onChange?: (text: string) => void;
-  protected tui: EditorHost;
+  protected tui: TUI;
   readonly #buffer = new TextBuffer();
   readonly #viewport = new Viewport(this.#buffer);
   readonly #history = new PromptHistory();
@@ -61,7 +56,7 @@ export class Editor implements EditorComponent, Focusable {
     "tui.editor.jumpBackward": () => this.#awaitJump(-1),
   };
 
-  constructor(tui: EditorHost, theme: EditorTheme, options: EditorOptions = {}) {
+  constructor(tui: TUI, theme: EditorTheme, options: EditorOptions = {}) {
     this.tui = tui;
     this.borderColor = theme.borderColor;
     this.#paddingX = wholeNumber(options.paddingX, 0);
