@@ -1,6 +1,18 @@
 // The entry `pinion-agent/tui`: the terminal toolkit.
 export { Marked, type Token, type Tokens } from "marked";
+export {
+  type Component,
+  Container,
+  CURSOR_MARKER,
+  type Focusable,
+  isFocusable,
+  renderFakeCursor,
+} from "./tui/component.ts";
+export * from "./tui/components/box.ts";
+export * from "./tui/components/dynamic-border.ts";
+export * from "./tui/components/image.ts";
 export { Input, type InputOptions } from "./tui/components/input.ts";
+export * from "./tui/components/loader.ts";
 export {
   type SelectItem,
   SelectList,
@@ -9,6 +21,9 @@ export {
   type SelectListTruncatePrimaryContext,
 } from "./tui/components/select-list.ts";
 export * from "./tui/components/settings-list.ts";
+export * from "./tui/components/spacer.ts";
+export * from "./tui/components/stack.ts";
+export * from "./tui/components/text.ts";
 export type {
   AutocompleteItem,
   AutocompleteProvider,
@@ -20,8 +35,38 @@ export * from "./tui/editor/custom-editor.ts";
 export * from "./tui/editor/editor.ts";
 export type { EditorComponent } from "./tui/editor/editor-component.ts";
 export type { FileLister } from "./tui/editor/list-files.ts";
+export type { KeyEventType } from "./tui/keys/decode.ts";
+export * from "./tui/keys/default-bindings.ts";
+export * from "./tui/keys/hints.ts";
+export * from "./tui/keys/input-splitter.ts";
+export { Key, type KeyId } from "./tui/keys/key.ts";
+export * from "./tui/keys/keybindings.ts";
+export * from "./tui/keys/match.ts";
 export * from "./tui/markdown/diff.ts";
 export * from "./tui/markdown/highlight.ts";
 export { getLanguageFromPath } from "./tui/markdown/languages.ts";
 export { Markdown } from "./tui/markdown/markdown.ts";
 export type { DefaultTextStyle, MarkdownOptions, MarkdownTheme } from "./tui/markdown/theme.ts";
+export type { OverlayHandle, OverlayUnfocusOptions } from "./tui/screen/layers.ts";
+export {
+  compositeTuiLine,
+  type OverlayAnchor,
+  type OverlayBounds,
+  type OverlayMargin,
+  type OverlayOptions,
+  type SizeValue,
+} from "./tui/screen/overlay-layout.ts";
+export { ProcessTerminal, type Terminal } from "./tui/screen/terminal.ts";
+export type { TerminalColors } from "./tui/screen/terminal-colors.ts";
+export { hyperlink, replaceControlCharacters, stripTerminalSequences } from "./tui/text/escapes.ts";
+export * from "./tui/text/fuzzy.ts";
+export * from "./tui/text/slice.ts";
+export { visibleWidth } from "./tui/text/width.ts";
+export * from "./tui/text/wrap.ts";
+export * from "./tui/theme/color.ts";
+export * from "./tui/theme/component-themes.ts";
+export * from "./tui/theme/current.ts";
+export * from "./tui/theme/theme.ts";
+export * from "./tui/theme/theme-file.ts";
+export type { ThemeBg, ThemeColor, ThemeToken } from "./tui/theme/tokens.ts";
+export { TUI, TUI as TuiMainScreen, type TuiInputListener, type TuiInputListenerResult } from "./tui/tui.ts";

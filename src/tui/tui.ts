@@ -162,7 +162,8 @@ export class TUI extends Container {
   #prepare(): Size {
     const size = this.#size();
     const last = this.#drawnAt ?? size;
-    const spoilt = this.#reprintOwed || size.width !== last.width || size.height < this.#renderer.liveRows;
+    const rowsInUse = this.#layers.anyShowing ? last.height : this.#renderer.liveRows;
+    const spoilt = this.#reprintOwed || size.width !== last.width || size.height < rowsInUse;
     this.#drawnAt = size;
     this.#reprintOwed = false;
     if (spoilt) this.#fullRedraws++;

@@ -27,7 +27,7 @@ const LIGHT: typeof DARK = {
   line: "#b4bac4",
   brass: "#8a5a00",
   red: "#b8302c",
-  orange: "#a84a0c",
+  orange: "#a2460a",
   green: "#26702f",
   teal: "#0b6e70",
   blue: "#1c5cb8",
