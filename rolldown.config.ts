@@ -43,7 +43,10 @@ export default defineConfig({
     // Each file costs start-up about a millisecond, so a mode needs only two or three. The rest loads on first use.
     codeSplitting: {
       groups: [
-        { name: "shared", test: /src[\\/](runtime[\\/]|ai[\\/]http[\\/]|modes[\\/]print[\\/])/ },
+        {
+          name: "shared",
+          test: /src[\\/](runtime[\\/](create-session|session-runtime)|ai[\\/]http[\\/]|modes[\\/]print[\\/])/,
+        },
         { name: "rpc", test: /src[\\/]modes[\\/]rpc[\\/]/ },
         { name: "command-line", test: /src[\\/]cli[\\/]process\.ts$/ },
       ],

@@ -66,6 +66,7 @@ export {
 export * from "./runtime/resource-loader.ts";
 export * from "./runtime/services.ts";
 export * from "./runtime/session-runtime.ts";
+export * from "./runtime/terminal-exports.ts";
 export * from "./session/agent-session.ts";
 export * from "./session/compaction/index.ts";
 export type * from "./session/events.ts";

@@ -103,3 +103,14 @@ test.each([
 ])("%j fails with its place", async (source, message) => {
   await expect(extension({ "ext.ts": source }).load()).rejects.toThrow(message);
 });
+
+test("the main package's terminal classes can be extended, and are the toolkit's own", async () => {
+  const { load } = extension({
+    "ext.ts": `import { DynamicBorder } from "@earendil-works/pi-coding-agent";
+      import * as tui from "@earendil-works/pi-tui";
+      class Short extends DynamicBorder { render() { return super.render(3); } }
+      const border = new Short((text) => text);
+      export default (report) => report([border.render(), border instanceof tui.DynamicBorder, new tui.DynamicBorder() instanceof DynamicBorder]);`,
+  });
+  expect(await load()).toEqual([["───"], true, true]);
+});
