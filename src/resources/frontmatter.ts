@@ -16,7 +16,8 @@ function split(content: string): { head: string; body: string } {
 
 export function parseFrontmatter<T extends Fields = Fields>(content: string): { frontmatter: T; body: string } {
   const { head, body } = split(content);
-  return { frontmatter: readFields(head) as T, body };
+  // Text pasted from a page may have a no-break space after the colon.
+  return { frontmatter: readFields(head.replace(/^([\w-]+:)\u00A0/gm, "$1 ")) as T, body };
 }
 
 export function stripFrontmatter(content: string): string {

@@ -151,6 +151,13 @@ test("a dependency that npm would prepare runs no script", async () => {
   expect(hasRun()).toBe(false);
 });
 
+test("an update keeps what a package's scripts built", async () => {
+  const { run, tarball, installed } = await setUp();
+  await run("install", tarball("a", "one", { scripts: { postinstall: "touch built" } }), "--allow-scripts");
+  expect(await run("update")).toMatchObject({ code: 0, stderr: expect.stringContaining("up to date") });
+  expect(existsSync(installed("npm/node_modules/a/built"))).toBe(true);
+});
+
 test("-l installs in the project", async () => {
   const { run, tarball, read, listed } = await setUp();
   const source = tarball("a", "one");

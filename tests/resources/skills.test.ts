@@ -23,6 +23,7 @@ test.each(
     BOM: `\uFEFF${SKILL}`,
     "UTF-16": Buffer.from(`\uFEFF${SKILL}`, "utf16le"),
     "blank lines and spaces": `\n${SKILL.replaceAll("\n", " \n\n")}`,
+    "a no-break space": SKILL.replace("name: ", "name:\u00A0"),
     "capital keys": SKILL.replace("name", "Name").replace("description", "DESCRIPTION"),
     "other YAML": SKILL.replace("---\nBody", "# note\nmetadata:\n  tags: [a]\n---\nBody"),
     "a wrapped line": SKILL.replace("when: ", "when:\n  ").replace("Use when:\n ", "Use\n  when:"),

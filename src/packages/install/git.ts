@@ -24,7 +24,7 @@ export async function installGit(source: GitSource, job: Job): Promise<boolean> 
   return changeFolder(folder, job, async (copy) => {
     let current: string | undefined;
     if (existsSync(folder)) {
-      if (await hasLocalChanges(copy, job)) throw localChangesError(folder, job);
+      if (await hasLocalChanges(copy, "HEAD", job)) throw localChangesError(folder, job);
       current = await git(copy, job, "rev-parse", "HEAD");
       await git(copy, job, "remote", "set-url", "--", "origin", source.url);
       await git(copy, job, "fetch", "--quiet", "--force", "--tags", "origin");
@@ -42,7 +42,7 @@ export async function installGit(source: GitSource, job: Job): Promise<boolean> 
 
 export async function removeGit(source: GitSource, job: Job): Promise<void> {
   const folder = locationOf(source, job.base);
-  const isKept = existsSync(folder) && (await hasLocalChanges(folder, job));
+  const isKept = existsSync(folder) && (await hasLocalChanges(folder, "--all", job));
   await job.commit();
   if (isKept) job.warn(`${folder} has local changes, so it is not deleted.`);
   else await discard(folder);
@@ -59,12 +59,12 @@ async function findCommit(folder: string, ref: string | undefined, job: Job): Pr
 }
 
 /** Edits, new files and unpublished commits count. What npm leaves behind does not. */
-async function hasLocalChanges(folder: string, job: Job): Promise<boolean> {
+async function hasLocalChanges(folder: string, commits: "HEAD" | "--all", job: Job): Promise<boolean> {
   if (!existsSync(join(folder, ".git"))) return true;
   const npmFiles = ["node_modules", "package-lock.json", "pnpm-lock.yaml", "bun.lock"];
   const excluded = npmFiles.flatMap((name) => [`:(exclude,glob)**/${name}`, `:(exclude,glob)**/${name}/**`]);
   const edits = await git(folder, job, "status", "--porcelain", "--untracked-files=all", "--", ".", ...excluded);
-  return Boolean(edits || (await git(folder, job, "rev-list", "-1", "HEAD", "--not", "--remotes", "--tags")));
+  return Boolean(edits || (await git(folder, job, "rev-list", "-1", commits, "--not", "--remotes", "--tags")));
 }
 
 async function installDependencies(folder: string, job: Job): Promise<void> {

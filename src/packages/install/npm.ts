@@ -44,7 +44,11 @@ export async function installNpm(source: NpmSource, job: Job): Promise<boolean> 
       throw new PinionError(`${job.npmCommand.join(" ")} did not install ${name}. Check the npmCommand setting.`);
 
     const digest = digestOf(staged);
-    if (digest && digest === before && !job.allowScripts) return false;
+    // What its scripts once built makes the same release look different.
+    const isSameRelease = [...scriptedPackages(copy)].some(([key, one]) => one === name && scriptedBefore.has(key));
+    if (before && (digest === before || isSameRelease) && (job.isUpdate || !job.allowScripts)) return false;
+    // What lay inside the package was unpacked afresh with it.
+    for (const key of scriptedBefore.keys()) if (key.startsWith(`node_modules/${name}/`)) scriptedBefore.delete(key);
     settleScripts(newlyScripted(scriptedBefore, copy), job);
     // A broken manifest would stop every later start.
     packageFiles(staged);
