@@ -65,6 +65,11 @@ const BY_CODE: Record<number, string> = {
 };
 /** rxvt puts the modifier in the last byte. */
 const BY_SUFFIX: Record<string, number> = { "~": 0, $: shift, "^": ctrl };
+/** Terminals on macOS send Option with an arrow as Emacs's word motions. */
+const OPTION_ARROWS = new Map<string, Chord[]>([
+  ["\x1bb", [{ key: "left", modifiers: alt }]],
+  ["\x1bf", [{ key: "right", modifiers: alt }]],
+]);
 const PRIVATE_USE = { first: 0xe000, last: 0xf8ff };
 const FIRST_KEYPAD_CODE = 57399;
 const KEYPAD =
@@ -72,7 +77,7 @@ const KEYPAD =
 
 /** Reads one key in the legacy, xterm modifyOtherKeys or kitty encoding. Undefined for anything else, such as a paste. */
 export function decodeKey(data: string): KeyEvent | undefined {
-  if (data.length <= 2) return pressOf(legacyChords(data));
+  if (data.length <= 2) return pressOf([...legacyChords(data), ...(OPTION_ARROWS.get(data) ?? [])]);
   const kitty = KITTY.exec(data);
   if (kitty) return decodeCode(kitty.slice(1));
   const other = MODIFY_OTHER_KEYS.exec(data);

@@ -7,6 +7,10 @@ export const TAB = "   ";
 // Segmenting a whole string takes quadratic time on Node 20, so the segmenter sees only this much at once.
 const LONGEST_GRAPHEME = 64;
 const PRINTABLE_ASCII = /^[ -~]*$/;
+const FIRST_COMBINING_MARK = 0x300;
+/** Greek, Cyrillic, punctuation, symbols, box drawing, kana, Han, Hangul syllables and full-width forms. */
+const STANDS_ALONE =
+  /[\u0370-\u0482\u2010-\u2027\u2190-\u2bff\u3000-\u3029\u3041-\u3096\u30a0-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff01-\uff9d]/;
 const EMOJI = /^(?:\p{Emoji_Presentation}|\p{Emoji}(?:\ufe0f|\p{Emoji_Modifier}))/u;
 const TAKES_NO_ROOM = /[\p{Cc}\p{Cf}\p{Mn}\p{Me}\u1160-\u11ff]/u;
 
@@ -22,14 +26,9 @@ export function isPrintableAscii(text: string): boolean {
   return PRINTABLE_ASCII.test(text);
 }
 
-/** Latin, punctuation, symbols, box drawing and common CJK: two of these in a row are always two graphemes. */
+/** Two of these in a row are always two graphemes, so most text never needs the segmenter. */
 function standsAlone(code: number): boolean {
-  return (
-    code < 0x300 ||
-    (code >= 0x2010 && code <= 0x2027) ||
-    (code >= 0x2190 && code <= 0x2bff) ||
-    (code >= 0x4e00 && code <= 0x9fff)
-  );
+  return code < FIRST_COMBINING_MARK || STANDS_ALONE.test(String.fromCharCode(code));
 }
 
 /** Where the grapheme that starts at `at` ends. */
