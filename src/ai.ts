@@ -1,18 +1,28 @@
 export type { Static, TSchema } from "typebox";
 export type { ProviderStreamOptions } from "./ai/api-options.ts";
 export { type ApiProvider, registerApiProvider, resetApiProviders, unregisterApiProviders } from "./ai/api-registry.ts";
-export { getModels, getProviders } from "./ai/catalog/catalog.ts";
+export { ToolCallArgumentsStream } from "./ai/arguments-stream.ts";
+export {
+  findModel as getBuiltinModel,
+  getModels,
+  getModels as getBuiltinModels,
+  getProviders,
+  getProviders as getBuiltinProviders,
+} from "./ai/catalog/catalog.ts";
 export type { ChatTemplateValue, Compat, ThinkingFormat } from "./ai/compat.ts";
 export * from "./ai/event-stream.ts";
+export * from "./ai/faux.ts";
 export * from "./ai/library.ts";
 export * from "./ai/messages.ts";
 export * from "./ai/model.ts";
+export * from "./ai/provider-object.ts";
 export { findEnvKeys, getEnvApiKey, type ProviderEnv } from "./ai/providers/env-keys.ts";
 export { type Reply, ReplyError, streamReply, type TokenCounts } from "./ai/reply.ts";
 export type * from "./ai/request.ts";
 export * from "./ai/scripted.ts";
 export { completeSimple, streamSimple } from "./ai/stream.ts";
 export { parseStreamingJson } from "./ai/streamed-call.ts";
+export { validateToolArguments, validateToolCall } from "./ai/tool-arguments.ts";
 export * from "./ai/transcript.ts";
 export { Type } from "./ai/type-builder.ts";
 export { calculateCost } from "./ai/usage.ts";

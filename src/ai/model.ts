@@ -61,3 +61,7 @@ export function clampThinkingLevel(model: Model, level: ModelThinkingLevel): Mod
 export function modelsAreEqual(a: Model | null | undefined, b: Model | null | undefined): boolean {
   return !!a && !!b && a.provider === b.provider && a.id === b.id;
 }
+
+export function hasApi<TApi extends Api>(model: Model, api: TApi): model is Model<TApi> {
+  return model.api === api;
+}

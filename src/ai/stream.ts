@@ -5,7 +5,7 @@ import type { AssistantMessageEventStream } from "./event-stream.ts";
 import type { AssistantMessage } from "./messages.ts";
 import type { Model } from "./model.ts";
 import { atAccountAddress } from "./providers/azure.ts";
-import { getEnvApiKey } from "./providers/env-keys.ts";
+import { findBearerVariable, getEnvApiKey } from "./providers/env-keys.ts";
 import { PROVIDERS } from "./providers/table.ts";
 import { type Respond, streamReply } from "./reply.ts";
 import type { Context, StreamFunction, StreamOptions } from "./request.ts";
@@ -61,10 +61,13 @@ export function streamWithEnvKey(
   return deferStream(model, options, async () => {
     const apiKey = options.apiKey ?? getEnvApiKey(model.provider);
     const { baseUrl, keyVariables } = PROVIDERS.get(model.provider) ?? {};
+    const bearer = apiKey ? undefined : findBearerVariable(model.provider, model.baseUrl);
+    const token = bearer && process.env[bearer]?.trim();
+    const headers = token ? { authorization: `Bearer ${token}`, ...options.headers } : options.headers;
     // A proxy may need no key, and a header may carry it.
-    if (!apiKey && keyVariables && model.baseUrl === baseUrl && !model.headers && !options.headers)
+    if (!apiKey && keyVariables && model.baseUrl === baseUrl && !model.headers && !headers)
       throw new UsageError(`"${model.provider}" has no key. Set ${keyVariables[0]}, or pass apiKey.`);
-    return streamOverApi(atAccountAddress(model), context, { ...options, apiKey }, entry);
+    return streamOverApi(atAccountAddress(model), context, { ...options, apiKey, headers }, entry);
   });
 }
 

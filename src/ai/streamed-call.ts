@@ -40,7 +40,7 @@ export function parseStreamingJson<T = JsonObject>(json = ""): T {
   return (previewArguments(json) ?? {}) as T;
 }
 
-function previewArguments(json: string): JsonObject | undefined {
+export function previewArguments(json: string): JsonObject | undefined {
   try {
     const value: unknown = parsePartial(json);
     return isRecord(value) ? (value as JsonObject) : undefined;
@@ -49,7 +49,7 @@ function previewArguments(json: string): JsonObject | undefined {
   }
 }
 
-function readArguments(json: string, cutOff: boolean): { value?: JsonObject; problem?: string } {
+export function readArguments(json: string, cutOff: boolean): { value?: JsonObject; problem?: string } {
   try {
     // Servers send nothing, or null, for a call without parameters.
     const value = (!cutOff && json.trim() === "" ? null : parseJson(json.replace(PLACEHOLDER, ""))) ?? {};

@@ -80,3 +80,10 @@ export function getToolStateChanges(previous: readonly Tool[], current: readonly
 function paragraphs(parts: (string | null)[]): string {
   return parts.filter(Boolean).join("\n\n");
 }
+
+/** The conversation with all its system messages folded into a leading one. */
+export function collapseSystemMessages(context: Context): { messages: Message[] } {
+  const { messages } = normalizeContext(context);
+  const system = getCurrentSystemMessage(messages);
+  return { messages: system ? [system, ...messages.filter(({ role }) => role !== "system")] : messages };
+}

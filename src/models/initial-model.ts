@@ -9,6 +9,7 @@ import { UsageError } from "../base/errors.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import { findModelByName, findProvider, fullName, type ScopedModel } from "./model-name.ts";
 import type { ModelRuntime } from "./model-runtime.ts";
+import { resolveModelScope } from "./model-scope.ts";
 
 export interface ModelWishes {
   model?: Model;
@@ -45,14 +46,15 @@ export function chooseInitialModel(
       ? (runtime.getModel(last.provider, last.modelId) ??
         runtime.getProvider(last.provider)?.getUnlistedModel(last.modelId))
       : undefined;
-  const model = wishes.model ?? restored ?? defaultModel(runtime, settings, wishes.scopedModels ?? [])?.model;
+  const scope = wishes.scopedModels ?? resolveModelScope(settings.current.enabledModels, runtime).scopedModels;
+  const model = wishes.model ?? restored ?? defaultModel(runtime, settings, scope)?.model;
   if (!model) return { model, thinkingLevel: "off" };
 
   const { modelThinkingLevels, defaultThinkingLevel } = settings.current;
   const levels = [
     wishes.thinkingLevel,
     wishes.stored?.thinkingLevel,
-    wishes.scopedModels?.find((scoped) => modelsAreEqual(scoped.model, model))?.thinkingLevel,
+    scope.find((scoped) => modelsAreEqual(scoped.model, model))?.thinkingLevel,
     modelThinkingLevels?.[fullName(model)],
     defaultThinkingLevel,
   ];

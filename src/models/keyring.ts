@@ -1,10 +1,12 @@
-import { findEnvKeys, type ProviderEnv } from "../ai/providers/env-keys.ts";
+import type { AuthResult } from "../ai/provider-object.ts";
+import { findBearerVariable, type ProviderEnv } from "../ai/providers/env-keys.ts";
 import { UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json.ts";
 import { configValueIsSet, configValueVariables } from "../config/config-value.ts";
 import { type Credential, type CredentialStore, FileCredentialStore, readCredentials } from "../config/credentials.ts";
+import { askKeyAuth } from "./native-provider.ts";
 import type { Provider } from "./provider.ts";
-import { SecretValues, unresolved } from "./secret-values.ts";
+import { asLiteral, SecretValues, unresolved } from "./secret-values.ts";
 
 export interface AuthStatus {
   /** Whether the provider has a key, or needs none. */
@@ -14,15 +16,12 @@ export interface AuthStatus {
   label?: string;
 }
 
-export interface AuthResult {
-  auth: { apiKey?: string; headers?: Record<string, string> };
-  env?: ProviderEnv;
-  source?: string;
-}
+export type { AuthResult };
 
 interface Key extends Required<Omit<AuthStatus, "configured">> {
   /** A literal, `$VARIABLE` or `!command`. */
   value: string;
+  isBearer?: boolean;
 }
 
 /** Finds each provider's key: this runtime's own, else the stored one, else the configured one, else the variable. */
@@ -30,6 +29,7 @@ export class Keyring {
   readonly store: CredentialStore;
   readonly secrets = new SecretValues();
   readonly #runtimeKeys = new Map<string, string>();
+  readonly #variablesRead = new Set<string>();
   #stored: Map<string, Credential>;
 
   constructor(store: CredentialStore | string) {
@@ -75,7 +75,7 @@ export class Keyring {
   status(provider: Provider): AuthStatus {
     const key = this.#find(provider);
     if (this.#isMalformed(provider.id)) return { configured: false };
-    if (!key) return { configured: !provider.builtIn?.keyVariables };
+    if (!key) return { configured: !provider.keyVariables };
     const env = this.envOf(provider.id);
     const isSet = configValueIsSet(key.value, env ? { ...process.env, ...env } : process.env);
     return isSet ? { configured: true, source: key.source, label: key.label } : { configured: false };
@@ -89,7 +89,7 @@ export class Keyring {
       throw new UsageError(`The entry "${id}" in auth.json must look like {"type": "api_key", "key": "…"}.`);
     const key = this.#find(provider);
     if (key) throw unresolved(`The key of "${id}" in ${key.label}`, key.value, this.envOf(id));
-    const variable = provider.builtIn?.keyVariables?.[0];
+    const variable = provider.keyVariables?.[0];
     throw new UsageError(
       this.#stored.get(id)?.type === "oauth"
         ? `"${id}" has only a subscription sign-in, which Pinion cannot use. Set ${variable} to an API key.`
@@ -106,14 +106,20 @@ export class Keyring {
     }
     const env = this.envOf(id);
     const key = given === undefined ? this.#find(provider) : undefined;
-    const apiKey =
+    const found =
       given ?? (key && (await this.secrets.resolve(id, `The key of "${id}" in ${key.label}`, key.value, env)));
-    const headers: Record<string, string> = {};
-    if (provider.config.authHeader && apiKey) headers.authorization = `Bearer ${apiKey}`;
+    const { keyAuth, authHeader } = provider.config;
+    const own = keyAuth
+      ? await askKeyAuth(keyAuth, { key: found, env }, this.#variablesRead)
+      : { auth: { apiKey: found } };
+    if (!own) throw new UsageError(`"${id}" has no key. Run pinion auth login ${id}.`);
+    const auth: AuthResult["auth"] = own.auth;
+    const headers = { ...auth.headers };
+    if ((authHeader || key?.isBearer) && auth.apiKey) headers.authorization = `Bearer ${auth.apiKey.trim()}`;
     for (const [name, value] of Object.entries(provider.getHeaders(modelId))) {
       headers[name] = await this.secrets.resolve(id, `The header ${name} of "${id}"`, value, env);
     }
-    return { auth: { apiKey, headers }, env, source: key?.label };
+    return { auth: { ...auth, apiKey: key?.isBearer ? undefined : auth.apiKey, headers }, env, source: key?.label };
   }
 
   envOf(id: string): ProviderEnv | undefined {
@@ -132,11 +138,12 @@ export class Keyring {
   }
 
   variables(): string[] {
-    return [...this.#stored.values()].flatMap(({ key }) => (typeof key === "string" ? configValueVariables(key) : []));
+    const keys = [...this.#stored.values()].flatMap(({ key }) => (typeof key === "string" ? [key] : []));
+    return [...keys.flatMap(configValueVariables), ...this.#variablesRead];
   }
 
   /** A key that is named but unset does not give way to the next: that one may be for another account or address. */
-  #find({ id, config }: Provider): Key | undefined {
+  #find({ id, config, baseUrl, keyVariables }: Provider): Key | undefined {
     const own = this.#runtimeKeys.get(id);
     if (own) return { source: "runtime", label: "this run", value: asLiteral(own) };
     const stored = this.#stored.get(id);
@@ -146,8 +153,10 @@ export class Keyring {
       const source = config.apiKey.startsWith("!") ? "models_json_command" : "models_json_key";
       return { source, label: "models.json", value: config.apiKey };
     }
-    const [variable] = findEnvKeys(id, this.envOf(id)) ?? [];
-    return variable ? { source: "environment", label: variable, value: `$${variable}` } : undefined;
+    const env = this.envOf(id);
+    const plain = keyVariables?.find((name) => (env?.[name] ?? process.env[name])?.trim());
+    const variable = plain ?? (config.keyAuth ? undefined : findBearerVariable(id, baseUrl, env));
+    return variable ? { source: "environment", label: variable, value: `$${variable}`, isBearer: !plain } : undefined;
   }
 
   #isMalformed(id: string): boolean {
@@ -155,11 +164,6 @@ export class Keyring {
     if (!stored || stored.type === "oauth" || this.#runtimeKeys.has(id)) return false;
     return stored.type !== "api_key" || (stored.env ? !isRecord(stored.env) : typeof stored.key !== "string");
   }
-}
-
-/** So that a key is never read as a variable or run as a command. */
-function asLiteral(key: string): string {
-  return key.replace(/\$|^!/g, "$$$&");
 }
 
 function refuseSubscription(id: string, current: Credential | undefined): void {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Model } from "../ai/model.ts";
+import type { NativeProvider } from "../ai/provider-object.ts";
 import { atAccountAddress } from "../ai/providers/azure.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { configValueVariables } from "../config/config-value.ts";
@@ -8,6 +9,7 @@ import { getAgentDir, isOffline } from "../config/paths.ts";
 import { type AuthStatus, Keyring } from "./keyring.ts";
 import { LOCAL_PROVIDER, localModel } from "./local/model.ts";
 import { readModelsFile } from "./models-file.ts";
+import { nativeConfig } from "./native-provider.ts";
 import { assertPriced } from "./pricing.ts";
 import { Provider } from "./provider.ts";
 import { mergeOverride, type ProviderConfig } from "./provider-config.ts";
@@ -54,6 +56,13 @@ export class ModelAccess {
     this.#providers.register(id, config);
   }
 
+  /** Registers a provider object, such as `createProvider` makes, in place of an earlier registration. */
+  registerNativeProvider(provider: NativeProvider): void {
+    const config = nativeConfig(provider);
+    this.unregisterProvider(provider.id);
+    this.registerProvider(provider.id, config);
+  }
+
   unregisterProvider(id: string): void {
     this.#providers.unregister(id);
   }
@@ -80,7 +89,11 @@ export class ModelAccess {
     for (const [id, config] of this.#providers.registered) {
       if (!config.refreshModels || signal.aborted || providers?.includes(id) === false) continue;
       await attempt(id, async () => {
-        const credential = await this.keys.store.read(id);
+        const provider = this.providerOf(id);
+        if (config.keyAuth && !this.keys.status(provider).configured) return;
+        const credential = config.keyAuth
+          ? ({ type: "api_key", key: (await this.keys.resolve(provider)).auth.apiKey } as const)
+          : await this.keys.store.read(id);
         this.registerProvider(id, { models: await config.refreshModels?.({ credential, allowNetwork, signal }) });
       });
     }
@@ -150,7 +163,8 @@ export class ModelAccess {
       const holders = [{ headers }, ...models, ...Object.values(modelOverrides)];
       return [apiKey, ...holders.flatMap((holder) => Object.values(holder.headers ?? {}))];
     });
-    return [...values.flatMap(configValueVariables), ...this.keys.variables()];
+    const own = [...this.#providers.registered.values()].flatMap(({ keyAuth }) => keyAuth?.variables ?? []);
+    return [...values.flatMap(configValueVariables), ...own, ...this.keys.variables()];
   }
 
   /** Throws a `UsageError` that names the missing key or address, if one is missing. */

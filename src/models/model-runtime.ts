@@ -131,7 +131,10 @@ export class ModelRuntime extends ModelAccess {
   /** A conversation may quote any of them, as when the model reads a file of keys. */
   #otherKeys(): string[] {
     const providers = this.getProviders();
-    const names = [...this.getSecretVariables(), ...providers.flatMap(({ builtIn }) => builtIn?.keyVariables ?? [])];
+    const names = [
+      ...this.getSecretVariables(),
+      ...providers.flatMap(({ builtIn }) => [...(builtIn?.keyVariables ?? []), builtIn?.bearer?.variable ?? []].flat()),
+    ];
     const configured = providers.flatMap(({ config }) => config.apiKey ?? []);
     return [...names.flatMap((name) => process.env[name]?.trim() ?? []), ...configured, ...this.keys.written()];
   }

@@ -16,9 +16,16 @@ export async function resolveModelScopeWithDiagnostics(
   patterns: readonly string[],
   runtime: ModelAccess,
 ): Promise<ResolveModelScopeResult> {
+  return resolveModelScope(patterns, runtime);
+}
+
+export function resolveModelScope(
+  patterns: readonly string[] | undefined,
+  runtime: ModelAccess,
+): ResolveModelScopeResult {
   const scopedModels: ScopedModel[] = [];
   const diagnostics: Diagnostic[] = [];
-  for (const pattern of patterns) {
+  for (const pattern of patterns ?? []) {
     try {
       const matches = matching(runtime, pattern);
       scopedModels.push(

@@ -1,5 +1,6 @@
 import type { Compat } from "../ai/compat.ts";
 import type { Api, Model, ModelCost } from "../ai/model.ts";
+import type { ApiKeyAuth } from "../ai/provider-object.ts";
 import type { StreamFunction } from "../ai/request.ts";
 import { isRecord } from "../base/json.ts";
 import type { Credential } from "../config/credentials.ts";
@@ -17,6 +18,8 @@ export interface ProviderConfig {
   headers?: Record<string, string>;
   /** Sends the key as `Authorization: Bearer` too, whatever the wire API's own header is. */
   authHeader?: boolean;
+  /** A provider object's own way of finding its key. */
+  keyAuth?: ApiKeyAuth;
   compat?: Compat;
   models?: ModelConfig[];
   modelOverrides?: Record<string, ModelOverride>;

@@ -33,6 +33,12 @@ export class Provider {
     return this.#config.baseUrl ?? this.builtIn?.baseUrl;
   }
 
+  /** Where its key is looked for. A provider without these is taken to need none. */
+  get keyVariables(): readonly string[] | undefined {
+    const { keyAuth } = this.#config;
+    return keyAuth ? keyAuth.variables : this.builtIn?.keyVariables;
+  }
+
   getModels(): readonly Model[] {
     if (this.#models) return this.#models;
     const listed = this.#keepsCatalog ? getModels(this.id).map((model) => this.#configure(model)) : [];

@@ -32,3 +32,8 @@ export function unresolved(what: string, value: string, env: ProviderEnv = {}): 
   const cause = unset.length > 0 ? `set ${unset.join(" and ")}` : "its command failed or printed nothing";
   return new UsageError(`${what} is missing: ${cause}.`);
 }
+
+/** So that a key is never read as a variable or run as a command. */
+export function asLiteral(key: string): string {
+  return key.replace(/\$|^!/g, "$$$&");
+}

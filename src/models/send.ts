@@ -28,7 +28,11 @@ export function send(
     const headers = { ...auth.headers, ...options.headers };
     const values = Object.values({ ...model.headers, ...headers }).map((value) => value?.replace(/^\w+ +/, "") ?? "");
     const stream = observe(streamOf(provider, model), [auth.apiKey?.trim() ?? "", ...values]);
-    return stream(atAccountAddress(model, env), context, { ...options, apiKey: auth.apiKey, headers });
+    return stream(atAccountAddress(auth.baseUrl ? { ...model, baseUrl: auth.baseUrl } : model, env), context, {
+      ...options,
+      apiKey: auth.apiKey,
+      headers,
+    });
   };
   // A token from a command expires. When a kept one is rejected, the command runs again, once.
   let mayBeStale = keys.secrets.has(provider.id);

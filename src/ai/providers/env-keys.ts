@@ -13,3 +13,16 @@ export function getEnvApiKey(provider: string, env: ProviderEnv = {}): string | 
   const [name] = findEnvKeys(provider, env) ?? [];
   return name && (env[name] ?? process.env[name])?.trim();
 }
+
+/** The variable with a bearer token for `baseUrl`. One that other tools send to a gateway goes to that gateway alone. */
+export function findBearerVariable(provider: string, baseUrl = "", env: ProviderEnv = {}): string | undefined {
+  const bearer = PROVIDERS.get(provider)?.bearer;
+  const read = (name: string): string | undefined => (env[name] ?? process.env[name])?.trim();
+  if (!bearer || !read(bearer.variable)) return undefined;
+  const meantFor = read(bearer.addressVariable);
+  return !meantFor || originOf(meantFor) === originOf(baseUrl) ? bearer.variable : undefined;
+}
+
+function originOf(address: string): string {
+  return URL.canParse(address) ? new URL(address).origin : address;
+}

@@ -8,6 +8,8 @@ export interface BuiltInProvider {
   api?: Api;
   /** Where its key is looked for, in order. A server on the user's machine has none. */
   keyVariables?: readonly string[];
+  /** A token for `Authorization: Bearer`, used when there is no key, and the variable that names its server. */
+  bearer?: { variable: string; addressVariable: string };
   /** Whose list of models it shares. By default its own, if the catalog has one. */
   catalog?: string;
   /** Without `--model`, the newest model of this family is used. */
@@ -21,7 +23,7 @@ export interface BuiltInProvider {
 /** In order of preference, for when several have a key. */
 // biome-ignore format: a provider is one row
 export const PROVIDERS: ReadonlyMap<string, BuiltInProvider> = new Map(Object.entries<BuiltInProvider>({
-  anthropic: { name: "Anthropic", baseUrl: "https://api.anthropic.com", api: "anthropic-messages", keyVariables: ["ANTHROPIC_API_KEY"], defaultFamily: "claude-sonnet", nicknames: ["claude"] },
+  anthropic: { name: "Anthropic", baseUrl: "https://api.anthropic.com", api: "anthropic-messages", keyVariables: ["ANTHROPIC_API_KEY"], bearer: { variable: "ANTHROPIC_AUTH_TOKEN", addressVariable: "ANTHROPIC_BASE_URL" }, defaultFamily: "claude-sonnet", nicknames: ["claude"] },
   openai: { name: "OpenAI", baseUrl: "https://api.openai.com/v1", api: "openai-responses", keyVariables: ["OPENAI_API_KEY"], defaultFamily: "gpt-sol", nicknames: ["gpt"] },
   google: { name: "Google Gemini", baseUrl: "https://generativelanguage.googleapis.com/v1beta", api: "google-generative-ai", keyVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"], defaultFamily: "gemini-flash", nicknames: ["gemini", "flash"] },
   xai: { name: "xAI", baseUrl: "https://api.x.ai/v1", api: "openai-responses", keyVariables: ["XAI_API_KEY"], defaultFamily: "grok", nicknames: ["grok"] },

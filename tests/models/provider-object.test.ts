@@ -1,0 +1,74 @@
+import { expect, onTestFinished, test } from "vitest";
+import * as ai from "../../src/ai.ts";
+import { modelAt } from "../ai/fixtures.ts";
+import { KEY, strictServer } from "../wire/fakes/server.ts";
+import { hello, runtimeWith } from "./support.ts";
+
+async function acme(apiKey: ai.ApiKeyAuth, more = {}) {
+  const server = await strictServer("openai-completions");
+  const model = modelAt(server.baseUrl, { provider: "acme", id: server.dialect.models[0] });
+  const api = { "openai-completions": ai.openAICompletionsApi() };
+  return {
+    server,
+    model,
+    provider: ai.createProvider({ id: "acme", auth: { apiKey }, models: [model], api, ...more }),
+  };
+}
+
+test("a provider object is usable once its variable is set, and the variable is a secret", async () => {
+  const { model, provider } = await acme(ai.envApiKeyAuth("Acme", ["ACME_KEY"]), { headers: { "x-a": "!$b" } });
+  const without = await runtimeWith();
+  without.registerNativeProvider(provider);
+  expect(without.hasConfiguredAuth("acme")).toBe(false);
+  expect((await without.complete(model, hello)).errorMessage).toContain("Set ACME_KEY");
+  const runtime = await runtimeWith({ ACME_KEY: KEY });
+  runtime.registerNativeProvider(provider);
+  expect((await runtime.complete(model, hello)).content).toMatchObject([{ text: "ok" }]);
+  expect((await runtime.getAuth("acme"))?.auth.headers).toEqual({ "x-a": "!$b" });
+  expect(runtime.getSecretVariables()).toEqual(["ACME_KEY"]);
+});
+
+test("a provider's own resolve gives the key, which fetchModels gets too", async () => {
+  const fetchModels = async ({ credential }) => [modelAt("http://127.0.0.1", { id: `for-${credential.key}` })];
+  const resolve = async ({ ctx }) => ({ auth: { apiKey: await ctx.env("OWN") } });
+  const { model, provider } = await acme({ resolve }, { fetchModels });
+  const runtime = await runtimeWith({ OWN: KEY });
+  runtime.registerNativeProvider(provider);
+  await runtime.refresh({ allowNetwork: true });
+  expect(runtime.getModels("acme").map(({ id }) => id)).toEqual([model.id, `for-${KEY}`]);
+  expect((await runtime.complete(model, hello)).stopReason).toBe("stop");
+  expect(runtime.getSecretVariables()).toEqual(["OWN"]);
+});
+
+test("the faux provider answers from its queue", async () => {
+  const faux = ai.registerFauxProvider();
+  onTestFinished(faux.unregister);
+  const blocks = [ai.fauxThinking("hm"), ai.fauxText("a"), ai.fauxToolCall("read", { path: "x" })];
+  faux.setResponses([
+    ai.fauxAssistantMessage(blocks),
+    (_c, _o, state) => ai.fauxAssistantMessage(`${state.callCount}`),
+  ]);
+  expect(await ai.complete(faux.getModel(), hello)).toMatchObject({ content: blocks, stopReason: "toolUse" });
+  const runtime = await runtimeWith();
+  runtime.registerNativeProvider(faux.provider);
+  expect((await runtime.complete(faux.getModel(), hello)).content).toEqual([ai.fauxText("2")]);
+  expect((await runtime.complete(faux.getModel(), hello)).stopReason).toBe("error");
+});
+
+test("streamed arguments are previewed loosely and finished strictly", () => {
+  const stream = new ai.ToolCallArgumentsStream();
+  expect(stream.append('{"a":"b')).toEqual({ a: "b" });
+  expect(stream.finish()).toEqual({ arguments: {}, argumentsError: expect.stringContaining("not valid JSON") });
+  expect(stream.replace('{"a":"bc"}')).toEqual({ delta: 'c"}', arguments: { a: "bc" } });
+  expect(stream.finish()).toEqual({ arguments: { a: "bc" } });
+});
+
+test("the helpers that Pi's extensions import", () => {
+  const tool = { name: "t", description: "", parameters: { type: "object", properties: { n: { type: "number" } } } };
+  expect(ai.validateToolCall([tool], ai.fauxToolCall("t", { n: "1" }))).toEqual({ n: 1 });
+  const messages = [...hello.messages, { role: "system" as const, content: "b", timestamp: 1 }];
+  const collapsed = ai.collapseSystemMessages({ systemPrompt: "a", messages });
+  expect(collapsed.messages.map(({ content }) => content)).toEqual(["a\n\nb", "hi"]);
+  const [first] = ai.getBuiltinModels(ai.getBuiltinProviders()[0]);
+  expect([ai.getBuiltinModel("anthropic", first.id), ai.hasApi(first, "anthropic-messages")]).toEqual([first, true]);
+});
