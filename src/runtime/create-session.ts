@@ -7,6 +7,7 @@ import { resolvePath } from "../config/paths.ts";
 import { getDefaultSessionDir, SessionManager } from "../history/session-manager.ts";
 import { chooseInitialModel } from "../models/initial-model.ts";
 import { findModelByName } from "../models/model-name.ts";
+import { resolveModelScope } from "../models/model-scope.ts";
 import { AgentSession } from "../session/agent-session.ts";
 import { createSessionAgent } from "../session/create-agent.ts";
 import type { SessionOptions } from "../session/parts.ts";
@@ -75,12 +76,19 @@ export async function createAgentSessionFromServices(
     const context = history.buildSessionContext();
     services.diagnostics.push(...history.takeWarnings().map((message): Diagnostic => ({ type: "warning", message })));
     const stored = context.model ? context : undefined;
-    const { fallbackMessage, ...initialState } = chooseInitialModel(models, settings, { ...options, stored });
+    const enabled = resolveModelScope(options.scopedModels ? [] : settings.current.enabledModels, models);
+    services.diagnostics.push(...enabled.diagnostics);
+    const { scopedModels = enabled.scopedModels } = options;
+    const { fallbackMessage, ...initialState } = chooseInitialModel(models, settings, {
+      ...options,
+      scopedModels,
+      stored,
+    });
     const fallbackModels =
       options.fallbackModels ?? settings.current.fallbackModels.map((name) => findModelByName(models, name).model);
     const agent = createSessionAgent({ history, settings, models }, initialState);
     return {
-      session: new AgentSession({ ...options, ...services, agent, fallbackModels }),
+      session: new AgentSession({ ...options, ...services, agent, scopedModels, fallbackModels }),
       modelFallbackMessage: fallbackMessage,
     };
   } catch (thrown) {

@@ -91,7 +91,7 @@ function checkSignatures({ body, model, verify }) {
   }
 }
 
-function checkMessages(messages) {
+function checkMessages(messages, resumes) {
   let open = [];
   const ids = [];
   for (const message of filled(messages, "messages")) {
@@ -113,7 +113,7 @@ function checkMessages(messages) {
     ids.push(...open);
   }
   must(open.length === 0, "a call without its result");
-  must(messages.at(-1).role === "user", "the conversation must end with a user message");
+  must(resumes || messages.at(-1).role === "user", "the conversation must end with a user message");
   unique(ids, "id");
 }
 
@@ -136,7 +136,7 @@ export const anthropic: Dialect = {
       objectSchema(tool.input_schema);
     }
     checkThinkingSwitch(exchange);
-    checkMessages(body.messages);
+    checkMessages(body.messages, exchange.resumes);
     checkSignatures(exchange);
   },
   events({ thinking, redacted, text, calls = [], stop }, { model, body, id, sign }) {

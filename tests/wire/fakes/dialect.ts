@@ -3,6 +3,8 @@ import type { Loose } from "../../../src/base/loose.ts";
 
 /** What a model says, in no API's terms. */
 export interface Said {
+  /** Anthropic's `pause_turn`. */
+  pause?: boolean;
   thinking?: string;
   /** Reasoning that the provider hands out only in encrypted form. */
   redacted?: boolean;
@@ -16,6 +18,8 @@ export interface Said {
 export const USAGE = { input: 70, cacheRead: 30, output: 20 };
 
 export interface Exchange {
+  /** Whether the last reply was paused, and so may be sent back as the last message. */
+  resumes?: boolean;
   path: string;
   headers: IncomingHttpHeaders;
   body: Loose;

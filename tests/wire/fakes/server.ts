@@ -72,6 +72,7 @@ export async function strictServer(api: string, script: Turn[] | ((exchange: Exc
   const rejections: string[] = [];
   const signatures = new Map();
   let serial = 0;
+  let resumes: boolean | undefined;
 
   const server = createServer(async (request, response) => {
     const { url: path = "", headers } = request;
@@ -97,6 +98,7 @@ export async function strictServer(api: string, script: Turn[] | ((exchange: Exc
         headers,
         body,
         model,
+        resumes,
         id: (prefix) => `${prefix}${++serial}`,
         sign(facts) {
           const signature = btoa(`signed:${api}:${++serial}`);
@@ -115,6 +117,7 @@ export async function strictServer(api: string, script: Turn[] | ((exchange: Exc
     }
     requests.push(exchange);
     const turn = Array.isArray(script) ? (script[requests.length - 1] ?? { text: "ok" }) : script(exchange);
+    resumes = turn.pause;
     if (!turn.error) return stream(response, dialect, turn, exchange);
     send(
       typeof turn.error === "string" ? dialect.error(turn.error, `Refused (${turn.error})`) : turn.error,

@@ -64,3 +64,32 @@ test("a fallback on another wire API carries on the conversation", async () => {
   expect([...first.rejections, ...second.rejections]).toEqual([]);
   expect(second.requests[0].headers).not.toHaveProperty("x-api-key");
 });
+
+test("--max-cost refuses a model, or a fallback, that has no price", async () => {
+  const { env, run, agentFile, provider } = await world();
+  const server = await strictServer("openai-responses");
+  agentFile("models.json", { providers: { mock: provider, openai: { baseUrl: server.baseUrl } } });
+  env.OPENAI_API_KEY = KEY;
+  for (const flags of [["--model"], ["--model", "mock/wren-1", "--fallback-model"]]) {
+    const result = await run(...flags, "openai/unheard-of", "--max-cost", "1", "-p", "hi");
+    expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("needs a price") });
+  }
+});
+
+test("a paused turn is resumed, and refused reasoning is dropped for good", async () => {
+  const { env, run, agentFile } = await world();
+  const edit = (events) => JSON.parse(JSON.stringify(events).replace("end_turn", "pause_turn"));
+  const claude = await strictServer("anthropic-messages", [{ text: "one", pause: true, edit }, { text: "two" }]);
+  const error = { status: 400, body: { error: { code: "invalid_encrypted_content", message: "no" } } };
+  const gpt = await strictServer("openai-responses", [{ thinking: "hm", text: "a" }, { error }]);
+  agentFile("models.json", { providers: { anthropic: { baseUrl: claude.baseUrl }, openai: { baseUrl: gpt.baseUrl } } });
+  Object.assign(env, { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY });
+  expect(await run("--model", "opus", "-p", "hi")).toMatchObject({
+    stdout: expect.stringMatching(/^one\s*two\n$/),
+    stderr: "",
+  });
+  for (const more of [[], ["-c"], ["-c"]])
+    expect((await run(...more, "--model", `openai/${gpt.dialect.models[0]}`, "-p", "hi")).code).toBe(0);
+  const replays = gpt.requests.map(({ body }) => body.input.some(({ type }) => type === "reasoning"));
+  expect([replays, claude.rejections, gpt.rejections]).toEqual([[false, true, false, false], [], []]);
+});
