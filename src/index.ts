@@ -16,6 +16,11 @@ export {
 export { CONFIG_DIR_NAME, getAgentDir } from "./config/paths.ts";
 export * from "./config/settings-manager.ts";
 export * from "./core.ts";
+export * from "./extensions/event-bus.ts";
+export * from "./extensions/guards.ts";
+export type { ExtensionRunner } from "./extensions/runner.ts";
+export * from "./extensions/runtime.ts";
+export type * from "./extensions/types.ts";
 export * from "./history/entries.ts";
 export { createHeader } from "./history/header.ts";
 export { MemoryStore } from "./history/memory-store.ts";
@@ -55,28 +60,26 @@ export {
   type Skill,
   type SkillFrontmatter,
 } from "./resources/skills.ts";
+export * from "./runtime/agent-session.ts";
 export {
   type CreateAgentSessionFromServicesOptions,
   type CreateAgentSessionOptions,
   type CreateAgentSessionResult,
   createAgentSession,
   createAgentSessionFromServices,
-  type SessionStartEvent,
 } from "./runtime/create-session.ts";
 export * from "./runtime/resource-loader.ts";
 export * from "./runtime/services.ts";
 export * from "./runtime/session-runtime.ts";
 export * from "./runtime/terminal-exports.ts";
-export * from "./session/agent-session.ts";
 export * from "./session/compaction/index.ts";
 export type * from "./session/events.ts";
 export type { ModelCycleResult } from "./session/model-selection.ts";
-export type { AgentSessionConfig } from "./session/parts.ts";
-export type { PromptDisposition, PromptOptions, RunOptions } from "./session/prompter.ts";
+export type * from "./session/prompt-options.ts";
 export type { RunContract } from "./session/run-contract.ts";
 export type { RunHandle } from "./session/run-handle.ts";
 export type * from "./session/run-result.ts";
 export type { SessionStats } from "./session/stats.ts";
-export type { ToolInfo } from "./session/tool-set.ts";
-export { defineTool, type ToolContext, type ToolDefinition } from "./tools/definition.ts";
+export type * from "./session/tool-traits.ts";
+export type { ToolContext } from "./tools/definition.ts";
 export * from "./tools/index.ts";

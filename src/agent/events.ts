@@ -6,6 +6,8 @@ import type { AgentMessage } from "./messages.ts";
 interface AboutCall {
   toolCallId: string;
   toolName: string;
+  /** Set when another tool made the call. */
+  parentToolCallId?: string;
 }
 
 export type AgentEvent =

@@ -116,6 +116,7 @@ export interface ToolResultMessage<TDetails = any> {
   details?: TDetails;
   /** Model work that the tool itself paid for. */
   usage?: Usage;
+  nestedCalls?: NestedToolCalls;
   isError: boolean;
   timestamp: number;
   durationMs?: number;
@@ -137,4 +138,22 @@ export function toolCallsOf(message: AssistantMessage): ToolCall[] {
 
 export function userMessage(text: string, images: ImageContent[] = []): UserMessage {
   return { role: "user", content: [{ type: "text", text }, ...images], timestamp: Date.now() };
+}
+
+export interface NestedToolCallRecord {
+  id: string;
+  name: string;
+  /** Left out when too large. */
+  arguments?: JsonObject;
+  argumentsBytes?: number;
+  status: "ok" | "error" | "unfinished";
+  durationMs?: number;
+  error?: string;
+}
+
+/** The calls that a tool made of other tools. */
+export interface NestedToolCalls {
+  calls: NestedToolCallRecord[];
+  /** False when calls or arguments were left out. */
+  complete: boolean;
 }

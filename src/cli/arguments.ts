@@ -7,13 +7,22 @@ export interface Arguments {
   messages: string[];
   /** The paths given as `@path`. */
   files: string[];
+  extensionFlags?: Map<string, boolean | string>;
+  /** Whether there is a long flag that only an extension could have. */
+  hasUnknownFlags?: boolean;
 }
 
 // Text such as "- a list item" or "--- a/file" is a prompt, not a flag.
 const LOOKS_LIKE_FLAG = /^--?[a-z][\w-]*(=|$)/i;
 
-/** `node:util`'s parser cannot do this: Pi's short forms have several letters, and a value may start with a dash. */
-export function parseArguments(argv: readonly string[]): Arguments {
+/**
+ * `node:util`'s parser cannot do this: Pi's short forms have several letters, and a value may start with a dash.
+ * Until the extensions' flags are known, an unknown long flag is passed over, and the rest must be read again.
+ */
+export function parseArguments(argv: readonly string[], ofExtensions?: Record<string, Flag>): Arguments {
+  const table = { ...ofExtensions, ...FLAGS };
+  const extensionFlags = new Map<string, boolean | string>();
+  let hasUnknownFlags = false;
   const values: Record<string, unknown> = {};
   const messages: string[] = [];
   const files: string[] = [];
@@ -26,8 +35,18 @@ export function parseArguments(argv: readonly string[]): Arguments {
     else if (flagsEnded || !LOOKS_LIKE_FLAG.test(word)) messages.push(word);
     else {
       const [spelling = "", inline] = word.split(/=(.*)/s);
-      const [name, flag] = findFlag(spelling) ?? unknownFlag(spelling);
-      const value = readValue(name, flag, inline, rest);
+      const found = findFlag(spelling, table);
+      if (!found && !ofExtensions && spelling.startsWith("--")) {
+        hasUnknownFlags = true;
+        continue;
+      }
+      const [name, flag] = found ?? unknownFlag(spelling, table);
+      if (!Object.hasOwn(FLAGS, name)) {
+        const isSwitched = !flag.value && (inline === "true" || inline === "false");
+        extensionFlags.set(name, isSwitched ? inline === "true" : readValue(name, flag, inline, rest, table));
+        continue;
+      }
+      const value = readValue(name, flag, inline, rest, table);
       const items = flag.list === "commas" ? splitCommas(String(value)) : [value];
       values[name] = flag.list ? [...((values[name] as unknown[]) ?? []), ...items] : value;
     }
@@ -36,30 +55,36 @@ export function parseArguments(argv: readonly string[]): Arguments {
     const other = name in values && others.find((candidate) => candidate in values);
     if (other) throw new UsageError(`--${name} cannot be used with --${other}.`);
   }
-  return { flags: values as Flags, messages, files };
+  return { flags: values as Flags, messages, files, extensionFlags, hasUnknownFlags };
 }
 
-function findFlag(spelling: string): [string, Flag] | undefined {
-  return Object.entries(FLAGS).find(
+function findFlag(spelling: string, table: Record<string, Flag>): [string, Flag] | undefined {
+  return Object.entries(table).find(
     ([name, { short }]) => spelling === `--${name}` || (short && spelling === `-${short}`),
   );
 }
 
-function unknownFlag(spelling: string): never {
+function unknownFlag(spelling: string, table: Record<string, Flag>): never {
   const hint = didYouMean(
     spelling,
-    Object.keys(FLAGS).map((name) => `--${name}`),
+    Object.keys(table).map((name) => `--${name}`),
   );
   throw new UsageError(`Unknown flag ${spelling}.${hint || " Run pinion --help for the list."}`);
 }
 
-function readValue(name: string, flag: Flag, inline: string | undefined, rest: string[]): string | true {
+function readValue(
+  name: string,
+  flag: Flag,
+  inline: string | undefined,
+  rest: string[],
+  table: Record<string, Flag>,
+): string | true {
   if (!flag.value) {
     if (inline !== undefined) throw new UsageError(`--${name} takes no value.`);
     return true;
   }
   const next = rest[0];
-  const isMissing = next === undefined || next === "--" || findFlag(next) !== undefined;
+  const isMissing = next === undefined || next === "--" || findFlag(next, table) !== undefined;
   const value = inline ?? (isMissing ? undefined : rest.shift());
   if (value === undefined) {
     if (flag.optional) return "";

@@ -42,6 +42,7 @@ export const FLAG_GROUPS = {
   Tools: {
     tools: { short: "t", value: "names", list: "commas", doc: "Allow only these tools; or +name and -name to adjust" },
     "exclude-tools": { short: "xt", value: "names", list: "commas", doc: "Remove these tools; * matches any text" },
+    ask: { value: "names", list: "commas", doc: "Confirm each call of these tools; denied where nobody can be asked" },
     "no-builtin-tools": { short: "nbt", doc: "Start without the built-in tools" },
     "no-tools": { short: "nt", doc: "Start without any tool" },
   },

@@ -25,8 +25,9 @@ export function descriptionOf({ doc, choices, list }: Flag): string {
   return `${doc}${choices ? `: ${choices.join(", ")}` : ""}${list === "repeat" ? " (repeatable)" : ""}`;
 }
 
-export function helpText(): string {
-  const groups = Object.entries(FLAG_GROUPS).map(([heading, flags]) => {
+export function helpText(ofExtensions: Record<string, Flag> = {}): string {
+  const more = Object.keys(ofExtensions).length > 0 && { "From extensions": ofExtensions };
+  const groups = Object.entries({ ...FLAG_GROUPS, ...more }).map(([heading, flags]) => {
     const lines = Object.entries<Flag>(flags).map(
       ([name, flag]) => `  ${spellingOf(name, flag).padEnd(35)} ${descriptionOf(flag)}`,
     );

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { throwErrors } from "../base/diagnostic.ts";
 import { ExitCode, UsageError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { resolvePath } from "../config/paths.ts";
@@ -9,10 +10,13 @@ import { ModelRuntime } from "../models/model-runtime.ts";
 import { print, report } from "../modes/output.ts";
 import { type PrintModeOptions, runPrintMode } from "../modes/print/print-mode.ts";
 import { watchSignals } from "../modes/signals.ts";
+import { loadDiagnostics } from "../runtime/extension-setup.ts";
 import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
-import type { Flags } from "./flags.ts";
+import type { Flag, Flags } from "./flags.ts";
+import { guardProcess } from "./process-guard.ts";
 import { readPromptInput } from "./prompt-input.ts";
+import { extensionFlagsOf, type ServiceSource, serviceSource } from "./services.ts";
 import { startRuntime } from "./start-runtime.ts";
 import { findSubcommand } from "./subcommands/index.ts";
 
@@ -21,13 +25,16 @@ export async function main(argv: string[]): Promise<number> {
   const subcommand = findSubcommand(argv);
   const args = subcommand ? { flags: subcommand.flags, messages: [], files: [] } : parseArguments(argv);
   const { flags } = args;
+  // These two load no extension, so a flag that is unknown now stays unknown.
+  if (args.hasUnknownFlags && (flags.version || flags.export !== undefined)) parseArguments(argv, {});
   if (flags.version) return printed(`${VERSION}\n`);
-  if (flags.help) return printed((await import("./help.ts")).helpText());
+  if (flags.help) return printed(await help(flags));
   checkFolders(flags, !subcommand);
   exportToChildren(flags);
   if (subcommand) return subcommand.run();
   if (flags.export !== undefined) return printed(`${await exportSession(flags.export, args)}\n`);
 
+  guardProcess();
   let showDownload: ReturnType<typeof showProgress> | undefined;
   const modelRuntime = await ModelRuntime.create({
     tracePath: flags.trace && resolvePath(flags.trace, "."),
@@ -36,19 +43,33 @@ export async function main(argv: string[]): Promise<number> {
       showDownload(progress);
     },
   });
-  if (flags["list-models"] === undefined) return runMode(args, modelRuntime);
+  const source = await serviceSource(flags, modelRuntime);
+  const early = args.hasUnknownFlags || flags["list-models"] !== undefined ? await source.preview() : undefined;
+  // A flag or a model may be missing only because its extension failed to load.
+  if (early) throwErrors(loadDiagnostics(early.resourceLoader.getExtensions()));
+  const whole = early ? parseArguments(argv, extensionFlagsOf(early)) : args;
+  if (flags["list-models"] === undefined) return runMode(whole, source);
   const { modelTable } = await import("./list-models.ts");
   return printed(modelTable(modelRuntime.getAvailableSnapshot(), flags["list-models"]));
 }
 
-async function runMode(args: Arguments, modelRuntime: ModelRuntime): Promise<number> {
+/** The help is for a user whose set-up is broken too, so nothing that fails here keeps it back. */
+async function help(flags: Flags): Promise<string> {
+  guardProcess();
+  exportToChildren(flags);
+  const findFlags = async (): Promise<Record<string, Flag>> =>
+    extensionFlagsOf(await (await serviceSource(flags, new ModelRuntime())).preview());
+  return (await import("./help.ts")).helpText(await findFlags().catch(() => ({})));
+}
+
+async function runMode(args: Arguments, source: ServiceSource): Promise<number> {
   const { mode = "text" } = args.flags;
   if (mode === "rpc" && args.files.length + args.messages.length > 0) {
     throw new UsageError("--mode rpc takes no prompt or @file. Send a prompt command on stdin.");
   }
   // Until a mode takes over there is nothing to save.
   const signals = watchSignals(() => process.exit(signals.exitCode));
-  const runtime = await startRuntime(args.flags, modelRuntime);
+  const runtime = await startRuntime(args, source);
   for (const diagnostic of runtime.takeUnreportedDiagnostics()) report(diagnostic);
   const prompts = mode !== "rpc" && { ...(await preparePrompts(args, runtime)), mode };
   signals.stop();

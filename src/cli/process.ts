@@ -1,10 +1,11 @@
 import { ExitCode, messageOf, type PinionError } from "../base/errors.ts";
 import { drainNotes, report } from "../modes/output.ts";
 import { main } from "./main.ts";
+import { whenStalled } from "./process-guard.ts";
 
 /** Runs the command line as this whole process, and ends it. A timer that other code left does not hold the exit. */
 export async function runCli(argv: string[]): Promise<never> {
-  const exitCode = await main(argv).catch((thrown: unknown) => {
+  const exitCode = await Promise.race([main(argv), whenStalled()]).catch((thrown: unknown) => {
     report({ type: "error", message: messageOf(thrown) });
     return (thrown as Partial<PinionError> | undefined)?.exitCode ?? ExitCode.failed;
   });

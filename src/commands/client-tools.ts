@@ -5,7 +5,7 @@ import { inCurrentDialect } from "../base/schema-walk.ts";
 import { DEFAULT_TOOL_TIMEOUT_MS } from "../protocol/commands/tools.ts";
 import type { RpcClientEvent, RpcToolRequest } from "../protocol/events.ts";
 import type { RpcParams, RpcToolDeclaration } from "../protocol/types.ts";
-import type { AgentSession } from "../session/agent-session.ts";
+import type { AgentSession } from "../runtime/agent-session.ts";
 import type { AnyToolDefinition } from "../tools/definition.ts";
 import { OpenRequests } from "./open-requests.ts";
 

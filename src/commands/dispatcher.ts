@@ -6,8 +6,8 @@ import type { CommandRow } from "../protocol/commands/row.ts";
 import type { RpcClientEvent } from "../protocol/events.ts";
 import { COMMANDS, findCommand } from "../protocol/table.ts";
 import type { RpcInputType, RpcResponse } from "../protocol/types.ts";
+import type { AgentSession } from "../runtime/agent-session.ts";
 import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
-import type { AgentSession } from "../session/agent-session.ts";
 import type { AgentSessionEvent } from "../session/events.ts";
 import { ClientTools } from "./client-tools.ts";
 import { CommandQueue } from "./command-queue.ts";
@@ -25,6 +25,8 @@ export interface Peer {
   backlog?(): Promise<void> | undefined;
   /** A command failed after its response had gone out. */
   onLateFailure(thrown: unknown): void;
+  /** An extension asks to end, once the accepted work is done. */
+  onShutdown?(): void;
 }
 
 /** Called exactly once for each record. `cause` is what a failed command threw. */
@@ -51,6 +53,8 @@ function notACommand(type: unknown, id: string | undefined): RpcResponse {
 export class Dispatcher {
   readonly dialogs: DialogBroker;
   readonly clientTools: ClientTools;
+  /** Settles when the extensions have started. Commands wait for that by themselves. */
+  readonly started: Promise<void>;
   readonly #runtime: AgentSessionRuntime;
   readonly #peer: Peer;
   readonly #queue = new CommandQueue();
@@ -71,6 +75,7 @@ export class Dispatcher {
     });
     this.#follow(runtime.session);
     this.#stopFollowing = runtime.onSessionChange(() => this.#follow(runtime.session));
+    this.started = this.#queue.turn("exclusive").then((endTurn) => this.#bind().finally(endTurn));
   }
 
   /** Takes any parsed JSON. The order of the calls is the order of the commands. */
@@ -99,8 +104,8 @@ export class Dispatcher {
     await Promise.all([...this.#jobs].flatMap(([{ row }, done]) => (row.isAnswer ? done : [])));
     this.dialogs.disconnect();
     this.clientTools.disconnect();
-    await Promise.all(this.#jobs.values());
-    await this.#runtime.session.waitForIdle();
+    await Promise.allSettled([this.started, ...this.#jobs.values()]);
+    await this.#runtime.waitForIdle();
   }
 
   /** Ends what is running, and refuses what is waiting. */
@@ -116,6 +121,17 @@ export class Dispatcher {
   dispose(): void {
     this.#stopFollowing();
     for (const unsubscribe of this.#subscriptions) unsubscribe();
+  }
+
+  #bind(): Promise<void> {
+    return this.#runtime.bindExtensions({
+      mode: "rpc",
+      onDialog: (dialog, signal) => this.dialogs.open(dialog, signal),
+      onNotice: (notice) => this.dialogs.notify(notice),
+      onError: ({ extensionPath, event, error }) =>
+        this.#peer.send({ type: "extension_error", extensionPath, event, error }),
+      shutdownHandler: () => this.#peer.onShutdown?.(),
+    });
   }
 
   #follow(session: AgentSession): void {

@@ -1,6 +1,6 @@
 import type { RpcInputType, RpcParams, RpcResult } from "../protocol/types.ts";
+import type { AgentSession } from "../runtime/agent-session.ts";
 import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
-import type { AgentSession } from "../session/agent-session.ts";
 import type { ClientTools } from "./client-tools.ts";
 import type { DialogBroker } from "./dialogs.ts";
 

@@ -1,15 +1,16 @@
 import { resolve } from "node:path";
+import type { NativeProvider } from "../ai/provider-object.ts";
 import { onAbort } from "../base/abort.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json.ts";
 import { warnOfListener } from "../base/listeners.ts";
 import type { Loose } from "../base/loose.ts";
+import { nativeConfig } from "../models/native-provider.ts";
 import type { ProviderConfig } from "../models/provider-config.ts";
 import { assertDeclarable } from "../session/tool-set.ts";
 import { assertLive, ensure } from "./checks.ts";
 import { createEventBus } from "./event-bus.ts";
-import { configOf } from "./provider-object.ts";
-import type { EventBus, Extension, ExtensionActions, ExtensionAPI, ExtensionRuntime, ProviderObject } from "./types.ts";
+import type { EventBus, Extension, ExtensionActions, ExtensionAPI, ExtensionRuntime } from "./types.ts";
 
 const ACTIONS = [
   "sendMessage",
@@ -125,8 +126,12 @@ function sharedRegistrations(extensionPath: string, runtime: ExtensionRuntime): 
     runtime.link?.applyProviders();
   };
   return {
-    registerProvider(provider: string | ProviderObject, config?: ProviderConfig) {
-      if (typeof provider !== "string") return changeProvider(provider.id, configOf(provider));
+    registerProvider(provider: string | NativeProvider, config?: ProviderConfig) {
+      if (typeof provider !== "string") {
+        const native = nativeConfig(provider);
+        changeProvider(provider.id);
+        return changeProvider(provider.id, native);
+      }
       ensure(isRecord(config), `The provider "${provider}" needs a configuration.`);
       changeProvider(provider, config);
     },
@@ -161,8 +166,8 @@ function sharedRegistrations(extensionPath: string, runtime: ExtensionRuntime): 
 
 /** The bus may be the host's, and outlive the session. An extension's subscriptions do not. */
 function busFor(extensionPath: string, runtime: ExtensionRuntime): EventBus {
-  runtime.eventBus ??= createEventBus();
-  const bus = runtime.eventBus;
+  runtime.ownEventBus ??= createEventBus();
+  const bus = runtime.eventBus ?? runtime.ownEventBus;
   return {
     emit: (channel, data) => bus.emit(channel, data),
     on(channel, handler) {

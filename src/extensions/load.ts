@@ -39,7 +39,7 @@ export function loadExtensions(options: LoadExtensionsOptions): Promise<LoadExte
 /** New instances of extensions that another session has taken, so that the two share no state. */
 export function loadAgain({ extensions, runtime }: LoadExtensionsResult, cwd: string): Promise<LoadExtensionsResult> {
   const { eventBus, flagValues } = runtime;
-  return loadAll(extensions, { ...createExtensionRuntime(), eventBus, flagValues }, cwd);
+  return loadAll(extensions, { ...createExtensionRuntime(), eventBus, flagValues: new Map(flagValues) }, cwd);
 }
 
 function sourceOfInline(inline: InlineExtension, at: number): Source {

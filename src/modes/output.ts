@@ -4,11 +4,31 @@ import { stripControls } from "../base/terminal-text.ts";
 
 const FLUSH_AT_CHARACTERS = 256 * 1024;
 
+const DIRECT_WRITE = Symbol.for("pinion.directWrite");
+type Stream = NodeJS.WriteStream & { [DIRECT_WRITE]?: NodeJS.WriteStream["write"] };
+
+/** From now on only an `Output` reaches stdout. All else that is written there, as by `console.log`, goes to stderr. */
+export function divertStdout(): void {
+  const stdout: Stream = process.stdout;
+  stdout[DIRECT_WRITE] ??= stdout.write;
+  stdout.write = (...args: unknown[]): boolean => {
+    Reflect.apply(quietStderr().write, process.stderr, args);
+    // A writer that waited for stdout to drain would wait for ever.
+    return true;
+  };
+}
+
+/** With stderr closed there is nobody left to tell. */
+function quietStderr(): NodeJS.WriteStream {
+  if (process.stderr.listenerCount("error") === 0) process.stderr.on("error", () => {});
+  return process.stderr;
+}
+
 /** A mode's stdout. It joins what one tick writes into one system call, and tells a producer when to wait. */
 export class Output {
   /** Aborts when nothing more can be written, as when the reader has gone. */
   readonly closed: AbortSignal;
-  readonly #stream: NodeJS.WriteStream;
+  readonly #stream: Stream;
   #buffer = "";
   #written: Promise<void> = Promise.resolve();
 
@@ -46,7 +66,8 @@ export class Output {
     const text = this.#buffer;
     this.#buffer = "";
     if (text === "" || this.closed.aborted) return;
-    this.#written = new Promise((resolve) => this.#stream.write(text, () => resolve()));
+    const write = this.#stream[DIRECT_WRITE] ?? this.#stream.write;
+    this.#written = new Promise((resolve) => write.call(this.#stream, text, "utf8", () => resolve()));
   }
 }
 
@@ -65,9 +86,7 @@ let lastNote: Promise<unknown> | undefined;
 
 /** Writes a line to stderr. */
 export function note(line: string): void {
-  // With stderr closed there is nobody left to tell.
-  if (!lastNote) process.stderr.on("error", () => {});
-  lastNote = new Promise((resolve) => process.stderr.write(`${line}\n`, resolve));
+  lastNote = new Promise((resolve) => quietStderr().write(`${line}\n`, resolve));
 }
 
 export function report({ type, message }: Diagnostic): void {

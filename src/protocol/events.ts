@@ -58,6 +58,7 @@ const ToolOutput = named(
 );
 const CompactionReason = named("CompactionReason", choice("manual", "threshold", "overflow"));
 const call = { toolCallId: string, toolName: string };
+const execution = { ...call, parentToolCallId: optional(string) };
 const retry = { attempt: integer, maxAttempts: integer, delayMs: number, errorMessage: string };
 
 const SESSION_EVENTS = {
@@ -84,14 +85,14 @@ const SESSION_EVENTS = {
     doc: "The whole message, which replaces whatever was built from its pieces.",
     fields: { message: AgentMessage },
   },
-  tool_execution_start: { doc: "A tool call begins.", fields: { ...call, args: JsonObject } },
+  tool_execution_start: { doc: "A tool call begins.", fields: { ...execution, args: JsonObject } },
   tool_execution_update: {
     doc: "A running tool reports its output so far.",
-    fields: { ...call, args: JsonObject, partialResult: ToolOutput },
+    fields: { ...execution, args: JsonObject, partialResult: ToolOutput },
   },
   tool_execution_end: {
     doc: "A tool call has ended.",
-    fields: { ...call, result: ToolOutput, isError: boolean, durationMs: optional(number) },
+    fields: { ...execution, result: ToolOutput, isError: boolean, durationMs: optional(number) },
   },
   queue_update: { doc: "The waiting messages changed. Both lists are whole.", fields: queues },
   entry_appended: { doc: "An extension stored an entry.", fields: { entry: SessionEntry } },

@@ -105,6 +105,16 @@ const AssistantMessage = mirror<Ai.AssistantMessage>("AssistantMessage", {
   durationMs: optional(number),
 });
 
+const NestedToolCall = mirror<Ai.NestedToolCallRecord>("NestedToolCall", {
+  id: string,
+  name: string,
+  arguments: optional(JsonObject),
+  argumentsBytes: optional(integer),
+  status: choice("ok", "error", "unfinished"),
+  durationMs: optional(number),
+  error: optional(string),
+});
+
 export const ToolResultMessage = mirror<Ai.ToolResultMessage>("ToolResultMessage", {
   role: literal("toolResult"),
   toolCallId: string,
@@ -112,6 +122,7 @@ export const ToolResultMessage = mirror<Ai.ToolResultMessage>("ToolResultMessage
   content: array(Content),
   details: optional(anything),
   usage: optional(Usage),
+  nestedCalls: optional(object({ calls: array(NestedToolCall), complete: boolean })),
   isError: boolean,
   timestamp: integer,
   durationMs: optional(number),

@@ -4,27 +4,28 @@ import type { Model } from "../ai/model.ts";
 import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
 import { UsageError } from "../base/errors.ts";
 import { resolvePath } from "../config/paths.ts";
+import type {
+  AnyToolDefinition,
+  DialogHandlers,
+  LoadExtensionsResult,
+  SessionStartEvent,
+} from "../extensions/types.ts";
 import { getDefaultSessionDir, SessionManager } from "../history/session-manager.ts";
 import { chooseInitialModel } from "../models/initial-model.ts";
 import { findModelByName } from "../models/model-name.ts";
 import { resolveModelScope } from "../models/model-scope.ts";
-import { AgentSession } from "../session/agent-session.ts";
 import { createSessionAgent } from "../session/create-agent.ts";
 import type { SessionOptions } from "../session/parts.ts";
+import { AgentSession } from "./agent-session.ts";
+import { takeExtensions } from "./extension-setup.ts";
 import {
   type AgentSessionServices,
   type CreateAgentSessionServicesOptions,
   createAgentSessionServices,
 } from "./services.ts";
 
-/** Why a session starts. */
-export interface SessionStartEvent {
-  type: "session_start";
-  reason: "startup" | "reload" | "new" | "resume" | "fork";
-  previousSessionFile?: string;
-}
-
-interface SessionChoices extends SessionOptions {
+interface SessionChoices extends SessionOptions, DialogHandlers {
+  customTools?: AnyToolDefinition[];
   model?: Model;
   thinkingLevel?: ThinkingLevel;
   sessionStartEvent?: SessionStartEvent;
@@ -44,6 +45,7 @@ export interface CreateAgentSessionOptions extends SessionChoices, Partial<Creat
 
 export interface CreateAgentSessionResult {
   session: AgentSession;
+  extensionsResult: LoadExtensionsResult;
   /** Set when a continued session's model could not be used. */
   modelFallbackMessage?: string;
 }
@@ -73,6 +75,7 @@ export async function createAgentSessionFromServices(
   try {
     history.claim();
     history.catchUp();
+    const extensionsResult = await takeExtensions(services.resourceLoader.getExtensions(), models, cwd);
     const context = history.buildSessionContext();
     services.diagnostics.push(...history.takeWarnings().map((message): Diagnostic => ({ type: "warning", message })));
     const stored = context.model ? context : undefined;
@@ -87,8 +90,11 @@ export async function createAgentSessionFromServices(
     const fallbackModels =
       options.fallbackModels ?? settings.current.fallbackModels.map((name) => findModelByName(models, name).model);
     const agent = createSessionAgent({ history, settings, models }, initialState);
+    const session = new AgentSession({ ...options, ...services, agent, scopedModels, fallbackModels });
+    if (extensionsResult.extensions.length > 0) await session.extensions.attach(extensionsResult);
     return {
-      session: new AgentSession({ ...options, ...services, agent, scopedModels, fallbackModels }),
+      session,
+      extensionsResult,
       modelFallbackMessage: fallbackMessage,
     };
   } catch (thrown) {

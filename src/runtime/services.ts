@@ -1,8 +1,16 @@
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
+import { hasTrustRequiringProjectResources } from "../config/trust-lookup.ts";
+import type { ExtensionError } from "../extensions/types.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
-import { DefaultResourceLoader, type DefaultResourceLoaderOptions, type ResourceLoader } from "./resource-loader.ts";
+import { loadDiagnostics, registerProviders } from "./extension-setup.ts";
+import {
+  DefaultResourceLoader,
+  type DefaultResourceLoaderOptions,
+  type ResourceLoader,
+  type ResourceLoaderReloadOptions,
+} from "./resource-loader.ts";
 
 /** What a session needs that depends on its folder. */
 export interface AgentSessionServices {
@@ -23,6 +31,13 @@ export interface CreateAgentSessionServicesOptions {
   /** Used as it is. The caller has loaded it. */
   resourceLoader?: ResourceLoader;
   resourceLoaderOptions?: Omit<DefaultResourceLoaderOptions, "cwd" | "agentDir" | "settingsManager">;
+  resourceLoaderReloadOptions?: ResourceLoaderReloadOptions;
+  extensionFlagValues?: Map<string, boolean | string>;
+  /**
+   * What `project_trust` handlers have decided, by folder. They are asked about any other. With a `settingsManager` and
+   * without this, the trust that the manager has stands.
+   */
+  projectTrustDecisions?: Map<string, boolean>;
 }
 
 export async function createAgentSessionServices(
@@ -32,14 +47,51 @@ export async function createAgentSessionServices(
   const agentDir = resolvePath(options.agentDir ?? getAgentDir(), ".");
   const settingsManager = options.settingsManager ?? SettingsManager.create(cwd, agentDir);
   const modelRuntime = options.modelRuntime ?? (await ModelRuntime.create({ agentDir }));
-  const diagnostics = [...settingsManager.diagnostics, ...modelRuntime.diagnostics];
+  const diagnostics = [...settingsManager.diagnostics];
 
   let { resourceLoader } = options;
   if (!resourceLoader) {
     const loader = new DefaultResourceLoader({ ...options.resourceLoaderOptions, cwd, agentDir, settingsManager });
-    await loader.reload();
+    const { projectTrustDecisions: decisions = options.settingsManager ? undefined : new Map() } = options;
+    const asksTrust = decisions && hasTrustRequiringProjectResources(cwd);
+    const resolveProjectTrust = asksTrust
+      ? trustResolver({ cwd, agentDir, settingsManager, diagnostics }, decisions)
+      : undefined;
+    await loader.reload({ resolveProjectTrust, ...options.resourceLoaderReloadOptions });
     diagnostics.push(...loader.diagnostics);
     resourceLoader = loader;
   }
+  const loaded = resourceLoader.getExtensions();
+  for (const [name, value] of options.extensionFlagValues ?? []) loaded.runtime.flagValues.set(name, value);
+  await registerProviders(loaded, modelRuntime);
+  diagnostics.push(...modelRuntime.diagnostics, ...loadDiagnostics(loaded));
   return { cwd, agentDir, modelRuntime, settingsManager, resourceLoader, diagnostics };
+}
+
+/** Extensions decide first. Where none does, the saved decision and the settings stand. */
+function trustResolver(
+  { cwd, agentDir, settingsManager, diagnostics }: Omit<AgentSessionServices, "modelRuntime" | "resourceLoader">,
+  decisions: Map<string, boolean>,
+): ResourceLoaderReloadOptions["resolveProjectTrust"] {
+  const byDefault = settingsManager.isProjectTrusted();
+  return async ({ extensionsResult: { extensions } }) => {
+    const failures: Diagnostic[] = [];
+    const onError = ({ extensionPath, error }: ExtensionError): unknown =>
+      failures.push({ type: "warning", message: `${extensionPath} failed in project_trust: ${error}` });
+    let decision = decisions.get(cwd);
+    if (decision === undefined && extensions.some(({ handlers }) => handlers.has("project_trust")))
+      decision = await (await import("../extensions/project-trust.ts")).askProjectTrust(extensions, {
+        cwd,
+        agentDir,
+        onError,
+      });
+    if (decision !== undefined) {
+      decisions.set(cwd, decision);
+      // What was said of the settings was said of another decision.
+      settingsManager.setProjectTrusted(decision);
+      diagnostics.splice(0, Infinity, ...settingsManager.diagnostics);
+    }
+    diagnostics.push(...failures);
+    return decision ?? byDefault;
+  };
 }

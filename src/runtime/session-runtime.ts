@@ -4,10 +4,18 @@ import type { Diagnostic } from "../base/diagnostic.ts";
 import { UsageError } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
 import { resolvePath } from "../config/paths.ts";
+import type {
+  ExtensionBindings,
+  NewSessionRequest,
+  ReplacementOptions,
+  SessionBeforeForkEvent,
+  SessionBeforeSwitchEvent,
+  SessionStartEvent,
+} from "../extensions/types.ts";
 import type { SessionInfo } from "../history/entries.ts";
 import { SessionManager } from "../history/session-manager.ts";
-import type { AgentSession } from "../session/agent-session.ts";
-import type { CreateAgentSessionResult, SessionStartEvent } from "./create-session.ts";
+import type { AgentSession } from "./agent-session.ts";
+import type { CreateAgentSessionResult } from "./create-session.ts";
 import type { AgentSessionServices } from "./services.ts";
 
 export interface CreateAgentSessionRuntimeOptions {
@@ -44,6 +52,7 @@ export class AgentSessionRuntime {
   readonly #listeners = new Listeners<[AgentSession]>();
   readonly #reported = new Set<string>();
   #current: CreateAgentSessionRuntimeResult;
+  #bindings: ExtensionBindings | undefined;
   #rebind: ((session: AgentSession) => Promise<void>) | undefined;
   #beforeInvalidate: (() => void) | undefined;
   #lastChange: Promise<unknown> = Promise.resolve();
@@ -51,6 +60,7 @@ export class AgentSessionRuntime {
   constructor(factory: CreateAgentSessionRuntimeFactory, first: CreateAgentSessionRuntimeResult) {
     this.#factory = factory;
     this.#current = first;
+    this.#offerReplacement();
   }
 
   get session(): AgentSession {
@@ -85,6 +95,23 @@ export class AgentSessionRuntime {
     return this.#listeners.add(listener);
   }
 
+  /** Binds the extensions of this session, and of each that replaces it. */
+  bindExtensions(bindings: ExtensionBindings): Promise<void> {
+    this.#bindings = bindings;
+    return this.session.bindExtensions(bindings);
+  }
+
+  /** Waits for the run, and for all that extensions have set going, through any replacement of the session. */
+  async waitForIdle(): Promise<void> {
+    let session: AgentSession;
+    do {
+      ({ session } = this);
+      await session.extensions.finishWork();
+      await this.#lastChange;
+      await session.waitForIdle();
+    } while (session !== this.session || session.extensionRunner?.background.size);
+  }
+
   /** One callback that each replacement waits for. */
   setRebindSession(rebind?: (session: AgentSession) => Promise<void>): void {
     this.#rebind = rebind;
@@ -102,45 +129,49 @@ export class AgentSessionRuntime {
       : SessionManager.list(this.cwd, history.getSessionDir() || undefined);
   }
 
-  newSession(
-    options: { parentSession?: string; setup?: (history: SessionManager) => Promise<void> } = {},
-  ): Promise<Replacement> {
-    return this.#replace("new", async (old) => {
+  newSession(options: NewSessionRequest = {}): Promise<Replacement> {
+    return this.#replace({ type: "session_before_switch", reason: "new" }, options, async (old) => {
       const history = old.branchOff(null, { parentSession: options.parentSession });
       await options.setup?.(history);
       return history;
     });
   }
 
-  async switchSession(sessionPath: string, options: { cwdOverride?: string } = {}): Promise<Replacement> {
+  async switchSession(
+    sessionPath: string,
+    options: ReplacementOptions & { cwdOverride?: string } = {},
+  ): Promise<Replacement> {
     const path = resolvePath(sessionPath, this.cwd);
     if (path !== this.session.sessionFile) assertExists(path);
-    return this.#replace("resume", (old) => SessionManager.open(path, old.getCustomSessionDir(), options.cwdOverride));
+    return this.#replace(resuming(path), options, (old) =>
+      SessionManager.open(path, old.getCustomSessionDir(), options.cwdOverride),
+    );
   }
 
   /** A new session that holds the path to an entry. `before` stops short of a user's message, and returns its text. */
   async fork(
     entryId: string,
-    { position = "before" }: { position?: "before" | "at" } = {},
+    { position = "before", ...options }: ReplacementOptions & { position?: "before" | "at" } = {},
   ): Promise<Replacement & { selectedText?: string }> {
     const entry = this.session.sessionManager.getEntry(entryId);
     if (!entry) throw new UsageError(`This session has no entry "${entryId}".`);
     const parentSession = this.session.sessionFile;
-    if (position === "at") return this.#replace("fork", (old) => old.branchOff(entryId, { parentSession }));
+    const question = { type: "session_before_fork", entryId, position } as const;
+    if (position === "at") return this.#replace(question, options, (old) => old.branchOff(entryId, { parentSession }));
     if (entry.type !== "message" || entry.message.role !== "user")
       throw new UsageError(`Entry "${entryId}" is not a user's message.`);
     const selectedText = contentText(entry.message.content);
-    return {
-      ...(await this.#replace("fork", (old) => old.branchOff(entry.parentId, { parentSession }))),
-      selectedText,
-    };
+    const { cancelled } = await this.#replace(question, options, (old) =>
+      old.branchOff(entry.parentId, { parentSession }),
+    );
+    return cancelled ? { cancelled } : { cancelled, selectedText };
   }
 
   /** Continues in a copy of a session file, which is itself left alone. */
   async importFromJsonl(inputPath: string, cwdOverride?: string): Promise<Replacement> {
     const path = resolvePath(inputPath, this.cwd);
     assertExists(path);
-    return this.#replace("resume", (old) => {
+    return this.#replace(resuming(path), {}, (old) => {
       const source = SessionManager.open(path, undefined, cwdOverride);
       const cwd = source.getCwd();
       if (!old.isPersisted())
@@ -158,13 +189,26 @@ export class AgentSessionRuntime {
     await this.services.modelRuntime.dispose();
   }
 
-  #replace(
-    reason: SessionStartEvent["reason"],
+  #offerReplacement(): void {
+    this.session.extensions.bindings.commandContextActions = {
+      newSession: (options) => this.newSession(options),
+      fork: (entryId, options) => this.fork(entryId, options),
+      switchSession: (path, options) => this.switchSession(path, options),
+      ...this.session.extensions.bindings.commandContextActions,
+    };
+  }
+
+  async #replace(
+    question: SessionBeforeSwitchEvent | SessionBeforeForkEvent,
+    { withSession }: ReplacementOptions,
     open: (old: SessionManager) => SessionManager | Promise<SessionManager>,
   ): Promise<Replacement> {
+    const reason = "reason" in question ? question.reason : "fork";
     const change = async (): Promise<Replacement> => {
       const old = this.#current;
-      await old.session.abort();
+      const { extensions } = old.session;
+      if (extensions.runner && !(await extensions.runner.permits(question))) return { cancelled: true };
+      await extensions.halt();
       const sessionManager = await open(old.session.sessionManager);
       // The new session may be the same file. If it fails to start, the old one takes its lock back as it next writes.
       old.session.sessionManager.close();
@@ -180,18 +224,28 @@ export class AgentSessionRuntime {
         sessionStartEvent,
       });
 
+      extensions.ending = { reason, targetSessionFile: next.session.sessionFile };
       this.#beforeInvalidate?.();
       await old.session[Symbol.asyncDispose]();
       if (old.services.modelRuntime !== next.services.modelRuntime) await old.services.modelRuntime.dispose();
       this.#current = next;
+      this.#offerReplacement();
       await this.#listeners.notifyInTurn(next.session);
       await this.#rebind?.(next.session);
+      if (this.#bindings) await next.session.bindExtensions(this.#bindings);
       return { cancelled: false };
     };
     const changed = this.#lastChange.then(change);
     this.#lastChange = Promise.allSettled([changed]);
-    return changed;
+    const outcome = await changed;
+    // Outside the queue of changes, since it may replace the session again.
+    if (withSession && !outcome.cancelled) await withSession(await this.session.extensions.replacedContext());
+    return outcome;
   }
+}
+
+function resuming(targetSessionFile: string): SessionBeforeSwitchEvent {
+  return { type: "session_before_switch", reason: "resume", targetSessionFile };
 }
 
 function assertExists(path: string): void {

@@ -3,6 +3,7 @@ import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import type { AgentSessionEvent } from "./events.ts";
+import type { Surroundings } from "./hooks.ts";
 
 /** What the parts of one session share. */
 export interface SessionCore {
@@ -13,5 +14,6 @@ export interface SessionCore {
   models: ModelRuntime;
   /** Whether the session compacts and retries by itself. These start from the settings, which sessions may share. */
   automatic: { compaction: boolean; retry: boolean };
+  around: Surroundings;
   emit(event: AgentSessionEvent): void;
 }

@@ -1,12 +1,18 @@
 import type { SystemMessage } from "../ai/messages.ts";
 import { getCurrentSystemMessage, getToolStateChanges } from "../ai/transcript.ts";
+import type { Skill } from "../resources/skills.ts";
 import { type BuildSystemPromptOptions, buildSystemPromptSections } from "../resources/system-prompt.ts";
 import type { SessionCore } from "./core.ts";
 import type { ToolSet } from "./tool-set.ts";
 
+type Unfilled = "customPrompt" | "forceSystemPrompt" | "model";
+export type NormalizedBuildSystemPromptOptions = Pick<BuildSystemPromptOptions, Unfilled> &
+  Required<Omit<BuildSystemPromptOptions, Unfilled>>;
+
 /** Where a session's instructions come from. */
 export interface InstructionSource {
   getAgentsFiles(): { agentsFiles: { path: string; content: string }[] };
+  getSkills(): { skills: Skill[] };
   getSystemPrompt(): string | undefined;
   getAppendSystemPrompt(): string[];
 }
@@ -16,6 +22,8 @@ export class Instructions {
   readonly #core: SessionCore;
   readonly #source: InstructionSource;
   readonly #tools: ToolSet;
+  /** What extensions have made of the options, for the run in progress. */
+  forRun: BuildSystemPromptOptions | undefined;
 
   constructor(core: SessionCore, source: InstructionSource, tools: ToolSet) {
     this.#core = core;
@@ -25,11 +33,15 @@ export class Instructions {
 
   options(): BuildSystemPromptOptions {
     const tools = this.#tools.active();
+    const { id, name, provider } = this.#core.agent.state.model;
     return {
       cwd: this.#core.cwd,
+      model: { id, name, provider },
       customPrompt: this.#source.getSystemPrompt(),
       appendSystemPrompt: this.#source.getAppendSystemPrompt().join("\n\n"),
       contextFiles: this.#source.getAgentsFiles().agentsFiles,
+      skills: this.#source.getSkills().skills,
+      hiddenTools: [...this.#tools.hidden],
       selectedTools: tools.map(({ name }) => name),
       toolSnippets: Object.fromEntries(
         tools.flatMap(({ name, promptSnippet }) => (promptSnippet ? [[name, promptSnippet]] : [])),
@@ -38,11 +50,31 @@ export class Instructions {
     };
   }
 
+  /** A copy for an extension to edit, with every collection present. */
+  editableOptions(options: BuildSystemPromptOptions = this.options()): NormalizedBuildSystemPromptOptions {
+    const lists = { selectedTools: [], hiddenTools: [], promptGuidelines: [], contextFiles: [], skills: [] };
+    const tables = { toolSnippets: {}, toolGuidelines: {}, sections: {} };
+    return structuredClone({ ...lists, ...tables, appendSystemPrompt: "", ...options });
+  }
+
+  /** The options in force. The tools may change during a run, and their part of the prompt follows them. */
+  current(): BuildSystemPromptOptions {
+    const base = this.options();
+    if (!this.forRun) return base;
+    return {
+      ...this.forRun,
+      selectedTools: base.selectedTools,
+      hiddenTools: base.hiddenTools,
+      toolSnippets: { ...base.toolSnippets, ...this.forRun.toolSnippets },
+      toolGuidelines: { ...base.toolGuidelines, ...this.forRun.toolGuidelines },
+    };
+  }
+
   /** What changed in the prompt or the tools since the model was last told: one message, or none. */
   update(): SystemMessage[] {
     const { messages, tools } = this.#core.agent.state;
     const { sections: told = {}, toolsAdded: declared = [] } = getCurrentSystemMessage(messages) ?? {};
-    const wanted = buildSystemPromptSections(this.options());
+    const wanted = buildSystemPromptSections(this.current());
     const changed = Object.keys({ ...wanted, ...told }).filter(
       (name) => (wanted[name] ?? null) !== (told[name] ?? null),
     );

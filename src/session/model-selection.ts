@@ -50,8 +50,13 @@ export class ModelSelection {
     if (!stored.model || stored.thinkingLevel !== thinkingLevel) history.appendThinkingLevelChange(thinkingLevel);
   }
 
-  async setModel({ model, thinkingLevel }: ScopedModel, { persist }: ModelMutationOptions): Promise<void> {
-    const { history, agent, models, settings } = this.#core;
+  async setModel(
+    { model, thinkingLevel }: ScopedModel,
+    { persist }: ModelMutationOptions,
+    source: "set" | "cycle" = "set",
+  ): Promise<void> {
+    const { history, agent, models, settings, around } = this.#core;
+    const previous = this.model;
     models.assertUsable(model);
     history.appendModelChange(model.provider, model.id);
     agent.state.model = model;
@@ -60,6 +65,7 @@ export class ModelSelection {
       thinkingLevel ?? settings.current.modelThinkingLevels[fullName(model)] ?? this.#wantedLevel,
       {},
     );
+    if (!modelsAreEqual(model, previous)) await around.hooks?.input.modelSelected(model, previous, source);
   }
 
   async cycleModel(step: 1 | -1, options: ModelMutationOptions): Promise<ModelCycleResult | undefined> {
@@ -71,7 +77,7 @@ export class ModelSelection {
     const at = ring.findIndex(({ model }) => modelsAreEqual(model, this.model));
     const next = ring.at(at < 0 ? 0 : (at + step) % ring.length);
     if (!next || next === ring[at]) return undefined;
-    await this.setModel(next, options);
+    await this.setModel(next, options, "cycle");
     return { model: next.model, thinkingLevel: agent.state.thinkingLevel, isScoped };
   }
 

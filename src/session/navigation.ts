@@ -29,25 +29,36 @@ type Options = NavigateTreeOptions & { signal: AbortSignal };
 /** Moves the leaf to an entry, or to just before a user message, so that it can be asked another way. */
 export async function navigateTree(core: SessionCore, targetId: string, options: Options): Promise<NavigateTreeResult> {
   const { history } = core;
-  const { signal, label } = options;
+  const { signal } = options;
+  const hooks = core.around.hooks?.history;
+  const oldLeafId = history.getLeafId();
   const target = history.getEntry(targetId);
   if (!target) throw new UsageError(`Entry ${targetId} not found in session ${history.getSessionId()}.`);
   const editorText = editableText(target);
   const leafId = editorText === undefined ? targetId : target.parentId;
-  if (targetId === history.getLeafId() && editorText === undefined && !label) return { cancelled: false };
+  if (targetId === oldLeafId && editorText === undefined && !options.label) return { cancelled: false };
   history.claim();
 
-  const summary = await summariseDeparture(core, leafId, options).catch((thrown: unknown) => {
-    if (!signal.aborted) throw thrown;
-  });
+  const { entries, commonAncestorId } = collectEntriesForBranchSummary(history, oldLeafId, leafId);
+  const move = { ...options, targetId, oldLeafId, commonAncestorId, entriesToSummarize: entries };
+  const { cancel, summary: given, label, ...choices } = { ...options, ...(await hooks?.beforeTree(move)) };
+  if (cancel && !signal.aborted) return { cancelled: true };
+  const summary =
+    given ??
+    (await summariseDeparture(core, entries, choices).catch((thrown: unknown) => {
+      if (!signal.aborted) throw thrown;
+    }));
   if (signal.aborted) return { cancelled: true, aborted: true };
 
-  const summaryId = summary && history.branchWithSummary(leafId, summary.text, summary.details, false, summary.usage);
+  const summaryId =
+    summary && history.branchWithSummary(leafId, summary.text, summary.details, given !== undefined, summary.usage);
   if (!summaryId) moveLeaf(core, leafId);
   if (label) history.appendLabelChange(summaryId || targetId, label);
   await history.flush();
   const entry = summaryId ? history.getEntry(summaryId) : undefined;
-  return { editorText, cancelled: false, summaryEntry: entry?.type === "branch_summary" ? entry : undefined };
+  const summaryEntry = entry?.type === "branch_summary" ? entry : undefined;
+  await hooks?.afterTree(oldLeafId, summaryEntry, given !== undefined);
+  return { editorText, cancelled: false, summaryEntry };
 }
 
 function editableText(entry: SessionEntry): string | undefined {
@@ -66,11 +77,10 @@ function moveLeaf({ history }: SessionCore, leafId: string | null): void {
 
 async function summariseDeparture(
   core: SessionCore,
-  leafId: string | null,
+  entries: SessionEntry[],
   options: Options,
 ): Promise<BranchSummary | undefined> {
   if (!options.summarize) return undefined;
-  const { entries } = collectEntriesForBranchSummary(core.history, core.history.getLeafId(), leafId);
   // What a compaction on the branch has summarised need not be read again.
   const left = new Set(entries.map(({ id }) => id));
   const messages = core.history

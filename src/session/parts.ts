@@ -5,11 +5,13 @@ import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ScopedModel } from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
-import type { AnyToolDefinition, ToolContext } from "../tools/definition.ts";
+import type { ToolContext } from "../tools/definition.ts";
+import { guardToolCall } from "./approval.ts";
 import type { SessionCore } from "./core.ts";
 import type { AgentSessionEvent } from "./events.ts";
 import { Fallback } from "./fallback.ts";
 import { HistoryWork } from "./history-work.ts";
+import type { Surroundings } from "./hooks.ts";
 import { Inbox } from "./inbox.ts";
 import { type InstructionSource, Instructions } from "./instructions.ts";
 import { ModelSelection } from "./model-selection.ts";
@@ -19,11 +21,12 @@ import type { RunContract } from "./run-contract.ts";
 import { Runner } from "./runner.ts";
 import type { ToolChoices } from "./tool-selection.ts";
 import { ToolSet } from "./tool-set.ts";
+import type { SessionTool } from "./tool-traits.ts";
 import { Transcript } from "./transcript.ts";
 import { UserShell } from "./user-shell.ts";
 
 export interface SessionOptions extends ToolChoices {
-  customTools?: AnyToolDefinition[];
+  customTools?: SessionTool[];
   /** The models that `cycleModel` goes through. By default, all that have a key. */
   scopedModels?: ScopedModel[];
   /** Each takes over, in turn, when a run has used up its retries. By default, the `fallbackModels` setting. */
@@ -32,7 +35,7 @@ export interface SessionOptions extends ToolChoices {
   runDefaults?: RunContract;
 }
 
-export interface AgentSessionConfig extends SessionOptions {
+export interface SessionConfig extends SessionOptions {
   agent: Agent;
   cwd: string;
   sessionManager: SessionManager;
@@ -46,7 +49,7 @@ export interface AgentSessionConfig extends SessionOptions {
 /** The parts of one session, wired together. */
 export class SessionParts {
   readonly listeners = new Listeners<[AgentSessionEvent]>();
-  readonly config: AgentSessionConfig;
+  readonly config: SessionConfig;
   readonly core: SessionCore;
   readonly models: ModelSelection;
   readonly tools: ToolSet;
@@ -60,7 +63,7 @@ export class SessionParts {
   readonly prompter: Prompter;
   readonly shell: UserShell;
 
-  constructor(config: AgentSessionConfig) {
+  constructor(config: SessionConfig, around: Surroundings) {
     const { agent, cwd, sessionManager: history, settingsManager: settings, modelRuntime: models } = config;
     const automatic = { compaction: settings.current.compaction.enabled, retry: settings.current.retry.enabled };
     const core: SessionCore = {
@@ -70,6 +73,7 @@ export class SessionParts {
       settings,
       models,
       automatic,
+      around,
       emit: (event) => this.listeners.notify(event),
     };
     this.config = config;
@@ -87,9 +91,23 @@ export class SessionParts {
     this.shell = new UserShell(core, this.transcript);
 
     this.tools.register(config.customTools ?? []);
-    this.tools.assertChoicesMatch();
+    agent.beforeToolCall = (call, signal) => guardToolCall(core, config.ask ?? settings.current.ask, call, signal);
     this.transcript.refresh();
     this.models.recordInitial();
+  }
+
+  /** Stops the run or the summary in progress, and waits for that one alone. */
+  async halt(): Promise<void> {
+    this.runner.abort();
+    this.work.abort();
+    await Promise.all([this.runner.settled, this.work.waitForIdle()]);
+  }
+
+  /** Also waits for input that is on its way to a run. */
+  async waitForIdle(): Promise<void> {
+    const { runner, work, prompter } = this;
+    while (runner.signal || work.isRunning || prompter.arriving.size > 0)
+      await Promise.allSettled([runner.settled, work.waitForIdle(), ...prompter.arriving]);
   }
 
   #toolContext(): ToolContext {

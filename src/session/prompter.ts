@@ -1,40 +1,26 @@
 import type { AgentMessage } from "../agent/messages.ts";
-import { type ImageContent, toolCallsOf, userMessage } from "../ai/messages.ts";
+import { contentText, type ImageContent, toolCallsOf, type UserMessage, userMessage } from "../ai/messages.ts";
 import { UsageError } from "../base/errors.ts";
 import type { CustomMessage } from "../history/messages.ts";
 import type { SessionCore } from "./core.ts";
 import type { HistoryWork } from "./history-work.ts";
+import type { Input } from "./hooks.ts";
 import type { Delivery, Inbox } from "./inbox.ts";
+import type {
+  CustomMessageInput,
+  CustomMessageOptions,
+  InputOptions,
+  PromptOptions,
+  QueuedInputDisposition,
+  RunOptions,
+  SendUserMessageOptions,
+} from "./prompt-options.ts";
 import { problemOf } from "./reply-problem.ts";
+import { Run } from "./run.ts";
 import { type RunContract, settleContract } from "./run-contract.ts";
 import type { RunResult } from "./run-result.ts";
 import type { Runner } from "./runner.ts";
 import type { Transcript } from "./transcript.ts";
-
-export type QueuedInputDisposition = "handled" | "queued";
-export type PromptDisposition = QueuedInputDisposition | "started";
-
-export interface RunOptions extends RunContract {
-  images?: ImageContent[];
-  /** Aborts the run. */
-  signal?: AbortSignal;
-  /** Told what became of the prompt, before any event of its run. */
-  preflightResult?: (disposition: PromptDisposition) => void;
-}
-
-export interface PromptOptions extends RunOptions {
-  /** How to queue the prompt when a run is in progress. Without it, such a prompt is refused. */
-  streamingBehavior?: Delivery;
-}
-
-export type CustomMessageInput<T = unknown> = Pick<CustomMessage<T>, "customType" | "content" | "display" | "details">;
-
-export interface CustomMessageOptions {
-  /** Starts a run when none is in progress. `false` keeps the message out of one that is. */
-  triggerTurn?: boolean;
-  /** `nextTurn` keeps the message for the user's next prompt. */
-  deliverAs?: Delivery | "nextTurn";
-}
 
 interface PrompterParts {
   runner: Runner;
@@ -45,11 +31,14 @@ interface PrompterParts {
 
 /** Decides what becomes of input: it starts a run, joins the one in progress, or is refused. */
 export class Prompter {
+  /** Input that waits for extensions, and may yet start a run. */
+  readonly arriving = new Set<Promise<unknown>>();
   readonly #core: SessionCore;
   readonly #parts: PrompterParts;
   readonly #defaults: RunContract;
   readonly #forNextPrompt: AgentMessage[] = [];
   #closed = false;
+  #aborts = 0;
 
   constructor(core: SessionCore, parts: PrompterParts, defaults: RunContract) {
     this.#core = core;
@@ -57,26 +46,35 @@ export class Prompter {
     this.#defaults = settleContract({}, defaults);
   }
 
-  /** Resolves to nothing when the prompt was queued. */
-  async prompt(text: string, options: PromptOptions): Promise<RunResult | undefined> {
-    if (!this.#parts.runner.signal || !options.streamingBehavior) return this.run(text, options);
-    const { maxTurns, maxCost, maxTimeMs, outputSchema } = options;
-    if ((maxTurns ?? maxCost ?? maxTimeMs ?? outputSchema) !== undefined) {
-      throw new UsageError(
-        "A queued prompt joins the run in progress, so it cannot have its own limits or output schema.",
-      );
-    }
-    const disposition = this.queue(options.streamingBehavior, text, options.images);
-    options.preflightResult?.(disposition);
-    return undefined;
+  /** Resolves to nothing when the prompt was queued, or an extension dealt with it. */
+  prompt(text: string, options: PromptOptions): Promise<RunResult | undefined> {
+    const abortsBefore = this.#aborts;
+    return this.#receive(text, options, async (message) => {
+      const { streamingBehavior, maxTurns, maxCost, maxTimeMs, outputSchema } = options;
+      if (!this.#parts.runner.signal || !streamingBehavior) {
+        this.assertIdle();
+        const signal = this.#aborts === abortsBefore ? options.signal : AbortSignal.abort();
+        return this.#start([message, ...this.#forNextPrompt.splice(0)], { ...options, signal });
+      }
+      if ((maxTurns ?? maxCost ?? maxTimeMs ?? outputSchema) !== undefined) {
+        throw new UsageError(
+          "A queued prompt joins the run in progress, so it cannot have its own limits or output schema.",
+        );
+      }
+      this.#parts.inbox.add(streamingBehavior, message);
+      options.preflightResult?.("queued");
+      return undefined;
+    });
   }
 
   async run(text: string, options: RunOptions): Promise<RunResult> {
-    this.assertIdle();
-    return this.#start([checkedMessage(text, options.images), ...this.#forNextPrompt.splice(0)], options);
+    const result = await this.prompt(text, { ...options, streamingBehavior: undefined });
+    return result ?? new Run({}).finish();
   }
 
   async continue(options: RunOptions): Promise<RunResult> {
+    const delay = this.#delay();
+    if (delay) await delay;
     this.assertIdle();
     const { agent, history } = this.#core;
     history.catchUp();
@@ -88,10 +86,27 @@ export class Prompter {
     return this.#start([], options);
   }
 
-  queue(delivery: Delivery, text: string, images?: ImageContent[]): QueuedInputDisposition {
-    this.#assertOpen();
-    this.#parts.inbox.add(delivery, checkedMessage(text, images));
-    return "queued";
+  async queue(delivery: Delivery, text: string, options: InputOptions): Promise<QueuedInputDisposition> {
+    const queued = await this.#receive(text, { ...options, streamingBehavior: delivery }, async (message) => {
+      this.#parts.inbox.add(delivery, message);
+      return "queued" as const;
+    });
+    return queued ?? "handled";
+  }
+
+  async sendUser(
+    content: UserMessage["content"],
+    { deliverAs, expandPromptTemplates = false }: SendUserMessageOptions,
+  ): Promise<void> {
+    const images = typeof content === "string" ? [] : content.filter((block) => block.type === "image");
+    await this.prompt(contentText(content), {
+      images,
+      // While extensions start, the sender cannot know whether a prompt is ahead of it.
+      streamingBehavior: deliverAs ?? (this.#core.around.ready() && "followUp"),
+
+      expandPromptTemplates,
+      source: "extension",
+    });
   }
 
   async sendCustom(
@@ -99,14 +114,12 @@ export class Prompter {
     { triggerTurn, deliverAs = "steer" }: CustomMessageOptions,
   ): Promise<void> {
     this.#assertOpen();
+    const { runner, transcript } = this.#parts;
     const message: CustomMessage = { ...input, role: "custom", timestamp: Date.now() };
     if (deliverAs === "nextTurn") this.#forNextPrompt.push(message);
-    else if (this.#parts.runner.signal && triggerTurn !== false) this.#core.agent[deliverAs](message);
-    else if (!triggerTurn) this.#parts.transcript.addAside(message);
-    else {
-      this.assertIdle();
-      await this.#start([message], {});
-    }
+    else if (triggerTurn ?? (runner.signal && !runner.isSettling))
+      await this.#after(this.#delay(), () => this.#deliver(message, deliverAs));
+    else transcript.addAside(message);
   }
 
   assertIdle(): void {
@@ -120,12 +133,66 @@ export class Prompter {
       throw new UsageError("The session is being summarised. Wait for that, or abort it.");
   }
 
+  /** Prompts that are still arriving will settle as aborted. */
+  abort(): void {
+    this.#aborts++;
+  }
+
   close(): void {
     this.#closed = true;
   }
 
   #assertOpen(): void {
     if (this.#closed) throw new UsageError("This session was disposed or replaced. Use a new one.");
+  }
+
+  /** A promise while extensions start, or while a run that takes no more input settles. */
+  #delay(): Promise<unknown> | undefined {
+    const { runner } = this.#parts;
+    return this.#core.around.ready() ?? (runner.isSettling ? runner.settled : undefined);
+  }
+
+  /** With nothing to wait for it acts at once, so that a session is busy from the call that prompts it. */
+  #after<Value, T>(pending: Promise<Value> | undefined, act: (value?: Value) => Promise<T>): Promise<T> {
+    if (!pending) return act();
+    this.arriving.add(pending);
+    const arrived = (): boolean => this.arriving.delete(pending);
+    pending.then(arrived, arrived);
+    return pending.then(act);
+  }
+
+  /** Takes input past commands, `input` handlers and templates. `accept` gets it unless one of those dealt with it. */
+  #receive<T>(
+    text: string,
+    options: PromptOptions,
+    accept: (message: UserMessage) => Promise<T>,
+  ): Promise<T | undefined> {
+    const { around } = this.#core;
+    const { images, source = "interactive", expandPromptTemplates: expands = true, signal } = options;
+    const handled = async (): Promise<undefined> => void options.preflightResult?.("handled");
+    const deliver = (input: Input): Promise<T> =>
+      this.#after(this.#delay(), () =>
+        accept(checkedMessage(expands ? around.expand(input.text) : input.text, input.images)),
+      );
+
+    return this.#after(this.#delay(), async () => {
+      this.#assertOpen();
+      checkedMessage(text, images);
+      const command = expands && around.hooks?.input.findCommand(text);
+      if (command) return command(signal).then(handled);
+      const streamingBehavior = this.#parts.runner.signal && options.streamingBehavior;
+      const input = { text, images, source, streamingBehavior };
+      const rewriting = around.hooks?.input.rewrite(input, signal);
+      return rewriting
+        ? this.#after(rewriting, (rewritten) => (rewritten ? deliver(rewritten) : handled()))
+        : deliver(input);
+    });
+  }
+
+  async #deliver(message: CustomMessage, delivery: Delivery): Promise<void> {
+    if (this.#parts.runner.signal) return this.#core.agent[delivery](message);
+    this.assertIdle();
+    await this.#start([message], {});
   }
 
   #start(prompts: AgentMessage[], options: RunOptions): Promise<RunResult> {

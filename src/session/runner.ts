@@ -2,15 +2,17 @@ import type { AgentEvent } from "../agent/events.ts";
 import type { AgentLoopTurnUpdate, AgentRequestUpdate, AgentTurnContext, AgentTurnDecision } from "../agent/hooks.ts";
 import type { AgentMessage } from "../agent/messages.ts";
 import { NO_MODEL } from "../agent/state.ts";
+import type { AssistantMessage } from "../ai/messages.ts";
 import { onAbort } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
 import { noModelError } from "../models/initial-model.ts";
 import type { SessionCore } from "./core.ts";
 import type { Fallback } from "./fallback.ts";
+import type { RunHooks } from "./hooks.ts";
 import type { Inbox } from "./inbox.ts";
 import type { Instructions } from "./instructions.ts";
 import type { Recovery } from "./recovery.ts";
-import { problemOf } from "./reply-problem.ts";
+import { problemOf, type ReplyProblem } from "./reply-problem.ts";
 import { Run } from "./run.ts";
 import type { RunContract } from "./run-contract.ts";
 import type { RunResult } from "./run-result.ts";
@@ -44,13 +46,15 @@ export class Runner {
   readonly #parts: RunnerParts;
   #run: Run | undefined;
   #settled: Promise<unknown> = Promise.resolve();
+  #isSettling = false;
 
   constructor(core: SessionCore, parts: RunnerParts) {
     this.#core = core;
     this.#parts = parts;
     const { agent } = core;
-    agent.subscribe((event) => this.#observe(event));
-    agent.onToolResult = (message) => this.#record(message);
+    agent.subscribe((event) => this.#hooks?.observe(event)?.then(() => this.#observe(event)) ?? this.#observe(event));
+    agent.onToolResult = (message) =>
+      this.#hooks?.finishToolResult(message, () => this.#record(message)) ?? this.#record(message);
     agent.finishTurn = (turn) => this.#run && this.#finishTurn(this.#run, turn);
     agent.prepareRequest = () => this.#run && this.#prepareRequest(this.#run);
     agent.prepareNextTurnWithContext = () => this.#run && this.#prepareTurn(this.#run);
@@ -59,6 +63,20 @@ export class Runner {
   /** The signal of the run in progress. */
   get signal(): AbortSignal | undefined {
     return this.#run?.signal;
+  }
+
+  /** Resolves when the latest run has settled. */
+  get settled(): Promise<unknown> {
+    return this.#settled;
+  }
+
+  /** True once the run can take no more input, until its `agent_settled`. */
+  get isSettling(): boolean {
+    return this.#isSettling;
+  }
+
+  get #hooks(): RunHooks | undefined {
+    return this.#core.around.hooks?.run;
   }
 
   /** Rejects only when the run is refused, and then emits nothing. The session is busy from this call on. */
@@ -74,27 +92,28 @@ export class Runner {
     this.#run?.stop("aborted", "The run was aborted.");
   }
 
-  async waitForIdle(): Promise<void> {
-    while (this.#run) await this.#settled;
-  }
-
   async #runToEnd(run: Run, { prompts, signal, onAccepted }: RunRequest): Promise<RunResult> {
-    const { transcript, tools, recovery, fallback } = this.#parts;
+    const { transcript, instructions, tools, recovery, fallback } = this.#parts;
     const fail = (thrown: unknown): void => run.stop("failed", messageOf(thrown));
     const stopListening = onAbort(signal, () => this.abort());
-    let result: RunResult;
+    let result: RunResult | undefined;
     try {
       await this.#admit(run);
       onAccepted?.();
       await this.#drive(run, prompts).catch(fail);
+      this.#isSettling = true;
       await fallback.restore().catch(fail);
       await transcript.endRun().catch(fail);
+      instructions.forRun = undefined;
+      result = run.finish();
+      await this.#hooks?.settled(result);
     } finally {
       stopListening();
       if (run.output) tools.unregister([run.output.tool.name]);
-      result = run.finish();
+      result ??= run.finish();
       recovery.retry.end(result.error);
       this.#run = undefined;
+      this.#isSettling = false;
     }
     this.#core.emit({ type: "agent_settled", aborted: result.status === "aborted", result });
     return result;
@@ -111,7 +130,7 @@ export class Runner {
     if (outputSchema !== undefined) {
       const { StructuredOutput } = await import("./structured-output.ts");
       run.output = new StructuredOutput(outputSchema);
-      this.#parts.tools.register([run.output.tool], { insist: true });
+      this.#parts.tools.register([run.output.tool], { origin: "builtin", insist: true });
     }
     await models.prepare(agent.state.model, run.signal).catch((thrown: unknown) => {
       if (!run.signal.aborted) throw thrown;
@@ -120,11 +139,12 @@ export class Runner {
 
   async #drive(run: Run, prompts: AgentMessage[]): Promise<void> {
     const { agent } = this.#core;
-    const { transcript, instructions, recovery } = this.#parts;
+    const { transcript, instructions } = this.#parts;
     transcript.beginRun();
     if (prompts.length === 0) run.prompts.push(...agent.state.messages.filter(({ role }) => role === "user").slice(-1));
 
-    let incoming = prompts;
+    const [trigger] = prompts;
+    let incoming = [...prompts, ...((trigger && (await this.#hooks?.beforeRun(trigger))) ?? [])];
     for (;;) {
       const takesFromQueue = incoming.length === 0 && agent.hasQueuedMessages();
       const looping = takesFromQueue ? agent.continue() : agent.prompt([...instructions.update(), ...incoming]);
@@ -134,19 +154,34 @@ export class Runner {
 
       incoming = [];
       const problem = problemOf(run.lastReply);
-      if (problem) await recovery.recover(run, run.lastReply, problem);
+      if (problem) await this.#recover(run, run.lastReply, problem);
       else if (run.output && !run.output.submitted && !agent.hasQueuedMessages()) incoming = [run.output.remind()];
-      else if (!agent.hasQueuedMessages()) return;
+      else if (!(await this.#hasMoreToDo())) return;
       if (run.output?.failure) return run.stop("failed", run.output.failure);
       if (!run.mayRequest()) return;
     }
   }
 
-  #finishTurn(run: Run, { message, awaitsReply }: AgentTurnContext): AgentTurnDecision | undefined {
+  async #recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
+    const { recovery } = this.#parts;
+    const isRescued = !recovery.willRetry(run, problem) && (await this.#hooks?.beforeSettle("error"));
+    if (!isRescued) await recovery.recover(run, reply, problem);
+  }
+
+  async #hasMoreToDo(): Promise<boolean> {
+    const { agent } = this.#core;
+    return agent.hasQueuedMessages() || (await this.#hooks?.beforeSettle("completed")) || agent.hasQueuedMessages();
+  }
+
+  async #finishTurn(run: Run, turn: AgentTurnContext): Promise<AgentTurnDecision | undefined> {
+    const { message, awaitsReply } = turn;
+    const isWanted = await this.#hooks?.endTurn(turn);
+    this.#parts.transcript.endTurn();
     if (message.stopReason === "error" || message.stopReason === "aborted") return undefined;
-    const hasWork = (awaitsReply && !run.output?.submitted) || this.#core.agent.hasQueuedMessages();
+    const hasWork = isWanted || (awaitsReply && !run.output?.submitted) || this.#core.agent.hasQueuedMessages();
     if (run.output?.failure) run.stop("failed", run.output.failure);
-    return hasWork && run.cutOffs < MAX_CUT_OFFS && run.mayRequest() ? undefined : { action: "end" };
+    if (!hasWork || run.cutOffs >= MAX_CUT_OFFS || !run.mayRequest()) return { action: "end" };
+    return isWanted ? { action: "continue" } : undefined;
   }
 
   async #prepareTurn(run: Run): Promise<AgentLoopTurnUpdate> {

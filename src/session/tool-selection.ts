@@ -2,7 +2,8 @@ import { distance } from "fastest-levenshtein";
 import { UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { matchesWildcard } from "../base/wildcard.ts";
-import { BUILT_IN_TOOL_NAMES } from "../tools/built-in.ts";
+import type { Settings } from "../config/settings-manager.ts";
+import type { SessionTool } from "./tool-traits.ts";
 
 export interface ToolChoices {
   /** The only tools that may run, as names or `*` patterns. Or `+name` and `-name`, to adjust the defaults. */
@@ -10,6 +11,8 @@ export interface ToolChoices {
   /** Tools that may never run, as names or patterns. */
   excludeTools?: string[];
   noTools?: "all" | "builtin";
+  /** Tools that run only when the user confirms the call, as names or patterns. By default, the `ask` setting. */
+  ask?: string[];
 }
 
 /** What the caller's choices say of each tool, whenever it is registered. */
@@ -39,30 +42,39 @@ export class ToolSelection {
 
   /** Whether an allowed tool is on from the start. `defaults` are the tools that the settings turn on. */
   startsActive(
-    { name, defaultActive = true }: { name: string; defaultActive?: boolean },
+    { name, defaultActive = true, exposure = "direct" }: SessionTool,
+    isBuiltIn: boolean,
     defaults: readonly string[],
   ): boolean {
     if (this.#allowlist) return true;
     const adjustment = this.#adjustments.findLast((entry) => entry.slice(1) === name);
     if (adjustment) return adjustment.startsWith("+");
-    if (!(BUILT_IN_TOOL_NAMES as readonly string[]).includes(name)) return defaultActive || defaults.includes(name);
-    return !this.#choices.noTools && defaults.includes(name);
+    if (isBuiltIn) return !this.#choices.noTools && defaults.includes(name);
+    return (defaultActive && (exposure === "direct" || exposure === "model-only")) || defaults.includes(name);
   }
 
   /** A name that matches nothing is a mistake. In a list of exclusions, it would leave a tool on. */
-  assertAllMatch(known: readonly string[], defaultTools: readonly string[]): void {
+  assertAllMatch(
+    known: readonly string[],
+    { defaultTools = [], ask = [] }: Settings,
+    awaited: readonly string[],
+  ): void {
     // Settings outlive any one run, and may name a tool of Pi's or of an extension that is off. Only a slip is refused.
-    const slips = defaultTools.filter((entry) =>
-      known.some((name) => distance(name, entry.replace(/^[+-]/, "")) <= Math.min(2, name.length / 2)),
-    );
+    const slips = (entries: readonly string[]): string[] =>
+      entries.filter((entry) =>
+        known.some((name) => distance(name, entry.replace(/^[+-]/, "")) <= Math.min(2, name.length / 2)),
+      );
     const lists = {
       "the tools": this.#choices.tools,
       "the excluded tools": this.#choices.excludeTools,
-      "the defaultTools setting": slips,
+      "the tools to ask about": this.#choices.ask,
+      "the defaultTools setting": slips(defaultTools),
+      "the ask setting": slips(ask),
     };
     for (const [where, entries = []] of Object.entries(lists)) {
       const stray = entries
         .map((entry) => entry.replace(/^[+-]/, ""))
+        .filter((pattern) => !awaited.some((start) => pattern.startsWith(start) || matchesWildcard(start, pattern)))
         .find((pattern) => !known.some((name) => matchesWildcard(name, pattern)));
       if (stray === undefined) continue;
       throw new UsageError(

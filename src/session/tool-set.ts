@@ -3,20 +3,26 @@ import { UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json.ts";
 import { createSyntheticSourceInfo, type SourceInfo } from "../base/source-info.ts";
 import { createBuiltInToolDefinitions } from "../tools/built-in.ts";
-import { type AnyToolDefinition, type ToolContext, toAgentTool } from "../tools/definition.ts";
+import { type ToolContext, toAgentTool } from "../tools/definition.ts";
 import type { SessionCore } from "./core.ts";
 import { shellOptionsOf } from "./shell-options.ts";
 import { type ToolChoices, ToolSelection } from "./tool-selection.ts";
-
-export interface ToolInfo
-  extends Pick<AnyToolDefinition, "name" | "description" | "parameters" | "outputSchema" | "promptGuidelines"> {
-  sourceInfo: SourceInfo;
-}
+import type { SessionTool, ToolExposure, ToolInfo, ToolLoadout } from "./tool-traits.ts";
 
 interface Registration {
-  source?: string;
+  origin?: "builtin" | "sdk" | "extension";
+  sourceInfo?: SourceInfo;
   /** Turns the tools on, even past an allowlist. */
   insist?: boolean;
+}
+
+interface Registered {
+  definition: SessionTool;
+  origin: NonNullable<Registration["origin"]>;
+  sourceInfo: SourceInfo;
+  tool: AnyAgentTool;
+  /** The built-in tool that an extension's has replaced, and whether it was on. */
+  replaced?: { builtIn: Registered; wasActive: boolean };
 }
 
 /** The tools that a session has, and which of them the model is offered. */
@@ -24,33 +30,52 @@ export class ToolSet {
   readonly #core: SessionCore;
   readonly #selection: ToolSelection;
   readonly #getContext: () => ToolContext;
-  readonly #registered = new Map<
-    string,
-    { definition: AnyToolDefinition; sourceInfo: SourceInfo; tool: AnyAgentTool }
-  >();
+  readonly #registered = new Map<string, Registered>();
   readonly #seen = new Set<string>();
   #active = new Set<string>();
+  /** Active tools that the model is not told of. */
+  hidden: readonly string[] = [];
 
   constructor(core: SessionCore, choices: ToolChoices, getContext: () => ToolContext) {
     this.#core = core;
     this.#selection = new ToolSelection(choices);
     this.#getContext = getContext;
     const read = { autoResizeImages: core.settings.current.images.autoResize };
-    this.register(createBuiltInToolDefinitions(core.cwd, { bash: shellOptionsOf(core), read }), { source: "builtin" });
+    this.register(createBuiltInToolDefinitions(core.cwd, { bash: shellOptionsOf(core), read }), { origin: "builtin" });
+    core.agent.missingToolError = ({ name }) =>
+      this.active()
+        .map((tool) => tool.directCallError?.(name, this.loadout()))
+        .find(Boolean);
   }
 
-  /** A tool replaces an earlier one of its name. One that the caller's choices forbid is left out. */
-  register(definitions: readonly AnyToolDefinition[], { source = "sdk", insist = false }: Registration = {}): void {
+  /** A tool replaces an earlier one of its name, but never the host's with an extension's. A forbidden one is left out. */
+  register(
+    definitions: readonly SessionTool[],
+    { origin = "sdk", sourceInfo, insist = false }: Registration = {},
+  ): void {
     const defaults = this.#core.settings.current.defaultTools;
     for (const definition of definitions) {
-      const { name } = definition;
       assertDeclarable(definition);
+      const { name } = definition;
+      const earlier = this.#registered.get(name);
       this.#seen.add(name);
       if (insist ? this.#selection.excludes(name) : !this.#selection.allows(name)) continue;
-      if (insist || (!this.#registered.has(name) && this.#selection.startsActive(definition, defaults)))
+      if (origin === "extension" && earlier?.origin === "sdk") continue;
+      const overrides = origin === "extension" && earlier?.origin === "builtin";
+      const replaced = overrides ? { builtIn: earlier, wasActive: this.#active.has(name) } : earlier?.replaced;
+      const isNew = !earlier || overrides || earlier.definition.exposure === "hidden";
+      if (insist || (isNew && this.#selection.startsActive(definition, origin === "builtin", defaults)))
         this.#active.add(name);
-      const sourceInfo = createSyntheticSourceInfo(`<${source}:${name}>`, { source });
-      this.#registered.set(name, { definition, sourceInfo, tool: toAgentTool(definition, this.#getContext) });
+      const source =
+        sourceInfo ??
+        createSyntheticSourceInfo(origin === "sdk" ? `<sdk:${name}>` : `builtin:${name}`, { source: origin });
+      this.#registered.set(name, {
+        definition,
+        origin,
+        sourceInfo: source,
+        tool: this.#wrap(definition, origin),
+        replaced,
+      });
     }
     this.#offer();
   }
@@ -60,30 +85,38 @@ export class ToolSet {
     this.#offer();
   }
 
+  /** Brings back the built-in tools that they replaced. */
+  removeExtensionTools(): void {
+    for (const [name, { origin, replaced }] of this.#registered) {
+      if (origin !== "extension") continue;
+      if (replaced) this.#registered.set(name, replaced.builtIn);
+      else this.#registered.delete(name);
+      if (!replaced?.wasActive) this.#active.delete(name);
+    }
+    this.#offer();
+  }
+
   describe(): ToolInfo[] {
-    return [...this.#registered.values()].map(
-      ({ definition: { name, description, parameters, outputSchema, promptGuidelines }, sourceInfo }) => ({
-        name,
-        description,
-        parameters,
-        outputSchema,
-        promptGuidelines,
-        sourceInfo,
-      }),
-    );
+    return [...this.#registered.values()].map(({ definition, sourceInfo }) => {
+      const { name, description, parameters, outputSchema, promptGuidelines, namespace, annotations, reachesTools } =
+        definition;
+      const traits = { exposure: exposureOf(definition), namespace, annotations, reachesTools };
+      return { name, description, parameters, outputSchema, promptGuidelines, ...traits, sourceInfo };
+    });
   }
 
-  assertChoicesMatch(): void {
-    this.#selection.assertAllMatch([...this.#seen], this.#core.settings.getSettings().defaultTools ?? []);
+  /** `awaited` are the starts of the names of tools that are still to come. */
+  assertChoicesMatch(awaited: readonly string[] = []): void {
+    this.#selection.assertAllMatch([...this.#seen], this.#core.settings.getSettings(), awaited);
   }
 
-  all(): AnyToolDefinition[] {
+  all(): SessionTool[] {
     return [...this.#registered.values()].map(({ definition }) => definition);
   }
 
   /** In the order of registration, which keeps requests the same from run to run. */
-  active(): AnyToolDefinition[] {
-    return this.all().filter(({ name }) => this.#active.has(name));
+  active(): SessionTool[] {
+    return this.all().filter((definition) => this.#isActive(definition));
   }
 
   setActive(names: readonly string[]): void {
@@ -91,16 +124,56 @@ export class ToolSet {
     this.#offer();
   }
 
+  loadout(): ToolLoadout {
+    const tools = (keep: (definition: SessionTool) => boolean): AnyAgentTool[] =>
+      [...this.#registered.values()].flatMap(({ definition, tool }) => (keep(definition) ? tool : []));
+    const find = (name: string): SessionTool | undefined => this.#registered.get(name)?.definition;
+    return {
+      registered: tools(() => true),
+      declared: tools((tool) => this.#isActive(tool)),
+      callable: tools((tool) =>
+        exposureOf(tool) === "direct" ? this.#isActive(tool) : ["codemode", "deferred"].includes(exposureOf(tool)),
+      ),
+      getExposure: (name) => exposureOf(find(name) ?? { exposure: "hidden" }),
+      getNamespace: (name) => find(name)?.namespace,
+      getPromptGuidelines: (name) => find(name)?.promptGuidelines ?? [],
+    };
+  }
+
+  #isActive({ name, exposure }: SessionTool): boolean {
+    return this.#active.has(name) && exposure !== "hidden";
+  }
+
+  #wrap(definition: SessionTool, origin: Registered["origin"]): AnyAgentTool {
+    const tool = toAgentTool(definition, this.#getContext);
+    if (origin === "builtin") return tool;
+    const { around } = this.#core;
+    return {
+      ...tool,
+      execute: async (id, params, signal, onUpdate) =>
+        definition.execute(id, params, signal, onUpdate, await around.toolContext(id, signal)),
+    };
+  }
+
   #offer(): void {
-    this.#core.agent.state.tools = [...this.#registered].flatMap(([name, { tool }]) =>
-      this.#active.has(name) ? tool : [],
-    );
+    const loadout = this.loadout();
+    const changes = this.active().flatMap((tool) => tool.prepareLoadout?.(loadout) ?? []);
+    const descriptions = new Map(changes.flatMap((change) => Object.entries(change.descriptions ?? {})));
+    this.hidden = changes.flatMap((change) => change.hiddenDeclarations ?? []);
+    this.#core.agent.state.tools = loadout.declared
+      .filter(({ name }) => !this.hidden.includes(name))
+      .map((tool) => ({ ...tool, description: descriptions.get(tool.name) ?? tool.description }));
   }
 }
 
+function exposureOf({ exposure = "direct" }: Pick<SessionTool, "exposure">): ToolExposure {
+  return exposure;
+}
+
 /** A declaration that providers refuse would fail every request of the session. */
-export function assertDeclarable({ name, parameters }: AnyToolDefinition): void {
+export function assertDeclarable({ name, parameters, execute }: SessionTool): void {
   if (!/^[\w-]{1,64}$/.test(name ?? ""))
     throw new UsageError(`The tool name "${name}" must be 1 to 64 letters, digits, _ or -.`);
   if (!isRecord(parameters)) throw new UsageError(`The tool "${name}" needs "parameters": a JSON Schema of an object.`);
+  if (typeof execute !== "function") throw new UsageError(`The tool "${name}" needs an "execute" function.`);
 }

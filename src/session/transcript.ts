@@ -28,6 +28,10 @@ export class Transcript {
     await this.#core.history.flush();
   }
 
+  entryIdOf(message: AgentMessage): string | undefined {
+    return this.#entryIds.get(message);
+  }
+
   /** Takes a failed attempt out of the model's context. It stays in the history, where its cost still counts. */
   withdraw(message: AgentMessage): void {
     const { history, emit } = this.#core;
@@ -41,11 +45,14 @@ export class Transcript {
   addAside(message: AgentMessage): void {
     if (this.#held) return void this.#held.push(message);
     this.#core.history.catchUp();
-    this.#append(message);
-    this.refresh();
-    if (message.role !== "custom") return;
-    this.#core.emit({ type: "message_start", message });
-    this.#core.emit({ type: "message_end", message });
+    this.#addNow(message);
+  }
+
+  /** Between two turns every call has its result, so custom messages need wait no longer. */
+  endTurn(): void {
+    const held = this.#held ?? [];
+    this.#held = held.filter(({ role }) => role !== "custom");
+    for (const message of held) if (message.role === "custom") this.#addNow(message);
   }
 
   /** Takes in what others have written, and holds asides until `endRun`. */
@@ -60,6 +67,14 @@ export class Transcript {
     this.#held = undefined;
     for (const message of held) this.addAside(message);
     await this.#core.history.flush();
+  }
+
+  #addNow(message: AgentMessage): void {
+    this.#append(message);
+    this.refresh();
+    if (message.role !== "custom") return;
+    this.#core.emit({ type: "message_start", message });
+    this.#core.emit({ type: "message_end", message });
   }
 
   #append(message: AgentMessage): void {

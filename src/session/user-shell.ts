@@ -35,15 +35,22 @@ export class UserShell {
     const controller = new AbortController();
     const run = async (): Promise<BashResult> => {
       const { runShell } = await import("../tools/run-shell.ts");
-      const result = await runShell(command, this.#core.cwd, {
-        ...shellOptionsOf(this.#core),
-        operations: options.operations,
-        signal: controller.signal,
-        onChunk: (delta) => {
-          onChunk?.(delta);
-          this.#core.emit({ type: "bash_execution_update", id: options.id, delta });
-        },
-      });
+      const { around } = this.#core;
+      await around.ready();
+      const taken = options.operations
+        ? undefined
+        : await around.hooks?.input.userBash(command, options.excludeFromContext === true, controller.signal);
+      const result =
+        taken?.result ??
+        (await runShell(command, this.#core.cwd, {
+          ...shellOptionsOf(this.#core),
+          operations: taken?.operations ?? options.operations,
+          signal: controller.signal,
+          onChunk: (delta) => {
+            onChunk?.(delta);
+            this.#core.emit({ type: "bash_execution_update", id: options.id, delta });
+          },
+        }));
       this.record(command, result, options);
       return result;
     };

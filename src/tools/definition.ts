@@ -49,10 +49,3 @@ export function toAgentTool<TParams extends object, TDetails, TContext>(
 export function textResult<TDetails>(text: string, details: TDetails): AgentToolResult<TDetails> {
   return { content: [{ type: "text", text }], details };
 }
-
-/** Gives `execute` the type of the arguments that `parameters` describes, in a TypeBox or a plain JSON Schema. */
-export function defineTool<const TParams extends object, TDetails = unknown>(
-  tool: ToolDefinition<TParams, TDetails>,
-): ToolDefinition<TParams, TDetails> & AnyToolDefinition {
-  return tool;
-}

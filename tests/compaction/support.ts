@@ -40,7 +40,14 @@ export function bench(replies: ScriptedReply[], { contextWindow = 8000, history 
   const settings = SettingsManager.inMemory({ retry: { baseDelayMs: 1 } });
   const events: Loose[] = [];
   const automatic = { retry: true, compaction: true };
-  const core = { agent, history, settings, automatic, emit: (event) => void events.push(event) } as SessionCore;
+  const core = {
+    agent,
+    history,
+    settings,
+    automatic,
+    around: {},
+    emit: (event) => void events.push(event),
+  } as SessionCore;
   const compactor = new Compactor(core);
   const context = () => history.buildSessionContext().messages;
   return {

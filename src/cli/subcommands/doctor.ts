@@ -14,7 +14,7 @@ import { print } from "../../modes/output.ts";
 import { parseArguments } from "../arguments.ts";
 import type { Flags } from "../flags.ts";
 import { chooseModels } from "../model-flags.ts";
-import { settingsFor } from "../start-runtime.ts";
+import { settingsFor } from "../services.ts";
 
 type Row = [label: string, text: string];
 

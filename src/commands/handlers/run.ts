@@ -1,6 +1,6 @@
 import type { RUN_COMMANDS } from "../../protocol/commands/run.ts";
 import type { RpcResult } from "../../protocol/types.ts";
-import type { PromptOptions } from "../../session/prompter.ts";
+import type { PromptOptions } from "../../session/prompt-options.ts";
 import type { Call, Handlers } from "../handler.ts";
 
 type Accepted = RpcResult<"prompt">;
@@ -9,7 +9,7 @@ type Accepted = RpcResult<"prompt">;
 async function runOptions({ accept, session, signal }: Call<Accepted>): Promise<PromptOptions> {
   // The same abort is ending the run before this one, which must settle first.
   if (signal?.aborted) await session.abort();
-  return { signal, preflightResult: (disposition) => accept({ disposition }) };
+  return { signal, source: "rpc", preflightResult: (disposition) => accept({ disposition }) };
 }
 
 export const runHandlers: Handlers<keyof typeof RUN_COMMANDS> = {
@@ -19,8 +19,12 @@ export const runHandlers: Handlers<keyof typeof RUN_COMMANDS> = {
   async continue(options, call) {
     await call.session.continue({ ...options, ...(await runOptions(call)) });
   },
-  steer: async ({ message, images }, { session }) => ({ disposition: await session.steer(message, images) }),
-  follow_up: async ({ message, images }, { session }) => ({ disposition: await session.followUp(message, images) }),
+  steer: async ({ message, images }, { session }) => ({
+    disposition: await session.steer(message, images, { source: "rpc" }),
+  }),
+  follow_up: async ({ message, images }, { session }) => ({
+    disposition: await session.followUp(message, images, { source: "rpc" }),
+  }),
   async abort(_, { runtime, dialogs, inTurn }) {
     dialogs.closeAll();
     await Promise.all([runtime.session.abort(), inTurn(() => runtime.session.abort())]);

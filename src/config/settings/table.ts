@@ -96,6 +96,7 @@ export const SETTINGS = {
   },
 
   defaultTools: toolNames,
+  ask: withDefault(texts, []),
   shellPath: text,
   shellCommandPrefix: text,
   shellPassEnv: withDefault(texts, []),

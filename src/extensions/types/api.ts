@@ -1,20 +1,15 @@
 import type { Answer, ThinkingLevel } from "../../agent/hooks.ts";
 import type { UserMessage } from "../../ai/messages.ts";
 import type { Model } from "../../ai/model.ts";
-import type { StreamFunction } from "../../ai/request.ts";
+import type { NativeProvider } from "../../ai/provider-object.ts";
 import type { Loose } from "../../base/loose.ts";
 import type { SourceInfo } from "../../base/source-info.ts";
 import type { Settings } from "../../config/settings-manager.ts";
 import type { UsageEntry } from "../../history/entries.ts";
 import type { ProviderConfig } from "../../models/provider-config.ts";
-import type { CustomMessageInput, CustomMessageOptions } from "../../session/prompter.ts";
+import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../../session/prompt-options.ts";
 import type { ToolInfo, ToolNamespace } from "../../session/tool-traits.ts";
-import type {
-  ExtensionCommandContext,
-  ExtensionContext,
-  ProjectTrustContext,
-  SendUserMessageOptions,
-} from "./context.ts";
+import type { ExtensionCommandContext, ExtensionContext, ProjectTrustContext } from "./context.ts";
 import type { ExtensionEventOf, ExtensionEventType, ExtensionResultOf } from "./events.ts";
 import type { EntryRenderer, MarkdownTransformer, MarkdownTransformerOptions, MessageRenderer } from "./render.ts";
 import type { ProjectTrustEvent, ProjectTrustEventResult, RegisteredMcpServer } from "./session-events.ts";
@@ -72,18 +67,6 @@ export interface PendingNamespace {
 
 export type UsageRecord = Pick<UsageEntry, "kind" | "provider" | "model" | "usage" | "note">;
 
-/** A provider that is one object with its own models, stream and way of finding a key. */
-export interface ProviderObject extends Pick<ProviderConfig, "name" | "baseUrl" | "headers"> {
-  id: string;
-  auth?: {
-    apiKey?: {
-      resolve(input: Loose): Promise<{ auth: { apiKey?: string; headers?: Record<string, string> } } | undefined>;
-    };
-  };
-  getModels(): readonly Model[];
-  streamSimple: StreamFunction;
-}
-
 /** The part of the API that acts on the session, and so cannot be used while the extension loads. */
 export interface ExtensionActions {
   sendMessage<T = unknown>(message: CustomMessageInput<T>, options?: CustomMessageOptions): void;
@@ -129,7 +112,7 @@ export interface ExtensionAPI extends ExtensionActions {
   registerEntryRenderer<T = unknown>(customType: string, renderer: EntryRenderer<T>): void;
   registerMarkdownTransformer(transformer: MarkdownTransformer, options?: MarkdownTransformerOptions): void;
   registerToolRenderer(resolver: ToolRendererResolver): void;
-  registerProvider(provider: ProviderObject): void;
+  registerProvider(provider: NativeProvider): void;
   registerProvider(name: string, config: ProviderConfig): void;
   unregisterProvider(name: string): void;
   /** Says that tools named `<namespace>__…` will be registered by the time that `ready` settles. */

@@ -3,20 +3,14 @@ import type { AgentToolUpdateCallback, AnyAgentTool } from "../../agent/tool.ts"
 import type { AgentToolCallOutcome } from "../../agent/tool-call.ts";
 import type { UserMessage } from "../../ai/messages.ts";
 import type { Model } from "../../ai/model.ts";
-import type { SessionManager } from "../../history/session-manager.ts";
+import type { ReadonlySessionManager, SessionManager } from "../../history/session-manager.ts";
 import type { ScopedModel } from "../../models/model-name.ts";
 import type { ModelRegistry } from "../../models/model-registry.ts";
 import type { BuildSystemPromptOptions } from "../../resources/system-prompt.ts";
 import type { CompactionResult, ContextUsage } from "../../session/compaction/types.ts";
-import type { Delivery } from "../../session/inbox.ts";
 import type { NavigateTreeOptions } from "../../session/navigation.ts";
-import type { CustomMessageInput, CustomMessageOptions } from "../../session/prompter.ts";
+import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../../session/prompt-options.ts";
 import type { ExtensionMode, ExtensionUIContext } from "./ui.ts";
-
-export type ReadonlySessionManager = Pick<
-  SessionManager,
-  Extract<keyof SessionManager, `get${string}` | `build${string}`>
->;
 
 export interface CompactOptions {
   customInstructions?: string;
@@ -85,12 +79,6 @@ export interface ExtensionCommandContextActions {
 
 export interface ExtensionCommandContext extends ExtensionContext, ExtensionCommandContextActions {
   getSystemPromptOptions(): BuildSystemPromptOptions;
-}
-
-export interface SendUserMessageOptions {
-  deliverAs?: Delivery;
-  /** Treats a leading `/` as the user's would be treated. */
-  expandPromptTemplates?: boolean;
 }
 
 export interface ReplacedSessionContext extends ExtensionCommandContext {

@@ -68,7 +68,11 @@ export interface ExtensionRuntime {
   providers: Set<string>;
   mcpServers: Map<string, RegisteredMcpServer>;
   pendingNamespaces: Map<string, PendingNamespace>;
+  /** The host's, which other sessions may share. */
   eventBus?: EventBus;
+  ownEventBus?: EventBus;
+  /** Whether a session has these extensions. */
+  isTaken?: boolean;
   link?: SessionLink;
   /** Aborts when the session is replaced, reloaded or disposed. */
   lifetime: AbortController;

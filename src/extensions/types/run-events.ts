@@ -3,15 +3,12 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import type { ImageContent, Message, Usage } from "../../ai/messages.ts";
 import type { ContextEditEntry, ProjectedSessionEntry } from "../../history/entries.ts";
 import type { CustomMessage } from "../../history/messages.ts";
-import type { BuildSystemPromptOptions } from "../../resources/system-prompt.ts";
-import type { CustomMessageInput } from "../../session/prompter.ts";
+import type { NormalizedBuildSystemPromptOptions } from "../../session/instructions.ts";
+import type { CustomMessageInput } from "../../session/prompt-options.ts";
 
 type OfLoop<Type> = Extract<AgentEvent, { type: Type }>;
-type Unfilled = "customPrompt" | "forceSystemPrompt";
 
-/** With every collection present, so that a handler can add to it. */
-export type NormalizedBuildSystemPromptOptions = Pick<BuildSystemPromptOptions, Unfilled> &
-  Required<Omit<BuildSystemPromptOptions, Unfilled>>;
+export type { NormalizedBuildSystemPromptOptions };
 
 interface BeforeAgentStart {
   type: "before_agent_start";

@@ -1,12 +1,9 @@
-import type { Loose } from "../../base/loose.ts";
-
-export type AutocompleteItem = Loose;
-export type AutocompleteProvider = Loose;
-export type Component = Loose;
-export type EditorComponent = Loose;
-export type EditorTheme = Loose;
-export type KeybindingsManager = Loose;
-export type OverlayHandle = Loose;
-export type OverlayOptions = Loose;
-export type Theme = Loose;
-export type TUI = Loose;
+export type { Component } from "../../tui/component.ts";
+export type { AutocompleteItem, AutocompleteProvider } from "../../tui/editor/autocomplete.ts";
+export type { EditorTheme } from "../../tui/editor/editor.ts";
+export type { EditorComponent } from "../../tui/editor/editor-component.ts";
+export type { KeybindingsManager } from "../../tui/keys/keybindings.ts";
+export type { OverlayHandle } from "../../tui/screen/layers.ts";
+export type { OverlayOptions } from "../../tui/screen/overlay-layout.ts";
+export type { Theme } from "../../tui/theme/theme.ts";
+export type { TUI } from "../../tui/tui.ts";

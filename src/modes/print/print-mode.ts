@@ -2,9 +2,10 @@ import type { ImageContent } from "../../ai/messages.ts";
 import { onAbort } from "../../base/abort.ts";
 import { ExitCode } from "../../base/errors.ts";
 import { toJson } from "../../base/json.ts";
+import type { ExtensionError } from "../../extensions/types.ts";
 import { createEventEncoder } from "../../protocol/wire-event.ts";
+import type { AgentSession } from "../../runtime/agent-session.ts";
 import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
-import type { AgentSession } from "../../session/agent-session.ts";
 import type { RunResult, RunStatus } from "../../session/run-result.ts";
 import { Output, report } from "../output.ts";
 import { watchSignals } from "../signals.ts";
@@ -45,11 +46,24 @@ export async function runPrintMode(runtime: AgentSessionRuntime, options: PrintM
   attach(runtime.session);
   runtime.onSessionChange(attach);
 
+  onAbort(stopping.signal, () => void runtime.session.abort());
+  let commandFailed = false;
+  const onError = ({ extensionPath, event, error }: ExtensionError): void => {
+    commandFailed ||= event === "command";
+    report({
+      type: event === "command" ? "error" : "warning",
+      message: `The extension ${extensionPath} failed in ${event}: ${error}`,
+    });
+  };
+
   try {
+    await runtime.bindExtensions({ mode: options.mode === "json" ? "json" : "print", onError });
+    await runtime.waitForIdle();
     const prompts = [options.initialMessage ?? [], options.messages ?? []].flat();
     for (const [at, prompt] of prompts.entries()) {
       await runtime.session.prompt(prompt, { images: at === 0 ? options.initialImages : [], signal: stopping.signal });
-      if (result && result.status !== "completed") break;
+      await runtime.waitForIdle();
+      if (commandFailed || (result && result.status !== "completed")) break;
     }
     if (result?.status === "completed" && options.mode === "text") output.writeText(`${result.text}\n`);
     for (const diagnostic of runtime.takeUnreportedDiagnostics()) report(diagnostic);
@@ -59,7 +73,9 @@ export async function runPrintMode(runtime: AgentSessionRuntime, options: PrintM
     await runtime.dispose();
     await output.finish().finally(signals.stop);
   }
-  return signals.exitCode ?? EXIT_CODES[result?.status ?? "completed"];
+  return (
+    signals.exitCode ?? (EXIT_CODES[result?.status ?? "completed"] || (commandFailed ? ExitCode.failed : ExitCode.done))
+  );
 }
 
 function streamEvents(session: AgentSession, output: Output): void {

@@ -14,10 +14,13 @@ import { readRecords } from "./input.ts";
 export async function runRpcMode(runtime: AgentSessionRuntime): Promise<number> {
   const output = new Output();
   const encodeEvent = createEventEncoder();
+  const leaving = new AbortController();
   const dispatcher = new Dispatcher(runtime, {
     send: (event) => output.write(`${encodeEvent(event)}\n`),
     backlog: () => output.backlog(),
     onLateFailure: (thrown) => report({ type: "error", message: messageOf(thrown) }),
+    // A handler may ask before its command has been answered, or its run has settled.
+    onShutdown: () => void runtime.waitForIdle().then(() => leaving.abort()),
   });
   const respond = (response: RpcResponse, answered: () => void): void => {
     const isSilent = response.success && findCommand(response.command)?.isAnswer;
@@ -33,6 +36,7 @@ export async function runRpcMode(runtime: AgentSessionRuntime): Promise<number> 
   try {
     await Promise.race([
       new Promise<void>((resolve) => onAbort(stopping.signal, resolve)),
+      dispatcher.started.then(() => new Promise<void>((resolve) => onAbort(leaving.signal, resolve))),
       readRecords(process.stdin, {
         onRecord: (record, answered) => dispatcher.dispatch(record, (response) => respond(response, answered)),
         onUnreadable: (problem, answered) => respond(failure("parse", `Failed to parse command: ${problem}`), answered),
@@ -45,5 +49,6 @@ export async function runRpcMode(runtime: AgentSessionRuntime): Promise<number> 
     dispatcher.dispose();
     await output.finish().finally(signals.stop);
   }
+  await dispatcher.started;
   return signals.exitCode ?? ExitCode.done;
 }

@@ -1,5 +1,6 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText, type ImageContent } from "../../ai/messages.ts";
+import { PinionError } from "../../base/errors.ts";
 import { convertToLlm } from "../../history/messages.ts";
 import type { SessionCore } from "../core.ts";
 import { type CompactionPlan, planCompaction } from "./plan.ts";
@@ -7,7 +8,7 @@ import { quotePrompts } from "./prompts.ts";
 import { requireModel, sessionAuthor } from "./session-author.ts";
 import { removedBy, summariseCompaction } from "./summaries.ts";
 import { estimateAll, fitToWindow } from "./tokens.ts";
-import type { CompactionRequest, CompactionResult } from "./types.ts";
+import type { CompactionAttempt, CompactionRequest, CompactionResult } from "./types.ts";
 
 const PROMPT_IMAGES = "prompt-images";
 
@@ -17,6 +18,7 @@ export async function runCompaction(
   request: CompactionRequest,
   tokensBefore: number,
   quoted: WeakSet<AgentMessage>,
+  attempt: CompactionAttempt,
 ): Promise<CompactionResult> {
   const { reason, signal, prompts = [] } = request;
   const model = requireModel(core);
@@ -26,15 +28,24 @@ export async function runCompaction(
   const plan = planCompaction(core.history.buildSessionProjection(), situation);
   // A session that another process writes is refused before a summary is paid for.
   core.history.claim();
+  const { cancel, compaction } = (await core.around.hooks?.history.beforeCompact(plan.preparation, request)) ?? {};
+  Object.assign(attempt, { cancelled: cancel === true, fromExtension: compaction !== undefined });
+  if (cancel) throw new PinionError("Compaction cancelled by an extension.");
   const author = sessionAuthor(core, { source: "compaction", reason }, request);
-  const draft = await summariseCompaction(plan.preparation, author, request.customInstructions);
+  const draft = compaction ?? (await summariseCompaction(plan.preparation, author, request.customInstructions));
   signal.throwIfAborted();
 
-  const removed = removedBy(plan.preparation);
+  const removed = compaction ? messagesBefore(core, compaction.firstKeptEntryId) : removedBy(plan.preparation);
   const toQuote = prompts.filter((prompt) => quoted.has(prompt) || removed.includes(prompt));
-  const result = await store(core, draft, plan.edits, toQuote);
+  const result = await store(core, draft, plan.edits, toQuote, attempt.fromExtension);
   for (const prompt of toQuote) quoted.add(prompt);
   return result;
+}
+
+function messagesBefore({ history }: SessionCore, firstKeptEntryId: string): AgentMessage[] {
+  const { entries } = history.buildSessionProjection();
+  const cut = entries.findIndex(({ sourceEntry }) => sourceEntry.id === firstKeptEntryId);
+  return entries.slice(0, cut < 0 ? undefined : cut).flatMap(({ messages }) => messages);
 }
 
 async function store(
@@ -42,6 +53,7 @@ async function store(
   draft: CompactionResult,
   edits: CompactionPlan["edits"],
   toQuote: AgentMessage[],
+  fromExtension: boolean,
 ): Promise<CompactionResult> {
   const { history, agent, emit } = core;
   const announce = (id: string): void => {
@@ -54,7 +66,7 @@ async function store(
   const name = history.getSessionName();
 
   for (const { targetId, content } of edits) announce(history.appendContextEdit(targetId, { content }));
-  const id = history.appendCompaction(summary, firstKeptEntryId || null, tokensBefore, details, false, usage);
+  const id = history.appendCompaction(summary, firstKeptEntryId || null, tokensBefore, details, fromExtension, usage);
   const images = contents.flatMap(imagesIn);
   const restored = restoreImages(core, images);
   if (restored) announce(restored);

@@ -59,6 +59,12 @@ export interface CompactionRequest extends SummaryControls {
   willRetry?: boolean;
 }
 
+/** What extensions made of one compaction. */
+export interface CompactionAttempt {
+  cancelled: boolean;
+  fromExtension: boolean;
+}
+
 export interface ContextUsage {
   /** `null` between a compaction and the next reply. */
   tokens: number | null;

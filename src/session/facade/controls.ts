@@ -2,9 +2,8 @@ import type { ThinkingLevel } from "../../agent/hooks.ts";
 import type { QueueMode } from "../../agent/queue.ts";
 import type { Model } from "../../ai/model.ts";
 import type { ScopedModel } from "../../models/model-name.ts";
-import type { AnyToolDefinition } from "../../tools/definition.ts";
 import type { ModelCycleResult, ModelMutationOptions } from "../model-selection.ts";
-import type { ToolInfo } from "../tool-set.ts";
+import type { SessionTool, ToolInfo } from "../tool-traits.ts";
 import { SessionView } from "./view.ts";
 
 /** The members of `AgentSession` that set how it works. A change holds for this session, and leaves the settings alone. */
@@ -59,7 +58,7 @@ export class SessionControls extends SessionView {
     return this.parts.tools.describe();
   }
 
-  getToolDefinition(name: string): AnyToolDefinition | undefined {
+  getToolDefinition(name: string): SessionTool | undefined {
     return this.parts.tools.all().find((tool) => tool.name === name);
   }
 
@@ -73,7 +72,7 @@ export class SessionControls extends SessionView {
   }
 
   /** Adds tools and turns them on. The `tools` option does not limit these, but `excludeTools` does. */
-  registerTools(definitions: AnyToolDefinition[]): void {
+  registerTools(definitions: SessionTool[]): void {
     this.parts.tools.register(definitions, { insist: true });
   }
 

@@ -8,7 +8,8 @@ import { buildSystemPrompt } from "../../resources/system-prompt.ts";
 import type { ContextUsage } from "../compaction/types.ts";
 import type { AgentSessionEventListener } from "../events.ts";
 import { exportJsonl } from "../export/jsonl.ts";
-import { type AgentSessionConfig, SessionParts } from "../parts.ts";
+import type { Surroundings } from "../hooks.ts";
+import { type SessionConfig, SessionParts } from "../parts.ts";
 import { lastAssistantText, type SessionStats, sessionStats, userMessagesForForking } from "../stats.ts";
 
 /** The members of `AgentSession` that only look at it. */
@@ -19,12 +20,12 @@ export class SessionView {
   readonly modelRuntime: ModelRuntime;
   protected readonly parts: SessionParts;
 
-  constructor(config: AgentSessionConfig) {
+  constructor(config: SessionConfig, around: Surroundings) {
     this.agent = config.agent;
     this.sessionManager = config.sessionManager;
     this.settingsManager = config.settingsManager;
     this.modelRuntime = config.modelRuntime;
-    this.parts = new SessionParts(config);
+    this.parts = new SessionParts(config, around);
   }
 
   /** The session does not wait for a listener. One that throws is reported, and costs only itself. */
@@ -43,7 +44,7 @@ export class SessionView {
 
   /** With any change that the model has not been told of yet. */
   get systemPrompt(): string {
-    return buildSystemPrompt(this.parts.instructions.options());
+    return buildSystemPrompt(this.parts.instructions.current());
   }
 
   get sessionId(): string {

@@ -1,26 +1,28 @@
-import type { AgentToolParams } from "../agent/tool.ts";
-import { contentText, type ImageContent, type UserMessage } from "../ai/messages.ts";
-import type { BashResult } from "../tools/run-shell.ts";
-import type { CompactionResult } from "./compaction/types.ts";
-import { SessionControls } from "./facade/controls.ts";
-import type { Delivery, QueuedTexts } from "./inbox.ts";
-import type { NavigateTreeOptions, NavigateTreeResult } from "./navigation.ts";
+import type { AgentToolParams } from "../../agent/tool.ts";
+import type { ImageContent, UserMessage } from "../../ai/messages.ts";
+import type { BashResult } from "../../tools/run-shell.ts";
+import type { CompactionResult } from "../compaction/types.ts";
+import type { QueuedTexts } from "../inbox.ts";
+import type { NavigateTreeOptions, NavigateTreeResult } from "../navigation.ts";
 import type {
   CustomMessageInput,
   CustomMessageOptions,
+  InputOptions,
   PromptOptions,
   QueuedInputDisposition,
   RunOptions,
-} from "./prompter.ts";
-import { type RunHandle, watchRun } from "./run-handle.ts";
-import type { ExecuteBashOptions } from "./user-shell.ts";
+  SendUserMessageOptions,
+} from "../prompt-options.ts";
+import { type RunHandle, watchRun } from "../run-handle.ts";
+import type { ExecuteBashOptions } from "../user-shell.ts";
+import { SessionControls } from "./controls.ts";
 
 /** Run options whose result's `output` takes its type from the schema. */
 type Typed<Schema> = Omit<RunOptions, "outputSchema"> & { outputSchema?: Schema };
 type OutputOf<Schema> = boolean extends Schema ? unknown : AgentToolParams<Schema>;
 
-/** One conversation. A facade: each job is one of the parts in this folder. */
-export class AgentSession extends SessionControls {
+/** The members of `AgentSession` that make it do something. */
+export class SessionActions extends SessionControls {
   #disposal: Promise<void> | undefined;
 
   /** Runs a prompt to its end. It rejects only when no run could start; how a run ended is in its result. */
@@ -44,18 +46,17 @@ export class AgentSession extends SessionControls {
   }
 
   /** Queues a message for the next turn, after the running tools. */
-  async steer(text: string, images?: ImageContent[]): Promise<QueuedInputDisposition> {
-    return this.parts.prompter.queue("steer", text, images);
+  async steer(text: string, images?: ImageContent[], options: InputOptions = {}): Promise<QueuedInputDisposition> {
+    return this.parts.prompter.queue("steer", text, { ...options, images });
   }
 
   /** Queues a message for when the run would otherwise end. */
-  async followUp(text: string, images?: ImageContent[]): Promise<QueuedInputDisposition> {
-    return this.parts.prompter.queue("followUp", text, images);
+  async followUp(text: string, images?: ImageContent[], options: InputOptions = {}): Promise<QueuedInputDisposition> {
+    return this.parts.prompter.queue("followUp", text, { ...options, images });
   }
 
-  sendUserMessage(content: UserMessage["content"], options: { deliverAs?: Delivery } = {}): Promise<void> {
-    const images = typeof content === "string" ? [] : content.filter((block) => block.type === "image");
-    return this.prompt(contentText(content), { images, streamingBehavior: options.deliverAs });
+  sendUserMessage(content: UserMessage["content"], options: SendUserMessageOptions = {}): Promise<void> {
+    return this.parts.prompter.sendUser(content, options);
   }
 
   sendCustomMessage<T = unknown>(message: CustomMessageInput<T>, options: CustomMessageOptions = {}): Promise<void> {
@@ -66,24 +67,24 @@ export class AgentSession extends SessionControls {
     return this.parts.inbox.clear();
   }
 
-  /** Stops the run or the summary in progress, and waits for it. Queued messages stay queued. */
+  /** Stops the run, summary or dialog in progress, and waits for it. Queued messages stay queued. */
   abort(): Promise<void> {
-    this.parts.runner.abort();
-    this.parts.work.abort();
-    return this.waitForIdle();
+    this.parts.prompter.abort();
+    this.parts.core.around.interrupt();
+    return this.parts.halt();
   }
 
   abortRetry(): void {
     this.parts.recovery.retry.cancel();
   }
 
-  async waitForIdle(): Promise<void> {
-    while (!this.isIdle) await Promise.all([this.parts.runner.waitForIdle(), this.parts.work.waitForIdle()]);
+  waitForIdle(): Promise<void> {
+    return this.parts.waitForIdle();
   }
 
   /** Replaces older messages with a summary. A run in progress is aborted first. */
   async compact(customInstructions?: string): Promise<CompactionResult> {
-    if (this.isStreaming) await this.abort();
+    if (this.isStreaming) await this.parts.halt();
     this.parts.prompter.assertIdle();
     this.sessionManager.catchUp();
     return this.parts.work.compact({ reason: "manual", customInstructions });
@@ -133,10 +134,12 @@ export class AgentSession extends SessionControls {
 
   /** As `dispose`, and resolves when all is freed. */
   [Symbol.asyncDispose](): Promise<void> {
-    const { prompter, shell, listeners, config } = this.parts;
+    const { prompter, shell, listeners, config, core } = this.parts;
     const release = async (): Promise<void> => {
       prompter.close();
-      if (!this.isIdle || shell.isRunning) await Promise.all([this.abort(), shell.abort()]);
+      if (!this.isIdle || shell.isRunning) await Promise.all([this.parts.halt(), shell.abort()]);
+      const closing = core.around.close();
+      if (closing) await closing;
       listeners.clear();
       this.sessionManager.close();
       await config.onDispose?.();

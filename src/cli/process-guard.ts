@@ -1,0 +1,20 @@
+import { messageOf, PinionError } from "../base/errors.ts";
+import { divertStdout, report } from "../modes/output.ts";
+
+/** Extensions share this process. What they print must not reach stdout, and what they drop must not end a run. */
+export function guardProcess(): void {
+  divertStdout();
+  const reportStray = (thrown: unknown): void => {
+    const place = /^\s+at .*?((?:file:\/)?\/[^:)]+?)(?:\.compiled)?:\d+/m.exec(
+      (thrown as Error | undefined)?.stack ?? "",
+    )?.[1];
+    report({ type: "warning", message: `Uncaught error${place ? ` in ${place}` : ""}: ${messageOf(thrown)}` });
+  };
+  process.on("unhandledRejection", reportStray).on("uncaughtException", reportStray);
+}
+
+/** Rejects when nothing is left that could ever wake the process. Node would otherwise exit without a word. */
+export function whenStalled(): Promise<never> {
+  const message = "An extension is waiting for something that can never happen. Mend it, or pass --no-extensions.";
+  return new Promise((_, reject) => process.once("beforeExit", () => reject(new PinionError(message))));
+}

@@ -1,0 +1,68 @@
+import { getAgentDir } from "../config/paths.ts";
+import { SettingsManager } from "../config/settings-manager.ts";
+import { canonicalPath } from "../config/trust-lookup.ts";
+import type { ModelRuntime } from "../models/model-runtime.ts";
+import { type AgentSessionServices, createAgentSessionServices } from "../runtime/services.ts";
+import type { Flag, Flags } from "./flags.ts";
+import { readIfPipe } from "./prompt-input.ts";
+import { resourceOptionsOf } from "./resource-flags.ts";
+
+/** Makes each session's services as the flags say. */
+export interface ServiceSource {
+  /** Those of the current folder, ahead of the session that will take them. */
+  preview(): Promise<AgentSessionServices>;
+  take(cwd: string): Promise<AgentSessionServices>;
+}
+
+export async function serviceSource(flags: Flags, modelRuntime: ModelRuntime): Promise<ServiceSource> {
+  const agentDir = getAgentDir();
+  const resourceLoaderOptions = {
+    ...resourceOptionsOf(flags),
+    noContextFiles: flags["no-context-files"],
+    systemPrompt: flags["system-prompt"] && (await readIfPipe(flags["system-prompt"])),
+    appendSystemPrompt:
+      flags["append-system-prompt"] && (await Promise.all(flags["append-system-prompt"].map(readIfPipe))),
+  };
+  const decisions = new Map<string, boolean>();
+  const create = (cwd: string): Promise<AgentSessionServices> =>
+    createAgentSessionServices({
+      cwd,
+      agentDir,
+      modelRuntime,
+      settingsManager: settingsFor(flags, cwd, agentDir),
+      resourceLoaderOptions,
+      projectTrustDecisions: trustByFlags(flags, cwd) === undefined ? decisions : undefined,
+    });
+  let early: AgentSessionServices | undefined;
+  return {
+    async preview() {
+      early ??= await create(process.cwd());
+      return early;
+    },
+    async take(cwd) {
+      const ready = early?.cwd === cwd && early;
+      early = undefined;
+      return ready || create(cwd);
+    },
+  };
+}
+
+export function extensionFlagsOf({ resourceLoader }: AgentSessionServices): Record<string, Flag> {
+  const all = resourceLoader.getExtensions().extensions.flatMap(({ flags }) => [...flags.values()]);
+  return Object.fromEntries(
+    all.map(({ name, type, description, extensionPath }) => [
+      name,
+      { doc: description ?? `From ${extensionPath}`, value: type === "string" ? "value" : undefined },
+    ]),
+  );
+}
+
+export function settingsFor(flags: Flags, cwd: string, agentDir: string): SettingsManager {
+  return SettingsManager.create(cwd, agentDir, { projectTrusted: trustByFlags(flags, cwd) });
+}
+
+/** `--approve` is about the folder that the user is in, not any that a session file may name. */
+function trustByFlags(flags: Flags, cwd: string): boolean | undefined {
+  if (flags["no-approve"]) return false;
+  return flags.approve && process.cwd() === canonicalPath(cwd) ? true : undefined;
+}

@@ -1,0 +1,102 @@
+import { messageOf, UsageError } from "../base/errors.ts";
+import { ModelRegistry } from "../models/model-registry.ts";
+import { inBackground } from "./actions.ts";
+import { assertLive, checkContent, checkCustomMessage } from "./checks.ts";
+import type { Scope } from "./scope.ts";
+import { createSessionUI, hasUI } from "./session-ui.ts";
+import type { ExtensionCommandContext, ExtensionContext, ReplacedSessionContext } from "./types.ts";
+
+/** The members of both, read afresh at each use, and refused once the session has gone. */
+export function extend<Base extends object, More extends object>(
+  { runtime }: Scope,
+  base: Base,
+  more: More,
+): Base & More {
+  const members = Object.defineProperties(
+    {},
+    { ...Object.getOwnPropertyDescriptors(base), ...Object.getOwnPropertyDescriptors(more) },
+  );
+  return new Proxy(members as Base & More, {
+    get(target, key) {
+      if (Object.hasOwn(target, key)) assertLive(runtime);
+      return Reflect.get(target, key);
+    },
+  });
+}
+
+export function createContext(scope: Scope): ExtensionContext {
+  const { session, parts, bindings } = scope;
+  const { runner } = parts;
+  const members: ExtensionContext = {
+    ui: createSessionUI(scope),
+    cwd: parts.core.cwd,
+    sessionManager: session.sessionManager,
+    modelRegistry: new ModelRegistry(session.modelRuntime),
+    get mode() {
+      return bindings.mode ?? "print";
+    },
+    get hasUI() {
+      return hasUI(scope);
+    },
+    get model() {
+      return session.model;
+    },
+    get scopedModels() {
+      return session.scopedModels;
+    },
+    get thinkingLevel() {
+      return session.thinkingLevel;
+    },
+    get signal() {
+      return runner.isSettling ? undefined : runner.signal;
+    },
+    isIdle: () => session.isIdle || runner.isSettling,
+    isProjectTrusted: () => session.settingsManager.isProjectTrusted(),
+    abort: () => void (bindings.abortHandler ? bindings.abortHandler() : parts.halt()),
+    hasPendingMessages: () => session.agent.hasQueuedMessages(),
+    shutdown: () => bindings.shutdownHandler?.(),
+    getContextUsage: () => session.getContextUsage(),
+    getSystemPrompt: () => session.systemPrompt,
+    compact({ customInstructions, onComplete, onError } = {}) {
+      inBackground(scope, "<session>", "compact", async () => {
+        if (runner.isSettling) await runner.settled;
+        const fail =
+          onError &&
+          ((thrown: unknown): void => onError(thrown instanceof Error ? thrown : new Error(messageOf(thrown))));
+        await session.compact(customInstructions).then(onComplete, fail);
+      });
+    },
+  };
+  return extend(scope, members, {});
+}
+
+export function createCommandContext(scope: Scope, context: ExtensionContext): ExtensionCommandContext {
+  const { session, parts, bindings } = scope;
+  const noRuntime = async (): Promise<never> => {
+    throw new UsageError("This host cannot replace its session. It needs an AgentSessionRuntime for that.");
+  };
+  return extend(scope, context, {
+    getSystemPromptOptions: () => parts.instructions.editableOptions(),
+    waitForIdle: () => session.waitForIdle(),
+    navigateTree: session.navigateTree.bind(session),
+    reload: () => session.reload(),
+    newSession: noRuntime,
+    fork: noRuntime,
+    switchSession: noRuntime,
+    ...bindings.commandContextActions,
+  });
+}
+
+export function createReplacedContext(scope: Scope, context: ExtensionContext): ReplacedSessionContext {
+  const senders: Pick<ReplacedSessionContext, "sendMessage" | "sendUserMessage"> = {
+    async sendMessage(message, options) {
+      checkCustomMessage(message);
+      await scope.session.sendCustomMessage(message, options);
+    },
+    async sendUserMessage(content, options) {
+      checkContent(content);
+      await scope.session.sendUserMessage(content, options);
+    },
+  };
+  return extend(scope, createCommandContext(scope, context), senders);
+}

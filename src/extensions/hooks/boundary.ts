@@ -1,0 +1,88 @@
+import { convertToLlm } from "../../history/messages.ts";
+import { SessionManager } from "../../history/session-manager.ts";
+import { estimateAll } from "../../session/compaction/tokens.ts";
+import { checkCustomMessage, checkUsage, ensure, storable } from "../checks.ts";
+import type { Scope } from "../scope.ts";
+import type { AgentBeforeSettleEvent, BoundaryContextPreview, SessionBoundaryDraft, TurnEndEvent } from "../types.ts";
+
+type Proposed = "entries" | "continue" | "context";
+type Boundary = Omit<TurnEndEvent, Proposed> | Omit<AgentBeforeSettleEvent, Proposed>;
+
+/** Lets handlers add entries between two requests, and stores them. Resolves to whether they want one more reply. */
+export async function crossBoundary(scope: Scope, boundary: Boundary): Promise<boolean> {
+  const { dispatch, session, parts } = scope;
+  const history = session.sessionManager;
+  let entries: SessionBoundaryDraft[] = [];
+  let goOn = false;
+  let event: TurnEndEvent | AgentBeforeSettleEvent;
+
+  const describe = (): typeof event => {
+    let preview: BoundaryContextPreview | undefined;
+    event = {
+      ...boundary,
+      entries: [...entries],
+      continue: goOn,
+      get context() {
+        preview ??= previewWith(scope, entries);
+        return preview;
+      },
+    };
+    return event;
+  };
+  await dispatch.ask(boundary.type, describe, {
+    take(answer) {
+      const drafts = storable(answer?.entries ?? event.entries);
+      ensure(Array.isArray(drafts), '"entries" must be a list.');
+      const wanted = Boolean(answer?.continue ?? goOn);
+      const canContinue = (drafts.length > 0 || wanted) && previewWith(scope, drafts).canContinue;
+      entries = drafts;
+      goOn = wanted && canContinue;
+      ensure(goOn === wanted, "There is nothing to continue: no message awaits a reply. Add a custom_message entry.");
+    },
+  });
+  if (entries.length === 0) return goOn;
+
+  const added = entries.flatMap((draft) => history.getEntry(append(history, draft)) ?? []);
+  await history.flush();
+  parts.transcript.refresh();
+  for (const entry of added) parts.core.emit({ type: "entry_appended", entry });
+  return goOn;
+}
+
+/** Tries the drafts on a copy, so that one which cannot be stored is found before any is. */
+function previewWith({ session }: Scope, drafts: SessionBoundaryDraft[]): BoundaryContextPreview {
+  const real = session.sessionManager;
+  const history =
+    drafts.length === 0
+      ? real
+      : SessionManager.inMemory(real.getCwd(), undefined, [real.getHeader(), ...real.getBranch()]);
+  for (const draft of drafts) append(history, draft);
+  const { entries: contextEntries, messages: contextMessages } = history.buildSessionProjection();
+  const llmMessages = convertToLlm(contextMessages);
+  const pendingMessages = session.agent.peekQueuedMessages();
+  const last = llmMessages.findLast(({ role }) => role !== "system");
+  const canContinue = pendingMessages.length > 0 || (last !== undefined && last.role !== "assistant");
+  return { contextEntries, contextMessages, llmMessages, pendingMessages, canContinue };
+}
+
+function append(history: SessionManager, draft: SessionBoundaryDraft): string {
+  if (draft?.type === "custom") {
+    ensure(typeof draft.customType === "string", 'A custom entry needs a "customType".');
+    return history.appendCustomEntry(draft.customType, draft.data);
+  }
+  if (draft?.type === "custom_message") {
+    checkCustomMessage(draft);
+    return history.appendCustomMessageEntry(draft.customType, draft.content, Boolean(draft.display), draft.details);
+  }
+  if (draft?.type === "context_edit") return history.appendContextEdit(draft.targetId, draft.replacement);
+  ensure(draft?.type === "compaction", "An entry's type must be custom, custom_message, context_edit or compaction.");
+  const { summary, firstKeptEntryId, details, usage } = draft;
+  ensure(typeof summary === "string", 'A compaction needs a "summary".');
+  ensure(
+    firstKeptEntryId === null || history.getEntry(firstKeptEntryId),
+    `The entry "${firstKeptEntryId}" is not on this branch.`,
+  );
+  checkUsage(usage);
+  const tokensBefore = estimateAll(history.buildSessionContext().messages);
+  return history.appendCompaction(summary, firstKeptEntryId, tokensBefore, details, true, usage);
+}

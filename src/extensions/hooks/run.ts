@@ -1,0 +1,134 @@
+import type { AgentEvent } from "../../agent/events.ts";
+import type { AgentTurnContext, BeforeToolCallContext, BeforeToolCallResult } from "../../agent/hooks.ts";
+import type { AgentMessage } from "../../agent/messages.ts";
+import type { ToolResultMessage } from "../../ai/messages.ts";
+import type { RunHooks } from "../../session/hooks.ts";
+import type { RunResult } from "../../session/run-result.ts";
+import { checkMessage, checkUsage, ensure, storable } from "../checks.ts";
+import type { NestedCalls } from "../nested-calls.ts";
+import type { Scope } from "../scope.ts";
+import type { AgentActivityOutcome, ToolCallEvent } from "../types.ts";
+import { beforeRun } from "./before-run.ts";
+import { crossBoundary } from "./boundary.ts";
+
+/** A failure aborts the run's signal too, and a handler should still have time to tell somebody of it. */
+const AFTER_FAILURE_MS = 3000;
+const OUTCOMES: Record<string, AgentActivityOutcome> = { error: "error", aborted: "aborted" };
+
+/** The course of a run. */
+export class RunEvents implements RunHooks {
+  readonly #scope: Scope;
+  readonly #nested: NestedCalls;
+  /** Results that `message_end` handlers must see before they are stored, by the id of their call. */
+  readonly #unstored = new Map<string, { message: ToolResultMessage; store(): Promise<void> }>();
+  readonly #announced = new WeakSet<AgentMessage>();
+  #turnIndex = 0;
+
+  constructor(scope: Scope, nested: NestedCalls) {
+    this.#scope = scope;
+    this.#nested = nested;
+  }
+
+  beforeRun(trigger: AgentMessage): Promise<AgentMessage[]> {
+    return beforeRun(this.#scope, trigger);
+  }
+
+  observe(event: AgentEvent): Promise<void> | undefined {
+    const { dispatch } = this.#scope;
+    if (event.type === "agent_start") this.#turnIndex = 0;
+    if (event.type === "turn_start")
+      return dispatch.notify({ ...event, turnIndex: this.#turnIndex, timestamp: Date.now() });
+    if (event.type === "turn_end" || ("message" in event && this.#announced.has(event.message))) return undefined;
+    if (event.type === "message_end") return dispatch.has(event.type) ? this.#endMessage(event.message) : undefined;
+    if (event.type === "tool_execution_end") return this.#endCall(event);
+    return dispatch.notify(event);
+  }
+
+  async beforeToolCall(
+    { toolCall, args }: BeforeToolCallContext,
+    signal?: AbortSignal,
+  ): Promise<BeforeToolCallResult | undefined> {
+    const about = { toolCallId: toolCall.id, toolName: toolCall.name, ...this.#nested.originOf(toolCall.id) };
+    const event = { type: "tool_call", ...about, input: args } as ToolCallEvent;
+    let verdict: BeforeToolCallResult | undefined;
+    const isWhole = await this.#scope.dispatch.ask("tool_call", () => event, {
+      signal,
+      strict: true,
+      take(answer) {
+        const { block, reason, terminate } = answer ?? {};
+        if (block) verdict = { block: true, reason: reason && String(reason), terminate: terminate === true };
+        return verdict !== undefined;
+      },
+    });
+    return isWhole ? verdict : { block: true, reason: "The call was aborted before it was allowed." };
+  }
+
+  async finishToolResult(message: ToolResultMessage, store: () => Promise<void>): Promise<void> {
+    this.#nested.account(message);
+    if (this.#scope.dispatch.has("message_end")) this.#unstored.set(message.toolCallId, { message, store });
+    else await store();
+  }
+
+  async endTurn({ message, toolResults }: AgentTurnContext): Promise<boolean> {
+    const turnIndex = this.#turnIndex++;
+    if (!this.#scope.dispatch.has("turn_end")) return false;
+    const idOf = (stored: AgentMessage): string => this.#scope.parts.transcript.entryIdOf(stored) ?? "";
+    const ids = { messageEntryId: idOf(message), toolResultEntryIds: toolResults.map(idOf) };
+    const outcome = OUTCOMES[message.stopReason] ?? "completed";
+    return crossBoundary(this.#scope, { type: "turn_end", turnIndex, message, toolResults, ...ids, outcome });
+  }
+
+  beforeSettle(outcome: AgentActivityOutcome): Promise<boolean> {
+    return crossBoundary(this.#scope, { type: "agent_before_settle", outcome });
+  }
+
+  async settled({ status }: RunResult): Promise<void> {
+    const event = { type: "agent_settled", aborted: status === "aborted" } as const;
+    const graceMs = status === "failed" || status === "limit" ? AFTER_FAILURE_MS : undefined;
+    await this.#scope.dispatch.ask(event.type, () => event, { graceMs });
+  }
+
+  /** The loop announces results when their whole batch is done. Storing cannot wait that long, so nor can handlers. */
+  async #endCall(event: Extract<AgentEvent, { type: "tool_execution_end" }>): Promise<void> {
+    const { dispatch } = this.#scope;
+    const unstored = this.#unstored.get(event.toolCallId);
+    this.#unstored.delete(event.toolCallId);
+    await dispatch.notify(event);
+    if (!unstored) return;
+    const { message, store } = unstored;
+    this.#announced.add(message);
+    await dispatch.notify({ type: "message_start", message });
+    await this.#endMessage(message);
+    await store();
+  }
+
+  /** Changes the message in place, since the loop and the agent's state both hold it. */
+  async #endMessage(message: AgentMessage): Promise<void> {
+    let copy: AgentMessage;
+    const describe = (): { type: "message_end"; message: AgentMessage } => {
+      copy = { ...storable(message) };
+      return { type: "message_end", message: copy };
+    };
+    await this.#scope.dispatch.ask("message_end", describe, {
+      take(answer) {
+        const replacement = storable(answer?.message ?? copy);
+        checkReplacement(message, replacement);
+        for (const field of Object.keys(message)) if (!(field in replacement)) Reflect.deleteProperty(message, field);
+        Object.assign(message, replacement);
+      },
+    });
+  }
+}
+
+function checkReplacement(message: AgentMessage, replacement: AgentMessage): void {
+  checkMessage(replacement);
+  ensure(replacement.role === message.role, `The replacement must keep the role "${message.role}".`);
+  if (replacement.role === "assistant") {
+    checkUsage(replacement.usage ?? null);
+    ensure(typeof replacement.stopReason === "string", 'A reply needs a "stopReason".');
+  }
+  if (replacement.role === "toolResult" && message.role === "toolResult") {
+    checkUsage(replacement.usage);
+    ensure(replacement.toolCallId === message.toolCallId, 'The replacement must keep the "toolCallId".');
+  }
+}

@@ -1,0 +1,186 @@
+import type { SessionHooks } from "../session/hooks.ts";
+import { inBackground } from "./actions.ts";
+import { ExtensionCatalog } from "./catalog.ts";
+import { ensure } from "./checks.ts";
+import { createCommandContext, createContext, createReplacedContext, extend } from "./context.ts";
+import { Dispatch } from "./dispatch.ts";
+import { historyHooks } from "./hooks/history.ts";
+import { inputHooks } from "./hooks/input.ts";
+import { RunEvents } from "./hooks/run.ts";
+import { NestedCalls } from "./nested-calls.ts";
+import type { ExtensionSetting, Scope } from "./scope.ts";
+import type {
+  ExtensionCommandContext,
+  ExtensionContext,
+  ExtensionError,
+  ExtensionEvent,
+  ExtensionToolContext,
+  ExtensionUIContext,
+  LoadExtensionsResult,
+  ReplacedSessionContext,
+  ResourcesDiscoverResult,
+  SessionBeforeForkEvent,
+  SessionBeforeSwitchEvent,
+  SessionShutdownEvent,
+  SessionStartEvent,
+} from "./types.ts";
+import { reportUnconnectedServers, wire } from "./wiring.ts";
+
+/** For all shutdown handlers together. It is within the time that a signal leaves a process. */
+const SHUTDOWN_LIMIT_MS = 3000;
+const RESOURCE_KINDS = ["skillPaths", "promptPaths", "themePaths"] as const;
+
+/** One session's extensions, from their start to their shutdown. */
+export class ExtensionRunner extends ExtensionCatalog {
+  readonly hooks: SessionHooks;
+  readonly #scope: Scope;
+  readonly #context: ExtensionContext;
+  readonly #nested: NestedCalls;
+  readonly #unwire: () => void;
+  #isStarted = false;
+
+  constructor({ extensions, runtime }: LoadExtensionsResult, setting: ExtensionSetting) {
+    super(extensions);
+    const dispatch = new Dispatch(extensions, {
+      context: () => this.#context,
+      runSignal: () => setting.parts.runner.signal,
+      onError: (error) => this.emitError(error),
+    });
+    const scope: Scope = { ...setting, runtime, dispatch, background: new Set() };
+    this.#scope = scope;
+    this.#context = createContext(scope);
+    this.#nested = new NestedCalls(scope);
+    this.hooks = {
+      input: inputHooks(scope, this),
+      run: new RunEvents(scope, this.#nested),
+      history: historyHooks(scope),
+    };
+    this.#unwire = extensions.length > 0 ? wire(scope, this, this.#nested, () => this.#isStarted) : () => {};
+  }
+
+  /** What extensions have set going, such as a prompt, and that has not yet ended. */
+  get background(): ReadonlySet<Promise<unknown>> {
+    return this.#scope.background;
+  }
+
+  getUIContext(): ExtensionUIContext {
+    return this.#context.ui;
+  }
+
+  hasUI(): boolean {
+    return this.#context.hasUI;
+  }
+
+  getFlagValues(): Map<string, boolean | string> {
+    return new Map(this.#scope.runtime.flagValues);
+  }
+
+  setFlagValue(name: string, value: boolean | string): void {
+    this.#scope.runtime.flagValues.set(name, value);
+  }
+
+  createContext(): ExtensionContext {
+    return this.#context;
+  }
+
+  createCommandContext(): ExtensionCommandContext {
+    return createCommandContext(this.#scope, this.#context);
+  }
+
+  createReplacedContext(): ReplacedSessionContext {
+    return createReplacedContext(this.#scope, this.#context);
+  }
+
+  createToolContext(toolCallId: string, signal: AbortSignal | undefined): ExtensionToolContext {
+    const { tools } = this.#scope.parts;
+    const caller = { id: toolCallId, signal, made: 0 };
+    const members: Omit<ExtensionToolContext, keyof ExtensionContext> = {
+      get tools() {
+        return tools.loadout().callable;
+      },
+      executeTool: (name, args, options) => this.#nested.execute(caller, name, args, options),
+    };
+    return extend(this.#scope, this.#context, members);
+  }
+
+  /** Runs a shortcut's handler, if the key has one. */
+  runShortcut(key: string): void {
+    const shortcut = this.getShortcuts().get(key.toLowerCase());
+    if (shortcut)
+      inBackground(this.#scope, shortcut.extensionPath, "shortcut", async () => shortcut.handler(this.#context));
+  }
+
+  /** Tells the handlers of an event, and ignores what they return. */
+  async emit(event: ExtensionEvent): Promise<void> {
+    await this.#scope.dispatch.notify(event);
+  }
+
+  emitError(error: ExtensionError): void {
+    const { onError } = this.#scope.bindings;
+    try {
+      if (onError) return void onError(error);
+    } catch {
+      // The warning below is then the only word of it.
+    }
+    process.emitWarning(`${error.extensionPath} failed in ${error.event}: ${error.error}`, "PinionWarning");
+  }
+
+  interrupt(): void {
+    this.#scope.dispatch.interrupt();
+  }
+
+  /** Resolves to the paths of the resources that the extensions bring. */
+  async start(event: SessionStartEvent): Promise<Required<ResourcesDiscoverResult>> {
+    const { dispatch, parts } = this.#scope;
+    this.#isStarted = true;
+    await dispatch.notify(event);
+    reportUnconnectedServers(this.#scope);
+    const found: Required<ResourcesDiscoverResult> = { skillPaths: [], promptPaths: [], themePaths: [] };
+    const reason = event.reason === "reload" ? "reload" : "startup";
+    await dispatch.ask("resources_discover", () => ({ type: "resources_discover", cwd: parts.core.cwd, reason }), {
+      take(answer) {
+        for (const kind of RESOURCE_KINDS) {
+          const paths = answer?.[kind] ?? [];
+          ensure(
+            Array.isArray(paths) && paths.every((path) => typeof path === "string"),
+            `"${kind}" must be a list of paths.`,
+          );
+          found[kind].push(...paths);
+        }
+      },
+    });
+    return found;
+  }
+
+  /** Whether the session may be left. */
+  async permits(event: SessionBeforeSwitchEvent | SessionBeforeForkEvent): Promise<boolean> {
+    let isCancelled = false;
+    const isWhole = await this.#scope.dispatch.ask(event.type, () => event, {
+      take(answer) {
+        isCancelled = Boolean(answer?.cancel);
+        return isCancelled;
+      },
+    });
+    return isWhole && !isCancelled;
+  }
+
+  /** Lets the extensions clean up, and then makes their `pi` and `ctx` stale. Returns no promise when none listens. */
+  stop(event: SessionShutdownEvent): Promise<void> | undefined {
+    const { dispatch, runtime } = this.#scope;
+    const end = (): void => {
+      this.#unwire();
+      runtime.lifetime.abort();
+    };
+    if (!this.#isStarted || !dispatch.has(event.type)) return void end();
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), SHUTDOWN_LIMIT_MS);
+    return dispatch
+      .ask(event.type, () => event, { signal: deadline.signal })
+      .then((isWhole) => {
+        clearTimeout(timer);
+        if (!isWhole)
+          dispatch.report("<session>", event.type, `A handler did not finish in ${SHUTDOWN_LIMIT_MS / 1000} s.`);
+        end();
+      });
+  }
+}

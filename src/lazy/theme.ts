@@ -1,0 +1,1 @@
+export { getAvailableThemesWithPaths, getThemeByName, theme } from "../tui/theme/current.ts";
