@@ -1,0 +1,154 @@
+import { expect, test } from "vitest";
+import { calling, scriptedSession } from "../support/sdk.ts";
+import { extended, loaderOf, text, tool } from "./support.ts";
+
+test("a run's events come in the documented order", async () => {
+  const order = `session_start resources_discover input before_agent_start agent_start
+    turn_start context context_with_system tool_execution_start tool_call tool_result tool_execution_end message_end turn_end
+    turn_start context context_with_system turn_end agent_end agent_before_settle agent_settled session_shutdown`.split(
+    /\s+/,
+  );
+  const seen: string[] = [];
+  const resourceLoader = await loaderOf((pi) => {
+    pi.registerTool(tool("t"));
+    for (const name of new Set(order))
+      pi.on(name, (event) => void ((name !== "message_end" || event.message.role === "toolResult") && seen.push(name)));
+  });
+  const { session } = await scriptedSession([calling("t"), "done"], { resourceLoader });
+  await session.prompt("go");
+  await session[Symbol.asyncDispose]();
+  expect(seen).toEqual(order);
+});
+
+test("input is transformed in turn, or handled with no run", async () => {
+  const { session, sent, requests } = await extended(["ok"], (pi) => {
+    pi.on("input", (e) => (e.text === "ping" ? { action: "handled" } : { action: "transform", text: `${e.text} one` }));
+    pi.on("input", (e) => ({ action: "transform", text: `${e.text} two` }));
+  });
+  expect(await session.run("ping")).toMatchObject({ status: "completed", turns: 0 });
+  await session.prompt("go");
+  expect([requests.length, sent()]).toEqual([1, expect.stringContaining("go one two")]);
+});
+
+test("a forced prompt lasts one run, keeps the tools, and is not stored", async () => {
+  const { session, requests, stored } = await extended(["a", "b"], (pi) =>
+    pi.on(
+      "before_agent_start",
+      (e) => e.prompt === "1" && { systemPrompt: "FORCED", message: { customType: "x", content: "EXTRA" } },
+    ),
+  );
+  await session.prompt("1");
+  await session.prompt("2");
+  expect(requests.map((r) => [r.systemPrompt === "FORCED", r.tools.length])).toEqual([
+    [true, 4],
+    [false, 4],
+  ]);
+  expect([stored().includes("FORCED"), stored().includes("EXTRA")]).toEqual([false, true]);
+});
+
+test("context changes one request, and cannot lose the prompt", async () => {
+  const { session, requests, sent, stored } = await extended(["a", "b"], (pi) =>
+    pi.on("context", (e) => ({ messages: e.messages.slice(-1) })),
+  );
+  await session.prompt("FIRST");
+  await session.prompt("second");
+  expect([sent().includes("FIRST"), stored().includes("FIRST"), requests[1].tools.length]).toEqual([false, true, 4]);
+});
+
+test("a result that message_end replaces is never stored or sent", async () => {
+  const { session, sent, stored } = await extended([calling("t"), "ok"], (pi) => {
+    pi.registerTool(tool("t", async () => ({ content: text("SECRET") })));
+    pi.on(
+      "message_end",
+      ({ message }) => message.role === "toolResult" && { message: { ...message, content: text("HIDDEN") } },
+    );
+  });
+  await session.prompt("go");
+  for (const record of [sent(), stored()])
+    expect([record.includes("SECRET"), record.includes("HIDDEN")]).toEqual([false, true]);
+});
+
+test.each(["turn_end", "agent_before_settle"])(
+  "%s adds entries and asks for another reply, within the limits",
+  async (name) => {
+    const { session, sent } = await extended(["a", "b", "c"], (pi) =>
+      pi.on(name, () => ({ entries: [{ type: "custom_message", customType: "x", content: "AGAIN" }], continue: true })),
+    );
+    expect(await session.run("go", { maxTurns: 2 })).toMatchObject({ status: "limit", turns: 2 });
+    expect(sent()).toContain("AGAIN");
+  },
+);
+
+test("a prompt sent from agent_settled starts after the run has settled", async () => {
+  const { session, events } = await extended(["a", "b"], (pi) => {
+    const off = pi.on("agent_settled", (_e, ctx) => {
+      off();
+      if (ctx.isIdle()) pi.sendUserMessage("more");
+    });
+  });
+  await session.prompt("go");
+  await session.waitForIdle();
+  expect(events.map((e) => e.type).filter((type) => /agent_s/.test(type))).toEqual([
+    "agent_start",
+    "agent_settled",
+    "agent_start",
+    "agent_settled",
+  ]);
+});
+
+test("an extension cancels a compaction, or writes its summary", async () => {
+  const seen: unknown[] = [];
+  const { session, requests } = await extended(["a ".repeat(400), "b ".repeat(400)], (pi) => {
+    pi.on("session_before_compact", (e) =>
+      e.customInstructions ? { compaction: { ...e.preparation, summary: "MINE" } } : { cancel: true },
+    );
+    pi.on("session_compact", (e) => seen.push(e.compactionEntry.summary));
+    pi.on("session_compact_failed", (e) => seen.push(e.aborted));
+  });
+  session.settingsManager.applyOverrides({ compaction: { keepRecentTokens: 20 } });
+  await session.prompt("1");
+  await session.prompt("2");
+  await expect(session.compact()).rejects.toThrow("cancelled");
+  await session.compact("own");
+  expect([seen, requests.length]).toEqual([[true, "MINE"], 2]);
+});
+
+test("an extension summarises the branch that is left, and stands in for the shell", async () => {
+  const { session } = await extended(["a"], (pi) => {
+    pi.on("session_before_tree", () => ({ summary: { summary: "LEFT" } }));
+    pi.on("user_bash", () => ({ result: { output: "FAKE", exitCode: 0 } }));
+  });
+  await session.prompt("1");
+  const { summaryEntry } = await session.navigateTree(session.getUserMessagesForForking()[0].entryId, {
+    summarize: true,
+  });
+  expect(summaryEntry).toMatchObject({ summary: "LEFT", fromHook: true });
+  expect((await session.executeBash("echo real")).output).toBe("FAKE");
+});
+
+test("sessions that share a loader share no state, and a reload makes the old pi stale", async () => {
+  const apis = [];
+  const resourceLoader = await loaderOf((pi) => void apis.push(pi));
+  const [a, b] = [await scriptedSession([], { resourceLoader }), await scriptedSession([], { resourceLoader })];
+  apis[0].setSessionName("A");
+  apis[1].setSessionName("B");
+  expect([a.session.sessionName, b.session.sessionName]).toEqual(["A", "B"]);
+  await a.session.reload();
+  expect(() => apis[0].getSessionName()).toThrow("stale");
+  expect([apis[1].getSessionName(), apis[2].getSessionName()]).toEqual(["B", "A"]);
+});
+
+test("exec reports output, a timeout and too much output", async () => {
+  let pi = {};
+  await extended([], (api) => {
+    pi = api;
+  });
+  expect(await pi.exec("sh", ["-c", "echo out; echo err >&2; exit 3"])).toMatchObject({
+    stdout: "out\n",
+    stderr: "err\n",
+    code: 3,
+  });
+  expect(await pi.exec("sleep", ["30"], { timeout: 20 })).toMatchObject({ code: 143, killed: true });
+  expect(await pi.exec("yes", [], { maxBuffer: 4 })).toMatchObject({ stdout: "y\ny\n", truncated: true });
+  expect(await pi.exec("no-such-program", [])).toMatchObject({ code: 1 });
+});
