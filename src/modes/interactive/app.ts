@@ -1,0 +1,52 @@
+import type { AgentSession } from "../../runtime/agent-session.ts";
+import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import type { Component } from "../../tui/component.ts";
+import type { KeybindingsManager } from "../../tui/keys/keybindings.ts";
+import type { OverlayHandle } from "../../tui/screen/layers.ts";
+import type { OverlayOptions } from "../../tui/screen/overlay-layout.ts";
+import type { TUI } from "../../tui/tui.ts";
+
+export type NoticeType = "info" | "warning" | "error";
+
+export interface ShowOptions {
+  /** Floats over the screen, and leaves the editor where it is. */
+  overlay?: boolean;
+  overlayOptions?: OverlayOptions | (() => OverlayOptions);
+  onHandle?: (handle: OverlayHandle) => void;
+}
+
+export interface DialogOptions {
+  signal?: AbortSignal;
+  /** Milliseconds until the dialog cancels itself. */
+  timeout?: number;
+}
+
+export interface InputOptions extends DialogOptions {
+  /** Shows dots for what is typed. */
+  masked?: boolean;
+}
+
+export type Panel = Component & { dispose?(): void };
+
+/** What a command may do with the terminal. */
+export interface App {
+  readonly runtime: AgentSessionRuntime;
+  /** The current session. The screen follows by itself when the runtime replaces it. */
+  readonly session: AgentSession;
+  readonly tui: TUI;
+  readonly keybindings: KeybindingsManager;
+  readonly editor: { getText(): string; setText(text: string): void };
+  /** Puts a component in place of the editor, with the focus, until it calls `done`. */
+  show<T>(factory: (done: (result: T) => void) => Panel | Promise<Panel>, options?: ShowOptions): Promise<T>;
+  select(title: string, choices: string[], options?: DialogOptions): Promise<string | undefined>;
+  confirm(title: string, message: string, options?: DialogOptions): Promise<boolean>;
+  input(title: string, placeholder?: string, options?: InputOptions): Promise<string | undefined>;
+  notify(text: string, type?: NoticeType): void;
+  /** Adds a component to the transcript. */
+  print(component: Component): void;
+  /** Takes up the settings, theme and key files as they are now, and prints the session's branch afresh. */
+  redraw(): void;
+  /** Shows a spinner while `work` runs. Escape aborts its signal, and the result is then undefined. */
+  withLoader<T>(label: string, work: (signal: AbortSignal) => Promise<T>): Promise<T | undefined>;
+  quit(): void;
+}

@@ -1,0 +1,110 @@
+import { spawn } from "@lydell/node-pty";
+import xterm from "@xterm/headless";
+import { onTestFinished, vi } from "vitest";
+import { BIN, type world } from "./cli.ts";
+
+const KEYS: Record<string, string> = {
+  enter: "\r",
+  escape: "\x1b[27u",
+  tab: "\t",
+  "shift+tab": "\x1b[Z",
+  "shift+enter": "\x1b[13;2u",
+  backspace: "\x7f",
+  space: " ",
+  up: "\x1b[A",
+  down: "\x1b[B",
+  right: "\x1b[C",
+  left: "\x1b[D",
+  "alt+enter": "\x1b[13;3u",
+  "alt+up": "\x1b[1;3A",
+  "alt+down": "\x1b[1;3B",
+};
+
+function bytesOf(key: string) {
+  const control = /^ctrl\+([a-z])$/.exec(key)?.[1];
+  return control ? String.fromCharCode(control.charCodeAt(0) - 96) : (KEYS[key] ?? key);
+}
+
+interface Options {
+  args?: string[];
+  columns?: number;
+  rows?: number;
+  env?: Record<string, string>;
+  /** Another program than the binary, such as a shell. */
+  command?: string[];
+}
+
+/** Starts the built binary in a pseudo-terminal, and reads its screen as a terminal would draw it. */
+export function startPty(home: Pick<Awaited<ReturnType<typeof world>>, "cwd" | "env">, options: Options = {}) {
+  const { args = [], columns: cols = 80, rows = 24, command = [process.execPath, BIN] } = options;
+  const terminal = new xterm.Terminal({ cols, rows, scrollback: 20_000, allowProposedApi: true });
+  const env = { ...home.env, TERM: "xterm-256color", LANG: "C.UTF-8", ...options.env };
+  const child = spawn(command[0] as string, [...command.slice(1), ...args], { cols, rows, cwd: home.cwd, env });
+  let raw = "";
+  let alive = true;
+  child.onData((data) => {
+    raw += data;
+    terminal.write(data);
+  });
+  terminal.onData((answer) => alive && child.write(answer));
+  const exited = new Promise<number>((resolve) =>
+    child.onExit(({ exitCode, signal }) => {
+      alive = false;
+      terminal.write("", () => resolve(signal ? 128 + signal : exitCode));
+    }),
+  );
+  onTestFinished(() => void (alive && child.kill("SIGKILL")));
+
+  function textFrom(first: number) {
+    const { active } = terminal.buffer;
+    const lines = Array.from({ length: active.length - first }, (_, row) => active.getLine(first + row));
+    return lines
+      .map((line) => line?.translateToString(true).trimEnd())
+      .join("\n")
+      .trimEnd();
+  }
+  const screen = () => textFrom(terminal.buffer.active.baseY);
+  const scrollback = () => textFrom(0);
+  const has = (text: string, wanted: string | RegExp) =>
+    typeof wanted === "string" ? text.includes(wanted) : wanted.test(text);
+  const until = (probe: () => unknown, what: string) =>
+    vi.waitUntil(probe, { timeout: 15_000, interval: 10 }).catch(() => {
+      throw new Error(`Waited in vain for ${what}. The terminal shows:\n${scrollback().slice(-4000)}`);
+    });
+
+  return {
+    child,
+    terminal,
+    exited,
+    screen,
+    /** The scrollback and the screen. */
+    scrollback,
+    /** Every byte that the program wrote. */
+    raw: () => raw,
+    type: (text: string) => child.write(text),
+    paste: (text: string) => child.write(`\x1b[200~${text}\x1b[201~`),
+    press: (...keys: string[]) => child.write(keys.map(bytesOf).join("")),
+    /** Types a line and presses Enter. */
+    submit: (text: string) => child.write(`${text}\r`),
+    /** Waits for text in the scrollback or on the screen, or for a condition. */
+    waitFor: (wanted: string | RegExp | (() => unknown)) =>
+      until(typeof wanted === "function" ? wanted : () => has(scrollback(), wanted), String(wanted)),
+    waitForGone: (unwanted: string | RegExp) => until(() => !has(screen(), unwanted), `${unwanted} to go`),
+    resize(columns: number, height = terminal.rows) {
+      terminal.resize(columns, height);
+      child.resize(columns, height);
+    },
+    /** Empties the editor, quits, and gives the exit code. */
+    exit() {
+      child.write("\x03\x04");
+      return exited;
+    },
+  };
+}
+
+/** As `startPty`, and waits until the session's footer names the model. */
+export async function openPty(...[home, options]: Parameters<typeof startPty>) {
+  const pty = startPty(home, options);
+  await pty.waitFor(/wren-1|heron-2/);
+  return pty;
+}
