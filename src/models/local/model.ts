@@ -5,6 +5,9 @@ export const LOCAL_PROVIDER = "local";
 /** Trained for tool use, Apache-2.0, published as GGUF by its makers, and small enough for a laptop. */
 const DEFAULT_REFERENCE = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf";
 
+/** What the first use of the default fetches, with the program that runs it. */
+export const LOCAL_MODEL_SIZE = "about 2.6 GB";
+
 /** A model that runs in this process. `reference` is `owner/repo`, `owner/repo/file.gguf`, or a GGUF file's full path. */
 export function localModel(reference: string = DEFAULT_REFERENCE): Model {
   return {

@@ -1,0 +1,153 @@
+import { existsSync, rmSync } from "node:fs";
+import { messageOf, UsageError } from "../../../base/errors.ts";
+import type { SessionInfo } from "../../../history/entries.ts";
+import { inUse } from "../../../history/log-file.ts";
+import { SessionManager } from "../../../history/session-manager.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import type { App } from "../app.ts";
+import { plainLine } from "./picker.ts";
+import { ask, counted, createPicker, hasWords, shortPath, showPicker } from "./shared.ts";
+import { offerFork } from "./transfer.ts";
+
+const AGES = { y: 525_600, mo: 43_200, d: 1440, h: 60, m: 1 };
+
+export async function resume(app: App, query: string): Promise<void> {
+  const view = { all: false, namedOnly: false, oldestFirst: false, paths: false };
+  const flip = (option: keyof typeof view) => (): void => {
+    view[option] = !view[option];
+  };
+  const lists: Partial<Record<"here" | "all", SessionInfo[]>> = { here: await app.runtime.listSessions() };
+  const listed = (): SessionInfo[] | undefined => lists[view.all ? "all" : "here"];
+  const loadAll = async (): Promise<void> => {
+    const all = await app.runtime.listSessions({ all: true });
+    lists.all ??= all;
+    picker.refresh();
+    app.tui.requestRender();
+  };
+
+  const picker = createPicker<SessionInfo>(app, {
+    title: () => `${view.namedOnly ? "Named sessions" : "Sessions"} of ${view.all ? "all folders" : "this folder"}`,
+    query,
+    get empty() {
+      return listed() ? "There are none" : "Reading…";
+    },
+    items(search) {
+      const matches = hasWords(search);
+      const found = (listed() ?? []).filter(
+        ({ name = "", id, cwd, allMessagesText }) =>
+          (name || !view.namedOnly) && (!search || matches(`${name} ${id} ${view.all ? cwd : ""} ${allMessagesText}`)),
+      );
+      return view.oldestFirst ? found.reverse() : found;
+    },
+    row: (info) => ({
+      lead: info.path === app.session.sessionFile ? theme.fg("success", "✓ ") : "  ",
+      label: titleOf(info),
+      color: info.name ? "warning" : undefined,
+      detail: `${ageOf(info.modified)} · ${counted(info.messageCount, "message")}`,
+    }),
+    about: ({ path, cwd }) => (view.paths ? shortPath(path) : view.all ? shortPath(cwd) : ""),
+    keys: [
+      { key: "tui.select.confirm", hint: "open" },
+      {
+        key: "tui.input.tab",
+        hint: "this folder or all",
+        run() {
+          flip("all")();
+          if (!listed()) loadAll().catch((thrown) => app.notify(messageOf(thrown), "error"));
+        },
+      },
+      { key: "app.session.rename", hint: "rename" },
+      { key: "app.session.delete", hint: "delete" },
+      { key: "app.session.deleteNoninvasive", notWhileSearching: true },
+      { key: "app.session.toggleNamedFilter", hint: "named", run: flip("namedOnly") },
+      { key: "app.session.toggleSort", hint: "order", run: flip("oldestFirst") },
+      { key: "app.session.togglePath", hint: "path", run: flip("paths") },
+    ],
+  });
+
+  for (let choice = await showPicker(app, picker); choice; choice = await showPicker(app, picker)) {
+    const { item, key } = choice;
+    if (key === "tui.select.confirm") return open(app, item);
+    await (key === "app.session.rename" ? rename : remove)(app, item).catch((thrown) =>
+      app.notify(messageOf(thrown), "error"),
+    );
+    for (const scope of ["here", "all"] as const) {
+      lists[scope] &&= lists[scope].filter(({ path }) => path !== item.path || existsSync(path));
+      for (const info of lists[scope] ?? []) if (info.path === item.path) info.name = item.name;
+    }
+    picker.refresh();
+  }
+}
+
+async function open(app: App, info: SessionInfo): Promise<void> {
+  const { runtime, session } = app;
+  if (info.path === session.sessionFile) return;
+  const isGone = !existsSync(info.cwd);
+  const obstacle = isGone
+    ? `Its folder ${shortPath(info.cwd)} is gone.`
+    : isInUse(info) && "Another process has it open.";
+  if (obstacle && !(await offerFork(app, obstacle))) return;
+  let { path } = info;
+  if (obstacle) {
+    const fork = SessionManager.forkFrom(
+      path,
+      isGone ? runtime.cwd : info.cwd,
+      session.sessionManager.getCustomSessionDir(),
+    );
+    await fork.flush().finally(() => fork.close());
+    path = fork.getSessionFile() ?? path;
+  }
+  const { cancelled } = await runtime.switchSession(path);
+  if (!cancelled) app.notify(`${obstacle ? "Forked" : "Resumed"} "${titleOf(info)}"`);
+}
+
+async function rename(app: App, info: SessionInfo): Promise<void> {
+  const name = await app.input("Name of the session", info.name);
+  if (name === undefined) return;
+  if (info.path === app.session.sessionFile) app.session.setSessionName(name);
+  else asWriter(info, (history) => history.appendSessionInfo(name));
+  info.name = name.trim() || undefined;
+}
+
+async function remove(app: App, info: SessionInfo): Promise<void> {
+  if (info.path === app.session.sessionFile) throw new UsageError("This session is open. Start a /new one first.");
+  const intro = `"${titleOf(info)}" has ${counted(info.messageCount, "message")}. This cannot be undone.`;
+  const agreed = await ask(app, "Delete the session?", intro, [
+    { value: false, label: "Keep it" },
+    { value: true, label: "Delete it" },
+  ]);
+  if (agreed) asWriter(info, () => rmSync(info.path));
+}
+
+/** Holds the session's lock meanwhile, so that nothing changes under another process. */
+function asWriter({ path }: SessionInfo, change: (history: SessionManager) => unknown): void {
+  if (!existsSync(path)) throw new UsageError(`There is no session file ${path}.`);
+  const history = SessionManager.open(path);
+  try {
+    history.claim();
+    change(history);
+  } finally {
+    history.close();
+  }
+}
+
+function isInUse(info: SessionInfo): boolean {
+  try {
+    asWriter(info, () => {});
+    return false;
+  } catch (thrown) {
+    if (messageOf(thrown) === inUse(info.path).message) return true;
+    throw thrown;
+  }
+}
+
+function titleOf({ name, firstMessage }: SessionInfo): string {
+  const title = plainLine(name || firstMessage);
+  return title.length > 120 ? `${title.slice(0, 120).toWellFormed()}…` : title;
+}
+
+function ageOf(time: Date): string {
+  const minutes = (Date.now() - time.getTime()) / 60_000;
+  const unit = Object.entries(AGES).find(([, length]) => minutes >= length);
+  return unit ? `${Math.floor(minutes / unit[1])}${unit[0]} ago` : "now";
+}

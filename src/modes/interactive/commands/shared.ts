@@ -1,0 +1,67 @@
+import { homedir } from "node:os";
+import { sep } from "node:path";
+import { PinionError } from "../../../base/errors.ts";
+import type { App } from "../app.ts";
+import { type Choice, Picker, type PickerSpec } from "./picker.ts";
+
+export function createPicker<Item>(app: App, spec: PickerSpec<Item>): Picker<Item> {
+  return new Picker(spec, app.tui.terminal);
+}
+
+/** Resolves to nothing when the user cancels. */
+export function showPicker<Item>(app: App, picker: Picker<Item>): Promise<Choice<Item> | undefined> {
+  return app.show<Choice<Item> | undefined>((done) => {
+    picker.onDone = done;
+    return picker;
+  });
+}
+
+export function pick<Item>(app: App, spec: PickerSpec<Item>): Promise<Choice<Item> | undefined> {
+  return showPicker(app, createPicker(app, spec));
+}
+
+export interface Option<Value> {
+  value: Value;
+  label: string;
+  detail?: string;
+}
+
+/** A few fixed answers. The first is selected, so it must be harmless. */
+export function question<Value>(title: string, intro: string, options: Option<Value>[]): PickerSpec<Option<Value>> {
+  return { title, intro, searchable: false, items: () => options, row: (option) => option };
+}
+
+export async function ask<Value>(
+  app: App,
+  title: string,
+  intro: string,
+  options: Option<Value>[],
+): Promise<Value | undefined> {
+  return (await pick(app, question(title, intro, options)))?.item.value;
+}
+
+/** Settings are written in the background, so a failure has to be asked for. */
+export async function saved({ session: { settingsManager } }: App): Promise<void> {
+  settingsManager.drainErrors();
+  await settingsManager.flush();
+  const [failure] = settingsManager.drainErrors();
+  if (failure) throw new PinionError(`The change holds for now, but was not saved. ${failure.error.message}`);
+}
+
+/** Every word, as it stands: in long texts nearly any letters can be found in order. */
+export function hasWords(query: string): (text: string) => boolean {
+  const words = query.toLowerCase().split(/\s+/);
+  return (text) => {
+    const within = text.toLowerCase();
+    return words.every((word) => within.includes(word));
+  };
+}
+
+export function shortPath(path: string): string {
+  const home = homedir();
+  return `${path}${sep}`.startsWith(home + sep) ? `~${path.slice(home.length)}` : path;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,167 @@
+import { contentText } from "../../../ai/messages.ts";
+import { UsageError } from "../../../base/errors.ts";
+import type { NavigateTreeOptions } from "../../../session/navigation.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import type { App } from "../app.ts";
+import { copyText } from "./copy.ts";
+import { type Picker, type PickerKey, plainLine, type Row } from "./picker.ts";
+import { ask, createPicker, hasWords, showPicker } from "./shared.ts";
+import { COLORS, FILTERS, flatten, layOut, type TreeFilter, type TreeItem } from "./tree-rows.ts";
+
+const FILTER_NAMES: Record<TreeFilter, string> = {
+  default: "",
+  "no-tools": ": no tools",
+  "user-only": ": prompts",
+  "labeled-only": ": labelled",
+  all: ": every entry",
+};
+
+export async function tree(app: App): Promise<void> {
+  const history = app.session.sessionManager;
+  const items = flatten(history.getTree(), new Set(history.getBranch().map(({ id }) => id)));
+  const usual = items.filter(FILTERS.default);
+  if (usual.length === 0) throw new UsageError("This session has no messages yet.");
+  const here = usual.findLast(({ active }) => active);
+  const picker = treePicker(app, items, here);
+
+  for (let choice = await showPicker(app, picker); choice; choice = await showPicker(app, picker)) {
+    const { item, key } = choice;
+    if (key === "app.tree.editLabel") await editLabel(app, item);
+    else if (key === "app.message.copy") await copyText(app, wholeText(item));
+    else if (item === here && item.kind !== "prompt") return app.notify("The session is at that point already");
+    else {
+      const options = await askAboutSummary(app);
+      if (options && (await goTo(app, item, options))) return;
+    }
+    picker.refresh();
+  }
+}
+
+function treePicker(app: App, items: TreeItem[], here: TreeItem | undefined): Picker<TreeItem> {
+  const order = Object.keys(FILTERS) as TreeFilter[];
+  const folded = new Set<TreeItem>();
+  let filter = app.session.settingsManager.current.treeFilterMode;
+  let showsTimes = false;
+
+  const nearestShown = (from: TreeItem | undefined): TreeItem | undefined => {
+    let item = from;
+    while (item && !FILTERS[filter](item)) item = item.parent;
+    return item;
+  };
+  const filterKey = (key: PickerKey<TreeItem>["key"], next: () => TreeFilter | undefined): PickerKey<TreeItem> => ({
+    key,
+    run(item = here) {
+      filter = next() ?? "default";
+      folded.clear();
+      return nearestShown(item);
+    },
+  });
+  const toggled = (wanted: TreeFilter) => (): TreeFilter => (filter === wanted ? "default" : wanted);
+  const stepped = (step: number) => (): TreeFilter | undefined =>
+    order.at((order.indexOf(filter) + step) % order.length);
+
+  return createPicker<TreeItem>(app, {
+    title: () => `Session tree${FILTER_NAMES[filter]}`,
+    start: nearestShown(here),
+    empty: "No entry passes this filter",
+    items(query) {
+      const matches = hasWords(query);
+      const found = ({ node, speaker, text }: TreeItem): boolean => matches(`${node.label ?? ""} ${speaker} ${text}`);
+      return layOut(items, (item) => FILTERS[filter](item) && (!query || found(item)), query ? new Set() : folded);
+    },
+    row: (item, width) => drawItem(item, width, { isFolded: folded.has(item), showsTimes }),
+    keys: [
+      { key: "tui.select.confirm", hint: "go there" },
+      { key: "app.tree.editLabel", hint: "label", notWhileSearching: true },
+      { key: "app.message.copy", hint: "copy" },
+      { ...filterKey("app.tree.filter.cycleForward", stepped(1)), hint: "filter" },
+      filterKey("app.tree.filter.cycleBackward", stepped(-1)),
+      filterKey("app.tree.filter.default", () => "default"),
+      filterKey("app.tree.filter.noTools", toggled("no-tools")),
+      filterKey("app.tree.filter.userOnly", toggled("user-only")),
+      filterKey("app.tree.filter.labeledOnly", toggled("labeled-only")),
+      filterKey("app.tree.filter.all", toggled("all")),
+      {
+        key: "app.tree.toggleLabelTimestamp",
+        notWhileSearching: true,
+        run() {
+          showsTimes = !showsTimes;
+        },
+      },
+      {
+        key: "app.tree.foldOrUp",
+        hint: "fold",
+        run(item, shown) {
+          if (!item?.startsBranch || item.branches.length === 0 || folded.has(item))
+            return shown.slice(0, item && shown.indexOf(item)).findLast(({ startsBranch }) => startsBranch) ?? shown[0];
+          folded.add(item);
+          return item;
+        },
+      },
+      {
+        key: "app.tree.unfoldOrDown",
+        hint: "unfold",
+        run(item, shown) {
+          if (!item || folded.delete(item)) return item;
+          return shown.slice(shown.indexOf(item) + 1).find(({ startsBranch }) => startsBranch) ?? shown.at(-1);
+        },
+      },
+    ],
+  });
+}
+
+function drawItem(item: TreeItem, width: number, view: { isFolded: boolean; showsTimes: boolean }): Row {
+  const { label, labelTimestamp } = item.node;
+  const time = view.showsTimes && labelTimestamp ? ` ${new Date(labelTimestamp).toLocaleString()}` : "";
+  // The guides never take more than a third of the line from the text.
+  const guides = item.guides.slice(-3 * Math.max(1, Math.floor(width / 9)));
+  const lead = [
+    item.active ? theme.fg("accent", "• ") : "  ",
+    theme.fg("dim", guides + (view.isFolded ? "+ " : "")),
+    label ? theme.fg("warning", `[${plainLine(label + time)}] `) : "",
+    theme.fg(COLORS[item.kind], `${plainLine(item.speaker)}: `),
+  ];
+  return { lead: lead.join(""), label: item.text, color: item.kind === "tool" ? "muted" : undefined };
+}
+
+function wholeText({ node: { entry }, text }: TreeItem): string {
+  return entry.type === "message" && entry.message.role === "toolResult" ? contentText(entry.message.content) : text;
+}
+
+async function editLabel(app: App, { node }: TreeItem): Promise<void> {
+  const typed = await app.input("Label (empty to remove it)", node.label);
+  if (typed === undefined) return;
+  const label = typed.trim() || undefined;
+  app.session.sessionManager.appendLabelChange(node.entry.id, label);
+  Object.assign(node, { label, labelTimestamp: new Date().toISOString() });
+}
+
+async function askAboutSummary(app: App): Promise<NavigateTreeOptions | undefined> {
+  if (app.session.settingsManager.current.branchSummary.skipPrompt) return {};
+  const answer = await ask(app, "Bring a summary of the branch that you leave?", "", [
+    { value: "none", label: "No summary" },
+    { value: "plain", label: "Summarise" },
+    { value: "guided", label: "Summarise, with instructions" },
+  ]);
+  if (answer !== "guided") return answer ? { summarize: answer === "plain" } : undefined;
+  const customInstructions = await app.input("What should the summary keep?");
+  return customInstructions === undefined ? undefined : { summarize: true, customInstructions };
+}
+
+/** False when the user stopped the summary, and so is back at the tree. */
+async function goTo(app: App, { node }: TreeItem, options: NavigateTreeOptions): Promise<boolean> {
+  const { session } = app;
+  await session.abort();
+  const navigate = (): ReturnType<typeof session.navigateTree> => session.navigateTree(node.entry.id, options);
+  const result = await (options.summarize
+    ? app.withLoader("Summarising the branch", (signal) => {
+        signal.addEventListener("abort", () => session.abortBranchSummary());
+        return navigate();
+      })
+    : navigate());
+  if (!result || result.aborted) return false;
+  if (result.cancelled) return true;
+  app.redraw();
+  if (result.editorText !== undefined && !app.editor.getText().trim()) app.editor.setText(result.editorText);
+  return true;
+}
