@@ -1,15 +1,10 @@
-import { existsSync } from "node:fs";
-import { contentText } from "../ai/messages.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
-import { UsageError } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
 import { resolvePath } from "../config/paths.ts";
 import type {
   ExtensionBindings,
   NewSessionRequest,
   ReplacementOptions,
-  SessionBeforeForkEvent,
-  SessionBeforeSwitchEvent,
   SessionStartEvent,
 } from "../extensions/types.ts";
 import type { SessionInfo } from "../history/entries.ts";
@@ -17,6 +12,7 @@ import { SessionManager } from "../history/session-manager.ts";
 import type { AgentSession } from "./agent-session.ts";
 import type { CreateAgentSessionResult } from "./create-session.ts";
 import type { AgentSessionServices } from "./services.ts";
+import { type SessionChange, toCopyOf, toFork, toNewSession, toSessionFile } from "./session-changes.ts";
 
 export interface CreateAgentSessionRuntimeOptions {
   cwd: string;
@@ -130,11 +126,7 @@ export class AgentSessionRuntime {
   }
 
   newSession(options: NewSessionRequest = {}): Promise<Replacement> {
-    return this.#replace({ type: "session_before_switch", reason: "new" }, options, async (old) => {
-      const history = old.branchOff(null, { parentSession: options.parentSession });
-      await options.setup?.(history);
-      return history;
-    });
+    return this.#replace(toNewSession(options), options);
   }
 
   async switchSession(
@@ -142,44 +134,22 @@ export class AgentSessionRuntime {
     options: ReplacementOptions & { cwdOverride?: string } = {},
   ): Promise<Replacement> {
     const path = resolvePath(sessionPath, this.cwd);
-    if (path !== this.session.sessionFile) assertExists(path);
-    return this.#replace(resuming(path), options, (old) =>
-      SessionManager.open(path, old.getCustomSessionDir(), options.cwdOverride),
-    );
+    return this.#replace(toSessionFile(this.session.sessionManager, path, options.cwdOverride), options);
   }
 
   /** A new session that holds the path to an entry. `before` stops short of a user's message, and returns its text. */
   async fork(
     entryId: string,
-    { position = "before", ...options }: ReplacementOptions & { position?: "before" | "at" } = {},
+    options: ReplacementOptions & { position?: "before" | "at" } = {},
   ): Promise<Replacement & { selectedText?: string }> {
-    const entry = this.session.sessionManager.getEntry(entryId);
-    if (!entry) throw new UsageError(`This session has no entry "${entryId}".`);
-    const parentSession = this.session.sessionFile;
-    const question = { type: "session_before_fork", entryId, position } as const;
-    if (position === "at") return this.#replace(question, options, (old) => old.branchOff(entryId, { parentSession }));
-    if (entry.type !== "message" || entry.message.role !== "user")
-      throw new UsageError(`Entry "${entryId}" is not a user's message.`);
-    const selectedText = contentText(entry.message.content);
-    const { cancelled } = await this.#replace(question, options, (old) =>
-      old.branchOff(entry.parentId, { parentSession }),
-    );
+    const { selectedText, ...change } = toFork(this.session.sessionManager, entryId, options.position ?? "before");
+    const { cancelled } = await this.#replace(change, options);
     return cancelled ? { cancelled } : { cancelled, selectedText };
   }
 
   /** Continues in a copy of a session file, which is itself left alone. */
   async importFromJsonl(inputPath: string, cwdOverride?: string): Promise<Replacement> {
-    const path = resolvePath(inputPath, this.cwd);
-    assertExists(path);
-    return this.#replace(resuming(path), {}, (old) => {
-      const source = SessionManager.open(path, undefined, cwdOverride);
-      const cwd = source.getCwd();
-      if (!old.isPersisted())
-        return SessionManager.inMemory(cwd, undefined, [source.getHeader(), ...source.getEntries()]);
-      const dir = old.getCustomSessionDir();
-      const id = SessionManager.findById(cwd, source.getSessionId(), dir) ? undefined : source.getSessionId();
-      return SessionManager.forkFrom(path, cwd, dir, { id });
-    });
+    return this.#replace(toCopyOf(resolvePath(inputPath, this.cwd), cwdOverride), {});
   }
 
   async dispose(): Promise<void> {
@@ -198,11 +168,7 @@ export class AgentSessionRuntime {
     };
   }
 
-  async #replace(
-    question: SessionBeforeSwitchEvent | SessionBeforeForkEvent,
-    { withSession }: ReplacementOptions,
-    open: (old: SessionManager) => SessionManager | Promise<SessionManager>,
-  ): Promise<Replacement> {
+  async #replace({ question, open }: SessionChange, { withSession }: ReplacementOptions): Promise<Replacement> {
     const reason = "reason" in question ? question.reason : "fork";
     const change = async (): Promise<Replacement> => {
       const old = this.#current;
@@ -242,12 +208,4 @@ export class AgentSessionRuntime {
     if (withSession && !outcome.cancelled) await withSession(await this.session.extensions.replacedContext());
     return outcome;
   }
-}
-
-function resuming(targetSessionFile: string): SessionBeforeSwitchEvent {
-  return { type: "session_before_switch", reason: "resume", targetSessionFile };
-}
-
-function assertExists(path: string): void {
-  if (!existsSync(path)) throw new UsageError(`There is no session file ${path}.`);
 }

@@ -81,7 +81,8 @@ describe("the examples", () => {
   const sources = readdirSync(join(ROOT, "examples")).filter((name) => name.endsWith(".ts"));
   beforeAll(async () => {
     cpSync(join(ROOT, "examples"), folder, { recursive: true });
-    expect(await compile(...sources)).toBe("");
+    const extensions = readdirSync(join(folder, "extensions")).map((name) => `extensions/${name}`);
+    expect(await compile(...sources, ...extensions)).toBe("");
   });
 
   const lastSent = (requests) => JSON.stringify(requests.at(-1).body.messages);
