@@ -7,6 +7,7 @@ export * from "./edit.ts";
 export type { EditOperations, EditToolDetails } from "./edit-file.ts";
 export * from "./find.ts";
 export * from "./grep.ts";
+export { formatReadLineRange } from "./line-range.ts";
 export { localWorkspace } from "./local-workspace.ts";
 export * from "./ls.ts";
 export { withFileMutationQueue } from "./mutation-queue.ts";

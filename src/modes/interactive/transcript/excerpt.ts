@@ -1,0 +1,70 @@
+import { stripControls } from "../../../base/terminal-text.ts";
+import { truncateToWidth } from "../../../tui/text/slice.ts";
+import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import { counted, expandHint } from "./text.ts";
+
+export interface ExcerptOptions {
+  expanded: boolean;
+  /** How many lines show while it is folded. */
+  lines: number;
+  /** Shows the last lines instead of the first. */
+  fromEnd?: boolean;
+  /** Colours the chosen lines, of which the first has this number. */
+  paint?: (lines: string[], firstNumber: number) => string[];
+}
+
+/** Limits of an expanded excerpt, so that drawing never costs as much as the text is long. */
+const MAX_LINES = 2000;
+const MAX_CHARACTERS = 200_000;
+const MAX_LINE_LENGTH = 2000;
+
+export function countLines(text: string): number {
+  let count = text && !text.endsWith("\n") ? 1 : 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
+  return count;
+}
+
+/** One end of a text of any size and from any source, and a line that says how much more there is. */
+export function excerpt(source: string, width: number, options: ExcerptOptions): string[] {
+  const { expanded, fromEnd = false, paint = asOutput } = options;
+  const text = source.trimEnd();
+  const total = countLines(text);
+  // A note about one hidden line would take the room of that line.
+  const wanted = expanded ? MAX_LINES : total === options.lines + 1 ? total : options.lines;
+  const chosen = choose(text, Math.min(wanted, total), fromEnd);
+  const hidden = total - chosen.length;
+  const rows = paint(chosen, fromEnd ? hidden + 1 : 1).flatMap((line) =>
+    expanded ? wrapTextWithAnsi(line, width) : truncateToWidth(line, width, "…"),
+  );
+  if (hidden === 0) return rows;
+  const words = `… ${counted(hidden, fromEnd ? "earlier line" : "more line")}${expanded ? "" : expandHint()}`;
+  const note = theme.fg("dim", truncateToWidth(words, width, "…"));
+  return fromEnd ? [note, ...rows] : [...rows, note];
+}
+
+function asOutput(lines: string[]): string[] {
+  return lines.map((line) => theme.fg("toolOutput", line));
+}
+
+function choose(text: string, count: number, fromEnd: boolean): string[] {
+  const lines: string[] = [];
+  let room = MAX_CHARACTERS;
+  let edge = fromEnd ? text.length : -1;
+  while (lines.length < count && room > 0) {
+    const found = fromEnd ? (edge > 0 ? text.lastIndexOf("\n", edge - 1) : -1) : text.indexOf("\n", edge + 1);
+    const line = readable(fromEnd ? text.slice(found + 1, edge) : text.slice(edge + 1, found < 0 ? undefined : found));
+    lines.push(line);
+    room -= line.length;
+    edge = found;
+  }
+  return fromEnd ? lines.reverse() : lines;
+}
+
+function readable(line: string): string {
+  // A progress bar returns to the start of its line, and only its last state is worth seeing.
+  const ended = line.trimEnd();
+  const last = ended.slice(ended.lastIndexOf("\r") + 1);
+  const cut = last.length > MAX_LINE_LENGTH ? `${last.slice(0, MAX_LINE_LENGTH).toWellFormed()}…` : last;
+  return stripControls(cut).replaceAll("\t", "   ");
+}

@@ -1,0 +1,179 @@
+import type { AgentMessage } from "../../../agent/messages.ts";
+import type { AssistantMessage } from "../../../ai/messages.ts";
+import type { SessionEntry } from "../../../history/entries.ts";
+import { sessionEntryToContextMessages } from "../../../history/entry-messages.ts";
+import type { AgentSessionEvent } from "../../../session/events.ts";
+import type { RunResult } from "../../../session/run-result.ts";
+import { aside, customEntry, customMessage, userMessage } from "./messages.ts";
+import type { Part, Placed } from "./printer.ts";
+import { Reply } from "./reply.ts";
+import { ShellCard } from "./shell-card.ts";
+import type { Stage } from "./stage.ts";
+import { counted, duration, type NoticeType, notice } from "./text.ts";
+import type { ToolCard } from "./tool-card.ts";
+
+const INTERRUPTED = "Interrupted.";
+
+/** Turns a session's events, or its stored entries, into the parts of the transcript. */
+export class Narrator {
+  readonly #stage: Stage;
+  readonly #place: (placed: Placed) => void;
+  #reply: Reply | undefined;
+  #lastReplyAt: number | undefined;
+  /** A failure is told by its reply and again by its run, but is shown once. */
+  #lastNotice = "";
+  #unplacedMessages = 0;
+
+  constructor(stage: Stage, place: (placed: Placed) => void) {
+    this.#stage = stage;
+    this.#place = place;
+  }
+
+  follow(event: AgentSessionEvent): void {
+    switch (event.type) {
+      case "agent_start":
+        this.#lastNotice = "";
+        break;
+      case "message_start":
+        if (event.message.role === "assistant") this.#beginReply();
+        break;
+      case "message_update": {
+        const { message, assistantMessageEvent: step } = event;
+        if (message.role !== "assistant") break;
+        (this.#reply ?? this.#beginReply()).update(message, "contentIndex" in step ? step.contentIndex : undefined);
+        break;
+      }
+      case "message_end":
+        this.#tell(event.message);
+        break;
+      case "tool_execution_start":
+        this.#card(event.toolCallId)?.start();
+        break;
+      case "tool_execution_update":
+        this.#card(event.toolCallId)?.progress(event.partialResult);
+        break;
+      case "tool_execution_end":
+        this.#card(event.toolCallId)?.finish(event.result, event.isError, event.durationMs);
+        break;
+      case "entry_appended":
+        this.#note(event.entry);
+        break;
+      case "auto_retry_start":
+      case "summarization_retry_scheduled":
+        this.#say(event.errorMessage, "error");
+        this.#say(`Retrying in ${duration(event.delayMs)} (${event.attempt} of ${event.maxAttempts}).`, "warning");
+        break;
+      case "model_fallback":
+        this.#say(`${event.from} could not answer, so ${event.to} takes over.`, "warning");
+        break;
+      case "compaction_end":
+        if (event.result) this.#compacted(event.result);
+        else if (event.aborted) this.#say("Compaction was cancelled.", "warning");
+        else if (event.errorMessage) this.#say(event.errorMessage, "error");
+        break;
+      case "agent_settled":
+        this.#settle(event.result);
+        break;
+    }
+  }
+
+  replay(entry: SessionEntry): void {
+    this.#lastNotice = "";
+    this.#note(entry);
+    for (const message of sessionEntryToContextMessages(entry)) {
+      if (message.role === "assistant") this.#beginReply(entry);
+      this.#tell(message, entry);
+    }
+  }
+
+  /** Closes whatever is still open, so that nothing waits behind it. */
+  close(): void {
+    this.#reply?.close();
+    for (const card of this.#reply?.cards ?? []) card.drop();
+  }
+
+  #add(part: Part): void {
+    this.#place({ part, messages: this.#unplacedMessages });
+    this.#unplacedMessages = 0;
+  }
+
+  #say(text: string, type: NoticeType): void {
+    if (text !== this.#lastNotice) this.#add(notice(text, type));
+    this.#lastNotice = text;
+  }
+
+  #card(id: string): ToolCard | undefined {
+    return this.#reply?.cards.find((card) => card.id === id && card.isOpen);
+  }
+
+  #beginReply(entry?: SessionEntry): Reply {
+    this.close();
+    this.#unplacedMessages++;
+    this.#reply = new Reply(this.#stage, (part) => this.#add(part), entry);
+    return this.#reply;
+  }
+
+  #tell(message: AgentMessage, entry?: SessionEntry): void {
+    const stage = this.#stage;
+    if (message.role !== "assistant" && message.role !== "system") this.#unplacedMessages++;
+    switch (message.role) {
+      case "user":
+        for (const part of userMessage(stage, message, entry)) this.#add(part);
+        break;
+      case "assistant":
+        this.#endReply(message);
+        break;
+      case "toolResult":
+        this.#card(message.toolCallId)?.finish(
+          { content: message.content, details: message.details },
+          message.isError,
+          message.durationMs,
+        );
+        break;
+      case "bashExecution":
+        this.#add(new ShellCard(stage, message.command, message.excludeFromContext === true).finish(message));
+        break;
+      case "custom":
+        if (message.display) this.#add(customMessage(stage, message, entry));
+        break;
+      case "compactionSummary":
+        this.#compacted(message, entry);
+        break;
+      case "branchSummary":
+        this.#add(
+          aside(stage, "Summary of the branch that was left", { type: "summary", text: message.summary, entry }),
+        );
+        break;
+    }
+  }
+
+  #endReply(message: AssistantMessage): void {
+    const { stopReason, errorMessage = "The request failed." } = message;
+    (this.#reply ?? this.#beginReply()).finish(message);
+    this.#lastReplyAt = message.timestamp;
+    if (stopReason === "error" || stopReason === "aborted") this.close();
+    if (stopReason === "error") this.#say(errorMessage, "error");
+    else if (stopReason === "aborted") this.#say(INTERRUPTED, "warning");
+    else if (stopReason === "length") this.#say("The reply was cut off at the model's output limit.", "warning");
+  }
+
+  #note(entry: SessionEntry): void {
+    if (entry.type === "custom") this.#add(customEntry(this.#stage, entry));
+    if (entry.type !== "context_edit" || entry.replacement || this.#reply?.isEmpty !== false) return;
+    const target = this.#stage.session?.sessionManager.getEntry(entry.targetId);
+    if (target?.type !== "message" || target.message.role !== "assistant") return;
+    if (target.message.timestamp !== this.#lastReplyAt) return;
+    this.#add(notice("The unfinished reply above is withdrawn: the model will not see it.", "info"));
+  }
+
+  #compacted({ summary, tokensBefore }: { summary: string; tokensBefore: number }, entry?: SessionEntry): void {
+    const label = `Compacted from ${counted(tokensBefore, "token")}`;
+    this.#add(aside(this.#stage, label, { type: "summary", text: summary, entry }));
+  }
+
+  #settle({ status, error }: RunResult): void {
+    this.close();
+    if (status === "aborted") this.#say(INTERRUPTED, "warning");
+    else if (error) this.#say(error, status === "limit" ? "warning" : "error");
+  }
+}

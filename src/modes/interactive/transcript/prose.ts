@@ -1,0 +1,110 @@
+import type { MarkdownMessageType, MarkdownTransformer } from "../../../extensions/types/render.ts";
+import type { SessionEntry } from "../../../history/entries.ts";
+import type { Markdown } from "../../../tui/markdown/markdown.ts";
+import { truncateToWidth } from "../../../tui/text/slice.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import type { Part } from "./printer.ts";
+import { marginOf, richText, type Stage } from "./stage.ts";
+
+export interface ProseSource {
+  type: MarkdownMessageType;
+  text: string;
+  /** Set while more text may come. */
+  isOpen?: boolean;
+  /** Where it is stored, for a message out of the history. */
+  entry?: SessionEntry;
+}
+
+const COLORS = {
+  user: "userMessageText",
+  "assistant-thinking": "thinkingText",
+  custom: "customMessageText",
+  summary: "customMessageText",
+} as const;
+
+function transformersOf(stage: Stage): MarkdownTransformer[] {
+  return stage.session?.extensionRunner?.getMarkdownTransformers() ?? [];
+}
+
+function transformed(stage: Stage, source: ProseSource, text: string, availableWidth: number): string {
+  const { type: messageType, isOpen: isStreaming = false, entry } = source;
+  const context = { messageType, isStreaming, availableWidth, messageId: entry?.id, timestamp: entry?.timestamp };
+  return transformersOf(stage).reduce((markdown, transform) => {
+    try {
+      const result = transform(markdown, context);
+      return typeof result === "string" ? result : markdown;
+    } catch {
+      return markdown;
+    }
+  }, text);
+}
+
+export function markdownOf(stage: Stage, source: ProseSource, margin = 0): Markdown {
+  const { Markdown, getMarkdownTheme } = richText();
+  const { type, text } = source;
+  const color = type === "assistant" || type === "changelog" ? undefined : COLORS[type];
+  return new Markdown(
+    text,
+    margin,
+    0,
+    { ...getMarkdownTheme(), codeBlockIndent: stage.session?.settingsManager.getCodeBlockIndent() },
+    { color: color && ((words) => theme.fg(color, words)), italic: type === "assistant-thinking" },
+    {
+      preserveOrderedListMarkers: type === "user",
+      preserveBackslashEscapes: type === "user",
+      transform: (markdown, width) => transformed(stage, source, markdown, width),
+    },
+  );
+}
+
+/** A stretch of the model's answer or thinking, which may still be growing. */
+export class Prose implements Part {
+  readonly source: ProseSource;
+  readonly #stage: Stage;
+  #markdown: Markdown | undefined;
+  #hasBegun = false;
+
+  constructor(stage: Stage, source: ProseSource) {
+    this.#stage = stage;
+    this.source = source;
+  }
+
+  get isOpen(): boolean {
+    return this.source.isOpen === true;
+  }
+
+  takeFinished(width: number): readonly string[] {
+    // A transformer may rewrite any line until the text is whole.
+    if (this.#isFolded() || transformersOf(this.#stage).length > 0) return [];
+    const lines = this.#spaced(this.#current().takeFinished(width));
+    this.#hasBegun ||= lines.length > 0;
+    return lines;
+  }
+
+  render(width: number): readonly string[] {
+    if (!this.#isFolded()) return this.#spaced(this.#current().render(width));
+    const label = " ".repeat(marginOf(this.#stage)) + (this.#stage.hiddenThinkingLabel ?? "Thinking…");
+    return ["", theme.italic(theme.fg("thinkingText", truncateToWidth(label, width, "…")))];
+  }
+
+  invalidate(): void {
+    this.#markdown = undefined;
+    this.#hasBegun = false;
+  }
+
+  #isFolded(): boolean {
+    return this.source.type === "assistant-thinking" && this.#stage.thinkingHidden;
+  }
+
+  #current(): Markdown {
+    this.#markdown ??= markdownOf(this.#stage, this.source, marginOf(this.#stage));
+    this.#markdown.setText(this.source.text);
+    return this.#markdown;
+  }
+
+  /** Without the padding at the right, which would be copied with the text. */
+  #spaced(lines: readonly string[]): string[] {
+    const trimmed = lines.map((line) => line.trimEnd());
+    return this.#hasBegun || lines.length === 0 ? trimmed : ["", ...trimmed];
+  }
+}

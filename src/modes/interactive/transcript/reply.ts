@@ -1,0 +1,86 @@
+import type { AssistantMessage } from "../../../ai/messages.ts";
+import type { SessionEntry } from "../../../history/entries.ts";
+import type { Part } from "./printer.ts";
+import { Prose, type ProseSource } from "./prose.ts";
+import type { Stage } from "./stage.ts";
+import { ToolCard } from "./tool-card.ts";
+
+/** Turns one message from the model into parts, as it grows. */
+export class Reply {
+  readonly #stage: Stage;
+  readonly #add: (part: Part) => void;
+  readonly #entry: SessionEntry | undefined;
+  /** Both by the index of the block. A text's stretches follow one another. */
+  readonly #cards = new Map<number, ToolCard>();
+  readonly #stretches = new Map<number, ProseSource[]>();
+  #open: ProseSource | undefined;
+
+  constructor(stage: Stage, add: (part: Part) => void, entry?: SessionEntry) {
+    this.#stage = stage;
+    this.#add = add;
+    this.#entry = entry;
+  }
+
+  get cards(): ToolCard[] {
+    return [...this.#cards.values()];
+  }
+
+  get isEmpty(): boolean {
+    return this.#cards.size === 0 && this.#stretches.size === 0;
+  }
+
+  /** `changed` is the index of the block that grew. */
+  update({ content }: AssistantMessage, changed?: number): void {
+    content.forEach((block, index) => {
+      if (block.type === "text") this.#write(index, "assistant", block.text);
+      else if (block.type === "thinking") this.#write(index, "assistant-thinking", block.thinking);
+      else if (block.type !== "toolCall") return;
+      else if (!this.#cards.has(index)) this.#cards.set(index, this.#begin(new ToolCard(this.#stage, block)));
+      else if (changed === undefined || changed === index) this.#cards.get(index)?.setCall(block);
+    });
+  }
+
+  finish(message: AssistantMessage): void {
+    this.#retractChanged(message);
+    this.update(message);
+    this.close();
+    for (const card of this.#cards.values()) card.completeArguments();
+  }
+
+  close(): void {
+    if (this.#open) this.#open.isOpen = false;
+    this.#open = undefined;
+  }
+
+  /** An extension may replace a message as it ends, when the old words are already printed. */
+  #retractChanged({ content }: AssistantMessage): void {
+    for (const [index, stretches] of this.#stretches) {
+      const block = content[index];
+      const text = block?.type === "text" ? block.text : block?.type === "thinking" ? block.thinking : "";
+      if (text.startsWith(stretches.map((stretch) => stretch.text).join(""))) continue;
+      for (const [at, stretch] of stretches.entries()) stretch.text = at === 0 ? text : "";
+      this.#stage.requestReprint();
+    }
+  }
+
+  #write(index: number, type: ProseSource["type"], text: string): void {
+    const stretches = this.#stretches.get(index) ?? [];
+    const closed = stretches.reduce((length, stretch) => length + (stretch.isOpen ? 0 : stretch.text.length), 0);
+    const rest = closed > 0 ? text.slice(closed) : text;
+    const last = stretches.at(-1);
+    if (last?.isOpen) last.text = rest;
+    else if (rest.trim()) {
+      // Some servers go back to a block after starting another. What is printed stays, and the rest follows.
+      const source: ProseSource = { type, text: rest, isOpen: true, entry: this.#entry };
+      this.#begin(new Prose(this.#stage, source));
+      this.#stretches.set(index, [...stretches, source]);
+      this.#open = source;
+    }
+  }
+
+  #begin<Next extends Part>(part: Next): Next {
+    this.close();
+    this.#add(part);
+    return part;
+  }
+}

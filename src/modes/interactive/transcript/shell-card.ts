@@ -1,0 +1,61 @@
+import { stripControls } from "../../../base/terminal-text.ts";
+import type { BashResult } from "../../../tools/run-shell.ts";
+import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import { excerpt } from "./excerpt.ts";
+import { commandLines } from "./looks/bash.ts";
+import type { Part } from "./printer.ts";
+import { marginOf, type Stage } from "./stage.ts";
+import { panel } from "./text.ts";
+
+/** How much of a running command's output is kept for showing. */
+const TAIL_LENGTH = 50_000;
+
+/** A command that the user ran with `!` or `!!`. */
+export class ShellCard implements Part {
+  readonly #stage: Stage;
+  readonly #command: string;
+  readonly #excluded: boolean;
+  #output = "";
+  #result: BashResult | undefined;
+
+  constructor(stage: Stage, command: string, excluded: boolean) {
+    this.#stage = stage;
+    this.#command = command;
+    this.#excluded = excluded;
+  }
+
+  append(chunk: string): void {
+    this.#output += chunk;
+    if (this.#output.length > 2 * TAIL_LENGTH) this.#output = this.#output.slice(-TAIL_LENGTH);
+  }
+
+  finish(result: BashResult): this {
+    this.#result = result;
+    this.#output = result.output || this.#output;
+    return this;
+  }
+
+  render(width: number): string[] {
+    const expanded = this.#stage.toolsExpanded;
+    const sign = theme.fg(this.#excluded ? "dim" : "bashMode", this.#result ? "!" : "●");
+    return panel({ sign, tint: "toolPendingBg", margin: marginOf(this.#stage), width }, (room) => [
+      ...commandLines(this.#command, room, expanded),
+      ...excerpt(this.#output, room, { expanded: expanded && this.#result !== undefined, lines: 20, fromEnd: true }),
+      ...this.#remarks().flatMap((remark) => wrapTextWithAnsi(remark, room)),
+    ]);
+  }
+
+  invalidate(): void {}
+
+  #remarks(): string[] {
+    const { cancelled, exitCode, truncated, fullOutputPath } = this.#result ?? {};
+    const cut = fullOutputPath ? `cut; all of it is in ${stripControls(fullOutputPath)}` : "cut";
+    return [
+      cancelled && theme.fg("warning", "cancelled"),
+      exitCode && theme.fg("error", `exited with code ${exitCode}`),
+      truncated && theme.fg("dim", cut),
+      this.#excluded && theme.fg("dim", "not sent to the model"),
+    ].filter((remark) => typeof remark === "string");
+  }
+}

@@ -1,0 +1,84 @@
+import { stripControls } from "../../../base/terminal-text.ts";
+import type { Component } from "../../../tui/component.ts";
+import { drawFramed, type Frame, roomInside } from "../../../tui/components/frame.ts";
+import { keyText } from "../../../tui/keys/hints.ts";
+import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import type { ThemeBg } from "../../../tui/theme/tokens.ts";
+
+export type NoticeType = "info" | "warning" | "error";
+
+const NOTICES = {
+  info: { sign: "·", color: "muted" },
+  warning: { sign: "!", color: "warning" },
+  error: { sign: "✗", color: "error" },
+} as const;
+const MAX_NOTICE_LENGTH = 20_000;
+
+/** A component that is drawn again only for a new width, or after `invalidate`. */
+export function drawn(draw: (width: number) => readonly string[]): Component {
+  let last: { width: number; lines: readonly string[] } | undefined;
+  return {
+    render(width: number): readonly string[] {
+      if (last?.width !== width) last = { width, lines: draw(width) };
+      return last.lines;
+    },
+    invalidate(): void {
+      last = undefined;
+    },
+  };
+}
+
+/** Puts `sign` and a space before the first line, and lines the others up with it. */
+export function hanging(sign: string, lines: readonly string[]): string[] {
+  return lines.map((line, index) => `${index === 0 ? sign : " "} ${line}`);
+}
+
+export function noticeLines(text: string, type: NoticeType, width: number): string[] {
+  const { sign, color } = NOTICES[type] ?? NOTICES.info;
+  const shown = text.length > MAX_NOTICE_LENGTH ? `${text.slice(0, MAX_NOTICE_LENGTH)}…` : text;
+  const rows = wrapTextWithAnsi(stripControls(shown).trimEnd(), width - 4);
+  return ["", ...hanging(sign, rows).map((row) => ` ${theme.fg(color, row)}`)];
+}
+
+export function notice(text: string, type: NoticeType): Component {
+  return drawn((width) => noticeLines(text, type, width));
+}
+
+/** A tinted band with a sign in its margin, after an empty line. `draw` is told how much room there is. */
+export function panel(
+  { sign, tint, margin, width }: { sign: string; tint: ThemeBg; margin: number; width: number },
+  draw: (room: number) => readonly string[],
+): string[] {
+  const frame: Frame = { paddingX: margin, paddingY: 0, background: (text) => theme.bg(tint, text) };
+  const lines = draw(Math.max(1, roomInside(frame, width) - 2));
+  return lines.length > 0 ? ["", ...drawFramed(frame, width, hanging(sign, lines))] : [];
+}
+
+export function counted(count: number, noun: string): string {
+  // `toLocaleString` would load the locale data, which takes longer than drawing a screen.
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function duration(ms: number): string {
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)}s`;
+  const seconds = Math.round(ms / 1000);
+  return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+}
+
+export function expandHint(): string {
+  const key = keyText("app.tools.expand");
+  return key && ` (${key} to expand)`;
+}
+
+/** A copy without control codes in any string, for an extension's renderer, whose own colours must still pass. */
+export function withoutControls<Value>(value: Value, copies = new Map<unknown, unknown>()): Value {
+  if (typeof value === "string") return stripControls(value) as Value;
+  const isData = Array.isArray(value) || (value && Object.getPrototypeOf(value) === Object.prototype);
+  if (!isData) return value;
+  if (copies.has(value)) return copies.get(value) as Value;
+  const copy = (Array.isArray(value) ? [...value] : { ...value }) as Record<string, unknown>;
+  copies.set(value, copy);
+  for (const key of Object.keys(copy)) copy[key] = withoutControls(copy[key], copies);
+  return copy as Value;
+}

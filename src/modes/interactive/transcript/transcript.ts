@@ -1,0 +1,123 @@
+import type { AgentSession } from "../../../runtime/agent-session.ts";
+import type { BashResult } from "../../../tools/run-shell.ts";
+import type { Component } from "../../../tui/component.ts";
+import type { TUI } from "../../../tui/tui.ts";
+import { storedConversation } from "./history.ts";
+import { Narrator } from "./narrator.ts";
+import { Printer } from "./printer.ts";
+import { ShellCard } from "./shell-card.ts";
+import type { Stage } from "./stage.ts";
+import { type NoticeType, notice } from "./text.ts";
+
+export interface RunningShell {
+  append(chunk: string): void;
+  finish(result: BashResult): void;
+}
+
+/** The conversation on the screen. As a component it draws only the unfinished end; the rest is committed. */
+export class TranscriptView implements Component, Stage {
+  session: AgentSession | undefined;
+  /** What stands for folded thinking. */
+  hiddenThinkingLabel: string | undefined;
+  readonly #tui: TUI;
+  readonly #printer: Printer;
+  /** A command may run for hours, so it stays below the conversation instead of holding it up. */
+  readonly #shells = new Set<ShellCard>();
+  #toolsExpanded = false;
+  #thinkingHidden = false;
+  #detach: (() => void) | undefined;
+
+  constructor(tui: TUI) {
+    this.#tui = tui;
+    this.#printer = new Printer((lines) => tui.commit(lines));
+  }
+
+  get toolsExpanded(): boolean {
+    return this.#toolsExpanded;
+  }
+
+  set toolsExpanded(expanded: boolean) {
+    if (expanded !== this.#toolsExpanded) this.requestReprint();
+    this.#toolsExpanded = expanded;
+  }
+
+  get thinkingHidden(): boolean {
+    return this.#thinkingHidden;
+  }
+
+  set thinkingHidden(hidden: boolean) {
+    if (hidden !== this.#thinkingHidden) this.requestReprint();
+    this.#thinkingHidden = hidden;
+  }
+
+  /** Prints a session's history and follows it. A later call, for another session or branch, starts a clean screen. */
+  attach(session: AgentSession): void {
+    this.dispose();
+    if (this.session) this.#printer.clear();
+    this.requestReprint();
+    this.session = session;
+    this.#printer.add(storedConversation(this, session.sessionManager.buildContextEntries()));
+    const narrator = new Narrator(this, (placed) => this.#printer.add(placed));
+    const unsubscribe = session.subscribe((event) => {
+      narrator.follow(event);
+      this.requestRender();
+    });
+    this.#detach = () => {
+      unsubscribe();
+      narrator.close();
+    };
+    this.requestRender();
+  }
+
+  /** Prints a component once, after all that came before it. */
+  print(component: Component): void {
+    this.#printer.add({ part: component, messages: 0 });
+    this.requestRender();
+  }
+
+  notify(text: string, type: NoticeType = "info"): void {
+    this.print(notice(String(text), type));
+  }
+
+  startShell(command: string, excluded: boolean): RunningShell {
+    const card = new ShellCard(this, command, excluded);
+    this.#shells.add(card);
+    this.requestRender();
+    return {
+      append: (chunk) => {
+        card.append(chunk);
+        this.requestRender();
+      },
+      finish: (result) => {
+        if (this.#shells.delete(card)) this.#printer.add({ part: card.finish(result), messages: 1 });
+        this.requestRender();
+      },
+    };
+  }
+
+  render(width: number): string[] {
+    return [...this.#printer.render(width), ...[...this.#shells].flatMap((card) => card.render(width))];
+  }
+
+  /** For `tui.onReprint`: the recent part of all that was committed, drawn anew. */
+  reprint(width: number): string[] {
+    return this.#printer.reprint(width);
+  }
+
+  /** Committed lines change only with a reprint, which draws every part anew. */
+  invalidate(): void {}
+
+  requestRender(): void {
+    this.#tui.requestRender();
+  }
+
+  /** Before the first session nothing needs it, and it would empty the scrollback that the user came with. */
+  requestReprint(): void {
+    if (this.session) this.#tui.reprint();
+  }
+
+  dispose(): void {
+    this.#detach?.();
+    this.#detach = undefined;
+  }
+}
