@@ -22,6 +22,15 @@ export type ProjectTrustHandler = (
   ctx: ProjectTrustContext,
 ) => ProjectTrustEventResult | Promise<ProjectTrustEventResult>;
 
+type HandlerOf<Type extends ExtensionEventType> = Type extends "project_trust"
+  ? ProjectTrustHandler
+  : ExtensionHandler<ExtensionEventOf<Type>, ExtensionResultOf<Type>>;
+
+/** One generic signature would widen the literals that a handler returns, such as `action: "handled"`. */
+type Overloads<Each> = (Each extends unknown ? (one: Each) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+
 export interface CommandOptions {
   description?: string;
   getArgumentCompletions?: (prefix: string) => AutocompleteItem[] | null | Promise<AutocompleteItem[] | null>;
@@ -94,12 +103,10 @@ export interface ExtensionActions {
 }
 
 export interface ExtensionAPI extends ExtensionActions {
-  on(event: "project_trust", handler: ProjectTrustHandler): () => void;
   /** Returns a function that removes the handler. */
-  on<Type extends ExtensionEventType>(
-    event: Type,
-    handler: ExtensionHandler<ExtensionEventOf<Type>, ExtensionResultOf<Type>>,
-  ): () => void;
+  on: Overloads<
+    { [Type in ExtensionEventType]: (event: Type, handler: HandlerOf<Type>) => () => void }[ExtensionEventType]
+  >;
   registerTool<const TParams extends object = object, TDetails = unknown, TState = Loose>(
     tool: ToolDefinition<TParams, TDetails, TState>,
   ): void;
