@@ -70,6 +70,7 @@ export const FLAG_GROUPS = {
       doc: "Load this file, folder, package or builtin:<name>",
     },
     "no-extensions": { short: "ne", doc: "Load only the extensions that -e names" },
+    "no-mcp": { doc: "Connect to no MCP server" },
     skill: { value: "path", list: "repeat", doc: "Load this skill, or folder of skills" },
     "no-skills": { short: "ns", doc: "Load only the skills that --skill names" },
     "prompt-template": { value: "path", list: "repeat", doc: "Load this template, or folder of templates" },

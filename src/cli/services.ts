@@ -3,6 +3,7 @@ import { SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import { type AgentSessionServices, createAgentSessionServices } from "../runtime/services.ts";
+import { builtInExtensions } from "./built-in-extensions.ts";
 import type { Flag, Flags } from "./flags.ts";
 import { readIfPipe } from "./prompt-input.ts";
 import { resourceOptionsOf } from "./resource-flags.ts";
@@ -24,15 +25,18 @@ export async function serviceSource(flags: Flags, modelRuntime: ModelRuntime): P
       flags["append-system-prompt"] && (await Promise.all(flags["append-system-prompt"].map(readIfPipe))),
   };
   const decisions = new Map<string, boolean>();
-  const create = (cwd: string): Promise<AgentSessionServices> =>
-    createAgentSessionServices({
+  const create = (cwd: string): Promise<AgentSessionServices> => {
+    const settingsManager = settingsFor(flags, cwd, agentDir);
+    const extensionFactories = builtInExtensions(flags, { cwd, agentDir, settingsManager });
+    return createAgentSessionServices({
       cwd,
       agentDir,
       modelRuntime,
-      settingsManager: settingsFor(flags, cwd, agentDir),
-      resourceLoaderOptions,
+      settingsManager,
+      resourceLoaderOptions: { ...resourceLoaderOptions, extensionFactories },
       projectTrustDecisions: trustByFlags(flags, cwd) === undefined ? decisions : undefined,
     });
+  };
   let early: AgentSessionServices | undefined;
   return {
     async preview() {

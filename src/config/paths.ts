@@ -32,3 +32,7 @@ export function selfAndAncestors(folder: string): string[] {
   for (let next = resolve(folder); next !== folders.at(-1); next = resolve(next, "..")) folders.push(next);
   return folders;
 }
+
+export function mcpConfigPaths(agentDir: string, cwd: string): { global: string; project: string } {
+  return { global: join(agentDir, "mcp.json"), project: join(cwd, CONFIG_DIR_NAME, "mcp.json") };
+}

@@ -45,6 +45,11 @@ export class ModelRegistry {
     return this.#runtime.hasConfiguredAuth(model.provider);
   }
 
+  /** The environment variables that hold the keys of configured providers. Keep them from the programs that you start. */
+  getSecretVariables(): string[] {
+    return this.#runtime.getSecretVariables();
+  }
+
   /** Never, since Pinion uses API keys alone. */
   isUsingOAuth(_model: Model): boolean {
     return false;

@@ -24,10 +24,13 @@ export async function loadExtensionFiles(
   const files = wanted
     .filter((file) => !isBuiltin(file) && !tried.has(file.path))
     .map((sourceInfo) => ({ path: sourceInfo.path, sourceInfo }));
-  const inline = extensionFactories.filter((extension) => {
+  const offered = extensionFactories.filter((extension) => {
     const path = builtinPathOf(extension);
     return path ? paths.includes(path) : !earlier;
   });
+  const anyNeeded =
+    files.length + tried.size > 0 || offered.some((one) => typeof one === "function" || (one.isNeeded?.() ?? true));
+  const inline = anyNeeded ? offered : [];
   if (files.length + inline.length === 0 && !earlier) return noExtensions();
 
   const { loadExtensions } = await import("../extensions/load.ts");

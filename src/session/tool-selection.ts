@@ -15,6 +15,12 @@ export interface ToolChoices {
   ask?: string[];
 }
 
+const MCP_RESOURCE_TOOLS = ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
+
+export function isMcpToolName(name: string): boolean {
+  return name.startsWith("mcp__") || MCP_RESOURCE_TOOLS.includes(name);
+}
+
 /** What the caller's choices say of each tool, whenever it is registered. */
 export class ToolSelection {
   readonly #choices: ToolChoices;
@@ -33,7 +39,10 @@ export class ToolSelection {
   }
 
   allows(name: string): boolean {
-    return (this.#allowlist?.some((pattern) => matchesWildcard(name, pattern)) ?? true) && !this.excludes(name);
+    // A list that says nothing of MCP leaves its tools for `tool_search` to load, if it has that.
+    const searchable =
+      isMcpToolName(name) && this.#lists("tool_search") && !this.#allowlist?.some((entry) => entry.startsWith("mcp__"));
+    return (this.#lists(name) || searchable) && !this.excludes(name);
   }
 
   excludes(name: string): boolean {
@@ -46,7 +55,7 @@ export class ToolSelection {
     isBuiltIn: boolean,
     defaults: readonly string[],
   ): boolean {
-    if (this.#allowlist) return true;
+    if (this.#allowlist) return this.#lists(name);
     const adjustment = this.#adjustments.findLast((entry) => entry.slice(1) === name);
     if (adjustment) return adjustment.startsWith("+");
     if (isBuiltIn) return !this.#choices.noTools && defaults.includes(name);
@@ -75,12 +84,17 @@ export class ToolSelection {
       const stray = entries
         .map((entry) => entry.replace(/^[+-]/, ""))
         .filter((pattern) => !awaited.some((start) => pattern.startsWith(start) || matchesWildcard(start, pattern)))
-        .find((pattern) => !known.some((name) => matchesWildcard(name, pattern)));
+        // MCP tools come later, as their servers connect.
+        .find((pattern) => !isMcpToolName(pattern) && !known.some((name) => matchesWildcard(name, pattern)));
       if (stray === undefined) continue;
       throw new UsageError(
         `Unknown tool "${stray}" in ${where}.${didYouMean(stray, known) || ` Known: ${known.join(", ")}.`}`,
       );
     }
+  }
+
+  #lists(name: string): boolean {
+    return this.#allowlist?.some((pattern) => matchesWildcard(name, pattern)) ?? true;
   }
 
   #added(): string[] {

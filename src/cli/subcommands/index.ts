@@ -27,19 +27,30 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
   uninstall: packageCommand("remove", { "<source>... [-l]": "The same as remove" }),
   list: packageCommand("list", { "": "Show the packages and their folders" }),
   update: packageCommand("update", { "[source...] [--allow-scripts]": "Update these packages, or all" }),
+  mcp: {
+    usage: {
+      "add <name> -- <command>...": 'Add an MCP server; "pinion mcp help" has the options',
+      "add <name> --url <url>": "Add an MCP server that is reached over HTTP",
+      "remove <name>": "Remove an MCP server",
+      "list [--json]": "Connect to each MCP server, and show its tools",
+    },
+    load: () => import("./mcp.ts"),
+  },
   schema: { usage: { "": "Print the JSON Schema of the protocol" }, load: () => import("./schema.ts") },
 };
 
 /** The subcommand that the first argument names, ready to run. `--agent-dir` may stand before or after the name. */
 export function findSubcommand(argv: string[]): { flags: Flags; run(): Promise<number> } | undefined {
-  const at = argv.findIndex((word) => /^--agent-dir(=|$)/.test(word));
+  // What follows `--` belongs to another program.
+  const own = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
+  const at = own.findIndex((word) => /^--agent-dir(=|$)/.test(word));
   const length = at < 0 ? 0 : argv[at]?.includes("=") ? 1 : 2;
   const [name = "", ...args] = argv.toSpliced(at, length);
   const subcommand = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined;
   if (!subcommand) return undefined;
   const { flags } = parseArguments([
     ...argv.slice(at, at + length),
-    ...args.filter((word) => /^(-h|--help)$/.test(word)),
+    ...own.filter((word) => /^(-h|--help)$/.test(word)),
   ]);
   return { flags, run: async () => (await subcommand.load()).run(args) };
 }

@@ -142,6 +142,8 @@ export type InlineExtension =
       factory: ExtensionFactory;
       /** Left out of the lists that a terminal shows. */
       hidden?: boolean;
+      /** Says whether it has work of its own. If not, it loads only beside another extension, which may give it some. */
+      isNeeded?: () => boolean;
       /** Gives way to another extension that has a tool, command or flag of the same name. */
       replaceable?: boolean;
       builtin?: boolean;

@@ -1,0 +1,69 @@
+import { messageOf, UsageError } from "../../base/errors.ts";
+import { isRecord } from "../../base/json.ts";
+import { readJsonFile } from "../../config/json-file.ts";
+import { expectObject } from "../../config/jsonc.ts";
+import { mcpConfigPaths } from "../../config/paths.ts";
+import { type McpServerConfig, namespaceOf, readServerConfig, readServerFields } from "./server-config.ts";
+
+export interface McpServerEntry {
+  name: string;
+  config: McpServerConfig;
+  /** The file that defines it, or the extension that registered it. */
+  source: string;
+  scope?: "global" | "project" | "extension";
+}
+
+export interface LoadedMcpConfig {
+  /** Those that are turned off too. */
+  servers: McpServerEntry[];
+  errors: string[];
+}
+
+/** The user's servers, then a trusted project's. A bad file or entry costs only itself. */
+export function loadMcpConfig(place: { agentDir: string; cwd: string; projectTrusted: boolean }): LoadedMcpConfig {
+  const paths = mcpConfigPaths(place.agentDir, place.cwd);
+  const servers = new Map<string, McpServerEntry>();
+  const errors: string[] = [];
+  for (const scope of place.projectTrusted ? (["global", "project"] as const) : (["global"] as const)) {
+    const source = paths[scope];
+    try {
+      for (const [name, raw] of Object.entries(serversIn(expectObject(readJsonFile(source), source), source))) {
+        const earlier = servers.get(namespaceOf(name));
+        try {
+          servers.set(namespaceOf(name), readEntry({ name, source, scope }, raw, earlier));
+        } catch (error) {
+          // The project meant to change the user's server, perhaps to turn it off, so that must not run unchanged.
+          if (earlier?.scope !== scope) servers.delete(namespaceOf(name));
+          errors.push(`${source}: ${messageOf(error)}`);
+        }
+      }
+    } catch (error) {
+      errors.push(messageOf(error));
+    }
+  }
+  return { servers: [...servers.values()], errors };
+}
+
+/** The `mcpServers` of a file's content. */
+export function serversIn(file: Record<string, unknown>, source: string): Record<string, unknown> {
+  const { mcpServers = {} } = file;
+  if (!isRecord(mcpServers)) throw new UsageError(`${source}: "mcpServers" must be an object, with a key per server.`);
+  const misplaced = Object.keys(file).find((key) => isRecord(file[key]));
+  if (misplaced && !file.mcpServers)
+    throw new UsageError(`${source}: servers go under "mcpServers", and the file has "${misplaced}" instead.`);
+  return mcpServers;
+}
+
+function readEntry(origin: Omit<McpServerEntry, "config">, raw: unknown, earlier?: McpServerEntry): McpServerEntry {
+  const { name, scope } = origin;
+  if (earlier && earlier.scope === scope)
+    throw new UsageError(`MCP servers "${earlier.name}" and "${name}" would give their tools one name. Rename one.`);
+  const fields = readServerFields(name, raw);
+  if (earlier && !["command", "url", "type"].some((key) => key in fields)) {
+    const { enabled, exposure, toolExposure } = { ...earlier.config, ...fields };
+    return { ...earlier, config: { ...earlier.config, enabled, exposure, toolExposure } };
+  }
+  if (scope === "project" && "auth" in fields)
+    throw new UsageError(`MCP server "${name}": "auth" sends your key, so it belongs in your own mcp.json.`);
+  return { ...origin, config: readServerConfig(name, raw) };
+}
