@@ -24,7 +24,7 @@ const COLORS = {
 
 /** A theme is one. */
 export interface CodePalette {
-  fg(color: (typeof COLORS)[ShjToken] | "mdCodeBlock", text: string): string;
+  fg(color: (typeof COLORS)[keyof typeof COLORS] | "mdCodeBlock", text: string): string;
 }
 
 /** The grammars are regular expressions, which can take quadratic time on minified code or data. */
