@@ -18,7 +18,6 @@ export * from "./config/settings-manager.ts";
 export * from "./core.ts";
 export * from "./extensions/event-bus.ts";
 export * from "./extensions/guards.ts";
-export * from "./extensions/mcp/index.ts";
 export type { ExtensionRunner } from "./extensions/runner.ts";
 export * from "./extensions/runtime.ts";
 export * from "./extensions/tool-search/index.ts";
@@ -70,6 +69,7 @@ export {
   createAgentSession,
   createAgentSessionFromServices,
 } from "./runtime/create-session.ts";
+export * from "./runtime/mcp-exports.ts";
 export * from "./runtime/resource-loader.ts";
 export * from "./runtime/services.ts";
 export * from "./runtime/session-runtime.ts";
