@@ -13,12 +13,17 @@ import { print, report } from "../../modes/output.ts";
 export async function listServers({ json }: { json?: boolean }): Promise<number> {
   const cwd = process.cwd();
   const agentDir = getAgentDir();
-  const projectTrusted = SettingsManager.create(cwd, agentDir).isProjectTrusted();
+  const settings = SettingsManager.create(cwd, agentDir);
+  const projectTrusted = settings.isProjectTrusted();
   const { project } = mcpConfigPaths(agentDir, cwd);
   if (!projectTrusted && existsSync(project))
     report({ type: "warning", message: `${project} is not read, because this project is not trusted.` });
   const { servers, errors } = loadMcpConfig({ agentDir, cwd, projectTrusted });
-  const host = { cwd, modelRegistry: new ModelRegistry(await ModelRuntime.create()) };
+  const host = {
+    cwd,
+    proxy: settings.current.httpProxy,
+    modelRegistry: new ModelRegistry(await ModelRuntime.create()),
+  };
   const connections = servers.map((entry) => new McpConnection(entry, host));
   await Promise.all(connections.map((connection) => connection.connect()));
   const statuses = connections.map(statusOf);

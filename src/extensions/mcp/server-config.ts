@@ -104,11 +104,14 @@ export function readServerConfig(name: string, raw: unknown): McpServerConfig {
   if (config.type && remote === (config.type === "stdio"))
     refuse(name, `"type": "${config.type}" does not go with a "${remote ? "url" : "command"}"`);
   if (remote && config.auth) {
-    const { protocol, hostname } = new URL(config.url);
-    if (protocol !== "https:" && !["localhost", "127.0.0.1", "[::1]"].includes(hostname))
-      refuse(name, `"auth" sends a key, so the "url" must use https`);
+    const url = new URL(config.url);
+    if (url.protocol !== "https:" && !isLoopback(url)) refuse(name, `"auth" sends a key, so the "url" must use https`);
   }
   return config;
+}
+
+export function isLoopback({ hostname }: URL): boolean {
+  return ["localhost", "127.0.0.1", "[::1]"].includes(hostname);
 }
 
 function refuse(name: string, cause: string): never {

@@ -108,7 +108,8 @@ export class McpServers {
   #connect(entry: McpServerEntry): McpConnection {
     const { cwd, modelRegistry } = this.#ctx;
     const events = { onChange: () => this.#changed(), onFailure: (message: string) => this.#warn(message) };
-    const connection = new McpConnection(entry, { cwd, modelRegistry }, events);
+    const proxy = this.#pi.getSettings().httpProxy;
+    const connection = new McpConnection(entry, { cwd, modelRegistry, proxy }, events);
     void connection.connect();
     return connection;
   }

@@ -5,12 +5,15 @@ import { configValueVariables, resolveConfigValue } from "../../config/config-va
 import { expandHome, resolvePath } from "../../config/paths.ts";
 import type { ModelRegistry } from "../../models/model-registry.ts";
 import { shellEnv } from "../../tools/shell-env.ts";
+import { proxiedFetch } from "./proxy.ts";
 import type { McpHttpServerConfig, McpServerConfig, McpStdioServerConfig } from "./server-config.ts";
 import { StdioTransport } from "./stdio-transport.ts";
 
 /** What a connection needs of the session or command that opens it. */
 export interface McpHost {
   cwd: string;
+  /** The `httpProxy` setting. */
+  proxy: string | undefined;
   modelRegistry: Pick<ModelRegistry, "getSecretVariables" | "getApiKeyForProvider">;
 }
 
@@ -38,6 +41,7 @@ async function httpTransport({ url, headers, auth }: McpHttpServerConfig, host: 
   const broken = Object.entries(resolved).find(([, value]) => /[^\t\x20-\xff]/.test(value.trim()));
   if (broken) throw new PinionError(`headers.${broken[0]} holds a line break or a character that HTTP does not allow.`);
   return new StreamableHTTPClientTransport(new URL(url), {
+    fetch: proxiedFetch(new URL(url), host.proxy),
     requestInit: { headers: resolved },
     redirectPolicy: "same-origin",
     authProvider: auth && { token: () => host.modelRegistry.getApiKeyForProvider(auth.provider) },
