@@ -20,6 +20,7 @@ export { findEnvKeys, getEnvApiKey, type ProviderEnv } from "./ai/providers/env-
 export { type Reply, ReplyError, streamReply, type TokenCounts } from "./ai/reply.ts";
 export type * from "./ai/request.ts";
 export * from "./ai/scripted.ts";
+export * from "./ai/session-resources.ts";
 export { completeSimple, streamSimple } from "./ai/stream.ts";
 export { parseStreamingJson } from "./ai/streamed-call.ts";
 export { validateToolArguments, validateToolCall } from "./ai/tool-arguments.ts";

@@ -35,6 +35,7 @@ export * from "./models/model-runtime.ts";
 export * from "./models/model-scope.ts";
 export type { Provider } from "./models/provider.ts";
 export type { ModelConfig, ProviderConfig } from "./models/provider-config.ts";
+export { copyToClipboard } from "./modes/clipboard.ts";
 export * from "./modes/print/print-mode.ts";
 export { runRpcMode } from "./modes/rpc/rpc-mode.ts";
 export { type ConfiguredPackage, DefaultPackageManager, type PackageManager } from "./packages/package-manager.ts";

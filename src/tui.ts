@@ -13,6 +13,8 @@ export * from "./tui/components/dynamic-border.ts";
 export * from "./tui/components/image.ts";
 export { Input, type InputOptions } from "./tui/components/input.ts";
 export * from "./tui/components/loader.ts";
+export * from "./tui/components/mouse-region.ts";
+export * from "./tui/components/scroll-view.ts";
 export {
   type SelectItem,
   SelectList,

@@ -7,7 +7,7 @@ import { type ApiProvider, registeredApis } from "./api-registry.ts";
 import { findModel, getProviders, unlistedModel } from "./catalog/catalog.ts";
 import type { AssistantMessageEventStream } from "./event-stream.ts";
 import { classify, ServerError } from "./failure.ts";
-import type { AssistantMessage } from "./messages.ts";
+import type { AssistantMessage, Failure } from "./messages.ts";
 import type { Api, Model } from "./model.ts";
 import { PROVIDERS } from "./providers/table.ts";
 import type { Context } from "./request.ts";
@@ -53,11 +53,18 @@ function builtInApi(api: Api): ApiProvider {
 
 /** Whether the conversation did not fit. Given `contextWindow`, it also notices a server that cut it in silence. */
 export function isContextOverflow(message: AssistantMessage, contextWindow = Infinity): boolean {
-  const { stopReason, usage, errorMessage } = message;
+  const { stopReason, usage } = message;
   if (stopReason !== "error") return usage.input + usage.cacheRead + usage.cacheWrite > contextWindow;
-  const failure =
-    message.failure ?? classify(new ServerError(errorMessage), unlistedModel(message.provider, message.model));
-  return failure.kind === "overflow";
+  return failureOf(message).kind === "overflow";
+}
+
+/** Whether the reply failed in a way that sending the same request again may mend. */
+export function isRetryableAssistantError(message: AssistantMessage): boolean {
+  return message.stopReason === "error" && failureOf(message).kind === "transient";
+}
+
+function failureOf({ failure, errorMessage, provider, model }: AssistantMessage): Failure {
+  return failure ?? classify(new ServerError(errorMessage), unlistedModel(provider, model));
 }
 
 /** A schema for one of several strings, in the form that every provider accepts. */

@@ -4,6 +4,8 @@ import {
   Box,
   HStack,
   Image,
+  MouseRegion,
+  ScrollView,
   Spacer,
   stripTerminalSequences,
   Text,
@@ -63,4 +65,29 @@ test("a loader turns until it is disposed of, and Escape aborts it", () => {
   loader.handleInput("\x1b");
   loader.dispose();
   expect([loader.signal.aborted, vi.getTimerCount()]).toEqual([true, 0]);
+});
+
+test("a scroll view follows the end until it is scrolled away or held", () => {
+  const view = new ScrollView(bare("a"), { follow: "end" });
+  const redraw = vi.fn();
+  const topAt = (lines) => {
+    view.updateLayout(lines, 4, redraw);
+    return view.scrollTop;
+  };
+  expect([topAt(10), topAt(12)]).toEqual([6, 8]);
+  expect([view.scrollBy(-10), topAt(20)]).toEqual([-2, 0]);
+  expect(redraw).toHaveBeenCalledOnce();
+  view.scrollToEnd();
+  expect([topAt(30), topAt(2)]).toEqual([26, 0]);
+  view.scrollTo(0, { disableFollow: true });
+  expect([topAt(3), topAt(30)]).toEqual([0, 0]);
+});
+
+test("a mouse region draws its child, and gets the events that the child leaves", () => {
+  const inner = new MouseRegion(bare("a"), ({ x }) => (x === 0 ? { handled: true } : undefined));
+  const onMouse = vi.fn();
+  const outer = new MouseRegion(inner, onMouse);
+  for (const x of [0, 1]) outer.handleMouse({ type: "click", button: "left", x, y: 0 });
+  expect(onMouse.mock.calls).toMatchObject([[{ x: 1 }]]);
+  expect(outer.render(2)).toEqual(["a "]);
 });

@@ -1,5 +1,6 @@
 import type { AgentToolParams } from "../../agent/tool.ts";
 import type { ImageContent, UserMessage } from "../../ai/messages.ts";
+import { cleanupSessionResources } from "../../ai/session-resources.ts";
 import type { BashResult } from "../../tools/run-shell.ts";
 import type { CompactionResult } from "../compaction/types.ts";
 import type { QueuedTexts } from "../inbox.ts";
@@ -141,6 +142,7 @@ export class SessionActions extends SessionControls {
       const closing = core.around.close();
       if (closing) await closing;
       listeners.clear();
+      cleanupSessionResources(this.sessionManager.getSessionId());
       this.sessionManager.close();
       await config.onDispose?.();
     };

@@ -1,0 +1,54 @@
+import { UsageError } from "../base/errors.ts";
+
+type Program = [command: string, ...args: string[]];
+
+const TIMEOUT_MS = 3000;
+/** Terminals drop a longer sequence without a word. */
+const MAX_OSC_52_LENGTH = 100_000;
+
+/** Copies with the system's program or, where none works, asks the terminal to. Returns which it was. */
+export async function copyVia(
+  text: string,
+  terminal: { write(data: string): unknown } | undefined,
+): Promise<"system" | "terminal"> {
+  for (const program of clipboardPrograms(process.env)) if (await feed(program, text)) return "system";
+  if (!terminal) throw new UsageError("There is no clipboard program here, and no terminal to copy through.");
+  const encoded = Buffer.from(text).toString("base64");
+  if (encoded.length > MAX_OSC_52_LENGTH)
+    throw new UsageError("That is too long to copy through the terminal. Use /export.");
+  terminal.write(`\x1b]52;c;${encoded}\x07`);
+  return "terminal";
+}
+
+export async function copyToClipboard(text: string): Promise<void> {
+  await copyVia(text, process.stdout.isTTY ? process.stdout : undefined);
+}
+
+function clipboardPrograms(env: NodeJS.ProcessEnv): Program[] {
+  const x11: Program[] = env.DISPLAY
+    ? [
+        ["xclip", "-selection", "clipboard"],
+        ["xsel", "--clipboard", "--input"],
+      ]
+    : [];
+  // Over SSH this machine's clipboard is not the user's, though a forwarded display is.
+  if (env.SSH_CONNECTION) return x11;
+  if (process.platform === "darwin") return [["pbcopy"]];
+  // clip.exe reads in the console's code page, and would garble UTF-8.
+  const fromStdin = "[Console]::InputEncoding = [Text.Encoding]::UTF8; Set-Clipboard ([Console]::In.ReadToEnd())";
+  if (process.platform === "win32" || env.WSL_DISTRO_NAME)
+    return [["powershell.exe", "-NoProfile", "-Command", fromStdin]];
+  if (env.TERMUX_VERSION) return [["termux-clipboard-set"]];
+  return env.WAYLAND_DISPLAY ? [["wl-copy"], ...x11] : x11;
+}
+
+function feed([command, ...args]: Program, text: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const child = process.getBuiltinModule("node:child_process").spawn(command, args, {
+      stdio: ["pipe", "ignore", "ignore"],
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    child.on("error", () => resolve(false)).on("exit", (code) => resolve(code === 0));
+    child.stdin.on("error", () => resolve(false)).end(text);
+  });
+}
