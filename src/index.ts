@@ -36,6 +36,7 @@ export * from "./models/model-scope.ts";
 export type { Provider } from "./models/provider.ts";
 export type { ModelConfig, ProviderConfig } from "./models/provider-config.ts";
 export { copyToClipboard } from "./modes/clipboard.ts";
+export * from "./modes/interactive/lazy-export.ts";
 export * from "./modes/print/print-mode.ts";
 export { runRpcMode } from "./modes/rpc/rpc-mode.ts";
 export { type ConfiguredPackage, DefaultPackageManager, type PackageManager } from "./packages/package-manager.ts";

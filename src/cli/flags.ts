@@ -48,6 +48,7 @@ export const FLAG_GROUPS = {
   },
   Session: {
     continue: { short: "c", doc: "Continue this folder's latest session, or start one" },
+    resume: { short: "r", doc: "Choose a session to continue, in the terminal" },
     session: { value: "path|id", doc: "Continue this session; the start of an id is enough" },
     "session-id": { value: "id", doc: "Continue the session with this id, or create it" },
     fork: { value: "path|id", doc: "Continue in a copy of this session" },
@@ -77,6 +78,11 @@ export const FLAG_GROUPS = {
     "no-prompt-templates": { short: "np", doc: "Load only the templates that --prompt-template names" },
     theme: { value: "path", list: "repeat", doc: "Load this theme, or folder of themes" },
     "no-themes": { doc: "Load only the themes that --theme names" },
+  },
+  Terminal: {
+    "use-theme": { value: "name[/name]", doc: "Use this theme, or this light/dark pair, for this run" },
+    "tui-mode": { value: "mode", choices: ["regular"], doc: "Draw inline, as Pinion always does" },
+    verbose: { doc: "List what was loaded, whatever quietStartup says" },
   },
   General: {
     "agent-dir": { value: "dir", doc: "Use this folder in place of ~/.pi/agent" },
@@ -110,5 +116,6 @@ export const CONFLICTS: Partial<Record<FlagName, FlagName[]>> = {
   fork: ["session", "continue", "no-session"],
   "session-id": ["session", "continue"],
   session: ["continue"],
+  resume: ["session", "session-id", "continue", "fork"],
   approve: ["no-approve"],
 };

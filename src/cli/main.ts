@@ -43,14 +43,23 @@ export async function main(argv: string[]): Promise<number> {
       showDownload(progress);
     },
   });
-  const source = await serviceSource(flags, modelRuntime);
+  const terminal = opensTerminal(flags) ? await import("./terminal.ts") : undefined;
+  const trust = terminal && new terminal.TrustQuestions();
+  const source = await serviceSource(flags, modelRuntime, trust);
   const early = args.hasUnknownFlags || flags["list-models"] !== undefined ? await source.preview() : undefined;
   // A flag or a model may be missing only because its extension failed to load.
   if (early) throwErrors(loadDiagnostics(early.resourceLoader.getExtensions()));
   const whole = early ? parseArguments(argv, extensionFlagsOf(early)) : args;
+  if (terminal && trust) return terminal.runTerminal(whole, source, trust);
   if (flags["list-models"] === undefined) return runMode(whole, source);
   const { modelTable } = await import("./list-models.ts");
   return printed(modelTable(modelRuntime.getAvailableSnapshot(), flags["list-models"]));
+}
+
+function opensTerminal(flags: Flags): boolean {
+  if ((flags.print ?? flags.mode ?? flags["output-schema"] ?? flags["list-models"]) !== undefined) return false;
+  const { isatty } = process.getBuiltinModule("node:tty");
+  return isatty(0) && isatty(1);
 }
 
 /** The help is for a user whose set-up is broken too, so nothing that fails here keeps it back. */
@@ -67,6 +76,7 @@ async function runMode(args: Arguments, source: ServiceSource): Promise<number> 
   if (mode === "rpc" && args.files.length + args.messages.length > 0) {
     throw new UsageError("--mode rpc takes no prompt or @file. Send a prompt command on stdin.");
   }
+  if (args.flags.resume) throw new UsageError("--resume needs the terminal interface. Use --continue or --session.");
   // Until a mode takes over there is nothing to save.
   const signals = watchSignals(() => process.exit(signals.exitCode));
   const runtime = await startRuntime(args, source);

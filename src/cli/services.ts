@@ -2,7 +2,7 @@ import { getAgentDir } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
-import { type AgentSessionServices, createAgentSessionServices } from "../runtime/services.ts";
+import { type AgentSessionServices, createAgentSessionServices, type TrustAsker } from "../runtime/services.ts";
 import { builtInExtensions } from "./built-in-extensions.ts";
 import type { Flag, Flags } from "./flags.ts";
 import { readIfPipe } from "./prompt-input.ts";
@@ -15,7 +15,11 @@ export interface ServiceSource {
   take(cwd: string): Promise<AgentSessionServices>;
 }
 
-export async function serviceSource(flags: Flags, modelRuntime: ModelRuntime): Promise<ServiceSource> {
+export async function serviceSource(
+  flags: Flags,
+  modelRuntime: ModelRuntime,
+  trustAsker?: TrustAsker,
+): Promise<ServiceSource> {
   const agentDir = getAgentDir();
   const resourceLoaderOptions = {
     ...resourceOptionsOf(flags),
@@ -25,8 +29,12 @@ export async function serviceSource(flags: Flags, modelRuntime: ModelRuntime): P
       flags["append-system-prompt"] && (await Promise.all(flags["append-system-prompt"].map(readIfPipe))),
   };
   const decisions = new Map<string, boolean>();
+  const lastSettings = new Map<string, SettingsManager>();
   const create = (cwd: string): Promise<AgentSessionServices> => {
+    // The user may have changed their mind during the last session there.
+    if (decisions.has(cwd)) decisions.set(cwd, lastSettings.get(cwd)?.isProjectTrusted() ?? false);
     const settingsManager = settingsFor(flags, cwd, agentDir);
+    lastSettings.set(cwd, settingsManager);
     const extensionFactories = builtInExtensions(flags, { cwd, agentDir, settingsManager });
     return createAgentSessionServices({
       cwd,
@@ -35,6 +43,7 @@ export async function serviceSource(flags: Flags, modelRuntime: ModelRuntime): P
       settingsManager,
       resourceLoaderOptions: { ...resourceLoaderOptions, extensionFactories },
       projectTrustDecisions: trustByFlags(flags, cwd) === undefined ? decisions : undefined,
+      trustAsker,
     });
   };
   let early: AgentSessionServices | undefined;

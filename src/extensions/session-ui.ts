@@ -48,7 +48,7 @@ export function createSessionUI(scope: Scope): ExtensionUIContext {
     input: (title, placeholder, opts) => prompt("input", title, opts, (all) => host().input(title, placeholder, all)),
     editor: (title, prefill, opts) => prompt("editor", title, opts, (all) => host().editor(title, prefill, all)),
     custom: (factory, options) =>
-      prompt("custom", undefined, undefined, () => host().custom(factory, options)) as Promise<never>,
+      prompt("custom", undefined, options, (all) => host().custom(factory, all)) as Promise<never>,
   };
   return new Proxy(headless, {
     get(_, key: keyof ExtensionUIContext) {

@@ -18,6 +18,13 @@ export function divertStdout(): void {
   };
 }
 
+/** A function that writes to the real stdout at once, whatever diverts it now or later. */
+export function writePastDiversion(): (text: string) => void {
+  const stdout: Stream = process.stdout;
+  const write = stdout[DIRECT_WRITE] ?? stdout.write;
+  return (text) => void write.call(stdout, text);
+}
+
 /** With stderr closed there is nobody left to tell. */
 function quietStderr(): NodeJS.WriteStream {
   if (process.stderr.listenerCount("error") === 0) process.stderr.on("error", () => {});

@@ -89,6 +89,7 @@ export class ExtensionHost implements Surroundings {
     this.#begin(async () => {
       const old = this.#loaded?.runtime;
       await this.runner?.stop({ type: "session_shutdown", reason: "reload" });
+      this.bindings.onUnload?.();
       for (const name of old?.providers ?? []) modelRuntime.unregisterProvider(name);
       for (const [name, value] of old?.flagValues ?? []) loaded.runtime.flagValues.set(name, value);
       this.runner = this.#attaching = undefined;

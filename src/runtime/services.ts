@@ -1,8 +1,8 @@
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
-import { hasTrustRequiringProjectResources } from "../config/trust-lookup.ts";
-import type { ExtensionError } from "../extensions/types.ts";
+import { hasTrustRequiringProjectResources, savedTrust } from "../config/trust-lookup.ts";
+import type { ExtensionError, ProjectTrustContext } from "../extensions/types.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
 import { loadDiagnostics, registerProviders } from "./extension-setup.ts";
 import {
@@ -23,6 +23,13 @@ export interface AgentSessionServices {
   diagnostics: Diagnostic[];
 }
 
+/** A user who can be asked whether to trust a project. */
+export interface TrustAsker {
+  /** For `project_trust` handlers. */
+  context(): Promise<Omit<ProjectTrustContext, "cwd">>;
+  ask(cwd: string, agentDir: string): Promise<boolean>;
+}
+
 export interface CreateAgentSessionServicesOptions {
   cwd: string;
   agentDir?: string;
@@ -38,6 +45,7 @@ export interface CreateAgentSessionServicesOptions {
    * without this, the trust that the manager has stands.
    */
   projectTrustDecisions?: Map<string, boolean>;
+  trustAsker?: TrustAsker;
 }
 
 export async function createAgentSessionServices(
@@ -55,7 +63,7 @@ export async function createAgentSessionServices(
     const { projectTrustDecisions: decisions = options.settingsManager ? undefined : new Map() } = options;
     const asksTrust = decisions && hasTrustRequiringProjectResources(cwd);
     const resolveProjectTrust = asksTrust
-      ? trustResolver({ cwd, agentDir, settingsManager, diagnostics }, decisions)
+      ? trustResolver({ cwd, agentDir, settingsManager, diagnostics }, decisions, options.trustAsker)
       : undefined;
     await loader.reload({ resolveProjectTrust, ...options.resourceLoaderReloadOptions });
     diagnostics.push(...loader.diagnostics);
@@ -68,10 +76,11 @@ export async function createAgentSessionServices(
   return { cwd, agentDir, modelRuntime, settingsManager, resourceLoader, diagnostics };
 }
 
-/** Extensions decide first. Where none does, the saved decision and the settings stand. */
+/** Extensions decide first. Where none does, the saved decision and the settings stand, and then the user is asked. */
 function trustResolver(
   { cwd, agentDir, settingsManager, diagnostics }: Omit<AgentSessionServices, "modelRuntime" | "resourceLoader">,
   decisions: Map<string, boolean>,
+  asker: TrustAsker | undefined,
 ): ResourceLoaderReloadOptions["resolveProjectTrust"] {
   const byDefault = settingsManager.isProjectTrusted();
   return async ({ extensionsResult: { extensions } }) => {
@@ -84,7 +93,10 @@ function trustResolver(
         cwd,
         agentDir,
         onError,
+        context: await asker?.context(),
       });
+    const isOpen = asker && settingsManager.current.defaultProjectTrust === "ask" && !savedTrust(agentDir, cwd);
+    if (isOpen) decision ??= await asker.ask(cwd, agentDir);
     if (decision !== undefined) {
       decisions.set(cwd, decision);
       // What was said of the settings was said of another decision.

@@ -93,6 +93,8 @@ export interface ExtensionBindings extends DialogHandlers {
   commandContextActions?: Partial<ExtensionCommandContextActions>;
   abortHandler?: () => void;
   shutdownHandler?: () => void;
+  /** Told in a reload, between the end of the old extensions and the start of the new. */
+  onUnload?: () => void;
   /** By default a failure becomes a process warning. */
   onError?: (error: ExtensionError) => void;
 }

@@ -41,6 +41,8 @@ export interface CustomUIOptions {
   overlay?: boolean;
   overlayOptions?: OverlayOptions | (() => OverlayOptions);
   onHandle?: (handle: OverlayHandle) => void;
+  /** Closes it, with no result. */
+  signal?: AbortSignal;
   blocked?: { kind: string; message: string };
 }
 

@@ -13,6 +13,8 @@ export interface ShowOptions {
   overlay?: boolean;
   overlayOptions?: OverlayOptions | (() => OverlayOptions);
   onHandle?: (handle: OverlayHandle) => void;
+  /** Closes it, with no result. */
+  signal?: AbortSignal;
 }
 
 export interface DialogOptions {
@@ -27,6 +29,9 @@ export interface InputOptions extends DialogOptions {
 }
 
 export type Panel = Component & { dispose?(): void };
+
+/** All that a dialog needs. */
+export type PanelHost = Pick<App, "tui" | "show">;
 
 /** What a command may do with the terminal. */
 export interface App {

@@ -1,6 +1,6 @@
 // The built-in commands. This table is part of start-up, so the work of each is in a file that loads on first use.
 import type { AutocompleteItem } from "../../../tui/editor/autocomplete.ts";
-import type { App } from "../app.ts";
+import type { App, PanelHost } from "../app.ts";
 
 type Run = (app: App, args: string) => Promise<void>;
 
@@ -122,7 +122,6 @@ export async function offerFirstModel(app: App): Promise<void> {
   return (await import("./login.ts")).offerFirstModel(app);
 }
 
-/** Asks on a screen of its own, since nothing of the project may load before the answer. */
-export async function askProjectTrust(cwd: string, agentDir: string): Promise<boolean> {
-  return (await import("./trust.ts")).askProjectTrust(cwd, agentDir);
+export async function askProjectTrust(host: PanelHost, cwd: string, agentDir: string): Promise<boolean> {
+  return (await import("./trust.ts")).askProjectTrust(host, cwd, agentDir);
 }

@@ -1,22 +1,20 @@
-import { homedir } from "node:os";
-import { sep } from "node:path";
 import { PinionError } from "../../../base/errors.ts";
-import type { App } from "../app.ts";
+import type { App, PanelHost } from "../app.ts";
 import { type Choice, Picker, type PickerSpec } from "./picker.ts";
 
-export function createPicker<Item>(app: App, spec: PickerSpec<Item>): Picker<Item> {
+export function createPicker<Item>(app: PanelHost, spec: PickerSpec<Item>): Picker<Item> {
   return new Picker(spec, app.tui.terminal);
 }
 
 /** Resolves to nothing when the user cancels. */
-export function showPicker<Item>(app: App, picker: Picker<Item>): Promise<Choice<Item> | undefined> {
+export function showPicker<Item>(app: PanelHost, picker: Picker<Item>): Promise<Choice<Item> | undefined> {
   return app.show<Choice<Item> | undefined>((done) => {
     picker.onDone = done;
     return picker;
   });
 }
 
-export function pick<Item>(app: App, spec: PickerSpec<Item>): Promise<Choice<Item> | undefined> {
+export function pick<Item>(app: PanelHost, spec: PickerSpec<Item>): Promise<Choice<Item> | undefined> {
   return showPicker(app, createPicker(app, spec));
 }
 
@@ -32,7 +30,7 @@ export function question<Value>(title: string, intro: string, options: Option<Va
 }
 
 export async function ask<Value>(
-  app: App,
+  app: PanelHost,
   title: string,
   intro: string,
   options: Option<Value>[],
@@ -57,10 +55,7 @@ export function hasWords(query: string): (text: string) => boolean {
   };
 }
 
-export function shortPath(path: string): string {
-  const home = homedir();
-  return `${path}${sep}`.startsWith(home + sep) ? `~${path.slice(home.length)}` : path;
-}
+export { shortPath } from "../short-path.ts";
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,10 +1,7 @@
 import { ProjectTrustStore } from "../../../config/trust.ts";
-import { ProcessTerminal } from "../../../tui/screen/terminal.ts";
-import { TUI } from "../../../tui/tui.ts";
-import type { App } from "../app.ts";
-import { type Choice, Picker } from "./picker.ts";
+import type { App, PanelHost } from "../app.ts";
 import { reload } from "./session.ts";
-import { ask, type Option, question, shortPath } from "./shared.ts";
+import { ask, type Option, shortPath } from "./shared.ts";
 
 interface Decision {
   trusted: boolean;
@@ -21,17 +18,9 @@ const OPTIONS: Option<Decision>[] = [
   { value: { trusted: false, remember: true }, label: "No, and remember" },
 ];
 
-export async function askProjectTrust(cwd: string, agentDir: string): Promise<boolean> {
-  const tui = new TUI(new ProcessTerminal());
+export async function askProjectTrust(host: PanelHost, cwd: string, agentDir: string): Promise<boolean> {
   const intro = `${shortPath(cwd)} has its own settings, skills or extensions, which ${RISK}`;
-  const picker = new Picker(question(TITLE, intro, OPTIONS), tui.terminal);
-  const choice = await new Promise<Choice<Option<Decision>> | undefined>((resolve) => {
-    picker.onDone = resolve;
-    tui.addChild(picker);
-    tui.setFocus(picker);
-    tui.start();
-  }).finally(() => tui.suspend());
-  const { trusted = false, remember = false } = choice?.item.value ?? {};
+  const { trusted = false, remember = false } = (await ask(host, TITLE, intro, OPTIONS)) ?? {};
   if (remember) new ProjectTrustStore(agentDir).set(cwd, trusted);
   return trusted;
 }

@@ -1,0 +1,1 @@
+export { InteractiveMode } from "../modes/interactive/interactive-mode.ts";

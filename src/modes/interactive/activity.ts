@@ -1,0 +1,76 @@
+import { stripControls } from "../../base/terminal-text.ts";
+import type { Component } from "../../tui/component.ts";
+import { Loader, type LoaderIndicatorOptions } from "../../tui/components/loader.ts";
+import { keyHint, keyText } from "../../tui/keys/hints.ts";
+import { truncateToWidth } from "../../tui/text/slice.ts";
+import { theme } from "../../tui/theme/current.ts";
+import type { Screen } from "./screen.ts";
+
+export interface WorkingLook {
+  message?: string;
+  hidden?: boolean;
+  indicator?: LoaderIndicatorOptions;
+}
+
+const MAX_QUEUE_ROWS = 5;
+
+/** What the agent is busy with, and what waits for it. The spinner exists only while it shows, so idling costs nothing. */
+export class Activity implements Component {
+  look: WorkingLook = {};
+  readonly #screen: Screen;
+  #spinner: { loader: Loader; label: string; indicator: WorkingLook["indicator"] } | undefined;
+
+  constructor(screen: Screen) {
+    this.#screen = screen;
+  }
+
+  render(width: number): string[] {
+    const label = this.#label();
+    const { indicator } = this.look;
+    const { tui, session } = this.#screen;
+    if (label !== this.#spinner?.label || indicator !== this.#spinner?.indicator) this.stop();
+    if (label) this.#spinner ??= { label, indicator, loader: new Loader(tui, accent, muted, label, indicator) };
+    tui.terminal.setProgress(!session.isIdle && session.settingsManager.current.terminal.showTerminalProgress);
+    return [...(this.#spinner?.loader.render(width) ?? []), ...this.#queue(width)];
+  }
+
+  invalidate(): void {}
+
+  stop(): void {
+    this.#spinner?.loader.stop();
+    this.#spinner = undefined;
+  }
+
+  #label(): string | undefined {
+    const { session, panels } = this.#screen;
+    // A panel means that it is the user's turn, or has a spinner of its own.
+    if (session.isIdle || panels.isOpen) return undefined;
+    const hint = ` (${keyText("app.interrupt")} to stop)`;
+    if (session.isCompacting) return `Compacting${hint}`;
+    if (session.isRetrying) return `Waiting to retry${hint}`;
+    return this.look.hidden ? undefined : (this.look.message ?? `Working${hint}`);
+  }
+
+  #queue(width: number): string[] {
+    const { session, sender } = this.#screen;
+    const row = (kind: string) => (text: string) =>
+      muted(`${kind}: ${stripControls(text.slice(0, 2 * width)).replace(/\s+/g, " ")}`);
+    const rows = [
+      ...session.getSteeringMessages().map(row("Steering")),
+      ...session.getFollowUpMessages().map(row("Follow-up")),
+      ...sender.held.map(row("Waiting")),
+    ];
+    if (rows.length === 0) return [];
+    const more = rows.length > MAX_QUEUE_ROWS ? muted(`${rows.length - MAX_QUEUE_ROWS} more · `) : "";
+    const lines = [...rows.slice(0, MAX_QUEUE_ROWS), more + keyHint("app.message.dequeue", "to take back")];
+    return ["", ...lines.map((line) => truncateToWidth(` ${line}`, width, "…"))];
+  }
+}
+
+function accent(text: string): string {
+  return theme.fg("accent", text);
+}
+
+function muted(text: string): string {
+  return theme.fg("muted", text);
+}

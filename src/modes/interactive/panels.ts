@@ -1,0 +1,88 @@
+import { onAbort } from "../../base/abort.ts";
+import { type Component, invalidateGuarded } from "../../tui/component.ts";
+import type { TUI } from "../../tui/tui.ts";
+import type { Panel, ShowOptions } from "./app.ts";
+
+/** The editor's place on the screen. The newest panel has it and the keys, and gives them back when it is done. */
+export class Panels implements Component {
+  readonly #tui: TUI;
+  readonly #stack: Panel[] = [];
+  #base: Component | undefined;
+
+  constructor(tui: TUI) {
+    this.#tui = tui;
+  }
+
+  get isOpen(): boolean {
+    return this.#stack.length > 0;
+  }
+
+  /** The TUI looks here to learn that the focused component is on the screen. */
+  get children(): Component[] {
+    const top = this.#stack.at(-1) ?? this.#base;
+    return top ? [top] : [];
+  }
+
+  setBase(base: Component): void {
+    this.#base = base;
+    if (!this.isOpen) this.#focus();
+  }
+
+  show<T>(factory: (done: (result: T) => void) => Panel | Promise<Panel>, options: ShowOptions = {}): Promise<T> {
+    const closing = new AbortController();
+    return new Promise<T>((resolve, reject) => {
+      const done = (result: T): void => {
+        resolve(result);
+        closing.abort();
+      };
+      const open = async (): Promise<void> => {
+        const made = factory(done);
+        // Without a needless wait, so that keys which are already typed reach the panel.
+        const panel = made instanceof Promise ? await made : made;
+        if (typeof panel?.render !== "function" && !closing.signal.aborted)
+          throw new TypeError("The factory must return a component.");
+        if (!closing.signal.aborted) onAbort(closing.signal, this.#mount(panel, options));
+        onAbort(closing.signal, () => disposeGuarded(this.#tui, panel));
+      };
+      const stopListening = onAbort(options.signal, () => done(undefined as T));
+      onAbort(closing.signal, stopListening);
+      open().catch(reject);
+    });
+  }
+
+  render(width: number): readonly string[] {
+    return this.children[0]?.render(width) ?? [];
+  }
+
+  invalidate(): void {
+    for (const component of [this.#base ?? [], this.#stack].flat()) invalidateGuarded(component);
+  }
+
+  #mount(panel: Panel, { overlay, overlayOptions, onHandle }: ShowOptions): () => void {
+    if (overlay) {
+      const layout = typeof overlayOptions === "function" ? overlayOptions() : overlayOptions;
+      const handle = this.#tui.showOverlay(panel, layout ?? { width: (panel as { width?: number }).width });
+      onHandle?.(handle);
+      return () => handle.hide();
+    }
+    this.#stack.push(panel);
+    this.#focus();
+    return () => {
+      this.#stack.splice(this.#stack.indexOf(panel), 1);
+      this.#focus();
+    };
+  }
+
+  #focus(): void {
+    this.#tui.setFocus(this.children[0] ?? null);
+    this.#tui.requestRender();
+  }
+}
+
+export function disposeGuarded(tui: TUI, panel: Panel | undefined): void {
+  try {
+    panel?.dispose?.();
+  } catch (thrown) {
+    tui.onError(thrown);
+  }
+}

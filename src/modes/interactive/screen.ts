@@ -1,0 +1,132 @@
+import { basename } from "node:path";
+import type { Diagnostic } from "../../base/diagnostic.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { AgentSession } from "../../runtime/agent-session.ts";
+import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import type { Component } from "../../tui/component.ts";
+import { Spacer } from "../../tui/components/spacer.ts";
+import { KeybindingsManager, setKeybindings } from "../../tui/keys/keybindings.ts";
+import type { Terminal } from "../../tui/screen/terminal.ts";
+import { Activity } from "./activity.ts";
+import type { App, NoticeType } from "./app.ts";
+import { ExclusiveTerminal } from "./exclusive-terminal.ts";
+import { Footer } from "./footer.ts";
+import { greeting } from "./header.ts";
+import { loadKeyFile } from "./key-file.ts";
+import { Page } from "./page.ts";
+import { Panels } from "./panels.ts";
+import { PromptEditor } from "./prompt-editor.ts";
+import { Sender } from "./sender.ts";
+import { shortcutWarnings } from "./shortcuts.ts";
+import { Slot } from "./slot.ts";
+import { StrayOutput } from "./stray-output.ts";
+import { ThemeChoice } from "./theme-choice.ts";
+import { TranscriptView } from "./transcript/transcript.ts";
+
+export interface ScreenOptions {
+  /** Lists what was loaded, whatever `quietStartup` says. */
+  verbose?: boolean;
+  /** A theme's name, or a "light/dark" pair, for this run only. */
+  initialThemeSetting?: string;
+  /** By default, the process's own. */
+  terminal?: Terminal;
+}
+
+const dialogs = (): Promise<typeof import("./dialogs.ts")> => import("./dialogs.ts");
+
+/** The parts of the screen, from top to bottom, and what they ask of each other. */
+export class Screen implements App {
+  readonly runtime: AgentSessionRuntime;
+  readonly quit: () => void;
+  readonly keybindings = new KeybindingsManager();
+  readonly tui: Page;
+  readonly transcript: TranscriptView;
+  readonly activity: Activity = new Activity(this);
+  readonly sender: Sender = new Sender(this);
+  readonly panels: Panels;
+  readonly editor: PromptEditor;
+  readonly footer: Footer;
+  readonly slots: Record<"header" | "aboveEditor" | "belowEditor" | "footer", Slot>;
+  readonly themes: ThemeChoice;
+  readonly #reported = new Set<string>();
+  #setupProblems: Diagnostic[] = [];
+
+  constructor(runtime: AgentSessionRuntime, options: ScreenOptions, quit: () => void) {
+    this.runtime = runtime;
+    this.quit = quit;
+    setKeybindings(this.keybindings);
+    const stray = new StrayOutput((lines) => this.notify(lines));
+    const tui = new Page(options.terminal ?? new ExclusiveTerminal((text) => this.attempt(() => stray.add(text))));
+    this.tui = tui;
+    this.transcript = new TranscriptView(tui);
+    this.panels = new Panels(tui);
+    this.editor = new PromptEditor(this);
+    this.footer = new Footer(this);
+    this.themes = new ThemeChoice(this, options.initialThemeSetting);
+    this.slots = {
+      header: new Slot(tui, greeting(this, options.verbose ?? false)),
+      aboveEditor: new Slot(tui),
+      belowEditor: new Slot(tui),
+      footer: new Slot(tui, this.footer),
+    };
+    const { header, aboveEditor, belowEditor, footer } = this.slots;
+    tui.children = [this.transcript, stray, this.activity, new Spacer(), aboveEditor, this.panels, belowEditor, footer];
+    tui.setHeader(header, (width) => this.transcript.reprint(width));
+    tui.onError = (thrown) => this.notify(messageOf(thrown), "error");
+    this.panels.setBase(this.editor.component);
+  }
+
+  get session(): AgentSession {
+    return this.runtime.session;
+  }
+
+  readonly show: App["show"] = (factory, options) => this.panels.show(factory, options);
+  readonly select: App["select"] = async (...args) => (await dialogs()).select(this, ...args);
+  readonly confirm: App["confirm"] = async (...args) => (await dialogs()).confirm(this, ...args);
+  readonly input: App["input"] = async (...args) => (await dialogs()).input(this, ...args);
+  readonly withLoader: App["withLoader"] = async (label, work) => (await dialogs()).withLoader(this, label, work);
+
+  notify(text: string, type?: NoticeType): void {
+    this.transcript.notify(text, type);
+  }
+
+  print(component: Component): void {
+    this.transcript.print(component);
+  }
+
+  /** Runs what the user asked for. Its failure is shown, and costs nothing else. */
+  attempt(work: () => unknown): void {
+    void new Promise((resolve) => resolve(work())).catch(this.tui.onError).finally(() => this.tui.requestRender());
+  }
+
+  /** Takes up the settings, and the theme and key files. */
+  configure(): void {
+    const { showHardwareCursor, hideThinkingBlock } = this.session.settingsManager.current;
+    this.#setupProblems = [...loadKeyFile(this.keybindings, this.runtime.services.agentDir), ...this.themes.apply()];
+    this.tui.setShowHardwareCursor(showHardwareCursor);
+    this.transcript.thinkingHidden = hideThinkingBlock;
+    this.footer.branch.follow(this.runtime.cwd);
+    this.editor.configure();
+  }
+
+  redraw(): void {
+    this.configure();
+    this.transcript.attach(this.session);
+    // What was said before went with the old screen.
+    this.#reported.clear();
+    this.reportDiagnostics();
+  }
+
+  showTitle(): void {
+    const parts = ["Pinion", this.session.sessionName, basename(this.runtime.cwd)];
+    this.tui.terminal.setTitle(parts.filter(Boolean).join(" · "));
+  }
+
+  reportDiagnostics(): void {
+    const all = [...this.runtime.takeUnreportedDiagnostics(), ...this.#setupProblems, ...shortcutWarnings(this)];
+    for (const { type, message } of all) {
+      if (!this.#reported.has(message)) this.notify(message, type);
+      this.#reported.add(message);
+    }
+  }
+}

@@ -1,0 +1,93 @@
+import type { ImageContent } from "../../ai/messages.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { Delivery } from "../../session/inbox.ts";
+import { COMMANDS, type Command } from "./commands/index.ts";
+import { imagePathsIn, readImages } from "./images.ts";
+import type { Screen } from "./screen.ts";
+
+/** Takes what the user submits to where it belongs: a command, the shell or the model. */
+export class Sender {
+  /** Prompts that wait for a summary to be finished. */
+  readonly held: string[] = [];
+  /** Takes the next prompt in the model's place. */
+  intercept: ((text: string) => void) | undefined;
+  readonly #screen: Screen;
+
+  constructor(screen: Screen) {
+    this.#screen = screen;
+  }
+
+  commands(): Command[] {
+    const isTaken = ({ name }: Command): boolean => this.#isExtensionCommand(name);
+    return COMMANDS.filter((command) => !(command.isFallback && isTaken(command)));
+  }
+
+  async submit(text: string, delivery: Delivery = "steer"): Promise<void> {
+    if (!text.trim()) return;
+    this.#screen.editor.remember(text);
+    const [start = "", name = ""] = /^\/(\S+)\s*/.exec(text) ?? [];
+    const command = this.commands().find((candidate) => candidate.name === name);
+    const [bangs] = /^!!?(?=\s*[^\s!])/.exec(text) ?? [];
+    if (command) await command.run(this.#screen, text.slice(start.length));
+    else if (bangs) await this.#runShell(text.slice(bangs.length).trim(), bangs === "!!");
+    else if (this.intercept) this.intercept(text);
+    else if (this.#screen.session.isCompacting && !this.#screen.session.isStreaming && !this.#isExtensionCommand(name))
+      await this.#hold(text);
+    else await this.prompt(text, delivery);
+  }
+
+  /** Resolves when its run is over. A prompt that is refused goes back to the editor. */
+  async prompt(text: string, delivery: Delivery, given?: ImageContent[]): Promise<void> {
+    const { session, runtime, tui, editor } = this.#screen;
+    let isAccepted = false;
+    const preflightResult = (): void => {
+      isAccepted = true;
+      tui.requestRender();
+    };
+    try {
+      const paths = !given && session.model?.input.includes("image") ? imagePathsIn(text) : [];
+      const { autoResize } = session.settingsManager.current.images;
+      const images = paths.length > 0 ? await readImages(paths, runtime.cwd, autoResize) : given;
+      await session.prompt(text, { images, streamingBehavior: delivery, preflightResult });
+    } catch (thrown) {
+      if (!isAccepted) editor.putBack([text]);
+      this.#screen.notify(messageOf(thrown), "error");
+    }
+    this.#screen.reportDiagnostics();
+  }
+
+  /** Moves all that is queued to the editor, and says whether there was any. */
+  takeBack(): boolean {
+    const { steering, followUp } = this.#screen.session.clearQueue();
+    const texts = [...steering, ...followUp, ...this.held.splice(0)];
+    this.#screen.editor.putBack(texts);
+    return texts.length > 0;
+  }
+
+  abort(): Promise<void> {
+    this.takeBack();
+    return this.#screen.session.abort();
+  }
+
+  #isExtensionCommand(name: string): boolean {
+    const commands = this.#screen.session.extensionRunner?.getRegisteredCommands() ?? [];
+    return commands.some(({ invocationName }) => invocationName === name);
+  }
+
+  async #hold(text: string): Promise<void> {
+    this.held.push(text);
+    await this.#screen.session.waitForIdle();
+    await Promise.all(this.held.splice(0).map((held) => this.prompt(held, "followUp")));
+  }
+
+  async #runShell(command: string, excludeFromContext: boolean): Promise<void> {
+    const { session, transcript } = this.#screen;
+    const card = transcript.startShell(command, excludeFromContext);
+    try {
+      card.finish(await session.executeBash(command, card.append, { excludeFromContext }));
+    } catch (thrown) {
+      card.finish({ output: "", exitCode: undefined, cancelled: true, truncated: false });
+      throw thrown;
+    }
+  }
+}

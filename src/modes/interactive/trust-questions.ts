@@ -1,0 +1,37 @@
+import type { ExtensionUIContext, ProjectTrustContext } from "../../extensions/types.ts";
+import type { TrustAsker } from "../../runtime/services.ts";
+import { TUI } from "../../tui/tui.ts";
+import { report } from "../output.ts";
+import type { App, PanelHost } from "./app.ts";
+import { askProjectTrust } from "./commands/index.ts";
+import { ExclusiveTerminal } from "./exclusive-terminal.ts";
+import { Panels } from "./panels.ts";
+
+/** Asks about a project before anything of it loads: on the application's screen, or before that on one of its own. */
+export class TrustQuestions implements TrustAsker {
+  app: App | undefined;
+
+  ask(cwd: string, agentDir: string): Promise<boolean> {
+    return this.#onScreen((host) => askProjectTrust(host, cwd, agentDir));
+  }
+
+  async context(): Promise<Omit<ProjectTrustContext, "cwd">> {
+    const dialogs = await import("./dialogs.ts");
+    const ui: Pick<ExtensionUIContext, "select" | "confirm" | "input" | "notify"> = {
+      select: (...args) => this.#onScreen((host) => dialogs.select(host, ...args)),
+      confirm: (...args) => this.#onScreen((host) => dialogs.confirm(host, ...args)),
+      input: (...args) => this.#onScreen((host) => dialogs.input(host, ...args)),
+      notify: (message, type = "info") => (this.app ? this.app.notify(message, type) : report({ type, message })),
+    };
+    return { mode: "tui", hasUI: true, ui };
+  }
+
+  async #onScreen<T>(ask: (host: PanelHost) => Promise<T>): Promise<T> {
+    if (this.app) return ask(this.app);
+    const tui: TUI = new TUI(new ExclusiveTerminal((text) => tui.commit(text.trimEnd().split("\n"))), false);
+    const panels = new Panels(tui);
+    tui.addChild(panels);
+    tui.start();
+    return ask({ tui, show: (factory, options) => panels.show(factory, options) }).finally(() => tui.suspend());
+  }
+}
