@@ -59,7 +59,6 @@ export class Dispatcher {
   readonly #peer: Peer;
   readonly #queue = new CommandQueue();
   readonly #jobs = new Map<Job, Promise<void>>();
-  readonly #settings = new Map<RpcInputType, Parameters<Call["keep"]>[0]>();
   readonly #stopFollowing: () => void;
   #subscriptions: (() => void)[] = [];
   #stopped = false;
@@ -146,7 +145,6 @@ export class Dispatcher {
       session.agent.subscribe(() => this.#peer.backlog?.()),
     ];
     this.clientTools.addTo(session);
-    for (const setting of this.#settings.values()) setting(session);
   }
 
   /** Nothing is awaited before an immediate command with no parameters, so it acts within `dispatch`. */
@@ -168,12 +166,8 @@ export class Dispatcher {
       const runtime = this.#runtime;
       const inTurn: Call["inTurn"] = (work) => this.#queue.turn("read").then((end) => work().finally(end));
       const { session } = runtime;
-      const keep: Call["keep"] = (setting) => {
-        setting(session);
-        this.#settings.set(type, setting);
-      };
       const handler = HANDLERS[type] as (params: unknown, call: Call) => unknown;
-      accept(await handler(params, { id, runtime, session, dialogs, clientTools, signal, accept, keep, inTurn }));
+      accept(await handler(params, { id, runtime, session, dialogs, clientTools, signal, accept, inTurn }));
     } catch (thrown) {
       if (responded) return this.#peer.onLateFailure(thrown);
       respond(failure(type, messageOf(thrown), id), thrown);

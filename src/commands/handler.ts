@@ -16,8 +16,6 @@ export interface Call<Result = unknown> {
   signal: AbortSignal | undefined;
   /** Responds now and lets the next command begin, while the handler goes on. */
   accept(result: Result): void;
-  /** Applies a setting now and to each later session, until the same command sets it again. */
-  keep(setting: (session: AgentSession) => void): void;
   /** For an immediate command: does `work` after the commands before it, and ahead of those after it. */
   inTurn(work: () => Promise<void>): Promise<void>;
 }

@@ -190,6 +190,7 @@ export class AgentSessionRuntime {
         sessionStartEvent,
       });
 
+      old.session.passSwitchesTo(next.session);
       extensions.ending = { reason, targetSessionFile: next.session.sessionFile };
       this.#beforeInvalidate?.();
       await old.session[Symbol.asyncDispose]();

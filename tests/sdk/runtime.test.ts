@@ -115,3 +115,15 @@ test("an Agent with no stream function asks the configured model", async () => {
     "answer",
   ]);
 });
+
+test("what a host has switched holds in each session that replaces the first", async () => {
+  const { runtime } = await runtimeWith([]);
+  runtime.session.setAutoRetryEnabled(false);
+  runtime.session.setAutoCompactionEnabled(false);
+  runtime.session.setSteeringMode("all");
+  await runtime.newSession();
+  runtime.session.setFollowUpMode("all");
+  await runtime.newSession();
+  const { autoRetryEnabled, autoCompactionEnabled, steeringMode, followUpMode } = runtime.session;
+  expect([autoRetryEnabled, autoCompactionEnabled, steeringMode, followUpMode]).toEqual([false, false, "all", "all"]);
+});

@@ -30,8 +30,8 @@ export const runHandlers: Handlers<keyof typeof RUN_COMMANDS> = {
     await Promise.all([runtime.session.abort(), inTurn(() => runtime.session.abort())]);
   },
   clear_queue: (_, { session }) => session.clearQueue(),
-  set_steering_mode: ({ mode }, { keep }) => keep((session) => session.setSteeringMode(mode)),
-  set_follow_up_mode: ({ mode }, { keep }) => keep((session) => session.setFollowUpMode(mode)),
-  set_auto_retry: ({ enabled }, { keep }) => keep((session) => session.setAutoRetryEnabled(enabled)),
+  set_steering_mode: ({ mode }, { session }) => session.setSteeringMode(mode),
+  set_follow_up_mode: ({ mode }, { session }) => session.setFollowUpMode(mode),
+  set_auto_retry: ({ enabled }, { session }) => session.setAutoRetryEnabled(enabled),
   abort_retry: (_, { session }) => session.abortRetry(),
 };

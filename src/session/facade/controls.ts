@@ -8,6 +8,8 @@ import { SessionView } from "./view.ts";
 
 /** The members of `AgentSession` that set how it works. A change holds for this session, and leaves the settings alone. */
 export class SessionControls extends SessionView {
+  readonly #switches = new Map<string, (next: SessionControls) => void>();
+
   get model(): Model | undefined {
     return this.parts.models.model;
   }
@@ -86,6 +88,7 @@ export class SessionControls extends SessionView {
 
   setSteeringMode(mode: QueueMode): void {
     this.agent.steeringMode = mode;
+    this.#switches.set("steeringMode", (next) => next.setSteeringMode(mode));
   }
 
   get followUpMode(): QueueMode {
@@ -94,6 +97,7 @@ export class SessionControls extends SessionView {
 
   setFollowUpMode(mode: QueueMode): void {
     this.agent.followUpMode = mode;
+    this.#switches.set("followUpMode", (next) => next.setFollowUpMode(mode));
   }
 
   get autoCompactionEnabled(): boolean {
@@ -102,6 +106,7 @@ export class SessionControls extends SessionView {
 
   setAutoCompactionEnabled(enabled: boolean): void {
     this.parts.core.automatic.compaction = enabled;
+    this.#switches.set("autoCompactionEnabled", (next) => next.setAutoCompactionEnabled(enabled));
   }
 
   get autoRetryEnabled(): boolean {
@@ -110,6 +115,12 @@ export class SessionControls extends SessionView {
 
   setAutoRetryEnabled(enabled: boolean): void {
     this.parts.core.automatic.retry = enabled;
+    this.#switches.set("autoRetryEnabled", (next) => next.setAutoRetryEnabled(enabled));
+  }
+
+  /** @internal What a caller has switched is in no settings file, so the session that replaces this one is told. */
+  passSwitchesTo(next: SessionControls): void {
+    for (const repeat of this.#switches.values()) repeat(next);
   }
 
   setSessionName(name: string): void {
