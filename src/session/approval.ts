@@ -1,20 +1,40 @@
+import { distance } from "fastest-levenshtein";
 import type { BeforeToolCallContext, BeforeToolCallResult } from "../agent/hooks.ts";
 import { matchesWildcard } from "../base/wildcard.ts";
 import type { SessionCore } from "./core.ts";
+import { isMcpToolName, type ToolChoices } from "./tool-selection.ts";
+import type { ToolSet } from "./tool-set.ts";
+
+const MAX_SLIP = 2;
 
 /** Decides whether a call may run. The user is asked last, and so approves the arguments that the tool will get. */
 export async function guardToolCall(
-  { around }: SessionCore,
-  ask: readonly string[],
+  { core: { around, settings }, config, tools }: { core: SessionCore; config: ToolChoices; tools: ToolSet },
   call: BeforeToolCallContext,
   signal?: AbortSignal,
 ): Promise<BeforeToolCallResult | undefined> {
   const verdict = await around.hooks?.run.beforeToolCall(call, signal);
+  if (verdict?.block) return verdict;
   const { name } = call.toolCall;
-  if (verdict?.block || !ask.some((pattern) => matchesWildcard(name, pattern))) return verdict;
-  const approved = await around.confirm(`Allow ${name}?`, JSON.stringify(call.args, null, 2), signal);
+  const ask = config.ask ?? settings.current.ask;
+  let note = "";
+  if (!ask.some((pattern) => matchesWildcard(name, pattern))) {
+    // Tools that come late cannot be checked at the start, so a name that matches none guards those it may mean.
+    const stray = ask
+      .filter((pattern) => resembles(pattern, name) || (config.ask && isMcpToolName(pattern) && isMcpToolName(name)))
+      .find((pattern) => !tools.namesSeen().some((known) => matchesWildcard(known, pattern)));
+    if (stray === undefined) return verdict;
+    note = ` ("${stray}" in the tools to ask about matches no tool, and may mean this one)`;
+  }
+  const approved = await around.confirm(`Allow ${name}?${note}`, JSON.stringify(call.args, null, 2), signal);
   if (approved) return undefined;
   const why =
     approved === false ? "The user did not approve this call" : `${name} needs approval and nobody can be asked`;
-  return { block: true, reason: `${why}, so it did not run. Do not try to do the same another way.` };
+  return { block: true, reason: `${why}${note}, so it did not run. Do not try to do the same another way.` };
+}
+
+/** Whether the two are nearly the same or, if they have namespaces, those are. */
+function resembles(pattern: string, name: string): boolean {
+  const stem = (text: string): string => text.toLowerCase().replace(/^((?:mcp__)?.+?)__.*/, "$1");
+  return [pattern, stem(pattern)].some((one) => [name, stem(name)].some((other) => distance(one, other) <= MAX_SLIP));
 }

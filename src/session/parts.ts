@@ -91,7 +91,7 @@ export class SessionParts {
     this.shell = new UserShell(core, this.transcript);
 
     this.tools.register(config.customTools ?? []);
-    agent.beforeToolCall = (call, signal) => guardToolCall(core, config.ask ?? settings.current.ask, call, signal);
+    agent.beforeToolCall = (call, signal) => guardToolCall(this, call, signal);
     this.transcript.refresh();
     this.models.recordInitial();
   }

@@ -71,7 +71,7 @@ export class ToolSelection {
     // Settings outlive any one run, and may name a tool of Pi's or of an extension that is off. Only a slip is refused.
     const slips = (entries: readonly string[]): string[] =>
       entries.filter((entry) =>
-        known.some((name) => distance(name, entry.replace(/^[+-]/, "")) <= Math.min(2, name.length / 2)),
+        known.some((name) => distance(name, entry.replace(/^[+-]/, "").toLowerCase()) <= Math.min(2, name.length / 2)),
       );
     const lists = {
       "the tools": this.#choices.tools,
@@ -80,6 +80,9 @@ export class ToolSelection {
       "the defaultTools setting": slips(defaultTools),
       "the ask setting": slips(ask),
     };
+    const malformed = (this.#choices.ask ?? ask).find((entry) => !/^[\w*][\w*.-]*$/.test(entry));
+    if (malformed !== undefined)
+      throw new UsageError(`"${malformed}" in the tools to ask about is not one tool's name or pattern.`);
     for (const [where, entries = []] of Object.entries(lists)) {
       const stray = entries
         .map((entry) => entry.replace(/^[+-]/, ""))

@@ -110,6 +110,11 @@ export class ToolSet {
     this.#selection.assertAllMatch([...this.#seen], this.#core.settings.getSettings(), awaited);
   }
 
+  /** Also those that are forbidden, or gone. */
+  namesSeen(): string[] {
+    return [...this.#seen];
+  }
+
   all(): SessionTool[] {
     return [...this.#registered.values()].map(({ definition }) => definition);
   }
