@@ -15,6 +15,7 @@ export {
 } from "./config/credentials.ts";
 export { CONFIG_DIR_NAME, getAgentDir } from "./config/paths.ts";
 export * from "./config/settings-manager.ts";
+export * from "./config/trust.ts";
 export * from "./core.ts";
 export * from "./extensions/event-bus.ts";
 export * from "./extensions/guards.ts";
@@ -71,7 +72,10 @@ export {
   createAgentSession,
   createAgentSessionFromServices,
 } from "./runtime/create-session.ts";
+export * from "./runtime/discover-extensions.ts";
+export * from "./runtime/image-exports.ts";
 export * from "./runtime/mcp-exports.ts";
+export * from "./runtime/package-paths.ts";
 export * from "./runtime/resource-loader.ts";
 export * from "./runtime/services.ts";
 export * from "./runtime/session-runtime.ts";

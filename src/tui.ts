@@ -49,6 +49,7 @@ export * from "./tui/markdown/highlight.ts";
 export { getLanguageFromPath } from "./tui/markdown/languages.ts";
 export { Markdown } from "./tui/markdown/markdown.ts";
 export type { DefaultTextStyle, MarkdownOptions, MarkdownTheme } from "./tui/markdown/theme.ts";
+export * from "./tui/screen/capabilities.ts";
 export type { OverlayHandle, OverlayUnfocusOptions } from "./tui/screen/layers.ts";
 export {
   compositeTuiLine,
@@ -63,6 +64,7 @@ export type { TerminalColors } from "./tui/screen/terminal-colors.ts";
 export { hyperlink, replaceControlCharacters, stripTerminalSequences } from "./tui/text/escapes.ts";
 export * from "./tui/text/fuzzy.ts";
 export * from "./tui/text/slice.ts";
+export * from "./tui/text/visual-lines.ts";
 export { visibleWidth } from "./tui/text/width.ts";
 export * from "./tui/text/wrap.ts";
 export * from "./tui/theme/color.ts";

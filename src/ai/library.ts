@@ -43,6 +43,19 @@ export const googleGenerativeAIApi = (): ApiProvider => builtInApi("google-gener
 export const openAICompletionsApi = (): ApiProvider => builtInApi("openai-completions");
 export const openAIResponsesApi = (): ApiProvider => builtInApi("openai-responses");
 
+export const streamAnthropic: ApiProvider["stream"] = (...args) => anthropicMessagesApi().stream(...args);
+export const streamSimpleAnthropic: ApiProvider["streamSimple"] = (...args) =>
+  anthropicMessagesApi().streamSimple(...args);
+export const streamGoogle: ApiProvider["stream"] = (...args) => googleGenerativeAIApi().stream(...args);
+export const streamSimpleGoogle: ApiProvider["streamSimple"] = (...args) =>
+  googleGenerativeAIApi().streamSimple(...args);
+export const streamOpenAICompletions: ApiProvider["stream"] = (...args) => openAICompletionsApi().stream(...args);
+export const streamSimpleOpenAICompletions: ApiProvider["streamSimple"] = (...args) =>
+  openAICompletionsApi().streamSimple(...args);
+export const streamOpenAIResponses: ApiProvider["stream"] = (...args) => openAIResponsesApi().stream(...args);
+export const streamSimpleOpenAIResponses: ApiProvider["streamSimple"] = (...args) =>
+  openAIResponsesApi().streamSimple(...args);
+
 function builtInApi(api: Api): ApiProvider {
   return {
     api,

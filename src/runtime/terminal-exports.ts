@@ -25,5 +25,6 @@ export const keyHint: typeof Tui.keyHint = lazy("keyHint");
 export const keyText: typeof Tui.keyText = lazy("keyText");
 export const rawKeyHint: typeof Tui.rawKeyHint = lazy("rawKeyHint");
 export const renderDiff: typeof Tui.renderDiff = lazy("renderDiff");
+export const truncateToVisualLines: typeof Tui.truncateToVisualLines = lazy("truncateToVisualLines");
 
 export type { KeybindingsManager, ThemeBg, ThemeColor } from "../tui.ts";
