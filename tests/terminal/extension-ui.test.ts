@@ -1,0 +1,119 @@
+import { expect, test } from "vitest";
+import { world } from "../support/cli.ts";
+import { openPty, startPty } from "../support/pty.ts";
+
+async function extended(body, replies = []) {
+  const home = await world(replies);
+  const source = `import { CustomEditor } from "@earendil-works/pi-coding-agent";
+    const lines = (...rows) => ({ render: () => rows, invalidate() {} });
+    export default (pi) => {
+      const go = (handler) => pi.registerCommand("go", { handler: (_, ctx) => handler(ctx.ui, ctx) });
+      const onStart = (handler) => pi.on("session_start", (event, ctx) => handler(ctx.ui, event));
+      ${body}
+    };`;
+  home.agentFile("extensions/it.ts", source);
+  return home;
+}
+
+test("each dialog gives its answer, and a timeout cancels", async () => {
+  const home = await extended(`go(async (ui) => ui.notify(JSON.stringify([
+    await ui.select("Which?", ["a", "b"]), await ui.confirm("Sure?", "Really"), await ui.input("Name?"),
+    await ui.editor("Text?", "pre"), await ui.input("Never?"), await ui.confirm("Quick?", "", { timeout: 50 })])));`);
+  const pty = await openPty(home);
+  pty.submit("/go");
+  const answers = { Which: ["down", "enter"], Really: ["enter"], Name: ["Ann", "enter"], Text: ["fix", "enter"] };
+  for (const [title, keys] of Object.entries({ ...answers, Never: ["escape"] })) {
+    await pty.waitFor(title);
+    pty.press(...keys);
+  }
+  await pty.waitFor('["b",true,"Ann","prefix",null,false]');
+});
+
+test.for(["/reload", "/new"])("header, widgets and status take their places, and go with %s", async (command) => {
+  const home = await extended(`onStart((ui, { reason }) => {
+    if (reason !== "startup") return ui.setStatus("again", "started again");
+    ui.setHeader(() => lines("my header"));
+    ui.setWidget("a", ["my above"]);
+    ui.setWidget("b", () => lines("my below"), { placement: "belowEditor" });
+    ui.setStatus("s", "my status");
+  });`);
+  const pty = await openPty(home);
+  await pty.waitFor(/my header\n+ my above\n─+\n\n─+\nmy below\n[\s\S]*my status/);
+  expect(pty.raw()).not.toContain("\x1b[3J");
+  pty.submit(command);
+  await pty.waitFor("started again");
+  await pty.waitForGone("my ");
+});
+
+test("a footer of an extension's is given the branch and the statuses", async () => {
+  const home = await extended(`onStart((ui) => {
+    ui.setStatus("s", "calm");
+    ui.setFooter((_, __, data) => lines(data.getGitBranch() + " is " + data.getExtensionStatuses().get("s")));
+  });`);
+  home.write(".git/HEAD", "ref: refs/heads/trunk\n");
+  const pty = startPty(home);
+  await pty.waitFor("trunk is calm");
+  expect(pty.screen()).not.toContain("wren-1");
+});
+
+test.for([false, true])("a custom component has the keys until it is done (overlay: %s)", async (overlay) => {
+  const home = await extended(`go(async (ui) => ui.notify("got " + await ui.custom(
+    (_, __, ___, done) => ({ ...lines("my game"), handleInput: done, dispose: () => ui.notify("disposed") }),
+    { overlay: ${overlay} })));`);
+  const pty = await openPty(home);
+  pty.submit("/go");
+  await pty.waitFor("my game");
+  expect(pty.screen().includes("───")).toBe(overlay);
+  pty.type("x");
+  await pty.waitFor(/disposed[\s\S]*got x/);
+  pty.type("typing again");
+  await pty.waitFor("typing again");
+  expect(pty.screen()).not.toContain("my game");
+});
+
+test("a custom editor submits, and keeps the application's keys", async () => {
+  const body = `class Loud extends CustomEditor { handleInput(key) { super.handleInput(key === "a" ? "A" : key); } }
+    onStart((ui) => { ui.setEditorComponent((...parts) => new Loud(...parts)); ui.notify("ready"); });`;
+  const home = await extended(body, ["Heard"]);
+  const pty = await openPty(home);
+  await pty.waitFor("ready");
+  pty.submit("banana");
+  await pty.waitFor("Heard");
+  expect(home.requests[0].text).toContain("bAnAnA");
+  expect(await pty.exit()).toBe(0);
+});
+
+test("a shortcut runs, unless its key is reserved", async () => {
+  const home = await extended(`for (const key of ["ctrl+r", "ctrl+d"])
+    pi.registerShortcut(key, { handler: (ctx) => ctx.ui.notify("pressed " + key) });`);
+  const pty = await openPty(home, { columns: 200 });
+  await pty.waitFor("reserved for app.exit");
+  pty.press("ctrl+r");
+  await pty.waitFor("pressed ctrl+r");
+  expect(await pty.exit()).toBe(0);
+});
+
+test("a project_trust handler can ask the user", async () => {
+  const home = await extended(`pi.on("project_trust", async (_, ctx) =>
+    ({ trusted: (await ctx.ui.confirm("My own question", ctx.mode)) ? "yes" : "no" }));`);
+  home.write(".pi/prompts/local.md", "Hello");
+  const pty = startPty(home);
+  await pty.waitFor(/My own question\n tui/);
+  pty.press("enter");
+  await pty.waitFor("Prompts: /local");
+});
+
+test("prints, stray errors and components that throw or draw too wide cost only themselves", async () => {
+  const body = `go((ui) => {
+    ui.setWidget("a", () => ({ render() { throw new Error("no ink"); } }));
+    ui.setWidget("b", () => lines("w".repeat(500)));
+    console.log("logged \\x1b[2Jline");
+    setTimeout(() => { throw new Error("dropped"); });
+  });`;
+  const pty = await openPty(await extended(body, ["Still here"]));
+  pty.submit("/go");
+  await pty.waitFor("dropped");
+  pty.submit("hello");
+  await pty.waitFor(/logged line[\s\S]*Still here[\s\S]*no ink\]\nw{80}\n─/);
+  expect(pty.screen().match(/^─+$/gm)).toHaveLength(2);
+});
