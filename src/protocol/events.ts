@@ -1,7 +1,16 @@
 import type { AgentSessionEvent } from "../session/events.ts";
 import { Dialog, Notice, type RpcExtensionUIRequest } from "./dialogs.ts";
 import { SessionEntry } from "./entries.ts";
-import { AgentMessage, Content, JsonObject, ThinkingLevel, ToolCall, ToolResultMessage, Usage } from "./messages.ts";
+import {
+  AgentMessage,
+  AssistantMessage,
+  Content,
+  JsonObject,
+  ThinkingLevel,
+  ToolCall,
+  ToolResultMessage,
+  Usage,
+} from "./messages.ts";
 import {
   anything,
   array,
@@ -20,7 +29,7 @@ import {
   titleOf,
   union,
 } from "./schema.ts";
-import { CompactionResult, queues, RunResult } from "./values.ts";
+import { CompactionResult, queues, RunResult, SessionState } from "./values.ts";
 
 interface EventRow {
   doc: string;
@@ -133,6 +142,11 @@ const SESSION_EVENTS = {
   },
 } satisfies Record<AgentSessionEvent["type"], EventRow>;
 
+const RunningTool = named(
+  "RunningTool",
+  object({ ...execution, args: JsonObject, partialResult: optional(ToolOutput) }),
+);
+
 /** What only a connected client is sent. */
 const CLIENT_EVENTS = {
   tool_request: {
@@ -147,6 +161,22 @@ const CLIENT_EVENTS = {
   extension_error: {
     doc: "An extension's handler failed.",
     fields: { extensionPath: string, event: string, error: string },
+  },
+  snapshot: {
+    doc: "Over HTTP: the session as it is now, in place of all earlier events. `partial` is the reply being streamed.",
+    fields: {
+      reason: choice("expired", "requested"),
+      state: SessionState,
+      messages: array(AgentMessage),
+      partial: optional(AssistantMessage),
+      runningTools: array(RunningTool),
+      ...queues,
+      lastRun: optional(named("LastRun", object({ eventId: integer, result: RunResult }))),
+    },
+  },
+  message_withdrawn: {
+    doc: "Over HTTP: the part of a reply that has been streamed so far is void.",
+    fields: {},
   },
 } satisfies Record<string, EventRow>;
 
@@ -169,3 +199,4 @@ export type RpcClientEvent =
   | { [Type in keyof ClientEvents]: { type: Type } & ObjectOf<ClientEvents[Type]["fields"]> }[keyof ClientEvents]
   | RpcExtensionUIRequest;
 export type RpcToolRequest = Extract<RpcClientEvent, { type: "tool_request" }>;
+export type RpcSnapshot = Extract<RpcClientEvent, { type: "snapshot" }>;

@@ -85,7 +85,7 @@ const Failure = mirror<Ai.Failure>("Failure", {
   retryAfterMs: optional(number),
 });
 
-const AssistantMessage = mirror<Ai.AssistantMessage>("AssistantMessage", {
+export const AssistantMessage = mirror<Ai.AssistantMessage>("AssistantMessage", {
   role: literal("assistant"),
   content: array(AssistantContent),
   api: string,

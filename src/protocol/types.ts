@@ -6,7 +6,7 @@ import type { SessionState, SlashCommand } from "./values.ts";
 import type { JsonAgentSessionEvent } from "./wire-event.ts";
 
 export type { RpcDialog, RpcExtensionUIRequest, RpcExtensionUIResponse } from "./dialogs.ts";
-export type { RpcToolRequest } from "./events.ts";
+export type { RpcSnapshot, RpcToolRequest } from "./events.ts";
 export type { JsonAgentSessionEvent };
 
 /** Every record from the agent that is not a response. */

@@ -2,7 +2,11 @@ import { array, boolean, named, object, optional, refine, string } from "../sche
 import { SessionSummary } from "../values.ts";
 import type { CommandRows } from "./row.ts";
 
-const Change = named("SessionChange", object({ cancelled: boolean }));
+const change = {
+  cancelled: boolean,
+  sessionId: optional(refine(string, { description: "Over HTTP: the session to go on in. This one stays as it is." })),
+};
+const Change = named("SessionChange", object(change));
 
 export const SESSION_COMMANDS = {
   new_session: {
@@ -21,7 +25,7 @@ export const SESSION_COMMANDS = {
     doc: "Changes to a copy of the conversation that ends before a user's message, and gives that message's text.",
     order: "exclusive",
     params: { entryId: string },
-    result: object({ text: string, cancelled: boolean }),
+    result: object({ text: string, ...change }),
   },
   clone: { doc: "Changes to a copy of the current branch.", order: "exclusive", result: Change },
   get_fork_messages: {
