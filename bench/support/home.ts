@@ -1,0 +1,56 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+export const MODEL = { provider: "scripted", id: "scripted-1", api: "openai-completions" } as const;
+
+/** A scratch home and project, whose only model is at `modelUrl`. */
+export class Home {
+  readonly #root = mkdtempSync(join(tmpdir(), "pinion-bench-"));
+  readonly cwd = join(this.#root, "project");
+  readonly env = { HOME: this.#root, PATH: process.env.PATH ?? "", PI_OFFLINE: "1", LANG: "C.UTF-8" };
+
+  constructor(modelUrl: string) {
+    const agentDir = join(this.#root, ".pi/agent");
+    for (const folder of [this.cwd, agentDir]) mkdirSync(folder, { recursive: true });
+    const models = [{ id: MODEL.id, contextWindow: 10_000_000 }];
+    const providers = { [MODEL.provider]: { baseUrl: modelUrl, api: MODEL.api, apiKey: "unused", models } };
+    writeFileSync(join(agentDir, "models.json"), JSON.stringify({ providers }));
+    writeFileSync(
+      join(agentDir, "settings.json"),
+      JSON.stringify({ defaultProvider: MODEL.provider, defaultModel: MODEL.id }),
+    );
+  }
+
+  /** Writes a session of questions and answers whose last message says `lastWords`, and gives its path. */
+  session(messages: number, lastWords: string): string {
+    const timestamp = new Date(0).toISOString();
+    const counts = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+    const usage = { ...counts, totalTokens: 0, cost: { ...counts, total: 0 } };
+    const reply = {
+      role: "assistant",
+      api: MODEL.api,
+      provider: MODEL.provider,
+      model: MODEL.id,
+      usage,
+      stopReason: "stop",
+    };
+    const entries = Array.from({ length: messages }, (_, index) => {
+      const text = index === messages - 1 ? lastWords : `Message ${index} has **bold** words and \`code\`.`;
+      const message = {
+        ...(index % 2 ? reply : { role: "user" }),
+        content: [{ type: "text", text }],
+        timestamp: index,
+      };
+      return { type: "message", id: `e${index}`, parentId: index > 0 ? `e${index - 1}` : null, timestamp, message };
+    });
+    const header = { type: "session", version: 3, id: `of-${messages}`, timestamp, cwd: this.cwd };
+    const path = join(this.#root, `${messages}.jsonl`);
+    writeFileSync(path, [header, ...entries].map((line) => `${JSON.stringify(line)}\n`).join(""));
+    return path;
+  }
+
+  remove(): void {
+    rmSync(this.#root, { recursive: true, force: true });
+  }
+}

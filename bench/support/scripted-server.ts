@@ -1,0 +1,41 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+
+export interface ScriptedReply {
+  /** Chat Completions deltas, each sent as one event. */
+  deltas: readonly object[];
+  /** The wait after each. */
+  gapMs?: number;
+  finish?: "stop" | "tool_calls";
+}
+
+export interface ScriptedServer {
+  url: string;
+  close(): void;
+}
+
+/** A Chat Completions server on loopback. `script` is given the number of the request, from 0. */
+export async function scriptedServer(script: (turn: number) => ScriptedReply): Promise<ScriptedServer> {
+  let turn = 0;
+  const server = createServer(async (request, response) => {
+    await once(request.resume(), "end");
+    const { deltas, gapMs = 0, finish = "stop" } = script(turn++);
+    const send = (chunk: object): boolean => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    for (const delta of deltas) {
+      if (response.destroyed) return;
+      send({ choices: [{ index: 0, delta }] });
+      if (gapMs > 0) await sleep(gapMs);
+    }
+    const usage = { prompt_tokens: 1000, completion_tokens: deltas.length };
+    send({ choices: [{ index: 0, delta: {}, finish_reason: finish }], usage });
+    response.end("data: [DONE]\n\n");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+    close: () => server.close().closeAllConnections(),
+  };
+}
