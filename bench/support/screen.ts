@@ -42,8 +42,9 @@ export class Screen {
     return (Number(fields[11]) + Number(fields[12])) * MS_PER_TICK;
   }
 
+  /** An orderly exit, since that is when Node saves the code that it compiled. */
   async close(): Promise<void> {
-    this.#child.kill("SIGKILL");
+    this.#child.kill("SIGTERM");
     await this.#exited;
     this.#terminal.dispose();
   }
