@@ -10,12 +10,15 @@ export interface ExcerptOptions {
   lines: number;
   /** Shows the last lines instead of the first. */
   fromEnd?: boolean;
+  /** The text is still growing, so it is drawn often, and only what fits the screen is seen. */
+  isLive?: boolean;
   /** Colours the chosen lines, of which the first has this number. */
   paint?: (lines: string[], firstNumber: number) => string[];
 }
 
 /** Limits of an expanded excerpt, so that drawing never costs as much as the text is long. */
 const MAX_LINES = 2000;
+const MAX_LIVE_LINES = 60;
 const MAX_CHARACTERS = 200_000;
 const MAX_LINE_LENGTH = 2000;
 
@@ -30,8 +33,9 @@ export function excerpt(source: string, width: number, options: ExcerptOptions):
   const { expanded, fromEnd = false, paint = asOutput } = options;
   const text = source.trimEnd();
   const total = countLines(text);
+  const most = options.isLive ? MAX_LIVE_LINES : MAX_LINES;
   // A note about one hidden line would take the room of that line.
-  const wanted = expanded ? MAX_LINES : total === options.lines + 1 ? total : options.lines;
+  const wanted = expanded ? most : total === options.lines + 1 ? total : options.lines;
   const chosen = choose(text, Math.min(wanted, total), fromEnd);
   const hidden = total - chosen.length;
   const rows = paint(chosen, fromEnd ? hidden + 1 : 1).flatMap((line) =>

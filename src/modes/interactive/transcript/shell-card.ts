@@ -41,7 +41,7 @@ export class ShellCard implements Part {
     const sign = theme.fg(this.#excluded ? "dim" : "bashMode", this.#result ? "!" : "●");
     return panel({ sign, tint: "toolPendingBg", margin: marginOf(this.#stage), width }, (room) => [
       ...commandLines(this.#command, room, expanded),
-      ...excerpt(this.#output, room, { expanded: expanded && this.#result !== undefined, lines: 20, fromEnd: true }),
+      ...excerpt(this.#output, room, { expanded, lines: 20, fromEnd: true, isLive: !this.#result }),
       ...this.#remarks().flatMap((remark) => wrapTextWithAnsi(remark, room)),
     ]);
   }

@@ -36,7 +36,7 @@ export class ToolCard implements Part {
   #durationMs: number | undefined;
   /** Absent when the renderers must be asked again. */
   #renderers: ToolRenderers | undefined;
-  #printed: { width: number; text: string } | undefined;
+  #final: { width: number; lines: readonly string[] } | undefined;
   #mayReprint = true;
 
   constructor(stage: Stage, call: ToolCall) {
@@ -90,8 +90,10 @@ export class ToolCard implements Part {
   }
 
   render(width: number): readonly string[] {
+    // A finished call may wait for many frames behind a slower one.
+    if (this.#renderers && this.#final?.width === width) return this.#final.lines;
     const lines = this.#draw(width);
-    if (!this.isOpen) this.#printed = { width, text: lines.join("\n") };
+    if (!this.isOpen) this.#final = { width, lines };
     return lines;
   }
 
@@ -160,11 +162,11 @@ export class ToolCard implements Part {
   #rendererChanged(): void {
     this.invalidate();
     this.#stage.requestRender();
-    const printed = this.#printed;
+    const printed = this.#final;
     if (!printed || !this.#mayReprint) return;
     this.#mayReprint = false;
     queueMicrotask(() => {
-      if (this.#draw(printed.width).join("\n") !== printed.text) this.#stage.requestReprint();
+      if (this.render(printed.width).join("\n") !== printed.lines.join("\n")) this.#stage.requestReprint();
     });
   }
 }

@@ -17,11 +17,16 @@ export function commandLines(command: string, width: number, expanded: boolean):
 
 export const bash: Look = {
   renderCall: (args, _theme, { expanded }) => drawn((width) => commandLines(textOf(args?.command), width, expanded)),
-  renderResult: (result, { expanded }, _theme, { isError }) =>
+  renderResult: (result, { expanded, isPartial }, _theme, { isError }) =>
     drawn((width) => {
       const text = outputOf(result);
       const [line = "", ending] = (isError && ENDING.exec(text.slice(-80))) || [];
-      const output = excerpt(text.slice(0, text.length - line.length), width, { expanded, lines: 5, fromEnd: true });
+      const output = excerpt(text.slice(0, text.length - line.length), width, {
+        expanded,
+        lines: 5,
+        fromEnd: true,
+        isLive: isPartial,
+      });
       return ending ? [...output, ...wrapTextWithAnsi(theme.fg("error", ending), width)] : output;
     }),
 };

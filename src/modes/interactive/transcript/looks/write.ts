@@ -10,7 +10,7 @@ export const write: Look = {
       const paint = asCode(textOf(args?.path));
       return [
         ...title(width, "write", shortPath(args?.path, cwd), `  ${counted(countLines(content), "line")}`),
-        ...excerpt(content, width, { expanded: expanded && argsComplete, lines: 8, fromEnd: !argsComplete, paint }),
+        ...excerpt(content, width, { expanded, lines: 8, fromEnd: !argsComplete, isLive: !argsComplete, paint }),
       ];
     }),
   renderResult: (result, options, theme, context) =>
