@@ -41,8 +41,19 @@ export async function clone(app: App): Promise<void> {
   if (!cancelled) app.notify("Cloned into a new session");
 }
 
-export async function compact(app: App, instructions: string): Promise<void> {
-  await app.session.compact(instructions || undefined);
+export async function compact({ session }: App, instructions: string): Promise<void> {
+  // The transcript tells how a compaction ended, so only a refusal to start one is left to throw.
+  let told = false;
+  const unsubscribe = session.subscribe(({ type }) => {
+    told ||= type === "compaction_end";
+  });
+  try {
+    await session.compact(instructions || undefined);
+  } catch (thrown) {
+    if (!told) throw thrown;
+  } finally {
+    unsubscribe();
+  }
 }
 
 export async function reload(app: App): Promise<void> {
