@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json.ts";
+import { parseJsonc } from "../base/jsonc.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import { readJsonFile } from "../config/json-file.ts";
-import { parseJsonc } from "../config/jsonc.ts";
 import { resolvePath } from "../config/paths.ts";
 import type { RunContract } from "../session/run-contract.ts";
 import type { Flags } from "./flags.ts";

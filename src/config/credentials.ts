@@ -1,6 +1,6 @@
 import { join } from "node:path";
+import { expectObject } from "../base/jsonc.ts";
 import { readJsonFile, updateJsonFile } from "./json-file.ts";
-import { expectObject } from "./jsonc.ts";
 import { getAgentDir } from "./paths.ts";
 
 export interface ApiKeyCredential {

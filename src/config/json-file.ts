@@ -1,7 +1,7 @@
+import { MAX_JSON_FILE_BYTES, parseJsonc } from "../base/jsonc.ts";
 import type { SafeWriteOptions } from "../base/safe-write.ts";
 import { decodeInput } from "../base/text.ts";
 import type { JsonChange } from "./json-update.ts";
-import { MAX_JSON_FILE_BYTES, parseJsonc } from "./jsonc.ts";
 import { readSmallFile } from "./small-file.ts";
 
 /** Undefined when the file is missing or blank. Comments, trailing commas and a byte order mark are accepted. */

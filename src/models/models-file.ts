@@ -1,9 +1,9 @@
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json.ts";
+import { expectObject } from "../base/jsonc.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { readJsonFile } from "../config/json-file.ts";
-import { expectObject } from "../config/jsonc.ts";
 import { flag, hasFields, listOf, oneOf, type Rule, rule, text } from "../config/settings/rules.ts";
 import type { ProviderConfig } from "./provider-config.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { UsageError } from "../base/errors.ts";
+import { expectObject } from "../base/jsonc.ts";
 import { readJsonFile } from "../config/json-file.ts";
-import { expectObject } from "../config/jsonc.ts";
 import { RESOURCE_KINDS, type ResourceKind } from "./types.ts";
 
 export type Manifest = Partial<Record<ResourceKind, string[]>>;

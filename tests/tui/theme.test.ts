@@ -56,7 +56,7 @@ test("a BOM, CRLF, comments and a trailing comma change nothing", () => {
 });
 
 test.each([
-  ['{\n"name" "mine"}', /mine\.json.*Line 2/],
+  ['{\n"name" "mine"}', /mine\.json.*line 2, column 8: a colon is missing/],
   [json({ acent: 1 }), /Did you mean "accent"/],
   [json({ accent: undefined }), /Add these to "colors": accent\./],
   [json({ accent: "blu" }, { vars: { blue: 4 } }), /colors\.accent.*Did you mean "blue"/],

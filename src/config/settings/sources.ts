@@ -1,5 +1,5 @@
+import { expectObject, parseJsonc } from "../../base/jsonc.ts";
 import { readJsonFile, updateJsonFile } from "../json-file.ts";
-import { expectObject, parseJsonc } from "../jsonc.ts";
 import { mergeSettings } from "./merge.ts";
 import type { Settings, SettingsScope } from "./table.ts";
 

@@ -1,7 +1,7 @@
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { isRecord } from "../../base/json.ts";
+import { expectObject } from "../../base/jsonc.ts";
 import { readJsonFile } from "../../config/json-file.ts";
-import { expectObject } from "../../config/jsonc.ts";
 import { mcpConfigPaths } from "../../config/paths.ts";
 import { type McpServerConfig, namespaceOf, readServerConfig, readServerFields } from "./server-config.ts";
 

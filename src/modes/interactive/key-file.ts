@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { messageOf } from "../../base/errors.ts";
+import { expectObject } from "../../base/jsonc.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { readJsonFile } from "../../config/json-file.ts";
-import { expectObject } from "../../config/jsonc.ts";
 import { KEYBINDINGS } from "../../tui/keys/default-bindings.ts";
 import { type KeyId, parseKeyId } from "../../tui/keys/key.ts";
 import type { KeybindingsConfig, KeybindingsManager } from "../../tui/keys/keybindings.ts";

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
-import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { codeOf, messageOf, UsageError } from "../../base/errors.ts";
 import { isRecord } from "../../base/json.ts";
+import { expectObject, parseJsonc } from "../../base/jsonc.ts";
 import { MEGABYTE } from "../../base/limits.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { decodeInput } from "../../base/text.ts";
@@ -32,16 +32,7 @@ export function loadThemeFile(path: string, mode: TerminalColorMode = getTermina
 function readObject(path: string): Record<string, unknown> {
   const stats = statSync(path);
   if (!stats.isFile() || stats.size > MEGABYTE) throw new Error("It must be a JSON file of at most 1 MB.");
-  const text = decodeInput(readFileSync(path), path);
-  const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true });
-  const [first] = errors;
-  if (first) {
-    const line = text.slice(0, first.offset).split("\n").length;
-    throw new Error(`Line ${line} is not valid JSON (${printParseErrorCode(first.error)}).`);
-  }
-  if (!isRecord(value)) throw new Error("It must hold a JSON object.");
-  return value;
+  return expectObject(parseJsonc(decodeInput(readFileSync(path), path), "It"), "It");
 }
 
 function resolveColors(colors: Record<string, unknown>, vars: Record<string, unknown>): ThemeValues {

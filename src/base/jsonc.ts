@@ -1,7 +1,7 @@
 import { getNodeValue, type Node, parseTree, printParseErrorCode, visit } from "jsonc-parser";
-import { UsageError } from "../base/errors.ts";
-import { isRecord, parseJson } from "../base/json.ts";
-import { MAX_JSON_DEPTH, MEGABYTE } from "../base/limits.ts";
+import { UsageError } from "./errors.ts";
+import { isRecord, parseJson } from "./json.ts";
+import { MAX_JSON_DEPTH, MEGABYTE } from "./limits.ts";
 
 export const MAX_JSON_FILE_BYTES: number = 16 * MEGABYTE;
 
