@@ -5,7 +5,7 @@ import {
   type ModelThinkingLevel,
   modelsAreEqual,
 } from "../ai/model.ts";
-import { UsageError } from "../base/errors.ts";
+import { messageOf, UsageError } from "../base/errors.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import { findModelByName, findProvider, fullName, type ScopedModel } from "./model-name.ts";
 import type { ModelRuntime } from "./model-runtime.ts";
@@ -15,6 +15,8 @@ export interface ModelWishes {
   model?: Model;
   thinkingLevel?: ModelThinkingLevel;
   scopedModels?: ScopedModel[];
+  /** A default that names nothing then leaves the session with no model, and is not an error. */
+  hasOwnModels?: boolean;
   /** What a continued session last used. */
   stored?: { model: { provider: string; modelId: string } | null; thinkingLevel: string };
 }
@@ -22,7 +24,7 @@ export interface ModelWishes {
 export interface InitialModel {
   model: Model | undefined;
   thinkingLevel: ModelThinkingLevel;
-  /** Set when a continued session's model cannot be used. */
+  /** Set when a continued session's model, or the default, cannot be used. */
   fallbackMessage?: string;
 }
 
@@ -47,7 +49,13 @@ export function chooseInitialModel(
         runtime.getProvider(last.provider)?.getUnlistedModel(last.modelId))
       : undefined;
   const scope = wishes.scopedModels ?? resolveModelScope(settings.current.enabledModels, runtime).scopedModels;
-  const model = wishes.model ?? restored ?? defaultModel(runtime, settings, scope)?.model;
+  let model: Model | undefined;
+  try {
+    model = wishes.model ?? restored ?? defaultModel(runtime, settings, scope)?.model;
+  } catch (thrown) {
+    if (!wishes.hasOwnModels) throw thrown;
+    return { model: undefined, thinkingLevel: "off", fallbackMessage: messageOf(thrown) };
+  }
   if (!model) return { model, thinkingLevel: "off" };
 
   const { modelThinkingLevels, defaultThinkingLevel } = settings.current;

@@ -1,3 +1,4 @@
+import type { Diagnostic } from "../base/diagnostic.ts";
 import type { ExtensionRunner } from "../extensions/runner.ts";
 import type { AnyToolDefinition, DialogHandlers, ExtensionBindings, SessionStartEvent } from "../extensions/types.ts";
 import { resourceCommands, type SlashCommandInfo } from "../resources/commands.ts";
@@ -11,6 +12,8 @@ export interface AgentSessionConfig extends SessionConfig, DialogHandlers {
   resourceLoader: ResourceLoader;
   customTools?: AnyToolDefinition[];
   sessionStartEvent?: SessionStartEvent;
+  /** Takes the warnings that arise as the session starts. */
+  diagnostics?: Diagnostic[];
 }
 
 /** One conversation, with its extensions and resources. A facade: each job is one of the parts in `session/`. */

@@ -34,6 +34,8 @@ interface SessionChoices extends SessionOptions, DialogHandlers {
 export interface CreateAgentSessionFromServicesOptions extends SessionChoices {
   services: AgentSessionServices;
   sessionManager: SessionManager;
+  /** @internal The host chose the providers, so they may well lack the user's default model. */
+  hasOwnModels?: boolean;
   /** Called when the session is disposed. */
   onDispose?: () => unknown;
 }
@@ -46,7 +48,7 @@ export interface CreateAgentSessionOptions extends SessionChoices, Partial<Creat
 export interface CreateAgentSessionResult {
   session: AgentSession;
   extensionsResult: LoadExtensionsResult;
-  /** Set when a continued session's model could not be used. */
+  /** Set when a continued session's model, or the default, could not be used. */
   modelFallbackMessage?: string;
 }
 
@@ -58,7 +60,13 @@ export async function createAgentSession(
   const services = await createAgentSessionServices({ ...options, cwd });
   const sessionManager = options.sessionManager ?? SessionManager.create(services.cwd, sessionDirOf(services));
   const onDispose = options.modelRuntime ? undefined : (): Promise<void> => services.modelRuntime.dispose();
-  const created = await createAgentSessionFromServices({ ...options, services, sessionManager, onDispose });
+  const created = await createAgentSessionFromServices({
+    ...options,
+    services,
+    sessionManager,
+    onDispose,
+    hasOwnModels: !!options.modelRuntime,
+  });
   return { ...created, diagnostics: services.diagnostics };
 }
 
@@ -69,7 +77,9 @@ export async function createAgentSessionFromServices(
   const { services, sessionManager: history } = options;
   const { cwd, modelRuntime: models, settingsManager: settings } = services;
   throwErrors(services.diagnostics);
-  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+  // A new conversation in memory may be about a folder that only the host's tools can reach.
+  const isStored = history.isPersisted() || history.getLeafId() !== null;
+  if (isStored && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new UsageError(`The session's folder ${cwd} does not exist. Restore it, or use --fork to go on in another.`);
   }
   try {

@@ -8,6 +8,7 @@ import type {
   SessionStartEvent,
 } from "../extensions/types.ts";
 import { expandInput } from "../resources/commands.ts";
+import { idleAskSettings } from "../session/approval.ts";
 import type { SessionHooks, Surroundings } from "../session/hooks.ts";
 import type { SessionParts } from "../session/parts.ts";
 import type { AgentSession, AgentSessionConfig } from "./agent-session.ts";
@@ -47,7 +48,7 @@ export class ExtensionHost implements Surroundings {
     const { extensions, errors } = this.#config.resourceLoader.getExtensions();
     if (extensions.length + errors.length > 0) return;
     this.#hasBegun = true;
-    parts.tools.assertChoicesMatch();
+    this.#checkToolChoices([]);
   }
 
   /** Puts the extensions' tools and hooks in force. They are not yet told that the session has started. */
@@ -161,7 +162,13 @@ export class ExtensionHost implements Surroundings {
       this.attach(await takeExtensions(resourceLoader.getExtensions(), modelRuntime, cwd)));
     await this.#announce(runner, event);
     const awaited = [...(this.#loaded?.runtime.pendingNamespaces.keys() ?? [])].map((name) => `${name}__`);
-    this.#setting.parts.tools.assertChoicesMatch(awaited);
+    this.#checkToolChoices(awaited);
+  }
+
+  #checkToolChoices(awaited: string[]): void {
+    const { parts } = this.#setting;
+    parts.tools.assertChoicesMatch(awaited);
+    this.#config.diagnostics?.push(...idleAskSettings(parts));
   }
 
   async #announce(runner: ExtensionRunner, event: SessionStartEvent): Promise<void> {

@@ -22,8 +22,13 @@ export function toNewSession({ parentSession, setup }: NewSessionRequest): Sessi
   };
 }
 
-export function toSessionFile(current: SessionManager, path: string, cwdOverride?: string): SessionChange {
-  if (path !== current.getSessionFile()) assertExists(path);
+export function toSessionFile(
+  held: ReadonlySet<string | undefined>,
+  path: string,
+  cwdOverride?: string,
+): SessionChange {
+  // A session has no file until its first message.
+  if (!held.has(path)) assertExists(path);
   return { question: resuming(path), open: (old) => SessionManager.open(path, old.getCustomSessionDir(), cwdOverride) };
 }
 

@@ -47,6 +47,7 @@ export class AgentSessionRuntime {
   readonly #factory: CreateAgentSessionRuntimeFactory;
   readonly #listeners = new Listeners<[AgentSession]>();
   readonly #reported = new Set<string>();
+  readonly #heldFiles = new Set<string | undefined>();
   #current: CreateAgentSessionRuntimeResult;
   #bindings: ExtensionBindings | undefined;
   #rebind: ((session: AgentSession) => Promise<void>) | undefined;
@@ -56,7 +57,7 @@ export class AgentSessionRuntime {
   constructor(factory: CreateAgentSessionRuntimeFactory, first: CreateAgentSessionRuntimeResult) {
     this.#factory = factory;
     this.#current = first;
-    this.#offerReplacement();
+    this.#takeCharge();
   }
 
   get session(): AgentSession {
@@ -134,7 +135,7 @@ export class AgentSessionRuntime {
     options: ReplacementOptions & { cwdOverride?: string } = {},
   ): Promise<Replacement> {
     const path = resolvePath(sessionPath, this.cwd);
-    return this.#replace(toSessionFile(this.session.sessionManager, path, options.cwdOverride), options);
+    return this.#replace(toSessionFile(this.#heldFiles, path, options.cwdOverride), options);
   }
 
   /** A new session that holds the path to an entry. `before` stops short of a user's message, and returns its text. */
@@ -159,7 +160,8 @@ export class AgentSessionRuntime {
     await this.services.modelRuntime.dispose();
   }
 
-  #offerReplacement(): void {
+  #takeCharge(): void {
+    this.#heldFiles.add(this.session.sessionFile);
     this.session.extensions.bindings.commandContextActions = {
       newSession: (options) => this.newSession(options),
       fork: (entryId, options) => this.fork(entryId, options),
@@ -196,7 +198,7 @@ export class AgentSessionRuntime {
       await old.session[Symbol.asyncDispose]();
       if (old.services.modelRuntime !== next.services.modelRuntime) await old.services.modelRuntime.dispose();
       this.#current = next;
-      this.#offerReplacement();
+      this.#takeCharge();
       await this.#listeners.notifyInTurn(next.session);
       await this.#rebind?.(next.session);
       if (this.#bindings) await next.session.bindExtensions(this.#bindings);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { SettingsManager } from "../../src/index.ts";
+import { world } from "../support/cli.ts";
 import { calling, scriptedSession } from "../support/sdk.ts";
 import { extended, tool } from "./support.ts";
 
@@ -32,4 +33,11 @@ test.each([
   const { session, sent } = await extended([calling("mcp__store__drop"), "ok"], late, given(where, name));
   await session.prompt("go");
   expect(sent()).toContain(runs ? "drop ran" : "matches no tool");
+});
+
+test("a name that guards nothing is reported, from the setting and from the flag", async () => {
+  const w = await world(["ok", "ok"]);
+  w.settings({ ask: ["shell"] });
+  expect((await w.run("-p", "hi")).stderr).toContain('"shell" in the ask setting matches no tool');
+  expect((await w.run("-p", "hi", "--ask", "mcp__store__drop")).stderr).toContain('"mcp__store__drop"');
 });

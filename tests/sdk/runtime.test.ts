@@ -127,3 +127,31 @@ test("what a host has switched holds in each session that replaces the first", a
   const { autoRetryEnabled, autoCompactionEnabled, steeringMode, followUpMode } = runtime.session;
   expect([autoRetryEnabled, autoCompactionEnabled, steeringMode, followUpMode]).toEqual([false, false, "all", "all"]);
 });
+
+test("a runtime returns to a session that it left before the first message", async () => {
+  const { runtime } = await runtimeWith(["a"]);
+  const first = runtime.session.sessionFile;
+  await runtime.newSession();
+  await runtime.switchSession(first);
+  await runtime.session.prompt("one");
+  expect(sdk.SessionManager.open(first).buildSessionContext().messages.at(-1).role).toBe("assistant");
+});
+
+test("only a stored session needs its folder to exist", async () => {
+  const cwd = join(scratch().root, "elsewhere");
+  const { session } = await scriptedSession(["a"], { cwd, sessionManager: sdk.SessionManager.inMemory(cwd) });
+  expect((await session.run("one")).text).toBe("a");
+  await expect(scriptedSession([], { cwd })).rejects.toThrow("does not exist");
+});
+
+test("a host's providers that lack the default model give a session with none, and never another", async () => {
+  const { cwd, agentDir } = scratch();
+  const { session, modelFallbackMessage } = await sdk.createAgentSession({
+    cwd,
+    agentDir,
+    modelRuntime: scriptedRuntime([]).modelRuntime,
+    settingsManager: sdk.SettingsManager.inMemory({ defaultProvider: "gone", defaultModel: "one" }),
+  });
+  onTestFinished(() => session.dispose());
+  expect([session.model, modelFallbackMessage]).toEqual([undefined, expect.stringContaining("gone")]);
+});
