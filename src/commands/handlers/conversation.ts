@@ -41,6 +41,5 @@ export const conversationHandlers: Handlers<keyof typeof CONVERSATION_COMMANDS> 
   },
   set_auto_compaction: ({ enabled }, { session }) => session.setAutoCompactionEnabled(enabled),
   export_html: async ({ outputPath }, { session }) => ({ path: await session.exportToHtml(outputPath) }),
-  // Extensions, skills and prompt templates are the only sources of these, and a session loads none.
   get_commands: (_, { session }) => ({ commands: session.getCommands() }),
 };
