@@ -27,7 +27,7 @@ const entries = [...readdirSync("src"), ...readdirSync("src/lazy").map((name) =>
   (name) => /^(.*)\.ts$/.exec(name)?.[1] ?? [],
 );
 
-export default defineConfig({
+const node = defineConfig({
   input: Object.fromEntries(entries.map((name) => [name, `src/${name}.ts`])),
   platform: "node",
   // These hold native code. Everything else is bundled.
@@ -53,3 +53,12 @@ export default defineConfig({
     },
   },
 });
+
+/** Apart from the rest, whose shared chunks import Node's modules. */
+const browserClient = defineConfig({
+  input: "src/client/browser.ts",
+  platform: "browser",
+  output: { file: "dist/browser/client.js", minify: true },
+});
+
+export default [node, browserClient];

@@ -1,12 +1,14 @@
-// The entry `pinion-agent`. It holds the other entries' names too, so that it can stand in for each of Pi's packages.
+// The entry `pinion-agent`. It holds the names of the other entries that Pi has, so that it can stand in for each.
 export * from "./ai.ts";
 export type { Diagnostic, Diagnostic as AgentSessionRuntimeDiagnostic } from "./base/diagnostic.ts";
 export { PinionError, UsageError } from "./base/errors.ts";
 export * from "./base/source-info.ts";
 export { VERSION } from "./base/version.ts";
-export * from "./client.ts";
+export { AgentClient } from "./client/agent-client.ts";
+export { CommandError } from "./client/connection.ts";
+export * from "./client/rpc-client.ts";
+export type * from "./client/types.ts";
 export {
-  type ApiKeyCredential,
   type Credential,
   type CredentialInfo,
   type CredentialStore,
@@ -49,6 +51,7 @@ export type {
   ResolvedPaths,
   ResolvedResource,
 } from "./packages/types.ts";
+export type * from "./protocol/types.ts";
 export type { JsonAgentSessionEvent } from "./protocol/wire-event.ts";
 export type { SlashCommandInfo, SlashCommandSource } from "./resources/commands.ts";
 export { loadProjectContextFiles } from "./resources/context-files.ts";
@@ -86,6 +89,7 @@ export type { ModelCycleResult } from "./session/model-selection.ts";
 export type * from "./session/prompt-options.ts";
 export type { RunContract } from "./session/run-contract.ts";
 export type { RunHandle } from "./session/run-handle.ts";
+export type * from "./session/run-result.ts";
 export type * from "./session/run-result.ts";
 export type { SessionStats } from "./session/stats.ts";
 export type * from "./session/tool-traits.ts";

@@ -1,7 +1,12 @@
 import { messageOf } from "./errors.ts";
 
+declare function reportError(error: unknown): void;
+
 export function warnOfListener(thrown: unknown): void {
-  process.emitWarning(`A subscriber failed: ${messageOf(thrown)}`, "PinionWarning");
+  const warning = `A subscriber failed: ${messageOf(thrown)}`;
+  // The client also runs in browsers, which have no `process`.
+  if (globalThis.process?.emitWarning) globalThis.process.emitWarning(warning, "PinionWarning");
+  else reportError(new Error(warning, { cause: thrown }));
 }
 
 /** Subscribers, called in order. One that throws or rejects is reported, and costs only itself. */

@@ -5,6 +5,7 @@ import { MAX_TIMER_MS } from "../base/limits.ts";
 import type { JsonAgentSessionEvent, RpcInput, RpcResult } from "../protocol/types.ts";
 import type { RunResult } from "../session/run-result.ts";
 import { CommandMethods } from "./command-methods.ts";
+import { RunWatch } from "./run-watch.ts";
 import type { ClientRunOptions, RpcEventListener } from "./types.ts";
 
 type RunCommand = RpcInput<"prompt" | "continue">;
@@ -70,25 +71,20 @@ export abstract class AgentClient extends CommandMethods {
   }): Promise<RunResult | undefined> {
     const { command, timeout, onEvent } = wait;
     return this.until((resolve, reject) => {
-      let listening = !command;
-      const onData = (data: unknown): void => {
+      const watch = new RunWatch({ resolve, reject, onEvent, needsResult: command?.type !== "get_state" });
+      const onData = (data: unknown, position: number): void => {
         const { disposition, isStreaming } = data as Partial<RpcResult<"prompt"> & RpcResult<"get_state">>;
-        listening = true;
         if (disposition === "handled" || isStreaming === false) resolve(undefined);
+        else watch.begin(position);
       };
       const forget = command && this.send(command, onData, reject);
-      const unsubscribe = this.onEvent((event) => {
-        if (!listening) return;
-        onEvent?.(event);
-        if (event.type !== "agent_settled") return;
-        listening = false;
-        resolve(event.result);
-      });
+      if (!command) watch.begin(this.position);
+      this.watches.add(watch);
       const giveUp = (): void => reject(new PinionError(`The run did not settle within ${timeout} ms.`));
       const timer = timeout === undefined ? undefined : setTimeout(giveUp, Math.min(timeout, MAX_TIMER_MS));
       return () => {
         clearTimeout(timer);
-        unsubscribe();
+        this.watches.delete(watch);
         forget?.();
       };
     });

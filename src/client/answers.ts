@@ -7,10 +7,16 @@ type Answer = RpcInput<"tool_response" | "extension_ui_response">;
 
 const DIALOG_METHODS = ["select", "confirm", "input", "editor"];
 
+export function isDialog(event: RpcEvent): event is RpcDialog {
+  return event.type === "extension_ui_request" && DIALOG_METHODS.includes(event.method);
+}
+
 /** Answers what the agent asks of its client: tool calls and dialogs. */
 export class Answerer {
   tools: ClientTool[] = [];
   onDialog: DialogHandler | undefined;
+  /** Whether what this client has no function for is refused. Otherwise it is left to the session's other clients. */
+  refusesUnknown = true;
   readonly #working = new Map<string, AbortController>();
   readonly #send: (answer: Answer) => Promise<void>;
 
@@ -19,22 +25,22 @@ export class Answerer {
   }
 
   handle(event: RpcEvent): void {
-    if (event.type === "tool_request") void this.#callTool(event);
+    if (event.type === "tool_request") this.#callTool(event);
     else if (event.type === "tool_cancel" || event.type === "extension_ui_closed") this.#working.get(event.id)?.abort();
-    else if (event.type === "extension_ui_request" && DIALOG_METHODS.includes(event.method))
-      void this.#showDialog(event as RpcDialog);
+    else if (isDialog(event) && (this.onDialog || this.refusesUnknown)) void this.#showDialog(event);
   }
 
   abortAll(): void {
     for (const controller of this.#working.values()) controller.abort();
   }
 
-  #callTool({ id, toolName, args }: RpcToolRequest): Promise<void> {
+  #callTool({ id, toolName, args }: RpcToolRequest): void {
+    const tool = this.tools.find(({ name }) => name === toolName);
+    if (!tool && !this.refusesUnknown) return;
     const head = { type: "tool_response", id } as const;
-    return this.#answer(
+    void this.#answer(
       id,
       async (signal) => {
-        const tool = this.tools.find(({ name }) => name === toolName);
         if (!tool) throw new Error(`The client has no function for the tool "${toolName}".`);
         return { ...head, ...toResult(await tool.execute(args, signal)) };
       },

@@ -2,6 +2,8 @@ import { PinionError } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { RpcCommandType, RpcEvent, RpcInput, RpcResponse, RpcResult } from "../protocol/types.ts";
 import { Answerer } from "./answers.ts";
+import { registrationOf } from "./records.ts";
+import type { RunWatch } from "./run-watch.ts";
 import type { AgentClientOptions, ClientTool, DialogHandler, RpcEventListener } from "./types.ts";
 
 /** The agent refused a command, or could not carry it out. */
@@ -15,22 +17,29 @@ export class CommandError extends PinionError {
   }
 }
 
-/** Matches responses to commands and hands out events. A subclass carries the records; nothing here needs Node. */
+/**
+ * Matches responses to commands and hands out events. A subclass carries the records; nothing here needs Node.
+ *
+ * Each record has a position. An event came after a command took effect if its position is above the response's.
+ */
 export abstract class ClientConnection {
-  readonly #pending = new Map<string | undefined, (response: RpcResponse) => void>();
+  readonly #pending = new Map<string | undefined, (response: RpcResponse, position: number) => void>();
   readonly #waiters = new Set<(error: Error) => void>();
   readonly #listeners = new Listeners<[RpcEvent]>();
-  readonly #answerer = new Answerer((answer) => this.transmit(answer));
+  protected readonly answerer: Answerer = new Answerer((answer) => this.transmit(answer));
+  protected readonly watches: Set<RunWatch> = new Set();
   #lastId = 0;
   #closed: Error | undefined = new PinionError("The client is not started. Call start() first.");
 
   constructor({ tools = [], onDialog }: AgentClientOptions) {
-    this.#answerer.tools = tools;
-    this.#answerer.onDialog = onDialog;
+    this.answerer.tools = tools;
+    this.answerer.onDialog = onDialog;
   }
 
   abstract start(): Promise<void>;
   abstract stop(): Promise<void>;
+  /** The position of the last event that was received. */
+  protected abstract get position(): number;
   /** Sends one record, after those before it. What comes back goes to `receive`. */
   protected abstract transmit(record: RpcInput): Promise<void>;
 
@@ -52,23 +61,17 @@ export abstract class ClientConnection {
   }
 
   setDialogHandler(handler: DialogHandler | undefined): void {
-    this.#answerer.onDialog = handler;
+    this.answerer.onDialog = handler;
   }
 
   /** Offers these functions to the model, in place of those offered before. */
   async registerTools(tools: ClientTool[]): Promise<void> {
-    const declarations = tools.map(({ name, description, parameters, timeoutMs }) => ({
-      name,
-      description,
-      parameters,
-      timeoutMs,
-    }));
     await this.until<void>((resolve, reject) => {
       const adopt = (): void => {
-        this.#answerer.tools = tools;
+        this.answerer.tools = tools;
         resolve();
       };
-      return this.send({ type: "register_tools", tools: declarations }, adopt, reject);
+      return this.send(registrationOf(tools), adopt, reject);
     });
   }
 
@@ -79,23 +82,24 @@ export abstract class ClientConnection {
   /** Call when records can be sent. Resolves when the agent has answered, and has the client's tools. */
   protected async opened(): Promise<void> {
     this.#closed = undefined;
-    const { tools } = this.#answerer;
+    const { tools } = this.answerer;
     await (tools.length > 0 ? this.registerTools(tools) : this.request({ type: "get_state" }));
   }
 
   /** Call when the agent is gone. Every waiting call fails with `error`, and so does every later one. */
   protected closed(error: Error): void {
     this.#closed = error;
-    this.#answerer.abortAll();
+    this.answerer.abortAll();
     for (const fail of this.#waiters) fail(error);
   }
 
-  protected receive(record: RpcResponse | RpcEvent): void {
+  protected receive(record: RpcResponse | RpcEvent, position: number): void {
     if (record.type === "response") {
-      this.#pending.get(record.id)?.(record);
+      this.#pending.get(record.id)?.(record, position);
     } else {
       this.#listeners.notify(record);
-      this.#answerer.handle(record);
+      for (const watch of this.watches) watch.hear(record, position);
+      this.answerer.handle(record);
     }
   }
 
@@ -115,12 +119,16 @@ export abstract class ClientConnection {
     }).finally(() => cleanUp?.());
   }
 
-  /** `onData` is called before any later event is handed out, which a promise could not ensure. */
-  protected send(command: RpcInput, onData: (data: unknown) => void, onError: (error: unknown) => void): () => void {
+  /** `onData` is called before the next record is handed out, which a promise could not ensure. */
+  protected send(
+    command: RpcInput,
+    onData: (data: unknown, position: number) => void,
+    onError: (error: unknown) => void,
+  ): () => void {
     const id = command.id ?? `req_${++this.#lastId}`;
     if (this.#pending.has(id)) throw new PinionError(`A command with the id "${id}" is still unanswered.`);
-    this.#pending.set(id, (response) => {
-      if (response.success) onData("data" in response ? response.data : undefined);
+    this.#pending.set(id, (response, position) => {
+      if (response.success) onData("data" in response ? response.data : undefined, position);
       else onError(new CommandError(response.command, response.error));
     });
     this.transmit({ ...command, id }).catch(onError);

@@ -1,9 +1,8 @@
 import { PinionError, UsageError } from "../base/errors.ts";
-import { isRecord, nestsTooDeep, toJson } from "../base/json.ts";
-import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
 import type { RpcEvent, RpcInput, RpcResponse } from "../protocol/types.ts";
 import { AgentClient } from "./agent-client.ts";
 import type { AgentProcess, LaunchOptions } from "./agent-process.ts";
+import { decodeRecord, encodeRecord } from "./records.ts";
 import type { AgentClientOptions } from "./types.ts";
 
 export interface RpcClientOptions extends LaunchOptions, AgentClientOptions {}
@@ -15,6 +14,7 @@ export class RpcClient extends AgentClient {
   readonly #options: RpcClientOptions;
   #process: Promise<AgentProcess> | undefined;
   #stderr = "";
+  #received = 0;
 
   constructor(options: RpcClientOptions = {}) {
     super(options);
@@ -54,21 +54,19 @@ export class RpcClient extends AgentClient {
     return this.#stderr;
   }
 
+  protected override get position(): number {
+    return this.#received;
+  }
+
   protected override async transmit(record: RpcInput): Promise<void> {
-    const line = toJson(record);
-    // The agent cannot read such a record's id, so its refusal would reach no caller.
-    if (Buffer.byteLength(line) > MAX_RECORD_BYTES || nestsTooDeep(line)) {
-      throw new UsageError(
-        `The ${record.type} is past the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB or ${MAX_JSON_DEPTH} levels of nesting.`,
-      );
-    }
+    const line = encodeRecord(record);
     await (await this.#process)?.write(`${line}\n`);
   }
 
   #read(line: string): void {
-    const record = tryParse(line);
+    const record = decodeRecord(line);
     // A wrapper script may print a line of its own, which is a diagnostic like any other.
-    if (isRecord(record)) this.receive(record as RpcResponse | RpcEvent);
+    if (record) this.receive(record as RpcResponse | RpcEvent, ++this.#received);
     else this.#keepStderr(`${line}\n`);
   }
 
@@ -79,13 +77,5 @@ export class RpcClient extends AgentClient {
   #ended(how: string): void {
     this.#process = undefined;
     this.closed(new PinionError(`The agent ${how}.\n${this.#stderr}`.trimEnd()));
-  }
-}
-
-function tryParse(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
   }
 }

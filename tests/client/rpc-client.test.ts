@@ -1,9 +1,8 @@
-import { build } from "rolldown";
 import { expect, onTestFinished, test } from "vitest";
 import { RpcClient, type RpcClientOptions } from "../../src/client.ts";
 import { COUNT } from "../rpc/support.ts";
 import { type ChatReply, toolCall } from "../support/chat-server.ts";
-import { eventually, ROOT, world } from "../support/cli.ts";
+import { eventually, world } from "../support/cli.ts";
 
 async function started(replies: ChatReply[], options: RpcClientOptions = {}) {
   const w = await world(replies);
@@ -102,10 +101,4 @@ test("dialogs go to the handler, and are cancelled when it fails or is absent", 
     input: { value: "Ada" },
     editor: { cancelled: true },
   });
-});
-
-test("the base class bundles for a browser", async () => {
-  const { output } = await build({ input: `${ROOT}/src/client/agent-client.ts`, platform: "browser", write: false });
-  expect(output[0].imports).toEqual([]);
-  expect(output[0].code).not.toMatch(/\bBuffer\b/);
 });

@@ -1,0 +1,173 @@
+import { PinionError, UsageError } from "../base/errors.ts";
+import { Listeners } from "../base/listeners.ts";
+import type { RpcEvent, RpcInput } from "../protocol/types.ts";
+import { AgentClient } from "./agent-client.ts";
+import { isDialog } from "./answers.ts";
+import { CommandOrder } from "./http/command-order.ts";
+import { type Answered, postCommand } from "./http/commands.ts";
+import { Endpoint, type ServerOptions } from "./http/endpoint.ts";
+import { EventStream } from "./http/event-stream.ts";
+import { SeenRequests } from "./http/seen-requests.ts";
+import { HttpSessions, type NewSessionOptions } from "./http/sessions.ts";
+import { registrationOf } from "./records.ts";
+import { asSnapshot, type Snapshot } from "./snapshot.ts";
+import type { AgentClientOptions } from "./types.ts";
+
+export interface HttpClientOptions extends ServerOptions, AgentClientOptions, NewSessionOptions {
+  /** The session to open. Without it, `start` creates one from `name`, `model` and `thinkingLevel`. */
+  sessionId?: string;
+  /** Begins each session's events with a `snapshot`, from which a view can be drawn. */
+  snapshot?: boolean;
+}
+
+export type ConnectionState = "connected" | "reconnecting" | "closed";
+
+/** Drives one session of `pinion serve`, from Node or a browser. It reconnects by itself. */
+export class HttpClient extends AgentClient {
+  /** All the sessions of the same server. */
+  readonly sessions: HttpSessions;
+  readonly #options: HttpClientOptions;
+  readonly #endpoint: Endpoint;
+  readonly #order = new CommandOrder();
+  readonly #seen = new SeenRequests();
+  readonly #stateListeners = new Listeners<[ConnectionState, Error | undefined]>();
+  #state: ConnectionState = "closed";
+  #sessionId: string | undefined;
+  #stream: EventStream | undefined;
+  /** Lasts from `start` until the client closes. */
+  #life: AbortController | undefined;
+
+  constructor(options: HttpClientOptions) {
+    super(options);
+    this.#options = options;
+    this.#endpoint = new Endpoint(options);
+    this.#sessionId = options.sessionId;
+    this.sessions = new HttpSessions(options);
+    // One that only joins a session must not deny what its owner would allow.
+    this.answerer.refusesUnknown = options.sessionId === undefined;
+  }
+
+  /** It changes when a command replaces the session. */
+  get sessionId(): string | undefined {
+    return this.#sessionId;
+  }
+
+  /** Hears each change of the connection, with its cause. Returns a function that unsubscribes. */
+  onConnectionChange(listener: (state: ConnectionState, error: Error | undefined) => void): () => void {
+    return this.#stateListeners.add(listener);
+  }
+
+  /** Resolves when the session's events are flowing. After `stop` or a failure, it opens the same session again. */
+  override async start(): Promise<void> {
+    if (this.#life) throw new UsageError("The client is already started.");
+    const life = new AbortController();
+    this.#life = life;
+    try {
+      const { name, model, thinkingLevel } = this.#options;
+      this.#sessionId ??= await this.sessions.create({ name, model, thinkingLevel });
+      life.signal.throwIfAborted();
+      // A handler may call the client as soon as the first event comes.
+      await Promise.all([this.#watch(this.#sessionId), this.opened()]);
+    } catch (thrown) {
+      if (!life.signal.aborted) this.#close(thrown as Error);
+      throw life.signal.reason;
+    }
+  }
+
+  /** Disconnects. The session stays on the server, and its run goes on. */
+  override async stop(): Promise<void> {
+    this.#close();
+  }
+
+  protected override get position(): number {
+    return this.#stream?.lastId ?? 0;
+  }
+
+  protected override async transmit(record: RpcInput): Promise<void> {
+    if (!this.#life) return;
+    const { signal } = this.#life;
+    const { response, position } = await this.#order.run(record.type, async () => {
+      const answered = await this.#post(record, signal);
+      if (answered.nextSessionId) await this.#moveTo(answered.nextSessionId, signal);
+      return answered;
+    });
+    this.receive(response, position);
+  }
+
+  async #post(record: RpcInput, signal: AbortSignal): Promise<Answered> {
+    const sessionId = this.#sessionId as string;
+    // The events that the command causes must not come before the stream is there to carry them.
+    await this.#stream?.opened;
+    signal.throwIfAborted();
+    return postCommand(this.#endpoint, sessionId, record, signal);
+  }
+
+  #watch(sessionId: string): Promise<void> {
+    this.#stream = new EventStream(this.#endpoint, sessionId, this.#options.snapshot === true, {
+      onEvent: (event, id) => this.#hear(event, id),
+      onConnected: () => this.#setState("connected"),
+      onInterrupted: (error) => this.#setState("reconnecting", error),
+      onFailed: (error) => this.#close(error),
+    });
+    return this.#stream.opened;
+  }
+
+  async #moveTo(sessionId: string, signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    if (sessionId === this.#sessionId) return;
+    const left = new PinionError(`The client changed to another session. The run goes on in ${this.#sessionId}.`);
+    for (const watch of this.watches) watch.leave(left);
+    this.#leaveSession();
+    this.#sessionId = sessionId;
+    await this.#watch(sessionId).catch((error: Error) => {
+      if (!signal.aborted) this.#close(error);
+    });
+    const { tools } = this.answerer;
+    if (tools.length > 0) await this.#post(registrationOf(tools), signal);
+  }
+
+  #hear(event: RpcEvent, id: number): void {
+    if (!this.#seen.admit(event)) return;
+    if (isDialog(event)) this.#order.stepAside();
+    this.receive(event, id);
+    const snapshot = asSnapshot(event);
+    // If the dialogs cannot be read, the connection is gone, which ends them all.
+    if (snapshot) void Promise.allSettled([this.#endStaleRequests(snapshot)]);
+  }
+
+  /** The events that ended them were among those that the snapshot replaces. */
+  async #endStaleRequests({ runningTools }: Snapshot): Promise<void> {
+    for (const { id, toolCallId } of this.#seen.toolCalls()) {
+      if (!runningTools.some((tool) => tool.toolCallId === toolCallId))
+        this.#hear({ type: "tool_cancel", id }, this.position);
+    }
+    const shown = this.#seen.dialogs();
+    const open = shown.length > 0 ? await this.getDialogs() : [];
+    for (const { id } of shown) {
+      if (this.#seen.has(id) && !open.some((dialog) => dialog.id === id))
+        this.#hear({ type: "extension_ui_closed", id }, this.position);
+    }
+  }
+
+  #leaveSession(): void {
+    this.#stream?.close();
+    this.#seen.clear();
+    this.answerer.abortAll();
+  }
+
+  #close(error?: Error): void {
+    if (!this.#life) return;
+    const reason = error ?? new PinionError("The client was stopped.");
+    this.closed(reason);
+    this.#life.abort(reason);
+    this.#life = undefined;
+    this.#leaveSession();
+    this.#setState("closed", error);
+  }
+
+  #setState(state: ConnectionState, error?: Error): void {
+    if (state === this.#state) return;
+    this.#state = state;
+    this.#stateListeners.notify(state, error);
+  }
+}

@@ -1,0 +1,33 @@
+import { UsageError } from "../base/errors.ts";
+import { isRecord, nestsTooDeep, toJson } from "../base/json.ts";
+import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
+import type { RpcInput } from "../protocol/types.ts";
+import type { ClientTool } from "./types.ts";
+
+export function encodeRecord(record: RpcInput): string {
+  const json = toJson(record);
+  // The agent cannot read such a record's id, so its refusal would reach no caller.
+  if (new TextEncoder().encode(json).length > MAX_RECORD_BYTES || nestsTooDeep(json)) {
+    throw new UsageError(
+      `The ${record.type} is past the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB or ${MAX_JSON_DEPTH} levels of nesting.`,
+    );
+  }
+  return json;
+}
+
+/** Gives `undefined` for any text that is not a JSON object. */
+export function decodeRecord(text: string): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isRecord(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function registrationOf(tools: ClientTool[]): RpcInput<"register_tools"> {
+  return {
+    type: "register_tools",
+    tools: tools.map(({ name, description, parameters, timeoutMs }) => ({ name, description, parameters, timeoutMs })),
+  };
+}
