@@ -10,6 +10,7 @@ const EXTENSION = `export default (pi) => {
 test.for([
   { line: "/quit", code: 0 },
   { line: "/die", code: 7 },
+  { line: "/kill SIGINT", code: 130 },
   { line: "/kill SIGTERM", code: 143 },
   { line: "/kill SIGHUP", code: 129 },
   { line: "/kill SIGQUIT", code: 131 },
@@ -58,16 +59,36 @@ test("with stdout piped it prints the answer, and -r is refused", async () => {
   expect(pty.screen()).toMatch(/^Plain answer\nError: --resume needs the terminal/);
 });
 
+const PROGRAM = `import * as sdk from "${ROOT}/dist/index.js";
+  const cwd = process.cwd();
+  const runtime = await sdk.createAgentSessionRuntime(async (options) => {
+    const services = await sdk.createAgentSessionServices(options);
+    return { ...(await sdk.createAgentSessionFromServices({ ...options, services })), services, diagnostics: [] };
+  }, { cwd, agentDir: sdk.getAgentDir(), sessionManager: sdk.SessionManager.inMemory(cwd) });
+  const mode = new sdk.InteractiveMode(runtime, { initialMessage: "hello" });`;
+
 test("a program opens the interface with InteractiveMode", async () => {
   const home = await world(["From the SDK"]);
-  const program = `import * as sdk from "${ROOT}/dist/index.js";
-    const cwd = process.cwd();
-    const runtime = await sdk.createAgentSessionRuntime(async (options) => {
-      const services = await sdk.createAgentSessionServices(options);
-      return { ...(await sdk.createAgentSessionFromServices({ ...options, services })), services, diagnostics: [] };
-    }, { cwd, agentDir: sdk.getAgentDir(), sessionManager: sdk.SessionManager.inMemory(cwd) });
-    await new sdk.InteractiveMode(runtime, { initialMessage: "hello" }).run();`;
-  const pty = await openPty(home, { command: [process.execPath, home.write("app.mjs", program)] });
+  const pty = await openPty(home, {
+    command: [process.execPath, home.write("app.mjs", `${PROGRAM} await mode.run();`)],
+  });
   await pty.waitFor("From the SDK");
   expect(await pty.exit()).toBe(0);
+});
+
+test("the terminal is restored after a crash, whose error stays in sight", async () => {
+  const home = await world(["From the SDK"]);
+  home.write(
+    "app.mjs",
+    `${PROGRAM}
+    mode.getUserInput().then((text) => setImmediate(() => { throw new Error("out of " + text); }));
+    await mode.run();`,
+  );
+  const script = `was=$(stty -g); node app.mjs; code=$?; [ "$was" = "$(stty -g)" ] && echo "restored $code"`;
+  const pty = await openPty(home, { command: ["bash", "-c", script] });
+  await pty.waitFor("From the SDK");
+  pty.submit("luck");
+  await pty.waitFor(/From the SDK[\s\S]*^Error: out of luck$[\s\S]*^restored 1$/m);
+  expect(pty.terminal.modes.bracketedPasteMode).toBe(false);
+  expect(pty.raw().lastIndexOf("[?25h")).toBeGreaterThan(pty.raw().lastIndexOf("[?25l"));
 });
