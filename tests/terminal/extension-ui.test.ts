@@ -93,6 +93,13 @@ test("a shortcut runs, unless its key is reserved", async () => {
   expect(await pty.exit()).toBe(0);
 });
 
+test("the header names the user's extensions, and not the built-in ones", async () => {
+  const home = await world();
+  home.agentFile("extensions/mine.ts", "export default () => {};");
+  const pty = await openPty(home);
+  await pty.waitFor(/Extensions: mine\.ts$/m);
+});
+
 test("a project_trust handler can ask the user", async () => {
   const home = await extended(`pi.on("project_trust", async (_, ctx) =>
     ({ trusted: (await ctx.ui.confirm("My own question", ctx.mode)) ? "yes" : "no" }));`);

@@ -1,7 +1,7 @@
 import { stripControls } from "../../base/terminal-text.ts";
 import type { Component } from "../../tui/component.ts";
 import { Loader, type LoaderIndicatorOptions } from "../../tui/components/loader.ts";
-import { keyHint, keyText } from "../../tui/keys/hints.ts";
+import { keyHint, mainKey } from "../../tui/keys/hints.ts";
 import { truncateToWidth } from "../../tui/text/slice.ts";
 import { theme } from "../../tui/theme/current.ts";
 import type { Screen } from "./screen.ts";
@@ -45,7 +45,7 @@ export class Activity implements Component {
     const { session, panels } = this.#screen;
     // A panel means that it is the user's turn, or has a spinner of its own.
     if (session.isIdle || panels.isOpen) return undefined;
-    const hint = ` (${keyText("app.interrupt")} to stop)`;
+    const hint = ` (${mainKey("app.interrupt")} to stop)`;
     if (session.isCompacting) return `Compacting${hint}`;
     if (session.isRetrying) return `Waiting to retry${hint}`;
     return this.look.hidden ? undefined : (this.look.message ?? `Working${hint}`);

@@ -3,7 +3,7 @@ import type { Component, Focusable } from "../../tui/component.ts";
 import { Input } from "../../tui/components/input.ts";
 import { BorderedLoader } from "../../tui/components/loader.ts";
 import { Editor } from "../../tui/editor/editor.ts";
-import { keyHint } from "../../tui/keys/hints.ts";
+import { mainKey, rawKeyHint } from "../../tui/keys/hints.ts";
 import { getKeybindings } from "../../tui/keys/keybindings.ts";
 import { wrapTextWithAnsi } from "../../tui/text/wrap.ts";
 import { getEditorTheme } from "../../tui/theme/component-themes.ts";
@@ -139,7 +139,7 @@ function form(field: Component & Focusable, title: () => string, done: Done): Pa
       const room = Math.max(1, width - 2);
       const rule = theme.fg("border", "─".repeat(width));
       const heading = wrapTextWithAnsi(theme.bold(theme.fg("accent", stripControls(title()))), room);
-      const hints = `${keyHint("tui.input.submit", "submit")}  ${keyHint("tui.select.cancel", "cancel")}`;
+      const hints = `${rawKeyHint(mainKey("tui.input.submit"), "submit")}  ${rawKeyHint(mainKey("tui.select.cancel"), "close")}`;
       return [rule, ...[...heading, ...field.render(room), "", hints].map((line) => ` ${line}`), rule];
     },
   };

@@ -34,7 +34,8 @@ function loaded({ resourceLoader }: AgentSession): string[] {
     Prompts: resourceLoader.getPrompts().prompts.map(({ name }) => `/${name}`),
     Extensions: resourceLoader
       .getExtensions()
-      .extensions.map(({ path }) => basename(path.replace(/.index\.[jt]s$/, ""))),
+      .extensions.filter(({ hidden }) => !hidden)
+      .map(({ path }) => basename(path.replace(/.index\.[jt]s$/, ""))),
   };
   return Object.entries(kinds).flatMap(([kind, names]) =>
     names.length > 0 ? theme.fg("dim", stripControls(`${kind}: ${names.join(", ")}`)) : [],

@@ -91,11 +91,11 @@ export class CombinedAutocompleteProvider implements AutocompleteProvider {
     if (!at && !force) return null;
     const typed = token.replace(/^@?"?/, "");
     const paths = await (at ? this.#paths.search(typed, signal) : this.#paths.complete(typed));
-    const items = paths.map((path) => ({
-      value: at + (/[\s=(`']/.test(path) || token.includes('"') ? `"${path}"` : path),
-      label: path.slice(path.lastIndexOf("/", path.length - 2) + 1),
-      ...(at && { description: path }),
-    }));
+    const items = paths.map((path) => {
+      const label = path.slice(path.lastIndexOf("/", path.length - 2) + 1);
+      const value = at + (/[\s=(`']/.test(path) || token.includes('"') ? `"${path}"` : path);
+      return { value, label, ...(at && label !== path && { description: path }) };
+    });
     return suggestions(items, token);
   }
 }

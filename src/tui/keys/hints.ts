@@ -10,6 +10,12 @@ export function keyText(keybinding: Keybinding): string {
   return asLabelled(getKeybindings().getKeys(keybinding).join("/"));
 }
 
+/** The first of an action's keys, as a short hint names it. Empty when it has none. */
+export function mainKey(keybinding: Keybinding): string {
+  const [key = ""] = getKeybindings().getKeys(keybinding);
+  return asLabelled(key.replace("escape", "esc"));
+}
+
 export function keyHint(keybinding: Keybinding, description: string): string {
   return rawKeyHint(keyText(keybinding), description);
 }

@@ -2,7 +2,7 @@ import { stripControls } from "../../../base/terminal-text.ts";
 import type { Component, Focusable } from "../../../tui/component.ts";
 import { Input } from "../../../tui/components/input.ts";
 import { movedSelection, windowAround } from "../../../tui/components/select-list.ts";
-import { keyText, rawKeyHint } from "../../../tui/keys/hints.ts";
+import { mainKey, rawKeyHint } from "../../../tui/keys/hints.ts";
 import { getKeybindings, type Keybinding } from "../../../tui/keys/keybindings.ts";
 import { truncateToWidth } from "../../../tui/text/slice.ts";
 import { padToWidth, visibleWidth } from "../../../tui/text/width.ts";
@@ -158,9 +158,9 @@ export class Picker<Item> implements Component, Focusable {
   #hints(room: number): string[] {
     const lines: string[] = [];
     for (const { key, hint } of [...this.#keys, { key: "tui.select.cancel", hint: "close" } as const]) {
-      const [name] = keyText(key).split("/");
+      const name = mainKey(key);
       if (!hint || !name) continue;
-      const text = rawKeyHint(name.replace("escape", "esc"), hint);
+      const text = rawKeyHint(name, hint);
       const last = lines.at(-1);
       if (last && visibleWidth(last) + 2 + visibleWidth(text) <= room) lines[lines.length - 1] = `${last}  ${text}`;
       else lines.push(text);

@@ -54,7 +54,7 @@ function report(title: string, pairs: Pair[]): Component {
           return [...wrapTextWithAnsi(styled, room), ...wrapTextWithAnsi(value, room - 2).map((line) => `  ${line}`)];
         return wrapTextWithAnsi(value, room - column).map((line, at) => padToWidth(at ? "" : styled, column) + line);
       });
-      return [theme.bold(title), ...lines].map((line) => ` ${line}`);
+      return ["", ...[theme.bold(title), ...lines].map((line) => ` ${line}`)];
     },
   };
 }
