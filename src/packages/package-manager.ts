@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { messageOf, PinionError, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { isOffline } from "../config/paths.ts";
-import type { PackageSource } from "../config/settings-manager.ts";
-import { declares, parseEntry, sourceOf, storedForm, withSource } from "./declarations.ts";
+import { parseEntry, sourceOf } from "./declarations.ts";
 import type { Job } from "./install/job.ts";
+import { PackageList } from "./package-list.ts";
 import { baseOf, type Places, resolveConfigured, resolveNamed, scopesOf } from "./resolve.ts";
 import { isManaged, locationOf, parseSource } from "./source.ts";
 import type { InstallScope, ProgressCallback, ProgressEvent, ResolvedPaths } from "./types.ts";
@@ -74,31 +74,37 @@ export class DefaultPackageManager {
   }
 
   async install(source: string, where?: Where): Promise<void> {
-    await this.#change("install", this.#stored(source, where), scopeOf(where));
+    const scope = scopeOf(where);
+    await this.#change("install", this.#list(scope).stored(source), scope);
   }
 
   async installAndPersist(source: string, where?: Where): Promise<void> {
-    await this.#change("install", this.#stored(source, where), scopeOf(where), () =>
-      this.addSourceToSettings(source, where),
-    );
+    const scope = scopeOf(where);
+    const list = this.#list(scope);
+    await this.#change("install", list.stored(source), scope, () => list.add(source));
   }
 
   async remove(source: string, where?: Where): Promise<void> {
-    await this.#change("remove", this.#stored(source, where), scopeOf(where));
+    const scope = scopeOf(where);
+    await this.#change("remove", this.#list(scope).stored(source), scope);
   }
 
   /** False, with nothing changed, when the settings do not list it. */
   async removeAndPersist(source: string, where?: Where): Promise<boolean> {
-    const listed = this.#find(source, scopeOf(where));
-    if (listed)
-      await this.#change("remove", listed, scopeOf(where), () => this.removeSourceFromSettings(source, where));
-    return listed !== undefined;
+    const scope = scopeOf(where);
+    const list = this.#list(scope);
+    const listed = list.find(source);
+    if (listed === undefined) return false;
+    // A mistyped entry has no files, and can still be taken out.
+    if (!parseEntry(listed, list.base)) await list.record(() => list.remove(source));
+    else await this.#change("remove", listed, scope, () => list.remove(source));
+    return true;
   }
 
   /** Updates one package, or all. Those that cannot be updated stay as they are, and are reported together at the end. */
   async update(source?: string): Promise<void> {
     const all = this.listConfiguredPackages();
-    const chosen = all.filter((one) => source === undefined || this.#find(source, one.scope) === one.source);
+    const chosen = all.filter((one) => source === undefined || this.#list(one.scope).find(source) === one.source);
     if (source !== undefined && chosen.length === 0) throw notListedError(source, all);
     const problems: string[] = [];
     for (const { source, scope } of chosen.filter((one) => isManaged(one.source) && !this.#onlyAdjusts(one))) {
@@ -110,53 +116,21 @@ export class DefaultPackageManager {
 
   /** Returns whether the settings changed. */
   addSourceToSettings(source: string, where?: Where): boolean {
-    const scope = scopeOf(where);
-    return this.#save(
-      scope,
-      withSource(this.#entries(scope), this.#stored(source, where), baseOf(this.#options, scope)),
-    );
+    return this.#list(scopeOf(where)).add(source);
   }
 
   removeSourceFromSettings(source: string, where?: Where): boolean {
-    const scope = scopeOf(where);
-    const base = baseOf(this.#options, scope);
-    const listed = parseEntry(this.#find(source, scope) ?? "", base);
-    return this.#save(
-      scope,
-      this.#entries(scope).filter((entry) => !listed || !declares(entry, listed, base)),
-    );
+    return this.#list(scopeOf(where)).remove(source);
   }
 
-  #stored(source: string, where: Where | undefined): string {
-    return storedForm(source, this.#options.cwd, baseOf(this.#options, scopeOf(where)));
-  }
-
-  #entries(scope: InstallScope): PackageSource[] {
-    return scopesOf(this.#options).find((one) => one.scope === scope)?.settings.packages ?? [];
-  }
-
-  /** The listed source that the user means: by its text in the settings, or by any other name for it. */
-  #find(written: string, scope: InstallScope): string | undefined {
-    const listed = this.#entries(scope).map(sourceOf);
-    const meant = parseEntry(written, this.#options.cwd);
-    const base = baseOf(this.#options, scope);
-    return listed.find((one) => meant && declares(one, meant, base)) ?? listed.find((one) => one === written);
+  #list(scope: InstallScope): PackageList {
+    return new PackageList(this.#options, scope);
   }
 
   #onlyAdjusts({ source, scope }: ConfiguredPackage): boolean {
-    const entry = this.#entries(scope).find((one) => sourceOf(one) === source);
-    return (
-      scope === "project" &&
-      typeof entry === "object" &&
-      entry.autoload === false &&
-      Boolean(this.#find(source, "user"))
-    );
-  }
-
-  #save(scope: InstallScope, entries: PackageSource[]): boolean {
-    if (JSON.stringify(entries) === JSON.stringify(this.#entries(scope))) return false;
-    this.#options.settingsManager[scope === "user" ? "setPackages" : "setProjectPackages"](entries);
-    return true;
+    const entry = this.#list(scope).entries.find((one) => sourceOf(one) === source);
+    const isAdjustment = scope === "project" && typeof entry === "object" && entry.autoload === false;
+    return isAdjustment && this.#list("user").find(source) !== undefined;
   }
 
   async #change(
@@ -179,7 +153,7 @@ export class DefaultPackageManager {
       signal,
       npmCommand: settings.getNpmCommand()?.length ? (settings.getNpmCommand() ?? []) : ["npm"],
       warn: (message) => tell("progress", message),
-      commit: async () => record && this.#record(record),
+      commit: async () => record && this.#list(scope).record(record),
     };
     const [doing, done] = WORDS[action];
     tell("start", `${doing} ${label}`);
@@ -192,18 +166,6 @@ export class DefaultPackageManager {
       tell("error", messageOf(thrown));
       throw thrown;
     }
-  }
-
-  /** Reads the settings again first, since another install may have ended while this one waited. */
-  async #record(change: () => void): Promise<void> {
-    const { settingsManager: settings } = this.#options;
-    await settings.reload();
-    settings.assertValid();
-    settings.drainErrors();
-    change();
-    await settings.flush();
-    const [failure] = settings.drainErrors();
-    if (failure) throw failure.error;
   }
 }
 

@@ -1,9 +1,10 @@
 import { join } from "node:path";
+import { resolvePath } from "../config/paths.ts";
 import type { PackageSource } from "../config/settings/table.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
 import { typeOf } from "./folder.ts";
 import { readManifest } from "./manifest.ts";
-import { isAdjustment, verdictOn } from "./patterns.ts";
+import { isAdjustment, isGlob, verdictOn } from "./patterns.ts";
 import { declaredFiles, filesAt } from "./scan.ts";
 import { isManaged } from "./source.ts";
 import { type PathMetadata, RESOURCE_KINDS, type ResolvedPaths, type ResourceKind } from "./types.ts";
@@ -49,6 +50,12 @@ export function packageFiles(root: string, isLocal = false): [ResourceKind, stri
 
 export function hasResources(root: string, isLocal: boolean): boolean {
   return packageFiles(root, isLocal).some(([, files]) => files.length > 0);
+}
+
+/** The paths in a package's manifest that lead nowhere. */
+export function missingEntries(root: string): string[] {
+  const entries = Object.values(readManifest(root) ?? {}).flat();
+  return entries.filter((entry) => !isAdjustment(entry) && !isGlob(entry) && !typeOf(resolvePath(entry, root)));
 }
 
 /** Undefined leaves the file to a later entry for the same package. */

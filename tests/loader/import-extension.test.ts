@@ -114,3 +114,11 @@ test("the main package's terminal classes can be extended, and are the toolkit's
   });
   expect(await load()).toEqual([["───"], true, true]);
 });
+
+test("an import whose name is computed finds the host's modules, and text that looks like one is left alone", async () => {
+  const { load } = extension({
+    "ext.ts": `const names = ["@earendil-works/pi-coding-agent"];
+      export default async (report) => report([typeof (await import(names[0])).createAgentSession, "import(x)"]);`,
+  });
+  expect(await load()).toEqual(["function", "import(x)"]);
+});

@@ -170,3 +170,38 @@ test("-l installs in the project", async () => {
   expect((await run("list", "-a")).stdout).toContain("Project packages:");
   expect((await run("list")).stdout).not.toContain(source);
 });
+
+test("an install names a listed path that the package lacks", async () => {
+  const w = await setUp();
+  w.write("kit/package.json", { pi: { extensions: ["gaurd.ts"], prompts: ["p.md", "more/*.md", "!old.md"] } });
+  w.write("kit/p.md", "text");
+  const { code, stderr } = await w.run("install", w.path("kit"));
+  expect([code, stderr.match(/lacks "[^"]*"/g)]).toEqual([0, ['lacks "gaurd.ts"']]);
+});
+
+test("an entry that is no valid source can be removed", async () => {
+  const w = await setUp();
+  w.agentFile("settings.json", { packages: ["git:tools", "npm:kept"] });
+  expect((await w.run("remove", "git:tools")).code).toBe(0);
+  expect(w.listed()).toEqual(["npm:kept"]);
+});
+
+test("an update installs only when the registry has another version", async () => {
+  const w = await setUp();
+  const npm = `import fs from "node:fs";
+    const version = fs.readFileSync(${JSON.stringify(w.path("published"))}, "utf8");
+    if (process.argv[2] === "view") console.log(version);
+    else {
+      fs.appendFileSync(${JSON.stringify(w.path("installs"))}, version + ";");
+      fs.mkdirSync("node_modules/kit", { recursive: true });
+      fs.writeFileSync("node_modules/kit/package.json", JSON.stringify({ version }));
+    }`;
+  w.write("npm.mjs", npm);
+  w.agentFile("settings.json", { npmCommand: [process.execPath, w.path("npm.mjs")], packages: ["npm:kit"] });
+  w.env.PI_OFFLINE = "0";
+  for (const version of ["1.0.0", "1.0.0", "1.1.0"]) {
+    w.write("published", version);
+    expect((await w.run("update")).code).toBe(0);
+  }
+  expect(w.read(w.path("installs"))).toBe("1.0.0;1.1.0;");
+});

@@ -30,6 +30,7 @@ const FLAGS: Record<PackageVerb, string[]> = {
   // The last three are Pi's ways to say what a plain update does here.
   update: [...COMMON_FLAGS, "--allow-scripts", "--extensions", "--extension", "--all"],
 };
+const NO_PACKAGES = "No packages are installed.";
 
 interface Request {
   flags: Set<string>;
@@ -100,7 +101,9 @@ function managerFor(verb: PackageVerb, { flags }: Request, signal: AbortSignal):
 }
 
 async function perform(verb: PackageVerb, { flags, sources }: Request, manager: DefaultPackageManager): Promise<void> {
-  if (verb === "list") return print(listing(manager.listConfiguredPackages()));
+  const packages = manager.listConfiguredPackages();
+  if (verb === "list") return print(listing(packages));
+  if (sources.length === 0 && packages.length === 0) return report({ type: "info", message: NO_PACKAGES });
   if (sources.length === 0) return manager.update();
   const local = flags.has("--local");
   for (const source of sources) {
@@ -127,5 +130,5 @@ function listing(packages: ConfiguredPackage[]): string {
       return lines.length > 0 ? [heading, ...lines].join("\n") : [];
     },
   );
-  return `${stripControls(groups.join("\n\n")) || "No packages are installed."}\n`;
+  return `${stripControls(groups.join("\n\n")) || NO_PACKAGES}\n`;
 }

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, extname, join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { init, parse } from "es-module-lexer";
 import { type BuildFailure, build, type Loader, type Plugin, transform } from "esbuild";
 import { UsageError } from "../../base/errors.ts";
 import { decodeInput } from "../../base/text.ts";
@@ -22,6 +23,7 @@ const STATIC_IMPORT = new RegExp(
   `^import (?:((?:[\\w$]+, )?(?:\\{[^}]*\\}|\\* as [\\w$]+)|[\\w$]+) from )?"${MARK}(.*?)"( with \\{.*\\})?;$`,
   "gm",
 );
+const COMPUTED_IMPORT = new RegExp(`\\bimport\\((?!"${MARK})`);
 const LOADERS: Record<string, Loader> = {
   ".ts": "ts",
   ".mts": "ts",
@@ -55,7 +57,19 @@ export async function compile(path: string): Promise<Compiled> {
     throw new UsageError(`${file}: ${text}`);
   });
   const [sourceMap = "", code = ""] = outputFiles.map(({ text }) => text);
-  return { code: withImportsAsCalls(code), sourceMap, inputs };
+  return { code: withImportsAsCalls(await withComputedImports(code)), sourceMap, inputs };
+}
+
+/** `import(name)` may name one of the host's modules too. A lexer tells it from the same text in a string. */
+async function withComputedImports(code: string): Promise<string> {
+  if (!COMPUTED_IMPORT.test(code)) return code;
+  await init();
+  const starts = parse(code)[0]
+    .filter((found) => found.type === "dynamic" && !found.specifier?.startsWith(MARK))
+    .map(({ importStart }) => importStart);
+  const parts = [0, ...starts].map((start, at) => code.slice(start, starts[at]));
+  return `${parts.join("__computed_")}
+async function __computed_import(name, options) { return require.hosted(String(name)) ?? import(name, options); }`;
 }
 
 /** The imports move to the first line, and leave their line feeds behind, so that the source map still holds. */

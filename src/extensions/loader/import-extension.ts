@@ -73,6 +73,7 @@ function withDefault(exports: Namespace): Namespace {
 function requirer(file: string): (specifier: string) => unknown {
   const require = (): NodeJS.Require => createRequire(file);
   return Object.assign((specifier: string): unknown => loadHostModule(specifier) ?? require()(specifier), {
+    hosted: loadHostModule,
     resolve: (specifier: string): string => require().resolve(specifier),
     resolveUrl: (specifier: string): string =>
       specifier.startsWith(".")

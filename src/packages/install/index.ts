@@ -1,7 +1,7 @@
 // Loaded only when a package is to change.
 import { UsageError } from "../../base/errors.ts";
 import { typeOf } from "../folder.ts";
-import { hasResources, packageFiles } from "../resource-set.ts";
+import { hasResources, missingEntries, packageFiles } from "../resource-set.ts";
 import { locationOf, type Source } from "../source.ts";
 import { installGit, removeGit } from "./git.ts";
 import type { Job } from "./job.ts";
@@ -12,7 +12,9 @@ import { whileLocked } from "./staging.ts";
 export function installPackage(source: Source, job: Job): Promise<boolean> {
   return whileLocked(job.base, job.signal, async () => {
     const changed = await fetchPackage(source, job);
-    if (!hasResources(locationOf(source, job.base), source.type === "local")) {
+    const root = locationOf(source, job.base);
+    for (const entry of missingEntries(root)) job.warn(`${job.label} lacks "${entry}", which its package.json lists.`);
+    if (!hasResources(root, source.type === "local")) {
       job.warn(`${job.label} has no extensions, skills, prompt templates or themes.`);
     }
     return changed;

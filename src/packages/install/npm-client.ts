@@ -62,6 +62,14 @@ export async function runNpm(
   }
 }
 
+/** The one version that a tag or range stands for. Undefined when there are several, or the registry does not say. */
+export async function publishedVersion(spec: string, folder: string, job: Job): Promise<string | undefined> {
+  const answer = await runProgram([...job.npmCommand, "view", spec, "version", "--prefix=."], folder, job).catch(
+    () => "",
+  );
+  return /^\S+$/.test(answer) ? answer : undefined;
+}
+
 /** The packages under `folder` that have install scripts, by a key that changes with their content. */
 export function scriptedPackages(folder: string): Map<string, string> {
   const lock: { packages?: object } = Object(readJsonFile(join(folder, "node_modules", ".package-lock.json")));

@@ -9,8 +9,8 @@ import { readPackageJson } from "../manifest.ts";
 import { packageFiles } from "../resource-set.ts";
 import { locationOf, type NpmSource } from "../source.ts";
 import { type Job, localChangesError, refuseDownloadOffline, settleScripts } from "./job.ts";
-import { newlyScripted, runNpm, scriptedPackages } from "./npm-client.ts";
-import { changeFolder, discard, untrackedFolder } from "./staging.ts";
+import { newlyScripted, publishedVersion, runNpm, scriptedPackages } from "./npm-client.ts";
+import { changeFolder, discard, restoreFolder, untrackedFolder } from "./staging.ts";
 
 /** What each package held when it was installed, which shows whether someone has edited it since. */
 const RECEIPTS = ".pinion-receipts.json";
@@ -19,19 +19,27 @@ type Receipts = Record<string, { version: unknown; digest: string } | undefined>
 /** Returns whether any file changed. */
 export async function installNpm(source: NpmSource, job: Job): Promise<boolean> {
   const { name, version = "latest" } = source;
+  const folder = join(job.base, "npm");
+  restoreFolder(folder);
   const installed = locationOf(source, job.base);
-  if (job.isUpdate && readPackageJson(installed).version === version) return false;
+  const current = readPackageJson(installed).version;
+  if (job.isUpdate && current === version) return false;
   const tarball = /^file:(?:\/\/)?(.*)/.exec(version)?.[1];
   if (!tarball) refuseDownloadOffline(job);
 
-  return changeFolder(join(job.base, "npm"), job, async (copy) => {
-    const receipts: Receipts = Object(readJsonFile(join(copy, RECEIPTS)));
-    const receipt = receipts[name];
-    const before = digestOf(installed);
-    // With another version, it was Pi that changed the files.
-    if (receipt && before && receipt.digest !== before && receipt.version === readPackageJson(installed).version) {
-      throw localChangesError(installed, job);
-    }
+  const receipts: Receipts = Object(readJsonFile(join(folder, RECEIPTS)));
+  const receipt = receipts[name];
+  const before = digestOf(installed);
+  // With another version, it was Pi that changed the files.
+  if (receipt && before && receipt.digest !== before && receipt.version === current) {
+    throw localChangesError(installed, job);
+  }
+  // Asking is far quicker than copying every package to find out.
+  if (job.isUpdate && !tarball && current && current === (await publishedVersion(`${name}@${version}`, folder, job))) {
+    return false;
+  }
+
+  return changeFolder(folder, job, async (copy) => {
     const staged = join(copy, "node_modules", name);
     const scriptedBefore = scriptedPackages(copy);
     if (!existsSync(join(untrackedFolder(copy), "package.json")))

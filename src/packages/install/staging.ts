@@ -41,10 +41,8 @@ export async function changeFolder(
   change: (copy: string) => Promise<boolean>,
 ): Promise<boolean> {
   const folder = canonicalPath(path);
-  const beside = (suffix: string): string => join(dirname(folder), `.${basename(folder)}.${suffix}`);
-  const [copy, previous] = [beside("part"), beside("previous")];
-  // An earlier change was killed between its two renames.
-  if (existsSync(previous) && !existsSync(folder)) renameSync(previous, folder);
+  const [copy, previous] = [beside(folder, "part"), beside(folder, "previous")];
+  restoreFolder(folder);
   await Promise.all([discard(copy), discard(previous)]);
   try {
     if (!existsSync(folder)) mkdirSync(copy, { recursive: true });
@@ -63,6 +61,17 @@ export async function changeFolder(
   } finally {
     await discard(copy);
   }
+}
+
+/** Puts back a folder whose change was killed between its two renames. */
+export function restoreFolder(path: string): void {
+  const folder = canonicalPath(path);
+  const previous = beside(folder, "previous");
+  if (existsSync(previous) && !existsSync(folder)) renameSync(previous, folder);
+}
+
+function beside(folder: string, suffix: string): string {
+  return join(dirname(folder), `.${basename(folder)}.${suffix}`);
 }
 
 async function swap(folder: string, copy: string, previous: string, job: Job): Promise<void> {

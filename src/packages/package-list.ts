@@ -1,0 +1,66 @@
+import type { PackageSource } from "../config/settings-manager.ts";
+import { declares, parseEntry, sourceOf, storedForm, withSource } from "./declarations.ts";
+import { baseOf, type Places, scopesOf } from "./resolve.ts";
+import type { InstallScope } from "./types.ts";
+
+/** Reads and changes the `packages` list of one scope's settings. It touches no package's files. */
+export class PackageList {
+  /** The folder of the settings file. */
+  readonly base: string;
+  readonly #places: Places;
+  readonly #scope: InstallScope;
+
+  constructor(places: Places, scope: InstallScope) {
+    this.base = baseOf(places, scope);
+    this.#places = places;
+    this.#scope = scope;
+  }
+
+  get entries(): PackageSource[] {
+    return scopesOf(this.#places).find(({ scope }) => scope === this.#scope)?.settings.packages ?? [];
+  }
+
+  /** A source that the user typed, as this list would hold it. */
+  stored(written: string): string {
+    return storedForm(written, this.#places.cwd, this.base);
+  }
+
+  /** The listed source that the user means: by its text in the settings, or by any other name for it. */
+  find(written: string): string | undefined {
+    const listed = this.entries.map(sourceOf);
+    const meant = parseEntry(written, this.#places.cwd);
+    return listed.find((one) => meant && declares(one, meant, this.base)) ?? listed.find((one) => one === written);
+  }
+
+  /** Returns whether the list changed. */
+  add(written: string): boolean {
+    return this.#set(withSource(this.entries, this.stored(written), this.base));
+  }
+
+  remove(written: string): boolean {
+    const listed = this.find(written);
+    if (listed === undefined) return false;
+    const source = parseEntry(listed, this.base);
+    return this.#set(
+      this.entries.filter((entry) => (source ? !declares(entry, source, this.base) : sourceOf(entry) !== listed)),
+    );
+  }
+
+  /** Makes a change and saves it. Reads the settings again first, since another install may have ended meanwhile. */
+  async record(change: () => void): Promise<void> {
+    const { settingsManager: settings } = this.#places;
+    await settings.reload();
+    settings.assertValid();
+    settings.drainErrors();
+    change();
+    await settings.flush();
+    const [failure] = settings.drainErrors();
+    if (failure) throw failure.error;
+  }
+
+  #set(entries: PackageSource[]): boolean {
+    if (JSON.stringify(entries) === JSON.stringify(this.entries)) return false;
+    this.#places.settingsManager[this.#scope === "user" ? "setPackages" : "setProjectPackages"](entries);
+    return true;
+  }
+}
