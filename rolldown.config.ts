@@ -3,6 +3,7 @@ import { isBuiltin } from "node:module";
 import { defineConfig, type Plugin } from "rolldown";
 import manifest from "./package.json" with { type: "json" };
 import { catalogPlugin } from "./scripts/catalog/plugin.ts";
+import { webPlugin } from "./scripts/web-plugin.ts";
 
 /**
  * Importing a built-in as an ES module runs all its lazy getters: `node:http` then loads undici, and `node:fs` loads
@@ -33,7 +34,12 @@ const node = defineConfig({
   // These hold native code. Everything else is bundled.
   external: ["@vscode/ripgrep", "esbuild", "fs-native-extensions", ...Object.keys(manifest.optionalDependencies)],
   resolve: { mainFields: ["module", "main"] },
-  plugins: [catalogPlugin, cheapBuiltins(), { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) }],
+  plugins: [
+    catalogPlugin,
+    webPlugin,
+    cheapBuiltins(),
+    { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) },
+  ],
   preserveEntrySignatures: "allow-extension",
   output: {
     dir: "dist",

@@ -19,7 +19,7 @@ function npm(...args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-const sources = ["src", "scripts"].flatMap((folder) =>
+const sources = ["src", "scripts", "web"].flatMap((folder) =>
   readdirSync(join(root, folder), { recursive: true, encoding: "utf8" }).map((name) => join(folder, name)),
 );
 const builtAt = changedAt("dist/types/index.d.ts");

@@ -1,0 +1,23 @@
+import { effect } from "@preact/signals";
+import { render } from "preact";
+import { AppState } from "./state/app-state.ts";
+import { Page, titleOf } from "./view/page.tsx";
+
+/** Other clients make sessions too, and no event tells of that. */
+const LIST_REFRESH_MS = 15_000;
+
+const app = new AppState();
+const refreshIfSeen = (): void => (document.hidden ? undefined : app.refresh());
+
+addEventListener("hashchange", () => app.followAddress());
+document.addEventListener("visibilitychange", refreshIfSeen);
+setInterval(refreshIfSeen, LIST_REFRESH_MS);
+effect(() => {
+  const session = app.session.value;
+  const mark = session?.questions.value.length ? "● " : "";
+  document.title = session ? `${mark}${session.title.value ?? titleOf(app)} · Pinion` : "Pinion";
+});
+
+void app.followAddress();
+document.body.replaceChildren();
+render(<Page app={app} />, document.body);

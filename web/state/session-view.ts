@@ -1,0 +1,118 @@
+import { batch, computed, type Signal, signal } from "@preact/signals";
+import type { RpcNotice } from "../../src/protocol/dialogs.ts";
+import type { RpcEvent, RpcSessionState, RpcSnapshot } from "../../src/protocol/types.ts";
+import { duration } from "../format.ts";
+import { storedText } from "./storage.ts";
+import { Transcript } from "./transcript.ts";
+
+type Widget = Extract<RpcNotice, { method: "setWidget" }>;
+
+const COMPACTING = "Compacting the conversation";
+
+/** What a session's events say of it. */
+export class SessionView {
+  readonly transcript = new Transcript();
+  readonly state = signal<RpcSessionState>();
+  readonly queue = signal<{ steering: readonly string[]; followUp: readonly string[] }>({ steering: [], followUp: [] });
+  readonly statuses = signal(new Map<string, string | undefined>());
+  readonly widgets = signal(new Map<string, Widget>());
+  /** The title that an extension gave the window. */
+  readonly title = signal<string>();
+  readonly draft: Signal<string>;
+  readonly #isRunning = signal(false);
+  readonly #detour = signal<string>();
+  /** What the session is busy with, if anything. */
+  readonly activity = computed(() => this.#detour.value ?? (this.#isRunning.value ? "Working" : undefined));
+
+  constructor(id: string) {
+    this.draft = storedText(`draft:${id}`);
+  }
+
+  /** Puts texts before the draft, which the user may have begun meanwhile. */
+  protected restore(...texts: string[]): void {
+    this.draft.value = [...texts, this.draft.value].filter(Boolean).join("\n\n");
+  }
+
+  protected follow(event: RpcEvent): void {
+    const { transcript } = this;
+    switch (event.type) {
+      case "snapshot":
+        batch(() => this.#load(event));
+        break;
+      case "agent_start":
+        this.#isRunning.value = true;
+        this.#detour.value = undefined;
+        break;
+      case "agent_settled":
+        this.#isRunning.value = false;
+        this.#detour.value = undefined;
+        transcript.settle(event.result);
+        break;
+      case "message_update":
+        transcript.update(event.assistantMessageEvent);
+        break;
+      case "message_end":
+        transcript.add(event.message);
+        break;
+      case "message_withdrawn":
+        transcript.withdraw();
+        break;
+      case "tool_execution_start":
+        transcript.progress(event.toolCallId);
+        break;
+      case "tool_execution_update":
+        transcript.progress(event.toolCallId, event.partialResult);
+        break;
+      case "tool_execution_end":
+        transcript.endCall(event.toolCallId, { ...event.result, durationMs: event.durationMs }, event.isError);
+        break;
+      case "queue_update":
+        this.queue.value = event;
+        break;
+      case "auto_retry_start":
+      case "summarization_retry_scheduled":
+        transcript.retried(event);
+        this.#detour.value = `Retrying in ${duration(event.delayMs)}`;
+        break;
+      case "auto_retry_end":
+      case "summarization_retry_finished":
+        if (this.#detour.value !== COMPACTING) this.#detour.value = undefined;
+        break;
+      case "model_fallback":
+        transcript.notify(`${event.from} could not answer, so ${event.to} takes over.`, "warning");
+        break;
+      case "compaction_start":
+      case "summarization_retry_attempt_start":
+        this.#detour.value = COMPACTING;
+        break;
+      case "compaction_end":
+        this.#detour.value = undefined;
+        if (event.result) transcript.compacted(event.result);
+        else if (event.aborted) transcript.notify("Compaction was cancelled.", "info");
+        else if (event.errorMessage) transcript.notifyOnce(event.errorMessage, "error");
+        break;
+      case "extension_error":
+        transcript.notify(`${event.extensionPath} failed in ${event.event}: ${event.error}`, "error");
+        break;
+      case "extension_ui_request":
+        if (event.method === "notify") transcript.notify(event.message, event.notifyType ?? "info");
+        else if (event.method === "setTitle") this.title.value = event.title;
+        else if (event.method === "set_editor_text") this.draft.value = event.text;
+        else if (event.method === "setWidget")
+          this.widgets.value = new Map(this.widgets.value).set(event.widgetKey, event);
+        else if (event.method === "setStatus")
+          this.statuses.value = new Map(this.statuses.value).set(event.statusKey, event.statusText);
+        break;
+    }
+  }
+
+  #load({ state, messages, partial, runningTools, steering, followUp, lastRun }: RpcSnapshot): void {
+    this.transcript.load(messages, partial);
+    for (const { toolCallId, partialResult } of runningTools) this.transcript.progress(toolCallId, partialResult);
+    if (!state.isStreaming) this.transcript.settle(lastRun?.result);
+    this.state.value = state;
+    this.queue.value = { steering, followUp };
+    this.#isRunning.value = state.isStreaming;
+    this.#detour.value = state.isCompacting ? COMPACTING : undefined;
+  }
+}

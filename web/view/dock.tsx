@@ -1,0 +1,86 @@
+import type { VNode } from "preact";
+import { stripControls } from "../../src/base/terminal-text.ts";
+import { dollars, tokens } from "../format.ts";
+import type { Session } from "../state/session.ts";
+import { Composer } from "./composer.tsx";
+import { Notice } from "./item.tsx";
+import { QuestionCard } from "./question.tsx";
+
+/** Everything that stays in view below the conversation. */
+export function Dock({ session }: { session: Session }): VNode {
+  const [question, ...later] = session.questions.value;
+  const trouble = session.trouble.value;
+  return (
+    <div class="dock">
+      {trouble && <Notice tone="warning" text={trouble} />}
+      <Queue session={session} />
+      <Widgets session={session} placement="aboveEditor" />
+      {question && <QuestionCard key={question.dialog.id} question={question} waiting={later.length} />}
+      <Composer session={session} />
+      <Widgets session={session} placement="belowEditor" />
+      <Figures session={session} />
+    </div>
+  );
+}
+
+function Queue({ session }: { session: Session }): VNode | null {
+  const { steering, followUp } = session.queue.value;
+  const queued = steering.length + followUp.length;
+  // An idle session accepts a message at once, and the row would only flicker.
+  const unsent = session.trouble.value || session.activity.value ? session.unsent.value : [];
+  if (queued + unsent.length === 0) return null;
+  const row = (label: string) => (text: string) => (
+    <li>
+      <b>{label}</b> {text}
+    </li>
+  );
+  return (
+    <div class="queue">
+      <ul aria-label="Waiting messages">
+        {steering.map(row("Steer"))}
+        {followUp.map(row("Follow-up"))}
+        {unsent.map(row("Sending"))}
+      </ul>
+      {queued > 0 && (
+        <button type="button" class="quiet" onClick={() => session.takeBack()}>
+          Take back
+        </button>
+      )}
+    </div>
+  );
+}
+
+function Widgets({ session, placement }: { session: Session; placement: string }): VNode | null {
+  const lines = [...session.widgets.value.values()].flatMap(({ widgetLines = [], widgetPlacement = "aboveEditor" }) =>
+    widgetPlacement === placement ? widgetLines : [],
+  );
+  return lines.length > 0 ? <pre class="widget">{stripControls(lines.join("\n"))}</pre> : null;
+}
+
+function Figures({ session }: { session: Session }): VNode {
+  const stats = session.stats.value;
+  const context = stats?.contextUsage;
+  const canCompact = session.activity.value === undefined && Boolean(stats?.assistantMessages);
+  return (
+    <footer class="figures">
+      <span class="statuses">{stripControls([...session.statuses.value.values()].filter(Boolean).join(" · "))}</span>
+      {canCompact && (
+        <button
+          type="button"
+          class="quiet"
+          title="Replace older messages with a summary"
+          onClick={() => session.compact()}
+        >
+          Compact
+        </button>
+      )}
+      {context && (
+        <span class="context" title="How full the model's context is">
+          <progress aria-label="Context used" max={100} value={context.percent ?? 0} />
+          {context.tokens === null ? "?" : tokens(context.tokens)} of {tokens(context.contextWindow)}
+        </span>
+      )}
+      {stats && <span title="The cost of this session">{dollars(stats.cost)}</span>}
+    </footer>
+  );
+}

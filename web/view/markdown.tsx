@@ -1,0 +1,47 @@
+import { effect, type ReadonlySignal } from "@preact/signals";
+import type { VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { markdownToHtml } from "../../src/base/markdown-html.ts";
+import type { Prose } from "../state/items.ts";
+import { settledLength } from "../state/settled-length.ts";
+
+// This file alone turns a string into elements, and only through `markdownToHtml`.
+
+export function Markdown({ text }: { text: string }): VNode {
+  return <div class="markdown" dangerouslySetInnerHTML={{ __html: markdownToHtml(text) }} />;
+}
+
+/** The whole text is drawn afresh at its end, since a link's definition may follow its use. */
+export function ProseMarkdown({ prose: { text, isGrowing } }: { prose: Prose }): VNode {
+  return isGrowing.value ? <GrowingMarkdown text={text} /> : <Markdown text={text.value} />;
+}
+
+function GrowingMarkdown({ text }: { text: ReadonlySignal<string> }): VNode {
+  const root = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => (root.current ? draw(root.current, text) : undefined), [text]);
+  return <div class="markdown" ref={root} />;
+}
+
+/** Draws at most once a frame, and parses only the blocks that can still change. */
+function draw(root: HTMLElement, text: ReadonlySignal<string>): () => void {
+  let drawnLength = 0;
+  let drawnNodes = 0;
+  let frame = 0;
+  const paint = (): void => {
+    frame = 0;
+    const rest = text.peek().slice(drawnLength);
+    const cut = settledLength(rest);
+    while (root.childNodes.length > drawnNodes) root.lastChild?.remove();
+    root.insertAdjacentHTML("beforeend", markdownToHtml(rest.slice(0, cut)));
+    drawnLength += cut;
+    drawnNodes = root.childNodes.length;
+    root.insertAdjacentHTML("beforeend", markdownToHtml(rest.slice(cut)));
+  };
+  const stop = effect(() => {
+    if (text.value) frame ||= requestAnimationFrame(paint);
+  });
+  return () => {
+    stop();
+    cancelAnimationFrame(frame);
+  };
+}

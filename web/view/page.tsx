@@ -1,0 +1,77 @@
+import { Fragment, type VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { AppState } from "../state/app-state.ts";
+import { Conversation } from "./conversation.tsx";
+import { Dock } from "./dock.tsx";
+import { IconButton } from "./icon.tsx";
+import { Notice } from "./item.tsx";
+import { nameOf, Sidebar } from "./sidebar.tsx";
+import { SignIn } from "./sign-in.tsx";
+
+export function titleOf({ session: { value: session }, sessions }: AppState): string {
+  if (!session) return "";
+  return session.state.value?.sessionName ?? nameOf(sessions.value.find(({ id }) => id === session.id));
+}
+
+export function Page({ app }: { app: AppState }): VNode | null {
+  if (app.access.value === "granted") return <Frame app={app} />;
+  if (app.access.value !== "unknown") return <SignIn app={app} />;
+  return <Failure app={app} />;
+}
+
+function Failure({ app }: { app: AppState }): VNode | null {
+  if (!app.failure.value) return null;
+  return (
+    <div class="centre">
+      <Notice tone="error" text={app.failure.value} />
+      <button type="button" onClick={() => app.followAddress()}>
+        Try again
+      </button>
+    </div>
+  );
+}
+
+function Frame({ app }: { app: AppState }): VNode {
+  const frame = useRef<HTMLDivElement>(null);
+  const [isDrawerOpen, setDrawerOpen] = useState(false);
+  const close = (): void => setDrawerOpen(false);
+  const focus = (selector: string): void => frame.current?.querySelector<HTMLElement>(selector)?.focus();
+  const session = app.session.value;
+
+  useLayoutEffect(() => {
+    if (!isDrawerOpen) return;
+    focus(".sidebar .drawer-button");
+    const listening = new AbortController();
+    addEventListener("keydown", ({ key }) => key === "Escape" && close(), listening);
+    // A wide window has no drawer, and would be left with an inert page.
+    matchMedia("(width < 48rem)").addEventListener("change", close, listening);
+    return () => {
+      listening.abort();
+      requestAnimationFrame(() => document.activeElement === document.body && focus(".top .drawer-button"));
+    };
+  }, [isDrawerOpen]);
+
+  return (
+    <div class={isDrawerOpen ? "frame drawer-open" : "frame"} ref={frame}>
+      <button type="button" class="skip" onClick={() => focus("#message")}>
+        Skip to the message
+      </button>
+      <Sidebar app={app} onDone={close} />
+      <div class="scrim" aria-hidden="true" onClick={close} />
+      <main inert={isDrawerOpen}>
+        <header class="top">
+          <IconButton class="drawer-button" icon="menu" label="Show sessions" onClick={() => setDrawerOpen(true)} />
+          <h1>{titleOf(app)}</h1>
+        </header>
+        {session ? (
+          <Fragment key={session}>
+            <Conversation session={session} />
+            <Dock session={session} />
+          </Fragment>
+        ) : (
+          <Failure app={app} />
+        )}
+      </main>
+    </div>
+  );
+}

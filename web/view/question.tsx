@@ -1,0 +1,93 @@
+import type { VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { isRecord } from "../../src/base/json.ts";
+import { stripControls } from "../../src/base/terminal-text.ts";
+import type { Question } from "../state/session.ts";
+import { storedText } from "../state/storage.ts";
+import { Arguments } from "./content.tsx";
+import { isComposing } from "./keys.ts";
+
+/** A dialog. It is not modal, so that the user can read what led to it, or stop the run. */
+export function QuestionCard({ question, waiting }: { question: Question; waiting: number }): VNode {
+  const { dialog, answer } = question;
+  const card = useRef<HTMLDivElement>(null);
+  const text = useMemo(
+    () => storedText(`answer:${dialog.id}`, dialog.method === "editor" ? dialog.prefill : ""),
+    [dialog],
+  );
+  const args = dialog.method === "confirm" ? callArguments(dialog.title, dialog.message) : undefined;
+
+  useLayoutEffect(() => {
+    const before = document.activeElement;
+    // Keys that were meant for a message must not answer, so no button takes the focus, and typing is not interrupted.
+    if (before instanceof HTMLTextAreaElement && before.value) return;
+    (card.current?.querySelector<HTMLElement>("input, textarea") ?? card.current)?.focus();
+    return () => (before instanceof HTMLElement ? before.focus() : undefined);
+  }, []);
+
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (isComposing(event)) return;
+    const { key, target, ctrlKey, metaKey } = event;
+    const submits = target instanceof HTMLInputElement || (dialog.method === "editor" && (ctrlKey || metaKey));
+    if (key !== "Escape" && !(key === "Enter" && submits)) return;
+    // The focus is about to move, and the key must not act there too.
+    event.preventDefault();
+    answer(key === "Enter" ? text.value : undefined);
+  };
+  const field = {
+    "aria-labelledby": "question-title",
+    value: text.value,
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }): void => {
+      text.value = currentTarget.value;
+    },
+  };
+
+  return (
+    <div class="question" role="dialog" aria-labelledby="question-title" tabIndex={-1} ref={card} onKeyDown={onKeyDown}>
+      <div class="question-body">
+        <h2 id="question-title">{stripControls(dialog.title)}</h2>
+        {dialog.method === "confirm" && (args ? <Arguments args={args} /> : <p>{stripControls(dialog.message)}</p>)}
+        {dialog.method === "input" && <input placeholder={dialog.placeholder} {...field} />}
+        {dialog.method === "editor" && <textarea rows={6} {...field} />}
+        {dialog.method === "select" &&
+          dialog.options.map((option) => (
+            <button type="button" class="option" onClick={() => answer(option)}>
+              {stripControls(option)}
+            </button>
+          ))}
+      </div>
+      <div class="actions">
+        {waiting > 0 && <small>{waiting} more waiting</small>}
+        {dialog.method === "confirm" ? (
+          <>
+            <button type="button" onClick={() => answer(false)}>
+              {args ? "Deny" : "No"}
+            </button>
+            <button type="button" class="primary" onClick={() => answer(true)}>
+              {args ? "Allow" : "Yes"}
+            </button>
+          </>
+        ) : (
+          <button type="button" onClick={() => answer(undefined)}>
+            Cancel
+          </button>
+        )}
+        {(dialog.method === "input" || dialog.method === "editor") && (
+          <button type="button" class="primary" onClick={() => answer(text.value)}>
+            Submit
+          </button>
+        )}
+      </div>
+    </div>
+  );
+}
+
+/** An approval is a confirmation whose message is the call's arguments. */
+function callArguments(title: string, message: string): object | undefined {
+  try {
+    const args: unknown = title.startsWith("Allow ") && JSON.parse(message);
+    return isRecord(args) ? args : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,88 @@
+import type { VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { ServedSession } from "../../src/client/browser.ts";
+import { moment } from "../format.ts";
+import { linkTo } from "../state/address.ts";
+import type { AppState } from "../state/app-state.ts";
+import { Icon, IconButton } from "./icon.tsx";
+import { Notice } from "./item.tsx";
+
+const MAX_NAME_LENGTH = 120;
+
+interface SidebarProps {
+  app: AppState;
+  /** Closes the drawer that the sidebar is on a phone. */
+  onDone: () => void;
+}
+
+export const nameOf = (session: ServedSession | undefined): string =>
+  (session?.name || session?.firstMessage || "Untitled session").slice(0, MAX_NAME_LENGTH);
+
+export function Sidebar({ app, onDone }: SidebarProps): VNode {
+  const create = async (): Promise<void> => {
+    await app.create();
+    if (!app.failure.value) onDone();
+  };
+  return (
+    <nav class="sidebar" aria-label="Sessions">
+      <div class="brand">
+        <img src="icon.svg" alt="" width="20" height="20" />
+        Pinion
+        <IconButton class="drawer-button" icon="cross" label="Hide sessions" onClick={onDone} />
+      </div>
+      <button type="button" class="new-session" onClick={create}>
+        <Icon name="plus" />
+        New session
+      </button>
+      {app.session.value && app.failure.value && <Notice tone="error" text={app.failure.value} />}
+      <ul class="sessions">
+        {app.sessions.value.map((session) => (
+          <SessionRow key={session.id} session={session} app={app} onDone={onDone} />
+        ))}
+        {app.hasMore.value && (
+          <li>
+            <button type="button" class="quiet" onClick={() => app.showMore()}>
+              Show older sessions
+            </button>
+          </li>
+        )}
+      </ul>
+    </nav>
+  );
+}
+
+function SessionRow({ session, app, onDone }: SidebarProps & { session: ServedSession }): VNode {
+  const row = useRef<HTMLLIElement>(null);
+  const [isDeleting, setDeleting] = useState<boolean>();
+  const name = nameOf(session);
+  const open = app.session.value?.id === session.id ? app.session.value : undefined;
+  const isRunning = open?.state.value ? open.activity.value !== undefined : session.isRunning;
+
+  // The button that was pressed is gone, so the focus goes to the harmless one that took its place.
+  useLayoutEffect(() => {
+    if (isDeleting !== undefined) row.current?.querySelector<HTMLElement>("button:last-child")?.focus();
+  }, [isDeleting]);
+
+  if (isDeleting) {
+    return (
+      <li class="session deleting" ref={row}>
+        <span>Delete it?</span>
+        <button type="button" class="danger" onClick={() => app.delete(session.id)}>
+          Delete
+        </button>
+        <button type="button" onClick={() => setDeleting(false)}>
+          Keep
+        </button>
+      </li>
+    );
+  }
+  return (
+    <li class="session" ref={row}>
+      <a href={linkTo(session.id)} aria-current={open && "page"} title={name} onClick={onDone}>
+        <span>{name}</span>
+        <small>{isRunning ? "running" : moment(session.modified)}</small>
+      </a>
+      <IconButton icon="trash" label={`Delete ${name}`} onClick={() => setDeleting(true)} />
+    </li>
+  );
+}

@@ -1,0 +1,61 @@
+import type { VNode } from "preact";
+import { isRecord } from "../../src/base/json.ts";
+import { stripControls } from "../../src/base/terminal-text.ts";
+import { duration } from "../format.ts";
+import { type ToolUse, textOf } from "../state/items.ts";
+import { Arguments, Images } from "./content.tsx";
+import { Diff, DiffCount, diffRows } from "./diff.tsx";
+import { Fold } from "./fold.tsx";
+import { Icon, type IconName } from "./icon.tsx";
+
+const ICONS: Record<ToolUse["status"]["value"], IconName> = {
+  waiting: "spinner",
+  running: "spinner",
+  done: "check",
+  failed: "cross",
+  stopped: "dash",
+};
+/** A longer subject may be cut off in the heading, on a phone. */
+const MAX_SUBJECT_LENGTH = 24;
+
+export function ToolCard({ call }: { call: ToolUse }): VNode {
+  const args = call.args.value;
+  const status = call.status.value;
+  const { content, details, durationMs } = call.output.value;
+  const output = stripControls(textOf(content)).trimEnd();
+  const rows = isRecord(details) && typeof details.diff === "string" ? diffRows(details.diff) : undefined;
+  const subject = [args.command, args.pattern, args.path, ...Object.values(args)].find(
+    (value) => typeof value === "string",
+  );
+  const isToldByHeading = Object.values(args).every(
+    (value) => value === subject && subject.length <= MAX_SUBJECT_LENGTH && !subject.includes("\n"),
+  );
+  const summary = (
+    <>
+      <span class="tool-status" role="img" aria-label={status}>
+        <Icon name={ICONS[status]} />
+      </span>
+      <span class="tool-name">{call.name}</span>
+      <span class="tool-subject">{subject}</span>
+      {rows ? <DiffCount rows={rows} /> : durationMs !== undefined && <small>{duration(durationMs)}</small>}
+    </>
+  );
+  const isOpen = rows !== undefined || status === "failed" || (status === "running" && output !== "");
+  return (
+    <Fold class={`tool ${status}`} summary={summary} isOpen={isOpen}>
+      {rows ? (
+        <Diff rows={rows} />
+      ) : (
+        <>
+          {!isToldByHeading && <Arguments args={args} />}
+          {output && (
+            <div class="tool-output">
+              <pre>{output}</pre>
+            </div>
+          )}
+          <Images content={content} />
+        </>
+      )}
+    </Fold>
+  );
+}
