@@ -12,7 +12,7 @@ import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
 import type { AgentSessionEvent } from "../session/events.ts";
 import { ClientTools } from "./client-tools.ts";
 import { DialogBroker } from "./dialogs.ts";
-import type { Call } from "./handler.ts";
+import type { Call, Handlers } from "./handler.ts";
 import { HANDLERS } from "./handlers/index.ts";
 import { dropShellFlood } from "./shell-flood.ts";
 
@@ -27,6 +27,8 @@ export interface Peer {
   onLateFailure(thrown: unknown): void;
   /** An extension asks to end, once the accepted work is done. */
   onShutdown?(): void;
+  /** For the commands that mean something else on this transport. */
+  handlers?: Partial<Handlers>;
 }
 
 /** Called exactly once for each record. `cause` is what a failed command threw. */
@@ -166,7 +168,7 @@ export class Dispatcher {
       const runtime = this.#runtime;
       const inTurn: Call["inTurn"] = (work) => this.#queue.turn("read").then((end) => work().finally(end));
       const { session } = runtime;
-      const handler = HANDLERS[type] as (params: unknown, call: Call) => unknown;
+      const handler = (this.#peer.handlers?.[type] ?? HANDLERS[type]) as (params: unknown, call: Call) => unknown;
       accept(await handler(params, { id, runtime, session, dialogs, clientTools, signal, accept, inTurn }));
     } catch (thrown) {
       if (responded) return this.#peer.onLateFailure(thrown);

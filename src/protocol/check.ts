@@ -4,6 +4,9 @@ import { type Fields, object } from "./schema.ts";
 
 const MAX_TYPO_DISTANCE = 2;
 
+/** The command itself is wrong, whatever the state of the session. */
+export class InvalidParams extends UsageError {}
+
 /**
  * The parameters of a command, checked. A field that is `null` counts as left out, since that is how many languages
  * write one. Unknown fields are dropped, so that a newer client's still work.
@@ -17,7 +20,7 @@ export async function readParams(record: Record<string, unknown>, fields: Fields
     const { schemaProblems } = await import("../base/schema.ts");
     problems.push(...schemaProblems(schema, params));
   }
-  if (problems.length > 0) throw new UsageError(`Invalid ${record.type}: ${problems.join("; ")}.`);
+  if (problems.length > 0) throw new InvalidParams(`Invalid ${record.type}: ${problems.join("; ")}.`);
   return params;
 }
 

@@ -1,10 +1,12 @@
 import { PinionError, UsageError } from "../../base/errors.ts";
 import type { CONVERSATION_COMMANDS } from "../../protocol/commands/conversation.ts";
+import type { RpcSessionState } from "../../protocol/types.ts";
+import type { AgentSession } from "../../runtime/agent-session.ts";
 import type { Handlers } from "../handler.ts";
 import { publicModel } from "./model.ts";
 
-export const conversationHandlers: Handlers<keyof typeof CONVERSATION_COMMANDS> = {
-  get_state: (_, { session }) => ({
+export function stateOf(session: AgentSession): RpcSessionState {
+ return {
     model: session.model && publicModel(session.model),
     thinkingLevel: session.thinkingLevel,
     isStreaming: session.isStreaming,
@@ -17,7 +19,11 @@ export const conversationHandlers: Handlers<keyof typeof CONVERSATION_COMMANDS> 
     autoCompactionEnabled: session.autoCompactionEnabled,
     messageCount: session.messages.length,
     pendingMessageCount: session.pendingMessageCount,
-  }),
+  };
+}
+
+export const conversationHandlers: Handlers<keyof typeof CONVERSATION_COMMANDS> = {
+  get_state: (_, { session }) => stateOf(session),
   get_messages: (_, { session }) => ({ messages: session.messages }),
   get_last_assistant_text: (_, { session }) => ({ text: session.getLastAssistantText() ?? null }),
   get_session_stats: (_, { session }) => session.getSessionStats(),

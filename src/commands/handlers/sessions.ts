@@ -1,5 +1,7 @@
 import { UsageError } from "../../base/errors.ts";
 import type { SESSION_COMMANDS } from "../../protocol/commands/sessions.ts";
+import type { SessionInfo } from "../../history/entries.ts";
+import type { RpcResult } from "../../protocol/types.ts";
 import type { Handlers } from "../handler.ts";
 
 export const sessionHandlers: Handlers<keyof typeof SESSION_COMMANDS> = {
@@ -19,12 +21,9 @@ export const sessionHandlers: Handlers<keyof typeof SESSION_COMMANDS> = {
     if (name.trim() === "") throw new UsageError("Invalid set_session_name: name must not be blank.");
     session.setSessionName(name.trim());
   },
-  async list_sessions(options, { runtime }) {
-    const sessions = (await runtime.listSessions(options)).map(({ allMessagesText: _text, ...info }) => ({
-      ...info,
-      created: info.created.toJSON(),
-      modified: info.modified.toJSON(),
-    }));
-    return { sessions };
-  },
+  list_sessions: async (options, { runtime }) => ({ sessions: (await runtime.listSessions(options)).map(summaryOf) }),
 };
+
+export function summaryOf({ allMessagesText: _text, ...info }: SessionInfo): RpcResult<"list_sessions">["sessions"][number] {
+  return { ...info, created: info.created.toJSON(), modified: info.modified.toJSON() };
+}

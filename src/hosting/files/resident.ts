@@ -1,0 +1,85 @@
+import { toJson } from "../../base/json.ts";
+import { isRecord } from "../../base/json.ts";
+import { findCommand } from "../../protocol/table.ts";
+import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import { EventLog } from "../event-log.ts";
+import type { Answer, HostedEvent, Watch, Watcher, WatchRequest } from "../host.ts";
+import { IdempotencyKeys } from "../idempotency.ts";
+import { type Hosting, LiveSession } from "../live-session.ts";
+import type { SessionRecord } from "../record.ts";
+
+export interface Residence extends Omit<Hosting, "events"> {
+  /** How many characters of events the session may keep. */
+  roomForEvents(): number;
+}
+
+/** A live session whose events and idempotency keys are handled in this process. */
+export class Resident {
+  readonly live: LiveSession;
+  readonly events: EventLog;
+  readonly #keys: IdempotencyKeys;
+  readonly #write: () => Promise<void>;
+  #writing: Promise<unknown> = Promise.resolve();
+  #nextWrite: Promise<void> | undefined;
+
+  constructor(runtime: AgentSessionRuntime, record: SessionRecord, residence: Residence) {
+    const save = (): Promise<void> => this.#save();
+    this.#write = residence.save;
+    this.#keys = new IdempotencyKeys(record, save);
+    this.events = new EventLog(residence.roomForEvents, record.lastRun?.eventId);
+    this.live = new LiveSession(runtime, record, { ...residence, save, events: this.events });
+  }
+
+  get isIdle(): boolean {
+    return this.events.watcherCount === 0 && this.live.isAtRest;
+  }
+
+  command(command: unknown, key: string | undefined): Promise<Answer> {
+    const fields = isRecord(command) ? command : {};
+    const row = findCommand(String(fields.type));
+    // A read is harmless to repeat, and its answer may be the whole conversation.
+    const usedKey = row && row.order !== "read" ? key : undefined;
+    const request = row?.isAnswer ? fields : { ...fields, id: undefined };
+    return this.#keys.once(usedKey, request, () => this.live.command(command));
+  }
+
+  run(params: Record<string, unknown>, key: string | undefined): Promise<Answer> {
+    return this.#keys.once(key, ["run", params], () => this.live.run(params));
+  }
+
+  watch({ after, snapshot }: WatchRequest, watcher: Watcher): Watch {
+    const missed = after === undefined || snapshot ? undefined : this.events.since(after);
+    if (missed) return { startsAfter: after as number, stop: this.events.watch(watcher, missed) };
+    const reason = snapshot ? "requested" : after !== undefined && "expired";
+    const { lastId } = this.events;
+    const present = [...(reason ? [this.live.snapshot(reason)] : []), ...this.live.openRequests()];
+    const first = present.map((event): HostedEvent => ({ id: lastId, json: toJson(event) }));
+    return { startsAfter: lastId, stop: this.events.watch(watcher, first) };
+  }
+
+  /** `requests` settles when those in progress have been answered. */
+  async close(requests: () => Promise<unknown>): Promise<void> {
+    try {
+      await this.live.stop();
+      await requests();
+      // The record may be written only while the history's lock is held.
+      await this.#writing;
+      await this.live.dispose();
+      await this.#writing;
+    } finally {
+      this.events.close();
+    }
+  }
+
+  /** One write at a time. The changes made during one share the next. */
+  #save(): Promise<void> {
+    if (!this.#nextWrite) {
+      this.#nextWrite = this.#writing.then(() => {
+        this.#nextWrite = undefined;
+        return this.#write();
+      });
+      this.#writing = Promise.allSettled([this.#nextWrite]);
+    }
+    return this.#nextWrite;
+  }
+}

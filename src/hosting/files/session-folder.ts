@@ -1,0 +1,121 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { codeOf, messageOf, UsageError } from "../../base/errors.ts";
+import { isRecord, toJson } from "../../base/json.ts";
+import { writeFileSafely } from "../../base/safe-write.ts";
+import { decodeText } from "../../base/text.ts";
+import type { FileEntry, SessionHeader } from "../../history/entries.ts";
+import { LogFile } from "../../history/log-file.ts";
+import { readHeader } from "../../history/session-file.ts";
+import { SessionManager } from "../../history/session-manager.ts";
+import { HostError, type ListedSession, noSuchSession } from "../host.ts";
+import { RECORD_VERSION, type SessionRecord } from "../record.ts";
+
+/** Only these are the server's, so that any other session in the folder is neither listed nor deleted. */
+const OWN_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+const LOG = ".jsonl";
+
+/** A server's sessions: `<id>.jsonl`, and `<id>.json` beside it. Whoever holds the log's lock may change both. */
+export class SessionFolder {
+  readonly #dir: string;
+
+  constructor(dir: string) {
+    this.#dir = resolve(dir);
+    mkdirSync(this.#dir, { recursive: true, mode: 0o700 });
+  }
+
+  /** Newest first, since an id begins with its time. */
+  ids(): string[] {
+    const ids = readdirSync(this.#dir).flatMap((name) => (name.endsWith(LOG) ? basename(name, LOG) : []));
+    return ids.filter((id) => OWN_ID.test(id)).sort((a, b) => (a < b ? 1 : -1));
+  }
+
+  logPath(id: string): string {
+    if (!OWN_ID.test(id)) throw noSuchSession(id);
+    return join(this.#dir, `${id}${LOG}`);
+  }
+
+  /** The id of the session with this id or path. It looks at no file outside the folder. */
+  find(reference: string): string | undefined {
+    const id = basename(reference, LOG);
+    const isOwn = OWN_ID.test(id) && (reference === id || reference === this.logPath(id));
+    return isOwn && existsSync(this.logPath(id)) ? id : undefined;
+  }
+
+  add(header: SessionHeader, entries: FileEntry[]): void {
+    const lines = [header, ...entries].map((entry) => `${toJson(entry)}\n`);
+    LogFile.create(this.logPath(header.id), Buffer.from(lines.join(""))).close();
+  }
+
+  /** The history, locked against other servers until it is closed. */
+  claim(id: string): SessionManager {
+    const path = this.#existingLog(id);
+    const history = SessionManager.open(path, this.#dir);
+    lock(id, () => history.claim());
+    return history;
+  }
+
+  remove(id: string): void {
+    const path = this.#existingLog(id);
+    const log = new LogFile(path, statSync(path), Buffer.alloc(0));
+    lock(id, () => log.lock());
+    log.remove();
+    rmSync(this.#recordPath(id), { force: true });
+  }
+
+  /** A damaged record is refused and not replaced: it may hold a limit on the session's tools. */
+  readRecord(id: string): SessionRecord {
+    const path = this.#recordPath(id);
+    try {
+      const record: unknown = JSON.parse(decodeText(readFileSync(path)));
+      if (!isRecord(record) || typeof record.version !== "number") throw new Error("it has no version");
+      if (record.version > RECORD_VERSION) throw new Error("a later Pinion wrote it");
+      return { ...record, version: RECORD_VERSION };
+    } catch (thrown) {
+      if (codeOf(thrown) === "ENOENT") return { version: RECORD_VERSION };
+      const mend = "Remove it to go on with the conversation and the server's defaults.";
+      throw new HostError("conflict", `Cannot read ${path}: ${messageOf(thrown)}. ${mend}`, { cause: thrown });
+    }
+  }
+
+  writeRecord(id: string, record: SessionRecord): Promise<void> {
+    return writeFileSafely(this.#recordPath(id), toJson(record), { mode: 0o600 });
+  }
+
+  /** Reads no more of the log than its header. Nothing when the session has just been deleted. */
+  describe(id: string, known?: SessionRecord): Omit<ListedSession, "isRunning"> | undefined {
+    const stats = statSync(this.logPath(id), { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    const { name, firstMessage = "" } = known ?? this.#recordIfReadable(id);
+    const created = readHeader(this.logPath(id))?.timestamp ?? stats.birthtime.toJSON();
+    return { id, name, firstMessage, created, modified: stats.mtime.toJSON() };
+  }
+
+  #recordIfReadable(id: string): Partial<SessionRecord> {
+    try {
+      return this.readRecord(id);
+    } catch {
+      // One damaged file must not hide the other sessions. Opening it tells what is wrong.
+      return {};
+    }
+  }
+
+  #existingLog(id: string): string {
+    if (!this.find(id)) throw noSuchSession(id);
+    return this.logPath(id);
+  }
+
+  #recordPath(id: string): string {
+    return join(this.#dir, `${id}.json`);
+  }
+}
+
+function lock(id: string, take: () => unknown): void {
+  try {
+    take();
+  } catch (thrown) {
+    if (!(thrown instanceof UsageError)) throw thrown;
+    const message = `The session ${id} is open in another process. Use it there, or wait until it has been let go.`;
+    throw new HostError("conflict", message, { cause: thrown });
+  }
+}

@@ -1,0 +1,201 @@
+import type { AgentMessage } from "../agent/messages.ts";
+import { contentText } from "../ai/messages.ts";
+import { messageOf } from "../base/errors.ts";
+import { isRecord, toJson } from "../base/json.ts";
+import { Dispatcher } from "../commands/dispatcher.ts";
+import { stateOf } from "../commands/handlers/conversation.ts";
+import { InvalidParams } from "../protocol/check.ts";
+import type { RpcClientEvent, RpcSnapshot } from "../protocol/events.ts";
+import { findCommand } from "../protocol/table.ts";
+import type { RpcResponse } from "../protocol/types.ts";
+import { createEventEncoder } from "../protocol/wire-event.ts";
+import { encodeResponse } from "../protocol/wire-response.ts";
+import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
+import type { AgentSessionEvent } from "../session/events.ts";
+import { Run } from "../session/run.ts";
+import type { RunResult } from "../session/run-result.ts";
+import { noteChoice, restoreChoices } from "./choices.ts";
+import { type Answer, HostError } from "./host.ts";
+import { Progress } from "./progress.ts";
+import type { SessionRecord } from "./record.ts";
+import { type Neighbours, Successors } from "./successors.ts";
+
+const MAX_FIRST_MESSAGE = 200;
+
+/** What a live session needs of its host. */
+export interface Hosting {
+  /** Takes each event as JSON, and numbers it. */
+  events: { readonly lastId: number; append(json: string): void };
+  neighbours: Neighbours;
+  /** Stores the record as it is now. */
+  save(): Promise<void>;
+  /** Throws a `HostError` when no further run may start. */
+  admitRun(): void;
+  onSettled(result: RunResult): void;
+  /** For a failure that no client is waiting to hear of. */
+  warn(message: string): void;
+}
+
+/** A session in memory, which takes commands from many clients. It knows no transport and no storage. */
+export class LiveSession {
+  readonly runtime: AgentSessionRuntime;
+  readonly record: SessionRecord;
+  readonly #hosting: Hosting;
+  readonly #dispatcher: Dispatcher;
+  readonly #encode = createEventEncoder();
+  readonly #progress = new Progress();
+  readonly #awaitingResult: ((result: RunResult) => void)[] = [];
+  #waitingRuns = 0;
+
+  constructor(runtime: AgentSessionRuntime, record: SessionRecord, hosting: Hosting) {
+    const { session } = runtime;
+    const warn = (thrown: unknown): void => hosting.warn(messageOf(thrown));
+    const successors = new Successors(session, record, hosting.neighbours);
+    this.runtime = runtime;
+    this.record = record;
+    this.#hosting = hosting;
+    session.extensions.bindings.commandContextActions = successors.extensionActions((id) =>
+      this.#dispatcher.dialogs.notify({ method: "notify", message: `The work goes on in the session ${id}.` }),
+    );
+    this.#dispatcher = new Dispatcher(runtime, {
+      send: (event) => this.#emit(event),
+      onLateFailure: warn,
+      handlers: successors.handlers(),
+    });
+    this.#dispatcher.started.catch(warn);
+    restoreChoices(record, this.#dispatcher, session, hosting.warn);
+  }
+
+  /** True from the moment that a prompt is admitted. */
+  get isRunning(): boolean {
+    return this.#waitingRuns > 0 || this.runtime.session.isStreaming;
+  }
+
+  /** Whether closing it would lose nothing. */
+  get isAtRest(): boolean {
+    const { session } = this.runtime;
+    const isWorking = !session.isIdle || session.isBashRunning || !!session.extensionRunner?.background.size;
+    return !isWorking && session.pendingMessageCount === 0 && this.openRequests().length === 0;
+  }
+
+  /** The dialogs and client tool calls that wait for an answer. */
+  openRequests(): RpcClientEvent[] {
+    return [...this.#dispatcher.dialogs.list(), ...this.#dispatcher.clientTools.list()];
+  }
+
+  snapshot(reason: RpcSnapshot["reason"]): RpcSnapshot {
+    const { session } = this.runtime;
+    return {
+      type: "snapshot",
+      reason,
+      state: stateOf(session),
+      ...this.#progress.describe(session.messages),
+      steering: [...session.getSteeringMessages()],
+      followUp: [...session.getFollowUpMessages()],
+      lastRun: this.record.lastRun,
+    };
+  }
+
+  async command(command: unknown): Promise<Answer> {
+    const before = this.#hosting.events.lastId;
+    const { answer, saving } = await this.#dispatch(command, (response, cause) => {
+      const row = findCommand(response.command);
+      const eventId = row?.order === "read" ? this.#hosting.events.lastId : this.#effectStart(response, before);
+      const isInvalid = !row || cause instanceof InvalidParams;
+      const isChoice = response.success && isRecord(command) && noteChoice(this.record, command, this.runtime.session);
+      return { answer: { json: encodeResponse(response), eventId, isInvalid }, saving: isChoice && this.#hosting.save() };
+    });
+    await saving;
+    return answer;
+  }
+
+  async run(params: Record<string, unknown>): Promise<Answer> {
+    const before = this.#hosting.events.lastId;
+    const command = { ...params, type: "prompt", streamingBehavior: undefined };
+    return this.#dispatch(command, async (response, cause) => {
+      if (!response.success) {
+        const isBusy = !this.runtime.session.isIdle && !(cause instanceof InvalidParams);
+        if (isBusy) throw new HostError("conflict", "This session is already running. Wait for it, or abort it.");
+        throw new HostError("invalid", response.error);
+      }
+      const eventId = this.#effectStart(response, before);
+      const result = await (hasStarted(response) ? this.#nextResult() : this.#resultOfHandled(before));
+      return { json: toJson(result), eventId };
+    });
+  }
+
+  /** Aborts what is running, refuses what is waiting, and resolves when all has ended. */
+  stop(): Promise<void> {
+    this.#dispatcher.stop();
+    return this.#dispatcher.finish();
+  }
+
+  /** The `ModelRuntime` may be shared, so it is left to the host. */
+  async dispose(): Promise<void> {
+    await this.runtime.session[Symbol.asyncDispose]();
+    this.#dispatcher.dispose();
+  }
+
+  /** `read` is called at the moment of the response, before the session moves on. */
+  #dispatch<T>(command: unknown, read: (response: RpcResponse, cause: unknown) => T | Promise<T>): Promise<T> {
+    const startsRun = isRecord(command) && (command.type === "prompt" || command.type === "continue");
+    if (startsRun && !this.isRunning) this.#hosting.admitRun();
+    if (startsRun) this.#waitingRuns++;
+    return new Promise((resolve) => {
+      this.#dispatcher.dispatch(command, (response, cause) => {
+        resolve(read(response, cause));
+        if (startsRun) this.#waitingRuns--;
+      });
+    });
+  }
+
+  /** The run that a command started or joined ends after any that settled while the command waited. */
+  #effectStart(response: RpcResponse, before: number): number {
+    if (hasStarted(response)) return this.#hosting.events.lastId;
+    return dispositionOf(response) === "queued" ? Math.max(before, this.record.lastRun?.eventId ?? 0) : before;
+  }
+
+  #nextResult(): Promise<RunResult> {
+    return new Promise((resolve) => this.#awaitingResult.push(resolve));
+  }
+
+  /** An extension took the prompt, and may have started a run of its own. */
+  async #resultOfHandled(after: number): Promise<RunResult> {
+    await this.runtime.waitForIdle();
+    const { lastRun } = this.record;
+    return lastRun && lastRun.eventId > after ? lastRun.result : new Run({}).finish();
+  }
+
+  #emit(event: AgentSessionEvent | RpcClientEvent): void {
+    const { events, onSettled } = this.#hosting;
+    events.append(this.#encode(event));
+    this.#progress.observe(event);
+    if (event.type === "session_info_changed") this.#remember({ name: event.name });
+    else if (event.type === "message_end" && event.message.role === "user" && this.record.firstMessage === undefined) {
+      this.#remember({ firstMessage: firstMessageOf([event.message]) });
+    } else if (event.type === "agent_settled") {
+      this.#remember({ lastRun: { eventId: events.lastId, result: event.result } });
+      for (const resolve of this.#awaitingResult.splice(0)) resolve(event.result);
+      onSettled(event.result);
+    }
+  }
+
+  #remember(change: Partial<SessionRecord>): void {
+    Object.assign(this.record, change);
+    this.#hosting.save().catch((thrown: unknown) => this.#hosting.warn(messageOf(thrown)));
+  }
+}
+
+/** The start of the first prompt, for a list of sessions. */
+export function firstMessageOf(messages: AgentMessage[]): string | undefined {
+  const first = messages.find((message) => message.role === "user");
+  return first && contentText(first.content).slice(0, MAX_FIRST_MESSAGE).replace(/[\ud800-\udbff]$/, "");
+}
+
+function dispositionOf(response: RpcResponse): unknown {
+  return "data" in response && isRecord(response.data) && "disposition" in response.data && response.data.disposition;
+}
+
+function hasStarted(response: RpcResponse): boolean {
+  return dispositionOf(response) === "started";
+}

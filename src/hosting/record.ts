@@ -1,0 +1,33 @@
+import type { RpcSnapshot, RpcToolDeclaration } from "../protocol/types.ts";
+import type { Answer } from "./host.ts";
+
+export const RECORD_VERSION = 1;
+
+/** What clients have chosen for a session, and its history does not hold. A session made from it inherits them. */
+export interface Choices {
+  /** The parameters of the latest command of each type that sets a switch. */
+  switches?: Record<string, object>;
+  clientTools?: RpcToolDeclaration[];
+  activeTools?: string[];
+}
+
+export interface UsedKey {
+  key: string;
+  /** A hash of the request. */
+  request: string;
+  /** Absent while the request is in progress, and once the answer has been dropped to save room. */
+  answer?: Answer;
+  isAnswered?: boolean;
+}
+
+/** What is kept of a hosted session beside its history. */
+export interface SessionRecord extends Choices {
+  version: number;
+  name?: string;
+  firstMessage?: string;
+  /** Where `navigate_tree` went. It holds while `newestId` is the newest entry. */
+  position?: { leafId: string | null; newestId: string };
+  lastRun?: RpcSnapshot["lastRun"];
+  /** Oldest first. */
+  keys?: UsedKey[];
+}

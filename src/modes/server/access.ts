@@ -1,0 +1,60 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import { isIP } from "node:net";
+import type { MiddlewareHandler } from "hono";
+import { cors } from "hono/cors";
+import { UsageError } from "../../base/errors.ts";
+import type { AccessOptions } from "./options.ts";
+import { EVENT_ID_HEADER, refuse } from "./responses.ts";
+
+/**
+ * Keeps other sites' pages out. Such a page either sends its own `Origin`, or has pointed its own name at this machine
+ * and sends that as the `Host`. An address cannot be pointed anywhere, so every address is allowed.
+ */
+export function checkOrigin({ allowedHosts = [], allowedOrigins = [] }: AccessOptions): MiddlewareHandler {
+  const names = allowedHosts.map(hostnameOf);
+  const origins = allowedOrigins.map(originOf);
+  const share = cors({ origin: origins, exposeHeaders: [EVENT_ID_HEADER, "Retry-After"], maxAge: 600 });
+  return async (c, next) => {
+    const host = c.req.header("host") ?? new URL(c.req.url).host;
+    const url = URL.canParse(`http://${host}`) ? new URL(`http://${host}`) : undefined;
+    const name = url?.hostname ?? "";
+    if (!(name === "localhost" || isIP(name.replace(/^\[|\]$/g, "")) || names.includes(name))) {
+      return refuse(403, `This server does not answer to the name "${host}". Allow it with --allow-host or allowedHosts.`);
+    }
+    const origin = c.req.header("origin");
+    if (origin === undefined) return next();
+    if (origins.includes(origin)) return share(c, next);
+    // A proxy in front may have changed the scheme, and the Host too.
+    const from = URL.canParse(origin) && new URL(origin).host;
+    if (from && (from === url?.host || names.includes(from))) return next();
+    return refuse(403, `Pages from ${origin} may not use this server. Allow them with --cors or allowedOrigins.`);
+  };
+}
+
+export function requireCredentials({ token, authenticate }: AccessOptions): MiddlewareHandler {
+  if (!token && !authenticate) throw new UsageError('A server needs a "token", or an "authenticate" function.');
+  const expected = token ? digest(token) : undefined;
+  return async (c, next) => {
+    const given = /^bearer +(.+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
+    const hasToken = expected && given !== undefined && timingSafeEqual(digest(given), expected);
+    if (hasToken || (await authenticate?.(c.req.raw)) === true) return next();
+    const message = 'The credentials are missing or wrong. Send the header "Authorization: Bearer <token>".';
+    return refuse(401, message, { "WWW-Authenticate": "Bearer" });
+  };
+}
+
+/** Digests have one length, so comparing them does not give away the token's. */
+function digest(text: string): Buffer {
+  return createHash("sha256").update(text).digest();
+}
+
+function hostnameOf(text: string): string {
+  const url = text.includes("://") ? text : `http://${isIP(text) === 6 ? `[${text}]` : text}`;
+  if (URL.canParse(url) && !text.includes("*")) return new URL(url).hostname;
+  throw new UsageError(`"${text}" is not a host's name. Give one such as agent.example.com.`);
+}
+
+function originOf(text: string): string {
+  if (/^https?:\/\/[^*]+$/i.test(text) && URL.canParse(text)) return new URL(text).origin;
+  throw new UsageError(`"${text}" is not an origin. Give one such as https://app.example.com.`);
+}

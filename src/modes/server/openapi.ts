@@ -1,0 +1,170 @@
+import { VERSION } from "../../base/version.ts";
+import { protocolDocument } from "../../protocol/document.ts";
+import { array, boolean, integer, object, optional, refine, type Schema, string } from "../../protocol/schema.ts";
+import { MAX_KEY_LENGTH, NEW_SESSION, PAGE_SIZE } from "./requests.ts";
+import { EVENT_ID_HEADER } from "./responses.ts";
+
+const REFUSALS: Record<number, string> = {
+  400: "The request is invalid.",
+  401: "The token is missing or wrong.",
+  403: "The Host or the Origin is not allowed.",
+  404: "There is no such session.",
+  409: "The session is busy or open in another process, or the first answer for the Idempotency-Key is lost.",
+  413: "The body is too large.",
+  422: "The Idempotency-Key was used for another request.",
+  429: "There are too many sessions or runs. See Retry-After.",
+  503: "The server cannot do it now. See Retry-After.",
+};
+
+const ref = (name: string): Schema => ({ $ref: `#/components/schemas/${name}` });
+const content = (schema: Schema, type = "application/json"): object => ({ content: { [type]: { schema } } });
+const body = (schema: Schema): object => ({ required: true, ...content(schema) });
+const parameter = (place: string, name: string, description: string, schema: Schema): object => ({
+  in: place,
+  name,
+  description,
+  required: place === "path",
+  schema,
+});
+
+function refusals(...statuses: number[]): object {
+  const described = (status: number): object => ({ description: REFUSALS[status], ...content(ref("Refusal")) });
+  return Object.fromEntries([401, 403, 503, ...statuses].map((status) => [status, described(status)]));
+}
+
+const id = parameter("path", "id", "The session's id.", string);
+const key = parameter("header", "Idempotency-Key", "A repeat with the same key gets the first answer.", {
+  ...string,
+  minLength: 1,
+  maxLength: MAX_KEY_LENGTH,
+});
+const headers = { [EVENT_ID_HEADER]: { description: "The last event before this took effect.", schema: integer } };
+const dateTime = refine(string, { format: "date-time" });
+
+const SESSION_PATHS = {
+  "/v1/sessions": {
+    post: {
+      operationId: "createSession",
+      summary: "Creates a session.",
+      requestBody: content(ref("NewSession")),
+      responses: {
+        201: {
+          description: "The new session.",
+          ...content(object({ id: string })),
+          links: Object.fromEntries(
+            ["sendCommand", "runPrompt", "watchEvents", "deleteSession"].map((operationId) => [
+              operationId,
+              { operationId, parameters: { id: "$response.body#/id" } },
+            ]),
+          ),
+        },
+        ...refusals(400, 413, 429),
+      },
+    },
+    get: {
+      operationId: "listSessions",
+      summary: "Lists the sessions, newest first.",
+      parameters: [
+        parameter("query", "limit", "The size of a page.", { ...integer, minimum: 1, ...PAGE_SIZE }),
+        parameter("query", "cursor", "The `nextCursor` of the page before.", string),
+      ],
+      responses: { 200: { description: "One page.", ...content(ref("SessionPage")) }, ...refusals(400) },
+    },
+  },
+  "/v1/sessions/{id}": {
+    delete: {
+      operationId: "deleteSession",
+      summary: "Aborts the session's work, and deletes it.",
+      parameters: [id],
+      responses: { 204: { description: "It is gone." }, ...refusals(404, 409) },
+    },
+  },
+  "/v1/sessions/{id}/commands": {
+    post: {
+      operationId: "sendCommand",
+      summary: "Takes any command of the protocol.",
+      parameters: [id, key],
+      requestBody: body(ref("Command")),
+      responses: {
+        200: { description: "The response, also of a valid command that failed.", headers, ...content(ref("Response")) },
+        400: { description: REFUSALS[400], ...content(ref("ErrorResponse")) },
+        ...refusals(404, 409, 413, 422, 429),
+      },
+    },
+  },
+  "/v1/sessions/{id}/runs": {
+    post: {
+      operationId: "runPrompt",
+      summary: "Runs a prompt to its end.",
+      parameters: [id, key],
+      requestBody: body(ref("RunRequest")),
+      responses: {
+        200: { description: "How the run ended.", headers, ...content(ref("RunResult")) },
+        ...refusals(400, 404, 409, 413, 422, 429),
+      },
+    },
+  },
+  "/v1/sessions/{id}/events": {
+    get: {
+      operationId: "watchEvents",
+      summary: "Streams the session's events.",
+      parameters: [
+        id,
+        parameter("header", "Last-Event-ID", "Resumes after this event, or else starts with a snapshot.", string),
+        parameter("query", "snapshot", "Starts with a snapshot.", boolean),
+      ],
+      responses: {
+        200: { description: "Each `data:` is one `Event`.", headers, ...content(string, "text/event-stream") },
+        ...refusals(400, 404, 409, 429),
+      },
+    },
+  },
+};
+
+function probe(operationId: string, summary: string): object {
+  const ok = { description: "Yes.", ...content(object({ status: string })) };
+  return { get: { operationId, summary, security: [], responses: { 200: ok, ...refusals() } } };
+}
+
+function page(operationId: string, summary: string, payload: object): object {
+  return { get: { operationId, summary, responses: { 200: { description: summary, ...payload }, ...refusals() } } };
+}
+
+/** The API as OpenAPI 3.1. Its commands, responses and events come from the protocol's tables. */
+export function openApiJson(basePath: string): string {
+  const { $defs } = protocolDocument();
+  const prompt = $defs.PromptCommand?.properties as Record<string, Schema>;
+  const { id: _id, type: _type, streamingBehavior: _streamingBehavior, ...properties } = prompt;
+  const listed = object({
+    id: string,
+    name: optional(string),
+    firstMessage: string,
+    created: dateTime,
+    modified: dateTime,
+    isRunning: boolean,
+  });
+  const document = {
+    openapi: "3.1.0",
+    info: { title: "Pinion", version: VERSION },
+    servers: [{ url: basePath }],
+    security: [{ token: [] }],
+    paths: {
+      ...SESSION_PATHS,
+      "/healthz": probe("getHealth", "Tells whether the process is alive."),
+      "/readyz": probe("getReadiness", "Tells whether it takes new work."),
+      "/metrics": page("getMetrics", "Figures for Prometheus.", content(string, "text/plain")),
+      "/openapi.json": page("getOpenApi", "This document.", content({ type: "object" })),
+    },
+    components: {
+      securitySchemes: { token: { type: "http", scheme: "bearer" } },
+      schemas: {
+        ...$defs,
+        Refusal: object({ error: string }),
+        NewSession: object(NEW_SESSION),
+        SessionPage: object({ sessions: array(listed), nextCursor: optional(string) }),
+        RunRequest: { type: "object", properties, required: ["message"] },
+      },
+    },
+  };
+  return JSON.stringify(document).replaceAll('"#/$defs/', '"#/components/schemas/');
+}
