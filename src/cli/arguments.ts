@@ -19,8 +19,13 @@ const LOOKS_LIKE_FLAG = /^--?[a-z][\w-]*(=|$)/i;
  * `node:util`'s parser cannot do this: Pi's short forms have several letters, and a value may start with a dash.
  * Until the extensions' flags are known, an unknown long flag is passed over, and the rest must be read again.
  */
-export function parseArguments(argv: readonly string[], ofExtensions?: Record<string, Flag>): Arguments {
-  const table = { ...ofExtensions, ...FLAGS };
+export function parseArguments(
+  argv: readonly string[],
+  ofExtensions?: Record<string, Flag>,
+  ofSubcommand?: Record<string, Flag>,
+): Arguments {
+  const own = { ...FLAGS, ...ofSubcommand };
+  const table = { ...ofExtensions, ...own };
   const extensionFlags = new Map<string, boolean | string>();
   let hasUnknownFlags = false;
   const values: Record<string, unknown> = {};
@@ -41,7 +46,7 @@ export function parseArguments(argv: readonly string[], ofExtensions?: Record<st
         continue;
       }
       const [name, flag] = found ?? unknownFlag(spelling, table);
-      if (!Object.hasOwn(FLAGS, name)) {
+      if (!Object.hasOwn(own, name)) {
         const isSwitched = !flag.value && (inline === "true" || inline === "false");
         extensionFlags.set(name, isSwitched ? inline === "true" : readValue(name, flag, inline, rest, table));
         continue;

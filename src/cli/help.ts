@@ -1,4 +1,5 @@
 import { FLAG_GROUPS, type Flag } from "./flags.ts";
+import { SERVE_FLAGS } from "./serve-flags.ts";
 import { SUBCOMMANDS } from "./subcommands/index.ts";
 
 const INTRODUCTION = `Pinion, a coding agent made to be driven by programs
@@ -27,7 +28,7 @@ export function descriptionOf({ doc, choices, list }: Flag): string {
 
 export function helpText(ofExtensions: Record<string, Flag> = {}): string {
   const more = Object.keys(ofExtensions).length > 0 && { "From extensions": ofExtensions };
-  const groups = Object.entries({ ...FLAG_GROUPS, ...more }).map(([heading, flags]) => {
+  const groups = Object.entries({ ...FLAG_GROUPS, "For serve": SERVE_FLAGS, ...more }).map(([heading, flags]) => {
     const lines = Object.entries<Flag>(flags).map(
       ([name, flag]) => `  ${spellingOf(name, flag).padEnd(35)} ${descriptionOf(flag)}`,
     );

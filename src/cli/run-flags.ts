@@ -35,7 +35,7 @@ function decimal(text: string): number {
 }
 
 /** A bare number is seconds, as for `timeout`. */
-function milliseconds(text: string): number {
+export function milliseconds(text: string): number {
   const parts = (DECIMAL.test(text) ? `${text}s` : text).toLowerCase().split(/(?<=[a-z])(?=[\d.])/);
   return parts.reduce((sum, part) => {
     const [, amount = "", unit = ""] = /^(.*?)\s*([a-z]*)$/.exec(part) ?? [];

@@ -30,9 +30,10 @@ export async function startRuntime(args: Arguments, source: ServiceSource): Prom
 }
 
 /** Applies the flags to the first session, and to each that follows it. */
-async function sessionFactory(
+export async function sessionFactory(
   { flags, extensionFlags }: Arguments,
   source: ServiceSource,
+  create: typeof createAgentSessionFromServices = createAgentSessionFromServices,
 ): Promise<CreateAgentSessionRuntimeFactory> {
   const runDefaults = await contractOf(flags);
   return async ({ cwd, sessionManager, sessionStartEvent }) => {
@@ -44,7 +45,7 @@ async function sessionFactory(
       resourceLoader.getExtensions().runtime.flagValues.set(name, value);
     const { diagnostics, ...choice } = await chooseModels(flags, modelRuntime, settingsManager);
     services.diagnostics.push(...diagnostics);
-    const created = await createAgentSessionFromServices({
+    const created = await create({
       services,
       sessionManager,
       sessionStartEvent,

@@ -103,7 +103,10 @@ export class LiveSession {
       const eventId = row?.order === "read" ? this.#hosting.events.lastId : this.#effectStart(response, before);
       const isInvalid = !row || cause instanceof InvalidParams;
       const isChoice = response.success && isRecord(command) && noteChoice(this.record, command, this.runtime.session);
-      return { answer: { json: encodeResponse(response), eventId, isInvalid }, saving: isChoice && this.#hosting.save() };
+      return {
+        answer: { json: encodeResponse(response), eventId, isInvalid },
+        saving: isChoice && this.#hosting.save(),
+      };
     });
     await saving;
     return answer;
@@ -189,7 +192,12 @@ export class LiveSession {
 /** The start of the first prompt, for a list of sessions. */
 export function firstMessageOf(messages: AgentMessage[]): string | undefined {
   const first = messages.find((message) => message.role === "user");
-  return first && contentText(first.content).slice(0, MAX_FIRST_MESSAGE).replace(/[\ud800-\udbff]$/, "");
+  return (
+    first &&
+    contentText(first.content)
+      .slice(0, MAX_FIRST_MESSAGE)
+      .replace(/[\ud800-\udbff]$/, "")
+  );
 }
 
 function dispositionOf(response: RpcResponse): unknown {

@@ -1,4 +1,4 @@
-const EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 } as const;
+export const EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 } as const;
 /** A stuck reader or extension must not make the process unkillable. */
 const SHUTDOWN_LIMIT_MS = 5000;
 
@@ -9,12 +9,12 @@ export interface SignalWatch {
 }
 
 /** The first signal asks for an orderly end. A second one, or an end that takes too long, exits at once. */
-export function watchSignals(shutDown: () => void): SignalWatch {
+export function watchSignals(shutDown: () => void, limitMs: number = SHUTDOWN_LIMIT_MS): SignalWatch {
   const signals = Object.keys(EXIT_CODES) as (keyof typeof EXIT_CODES)[];
   const handle = (signal: keyof typeof EXIT_CODES): void => {
     if (watch.exitCode) process.exit(watch.exitCode);
     watch.exitCode = EXIT_CODES[signal];
-    setTimeout(() => process.exit(watch.exitCode), SHUTDOWN_LIMIT_MS).unref();
+    setTimeout(() => process.exit(watch.exitCode), limitMs).unref();
     shutDown();
   };
   const watch: SignalWatch = {

@@ -36,6 +36,7 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
     },
     load: () => import("./mcp.ts"),
   },
+  serve: { usage: { "[flags]": "Serve sessions over HTTP, with a web page" }, load: () => import("./serve.ts") },
   schema: { usage: { "": "Print the JSON Schema of the protocol" }, load: () => import("./schema.ts") },
 };
 

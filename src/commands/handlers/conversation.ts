@@ -6,7 +6,7 @@ import type { Handlers } from "../handler.ts";
 import { publicModel } from "./model.ts";
 
 export function stateOf(session: AgentSession): RpcSessionState {
- return {
+  return {
     model: session.model && publicModel(session.model),
     thinkingLevel: session.thinkingLevel,
     isStreaming: session.isStreaming,

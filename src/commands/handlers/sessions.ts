@@ -1,6 +1,6 @@
 import { UsageError } from "../../base/errors.ts";
-import type { SESSION_COMMANDS } from "../../protocol/commands/sessions.ts";
 import type { SessionInfo } from "../../history/entries.ts";
+import type { SESSION_COMMANDS } from "../../protocol/commands/sessions.ts";
 import type { RpcResult } from "../../protocol/types.ts";
 import type { Handlers } from "../handler.ts";
 
@@ -24,6 +24,9 @@ export const sessionHandlers: Handlers<keyof typeof SESSION_COMMANDS> = {
   list_sessions: async (options, { runtime }) => ({ sessions: (await runtime.listSessions(options)).map(summaryOf) }),
 };
 
-export function summaryOf({ allMessagesText: _text, ...info }: SessionInfo): RpcResult<"list_sessions">["sessions"][number] {
+export function summaryOf({
+  allMessagesText: _text,
+  ...info
+}: SessionInfo): RpcResult<"list_sessions">["sessions"][number] {
   return { ...info, created: info.created.toJSON(), modified: info.modified.toJSON() };
 }

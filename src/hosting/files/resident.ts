@@ -1,5 +1,4 @@
-import { toJson } from "../../base/json.ts";
-import { isRecord } from "../../base/json.ts";
+import { isRecord, toJson } from "../../base/json.ts";
 import { findCommand } from "../../protocol/table.ts";
 import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import { EventLog } from "../event-log.ts";

@@ -1,9 +1,12 @@
+import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../base/errors.ts";
 import { isRecord, toJson } from "../../base/json.ts";
 import { writeFileSafely } from "../../base/safe-write.ts";
 import { decodeText } from "../../base/text.ts";
+import { getStateDir } from "../../config/paths.ts";
+import { canonicalPath } from "../../config/trust-lookup.ts";
 import type { FileEntry, SessionHeader } from "../../history/entries.ts";
 import { LogFile } from "../../history/log-file.ts";
 import { readHeader } from "../../history/session-file.ts";
@@ -11,9 +14,16 @@ import { SessionManager } from "../../history/session-manager.ts";
 import { HostError, type ListedSession, noSuchSession } from "../host.ts";
 import { RECORD_VERSION, type SessionRecord } from "../record.ts";
 
-/** Only these are the server's, so that any other session in the folder is neither listed nor deleted. */
+/** An id becomes a file's name, so nothing else may pass for one. */
 const OWN_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 const LOG = ".jsonl";
+
+/** Where the server of `cwd` keeps its sessions. It is a folder of its own, even when `root` holds the user's. */
+export function serverFolderOf(cwd: string, agentDir: string, root: string = getStateDir(agentDir)): string {
+  const path = canonicalPath(cwd);
+  const hash = createHash("sha256").update(path).digest("hex").slice(0, 12);
+  return join(root, "server", `${basename(path).slice(0, 50)}-${hash}`);
+}
 
 /** A server's sessions: `<id>.jsonl`, and `<id>.json` beside it. Whoever holds the log's lock may change both. */
 export class SessionFolder {

@@ -19,7 +19,10 @@ export function checkOrigin({ allowedHosts = [], allowedOrigins = [] }: AccessOp
     const url = URL.canParse(`http://${host}`) ? new URL(`http://${host}`) : undefined;
     const name = url?.hostname ?? "";
     if (!(name === "localhost" || isIP(name.replace(/^\[|\]$/g, "")) || names.includes(name))) {
-      return refuse(403, `This server does not answer to the name "${host}". Allow it with --allow-host or allowedHosts.`);
+      return refuse(
+        403,
+        `This server does not answer to the name "${host}". Allow it with --allow-host or allowedHosts.`,
+      );
     }
     const origin = c.req.header("origin");
     if (origin === undefined) return next();

@@ -11,6 +11,7 @@ import { METRICS_TYPE, processFigures, renderFigures } from "./metrics.ts";
 import { openApiJson } from "./openapi.ts";
 import type { AppOptions } from "./options.ts";
 import { type Outlet, streamOutlet } from "./outlets.ts";
+import { PAGE_PATHS, pageFile } from "./page.ts";
 import { BodyTooLarge, readJson, readKey, readNewSession, readObject, readPage, readWatch } from "./requests.ts";
 import { API_HEADERS, EVENT_ID_HEADER, json, refusalOf, refuse } from "./responses.ts";
 
@@ -25,8 +26,10 @@ export type App = (request: Request, connection?: Connection) => Response | Prom
 
 /** The HTTP API over any host. */
 export function createApp(host: SessionHost, options: AppOptions): App {
-  const { basePath = "/", onWarning } = options;
-  const app = new Hono<Env>().basePath(basePath);
+  const { onWarning } = options;
+  const basePath = `/${options.basePath?.replace(/^\/|\/$/g, "") ?? ""}`;
+  const root = new Hono<Env>();
+  const app = root.basePath(basePath);
   const credentials = requireCredentials(options);
   app.use(checkOrigin(options));
   for (const path of ["/v1/*", "/metrics", "/openapi.json"]) app.use(path, credentials);
@@ -37,6 +40,11 @@ export function createApp(host: SessionHost, options: AppOptions): App {
     const allowed = Object.keys(handlers).join(", ");
     for (const [method, handler] of Object.entries(handlers)) app.on(method, path, handler);
     app.all(path, () => refuse(405, `This path takes ${allowed}.`, { Allow: allowed }));
+  }
+  for (const path of PAGE_PATHS) {
+    // The page's addresses are relative, so under a base path it needs the final slash.
+    if (path === "/" && basePath !== "/") app.get("/", (c) => c.redirect(`${basePath}/`));
+    root.get(`${basePath === "/" ? "" : basePath}${path}`, () => pageFile(path));
   }
   app.notFound(() => refuse(404, "There is no such path. /openapi.json lists them."));
   app.onError((thrown, c) => {

@@ -15,6 +15,7 @@ const LAST_ANSWERS_MS = 1000;
 
 export interface Listener {
   url: string;
+  isLoopback: boolean;
   /** Gives the answers that are on their way a moment to go out. */
   close(): Promise<void>;
 }
@@ -22,7 +23,9 @@ export interface Listener {
 export async function listen(app: App, host: string, port: number): Promise<Listener> {
   const listener = getRequestListener(
     (request, { outgoing }) =>
-      app(request, { createOutlet: (onClose) => socketOutlet(outgoing as ServerResponse, RESPONSE_ALREADY_SENT, onClose) }),
+      app(request, {
+        createOutlet: (onClose) => socketOutlet(outgoing as ServerResponse, RESPONSE_ALREADY_SENT, onClose),
+      }),
     // Extensions share this process, and expect the standard Request and Response.
     { overrideGlobalObjects: false },
   );
@@ -35,6 +38,7 @@ export async function listen(app: App, host: string, port: number): Promise<List
   const name = ["0.0.0.0", "::"].includes(bound.address) ? "127.0.0.1" : host;
   return {
     url: `http://${isIPv6(name) ? `[${name}]` : name}:${bound.port}`,
+    isLoopback: bound.address === "::1" || bound.address.startsWith("127."),
     async close() {
       const sweep = setInterval(() => server.closeIdleConnections(), 10);
       const limit = setTimeout(() => server.closeAllConnections(), LAST_ANSWERS_MS);

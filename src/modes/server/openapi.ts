@@ -86,7 +86,11 @@ const SESSION_PATHS = {
       parameters: [id, key],
       requestBody: body(ref("Command")),
       responses: {
-        200: { description: "The response, also of a valid command that failed.", headers, ...content(ref("Response")) },
+        200: {
+          description: "The response, also of a valid command that failed.",
+          headers,
+          ...content(ref("Response")),
+        },
         400: { description: REFUSALS[400], ...content(ref("ErrorResponse")) },
         ...refusals(404, 409, 413, 422, 429),
       },

@@ -37,7 +37,8 @@ export async function readJson(request: HonoRequest): Promise<unknown> {
 async function readBytes(request: HonoRequest): Promise<Uint8Array> {
   const declared = request.header("content-length");
   if (Number(declared) > MAX_RECORD_BYTES) throw new BodyTooLarge();
-  if (declared !== undefined && !request.header("transfer-encoding")) return new Uint8Array(await request.arrayBuffer());
+  if (declared !== undefined && !request.header("transfer-encoding"))
+    return new Uint8Array(await request.arrayBuffer());
   const chunks: Uint8Array[] = [];
   let size = 0;
   // Cancelling would close the connection before the refusal could be sent.

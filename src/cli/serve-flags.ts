@@ -1,0 +1,18 @@
+import type { Flag } from "./flags.ts";
+
+/** Apart from the other flags, so that an extension may have a `--port` of its own in the other modes. */
+export const SERVE_FLAGS = {
+  host: { value: "address", doc: "Listen on this address, not 127.0.0.1" },
+  port: { value: "n", doc: "Listen on this port, not 7466; 0 picks a free one" },
+  "allow-host": { value: "names", list: "commas", doc: "Answer to these names, besides localhost and addresses" },
+  cors: { value: "origins", list: "commas", doc: "Let pages from these origins call the API" },
+  workspaces: { value: "dir", doc: "Give each session a folder of its own in here" },
+  "max-sessions": { value: "n", doc: "Keep at most this many sessions, not 100000" },
+  "max-runs": { value: "n", doc: "Allow this many runs at once, not 1000" },
+  "idle-time": { value: "90s|5m", doc: "Take a session out of memory after this long unused, not 5m" },
+  "drain-time": { value: "90s|5m", doc: "Give runs this long to end after SIGTERM, not 25s" },
+} as const satisfies Record<string, Flag>;
+
+export type ServeFlags = {
+  [Name in keyof typeof SERVE_FLAGS]?: (typeof SERVE_FLAGS)[Name] extends { list: string } ? string[] : string;
+};

@@ -1,0 +1,100 @@
+import { randomBytes } from "node:crypto";
+import { throwErrors } from "../../base/diagnostic.ts";
+import { ExitCode, UsageError } from "../../base/errors.ts";
+import { getAgentDir, resolvePath } from "../../config/paths.ts";
+import { SessionManager } from "../../history/session-manager.ts";
+import { FileHost } from "../../hosting/files/file-host.ts";
+import { serverFolderOf } from "../../hosting/files/session-folder.ts";
+import { hostedOptions } from "../../hosting/new-session.ts";
+import { ModelRuntime } from "../../models/model-runtime.ts";
+import { print, report } from "../../modes/output.ts";
+import { createApp } from "../../modes/server/app.ts";
+import { listen } from "../../modes/server/listen.ts";
+import { EXIT_CODES, watchSignals } from "../../modes/signals.ts";
+import { createAgentSessionFromServices } from "../../runtime/create-session.ts";
+import { loadDiagnostics } from "../../runtime/extension-setup.ts";
+import type { CreateAgentSessionRuntimeFactory } from "../../runtime/session-runtime.ts";
+import { guardProcess } from "../process-guard.ts";
+import { parseServeArguments, type ServeArguments, serveSettingsOf } from "../serve-arguments.ts";
+import { extensionFlagsOf, serviceSource } from "../services.ts";
+import { sessionFactory } from "../start-runtime.ts";
+
+/** For aborting the runs that outlast the drain, and closing their sessions. */
+const CLOSING_MS = 10_000;
+const MAX_REMEMBERED_WARNINGS = 1000;
+
+export async function run(argv: string[]): Promise<number> {
+  const givenToken = takeToken();
+  const args = parseServeArguments(argv);
+  const { flags } = args;
+  const { address, port, drainMs, ...limits } = serveSettingsOf(flags);
+  if (flags.offline) process.env.PI_OFFLINE = "1";
+  guardProcess();
+
+  const cwd = process.cwd();
+  const agentDir = getAgentDir();
+  const sessionRoot = flags["session-dir"] && resolvePath(flags["session-dir"], cwd);
+  const sessionDir = serverFolderOf(cwd, agentDir, sessionRoot);
+  const workspaces = flags.workspaces && resolvePath(flags.workspaces, cwd);
+  const onWarning = warnOnce();
+  const createRuntime = await runtimeFactory(argv, args);
+  await tryOut(createRuntime, cwd, onWarning);
+
+  const host = new FileHost({ ...limits, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning });
+  const token = givenToken ?? randomBytes(24).toString("base64url");
+  const allowedHosts = [address, ...(flags["allow-host"] ?? [])];
+  const app = createApp(host, { token, allowedHosts, allowedOrigins: flags.cors, onWarning });
+  const listener = await listen(app, address, port);
+  const stopping = new Promise<number | undefined>((resolve) => {
+    const signals = watchSignals(() => resolve(signals.exitCode), drainMs + CLOSING_MS);
+  });
+  await print(`Pinion is serving ${cwd} at ${listener.url}${givenToken ? "" : `/#token=${token}`}\n`);
+  if (!listener.isLoopback)
+    onWarning(`Other machines can reach ${address}, and HTTP shows them the token. Put TLS in front.`);
+
+  const exitCode = await stopping;
+  await host.drain(exitCode === EXIT_CODES.SIGTERM ? drainMs : 0);
+  await listener.close();
+  return exitCode ?? ExitCode.done;
+}
+
+/** Removed from the environment, so that no command, extension or MCP server inherits it. */
+function takeToken(): string | undefined {
+  const token = process.env.PINION_TOKEN?.trim();
+  delete process.env.PINION_TOKEN;
+  if (!token || /^[ -~]+$/.test(token)) return token || undefined;
+  throw new UsageError("PINION_TOKEN holds a character that no HTTP header can carry. Use printable ASCII.");
+}
+
+async function runtimeFactory(argv: string[], args: ServeArguments): Promise<CreateAgentSessionRuntimeFactory> {
+  const { flags } = args;
+  const modelRuntime = await ModelRuntime.create({ tracePath: flags.trace && resolvePath(flags.trace, ".") });
+  const source = await serviceSource(flags, modelRuntime);
+  const early = args.hasUnknownFlags ? await source.preview() : undefined;
+  if (early) throwErrors(loadDiagnostics(early.resourceLoader.getExtensions()));
+  const whole = early ? parseServeArguments(argv, extensionFlagsOf(early)) : args;
+  return sessionFactory(whole, source, (options) => createAgentSessionFromServices(hostedOptions(options)));
+}
+
+/** A flag that would spoil every session should stop the server from starting. */
+async function tryOut(
+  createRuntime: CreateAgentSessionRuntimeFactory,
+  cwd: string,
+  onWarning: (message: string) => void,
+): Promise<void> {
+  const sessionManager = SessionManager.inMemory(cwd);
+  const { session, diagnostics } = await createRuntime({ cwd, agentDir: getAgentDir(), sessionManager });
+  for (const { message } of diagnostics) onWarning(message);
+  await session[Symbol.asyncDispose]();
+}
+
+/** Every session finds the same faults in the set-up. */
+function warnOnce(): (message: string) => void {
+  const said = new Set<string>();
+  return (message) => {
+    if (said.has(message)) return;
+    if (said.size >= MAX_REMEMBERED_WARNINGS) said.clear();
+    said.add(message);
+    report({ type: "warning", message });
+  };
+}

@@ -1,0 +1,63 @@
+import { getAgentDir, resolvePath } from "../../config/paths.ts";
+import { FileHost } from "../../hosting/files/file-host.ts";
+import { serverFolderOf } from "../../hosting/files/session-folder.ts";
+import { hostedOptions } from "../../hosting/new-session.ts";
+import { ModelRuntime } from "../../models/model-runtime.ts";
+import { type CreateAgentSessionOptions, createAgentSessionFromServices } from "../../runtime/create-session.ts";
+import { createAgentSessionServices } from "../../runtime/services.ts";
+import type { CreateAgentSessionRuntimeFactory } from "../../runtime/session-runtime.ts";
+import { createApp } from "./app.ts";
+import type { AccessOptions } from "./options.ts";
+
+export interface AgentServerOptions extends AccessOptions {
+  /** The folder that sessions work in. By default, the current one. */
+  cwd?: string;
+  agentDir?: string;
+  /** The server's own folder is made in here. By default, `pinion/` in the agent folder. */
+  sessionDir?: string;
+  /** Each session works in a folder of its own in here, and not in `cwd`. */
+  workspaces?: string;
+  /** For each session, as `createAgentSession` takes them. */
+  session?: Omit<CreateAgentSessionOptions, "cwd" | "agentDir" | "sessionManager">;
+  /** Builds each session on the history that it is given, in place of `session`. It decides on the sandbox too. */
+  createRuntime?: CreateAgentSessionRuntimeFactory;
+  /** The path under which requests arrive, such as `/agent`. */
+  basePath?: string;
+  maxSessions?: number;
+  maxRuns?: number;
+  /** How long an unused session stays in memory. */
+  idleMs?: number;
+  /** By default a warning goes to `process.emitWarning`. */
+  onWarning?(message: string): void;
+}
+
+export interface AgentServer {
+  fetch(request: Request): Promise<Response>;
+  /** Takes no more work, gives the runs `graceMs` to end, aborts the rest and ends the event streams. */
+  close(options?: { graceMs?: number }): Promise<void>;
+}
+
+/** What `pinion serve` serves, as a `fetch` handler. */
+export async function createAgentServer(options: AgentServerOptions): Promise<AgentServer> {
+  const { onWarning = (message: string): void => process.emitWarning(message) } = options;
+  const cwd = resolvePath(options.cwd ?? ".", ".");
+  const agentDir = resolvePath(options.agentDir ?? getAgentDir(), ".");
+  const sessionDir = serverFolderOf(cwd, agentDir, options.sessionDir && resolvePath(options.sessionDir, "."));
+  const workspaces = options.workspaces && resolvePath(options.workspaces, ".");
+  const createRuntime = options.createRuntime ?? (await defaultFactory(agentDir, options.session));
+  const host = new FileHost({ ...options, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning });
+  const app = createApp(host, { ...options, onWarning });
+  return { fetch: async (request) => app(request), close: ({ graceMs = 0 } = {}) => host.drain(graceMs) };
+}
+
+async function defaultFactory(
+  agentDir: string,
+  session: AgentServerOptions["session"] = {},
+): Promise<CreateAgentSessionRuntimeFactory> {
+  const modelRuntime = session.modelRuntime ?? (await ModelRuntime.create({ agentDir }));
+  return async ({ cwd, sessionManager }) => {
+    const services = await createAgentSessionServices({ ...session, cwd, agentDir, modelRuntime });
+    const created = await createAgentSessionFromServices(hostedOptions({ ...session, services, sessionManager }));
+    return { ...created, services, diagnostics: services.diagnostics };
+  };
+}
