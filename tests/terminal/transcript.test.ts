@@ -81,6 +81,16 @@ test("a write shows its numbered lines, and an edit its diff", async () => {
   );
 });
 
+test("a change at the end of a long line shows in the folded diff", async () => {
+  const edits = [{ oldText: "before", newText: "after" }];
+  const home = await world([toolCall("edit", { path: "a.md", edits }), "Finished."]);
+  home.write("a.md", `${"word ".repeat(30)}before\n${"same ".repeat(30)}untouched\n`);
+  const pty = await openPty(home);
+  pty.submit("Go");
+  await pty.waitFor("Finished.");
+  expect(pty.scrollback()).toMatch(/-1 word.*before\s+\+1 word.*after\s+2 same[^\n]*…/s);
+});
+
 test("a retried half is marked, and a final failure is told once", async () => {
   const pty = await openPty(
     await world([{ raw: frame({ content: "Half of it" }) }, { status: 400, error: "No such luck" }]),

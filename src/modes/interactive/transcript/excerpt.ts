@@ -12,6 +12,8 @@ export interface ExcerptOptions {
   fromEnd?: boolean;
   /** The text is still growing, so it is drawn often, and only what fits the screen is seen. */
   isLive?: boolean;
+  /** Lines that are wrapped even while it is folded, where the others are cut. */
+  isVital?: (line: string) => boolean;
   /** Colours the chosen lines, of which the first has this number. */
   paint?: (lines: string[], firstNumber: number) => string[];
 }
@@ -21,6 +23,8 @@ const MAX_LINES = 2000;
 const MAX_LIVE_LINES = 60;
 const MAX_CHARACTERS = 200_000;
 const MAX_LINE_LENGTH = 2000;
+/** About how many rows a vital line may take while it is folded. */
+const VITAL_ROWS = 5;
 
 export function countLines(text: string): number {
   let count = text && !text.endsWith("\n") ? 1 : 0;
@@ -38,9 +42,11 @@ export function excerpt(source: string, width: number, options: ExcerptOptions):
   const wanted = expanded ? most : total === options.lines + 1 ? total : options.lines;
   const chosen = choose(text, Math.min(wanted, total), fromEnd);
   const hidden = total - chosen.length;
-  const rows = paint(chosen, fromEnd ? hidden + 1 : 1).flatMap((line) =>
-    expanded ? wrapTextWithAnsi(line, width) : truncateToWidth(line, width, "…"),
-  );
+  const rows = paint(chosen, fromEnd ? hidden + 1 : 1).flatMap((line, at) => {
+    if (expanded) return wrapTextWithAnsi(line, width);
+    if (!options.isVital?.(chosen[at] ?? "")) return truncateToWidth(line, width, "…");
+    return wrapTextWithAnsi(truncateToWidth(line, width * VITAL_ROWS, "…"), width);
+  });
   if (hidden === 0) return rows;
   const words = `… ${counted(hidden, fromEnd ? "earlier line" : "more line")}${expanded ? "" : expandHint()}`;
   const note = theme.fg("dim", truncateToWidth(words, width, "…"));
