@@ -32,12 +32,13 @@ export * from "./history/messages.ts";
 export * from "./history/session-manager.ts";
 export type { HistoryStore } from "./history/store.ts";
 export type { AuthResult, AuthStatus } from "./models/keyring.ts";
+export type { ModelsRefreshOptions, ModelsRefreshResult } from "./models/model-access.ts";
 export type { ScopedModel } from "./models/model-name.ts";
 export * from "./models/model-registry.ts";
 export * from "./models/model-runtime.ts";
 export * from "./models/model-scope.ts";
 export type { Provider } from "./models/provider.ts";
-export type { ModelConfig, ProviderConfig } from "./models/provider-config.ts";
+export type { ModelConfig, ModelConfig as ProviderModelConfig, ProviderConfig } from "./models/provider-config.ts";
 export { copyToClipboard } from "./modes/clipboard.ts";
 export * from "./modes/interactive/lazy-export.ts";
 export * from "./modes/print/print-mode.ts";
@@ -67,6 +68,7 @@ export {
   type Skill,
   type SkillFrontmatter,
 } from "./resources/skills.ts";
+export type { BuildSystemPromptOptions } from "./resources/system-prompt.ts";
 export * from "./runtime/agent-session.ts";
 export {
   type CreateAgentSessionFromServicesOptions,

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import { resolvePath } from "./files.ts";
@@ -18,7 +19,7 @@ export function createLocalBashOperations(options: { shellPath?: string } & Work
   const { shellPath, workspace = localWorkspace } = options;
   return {
     async exec(command, cwd, { onData, signal, timeout, env = shellEnv() }) {
-      const shell = shellPath?.replace(/^~\/.*/, (path) => resolvePath(path, cwd)) || (await findShell(workspace));
+      const shell = expandHome(shellPath) || (await findShell(workspace));
       // One pipe keeps output and errors in the order in which they were written.
       const script = /(^|\/)(ba|da|z|k)?sh$/.test(shell) ? `exec 2>&1; ${command}` : command;
       const stop = new AbortController();
@@ -39,9 +40,28 @@ export function createLocalBashOperations(options: { shellPath?: string } & Work
 }
 
 async function findShell(workspace: Workspace): Promise<string> {
-  for (const folder of ["/bin", ...(process.env.PATH ?? "").split(delimiter).filter(isAbsolute)]) {
-    const path = join(folder, process.platform === "win32" ? "bash.exe" : "bash");
+  for (const path of bashPaths()) {
     if (await workspace.stat(path).catch(() => undefined)) return path;
   }
   return "sh";
+}
+
+export interface ShellConfig {
+  shell: string;
+  /** The command goes after these. */
+  args: string[];
+}
+
+/** The shell that runs commands on this machine, for an extension that starts it itself. */
+export function getShellConfig(shellPath?: string): ShellConfig {
+  return { shell: expandHome(shellPath) || (bashPaths().find(existsSync) ?? "sh"), args: ["-c"] };
+}
+
+function expandHome(shellPath: string | undefined): string | undefined {
+  return shellPath?.replace(/^~\/.*/, (path) => resolvePath(path, "/"));
+}
+
+function bashPaths(): string[] {
+  const folders = ["/bin", ...(process.env.PATH ?? "").split(delimiter).filter(isAbsolute)];
+  return folders.map((folder) => join(folder, process.platform === "win32" ? "bash.exe" : "bash"));
 }

@@ -36,8 +36,10 @@ test.each([
 });
 
 test("a name that guards nothing is reported, from the setting and from the flag", async () => {
-  const w = await world(["ok", "ok"]);
+  const w = await world(["ok", "ok", "ok"]);
   w.settings({ ask: ["shell"] });
   expect((await w.run("-p", "hi")).stderr).toContain('"shell" in the ask setting matches no tool');
+  w.write("ext.ts", "export default () => {};");
+  expect((await w.run("-p", "hi", "-e", "./ext.ts")).stderr).toContain('"shell" in the ask setting matches no tool');
   expect((await w.run("-p", "hi", "--ask", "mcp__store__drop")).stderr).toContain('"mcp__store__drop"');
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { RPC, rpc } from "../rpc/support.ts";
 import { toolCall } from "../support/chat-server.ts";
-import { ROOT, world } from "../support/cli.ts";
+import { jsonLines, ROOT, world } from "../support/cli.ts";
 import { scratch } from "../support/scratch.ts";
 
 const MODEL = ["--model", "mock/wren-1"];
@@ -32,6 +32,23 @@ test("an extension that fails to load is named with its line, and no run starts"
   const { code, stderr } = await w.run(...MODEL, ...extension("pi.nothing();"), "-p", "go");
   expect([code, w.requests.length]).toEqual([2, 0]);
   expect(stderr).toMatch(/ext\.ts:2.*\n.*--no-extensions/);
+});
+
+test("what an extension prints stays out of the records, and its timer does not hold the exit", async () => {
+  const w = await world(["ok"]);
+  const ext = extension(`console.log("loading"); setInterval(() => {}, 1000);
+    pi.on("turn_start", () => { process.stdout.write("turning"); Promise.reject(new Error("dropped")); });`);
+  const { code, stdout, stderr } = await w.run(...MODEL, ...ext, "--mode", "json", "-p", "hi");
+  expect([code, jsonLines(stdout).at(-1).type]).toEqual([0, "agent_settled"]);
+  expect(stderr).toMatch(/loading.*turning.*dropped/s);
+});
+
+test("a dialog at start-up can be answered over RPC", async () => {
+  const ext = extension(`pi.on("session_start", async (_, ctx) => pi.setSessionName(await ctx.ui.input("Name?")));`);
+  const agent = await rpc(["ok"], ...ext);
+  agent.send({ type: "extension_ui_response", id: (await agent.next("extension_ui_request")).id, value: "given" });
+  await agent.run("go");
+  expect((await agent.data("get_state")).sessionName).toBe("given");
 });
 
 test("--model can name an extension's provider, whose requests the handlers see", async () => {

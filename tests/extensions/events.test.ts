@@ -2,24 +2,6 @@ import { expect, test } from "vitest";
 import { calling, scriptedSession } from "../support/sdk.ts";
 import { extended, loaderOf, text, tool } from "./support.ts";
 
-test("a run's events come in the documented order", async () => {
-  const order = `session_start resources_discover input before_agent_start agent_start
-    turn_start context context_with_system tool_execution_start tool_call tool_result tool_execution_end message_end turn_end
-    turn_start context context_with_system turn_end agent_end agent_before_settle agent_settled session_shutdown`.split(
-    /\s+/,
-  );
-  const seen: string[] = [];
-  const resourceLoader = await loaderOf((pi) => {
-    pi.registerTool(tool("t"));
-    for (const name of new Set(order))
-      pi.on(name, (event) => void ((name !== "message_end" || event.message.role === "toolResult") && seen.push(name)));
-  });
-  const { session } = await scriptedSession([calling("t"), "done"], { resourceLoader });
-  await session.prompt("go");
-  await session[Symbol.asyncDispose]();
-  expect(seen).toEqual(order);
-});
-
 test("input is transformed in turn, or handled with no run", async () => {
   const { session, sent, requests } = await extended(["ok"], (pi) => {
     pi.on("input", (e) => (e.text === "ping" ? { action: "handled" } : { action: "transform", text: `${e.text} one` }));

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { gate } from "../support/chat-server.ts";
 import { calling, scriptedSession } from "../support/sdk.ts";
 import { extended, loaderOf, never, tool } from "./support.ts";
@@ -32,6 +32,22 @@ test.each(IN_A_RUN)("a %s handler that throws is reported, and only a guard's bl
   expect((await session.run("go")).text).toBe("ok");
   expect(errors[0]).toMatchObject({ event: name, error: "boom" });
   expect(sent().includes("t ran")).toBe(name !== "tool_call");
+});
+
+test.each(["an abort", "a time limit"])("a guard that hangs until %s lets no tool run", async (end) => {
+  const { open, opened } = gate();
+  const execute = vi.fn();
+  const { session } = await extended([calling("t"), "ok"], (pi) => {
+    pi.registerTool(tool("t", execute));
+    pi.on("tool_call", () => {
+      open();
+      return never();
+    });
+  });
+  const running = session.run("go", end === "an abort" ? {} : { maxTimeMs: 500 });
+  if (end === "an abort") await opened.then(() => session.abort());
+  expect((await running).status).toBe(end === "an abort" ? "aborted" : "limit");
+  expect(execute).not.toHaveBeenCalled();
 });
 
 const cycle: Record<string, unknown> = {};

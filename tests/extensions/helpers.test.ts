@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import sharp from "sharp";
 import { expect, test } from "vitest";
@@ -42,4 +43,10 @@ test("the loop continues from a user's message, and not from a reply", async () 
   const added = await go([{ role: "user", content: "hi", timestamp: 1 }]);
   expect(added.map(({ content }) => sdk.contentText(content))).toEqual(["again"]);
   await expect(go(added)).rejects.toThrow("nothing to continue");
+});
+
+test("getShellConfig names a shell that runs a command", () => {
+  const { shell, args } = sdk.getShellConfig();
+  expect(execFileSync(shell, [...args, "echo $((1 + 1))"], { encoding: "utf8" })).toBe("2\n");
+  expect(sdk.getShellConfig("/opt/zsh").shell).toBe("/opt/zsh");
 });
