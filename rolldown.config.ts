@@ -31,6 +31,7 @@ const entries = [...readdirSync("src"), ...readdirSync("src/lazy").map((name) =>
 const node = defineConfig({
   input: Object.fromEntries(entries.map((name) => [name, `src/${name}.ts`])),
   platform: "node",
+  transform: { target: "node20.19" },
   // These hold native code. Everything else is bundled.
   external: ["@vscode/ripgrep", "esbuild", "fs-native-extensions", ...Object.keys(manifest.optionalDependencies)],
   resolve: { mainFields: ["module", "main"] },

@@ -4,9 +4,14 @@ import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, PinionError } from "./errors.ts";
 
+/** A link or a pipe may have taken the place of the file since it was inspected. */
+const IN_PLACE = fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+
 export interface SafeWriteOptions {
   /** By default a file keeps its mode, and a new one follows the umask. */
   mode?: number;
+  /** `false` takes the path as it is, and never writes through a link at its end. */
+  followLinks?: boolean;
 }
 
 interface Target {
@@ -71,9 +76,9 @@ export function followLinks(path: string): string {
   return isLink ? followLinks(resolve(folder, fs.readlinkSync(path))) : join(folder, basename(path));
 }
 
-function inspect(given: string, { mode }: SafeWriteOptions): Target {
-  const path = followLinks(given);
-  const before = fs.statSync(path, { throwIfNoEntry: false });
+function inspect(given: string, { mode, followLinks: follows = true }: SafeWriteOptions): Target {
+  const path = follows ? followLinks(given) : given;
+  const before = fs.lstatSync(path, { throwIfNoEntry: false });
   if (!before) return { path, before, mode };
   if (!before.isFile()) throw new PinionError(`${given} is not a regular file, so it was not written.`);
   // A rename needs no permission on the file, and root needs none at all.
@@ -119,8 +124,8 @@ function renameOver(draft: Draft, { path, before, mode }: Target): boolean {
 /** Writes into the file itself, and puts the old bytes back if that fails. */
 function overwrite({ path, mode }: Target, data: string | Uint8Array): void {
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
-  const old = fs.readFileSync(path);
-  const fd = fs.openSync(path, "r+");
+  const old = readInPlace(path);
+  const fd = fs.openSync(path, fs.constants.O_RDWR | IN_PLACE);
   let written = 0;
   try {
     if (mode !== undefined && mode !== (fs.fstatSync(fd).mode & 0o7777)) fs.fchmodSync(fd, mode);
@@ -132,6 +137,15 @@ function overwrite({ path, mode }: Target, data: string | Uint8Array): void {
     // Positioned writes left the cursor at the start.
     fs.writeFileSync(fd, written === bytes.length ? old : old.subarray(0, written));
     throw error;
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+function readInPlace(path: string): Buffer {
+  const fd = fs.openSync(path, fs.constants.O_RDONLY | IN_PLACE);
+  try {
+    return fs.readFileSync(fd);
   } finally {
     fs.closeSync(fd);
   }

@@ -46,6 +46,11 @@ export const FLAG_GROUPS = {
     "no-builtin-tools": { short: "nbt", doc: "Start without the built-in tools" },
     "no-tools": { short: "nt", doc: "Start without any tool" },
   },
+  Sandbox: {
+    sandbox: { doc: "Confine tools and commands to this folder, with no network; `serve` does by default" },
+    "no-sandbox": { doc: "Give tools and commands all your rights, in `serve` too" },
+    "allow-network": { doc: "Let commands in the sandbox use the network" },
+  },
   Session: {
     continue: { short: "c", doc: "Continue this folder's latest session, or start one" },
     resume: { short: "r", doc: "Choose a session to continue, in the terminal" },
@@ -118,4 +123,5 @@ export const CONFLICTS: Partial<Record<FlagName, FlagName[]>> = {
   session: ["continue"],
   resume: ["session", "session-id", "continue", "fork"],
   approve: ["no-approve"],
+  "no-sandbox": ["sandbox", "allow-network"],
 };

@@ -12,6 +12,7 @@ import type { Arguments } from "./arguments.ts";
 import { chooseModels } from "./model-flags.ts";
 import { openSession } from "./open-session.ts";
 import { contractOf } from "./run-flags.ts";
+import { sandboxOf } from "./sandbox-flags.ts";
 import { type ServiceSource, settingsFor } from "./services.ts";
 
 /** The runtime that the flags describe, made with the same factories as a program's. */
@@ -52,6 +53,7 @@ export async function sessionFactory(
       runDefaults,
       ...choice,
       fallbackModels: flags["fallback-model"]?.map((name) => findModelByName(modelRuntime, name).model),
+      sandbox: sandboxOf(flags),
       tools: flags.tools,
       ask: flags.ask,
       excludeTools: flags["exclude-tools"],

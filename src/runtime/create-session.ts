@@ -14,6 +14,7 @@ import { getDefaultSessionDir, SessionManager } from "../history/session-manager
 import { chooseInitialModel } from "../models/initial-model.ts";
 import { findModelByName } from "../models/model-name.ts";
 import { resolveModelScope } from "../models/model-scope.ts";
+import type { SandboxOptions } from "../sandbox/sandbox.ts";
 import { createSessionAgent } from "../session/create-agent.ts";
 import type { SessionOptions } from "../session/parts.ts";
 import { AgentSession } from "./agent-session.ts";
@@ -29,6 +30,8 @@ interface SessionChoices extends SessionOptions, DialogHandlers {
   model?: Model;
   thinkingLevel?: ThinkingLevel;
   sessionStartEvent?: SessionStartEvent;
+  /** Confines the built-in tools and the user's shell to the session's folder. See docs/security.md. */
+  sandbox?: boolean | SandboxOptions;
 }
 
 export interface CreateAgentSessionFromServicesOptions extends SessionChoices {
@@ -99,8 +102,11 @@ export async function createAgentSessionFromServices(
     });
     const fallbackModels =
       options.fallbackModels ?? settings.current.fallbackModels.map((name) => findModelByName(models, name).model);
+    const sandbox = options.sandbox
+      ? await (await import("./session-sandbox.ts")).createSessionSandbox(services, history, options.sandbox)
+      : undefined;
     const agent = createSessionAgent({ history, settings, models }, initialState);
-    const session = new AgentSession({ ...options, ...services, agent, scopedModels, fallbackModels });
+    const session = new AgentSession({ ...options, ...services, agent, scopedModels, fallbackModels, sandbox });
     if (extensionsResult.extensions.length > 0) await session.extensions.attach(extensionsResult);
     return {
       session,

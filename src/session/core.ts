@@ -2,6 +2,7 @@ import type { Agent } from "../agent/agent.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { AgentSessionEvent } from "./events.ts";
 import type { Surroundings } from "./hooks.ts";
 
@@ -14,6 +15,8 @@ export interface SessionCore {
   models: ModelRuntime;
   /** Whether the session compacts and retries by itself. These start from the settings, which sessions may share. */
   automatic: { compaction: boolean; retry: boolean };
+  /** Confines the built-in tools, the user's shell and exports. */
+  sandbox?: Sandbox;
   around: Surroundings;
   emit(event: AgentSessionEvent): void;
 }

@@ -1,5 +1,7 @@
+import { dirname } from "node:path";
 import type { SystemMessage } from "../ai/messages.ts";
 import { getCurrentSystemMessage, getToolStateChanges } from "../ai/transcript.ts";
+import { type InstructionFile, readText } from "../resources/instruction-file.ts";
 import type { Skill } from "../resources/skills.ts";
 import { type BuildSystemPromptOptions, buildSystemPromptSections } from "../resources/system-prompt.ts";
 import type { SessionCore } from "./core.ts";
@@ -22,6 +24,7 @@ export class Instructions {
   readonly #core: SessionCore;
   readonly #source: InstructionSource;
   readonly #tools: ToolSet;
+  readonly #reread = new WeakMap<InstructionFile, string | undefined>();
   /** What extensions have made of the options, for the run in progress. */
   forRun: BuildSystemPromptOptions | undefined;
 
@@ -39,7 +42,7 @@ export class Instructions {
       model: { id, name, provider },
       customPrompt: this.#source.getSystemPrompt(),
       appendSystemPrompt: this.#source.getAppendSystemPrompt().join("\n\n"),
-      contextFiles: this.#source.getAgentsFiles().agentsFiles,
+      contextFiles: this.#source.getAgentsFiles().agentsFiles.flatMap((file) => this.#confined(file)),
       skills: this.#source.getSkills().skills,
       hiddenTools: [...this.#tools.hidden],
       selectedTools: tools.map(({ name }) => name),
@@ -86,5 +89,14 @@ export class Instructions {
       ...(toolsRemoved.length > 0 && { toolsRemoved }),
     };
     return [{ role: "system", content: "", sections, ...toolChanges, timestamp: Date.now() }];
+  }
+
+  /** A sandbox can make its own AGENTS.md a link to a secret, so that file is read again, from inside the workspace. */
+  #confined(file: InstructionFile): InstructionFile[] {
+    const { sandbox, cwd } = this.#core;
+    if (!sandbox || dirname(file.path) !== cwd) return [file];
+    if (!this.#reread.has(file)) this.#reread.set(file, sandbox.readWithin(file.path, readText));
+    const content = this.#reread.get(file);
+    return content === undefined ? [] : [{ ...file, content }];
   }
 }

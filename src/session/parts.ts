@@ -5,6 +5,7 @@ import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ScopedModel } from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { ToolContext } from "../tools/definition.ts";
 import { guardToolCall } from "./approval.ts";
 import type { SessionCore } from "./core.ts";
@@ -42,6 +43,7 @@ export interface SessionConfig extends SessionOptions {
   settingsManager: SettingsManager;
   modelRuntime: ModelRuntime;
   resourceLoader: InstructionSource;
+  sandbox?: Sandbox;
   /** Frees what was made for this session alone. */
   onDispose?: () => unknown;
 }
@@ -73,6 +75,7 @@ export class SessionParts {
       settings,
       models,
       automatic,
+      sandbox: config.sandbox,
       around,
       emit: (event) => this.listeners.notify(event),
     };

@@ -1,8 +1,9 @@
 import type { BashToolOptions } from "../tools/bash.ts";
 import type { SessionCore } from "./core.ts";
 
-export function shellOptionsOf({ settings, models }: SessionCore): BashToolOptions {
+export function shellOptionsOf({ settings, models, sandbox }: SessionCore): BashToolOptions {
   return {
+    workspace: sandbox,
     shellPath: settings.current.shellPath,
     commandPrefix: settings.current.shellCommandPrefix,
     passVariables: settings.current.shellPassEnv,

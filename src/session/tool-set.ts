@@ -41,7 +41,10 @@ export class ToolSet {
     this.#selection = new ToolSelection(choices);
     this.#getContext = getContext;
     const read = { autoResizeImages: core.settings.current.images.autoResize };
-    this.register(createBuiltInToolDefinitions(core.cwd, { bash: shellOptionsOf(core), read }), { origin: "builtin" });
+    this.register(
+      createBuiltInToolDefinitions(core.cwd, { workspace: core.sandbox, bash: shellOptionsOf(core), read }),
+      { origin: "builtin" },
+    );
     core.agent.missingToolError = ({ name }) =>
       this.active()
         .map((tool) => tool.directCallError?.(name, this.loadout()))

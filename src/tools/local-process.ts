@@ -9,10 +9,15 @@ import type { SpawnOptions } from "./workspace.ts";
 /** How long to go on reading after the exit, when a child that was left behind holds the pipes open. */
 const LINGER_MS = 100;
 
+interface ProcessOptions extends SpawnOptions {
+  /** Open files that the program gets as descriptors 3, 4 and so on. */
+  fds?: number[];
+}
+
 export async function runProcess(
   program: string,
   args: string[],
-  options: SpawnOptions,
+  options: ProcessOptions,
 ): Promise<{ exitCode: number }> {
   const { cwd, signal } = options;
   signal?.throwIfAborted();
@@ -25,20 +30,20 @@ export async function runProcess(
   return { exitCode };
 }
 
-function supervise(program: string, args: string[], options: SpawnOptions): Promise<number> {
-  const { cwd, env, signal, onStdout, onStderr } = options;
+function supervise(program: string, args: string[], options: ProcessOptions): Promise<number> {
+  const { cwd, env, signal, onStdout, onStderr, fds = [] } = options;
   return new Promise((resolve, reject) => {
     const mark = newTreeMark();
     const child = spawn(program, args, {
       cwd,
       env: { ...env, [mark]: "1" },
-      stdio: ["ignore", "pipe", "pipe"],
+      stdio: ["ignore", "pipe", "pipe", ...fds],
       detached: process.platform !== "win32",
       windowsHide: true,
     });
     child.on("error", reject);
     const { pid, stdout, stderr } = child;
-    if (pid === undefined) return;
+    if (pid === undefined || !stdout || !stderr) return;
 
     let linger: NodeJS.Timeout | undefined;
     const kill = (): void => {

@@ -1,4 +1,7 @@
+import { dirname } from "node:path";
 import { UsageError } from "../../base/errors.ts";
+import { resolvePath } from "../../config/paths.ts";
+import { canonicalPath } from "../../config/trust-lookup.ts";
 import type { SessionInfo } from "../../history/entries.ts";
 import type { SESSION_COMMANDS } from "../../protocol/commands/sessions.ts";
 import type { RpcResult } from "../../protocol/types.ts";
@@ -6,7 +9,15 @@ import type { Handlers } from "../handler.ts";
 
 export const sessionHandlers: Handlers<keyof typeof SESSION_COMMANDS> = {
   new_session: (options, { runtime }) => runtime.newSession(options),
-  switch_session: ({ sessionPath }, { runtime }) => runtime.switchSession(sessionPath),
+  switch_session: ({ sessionPath }, { runtime, session }) => {
+    // A file that the sandbox wrote could name any folder as its workspace.
+    const folder = session.sessionManager.getSessionDir();
+    const isOwn = (): boolean =>
+      folder !== "" && dirname(canonicalPath(resolvePath(sessionPath, runtime.cwd))) === canonicalPath(folder);
+    if (session.isSandboxed && !isOwn())
+      throw new UsageError(`${sessionPath} is outside the sandbox's session folder. Choose one from list_sessions.`);
+    return runtime.switchSession(sessionPath);
+  },
   async fork({ entryId }, { runtime }) {
     const { selectedText = "", cancelled } = await runtime.fork(entryId);
     return { text: selectedText, cancelled };

@@ -1,6 +1,8 @@
 import { basename } from "node:path";
+import { resolvePath } from "../../config/paths.ts";
 import type { SessionManager } from "../../history/session-manager.ts";
-import { writeExport } from "./destination.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { checkDestination, writeExport } from "./destination.ts";
 import { renderPage } from "./page.ts";
 
 /** Writes the whole session as one page that needs no script and no network, and returns the path. */
@@ -8,7 +10,12 @@ export async function exportHtml(
   history: SessionManager,
   outputPath: string | undefined,
   cwd: string,
+  sandbox?: Sandbox,
 ): Promise<string> {
   const name = basename(history.getSessionFile() ?? history.getSessionId(), ".jsonl");
-  return writeExport(history, outputPath || `pinion-session-${name}.html`, cwd, renderPage(history));
+  const path = resolvePath(outputPath || `pinion-session-${name}.html`, cwd);
+  if (!sandbox) return writeExport(history, path, cwd, renderPage(history));
+  if ((await sandbox.stat(path))?.kind === "file") checkDestination(history, path);
+  await sandbox.deliver(path, renderPage(history));
+  return path;
 }

@@ -144,6 +144,7 @@ export class SessionActions extends SessionControls {
       listeners.clear();
       cleanupSessionResources(this.sessionManager.getSessionId());
       this.sessionManager.close();
+      await config.sandbox?.dispose();
       await config.onDispose?.();
     };
     this.#disposal ??= release();

@@ -112,6 +112,10 @@ export class SessionView {
     return this.parts.work.compactor.contextUsage();
   }
 
+  get isSandboxed(): boolean {
+    return this.parts.core.sandbox !== undefined;
+  }
+
   getSessionStats(): SessionStats {
     return { ...sessionStats(this.sessionManager), contextUsage: this.getContextUsage() };
   }
@@ -119,7 +123,7 @@ export class SessionView {
   /** Writes one self-contained page, and returns its path. */
   async exportToHtml(outputPath?: string): Promise<string> {
     const { exportHtml } = await import("../export/html.ts");
-    return exportHtml(this.sessionManager, outputPath, this.parts.core.cwd);
+    return exportHtml(this.sessionManager, outputPath, this.parts.core.cwd, this.parts.core.sandbox);
   }
 
   /** Writes the current branch as a session file, and returns its path. */

@@ -1,0 +1,93 @@
+// Git runs what its hooks and its configuration name. Those are protected, and the rest of a repository is writable.
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { type GitConfig, gitPath, readGitConfig, readGitFile } from "./git-config.ts";
+import type { Layout } from "./layout.ts";
+import { entriesOf, isWithin, statsOf, trace } from "./paths.ts";
+
+export function readUserGitConfig(): GitConfig {
+  const { GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, XDG_CONFIG_HOME } = process.env;
+  const own = [join(XDG_CONFIG_HOME || join(homedir(), ".config"), "git/config"), join(homedir(), ".gitconfig")];
+  return readGitConfig(GIT_CONFIG_SYSTEM || "/etc/gitconfig", ...(GIT_CONFIG_GLOBAL ? [GIT_CONFIG_GLOBAL] : own));
+}
+
+/** A configuration with the name that a commit needs. The rest of the user's may hold tokens. */
+export function gitIdentity(): string {
+  const config = readUserGitConfig();
+  const line = (key: string): string => {
+    const [value] = config.values(`user.${key}`);
+    return value === undefined ? "" : `${key} = ${JSON.stringify(value)}\n`;
+  };
+  return `[user]\n${line("name")}${line("email")}`;
+}
+
+/** Where a linked worktree or a submodule keeps its history. That place must name the folder too: anyone can point. */
+export function outerRepositoryOf(folder: string): string | undefined {
+  const gitDir = gitDirOf(folder);
+  if (isWithin(gitDir, folder)) return undefined;
+  const names = (written: string, path: string): boolean => trace(gitPath(written, gitDir)).real === path;
+  if (basename(dirname(gitDir)) === "worktrees" && names(readGitFile(join(gitDir, "gitdir")), join(folder, ".git")))
+    return dirname(dirname(gitDir));
+  const worktrees = readGitConfig(join(gitDir, "config")).values("core.worktree");
+  return worktrees.some((written) => names(written, folder)) ? gitDir : undefined;
+}
+
+/** Protects the repository of each folder that has one, with its worktrees and submodules. */
+export function protectRepositories(layout: Layout, folders: string[], user: GitConfig): void {
+  const seen = new Set<string>();
+
+  function protectCheckout(folder: string): void {
+    const dotGit = join(folder, ".git");
+    if (seen.has(folder) || !statsOf(dotGit)) return;
+    seen.add(folder);
+    const gitDir = gitDirOf(folder);
+    if (gitDir !== dotGit) layout.protect(statsOf(dotGit)?.isSymbolicLink() ? join(dotGit, "config") : dotGit);
+    if (!statsOf(join(gitDir, "HEAD"))) return;
+    const config = protectGitDir(gitDir);
+    for (const hooks of [...user.values("core.hookspath"), ...config.values("core.hookspath")])
+      protectHooks(gitPath(hooks, folder));
+    for (const monitor of config.values("core.fsmonitor"))
+      if (monitor.includes("/")) layout.protect(gitPath(monitor, folder));
+    for (const path of readGitConfig(join(folder, ".gitmodules")).values("submodule.path"))
+      protectCheckout(trace(join(folder, path)).real);
+  }
+
+  function protectGitDir(gitDir: string): GitConfig {
+    const common = trace(gitPath(readGitFile(join(gitDir, "commondir")) || ".", gitDir)).real;
+    const isSplit = readGitConfig(join(common, "config")).values("extensions.worktreeconfig").length > 0;
+    const config = readGitConfig(join(common, "config"), ...(isSplit ? [join(gitDir, "config.worktree")] : []));
+    if (seen.has(gitDir)) return config;
+    seen.add(gitDir);
+    // Git would take its hooks and configuration from wherever this file pointed.
+    layout.protect(join(gitDir, "commondir"), "./\n");
+    for (const file of config.files) layout.protect(file, "");
+    protectHooks(join(common, "hooks"));
+    if (common !== gitDir) protectGitDir(common);
+    protectGitDirsIn(join(gitDir, "worktrees"));
+    protectGitDirsIn(join(gitDir, "modules"));
+    return config;
+  }
+
+  /** A submodule's name may have slashes. */
+  function protectGitDirsIn(folder: string): void {
+    for (const entry of entriesOf(folder).filter((each) => each.isDirectory())) {
+      const path = join(folder, entry.name);
+      if (statsOf(join(path, "HEAD"))) protectGitDir(path);
+      else protectGitDirsIn(path);
+    }
+  }
+
+  function protectHooks(folder: string): void {
+    // Husky's hooks, in `.husky/_`, run the scripts one folder up.
+    layout.protect(basename(folder) === "_" ? dirname(folder) : folder);
+    for (const entry of entriesOf(folder)) if (entry.isSymbolicLink()) layout.protect(join(folder, entry.name));
+  }
+
+  for (const file of user.files) layout.protect(file, "");
+  folders.forEach(protectCheckout);
+}
+
+function gitDirOf(folder: string): string {
+  const pointer = /^gitdir: (.*)/.exec(readGitFile(join(folder, ".git")))?.[1];
+  return trace(gitPath(pointer ?? ".git", folder)).real;
+}

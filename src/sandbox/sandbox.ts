@@ -1,0 +1,145 @@
+import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
+import { PinionError, UsageError } from "../base/errors.ts";
+import type { FileInfo, SpawnOptions, SpillFile, Workspace } from "../tools/workspace.ts";
+import { findBubblewrap, runConfined } from "./bubblewrap.ts";
+import { sandboxEnv } from "./environment.ts";
+import { SandboxFiles } from "./files.ts";
+import type { Layout } from "./layout.ts";
+import { isWithin, openExactly, orElse, trace } from "./paths.ts";
+import { planLayout, type SandboxPaths, type Survey, survey } from "./plan.ts";
+import { Scratch } from "./scratch.ts";
+
+export interface SandboxOptions {
+  /** Gives commands this machine's network, its loopback included. Default false. */
+  network?: boolean;
+  /** More absolute paths that cannot be read, even inside the workspace. */
+  hidden?: string[];
+}
+
+export interface SandboxConfig extends SandboxOptions {
+  /** The workspace. */
+  cwd: string;
+  /** Names the owner of the spill files. */
+  id?: string;
+  /** Inherited variables that commands get, besides the harmless ones. */
+  passVariables?: string[];
+  /** Asked for at each use, since a reload changes them. */
+  paths?(): SandboxPaths | Promise<SandboxPaths>;
+}
+
+/** Rejects with a `UsageError` that names the mend, unless this folder can be sandboxed on this machine. */
+export async function checkSandbox(cwd: string = process.cwd(), hidden: string[] = []): Promise<void> {
+  await prepare(resolve(cwd), hidden);
+}
+
+export async function createSandbox(config: SandboxConfig): Promise<Sandbox> {
+  return new Sandbox(config, await prepare(config.cwd, config.hidden ?? []));
+}
+
+function prepare(cwd: string, hidden: string[]): Promise<string> {
+  const root = trace(cwd).real;
+  if (isWithin(trace(homedir()).real, root)) {
+    throw new UsageError(
+      `A sandbox in ${cwd} would hold your whole home folder, with its keys and start-up files. Start in a project's folder, or pass --no-sandbox.`,
+    );
+  }
+  if (hidden.some((path) => trace(path).real === root))
+    throw new UsageError(
+      `A sandbox cannot work in ${cwd}, which holds keys or sessions. Keep those in another folder.`,
+    );
+  return findBubblewrap(root);
+}
+
+/** A workspace that can change one folder, and sees little else. docs/security.md says what that covers. */
+export class Sandbox implements Workspace {
+  readonly #config: SandboxConfig;
+  readonly #program: string;
+  readonly #scratch: Scratch;
+  #survey: Survey | undefined;
+  #recent: Layout | undefined;
+
+  constructor(config: SandboxConfig, program: string) {
+    this.#config = config;
+    this.#program = program;
+    this.#scratch = new Scratch(`${config.cwd}\0${config.id ?? crypto.randomUUID()}`);
+  }
+
+  async stat(path: string): Promise<FileInfo | undefined> {
+    return (await this.#files()).stat(path);
+  }
+
+  async *read(path: string): AsyncIterable<Uint8Array> {
+    yield* (await this.#files()).read(path);
+  }
+
+  async writeFile(path: string, data: string | Uint8Array): Promise<void> {
+    return (await this.#files()).writeFile(path, data);
+  }
+
+  async mkdir(path: string): Promise<void> {
+    return (await this.#files()).mkdir(path);
+  }
+
+  async readdir(path: string): Promise<string[]> {
+    return (await this.#files()).readdir(path);
+  }
+
+  /** Writes a private file for the user, who could not find one in the sandbox's own /tmp. */
+  async deliver(path: string, text: string): Promise<void> {
+    const files = await this.#files();
+    const { cwd } = this.#config;
+    if (!isWithin(files.resolve(path), trace(cwd).real))
+      throw new UsageError(`${path} is outside the sandbox. Choose a path in ${cwd}.`);
+    await files.mkdir(dirname(path));
+    await files.writeFile(path, text, { mode: 0o600 });
+  }
+
+  /** Reads a file of the workspace for Pinion's own use. There is no result if a link leads out, or to what is hidden. */
+  readWithin<T>(path: string, read: (path: string) => T): T | undefined {
+    const { cwd, hidden = [] } = this.#config;
+    const [root, real] = [trace(cwd).real, trace(path).real];
+    const closed = [...hidden, this.#scratch.root].map((each) => trace(each).real).filter((at) => isWithin(at, root));
+    if (!isWithin(real, root) || closed.some((folder) => isWithin(real, folder))) return undefined;
+    return orElse(() => {
+      using file = openExactly(real);
+      return read(file.path);
+    }, undefined);
+  }
+
+  async spawn(program: string, args: string[], options: SpawnOptions): Promise<{ exitCode: number }> {
+    options.signal?.throwIfAborted();
+    if (!(await this.stat(options.cwd))) throw new PinionError(`The working directory ${options.cwd} does not exist.`);
+    const paths = await this.#config.paths?.();
+    // From here to the start of the process nothing is awaited, so no placeholder goes between the plan and its use.
+    const layout = this.#plan(paths);
+    const env = sandboxEnv(options.env, this.#config);
+    const confinement = { program: this.#program, layout, network: this.#config.network };
+    return runConfined(confinement, [program, ...args], { ...options, env });
+  }
+
+  createSpillFile(): SpillFile {
+    return this.#scratch.createSpillFile();
+  }
+
+  /** Removes the private /tmp. */
+  dispose(): Promise<void> {
+    return this.#scratch.dispose();
+  }
+
+  /** One plan serves a turn of the event loop, in which a tool may look at hundreds of paths. */
+  async #files(): Promise<SandboxFiles> {
+    if (!this.#recent) {
+      this.#recent = this.#plan(await this.#config.paths?.());
+      setImmediate(() => {
+        this.#recent = undefined;
+      });
+    }
+    return new SandboxFiles(this.#recent, this.#config.cwd);
+  }
+
+  #plan(paths: SandboxPaths = {}): Layout {
+    this.#survey ??= survey(this.#config.cwd, this.#config.hidden ?? []);
+    return planLayout(this.#survey, paths, this.#scratch);
+  }
+}

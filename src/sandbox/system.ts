@@ -1,0 +1,56 @@
+// What programs need of the machine. /run, /var and the real /tmp are left out, and with them the machine's sockets.
+import { homedir } from "node:os";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { entriesOf, isWithin, statsOf, trace } from "./paths.ts";
+
+export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store"];
+
+/** What lies beside a toolchain's `bin`. Its parent is never shown whole: `~/.local` and `~/.cargo` hold secrets. */
+const TOOLCHAIN_PARTS = [
+  ...["bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg"],
+  ...["shims", "versions", "version", "plugins", "pyenv.d", "installs", "tools", "Cellar"],
+];
+
+export function pathFolders(): string[] {
+  return (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
+}
+
+/** What only its owner may read in /etc, which would be open to a sandbox that root starts. */
+export function systemSecrets(): string[] {
+  const paths = ["/etc", "/etc/ssh", "/etc/ssl"].flatMap((at) => entriesOf(at).map(({ name }) => join(at, name)));
+  return paths.filter((path) => ((statsOf(path)?.mode ?? 0o004) & 0o004) === 0);
+}
+
+/** The programs on PATH that live outside the system's folders, and their libraries. Nothing in `closed` is followed. */
+export function toolchainPaths(closed: string[]): string[] {
+  const home = trace(homedir()).real;
+  const found = new Set<string>();
+  const visited = new Set<string>();
+  const isOpen = (path: string): boolean => {
+    const { real, links } = trace(path);
+    const passed = [real, ...links.map((link) => link.path)];
+    const isClosed = closed.some((folder) => isWithin(folder, real) || passed.some((at) => isWithin(at, folder)));
+    return !isClosed && !isWithin(home, real) && statsOf(real) !== undefined;
+  };
+  const visit = (folder: string): void => {
+    if (visited.has(folder) || !isOpen(folder)) return;
+    visited.add(folder);
+    found.add(folder);
+    const { real } = trace(folder);
+    if (SYSTEM_FOLDERS.some((system) => isWithin(real, system))) return;
+    const prefix = dirname(real);
+    if (/^(bin|shims)$/.test(basename(real)) && prefix !== home)
+      for (const part of TOOLCHAIN_PARTS) found.add(join(prefix, part));
+    if (basename(prefix) === ".cargo") found.add(join(home, ".rustup"));
+    for (const entry of entriesOf(real).filter((each) => each.isSymbolicLink())) {
+      const link = join(real, entry.name);
+      const program = trace(link).real;
+      const stats = statsOf(program);
+      if (!stats?.isFile() || (stats.mode & 0o111) === 0 || !isOpen(link)) continue;
+      if (basename(dirname(program)) === "bin") visit(dirname(program));
+      found.add(link);
+    }
+  };
+  [...pathFolders(), dirname(process.execPath)].forEach(visit);
+  return [...found].filter(isOpen).sort((a, b) => a.length - b.length);
+}
