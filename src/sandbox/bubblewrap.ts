@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { runProcess } from "../tools/local-process.ts";
@@ -19,9 +19,11 @@ const ISOLATION = [
  */
 const INIT = ["/bin/sh", "-c", 'exec 3>&2 2>/dev/null; (exec "$@" 2>&3 3>&-); exit $?', "sandbox"];
 const FIRST_FREE_FD = 3;
+const O_CLOEXEC = 0o2000000;
 
-/** Facts about the machine, so that a server's sessions do not each start a process to learn them. */
+/** Facts about the machine and the process, which a server's sessions need not each find out. */
 const working = new Set<string>();
+let inherited: number[] | undefined;
 
 /** Finds a bubblewrap that works. The error names the mend. One inside `cwd` could have been planted, and is passed over. */
 export async function findBubblewrap(cwd: string): Promise<string> {
@@ -95,10 +97,22 @@ export async function runConfined(
     for (const [path, target] of layout.links) args.push("--symlink", target, path);
     for (const path of emptied) args.push("--remount-ro", path);
     args.push("--chdir", options.cwd, "--", ...INIT, ...command);
+    using nothing = openExactly("/dev/null");
     const fds = handles.map(({ fd }) => fd);
-    return await runProcess(program, args, { ...options, cwd: "/", fds });
+    for (const fd of inheritedDescriptors()) fds[fd - FIRST_FREE_FD] ??= nothing.fd;
+    return await runProcess(program, args, { ...options, cwd: "/", fds: Array.from(fds, (fd) => fd ?? "ignore") });
   } finally {
     for (const handle of handles) handle[Symbol.dispose]();
     for (const release of releases.reverse()) release();
   }
+}
+
+/** What whoever started Pinion left open. A child would get these too, and they may lead anywhere. */
+function inheritedDescriptors(): number[] {
+  const flagsOf = (fd: number): number =>
+    Number.parseInt(/^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "utf8"))?.[1] ?? "", 8);
+  inherited ??= readdirSync("/proc/self/fd")
+    .map(Number)
+    .filter((fd) => fd >= FIRST_FREE_FD && orElse(() => (flagsOf(fd) & O_CLOEXEC) === 0, false));
+  return inherited;
 }

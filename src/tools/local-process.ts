@@ -11,7 +11,7 @@ const LINGER_MS = 100;
 
 interface ProcessOptions extends SpawnOptions {
   /** Open files that the program gets as descriptors 3, 4 and so on. */
-  fds?: number[];
+  fds?: (number | "ignore")[];
 }
 
 export async function runProcess(

@@ -61,6 +61,17 @@ describeSandbox("--sandbox", () => {
     expect((await send({ type: "bash", command: "ls ~/.pi" })).data.exitCode).not.toBe(0);
   });
 
+  test("a descriptor that Pinion inherited does not reach a command", async () => {
+    const w = await world();
+    const key = w.agentFile("key", SECRET);
+    const command = JSON.stringify({ type: "bash", command: "cat <&200; echo ran" });
+    const { child, output } = w.launch("bash", ["-c", `exec node ${BIN} --sandbox --mode rpc 200<${key}`]);
+    child.stdin.write(`${command}\n`);
+    const { data } = await eventually(() => jsonLines(output.stdout).find(({ type }) => type === "response"));
+    expect(data.output).toContain("ran");
+    expect(data.output).not.toContain(SECRET);
+  });
+
   test("protects Pinion's own install, when that is in the workspace", async () => {
     const w = await world();
     for (const name of ["dist", "package.json"])

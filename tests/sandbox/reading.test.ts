@@ -69,7 +69,8 @@ describeSandbox("what a sandbox can read", () => {
 
   test("no descriptor of the outside is left open in a command", async () => {
     const { sh } = await place().open();
-    expect((await sh("ls /proc/1/fd /proc/$$/fd; :")).output.match(/^\d+$/gm).join("")).toBe("0123012");
+    const { output } = await sh("readlink /proc/1/fd/* /proc/$$/fd/*");
+    expect(new Set(output.match(/^\/.*/gm))).toEqual(new Set(["/dev/null"]));
   });
 
   test("a loaded skill with its folder, but not the neighbours of a lone file", async () => {

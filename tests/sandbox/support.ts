@@ -53,7 +53,7 @@ export function place() {
     /** Everything that the tools and both shells tell of a file and of its folder. */
     async function lookAt(path) {
       const folder = dirname(path);
-      const command = `cat '${path}'; grep -r . '${folder}/'`;
+      const command = `cat '${path}'; grep -rh ${SECRET.slice(0, 3)} '${folder}/' | head`;
       const results = await Promise.all([
         call("read", { path }),
         call("grep", { pattern: ".", path }),
