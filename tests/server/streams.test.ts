@@ -1,0 +1,106 @@
+import { once } from "node:events";
+import { get } from "node:http";
+import { expect, test } from "vitest";
+import { ending, frame, gate, toolCall } from "../support/chat-server.ts";
+import { eventually, world } from "../support/cli.ts";
+import { serve, settled, streamedText } from "../support/server.ts";
+
+const prompt = { type: "prompt", message: "go" };
+
+/** A reply that stops after its first half, until `open` is called. */
+function inTwoHalves(first, second) {
+  const { open, opened } = gate();
+  const handle = async (response) => {
+    response.writeHead(200, { "content-type": "text/event-stream" }).write(frame({ content: first }));
+    await opened;
+    response.end(frame({ content: second }) + ending());
+  };
+  return { open, reply: { handle } };
+}
+
+test("watchers get the same events, a run outlives them, and any event can be resumed from", async () => {
+  const { open, reply } = inTwoHalves("one\u2028\n", "two");
+  const server = await serve(await world([reply]));
+  const id = await server.create();
+  const [staying, leaving] = [await server.watch(id), await server.watch(id)];
+  const accepted = await server.request(`/v1/sessions/${id}/commands`, { body: prompt });
+  await leaving.until(() => streamedText(leaving.events));
+  leaving.leave();
+  open();
+  await staying.until(settled);
+  const { events } = staying;
+  const start = Number(accepted.headers.get("pinion-event-id"));
+  expect(streamedText(events)).toBe("one\u2028\ntwo");
+  expect(events.map(({ eventId }) => eventId)).toEqual(events.map((_, at) => start + 1 + at));
+  expect(leaving.events).toEqual(events.slice(0, leaving.events.length));
+  for (const at of events.keys()) {
+    const resumed = await server.watch(id, { after: start + at });
+    await resumed.until(settled);
+    expect(resumed.events).toEqual(events.slice(at));
+  }
+});
+
+test("a snapshot in mid-answer, with the events after it, gives the whole answer once", async () => {
+  const { open, reply } = inTwoHalves("first ", "second");
+  const server = await serve(await world([reply, "more"]));
+  const id = await server.create();
+  const early = await server.watch(id);
+  await server.command(id, prompt);
+  await early.until(() => streamedText(early.events));
+  await server.command(id, { type: "follow_up", message: "later" });
+  const late = await server.watch(id, { snapshot: true });
+  open();
+  await late.until(settled);
+  const [snapshot] = late.events;
+  expect(snapshot).toMatchObject({ reason: "requested", state: { isStreaming: true }, followUp: ["later"] });
+  expect(snapshot.messages.at(-1).role).toBe("user");
+  expect(snapshot.partial.content[0].text + streamedText(late.events)).toBe("first secondmore");
+});
+
+test("an id that is unknown, or from before a restart, gets a snapshot with the last run", async () => {
+  const w = await world(["kept"]);
+  let server = await serve(w);
+  const id = await server.create();
+  const stream = await server.watch(id);
+  await server.command(id, prompt);
+  const { eventId, result } = await stream.until(settled);
+  await server.stop("SIGTERM");
+  server = await serve(w);
+  for (const after of [eventId - 1, "junk", 2 ** 53 - 1]) {
+    const first = await (await server.watch(id, { after })).until(Boolean);
+    expect(first).toMatchObject({ type: "snapshot", reason: "expired", lastRun: { eventId, result } });
+    expect(first.eventId).toBeGreaterThan(eventId);
+  }
+});
+
+test("a late client is sent the open dialog, and can answer it", async () => {
+  const w = await world([toolCall("write", { path: "a.txt", content: "yes" }), "done"]);
+  const server = await serve(w, "--ask", "write");
+  const id = await server.create();
+  const running = server.run(id, "go");
+  await eventually(async () => (await server.command(id, { type: "get_dialogs" })).data.dialogs.length);
+  const dialog = await (await server.watch(id)).until(Boolean);
+  const answer = await server.command(id, { type: "extension_ui_response", id: dialog.id, confirmed: true });
+  expect(answer.data).toEqual({ open: true });
+  expect((await running).text).toBe("done");
+  expect(w.read("a.txt")).toBe("yes");
+});
+
+test("a client that does not read is dropped, and then finds its place too old", async () => {
+  const w = await world();
+  const extension = w.write(
+    "loud.ts",
+    `export default (pi) => pi.registerCommand("loud", { handler: async (_, ctx) => {
+      for (let n = 0; n < 60; n++) { ctx.ui.notify("x".repeat(2 ** 20)); await new Promise(setImmediate); } } });`,
+  );
+  const server = await serve(w, "-e", extension);
+  const id = await server.create();
+  const headers = { authorization: `Bearer ${server.token}` };
+  const [stalled] = await once(get(`${server.url}/v1/sessions/${id}/events`, { headers }), "response");
+  stalled.on("error", () => {});
+  await server.run(id, "/loud");
+  expect([await server.figure("pinion_watchers_dropped_total"), await server.figure("pinion_watchers")]).toEqual([1, 0]);
+  const resumed = await server.watch(id, { after: stalled.headers["pinion-event-id"] });
+  expect(await resumed.until(Boolean)).toMatchObject({ type: "snapshot", reason: "expired" });
+  stalled.destroy();
+});
