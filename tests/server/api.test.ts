@@ -66,7 +66,11 @@ test("a request that is wrong gets a status and a message that name the fault", 
   ];
   for (const [path, body, status, error] of cases) {
     const response = await server.request(path, { body });
-    expect([path, response.status, (await response.json()).error]).toEqual([path, status, expect.stringMatching(error)]);
+    expect([path, response.status, (await response.json()).error]).toEqual([
+      path,
+      status,
+      expect.stringMatching(error),
+    ]);
   }
   expect((await server.json("/v1/sessions")).sessions).toHaveLength(1);
   const withBom = Buffer.from('\ufeff{"type":"get_state"}\r\n', "utf16le");

@@ -27,7 +27,8 @@ test("after a kill, a session that has had no prompt still has all that was set 
   expect(await stateOf(after, id)).toEqual(state);
   await after.run(id, "go");
   expect(w.requests[0].body.tools.map((tool) => tool.function.name)).toEqual(["read", "lookup"]);
-  for (const path of [state.sessionFile, state.sessionFile.slice(0, -1)]) expect(statSync(path).mode & 0o777).toBe(0o600);
+  for (const path of [state.sessionFile, state.sessionFile.slice(0, -1)])
+    expect(statSync(path).mode & 0o777).toBe(0o600);
 });
 
 test("an idle session leaves memory, and comes back at the place in its tree where it was", async () => {

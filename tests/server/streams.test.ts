@@ -99,7 +99,9 @@ test("a client that does not read is dropped, and then finds its place too old",
   const [stalled] = await once(get(`${server.url}/v1/sessions/${id}/events`, { headers }), "response");
   stalled.on("error", () => {});
   await server.run(id, "/loud");
-  expect([await server.figure("pinion_watchers_dropped_total"), await server.figure("pinion_watchers")]).toEqual([1, 0]);
+  expect([await server.figure("pinion_watchers_dropped_total"), await server.figure("pinion_watchers")]).toEqual([
+    1, 0,
+  ]);
   const resumed = await server.watch(id, { after: stalled.headers["pinion-event-id"] });
   expect(await resumed.until(Boolean)).toMatchObject({ type: "snapshot", reason: "expired" });
   stalled.destroy();

@@ -1,0 +1,113 @@
+// npm run bench:server -- [--only cpu,crowd,memory] [--runs N]
+// Loads `pinion serve`, with its defaults, and exits 1 when a target is missed.
+import { resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { Home } from "./support/home.ts";
+import { RELAY } from "./support/relay.ts";
+import { type ScriptedReply, scriptedServer } from "./support/scripted-server.ts";
+import { Served } from "./support/served.ts";
+
+const PINION = [resolve("dist/cli.js"), "serve", "--port", "0"];
+const WORDS = Array.from({ length: 500 }, (_, index) => `word${index} `);
+/** Ten seconds at a model's usual pace. */
+const LONG_REPLY = { deltas: WORDS.map((content) => ({ content })), gapMs: 20 };
+const SHORT_REPLY = { deltas: LONG_REPLY.deltas.slice(0, 20) };
+
+const { values } = parseArgs({ options: { only: { type: "string" }, runs: { type: "string", default: "3" } } });
+
+async function withServer<T>(
+  reply: ScriptedReply,
+  args: (modelUrl: string) => string[],
+  work: (server: Served) => Promise<T>,
+): Promise<T> {
+  const model = await scriptedServer(() => reply);
+  const home = new Home(model.url);
+  const server = await Served.start(home, args(model.url));
+  try {
+    return await work(server);
+  } finally {
+    await server.stop();
+    model.close();
+    home.remove();
+  }
+}
+
+/** The CPU time includes making the sessions. It throws unless each gets its whole answer. */
+async function streamAtOnce(server: Served, count: number): Promise<{ seconds: number; megabytes: number }> {
+  const before = await server.figure("process_cpu_seconds_total");
+  const sessions = [];
+  for (let made = 0; made < count; made++) {
+    const { id = "" } = await server.post("/v1/sessions", {});
+    sessions.push({ id, ...(await server.watch(id)) });
+  }
+  const prompt = { type: "prompt", message: "Count." };
+  await Promise.all(sessions.map(({ id }) => server.post(`/v1/sessions/${id}/commands`, prompt)));
+  const answers = await Promise.all(sessions.map(({ answer }) => answer));
+  const broken = answers.filter((answer) => answer !== WORDS.join("")).length;
+  if (broken > 0) throw new Error(`${broken} of ${count} answers were not whole.`);
+  return { seconds: (await server.figure("process_cpu_seconds_total")) - before, megabytes: server.peakMegabytes() };
+}
+
+function median(numbers: number[]): number {
+  return numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)] ?? Number.NaN;
+}
+
+function verdict(isMet: boolean, line: string): void {
+  console.log(`${isMet ? "ok    " : "MISSED"} ${line}`);
+  if (!isMet) process.exitCode = 1;
+}
+
+const WORKLOADS: Record<string, () => Promise<void>> = {
+  async cpu() {
+    const cpuOf = async (args: (modelUrl: string) => string[]): Promise<number> =>
+      (await withServer(LONG_REPLY, args, (server) => streamAtOnce(server, 200))).seconds;
+    const pairs: { own: number; bare: number }[] = [];
+    while (pairs.length < Number(values.runs))
+      pairs.push({ own: await cpuOf(() => PINION), bare: await cpuOf((url) => ["-e", RELAY, url]) });
+    const [own, bare] = [median(pairs.map(({ own }) => own)), median(pairs.map(({ bare }) => bare))];
+    const figures = `${own.toFixed(2)} s of CPU, a bare relay ${bare.toFixed(2)} s: ${(own / bare).toFixed(2)}×`;
+    verdict(own <= 2 * bare, `200 streams, all whole: ${figures} (target 2×)`);
+  },
+
+  async crowd() {
+    const { megabytes } = await withServer(
+      LONG_REPLY,
+      () => PINION,
+      (server) => streamAtOnce(server, 1000),
+    );
+    verdict(megabytes < 500, `1,000 streams, all whole: ${megabytes.toFixed(0)} MB at the peak (target 500)`);
+  },
+
+  /** Garbage comes and goes, so each stretch counts by its lowest reading. The first is the warm-up. */
+  async memory() {
+    const lows = await withServer(
+      SHORT_REPLY,
+      () => PINION,
+      async (server) => {
+        const runOne = async (): Promise<void> => {
+          const { id } = await server.post("/v1/sessions", {});
+          const { status, error } = await server.post(`/v1/sessions/${id}/runs`, { message: "Count." });
+          if (status !== "completed") throw new Error(error);
+        };
+        const readings: number[][] = [[], [], [], []];
+        for (const stretch of readings) {
+          while (stretch.length < 250) {
+            await Promise.all(Array.from({ length: 10 }, runOne));
+            stretch.push((await server.figure("nodejs_heap_size_used_bytes")) / 2 ** 20);
+          }
+        }
+        console.log(`       ${server.peakMegabytes().toFixed(0)} MB resident at the peak`);
+        return readings.map((stretch) => Math.min(...stretch));
+      },
+    );
+    const [, early = 0, , late = Infinity] = lows;
+    const figures = lows.map((low) => low.toFixed(0)).join(", ");
+    verdict(late <= early * 1.15, `10,000 runs, each in a new session: heap ${figures} MB by quarter (target flat)`);
+  },
+};
+
+for (const name of values.only?.split(",") ?? Object.keys(WORKLOADS)) {
+  const workload = WORKLOADS[name];
+  if (!workload) throw new Error(`There is no workload "${name}". Choose from ${Object.keys(WORKLOADS).join(", ")}.`);
+  await workload();
+}
