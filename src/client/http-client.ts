@@ -1,6 +1,6 @@
 import { PinionError, UsageError } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
-import type { RpcEvent, RpcInput } from "../protocol/types.ts";
+import type { RpcEvent, RpcInput, RpcSnapshot } from "../protocol/types.ts";
 import { AgentClient } from "./agent-client.ts";
 import { isDialog } from "./answers.ts";
 import { CommandOrder } from "./http/command-order.ts";
@@ -10,7 +10,6 @@ import { EventStream } from "./http/event-stream.ts";
 import { SeenRequests } from "./http/seen-requests.ts";
 import { HttpSessions, type NewSessionOptions } from "./http/sessions.ts";
 import { registrationOf } from "./records.ts";
-import { asSnapshot, type Snapshot } from "./snapshot.ts";
 import type { AgentClientOptions } from "./types.ts";
 
 export interface HttpClientOptions extends ServerOptions, AgentClientOptions, NewSessionOptions {
@@ -122,6 +121,7 @@ export class HttpClient extends AgentClient {
     await this.#watch(sessionId).catch((error: Error) => {
       if (!signal.aborted) this.#close(error);
     });
+    // A session that `switch_session` found may never have had them.
     const { tools } = this.answerer;
     if (tools.length > 0) await this.#post(registrationOf(tools), signal);
   }
@@ -130,13 +130,12 @@ export class HttpClient extends AgentClient {
     if (!this.#seen.admit(event)) return;
     if (isDialog(event)) this.#order.stepAside();
     this.receive(event, id);
-    const snapshot = asSnapshot(event);
     // If the dialogs cannot be read, the connection is gone, which ends them all.
-    if (snapshot) void Promise.allSettled([this.#endStaleRequests(snapshot)]);
+    if (event.type === "snapshot") void Promise.allSettled([this.#endStaleRequests(event)]);
   }
 
   /** The events that ended them were among those that the snapshot replaces. */
-  async #endStaleRequests({ runningTools }: Snapshot): Promise<void> {
+  async #endStaleRequests({ runningTools }: RpcSnapshot): Promise<void> {
     for (const { id, toolCallId } of this.#seen.toolCalls()) {
       if (!runningTools.some((tool) => tool.toolCallId === toolCallId))
         this.#hear({ type: "tool_cancel", id }, this.position);

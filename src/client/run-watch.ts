@@ -1,7 +1,6 @@
 import { PinionError } from "../base/errors.ts";
-import type { JsonAgentSessionEvent, RpcEvent } from "../protocol/types.ts";
+import type { JsonAgentSessionEvent, RpcEvent, RpcSnapshot } from "../protocol/types.ts";
 import type { RunResult } from "../session/run-result.ts";
-import { asSnapshot, type Snapshot } from "./snapshot.ts";
 import type { RpcEventListener } from "./types.ts";
 
 const OUTCOME_LOST =
@@ -46,22 +45,20 @@ export class RunWatch {
 
   #take(event: RpcEvent, after: number): void {
     this.#waiter.onEvent?.(event as JsonAgentSessionEvent);
-    const snapshot = asSnapshot(event);
-    if (snapshot) this.#bridge(snapshot, after);
+    if (event.type === "snapshot") this.#bridge(event, after);
     if (event.type !== "agent_settled") return;
     this.#ended = true;
     this.#waiter.resolve(event.result);
   }
 
   /** Events were missed, and the run may have ended among them. Another run's result must never stand in for it. */
-  #bridge({ state, lastRun, runsKnownSince = 0 }: Snapshot, after: number): void {
-    const isKnown = runsKnownSince <= after;
-    if (isKnown && lastRun && lastRun.eventId > after) {
+  #bridge({ state, lastRun, runningSince }: RpcSnapshot, after: number): void {
+    if (lastRun && lastRun.since <= after && after < lastRun.eventId) {
       const { result } = lastRun;
       this.#take({ type: "agent_settled", aborted: result.status === "aborted", result }, after);
     } else if (!this.#waiter.needsResult) {
       if (!state.isStreaming) this.#waiter.resolve(undefined);
-    } else if (!isKnown || !state.isStreaming) {
+    } else if (runningSince === undefined || runningSince > after) {
       this.#waiter.reject(new PinionError(OUTCOME_LOST));
     }
   }

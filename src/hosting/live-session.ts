@@ -46,6 +46,8 @@ export class LiveSession {
   readonly #progress = new Progress();
   readonly #awaitingResult: ((result: RunResult) => void)[] = [];
   #waitingRuns = 0;
+  /** The id at which the last run ended or, as a run may have died with an earlier process, this session opened. */
+  #runSince: number;
 
   constructor(runtime: AgentSessionRuntime, record: SessionRecord, hosting: Hosting) {
     const { session } = runtime;
@@ -54,6 +56,7 @@ export class LiveSession {
     this.runtime = runtime;
     this.record = record;
     this.#hosting = hosting;
+    this.#runSince = hosting.events.lastId;
     session.extensions.bindings.commandContextActions = successors.extensionActions((id) =>
       this.#dispatcher.dialogs.notify({ method: "notify", message: `The work goes on in the session ${id}.` }),
     );
@@ -92,6 +95,7 @@ export class LiveSession {
       ...this.#progress.describe(session.messages),
       steering: [...session.getSteeringMessages()],
       followUp: [...session.getFollowUpMessages()],
+      runningSince: session.isStreaming ? this.#runSince : undefined,
       lastRun: this.record.lastRun,
     };
   }
@@ -177,7 +181,8 @@ export class LiveSession {
     else if (event.type === "message_end" && event.message.role === "user" && this.record.firstMessage === undefined) {
       this.#remember({ firstMessage: firstMessageOf([event.message]) });
     } else if (event.type === "agent_settled") {
-      this.#remember({ lastRun: { eventId: events.lastId, result: event.result } });
+      this.#remember({ lastRun: { since: this.#runSince, eventId: events.lastId, result: event.result } });
+      this.#runSince = events.lastId;
       for (const resolve of this.#awaitingResult.splice(0)) resolve(event.result);
       onSettled(event.result);
     }

@@ -24,6 +24,7 @@ import {
   type ObjectOf,
   object,
   optional,
+  refine,
   type Schema,
   string,
   titleOf,
@@ -147,6 +148,10 @@ const RunningTool = named(
   object({ ...execution, args: JsonObject, partialResult: optional(ToolOutput) }),
 );
 
+const RunSince = refine(integer, {
+  description: "An event id. A prompt whose `Pinion-Event-Id` is lower belongs to an earlier run.",
+});
+
 /** What only a connected client is sent. */
 const CLIENT_EVENTS = {
   tool_request: {
@@ -171,7 +176,8 @@ const CLIENT_EVENTS = {
       partial: optional(AssistantMessage),
       runningTools: array(RunningTool),
       ...queues,
-      lastRun: optional(named("LastRun", object({ eventId: integer, result: RunResult }))),
+      runningSince: optional(RunSince),
+      lastRun: optional(named("LastRun", object({ since: RunSince, eventId: integer, result: RunResult }))),
     },
   },
   message_withdrawn: {

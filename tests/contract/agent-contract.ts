@@ -2,11 +2,10 @@ import { describe, expect, test } from "vitest";
 import { COUNT, expectToMatchSchema } from "../rpc/support.ts";
 import { gate, toolCall } from "../support/chat-server.ts";
 import { eventually } from "../support/cli.ts";
-import { connected, type Transport } from "./transport.ts";
+import { connected, GUARDED, lastSent, type Transport } from "./transport.ts";
 
 const TOTAL = { type: "object", properties: { total: { type: "integer" } }, required: ["total"] };
 const NOTHING = toolCall("bash", { command: "true" });
-export const lastSent = (request) => JSON.stringify(request.body.messages.at(-1).content);
 
 /** What a program can count on, whatever carries its records. */
 export function agentContract(transport: Transport) {
@@ -170,8 +169,7 @@ export function agentContract(transport: Transport) {
     });
 
     test("with no handler they are denied, and an abort closes an open one", async () => {
-      const guarded = toolCall("bash", { command: "echo guarded" });
-      const { client, requests } = await agent([guarded, "ok", guarded]);
+      const { client, requests } = await agent([GUARDED, "ok", GUARDED]);
       await client.run("go");
       expect(lastSent(requests[1])).toContain("Denied");
 

@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
 import { type AgentClient, type AgentClientOptions, HttpClient, RpcClient } from "../../src/client.ts";
-import type { ChatReply } from "../support/chat-server.ts";
+import { type ChatReply, toolCall } from "../support/chat-server.ts";
 import { world } from "../support/cli.ts";
 import { proxy } from "./proxy.ts";
 
@@ -20,6 +20,9 @@ export type Deploy = (
   /** Kills every server with SIGKILL, and starts them again on the same storage. */
   crash(): Promise<void>;
 }>;
+
+export const GUARDED = toolCall("bash", { command: "echo guarded" });
+export const lastSent = (request) => JSON.stringify(request.body.messages.at(-1).content);
 
 const EXTENSION = `export default (pi) => {
   pi.registerCommand("ask", {

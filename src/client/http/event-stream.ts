@@ -1,7 +1,6 @@
 import { createParser } from "eventsource-parser";
 import type { RpcEvent } from "../../protocol/types.ts";
 import { decodeRecord } from "../records.ts";
-import { asSnapshot } from "../snapshot.ts";
 import { type Endpoint, eventIdOf, HttpError, sessionPath } from "./endpoint.ts";
 
 /** Three of the server's keep-alive comments. A connection can die without a sign. */
@@ -103,7 +102,7 @@ export class EventStream {
   #deliver(data: string, id: number): void {
     const event = decodeRecord(data) as RpcEvent | undefined;
     if (!event || this.#closing.signal.aborted) return;
-    if (asSnapshot(event)) {
+    if (event.type === "snapshot") {
       this.#wantsSnapshot = false;
       this.lastId = id;
     } else {
