@@ -149,7 +149,7 @@ const RunningTool = named(
 );
 
 const RunSince = refine(integer, {
-  description: "An event id. A prompt whose `Pinion-Event-Id` is lower belongs to an earlier run.",
+  description: "The event id at which the run before this one ended, or the session was opened.",
 });
 
 /** What only a connected client is sent. */
@@ -168,7 +168,7 @@ const CLIENT_EVENTS = {
     fields: { extensionPath: string, event: string, error: string },
   },
   snapshot: {
-    doc: "Over HTTP: the session as it is now, in place of all earlier events. `partial` is the reply being streamed.",
+    doc: "Over HTTP: the session as it is now, in place of all earlier events. `partial` is the reply being streamed. A prompt whose `Pinion-Event-Id` is below `runningSince`, or `lastRun.since`, belongs to an earlier run.",
     fields: {
       reason: choice("expired", "requested"),
       state: SessionState,
