@@ -1,7 +1,7 @@
 import { messageOf } from "../base/errors.ts";
 import { findModelByName } from "../models/model-name.ts";
 import type { AgentSession } from "../runtime/agent-session.ts";
-import type { CreateAgentSessionFromServicesOptions } from "../runtime/create-session.ts";
+import type { CreateAgentSessionFromServicesOptions as Options } from "../runtime/create-session.ts";
 import { HostError, type NewSession } from "./host.ts";
 
 /** Gives a session that has just been made what its creator asked for. */
@@ -17,11 +17,18 @@ export async function setUpSession(session: AgentSession, { name, model, thinkin
   if (name?.trim()) session.setSessionName(name.trim());
 }
 
+/** Fits a session's options to a server. `closed` are the folders that hold other sessions' logs or work. */
+export function hostedOptions(options: Options, closed: (string | undefined)[]): Options {
+  const { sandbox = true } = options;
+  const chosen = typeof sandbox === "object" ? sandbox : {};
+  const hidden = [...(chosen.hidden ?? []), ...closed.flatMap((path) => path || [])];
+  return { ...options, ...storedModel(options), sandbox: sandbox && { ...chosen, hidden } };
+}
+
 /** A server's model is only a default: a session that is opened again keeps its own, while that can be used. */
-export function hostedOptions(options: CreateAgentSessionFromServicesOptions): CreateAgentSessionFromServicesOptions {
-  const { model: stored } = options.sessionManager.buildSessionContext();
-  const { modelRuntime } = options.services;
-  const isDefault = stored?.provider === options.model?.provider && stored?.modelId === options.model?.id;
-  if (!stored || !(isDefault || modelRuntime.hasConfiguredAuth(stored.provider))) return options;
-  return { ...options, model: isDefault ? options.model : undefined, thinkingLevel: undefined };
+function storedModel({ sessionManager, services, model }: Options): Partial<Options> {
+  const stored = sessionManager.buildSessionContext().model;
+  const isDefault = stored?.provider === model?.provider && stored?.modelId === model?.id;
+  if (!stored || !(isDefault || services.modelRuntime.hasConfiguredAuth(stored.provider))) return {};
+  return { model: isDefault ? model : undefined, thinkingLevel: undefined };
 }

@@ -3,7 +3,7 @@ import { request as httpRequest } from "node:http";
 import { expect, test } from "vitest";
 import { gate, toolCall } from "../support/chat-server.ts";
 import { eventually, world } from "../support/cli.ts";
-import { serve, settled } from "../support/server.ts";
+import { SERVE, serve, settled } from "../support/server.ts";
 
 const keyed = (key, body) => ({ body, headers: { "idempotency-key": key } });
 
@@ -195,6 +195,6 @@ test.each([
   [["--cors", "*"], /origin/],
   [["me", "a", "drink"], /-p/],
 ])("serve %j is refused at the start", async (args, message) => {
-  const { code, stderr } = await (await world()).run("serve", "--port", "0", ...args);
+  const { code, stderr } = await (await world()).run(...SERVE, ...args);
   expect([code, stderr]).toEqual([2, expect.stringMatching(message)]);
 });

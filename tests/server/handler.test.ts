@@ -41,5 +41,5 @@ test("a host mounts the handler under its own path, with its own authentication 
 
 test("there is no server without a token or an authenticate function", async () => {
   const { cwd, agentDir } = await world();
-  await expect(createAgentServer({ cwd, agentDir, token: "" })).rejects.toThrow(/token/);
+  await expect(createAgentServer({ cwd, agentDir, token: "", session: { sandbox: false } })).rejects.toThrow(/token/);
 });

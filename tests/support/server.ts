@@ -1,9 +1,20 @@
 import { createParser } from "eventsource-parser";
 import { onTestFinished } from "vitest";
 import type { Loose } from "../../src/base/loose.ts";
+import { checkSandbox } from "../../src/sandbox/sandbox.ts";
 import { eventually, type world } from "./cli.ts";
 
 export const TOKEN = "test-token-0123456789";
+/** A machine that forbids sandboxes can still test the rest. */
+export const SERVE = [
+  "serve",
+  "--port",
+  "0",
+  ...(await checkSandbox().then(
+    () => [],
+    () => ["--no-sandbox"],
+  )),
+];
 
 export const settled = (event: Loose) => event.type === "agent_settled";
 export const streamedText = (events: Loose[]) =>
@@ -20,7 +31,7 @@ interface Options {
 /** Starts `pinion serve` in a world, on a free port unless `args` name one. It is killed when the test ends. */
 export async function serve(w: Awaited<ReturnType<typeof world>>, ...args: string[]) {
   w.env.PINION_TOKEN ??= TOKEN;
-  const started = w.start("serve", "--port", "0", ...args);
+  const started = w.start(...SERVE, ...args);
   const link = await eventually(() => {
     if (started.child.exitCode !== null) throw new Error(`pinion serve has ended: ${started.output.stderr}`);
     return /(http:\/\/\S+)\n/.exec(started.output.stdout)?.[1];

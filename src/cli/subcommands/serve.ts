@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import { throwErrors } from "../../base/diagnostic.ts";
 import { ExitCode, UsageError } from "../../base/errors.ts";
 import { getAgentDir, resolvePath } from "../../config/paths.ts";
-import { SessionManager } from "../../history/session-manager.ts";
 import { FileHost } from "../../hosting/files/file-host.ts";
 import { serverFolderOf } from "../../hosting/files/session-folder.ts";
+import { tryOut } from "../../hosting/files/try-out.ts";
 import { hostedOptions } from "../../hosting/new-session.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
 import { print, report } from "../../modes/output.ts";
@@ -37,10 +37,11 @@ export async function run(argv: string[]): Promise<number> {
   const sessionDir = serverFolderOf(cwd, agentDir, sessionRoot);
   const workspaces = flags.workspaces && resolvePath(flags.workspaces, cwd);
   const onWarning = warnOnce();
-  const createRuntime = await runtimeFactory(argv, args);
-  await tryOut(createRuntime, cwd, onWarning);
+  const createRuntime = await runtimeFactory(argv, args, [sessionRoot, workspaces]);
+  const hostOptions = { ...limits, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning };
+  await tryOut(hostOptions);
 
-  const host = new FileHost({ ...limits, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning });
+  const host = new FileHost(hostOptions);
   const token = givenToken ?? randomBytes(24).toString("base64url");
   const allowedHosts = [address, ...(flags["allow-host"] ?? [])];
   const app = createApp(host, { token, allowedHosts, allowedOrigins: flags.cors, onWarning });
@@ -66,26 +67,21 @@ function takeToken(): string | undefined {
   throw new UsageError("PINION_TOKEN holds a character that no HTTP header can carry. Use printable ASCII.");
 }
 
-async function runtimeFactory(argv: string[], args: ServeArguments): Promise<CreateAgentSessionRuntimeFactory> {
+async function runtimeFactory(
+  argv: string[],
+  args: ServeArguments,
+  hidden: (string | undefined)[],
+): Promise<CreateAgentSessionRuntimeFactory> {
   const { flags } = args;
   const modelRuntime = await ModelRuntime.create({ tracePath: flags.trace && resolvePath(flags.trace, ".") });
   const source = await serviceSource(flags, modelRuntime);
   const early = args.hasUnknownFlags ? await source.preview() : undefined;
   if (early) throwErrors(loadDiagnostics(early.resourceLoader.getExtensions()));
   const whole = early ? parseServeArguments(argv, extensionFlagsOf(early)) : args;
-  return sessionFactory(whole, source, (options) => createAgentSessionFromServices(hostedOptions(options)));
-}
-
-/** A flag that would spoil every session should stop the server from starting. */
-async function tryOut(
-  createRuntime: CreateAgentSessionRuntimeFactory,
-  cwd: string,
-  onWarning: (message: string) => void,
-): Promise<void> {
-  const sessionManager = SessionManager.inMemory(cwd);
-  const { session, diagnostics } = await createRuntime({ cwd, agentDir: getAgentDir(), sessionManager });
-  for (const { message } of diagnostics) onWarning(message);
-  await session[Symbol.asyncDispose]();
+  const sandbox = flags["no-sandbox"] ? undefined : true;
+  return sessionFactory({ ...whole, flags: { ...whole.flags, sandbox } }, source, (options) =>
+    createAgentSessionFromServices(hostedOptions(options, hidden)),
+  );
 }
 
 /** Every session finds the same faults in the set-up. */

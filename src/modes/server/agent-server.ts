@@ -1,6 +1,7 @@
 import { getAgentDir, resolvePath } from "../../config/paths.ts";
 import { FileHost } from "../../hosting/files/file-host.ts";
 import { serverFolderOf } from "../../hosting/files/session-folder.ts";
+import { tryOut } from "../../hosting/files/try-out.ts";
 import { hostedOptions } from "../../hosting/new-session.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
 import { type CreateAgentSessionOptions, createAgentSessionFromServices } from "../../runtime/create-session.ts";
@@ -17,7 +18,7 @@ export interface AgentServerOptions extends AccessOptions {
   sessionDir?: string;
   /** Each session works in a folder of its own in here, and not in `cwd`. */
   workspaces?: string;
-  /** For each session, as `createAgentSession` takes them. */
+  /** For each session, as `createAgentSession` takes them. `sandbox` is on unless it is `false`. */
   session?: Omit<CreateAgentSessionOptions, "cwd" | "agentDir" | "sessionManager">;
   /** Builds each session on the history that it is given, in place of `session`. It decides on the sandbox too. */
   createRuntime?: CreateAgentSessionRuntimeFactory;
@@ -42,22 +43,29 @@ export async function createAgentServer(options: AgentServerOptions): Promise<Ag
   const { onWarning = (message: string): void => process.emitWarning(message) } = options;
   const cwd = resolvePath(options.cwd ?? ".", ".");
   const agentDir = resolvePath(options.agentDir ?? getAgentDir(), ".");
-  const sessionDir = serverFolderOf(cwd, agentDir, options.sessionDir && resolvePath(options.sessionDir, "."));
+  const sessionRoot = options.sessionDir && resolvePath(options.sessionDir, ".");
+  const sessionDir = serverFolderOf(cwd, agentDir, sessionRoot);
   const workspaces = options.workspaces && resolvePath(options.workspaces, ".");
-  const createRuntime = options.createRuntime ?? (await defaultFactory(agentDir, options.session));
-  const host = new FileHost({ ...options, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning });
+  const createRuntime =
+    options.createRuntime ?? (await defaultFactory(agentDir, [sessionRoot, workspaces], options.session));
+  const hostOptions = { ...options, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning };
+  if (!options.createRuntime) await tryOut(hostOptions);
+  const host = new FileHost(hostOptions);
   const app = createApp(host, { ...options, onWarning });
   return { fetch: async (request) => app(request), close: ({ graceMs = 0 } = {}) => host.drain(graceMs) };
 }
 
 async function defaultFactory(
   agentDir: string,
+  closed: (string | undefined)[],
   session: AgentServerOptions["session"] = {},
 ): Promise<CreateAgentSessionRuntimeFactory> {
   const modelRuntime = session.modelRuntime ?? (await ModelRuntime.create({ agentDir }));
   return async ({ cwd, sessionManager }) => {
     const services = await createAgentSessionServices({ ...session, cwd, agentDir, modelRuntime });
-    const created = await createAgentSessionFromServices(hostedOptions({ ...session, services, sessionManager }));
+    const created = await createAgentSessionFromServices(
+      hostedOptions({ ...session, services, sessionManager }, closed),
+    );
     return { ...created, services, diagnostics: services.diagnostics };
   };
 }
