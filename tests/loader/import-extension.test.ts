@@ -122,3 +122,12 @@ test("an import whose name is computed finds the host's modules, and text that l
   });
   expect(await load()).toEqual(["function", "import(x)"]);
 });
+
+test("a built-in that this Node lacks fails only where it is used", async () => {
+  const { load } = extension({
+    "ext.ts": `import one from "data:text/javascript,export default 1";
+      const later = [() => import("node:of-a-later-release"), async () => require("node:of-a-later-release")];
+      export default async (report) => report([one, ...(await Promise.all(later.map((use) => use().catch(() => "no"))))]);`,
+  });
+  expect(await load()).toEqual([1, "no", "no"]);
+});

@@ -103,6 +103,9 @@ function resolveImports(inputs: Compiled["inputs"]): Plugin {
         const found = await resolve(path, { kind, resolveDir, importer, pluginData: MARK });
         // An optional dependency fails when it is used, if it ever is.
         if (found.errors.length > 0) return kind === "import-statement" ? undefined : kept(path);
+        // So does a built-in that only a later Node has.
+        if (found.external) return kept(path);
+        if (found.namespace !== "file") return undefined;
         const root = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(found.path)?.[0];
         const manifest = root && join(root, "package.json");
         if (!manifest || !existsSync(manifest) || extname(found.path) in LOADERS) return { path: found.path };
