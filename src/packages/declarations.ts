@@ -25,7 +25,7 @@ export function declares(entry: PackageSource, source: Source, base: string): bo
 /** A source that was typed in `cwd`, as it must be written to mean the same in the settings file in `base`. */
 export function storedForm(written: string, cwd: string, base: string): string {
   const source = parseSource(written, cwd);
-  if (source.type === "local") return relative(base, source.path).replace(/^(?=(?:npm|git):|~|$)/i, "./");
+  if (source.type === "local") return relative(base, source.path).replace(/^(?=(?:npm|git|file):|~|$)/i, "./");
   if (source.type === "git") {
     return /^git:\s*[.~]/i.test(written.trim())
       ? `git:${source.url}${source.ref ? `@${source.ref}` : ""}`

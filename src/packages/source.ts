@@ -35,7 +35,8 @@ export function parseSource(written: string, base: string): Source {
   const text = written.trim();
   if (!text) throw new UsageError("A package source is empty. Write npm:<package>, git:<repository> or a path.");
   if (!isManaged(text)) {
-    return { type: "local", path: text.startsWith("file://") ? fileURLToPath(text) : resolvePath(text, base) };
+    const path = text.startsWith("file://") ? fileURLToPath(text) : resolvePath(text.replace(/^file:/, ""), base);
+    return { type: "local", path };
   }
   if (!/^npm:/i.test(text)) return parseGit(GIT_URL.test(text) ? text : text.slice(4).trim(), base);
   const [, name, version] = NPM_SPEC.exec(text.slice(4).trim()) ?? [];

@@ -40,7 +40,7 @@ async function setUp() {
 test("a path is stored relative to the settings, once, and its files outlast its removal", async () => {
   const { run, write, listed, path } = await setUp();
   const file = write("pkg/prompts/p.md", "text");
-  for (const source of ["./pkg", path("pkg/")])
+  for (const source of ["./pkg", "file:pkg", path("pkg/")])
     expect(await run("install", source)).toMatchObject({ code: 0, stdout: "" });
   expect(listed()).toEqual(["../../../project/pkg"]);
   expect((await run("list")).stdout).toContain(path("pkg"));
@@ -169,6 +169,7 @@ test("-l installs in the project", async () => {
   ]);
   expect((await run("list", "-a")).stdout).toContain("Project packages:");
   expect((await run("list")).stdout).not.toContain(source);
+  expect(await run("remove", "-a", source)).toMatchObject({ code: 2, stderr: expect.stringContaining("Pass -l") });
 });
 
 test("an install names a listed path that the package lacks", async () => {

@@ -111,6 +111,10 @@ async function perform(verb: PackageVerb, { flags, sources }: Request, manager: 
     else if (verb === "install") await manager.installAndPersist(source, { local });
     else if (!(await manager.removeAndPersist(source, { local }))) {
       const scope = local ? "project" : "user";
+      if (packages.some((one) => one.scope !== scope && one.source === source)) {
+        const advice = local ? "your own packages. Leave out -l" : "the project's packages. Pass -l";
+        throw new UsageError(`${source} is one of ${advice} to remove it.`);
+      }
       throw notListedError(
         source,
         manager.listConfiguredPackages().filter((one) => one.scope === scope),
