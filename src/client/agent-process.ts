@@ -8,6 +8,7 @@ import { LineSplitter } from "../base/lines.ts";
 const KILL_AFTER_MS = 6000;
 /** A grandchild that inherited the pipes must not hide the agent's death. */
 const LAST_OUTPUT_MS = 250;
+const INSTALL_HINT = `If it is not installed, run "npm install -g ${manifest.name}"`;
 
 export interface LaunchOptions {
   /** The script that this Node runs as the agent. The default is this package's own. */
@@ -51,7 +52,9 @@ export function spawnAgent(options: LaunchOptions, { onLine, onStderr, onEnd }: 
   // A broken pipe means that the agent has ended, which is reported below with its cause.
   child.stdin.on("error", () => {});
   const ended = new Promise<string>((resolve) => {
-    child.on("error", ({ message }) => resolve(`could not start${cwd ? ` in ${cwd}` : ""}: ${message}`));
+    child.on("error", ({ message }) =>
+      resolve(`could not start${cwd ? ` in ${cwd}` : ""}: ${message}. ${INSTALL_HINT}`),
+    );
     child.on("exit", (code, signal) => {
       const how = signal ? `was ended by ${signal}` : `exited with code ${code}`;
       const timer = setTimeout(resolve, LAST_OUTPUT_MS, how);

@@ -1,0 +1,4 @@
+import type { Emitter } from "./model.ts";
+
+/** One for each language. `npm test -- -u tests/clients/generated.test.ts` writes their files. */
+export const EMITTERS: Record<string, Emitter> = {};
