@@ -7,11 +7,13 @@ import { Page, titleOf } from "./view/page.tsx";
 const LIST_REFRESH_MS = 15_000;
 
 const app = new AppState();
-const refreshIfSeen = (): void => (document.hidden ? undefined : app.refresh());
 
 addEventListener("hashchange", () => app.followAddress());
-document.addEventListener("visibilitychange", refreshIfSeen);
-setInterval(refreshIfSeen, LIST_REFRESH_MS);
+document.addEventListener("visibilitychange", () => {
+  app.isInView.value = !document.hidden;
+  app.refresh();
+});
+setInterval(() => app.refresh(), LIST_REFRESH_MS);
 effect(() => {
   const session = app.session.value;
   const mark = session?.questions.value.length ? "● " : "";

@@ -17,6 +17,7 @@ export class AppState {
   readonly hasMore = signal(false);
   readonly session = signal<Session>();
   readonly failure = signal<string>();
+  readonly isInView = signal(!document.hidden);
   readonly #server: ServerOptions = {
     url: new URL(".", location.href),
     token: recall("token"),
@@ -45,7 +46,7 @@ export class AppState {
 
   /** A failure is left for the next action to report. */
   refresh(): void {
-    if (this.access.value === "granted") void Promise.allSettled([this.#list()]);
+    if (this.access.value === "granted" && this.isInView.value) void Promise.allSettled([this.#list()]);
   }
 
   async showMore(): Promise<void> {
@@ -110,7 +111,7 @@ export class AppState {
         ? undefined
         : new Session(this.#server, id, {
             onChange: () => this.refresh(),
-            onReplaced: (next) => location.assign(linkTo(next)),
+            isInView: this.isInView,
             onLost: (error) => {
               this.#open(undefined);
               this.#fail(error);

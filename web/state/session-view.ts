@@ -107,9 +107,14 @@ export class SessionView {
   }
 
   #load({ state, messages, partial, runningTools, steering, followUp, lastRun }: RpcSnapshot): void {
-    this.transcript.load(messages, partial);
-    for (const { toolCallId, partialResult } of runningTools) this.transcript.progress(toolCallId, partialResult);
-    if (!state.isStreaming) this.transcript.settle(lastRun?.result);
+    const { transcript } = this;
+    // Drawing it again would lose the notices, and the reader's place.
+    const isUnchanged = !state.isStreaming && !this.#isRunning.value && transcript.endsAt(messages.at(-1));
+    if (!isUnchanged) {
+      transcript.load(messages, partial);
+      for (const { toolCallId, partialResult } of runningTools) transcript.progress(toolCallId, partialResult);
+      if (!state.isStreaming) transcript.settle(lastRun?.result);
+    }
     this.state.value = state;
     this.queue.value = { steering, followUp };
     this.#isRunning.value = state.isStreaming;

@@ -1,4 +1,4 @@
-import { signal } from "@preact/signals";
+import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import { messageOf } from "../../src/base/errors.ts";
 import {
   type DialogAnswer,
@@ -8,6 +8,7 @@ import {
   type RpcResult,
   type ServerOptions,
 } from "../../src/client/browser.ts";
+import { Connection } from "./connection.ts";
 import { SessionView } from "./session-view.ts";
 import { recall, remember } from "./storage.ts";
 
@@ -19,8 +20,7 @@ export interface Question {
 export interface SessionOwner {
   /** Something that the list of sessions shows may have changed. */
   onChange(): void;
-  /** A command put another session in this one's place. */
-  onReplaced(id: string): void;
+  isInView: ReadonlySignal<boolean>;
   onLost(error: unknown): void;
 }
 
@@ -42,13 +42,13 @@ export class Session extends SessionView {
   readonly stats = signal<RpcResult<"get_session_stats">>();
   readonly models = signal<RpcResult<"get_available_models">["models"]>([]);
   readonly thinkingLevels = signal<RpcResult<"get_available_thinking_levels">["levels"]>([]);
-  /** What is wrong with the connection. */
-  readonly trouble = signal<string>();
+  readonly connection: Connection;
   /** Messages that the server has yet to accept. If the page is left first, they come back as the draft. */
   readonly unsent = signal<string[]>([]);
   readonly sentCount = signal(0);
   readonly #client: HttpClient;
   readonly #owner: SessionOwner;
+  readonly #changes = signal(0);
   #isClosed = false;
 
   constructor(server: ServerOptions, id: string, owner: SessionOwner) {
@@ -65,17 +65,15 @@ export class Session extends SessionView {
       onDialog: (dialog, withdrawn) => this.#ask(dialog, withdrawn),
     });
     this.#client.onAnyEvent((event) => this.#hear(event));
-    this.#client.onConnectionChange((state, error) => {
-      this.trouble.value = state === "reconnecting" ? "The connection was lost. Reconnecting…" : undefined;
-      if (state === "closed" && error) owner.onLost(error);
-    });
-    // A failure closes the connection, and is reported above.
-    void Promise.allSettled([this.#client.start()]);
+    const needsEvents = computed(
+      () => owner.isInView.value || Boolean(this.activity.value || this.questions.value.length || this.#changes.value),
+    );
+    this.connection = new Connection(this.#client, needsEvents, owner.onLost);
   }
 
   close(): void {
     this.#isClosed = true;
-    void this.#client.stop();
+    this.connection.close();
   }
 
   /** `behavior` counts only if a run is going when the message arrives, which only the server can know. */
@@ -116,11 +114,13 @@ export class Session extends SessionView {
 
   /** Sends commands, shows their failure, and reads what they may have changed. */
   async change(commands: (client: HttpClient) => Promise<unknown>): Promise<void> {
+    this.#changes.value++;
     try {
       await commands(this.#client);
     } catch (thrown) {
       this.transcript.notifyOnce(messageOf(thrown), "error");
     }
+    this.#changes.value--;
     this.#refresh();
   }
 
@@ -130,11 +130,6 @@ export class Session extends SessionView {
   }
 
   #hear(event: RpcEvent): void {
-    const { sessionId = this.id } = this.#client;
-    if (sessionId !== this.id) {
-      this.#owner.onReplaced(sessionId);
-      return;
-    }
     this.follow(event);
     if (event.type === "snapshot") this.#read(this.models, this.#client.getAvailableModels());
     if (REFRESH_AFTER.has(event.type)) this.#refresh();

@@ -27,18 +27,25 @@ export class Transcript {
   readonly #reply = new Map<number, Prose | ToolUse>();
   readonly #openCalls = new Map<string, ToolUse>();
   #loaded: Item[] | undefined;
+  #last: AgentMessage | undefined;
 
   load(messages: AgentMessage[], partial?: AssistantMessage): void {
     this.#reply.clear();
     this.#openCalls.clear();
     this.#loaded = [];
+    this.#last = undefined;
     for (const message of messages) this.add(message);
     if (partial) this.#fill(partial);
     this.items.value = this.#loaded;
     this.#loaded = undefined;
   }
 
+  endsAt(message: AgentMessage | undefined): boolean {
+    return message?.role === this.#last?.role && message?.timestamp === this.#last?.timestamp;
+  }
+
   add(message: AgentMessage): void {
+    this.#last = message;
     switch (message.role) {
       case "user":
         this.#append({ kind: "user", content: contentOf(message.content) });

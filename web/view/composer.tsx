@@ -46,7 +46,7 @@ export function Composer({ session }: { session: Session }): VNode {
           onKeyDown={onKeyDown}
         />
       </div>
-      <div class="composer-bar">
+      <div class={isBusy && !isEmpty ? "composer-bar steering" : "composer-bar"}>
         <ModelChoice session={session} />
         <div class="actions">
           {isBusy && !isEmpty && (

@@ -9,6 +9,8 @@ import { ItemView } from "./item.tsx";
 const WINDOW = 100;
 const NEAR_END_PX = 24;
 
+const isAtEnd = (box: Element): boolean => box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
+
 export function Conversation({ session }: { session: Session }): VNode {
   const items = session.transcript.items.value;
   const scroller = useRef<HTMLDivElement>(null);
@@ -30,10 +32,13 @@ export function Conversation({ session }: { session: Session }): VNode {
     hold(at);
   };
   const onScroll = ({ currentTarget: box }: { currentTarget: HTMLElement }): void => {
-    const isAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
-    if (!isAtEnd && box.scrollTop < lastTop.current) leave(first);
-    else if (isAtEnd && box.scrollTop > lastTop.current && !isFollowing.current) follow();
+    if (!isAtEnd(box) && box.scrollTop < lastTop.current) leave(first);
+    else if (isAtEnd(box) && box.scrollTop > lastTop.current && !isFollowing.current) follow();
     lastTop.current = box.scrollTop;
+  };
+  /** What the user opens must stay where it is. */
+  const onClick = ({ target }: MouseEvent): void => {
+    if (target instanceof Element && target.closest('[aria-expanded="false"]')) leave(first);
   };
   const showEarlier = (): void => {
     const box = scroller.current;
@@ -44,7 +49,9 @@ export function Conversation({ session }: { session: Session }): VNode {
   };
 
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => isFollowing.current && follow());
+    const observer = new ResizeObserver(() => {
+      if (isFollowing.current || (scroller.current && isAtEnd(scroller.current))) follow();
+    });
     for (const { current } of [scroller, column]) if (current) observer.observe(current);
     return () => observer.disconnect();
   }, []);
@@ -52,7 +59,7 @@ export function Conversation({ session }: { session: Session }): VNode {
 
   return (
     <div class="conversation">
-      <div class="scroller" ref={scroller} onScroll={onScroll}>
+      <div class="scroller" ref={scroller} onScroll={onScroll} onClickCapture={onClick}>
         <div class="column" ref={column} role="log" aria-label="Conversation">
           {first > 0 && (
             <button type="button" class="earlier" onClick={showEarlier}>

@@ -9,7 +9,7 @@ import { QuestionCard } from "./question.tsx";
 /** Everything that stays in view below the conversation. */
 export function Dock({ session }: { session: Session }): VNode {
   const [question, ...later] = session.questions.value;
-  const trouble = session.trouble.value;
+  const trouble = session.connection.trouble.value;
   return (
     <div class="dock">
       {trouble && <Notice tone="warning" text={trouble} />}
@@ -27,7 +27,8 @@ function Queue({ session }: { session: Session }): VNode | null {
   const { steering, followUp } = session.queue.value;
   const queued = steering.length + followUp.length;
   // An idle session accepts a message at once, and the row would only flicker.
-  const unsent = session.trouble.value || session.activity.value ? session.unsent.value : [];
+  const slow = session.connection.trouble.value || session.activity.value ? session.unsent.value : [];
+  const unsent = slow.filter((text) => !steering.includes(text) && !followUp.includes(text));
   if (queued + unsent.length === 0) return null;
   const row = (label: string) => (text: string) => (
     <li>

@@ -2,19 +2,24 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { isRecord } from "../../src/base/json.ts";
 import { stripControls } from "../../src/base/terminal-text.ts";
+import type { DialogAnswer } from "../../src/client/browser.ts";
 import type { Question } from "../state/session.ts";
-import { storedText } from "../state/storage.ts";
+import { remember, storedText } from "../state/storage.ts";
 import { Arguments } from "./content.tsx";
 import { isComposing } from "./keys.ts";
 
 /** A dialog. It is not modal, so that the user can read what led to it, or stop the run. */
 export function QuestionCard({ question, waiting }: { question: Question; waiting: number }): VNode {
-  const { dialog, answer } = question;
+  const { dialog } = question;
   const card = useRef<HTMLDivElement>(null);
   const text = useMemo(
     () => storedText(`answer:${dialog.id}`, dialog.method === "editor" ? dialog.prefill : ""),
     [dialog],
   );
+  const answer = (value: DialogAnswer): void => {
+    remember(`answer:${dialog.id}`, undefined);
+    question.answer(value);
+  };
   const args = dialog.method === "confirm" ? callArguments(dialog.title, dialog.message) : undefined;
 
   useLayoutEffect(() => {
@@ -43,7 +48,15 @@ export function QuestionCard({ question, waiting }: { question: Question; waitin
   };
 
   return (
-    <div class="question" role="dialog" aria-labelledby="question-title" tabIndex={-1} ref={card} onKeyDown={onKeyDown}>
+    <div
+      class="question"
+      role="dialog"
+      aria-labelledby="question-title"
+      tabIndex={-1}
+      ref={card}
+      onKeyDown={onKeyDown}
+      onClickCapture={ignoreDoubleClick}
+    >
       <div class="question-body">
         <h2 id="question-title">{stripControls(dialog.title)}</h2>
         {dialog.method === "confirm" && (args ? <Arguments args={args} /> : <p>{stripControls(dialog.message)}</p>)}
@@ -80,6 +93,11 @@ export function QuestionCard({ question, waiting }: { question: Question; waitin
       </div>
     </div>
   );
+}
+
+/** The second click of a pair would answer the next dialog, unread. */
+function ignoreDoubleClick(event: MouseEvent): void {
+  if (event.detail > 1) event.stopPropagation();
 }
 
 /** An approval is a confirmation whose message is the call's arguments. */

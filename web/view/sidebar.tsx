@@ -63,11 +63,16 @@ function SessionRow({ session, app, onDone }: SidebarProps & { session: ServedSe
     if (isDeleting !== undefined) row.current?.querySelector<HTMLElement>("button:last-child")?.focus();
   }, [isDeleting]);
 
+  const remove = (): void => {
+    row.current?.closest("nav")?.querySelector<HTMLElement>(".new-session")?.focus();
+    void app.delete(session.id);
+  };
+
   if (isDeleting) {
     return (
       <li class="session deleting" ref={row}>
-        <span>Delete it?</span>
-        <button type="button" class="danger" onClick={() => app.delete(session.id)}>
+        <span>{name}</span>
+        <button type="button" class="danger" onClick={remove}>
           Delete
         </button>
         <button type="button" onClick={() => setDeleting(false)}>
