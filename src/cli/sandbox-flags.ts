@@ -2,10 +2,10 @@ import { UsageError } from "../base/errors.ts";
 import type { SandboxOptions } from "../sandbox/sandbox.ts";
 import type { Flags } from "./flags.ts";
 
-/** The session's `sandbox` option. A mode that is sandboxed by default says so with `byDefault`. */
-export function sandboxOf(flags: Flags, byDefault = false): SandboxOptions | false {
+/** The session's `sandbox` option. `--no-sandbox` outranks a mode's default of `sandbox`. */
+export function sandboxOf(flags: Flags): SandboxOptions | false {
   if (flags["no-sandbox"]) return false;
-  if (flags.sandbox || byDefault) return { network: flags["allow-network"] };
+  if (flags.sandbox) return { network: flags["allow-network"] };
   if (flags["allow-network"])
     throw new UsageError("--allow-network is for the sandbox. Add --sandbox, or leave it out.");
   return false;

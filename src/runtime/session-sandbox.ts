@@ -1,4 +1,4 @@
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { Skill } from "../resources/skills.ts";
@@ -38,8 +38,8 @@ export async function createSessionSandbox(
       const loaded = resourceLoader.getExtensions();
       if (code?.of !== loaded) code = { of: loaded, paths: codeRunOutside(services) };
       const skills = resourceLoader.getSkills().skills.map((skill) => shownPartOf(skill, closed));
-      const templates = resourceLoader.getPrompts().prompts.map(({ filePath }) => filePath);
-      return { readable: [...skills, ...manual], protected: [...(await code.paths), ...templates] };
+      const readable = [...skills, ...manual, settingsManager.current.shellPath ?? []].flat().filter(isAbsolute);
+      return { readable, protected: [...(await code.paths), ...promptFilesOf(services)] };
     },
   });
   for (const { path } of resourceLoader.getAgentsFiles().agentsFiles) {
@@ -55,4 +55,12 @@ function shownPartOf({ filePath }: Skill, closed: string[]): string {
   const { real } = trace(folder);
   const isOwn = basename(filePath).toLowerCase() === "skill.md" && !closed.some((path) => isWithin(path, real));
   return isOwn ? folder : filePath;
+}
+
+/** The next session reads these from outside, and would follow a link to a secret. */
+function promptFilesOf({ cwd, resourceLoader }: AgentSessionServices): string[] {
+  const sources = [resourceLoader.getSystemPromptSource() ?? [], resourceLoader.getAppendSystemPromptSources()].flat();
+  const templates = resourceLoader.getPrompts().prompts.flatMap(({ filePath }) => [filePath, dirname(filePath)]);
+  const paths = new Set([...sources.map(({ path }) => path), ...templates]);
+  return [...paths].filter((path) => isAbsolute(path) && !isWithin(trace(cwd).real, trace(path).real));
 }

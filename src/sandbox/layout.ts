@@ -57,7 +57,7 @@ export class Layout {
   hide(path: string): void {
     const { real, links } = trace(path);
     for (const link of links) this.#freeze(link);
-    if (this.#isWritable(real)) this.#guard({ path: real }, "none");
+    if (this.isWritable(real)) this.#guard({ path: real }, "none");
     else if (this.#shows(real) && statsOf(real)) this.mount(real, "none");
   }
 
@@ -65,7 +65,7 @@ export class Layout {
   protect(path: string, standIn?: string): void {
     const { real, links } = trace(path);
     for (const link of links) this.#freeze(link);
-    if (this.#isWritable(real)) this.#guard({ path: real, standIn }, "read");
+    if (this.isWritable(real)) this.#guard({ path: real, standIn }, "read");
   }
 
   /** A mount point cannot be renamed, so each folder between a writable mount and a mount inside it becomes one. */
@@ -82,7 +82,7 @@ export class Layout {
 
   #guard(wanted: Reservation, access: Access): void {
     const blocks = (at: string): boolean => !statsOf(at)?.isDirectory() || isPlaceholder(at);
-    const path = selfAndAncestors(wanted.path).findLast((at) => this.#isWritable(at) && blocks(at)) ?? wanted.path;
+    const path = selfAndAncestors(wanted.path).findLast((at) => this.isWritable(at) && blocks(at)) ?? wanted.path;
     const reservation = path === wanted.path ? wanted : { path };
     this.reservations.set(path, reservation);
     this.mount(leaseFolderOf(reservation), access);
@@ -93,7 +93,7 @@ export class Layout {
 
   /** Nothing can be mounted on a link. Its folder's list of names is fixed instead, and what they name stays writable. */
   #freeze(link: Link): void {
-    if (!this.#isWritable(link.path)) return;
+    if (!this.isWritable(link.path)) return;
     const folder = dirname(link.path);
     for (const entry of entriesOf(folder)) {
       const path = join(folder, entry.name);
@@ -107,7 +107,7 @@ export class Layout {
     return this.sourceOf(path) === path;
   }
 
-  #isWritable(path: string): boolean {
+  isWritable(path: string): boolean {
     return this.#shows(path) && this.mountOf(path).access === "write";
   }
 }

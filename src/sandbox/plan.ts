@@ -44,10 +44,10 @@ export function planLayout({ cwd, hidden, toolchains, projects }: Survey, paths:
   for (const path of toolchains) layout.grant(path, "read");
   for (const path of [outerRepositoryOf(root) ?? [], cwd].flat()) layout.grant(path, "write");
   for (const path of [...hidden, own.root]) layout.hide(path);
-  for (const path of [...readable, rgPath]) layout.grant(path, "read");
+  layout.grant(rgPath, "read");
   layout.mount(own.spills(), "read");
 
-  for (const path of [...readable, ...guarded]) layout.protect(path);
+  for (const path of guarded) layout.protect(path);
   for (const name of CONFIG_FOLDERS) {
     layout.protect(join(root, name));
     for (const project of projects) if (statsOf(join(project, name))) layout.protect(join(project, name));
@@ -55,6 +55,12 @@ export function planLayout({ cwd, hidden, toolchains, projects }: Survey, paths:
   // A new repository would come with hooks and a configuration of the sandbox's making.
   if (!statsOf(join(root, ".git/HEAD"))) layout.protect(join(root, ".git"));
   protectRepositories(layout, [...selfAndAncestors(root), ...projects], readUserGitConfig());
+  // A link that a sandbox could have made opens nothing.
+  const trusted = readable.filter((path) => !trace(path).links.some((link) => layout.isWritable(link.path)));
+  for (const path of trusted) {
+    layout.grant(path, "read");
+    layout.protect(path);
+  }
   layout.seal();
   return layout;
 }

@@ -109,7 +109,9 @@ export class Sandbox implements Workspace {
 
   async spawn(program: string, args: string[], options: SpawnOptions): Promise<{ exitCode: number }> {
     options.signal?.throwIfAborted();
-    if (!(await this.stat(options.cwd))) throw new PinionError(`The working directory ${options.cwd} does not exist.`);
+    // The folder of a readable file may itself be closed to the file tools, and a program can still start there.
+    if (!(await this.stat(options.cwd).catch(() => true)))
+      throw new PinionError(`The working directory ${options.cwd} does not exist.`);
     const paths = await this.#config.paths?.();
     // From here to the start of the process nothing is awaited, so no placeholder goes between the plan and its use.
     const layout = this.#plan(paths);

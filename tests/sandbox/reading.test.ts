@@ -88,8 +88,19 @@ describeSandbox("what a sandbox can read", () => {
     const notes = join(agentDir, "skills/one/notes.txt");
     expect((await call("read", { path: notes })).text).toBe("reference");
     expect((await sh(`cat ${notes} ${lone}`)).output).toMatch(/reference.*body of two/s);
+    expect((await call("grep", { path: lone, pattern: "body" })).text).toContain("body of two");
     expect((await lookAt(join(home, "private"))).text).not.toContain(SECRET);
     await expectUnchangeable(notes);
+  });
+
+  test("not where a skill in the workspace leads, once another session has made it a link", async () => {
+    const { open, write, home, path } = place();
+    write(join(home, ".ssh/id"), SECRET);
+    const earlier = await open();
+    write("skills/one/SKILL.md", "---\nname: one\ndescription: d\n---\n");
+    const { lookAt } = await open({ resourceLoaderOptions: { additionalSkillPaths: [path("skills")] } });
+    expect((await earlier.sh(`rm -r skills/one && ln -s ${home}/.ssh skills/one`)).exitCode).toBe(0);
+    expect((await lookAt(path("skills/one/id"))).text).not.toContain(SECRET);
   });
 
   test("its own spill files and /tmp, and not another session's", async () => {

@@ -2,15 +2,11 @@ import { execSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { checkSandbox, createAgentSession } from "../../src/index.ts";
+import { createAgentSession } from "../../src/index.ts";
 import { describeWith, onPath } from "../support/needs.ts";
+import { sandboxProblem as problem } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { scriptedRuntime } from "../support/sdk.ts";
-
-const problem = await checkSandbox().then(
-  () => undefined,
-  (error) => error.message,
-);
 
 /** CI can install bubblewrap, but cannot allow the namespaces that its machine forbids. */
 export function describeSandbox(name: string, suite: () => void) {
@@ -85,3 +81,6 @@ export function place() {
   const outside = (script, cwd = files.cwd) => execSync(script, { cwd, encoding: "utf8", stdio: "pipe" });
   return { ...files, open, outside };
 }
+
+export const isAnyRunning = (command: string) =>
+  execSync("cat /proc/[0-9]*/cmdline 2>/dev/null; :", { encoding: "utf8" }).replaceAll("\0", " ").includes(command);

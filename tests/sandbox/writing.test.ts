@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { SettingsManager } from "../../src/index.ts";
 import { eventually } from "../support/cli.ts";
-import { describeSandbox, place, SECRET } from "./support.ts";
+import { describeSandbox, isAnyRunning, place, SECRET } from "./support.ts";
 
 describeSandbox("what a sandbox can write", () => {
   test("its workspace, leaving nothing else there", async () => {
@@ -119,8 +119,21 @@ describeSandbox("what a sandbox can write", () => {
     expect(read("lib/other")).toBe("free\n");
   });
 
+  test("not a folder of extensions or templates that a flag names, nor the system prompt's file", async () => {
+    const { open, write, path } = place();
+    write("plugins/a.ts", "export default () => {};");
+    write("templates/a.md", "text");
+    const resourceLoaderOptions = {
+      additionalExtensionPaths: [path("plugins")],
+      additionalPromptTemplatePaths: [path("templates")],
+      appendSystemPrompt: [write("prompt.md", "text")],
+    };
+    const { expectUnchangeable } = await open({ resourceLoaderOptions });
+    for (const each of ["plugins/b.ts", "templates/b.md", "prompt.md"]) await expectUnchangeable(each);
+  });
+
   test("a timeout, an abort and a plain exit each end every process of the command", async () => {
-    const { open, path, outside } = place();
+    const { open, path } = place();
     const { call, sh } = await open();
     const name = `sleep 600.${process.pid}`;
     const stray = `env -i setsid ${name} >/dev/null 2>&1 & touch started`;
@@ -131,6 +144,6 @@ describeSandbox("what a sandbox can write", () => {
     expect((await aborted).text).toMatch(/abort/i);
     expect((await call("bash", { command: `${stray}; wait`, timeout: 0.5 })).text).toMatch(/timed out/i);
     await sh(stray);
-    await eventually(() => !outside("cat /proc/[0-9]*/cmdline; :").replaceAll("\0", " ").includes(name));
+    await eventually(() => !isAnyRunning(name));
   });
 });
