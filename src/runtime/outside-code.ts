@@ -23,8 +23,9 @@ export async function codeRunOutside(services: AgentSessionServices): Promise<st
   const scripts = servers.flatMap(({ config }) => scriptsOf(config as McpServerConfig, cwd));
   const modules = [...entries, ...scripts.filter((path) => JAVASCRIPT.test(path) && isWithin(trace(path).real, root))];
   const imports = await Promise.all(modules.map((path) => importsOf(path, agentDir)));
+  const named = resourceLoader.getNamedPaths?.() ?? [];
   const install = ["dist", "node_modules", "package.json"].map((name) => join(getPackageDir(), name));
-  const all = [...entries, ...packages, ...declaredIn(services), ...scripts, ...imports.flat(), ...install];
+  const all = [...entries, ...packages, ...declaredIn(services), ...named, ...scripts, ...imports.flat(), ...install];
   // A package that is the workspace itself is guarded by its files alone, or nothing could be written.
   return [...new Set(all.map((path) => withDependencies(path, root)))].filter(
     (path) => !isWithin(root, trace(path).real),

@@ -26,6 +26,8 @@ export interface ResourceLoader extends InstructionSource {
   getThemes(): LoadThemesResult;
   getSystemPromptSource(): { path: string } | undefined;
   getAppendSystemPromptSources(): { path: string }[];
+  /** The files and folders that options named, which a sandbox protects: what is put there loads next time. */
+  getNamedPaths?(): string[];
   extendResources(paths: ResourceExtensionPaths): void;
   reload(options?: ResourceLoaderReloadOptions): Promise<void>;
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
@@ -112,6 +113,12 @@ export class DefaultResourceLoader implements ResourceLoader {
   /** The theme files in order of precedence, unread. */
   getThemePaths(): string[] {
     return this.#found?.themes.files.map(({ path }) => path) ?? [];
+  }
+
+  getNamedPaths(): string[] {
+    const { cwd, additionalExtensionPaths, additionalSkillPaths, additionalPromptTemplatePaths } = this.#options;
+    const named = [additionalExtensionPaths, additionalSkillPaths, additionalPromptTemplatePaths];
+    return named.flatMap((paths = []) => paths.map((path) => resolvePath(path, cwd))).filter(existsSync);
   }
 
   getAgentsFiles(): AgentsFiles {

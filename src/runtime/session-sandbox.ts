@@ -58,9 +58,8 @@ function shownPartOf({ filePath }: Skill, closed: string[]): string {
 }
 
 /** The next session reads these from outside, and would follow a link to a secret. */
-function promptFilesOf({ cwd, resourceLoader }: AgentSessionServices): string[] {
+function promptFilesOf({ resourceLoader }: AgentSessionServices): string[] {
   const sources = [resourceLoader.getSystemPromptSource() ?? [], resourceLoader.getAppendSystemPromptSources()].flat();
-  const templates = resourceLoader.getPrompts().prompts.flatMap(({ filePath }) => [filePath, dirname(filePath)]);
-  const paths = new Set([...sources.map(({ path }) => path), ...templates]);
-  return [...paths].filter((path) => isAbsolute(path) && !isWithin(trace(cwd).real, trace(path).real));
+  const templates = resourceLoader.getPrompts().prompts.map(({ filePath }) => filePath);
+  return [...sources.map(({ path }) => path), ...templates].filter(isAbsolute);
 }

@@ -1,7 +1,7 @@
 // The one description of what a sandbox sees. The shell gets it as mounts, and the file tools obey it directly.
 import { dirname, join } from "node:path";
 import { selfAndAncestors } from "../config/paths.ts";
-import { entriesOf, isWithin, type Link, statsOf, trace } from "./paths.ts";
+import { entriesOf, isWithin, type Link, linkTarget, statsOf, trace } from "./paths.ts";
 import { isPlaceholder, leaseFolderOf, type Reservation } from "./placeholder.ts";
 
 export type Access = "write" | "read" | "none";
@@ -22,6 +22,7 @@ export class Layout {
   /** Guarded paths that may need something to stand in for them while a command runs. */
   readonly reservations = new Map<string, Reservation>();
   readonly #mounts = new Map<string, Mount>();
+  readonly #targets = new Map<string, string | undefined>();
 
   /** Parents first. */
   get mounts(): Mount[] {
@@ -42,20 +43,24 @@ export class Layout {
     return access === "none" ? undefined : source + path.slice(top.length);
   }
 
+  isWritable(path: string): boolean {
+    return this.#shows(path) && this.mountOf(path).access === "write";
+  }
+
   mount(path: string, access: Access, source = path): void {
     this.#mounts.set(path, { path, source, access });
   }
 
   /** Shows a path at its own place. Reading is granted only where nothing is yet. */
   grant(path: string, access: "read" | "write"): void {
-    const { real, links } = trace(path);
+    const { real, links } = this.#trace(path);
     if (!statsOf(real)) return;
     if (access === "write" || !this.#shows(real)) this.mount(real, access);
     for (const link of links) if (!this.#shows(link.path)) this.links.set(link.path, link.target);
   }
 
   hide(path: string): void {
-    const { real, links } = trace(path);
+    const { real, links } = this.#trace(path);
     for (const link of links) this.#freeze(link);
     if (this.isWritable(real)) this.#guard({ path: real }, "none");
     else if (this.#shows(real) && statsOf(real)) this.mount(real, "none");
@@ -63,7 +68,7 @@ export class Layout {
 
   /** Keeps a path as it is, even if it is missing. `standIn` is for one that must be a file: a harmless content. */
   protect(path: string, standIn?: string): void {
-    const { real, links } = trace(path);
+    const { real, links } = this.#trace(path);
     for (const link of links) this.#freeze(link);
     if (this.isWritable(real)) this.#guard({ path: real, standIn }, "read");
   }
@@ -103,11 +108,15 @@ export class Layout {
     this.mount(folder, "read");
   }
 
-  #shows(path: string): boolean {
-    return this.sourceOf(path) === path;
+  /** Most paths share their first folders, and those are looked at once. */
+  #trace(path: string): ReturnType<typeof trace> {
+    return trace(path, (at) => {
+      if (!this.#targets.has(at)) this.#targets.set(at, linkTarget(at));
+      return this.#targets.get(at);
+    });
   }
 
-  isWritable(path: string): boolean {
-    return this.#shows(path) && this.mountOf(path).access === "write";
+  #shows(path: string): boolean {
+    return this.sourceOf(path) === path;
   }
 }

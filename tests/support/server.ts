@@ -1,20 +1,12 @@
 import { createParser } from "eventsource-parser";
 import { onTestFinished } from "vitest";
 import type { Loose } from "../../src/base/loose.ts";
-import { checkSandbox } from "../../src/sandbox/sandbox.ts";
+import { sandboxProblem } from "./sandbox.ts";
 import { eventually, type world } from "./cli.ts";
 
 export const TOKEN = "test-token-0123456789";
 /** A machine that forbids sandboxes can still test the rest. */
-export const SERVE = [
-  "serve",
-  "--port",
-  "0",
-  ...(await checkSandbox().then(
-    () => [],
-    () => ["--no-sandbox"],
-  )),
-];
+export const SERVE = ["serve", "--port", "0", ...(sandboxProblem ? ["--no-sandbox"] : [])];
 
 export const settled = (event: Loose) => event.type === "agent_settled";
 export const streamedText = (events: Loose[]) =>
