@@ -1,5 +1,5 @@
-/** Forty frames a second look fluid, and leave most of the time for the work that is being shown. */
-const FRAME_MS = 25;
+/** Thirty frames a second look fluid, and leave most of the time for the work that is being shown. */
+const FRAME_MS = 33;
 
 /** Gathers requests into frames. No timer runs unless a frame is owed. */
 export class FrameClock {

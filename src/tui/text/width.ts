@@ -10,7 +10,7 @@ const PRINTABLE_ASCII = /^[ -~]*$/;
 const FIRST_COMBINING_MARK = 0x300;
 /** Greek, Cyrillic, punctuation, symbols, box drawing, kana, Han, Hangul syllables and full-width forms. */
 const STANDS_ALONE =
-  /[\u0370-\u0482\u2010-\u2027\u2190-\u2bff\u3000-\u3029\u3041-\u3096\u30a0-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff01-\uff9d]/;
+  /[\u0370-\u0482\u2010-\u2027\u2030-\u205e\u2190-\u2bff\u3000-\u3029\u3041-\u3096\u30a0-\u30ff\u4e00-\u9fff\uac00-\ud7a3\uff01-\uff9d]/;
 const EMOJI = /^(?:\p{Emoji_Presentation}|\p{Emoji}(?:\ufe0f|\p{Emoji_Modifier}))/u;
 const TAKES_NO_ROOM = /[\p{Cc}\p{Cf}\p{Mn}\p{Me}\u1160-\u11ff]/u;
 
