@@ -7,6 +7,7 @@ import type { Job } from "./install/job.ts";
 import { PackageList } from "./package-list.ts";
 import { baseOf, type Places, resolveConfigured, resolveNamed, scopesOf } from "./resolve.ts";
 import { isManaged, locationOf, parseSource } from "./source.ts";
+import { withPackageName } from "./tarball.ts";
 import type { InstallScope, ProgressCallback, ProgressEvent, ResolvedPaths } from "./types.ts";
 
 export interface PackageManagerOptions extends Places {
@@ -73,12 +74,14 @@ export class DefaultPackageManager {
     return parsed && existsSync(locationOf(parsed, base)) ? locationOf(parsed, base) : undefined;
   }
 
-  async install(source: string, where?: Where): Promise<void> {
+  async install(written: string, where?: Where): Promise<void> {
+    const source = await withPackageName(written, this.#options.cwd);
     const scope = scopeOf(where);
     await this.#change("install", this.#list(scope).stored(source), scope);
   }
 
-  async installAndPersist(source: string, where?: Where): Promise<void> {
+  async installAndPersist(written: string, where?: Where): Promise<void> {
+    const source = await withPackageName(written, this.#options.cwd);
     const scope = scopeOf(where);
     const list = this.#list(scope);
     await this.#change("install", list.stored(source), scope, () => list.add(source));

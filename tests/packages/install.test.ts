@@ -206,3 +206,15 @@ test("an update installs only when the registry has another version", async () =
   }
   expect(w.read(w.path("installs"))).toBe("1.0.0;1.1.0;");
 });
+
+test("a tarball installs by its path alone, under the name inside it", async () => {
+  const { run, tarball, listed, write } = await setUp();
+  const source = tarball("a", "text");
+  for (const written of ["a.tgz", "file:a.tgz", "npm:file:./a.tgz"]) {
+    expect([(await run("install", written, "--offline")).code, listed()]).toEqual([0, [source]]);
+  }
+  expect(await run("install", write("broken.tgz", "no tarball"))).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("broken.tgz cannot be read"),
+  });
+});

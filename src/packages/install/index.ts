@@ -28,9 +28,7 @@ async function fetchPackage(source: Source, job: Job): Promise<boolean> {
     throw new UsageError(`${source.path} does not exist. Give a path, npm:<package> or git:<repository>.`);
   }
   if (typeOf(source.path) === "file" && !/\.[cm]?[jt]s$/.test(source.path)) {
-    throw new UsageError(
-      `${source.path} is not an extension or a folder. For a tarball, write npm:<name>@file:<path>.`,
-    );
+    throw new UsageError(`${source.path} is not an extension, a folder or a .tgz file.`);
   }
   packageFiles(source.path);
   await job.commit();
