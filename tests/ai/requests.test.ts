@@ -168,3 +168,12 @@ test("any history is repaired into paired, unique calls, and only grows at the e
     }),
   );
 });
+
+test("an empty user message is never sent empty, which strict servers refuse", async () => {
+  const messages = [user(""), assistant([{ type: "text", text: "?" }]), { ...user(""), content: [] }];
+  expect((await sent(messages)).map(({ content }: { content: unknown }) => content)).toEqual([
+    "(empty)",
+    "?",
+    "(empty)",
+  ]);
+});

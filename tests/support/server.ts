@@ -1,8 +1,8 @@
 import { createParser } from "eventsource-parser";
 import { onTestFinished } from "vitest";
 import type { Loose } from "../../src/base/loose.ts";
-import { sandboxProblem } from "./sandbox.ts";
 import { eventually, type world } from "./cli.ts";
+import { sandboxProblem } from "./sandbox.ts";
 
 export const TOKEN = "test-token-0123456789";
 /** A machine that forbids sandboxes can still test the rest. */

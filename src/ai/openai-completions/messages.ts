@@ -59,7 +59,7 @@ function convert(message: Turn, compat: Compat): SentMessage {
   if (message.role === "assistant") return reply(message, compat);
   if (message.role === "user") {
     const { content } = message;
-    return { role: "user", content: typeof content === "string" ? content : parts(content) };
+    return { role: "user", content: (typeof content === "string" ? content : parts(content)) || "(empty)" };
   }
   const content =
     contentText(message.content) || (message.content.some(isImage) ? "(the image follows)" : "(no output)");

@@ -29,7 +29,7 @@ export async function listServers({ json }: { json?: boolean }): Promise<number>
   const statuses = connections.map(statusOf);
   const text = json ? JSON.stringify({ servers: statuses, errors }, null, 2) : describeServers(connections);
   await Promise.all(connections.map((connection) => connection.close()));
-  await print(`${text}\n`);
+  if (json || connections.length > 0 || errors.length === 0) await print(`${text}\n`);
   if (!json) for (const message of errors) report({ type: "error", message });
   const healthy = errors.length === 0 && statuses.every(({ enabled, state }) => !enabled || state === "connected");
   return healthy ? ExitCode.done : ExitCode.failed;
