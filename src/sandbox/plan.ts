@@ -47,7 +47,6 @@ export function planLayout({ cwd, hidden, toolchains, projects }: Survey, paths:
   layout.grant(rgPath, "read");
   layout.mount(own.spills(), "read");
 
-  for (const path of guarded) layout.protect(path);
   for (const name of CONFIG_FOLDERS) {
     layout.protect(join(root, name));
     for (const project of projects) if (statsOf(join(project, name))) layout.protect(join(project, name));
@@ -55,12 +54,13 @@ export function planLayout({ cwd, hidden, toolchains, projects }: Survey, paths:
   // A new repository would come with hooks and a configuration of the sandbox's making.
   if (!statsOf(join(root, ".git/HEAD"))) layout.protect(join(root, ".git"));
   protectRepositories(layout, [...selfAndAncestors(root), ...projects], readUserGitConfig());
-  // A link that a sandbox could have made opens nothing.
+  // So far only what every sandbox protects is protected. Any other link may be a sandbox's work, and opens nothing.
   const trusted = readable.filter((path) => !trace(path).links.some((link) => layout.isWritable(link.path)));
   for (const path of trusted) {
     layout.grant(path, "read");
     layout.protect(path);
   }
+  for (const path of guarded) layout.protect(path);
   layout.seal();
   return layout;
 }
