@@ -18,8 +18,8 @@ export const FLAG_GROUPS = {
     print: { short: "p", doc: "Run the prompts, print the last answer and exit" },
     mode: {
       value: "mode",
-      choices: ["text", "json", "rpc"],
-      doc: "Print the answer, print every event, or take commands on stdin",
+      choices: ["text", "json", "rpc", "acp"],
+      doc: "Print the answer, print every event, take commands on stdin, or serve an editor",
     },
     "output-schema": { value: "file", doc: "Print the answer as JSON that fits this JSON Schema" },
     export: { value: "path|id", doc: "Write a session as a web page, to the path given as the prompt, and exit" },

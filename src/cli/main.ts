@@ -35,6 +35,7 @@ export async function main(argv: string[]): Promise<number> {
   if (flags.export !== undefined) return printed(`${await exportSession(flags.export, args)}\n`);
 
   guardProcess();
+  if (flags.mode === "acp" && flags["list-models"] === undefined) return (await import("./acp.ts")).runAcp(argv, args);
   let showDownload: ReturnType<typeof showProgress> | undefined;
   const modelRuntime = await ModelRuntime.create({
     tracePath: flags.trace && resolvePath(flags.trace, "."),
@@ -81,7 +82,7 @@ async function runMode(args: Arguments, source: ServiceSource): Promise<number> 
   const signals = watchSignals(() => process.exit(signals.exitCode));
   const runtime = await startRuntime(args, source);
   for (const diagnostic of runtime.takeUnreportedDiagnostics()) report(diagnostic);
-  const prompts = mode !== "rpc" && { ...(await preparePrompts(args, runtime)), mode };
+  const prompts = (mode === "text" || mode === "json") && { ...(await preparePrompts(args, runtime)), mode };
   signals.stop();
   return prompts ? runPrintMode(runtime, prompts) : (await import("../modes/rpc/rpc-mode.ts")).runRpcMode(runtime);
 }

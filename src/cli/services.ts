@@ -1,6 +1,7 @@
 import { getAgentDir } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
+import type { InlineExtension } from "../extensions/types.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import { type AgentSessionServices, createAgentSessionServices, type TrustAsker } from "../runtime/services.ts";
 import { builtInExtensions } from "./built-in-extensions.ts";
@@ -19,6 +20,7 @@ export async function serviceSource(
   flags: Flags,
   modelRuntime: ModelRuntime,
   trustAsker?: TrustAsker,
+  moreExtensions: InlineExtension[] = [],
 ): Promise<ServiceSource> {
   const agentDir = getAgentDir();
   const resourceLoaderOptions = {
@@ -35,7 +37,7 @@ export async function serviceSource(
     if (decisions.has(cwd)) decisions.set(cwd, lastSettings.get(cwd)?.isProjectTrusted() ?? false);
     const settingsManager = settingsFor(flags, cwd, agentDir);
     lastSettings.set(cwd, settingsManager);
-    const extensionFactories = builtInExtensions(flags, { cwd, agentDir, settingsManager });
+    const extensionFactories = [...builtInExtensions(flags, { cwd, agentDir, settingsManager }), ...moreExtensions];
     return createAgentSessionServices({
       cwd,
       agentDir,

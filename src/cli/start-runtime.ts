@@ -9,6 +9,7 @@ import {
   createAgentSessionRuntime,
 } from "../runtime/session-runtime.ts";
 import type { Arguments } from "./arguments.ts";
+import type { Flags } from "./flags.ts";
 import { chooseModels } from "./model-flags.ts";
 import { openSession } from "./open-session.ts";
 import { contractOf } from "./run-flags.ts";
@@ -21,13 +22,19 @@ export async function startRuntime(args: Arguments, source: ServiceSource): Prom
   const here = process.cwd();
   const agentDir = getAgentDir();
   const factory = await sessionFactory(args, source);
-  const dir = flags["session-dir"]
-    ? resolvePath(flags["session-dir"], here)
-    : sessionDirOf({ cwd: here, agentDir, settingsManager: settingsFor(flags, here, agentDir) });
-  const sessionManager = openSession(flags, here, dir === getDefaultSessionDir(here) ? undefined : dir);
+  const sessionManager = openSession(flags, here, sessionDirFor(flags, here));
   const runtime = await createAgentSessionRuntime(factory, { cwd: sessionManager.getCwd(), agentDir, sessionManager });
   if (flags.name !== undefined) runtime.session.setSessionName(flags.name);
   return runtime;
+}
+
+/** Where the sessions of `cwd` are kept, unless that is the usual place. */
+export function sessionDirFor(flags: Flags, cwd: string): string | undefined {
+  const agentDir = getAgentDir();
+  const dir = flags["session-dir"]
+    ? resolvePath(flags["session-dir"], process.cwd())
+    : sessionDirOf({ cwd, agentDir, settingsManager: settingsFor(flags, cwd, agentDir) });
+  return dir === getDefaultSessionDir(cwd) ? undefined : dir;
 }
 
 /** Applies the flags to the first session, and to each that follows it. */

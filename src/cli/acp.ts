@@ -1,0 +1,54 @@
+import { throwErrors } from "../base/diagnostic.ts";
+import { UsageError } from "../base/errors.ts";
+import { getAgentDir, resolvePath } from "../config/paths.ts";
+import { SessionManager } from "../history/session-manager.ts";
+import { ModelRuntime } from "../models/model-runtime.ts";
+import { runAcpMode } from "../modes/acp/acp-mode.ts";
+import { loadDiagnostics } from "../runtime/extension-setup.ts";
+import { createAgentSessionRuntime } from "../runtime/session-runtime.ts";
+import { type Arguments, parseArguments } from "./arguments.ts";
+import { readIfPipe } from "./prompt-input.ts";
+import { extensionFlagsOf, serviceSource } from "./services.ts";
+import { sessionDirFor, sessionFactory } from "./start-runtime.ts";
+
+const NOT_FOR_EDITORS = ["continue", "resume", "session", "session-id", "fork", "name", "output-schema"] as const;
+
+/** Serves an editor. The flags apply to every session that it opens. */
+export async function runAcp(argv: string[], given: Arguments): Promise<number> {
+  const flags = { ...given.flags };
+  const unfit = NOT_FOR_EDITORS.find((name) => flags[name] !== undefined);
+  if (unfit)
+    throw new UsageError(`--${unfit} does not go with --mode acp, where the editor opens and prompts sessions.`);
+  // A pipe can be read once, and there will be many sessions.
+  flags["system-prompt"] &&= await readIfPipe(flags["system-prompt"]);
+  flags["append-system-prompt"] &&= await Promise.all(flags["append-system-prompt"].map(readIfPipe));
+  const createModels = (): Promise<ModelRuntime> =>
+    ModelRuntime.create({ tracePath: flags.trace && resolvePath(flags.trace, ".") });
+
+  const early = given.hasUnknownFlags ? await (await serviceSource(flags, await createModels())).preview() : undefined;
+  if (early) throwErrors(loadDiagnostics(early.resourceLoader.getExtensions()));
+  const args = { ...(early ? parseArguments(argv, extensionFlagsOf(early)) : given), flags };
+  if (args.files.length + args.messages.length > 0)
+    throw new UsageError("--mode acp takes no prompt or @file. The editor sends the prompts.");
+
+  return runAcpMode({
+    create: (cwd) =>
+      flags["no-session"] ? SessionManager.inMemory(cwd) : SessionManager.create(cwd, sessionDirFor(flags, cwd)),
+    find(cwd, id) {
+      const dir = sessionDirFor(flags, cwd);
+      const path = !flags["no-session"] && SessionManager.findById(cwd, id, dir);
+      return path ? SessionManager.open(path, dir, cwd) : undefined;
+    },
+    async list(cwd) {
+      if (flags["no-session"]) return [];
+      const dir = sessionDirFor(flags, cwd ?? process.cwd());
+      return cwd ? SessionManager.list(cwd, dir) : SessionManager.listAll(dir);
+    },
+    async start(sessionManager, trust, extensions) {
+      // Each session has its own models, so that one project's extensions cannot redirect another's requests.
+      const source = await serviceSource(flags, await createModels(), trust, extensions);
+      const options = { cwd: sessionManager.getCwd(), agentDir: getAgentDir(), sessionManager };
+      return createAgentSessionRuntime(await sessionFactory(args, source), options);
+    },
+  });
+}

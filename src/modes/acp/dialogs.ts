@@ -1,0 +1,67 @@
+import type { PermissionOption } from "@agentclientprotocol/sdk";
+import { uuidv7 } from "../../base/ids.ts";
+import type { ExtensionDialog } from "../../extensions/types.ts";
+import type { Editor } from "./editor.ts";
+import { type Call, describeCall, verbatim } from "./tool-calls.ts";
+
+const YES_OR_NO: PermissionOption[] = [
+  { optionId: "allow", name: "Allow", kind: "allow_once" },
+  { optionId: "reject", name: "Reject", kind: "reject_once" },
+];
+
+/** Puts a dialog to the user. `running` holds the tool calls that it may be about. */
+export async function showDialog(
+  editor: Editor,
+  dialog: ExtensionDialog,
+  running: Call[],
+  signal: AbortSignal,
+): Promise<string | boolean | undefined> {
+  const { title } = dialog;
+  if (dialog.method === "confirm") {
+    // Only an exact match will do: the user must not approve one call while looking at another.
+    const call = running.findLast(
+      ({ name, args }) => title === `Allow ${name}?` && dialog.message === JSON.stringify(args, null, 2),
+    );
+    if (call) return approve(editor, call, signal);
+    return (await askOnCard(editor, dialog, YES_OR_NO, signal))?.optionId === "allow";
+  }
+  if (dialog.method === "select") {
+    if (editor.hasForms) return editor.fill(title, { enum: dialog.options }, signal);
+    const options = dialog.options.map(
+      (name, at): PermissionOption => ({ optionId: `${at}`, name, kind: "allow_once" }),
+    );
+    const chosen = await askOnCard(
+      editor,
+      dialog,
+      [...options, { optionId: "cancel", name: "Cancel", kind: "reject_once" }],
+      signal,
+    );
+    return chosen && dialog.options[Number(chosen.optionId)];
+  }
+  const field = dialog.method === "input" ? { description: dialog.placeholder } : { default: dialog.prefill };
+  if (editor.hasForms) return editor.fill(title, field, signal);
+  editor.notice("warning", `This editor cannot ask for text, so "${title}" was cancelled.`);
+  return undefined;
+}
+
+/** A permission request is always about a tool call, so a question that is about none gets a card of its own. */
+export async function askOnCard(
+  editor: Editor,
+  { title, message }: { title: string; message?: string },
+  options: PermissionOption[],
+  signal: AbortSignal,
+): Promise<PermissionOption | undefined> {
+  const card = { toolCallId: uuidv7(), title, status: "pending" as const, content: verbatim(message ?? "") };
+  editor.update({ sessionUpdate: "tool_call", ...card });
+  const id = await editor.choose(card, options, signal);
+  const chosen = options.find(({ optionId }) => optionId === id);
+  const status = chosen?.kind.startsWith("allow") ? "completed" : "failed";
+  editor.update({ sessionUpdate: "tool_call_update", toolCallId: card.toolCallId, status });
+  return chosen;
+}
+
+async function approve(editor: Editor, call: Call, signal: AbortSignal): Promise<boolean> {
+  const isAllowed = (await editor.choose({ ...describeCall(call), status: "pending" }, YES_OR_NO, signal)) === "allow";
+  if (isAllowed) editor.update({ sessionUpdate: "tool_call_update", toolCallId: call.id, status: "in_progress" });
+  return isAllowed;
+}

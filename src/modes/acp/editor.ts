@@ -1,0 +1,85 @@
+import type {
+  AgentContext,
+  ClientCapabilities,
+  PermissionOption,
+  RequestPermissionResponse,
+  SessionUpdate,
+  StringPropertySchema,
+  ToolCallUpdate,
+} from "@agentclientprotocol/sdk";
+import type { Diagnostic } from "../../base/diagnostic.ts";
+
+export interface Client {
+  connection: AgentContext;
+  capabilities: ClientCapabilities;
+  /** A promise while the editor is behind with its reading. */
+  backlog(): Promise<void> | undefined;
+}
+
+/** The editor, as one session sees it. A question that fails, or is withdrawn by its signal, has no answer. */
+export class Editor {
+  readonly #sessionId: string;
+  readonly #client: Client;
+
+  constructor(sessionId: string, client: Client) {
+    this.#sessionId = sessionId;
+    this.#client = client;
+  }
+
+  get hasForms(): boolean {
+    return Boolean(this.#client.capabilities.elicitation?.form);
+  }
+
+  backlog(): Promise<void> | undefined {
+    return this.#client.backlog();
+  }
+
+  update(update: SessionUpdate): void {
+    // This fails only when the editor has gone, and then the mode ends.
+    this.#client.connection.notify("session/update", { sessionId: this.#sessionId, update }).catch(() => {});
+  }
+
+  /** Shows what is not the model's words. Where the editor has no place for that, it is a quote in the conversation. */
+  notice(severity: Diagnostic["type"], text: string): void {
+    const quote = `\n\n${text.replace(/^/gm, "> ")}\n\n`;
+    this.update(
+      this.#client.capabilities.session?.notices
+        ? { sessionUpdate: "notice", severity, title: text }
+        : { sessionUpdate: "agent_message_chunk", content: { type: "text", text: quote } },
+    );
+  }
+
+  /** Gives the id of the option that the user chose. */
+  async choose(
+    toolCall: ToolCallUpdate,
+    options: PermissionOption[],
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    const params = { sessionId: this.#sessionId, toolCall, options };
+    const response = await this.#client.connection
+      .request<RequestPermissionResponse>("session/request_permission", params, {
+        cancellationSignal: signal,
+        stopWaitingOnCancel: true,
+      })
+      .catch(() => undefined);
+    return response?.outcome?.outcome === "selected" ? response.outcome.optionId : undefined;
+  }
+
+  /** Shows a form of one field. */
+  async fill(message: string, field: StringPropertySchema, signal: AbortSignal): Promise<string | undefined> {
+    const requestedSchema = {
+      type: "object",
+      properties: { value: { type: "string", ...field } },
+      required: ["value"],
+    };
+    const params = { mode: "form", sessionId: this.#sessionId, message, requestedSchema };
+    const response = await this.#client.connection
+      .request<{ action?: string; content?: { value?: unknown } }>("elicitation/create", params, {
+        cancellationSignal: signal,
+        stopWaitingOnCancel: true,
+      })
+      .catch(() => undefined);
+    const value = response?.action === "accept" ? response.content?.value : undefined;
+    return typeof value === "string" ? value : undefined;
+  }
+}

@@ -1,0 +1,188 @@
+import { setImmediate as nextTick } from "node:timers/promises";
+import {
+  type ContentBlock,
+  type PromptResponse,
+  RequestError,
+  type SessionConfigOption,
+  type SessionUpdate,
+  type SetSessionConfigOptionRequest,
+  type SetSessionConfigOptionResponse,
+} from "@agentclientprotocol/sdk";
+import type { AssistantMessage } from "../../ai/messages.ts";
+import { onAbort, unlessAborted } from "../../base/abort.ts";
+import { messageOf, UsageError } from "../../base/errors.ts";
+import type { AgentSession } from "../../runtime/agent-session.ts";
+import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import { applyChoice, choicesOf } from "./choices.ts";
+import { showDialog } from "./dialogs.ts";
+import type { Editor } from "./editor.ts";
+import { Narrator } from "./narrator.ts";
+import { type Ending, stopReasonOf } from "./outcome.ts";
+import { readPrompt } from "./prompt-input.ts";
+import { commandsOf, submit } from "./slash-commands.ts";
+import type { DeferredTrust } from "./trust.ts";
+
+/** One prompt of the editor's. A command may make it last for any number of runs. */
+interface Turn {
+  cancelling: AbortController;
+  ending?: Ending;
+  commandError?: string;
+}
+
+/** One conversation in the editor, and the runtime behind it. */
+export class Thread {
+  readonly #runtime: AgentSessionRuntime;
+  readonly #editor: Editor;
+  readonly #trust: DeferredTrust;
+  readonly #narrator: Narrator;
+  readonly #closing = new AbortController();
+  readonly #published = new Map<string, string>();
+  #started: Promise<void> | undefined;
+  #turn: Turn | undefined;
+  #lastTurn: Promise<unknown> | undefined;
+
+  constructor(runtime: AgentSessionRuntime, editor: Editor, trust: DeferredTrust) {
+    this.#runtime = runtime;
+    this.#editor = editor;
+    this.#trust = trust;
+    this.#narrator = new Narrator(runtime, editor);
+    this.#follow(runtime.session);
+    runtime.onSessionChange((session) => this.#follow(session));
+  }
+
+  get cwd(): string {
+    return this.#runtime.cwd;
+  }
+
+  /** Gives the menus for the response that opens the session. All else waits until the editor has had that response. */
+  announce(): SessionConfigOption[] {
+    this.#published.clear();
+    void nextTick()
+      .then(() => this.#start())
+      .then(() => this.#publish())
+      .catch((thrown) => this.#editor.notice("error", messageOf(thrown)));
+    return this.#choices();
+  }
+
+  replay(): Promise<void> {
+    return this.#narrator.replay();
+  }
+
+  async choose(request: SetSessionConfigOptionRequest): Promise<SetSessionConfigOptionResponse> {
+    await applyChoice(this.#runtime.session, request);
+    return { configOptions: this.#choices() };
+  }
+
+  async prompt(blocks: ContentBlock[], withdrawn: AbortSignal): Promise<PromptResponse> {
+    const earlier = this.#turn;
+    if (earlier && !earlier.cancelling.signal.aborted)
+      throw new UsageError("This session is still working on a prompt. Wait for its response, or cancel it.");
+    const turn: Turn = { cancelling: new AbortController() };
+    const { signal } = turn.cancelling;
+    this.#turn = turn;
+    const stopListening = onAbort(withdrawn, () => this.cancel());
+    // An editor may send its next prompt right behind a cancel.
+    const working = Promise.resolve(this.#lastTurn).then(() => this.#work(turn, blocks));
+    this.#lastTurn = Promise.allSettled([working]);
+    try {
+      await working;
+    } catch (thrown) {
+      if (!signal.aborted) throw thrown;
+    } finally {
+      stopListening();
+      if (this.#turn === turn) this.#turn = undefined;
+      this.#publish();
+    }
+    if (signal.aborted) return { stopReason: "cancelled" };
+    if (turn.commandError) throw new Error(turn.commandError);
+    return { stopReason: turn.ending ? stopReasonOf(turn.ending) : "end_turn" };
+  }
+
+  cancel(): void {
+    this.#turn?.cancelling.abort();
+    void this.#runtime.session.abort();
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.cancel();
+    await this.#lastTurn;
+    await this.#runtime.dispose();
+  }
+
+  async #work(turn: Turn, blocks: ContentBlock[]): Promise<void> {
+    const runtime = this.#runtime;
+    const { signal } = turn.cancelling;
+    const input = await readPrompt(blocks, runtime.session.settingsManager.current.images.autoResize);
+    await unlessAborted(this.#start(), signal);
+    signal.throwIfAborted();
+    await this.#trust.settle(runtime, this.#editor, signal);
+    signal.throwIfAborted();
+    // What an earlier turn left behind as it ended is not this one's outcome.
+    turn.ending = turn.commandError = undefined;
+    const { session } = runtime;
+    await submit(session, input, signal).catch((thrown: unknown) => {
+      const lacksKey = !session.model || !session.modelRuntime.hasConfiguredAuth(session.model.provider);
+      throw lacksKey && thrown instanceof UsageError ? RequestError.authRequired(undefined, thrown.message) : thrown;
+    });
+    await unlessAborted(runtime.waitForIdle(), signal);
+  }
+
+  #start(): Promise<void> {
+    const editor = this.#editor;
+    if (this.#closing.signal.aborted) return Promise.resolve();
+    this.#started ??= this.#runtime.bindExtensions({
+      mode: "rpc",
+      onDialog: (dialog, signal) => showDialog(editor, dialog, this.#narrator.running, signal),
+      onNotice(notice) {
+        if (notice.method === "notify") editor.notice(notice.notifyType ?? "info", notice.message);
+      },
+      onError: ({ extensionPath, event, error }) => {
+        const message = `${extensionPath} failed in ${event}: ${error}`;
+        if (event === "command" && this.#turn) this.#turn.commandError = message;
+        else editor.notice("error", message);
+      },
+    });
+    return this.#started;
+  }
+
+  #follow(session: AgentSession): void {
+    let lastReply: AssistantMessage | undefined;
+    session.agent.subscribe(() => this.#editor.backlog());
+    session.subscribe((event) => {
+      if (event.type === "message_end" && event.message.role === "assistant") lastReply = event.message;
+      if (event.type === "agent_settled") {
+        if (this.#turn) this.#turn.ending = { result: event.result, lastReply };
+        else if (event.result.status === "failed") this.#editor.notice("error", event.result.error ?? "");
+        lastReply = undefined;
+      }
+      this.#narrator.tell(event);
+    });
+  }
+
+  /** The menus, for a response. */
+  #choices(): SessionConfigOption[] {
+    const configOptions = choicesOf(this.#runtime.session);
+    this.#isNews({ sessionUpdate: "config_option_update", configOptions });
+    return configOptions;
+  }
+
+  /** Extensions and reloads change the commands and the model with no event. */
+  #publish(): void {
+    if (this.#closing.signal.aborted) return;
+    const { session } = this.#runtime;
+    const updates: SessionUpdate[] = [
+      { sessionUpdate: "available_commands_update", availableCommands: commandsOf(session) },
+      { sessionUpdate: "config_option_update", configOptions: choicesOf(session) },
+    ];
+    for (const update of updates) if (this.#isNews(update)) this.#editor.update(update);
+    for (const { type, message } of this.#runtime.takeUnreportedDiagnostics()) this.#editor.notice(type, message);
+  }
+
+  #isNews(update: SessionUpdate): boolean {
+    const text = JSON.stringify(update);
+    const before = this.#published.get(update.sessionUpdate);
+    this.#published.set(update.sessionUpdate, text);
+    return text !== before;
+  }
+}

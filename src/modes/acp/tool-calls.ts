@@ -1,0 +1,125 @@
+import { readFileSync, statSync } from "node:fs";
+import type { ToolCall, ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+import { parsePatch } from "diff";
+import type { ToolResultMessage } from "../../ai/messages.ts";
+import { isRecord } from "../../base/json.ts";
+import { MEGABYTE } from "../../base/limits.ts";
+import { resolvePath } from "../../tools/files.ts";
+
+const MAX_HEADLINE = 100;
+const MAX_COMPARED_BYTES = MEGABYTE;
+
+const BUILT_IN = new Map<string, [kind: ToolKind, verb: string, subject: string]>([
+  ["read", ["read", "Read ", "path"]],
+  ["ls", ["read", "List ", "path"]],
+  ["edit", ["edit", "Edit ", "path"]],
+  ["write", ["edit", "Write ", "path"]],
+  ["grep", ["search", "Search for ", "pattern"]],
+  ["find", ["search", "Find ", "pattern"]],
+  ["bash", ["execute", "", "command"]],
+]);
+
+export interface Call {
+  id: string;
+  name: string;
+  /** As the model sent them, before any check. */
+  args: Record<string, unknown>;
+  cwd: string;
+  /** What a `write` replaces: `null` for a new file, and absent when that is not known. */
+  before?: string | null;
+}
+
+export type ToolOutput = Partial<Pick<ToolResultMessage, "content" | "details">>;
+
+/** A call that is about to run. */
+export function beginCall(call: Call): Call {
+  const path = pathOf(call);
+  return call.name === "write" && path ? { ...call, before: textAt(path) } : call;
+}
+
+export function describeCall(call: Call): ToolCall {
+  const { id, name, args } = call;
+  const [kind = "other", verb, key] = BUILT_IN.get(name) ?? [];
+  const subject = key && args[key];
+  const path = pathOf(call);
+  const line = Number.isInteger(args.offset) && Number(args.offset) > 0 ? Number(args.offset) : undefined;
+  return {
+    toolCallId: id,
+    // Never cut short, since it is what the user approves.
+    title: subject && typeof subject === "string" ? `${verb}${subject}` : name,
+    kind,
+    locations: path ? [{ path, line }] : [],
+    content: proposedDiffs(call),
+    rawInput: args,
+  };
+}
+
+export function describeResult(call: Call, output: ToolOutput, isError: boolean): ToolCallUpdate {
+  const toolCallId = call.id;
+  if (isError) return { toolCallId, status: "failed", content: outputContent(output) };
+  const path = pathOf(call);
+  const { patch, firstChangedLine: line } = isRecord(output.details) ? output.details : ({} as Record<string, unknown>);
+  const diffs = path && typeof patch === "string" ? patchDiffs(path, patch) : proposedDiffs(call);
+  return {
+    toolCallId,
+    status: "completed",
+    content: diffs.length > 0 ? diffs : outputContent(output),
+    locations: path && typeof line === "number" ? [{ path, line }] : undefined,
+  };
+}
+
+export function outputContent(output: ToolOutput | undefined): ToolCallContent[] {
+  return (output?.content ?? []).flatMap((block): ToolCallContent[] =>
+    block.type === "text" ? verbatim(block.text) : [{ type: "content", content: block }],
+  );
+}
+
+/** Editors draw text as Markdown, so it goes in a fence that nothing in it can close. */
+export function verbatim(text: string): ToolCallContent[] {
+  if (text === "") return [];
+  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2) + 1);
+  return [{ type: "content", content: { type: "text", text: `${fence}\n${text.replace(/\n$/, "")}\n${fence}` } }];
+}
+
+export function headline(text: string): string {
+  const [line = ""] = text.trimStart().split("\n", 1);
+  return [...line.slice(0, 2 * MAX_HEADLINE)].slice(0, MAX_HEADLINE).join("");
+}
+
+function pathOf({ name, args, cwd }: Call): string | undefined {
+  return BUILT_IN.has(name) && typeof args.path === "string" ? resolvePath(args.path, cwd) : undefined;
+}
+
+function proposedDiffs(call: Call): ToolCallContent[] {
+  const { name, args, before } = call;
+  const path = pathOf(call);
+  const wholeFile = before === undefined ? [] : [{ oldText: before, newText: args.content }];
+  const changes: unknown[] = name === "edit" ? [args.edits, args].flat() : wholeFile;
+  return changes
+    .filter(isRecord)
+    .flatMap(({ oldText, newText }) =>
+      path && typeof newText === "string" && (typeof oldText === "string" || oldText === null)
+        ? [{ type: "diff" as const, path, oldText, newText }]
+        : [],
+    );
+}
+
+/** What the edit did, with the lines around it. */
+function patchDiffs(path: string, patch: string): ToolCallContent[] {
+  const side = (lines: string[], sign: string): string =>
+    lines.flatMap((line) => (line[0] === " " || line[0] === sign ? line.slice(1) : [])).join("\n");
+  return parsePatch(patch)
+    .flatMap(({ hunks }) => hunks)
+    .map(({ lines }) => ({ type: "diff", path, oldText: side(lines, "-"), newText: side(lines, "+") }));
+}
+
+function textAt(path: string): Call["before"] {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return null;
+    return stats.isFile() && stats.size <= MAX_COMPARED_BYTES ? readFileSync(path, "utf8") : undefined;
+  } catch {
+    // The tool will say what is wrong with the path.
+    return undefined;
+  }
+}
