@@ -20,7 +20,7 @@ export function noteChoice(record: SessionRecord, command: Record<string, unknow
   } else if (type === "navigate_tree") {
     const newestId = session.sessionManager.getEntries().at(-1)?.id;
     record.position = newestId ? { leafId: session.sessionManager.getLeafId(), newestId } : undefined;
-  } else return false;
+  } else return type === "set_session_name";
   return true;
 }
 

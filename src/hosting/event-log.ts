@@ -2,18 +2,27 @@ import type { HostedEvent, Watcher } from "./host.ts";
 
 /** Ids start from the clock, so that they keep growing when a session is opened again. */
 const IDS_PER_MILLISECOND = 1000;
+const PAGE_BYTES = 8192;
+const LINE_FEED = 0x0a;
+
+/** Events as lines. As bytes they take a third of the room of strings, and give the garbage collector no work. */
+interface Page {
+  firstId: number;
+  bytes: Buffer;
+  used: number;
+}
 
 /** Numbers a session's events, hands them to its watchers, and keeps the latest for a watcher that comes back. */
 export class EventLog {
   readonly #watchers = new Set<Watcher>();
   readonly #room: () => number;
   /** Oldest first. */
-  readonly #kept: HostedEvent[][] = [];
-  #keptCharacters = 0;
-  #unsent: HostedEvent[] = [];
+  readonly #pages: Page[] = [];
+  #keptBytes = 0;
+  #unsent: HostedEvent[] | undefined;
   #lastId: number;
 
-  /** `room` tells how many characters may be kept. */
+  /** `room` tells how many bytes may be kept. */
   constructor(room: () => number, lastKnownId = 0) {
     this.#room = room;
     this.#lastId = Math.max(Date.now() * IDS_PER_MILLISECOND, lastKnownId + 1);
@@ -27,16 +36,27 @@ export class EventLog {
     return this.#watchers.size;
   }
 
-  /** The events of one turn of the event loop go out together. */
+  /** `json` is one line. The events of one turn of the event loop go out together. */
   append(json: string): void {
-    if (this.#unsent.push({ id: ++this.#lastId, json }) === 1) setImmediate(this.#flush);
+    const event = { id: ++this.#lastId, json };
+    this.#keep(event);
+    if (this.#unsent) this.#unsent.push(event);
+    else if (this.#watchers.size > 0) {
+      this.#unsent = [event];
+      setImmediate(this.#flush);
+    }
   }
 
   /** Nothing when some of them are no longer kept, or the id is not one of this log's. */
   since(id: number): HostedEvent[] | undefined {
-    const oldest = (this.#kept[0] ?? this.#unsent)[0]?.id ?? this.#lastId + 1;
-    if (!(id >= oldest - 1 && id <= this.#lastId)) return undefined;
-    return [...this.#kept, this.#unsent].flat().slice(id - oldest + 1);
+    if (id === this.#lastId) return [];
+    const start = this.#pages.findLastIndex(({ firstId }) => firstId <= id + 1);
+    if (start === -1 || id > this.#lastId) return undefined;
+    const events = this.#pages.slice(start).flatMap(({ firstId, bytes, used }) => {
+      const lines = bytes.toString("utf8", 0, used - 1).split("\n");
+      return lines.map((json, at) => ({ id: firstId + at, json }));
+    });
+    return events.filter((event) => event.id > id);
   }
 
   /** Sends `first`, and then each event after `lastId`. Returns the function that stops it. */
@@ -47,10 +67,15 @@ export class EventLog {
     return () => this.#watchers.delete(watcher);
   }
 
-  /** Forgets the oldest events, until the rest fit the room that there is now. */
-  trim(): void {
-    const room = this.#room();
-    while (this.#keptCharacters > room) this.#keptCharacters -= sizeOf(this.#kept.shift() ?? []);
+  /** Forgets the oldest events, until the rest and `needed` more bytes fit. Returns a page that is free again. */
+  trim(needed = 0): Buffer | undefined {
+    const room = this.#room() - needed;
+    let freed: Buffer | undefined;
+    while (this.#pages.length > 0 && this.#keptBytes > room) {
+      freed = this.#pages.shift()?.bytes;
+      this.#keptBytes -= freed?.length ?? 0;
+    }
+    return freed;
   }
 
   close(): void {
@@ -59,17 +84,25 @@ export class EventLog {
     this.#watchers.clear();
   }
 
+  #keep({ id, json }: HostedEvent): void {
+    const size = Buffer.byteLength(json) + 1;
+    let page = this.#pages.at(-1);
+    if (!page || page.used + size > page.bytes.length) {
+      const length = Math.max(size, PAGE_BYTES);
+      const freed = this.trim(length);
+      // An event that is larger than all the room has pushed out the rest, and is not kept either.
+      if (length > this.#room()) return;
+      page = { firstId: id, bytes: freed?.length === length ? freed : Buffer.allocUnsafeSlow(length), used: 0 };
+      this.#pages.push(page);
+      this.#keptBytes += length;
+    }
+    page.used += page.bytes.write(json, page.used);
+    page.bytes[page.used++] = LINE_FEED;
+  }
+
   readonly #flush = (): void => {
     const batch = this.#unsent;
-    if (batch.length === 0) return;
-    this.#unsent = [];
-    this.#kept.push(batch);
-    this.#keptCharacters += sizeOf(batch);
-    this.trim();
-    for (const watcher of this.#watchers) watcher.send(batch);
+    this.#unsent = undefined;
+    if (batch) for (const watcher of this.#watchers) watcher.send(batch);
   };
-}
-
-function sizeOf(events: HostedEvent[]): number {
-  return events.reduce((sum, { json }) => sum + json.length, 0);
 }

@@ -12,6 +12,7 @@ export class IdempotencyKeys {
   readonly #record: SessionRecord;
   readonly #save: () => Promise<void>;
   readonly #inProgress = new Map<UsedKey, Promise<Answer>>();
+  #lastTurn: Promise<unknown> = Promise.resolve();
 
   constructor(record: SessionRecord, save: () => Promise<void>) {
     this.#record = record;
@@ -20,7 +21,7 @@ export class IdempotencyKeys {
 
   /** A request that is refused or invalid has done nothing, so it does not use up its key. */
   async once(key: string | undefined, request: unknown, work: () => Promise<Answer>): Promise<Answer> {
-    if (key === undefined) return work();
+    if (key === undefined) return this.#inTurn(work);
     const hash = hashOf(request);
     this.#record.keys ??= [];
     const earlier = this.#record.keys.find((used) => used.key === key);
@@ -35,8 +36,7 @@ export class IdempotencyKeys {
   async #first(used: UsedKey, work: () => Promise<Answer>): Promise<Answer> {
     let answer: Answer | undefined;
     try {
-      await this.#save();
-      answer = await work();
+      answer = await this.#inTurn(work, this.#save());
       return answer;
     } finally {
       if (answer && !answer.isInvalid) Object.assign(used, { answer, isAnswered: true });
@@ -45,6 +45,17 @@ export class IdempotencyKeys {
       // The key is stored already, and the work's own outcome matters more than this failure.
       await this.#save().catch(() => {});
     }
+  }
+
+  /** Requests begin in the order of their coming, so that an abort cannot pass a prompt whose key is being stored. */
+  #inTurn(work: () => Promise<Answer>, stored?: Promise<void>): Promise<Answer> {
+    const turn = Promise.all([this.#lastTurn, stored]);
+    const answer = turn.then(work);
+    this.#lastTurn = turn.then(
+      () => {},
+      () => {},
+    );
+    return answer;
   }
 
   #repeat(earlier: UsedKey, hash: string): Answer | Promise<Answer> {

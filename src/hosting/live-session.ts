@@ -56,6 +56,9 @@ export class LiveSession {
     this.runtime = runtime;
     this.record = record;
     this.#hosting = hosting;
+    // After a kill, the history may be ahead of the record.
+    record.name = session.sessionName;
+    record.firstMessage ??= firstMessageOf(session.messages);
     this.#runSince = hosting.events.lastId;
     session.extensions.bindings.commandContextActions = successors.extensionActions((id) =>
       this.#dispatcher.dialogs.notify({ method: "notify", message: `The work goes on in the session ${id}.` }),

@@ -1,9 +1,13 @@
 import { test } from "vitest";
 import { FLAGS } from "../../src/cli/flags.ts";
 import { descriptionOf, spellingOf } from "../../src/cli/help.ts";
+import { SERVE_FLAGS } from "../../src/cli/serve-flags.ts";
 import { expectGenerated, table } from "../support/generated.ts";
 
-test("the reference lists the flags of the table", async () => {
-  const rows = Object.entries(FLAGS).map(([name, flag]) => [`\`${spellingOf(name, flag)}\``, descriptionOf(flag)]);
-  await expectGenerated("docs/cli.md", "flags", table(["flag", "effect"], rows));
+test.each([
+  ["docs/cli.md", FLAGS],
+  ["docs/server.md", SERVE_FLAGS],
+])("%s lists the flags of its table", async (page, flags) => {
+  const rows = Object.entries(flags).map(([name, flag]) => [`\`${spellingOf(name, flag)}\``, descriptionOf(flag)]);
+  await expectGenerated(page, "flags", table(["flag", "effect"], rows));
 });

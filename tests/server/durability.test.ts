@@ -89,6 +89,16 @@ test("a damaged record is named and left alone, and costs no other session", asy
   expect(readFileSync(path, "utf8")).toBe('{"version":1,"activeTo');
 });
 
+test("a damaged header costs that line only", async () => {
+  const server = await serve(await world(["kept"]), "--idle-time", "20ms");
+  const id = await server.create();
+  await server.run(id, "go");
+  const before = await stateOf(server, id);
+  await isEmpty(server);
+  writeFileSync(before.sessionFile, readFileSync(before.sessionFile, "utf8").slice(9));
+  expect(await stateOf(server, id)).toEqual(before);
+});
+
 test("SIGTERM refuses new runs, and lets the one in progress finish", async () => {
   const held = gate();
   const w = await world([{ text: "finished", until: held.opened }]);

@@ -86,23 +86,27 @@ test("a late client is sent the open dialog, and can answer it", async () => {
   expect(w.read("a.txt")).toBe("yes");
 });
 
-test("a client that does not read is dropped, and then finds its place too old", async () => {
-  const w = await world();
-  const extension = w.write(
-    "loud.ts",
-    `export default (pi) => pi.registerCommand("loud", { handler: async (_, ctx) => {
+test.each([{}, { origin: "https://app.test" }])(
+  "a client that does not read is dropped, and then finds its place too old: %o",
+  async (from) => {
+    const w = await world();
+    const extension = w.write(
+      "loud.ts",
+      `export default (pi) => pi.registerCommand("loud", { handler: async (_, ctx) => {
       for (let n = 0; n < 60; n++) { ctx.ui.notify("x".repeat(2 ** 20)); await new Promise(setImmediate); } } });`,
-  );
-  const server = await serve(w, "-e", extension);
-  const id = await server.create();
-  const headers = { authorization: `Bearer ${server.token}` };
-  const [stalled] = await once(get(`${server.url}/v1/sessions/${id}/events`, { headers }), "response");
-  stalled.on("error", () => {});
-  await server.run(id, "/loud");
-  expect([await server.figure("pinion_watchers_dropped_total"), await server.figure("pinion_watchers")]).toEqual([
-    1, 0,
-  ]);
-  const resumed = await server.watch(id, { after: stalled.headers["pinion-event-id"] });
-  expect(await resumed.until(Boolean)).toMatchObject({ type: "snapshot", reason: "expired" });
-  stalled.destroy();
-});
+    );
+    const server = await serve(w, "-e", extension, "--cors", "https://app.test");
+    const id = await server.create();
+    const headers = { authorization: `Bearer ${server.token}`, ...from };
+    const [stalled] = await once(get(`${server.url}/v1/sessions/${id}/events`, { headers }), "response");
+    stalled.on("error", () => {});
+    await server.run(id, "/loud");
+    expect([await server.figure("pinion_watchers_dropped_total"), await server.figure("pinion_watchers")]).toEqual([
+      1, 0,
+    ]);
+    const resumed = await server.watch(id, { after: stalled.headers["pinion-event-id"] });
+    expect(await resumed.until(Boolean)).toMatchObject({ type: "snapshot", reason: "expired" });
+    await new Promise((closed) => stalled.on("close", closed).resume());
+    expect(server.output.stderr).toBe("");
+  },
+);

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { uuidv7 } from "../../base/ids.ts";
@@ -22,7 +22,6 @@ import {
   type WatchRequest,
 } from "../host.ts";
 import { firstMessageOf } from "../live-session.ts";
-import { setUpSession } from "../new-session.ts";
 import { RECORD_VERSION } from "../record.ts";
 import type { Neighbours, Seed } from "../successors.ts";
 import { Resident } from "./resident.ts";
@@ -80,10 +79,11 @@ export class FileHost implements SessionHost {
   async create(request: NewSession): Promise<string> {
     const id = await this.#add();
     try {
-      await this.#residents.use(id, ({ live }) => setUpSession(live.runtime.session, request));
+      await this.#residents.use(id, (resident) => resident.setUp(request));
       return id;
     } catch (thrown) {
       await this.delete(id);
+      if (this.#options.workspaces) rmSync(this.#workspaceOf(id), { recursive: true, force: true });
       throw thrown;
     }
   }
@@ -151,7 +151,7 @@ export class FileHost implements SessionHost {
       throw new HostError("busy", `The server has reached its limit of ${maxSessions} sessions. Delete some.`);
     }
     const id = uuidv7();
-    const cwd = seed?.cwd ?? (workspaces ? join(workspaces, id) : this.#options.cwd);
+    const cwd = seed?.cwd ?? this.#workspaceOf(id);
     if (workspaces) mkdirSync(cwd, { recursive: true, mode: 0o700 });
     this.#stored++;
     if (seed) {
@@ -165,7 +165,10 @@ export class FileHost implements SessionHost {
 
   async #open(id: string): Promise<Resident> {
     const { createRuntime, agentDir } = this.#options;
-    const history = this.#folder.claim(id);
+    // The share of each has halved, and one that is idle would never notice.
+    if (Number.isInteger(Math.log2(this.#residents.size)))
+      for (const { events } of this.#residents.all()) events.trim();
+    const history = this.#folder.claim(id, this.#workspaceOf(id));
     try {
       const record = this.#folder.readRecord(id);
       restorePosition(history, record);
@@ -188,6 +191,11 @@ export class FileHost implements SessionHost {
       if (thrown instanceof HostError) throw thrown;
       throw new HostError("unavailable", `The session could not be opened: ${messageOf(thrown)}`, { cause: thrown });
     }
+  }
+
+  #workspaceOf(id: string): string {
+    const { workspaces, cwd } = this.#options;
+    return workspaces ? join(workspaces, id) : cwd;
   }
 
   #admitRun(): void {

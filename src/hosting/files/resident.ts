@@ -2,13 +2,14 @@ import { isRecord, toJson } from "../../base/json.ts";
 import { findCommand } from "../../protocol/table.ts";
 import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import { EventLog } from "../event-log.ts";
-import type { Answer, HostedEvent, Watch, Watcher, WatchRequest } from "../host.ts";
+import type { Answer, HostedEvent, NewSession, Watch, Watcher, WatchRequest } from "../host.ts";
 import { IdempotencyKeys } from "../idempotency.ts";
 import { type Hosting, LiveSession } from "../live-session.ts";
+import { setUpSession } from "../new-session.ts";
 import type { SessionRecord } from "../record.ts";
 
 export interface Residence extends Omit<Hosting, "events"> {
-  /** How many characters of events the session may keep. */
+  /** How many bytes of events the session may keep. */
   roomForEvents(): number;
 }
 
@@ -20,6 +21,7 @@ export class Resident {
   readonly #write: () => Promise<void>;
   #writing: Promise<unknown> = Promise.resolve();
   #nextWrite: Promise<void> | undefined;
+  #isClosed = false;
 
   constructor(runtime: AgentSessionRuntime, record: SessionRecord, residence: Residence) {
     const save = (): Promise<void> => this.#save();
@@ -31,6 +33,11 @@ export class Resident {
 
   get isIdle(): boolean {
     return this.events.watcherCount === 0 && this.live.isAtRest;
+  }
+
+  async setUp(request: NewSession): Promise<void> {
+    await setUpSession(this.live.runtime.session, request);
+    await this.#writing;
   }
 
   command(command: unknown, key: string | undefined): Promise<Answer> {
@@ -63,11 +70,18 @@ export class Resident {
       await requests();
       // The record may be written only while the history's lock is held.
       await this.#writing;
+      this.#isClosed = true;
       await this.live.dispose();
-      await this.#writing;
     } finally {
-      this.events.close();
+      this.abandon();
     }
+  }
+
+  /** Lets go of the files and the watchers, whatever is still running. */
+  abandon(): void {
+    this.#isClosed = true;
+    this.live.runtime.session.sessionManager.close();
+    this.events.close();
   }
 
   /** One write at a time. The changes made during one share the next. */
@@ -75,7 +89,7 @@ export class Resident {
     if (!this.#nextWrite) {
       this.#nextWrite = this.#writing.then(() => {
         this.#nextWrite = undefined;
-        return this.#write();
+        return this.#isClosed ? undefined : this.#write();
       });
       this.#writing = Promise.allSettled([this.#nextWrite]);
     }

@@ -122,8 +122,7 @@ export class Residents {
     const closing = resident.close(() => Promise.allSettled(seat.requests));
     await unlessAborted(closing, AbortSignal.abort(), CLOSE_LIMIT_MS).catch((thrown: unknown) => {
       this.#options.warn(id, `It did not end cleanly: ${messageOf(thrown)}`);
-      session.sessionManager.close();
-      resident.events.close();
+      resident.abandon();
     });
     for (const { resident: other } of this.#seats.values()) {
       if (!other || other.live.runtime.session.modelRuntime === session.modelRuntime) return;

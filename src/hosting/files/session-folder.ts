@@ -57,10 +57,13 @@ export class SessionFolder {
     LogFile.create(this.logPath(header.id), Buffer.from(lines.join(""))).close();
   }
 
-  /** The history, locked against other servers until it is closed. */
-  claim(id: string): SessionManager {
+  /** The history, locked against other servers until it is closed. `cwd` serves if its header is damaged. */
+  claim(id: string, cwd: string): SessionManager {
     const path = this.#existingLog(id);
-    const history = SessionManager.open(path, this.#dir);
+    const history = SessionManager.open(path, this.#dir, readHeader(path)?.cwd || cwd);
+    if (history.getSessionId() !== id) {
+      throw new HostError("conflict", `${path} is empty, or holds another session. Restore it, or delete the session.`);
+    }
     lock(id, () => history.claim());
     return history;
   }

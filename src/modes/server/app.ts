@@ -88,9 +88,9 @@ function sessionRoutes(host: SessionHost, streams: EventStreams): Routes {
       GET(c) {
         // Hono answers HEAD by dropping the body of a GET, which would leave a watcher that nobody reads.
         if (c.req.method === "HEAD") return refuse(405, "This path takes GET.", { Allow: "GET" });
-        // Only a stream that passes back through the middleware gets the headers for another origin.
-        const createOutlet = (!c.req.header("origin") && c.env.createOutlet) || streamOutlet;
-        return streams.start(host, idOf(c), readWatch(c.req), createOutlet);
+        // Middleware has set the headers for another origin, and cannot add them once the stream has begun.
+        const headers = Object.fromEntries(c.res.headers);
+        return streams.start(host, idOf(c), readWatch(c.req), c.env.createOutlet ?? streamOutlet, headers);
       },
     },
   };

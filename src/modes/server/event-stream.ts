@@ -21,6 +21,7 @@ export class EventStreams {
     id: string,
     request: WatchRequest,
     createOutlet: (onClose: () => void) => Outlet,
+    headers: Record<string, string>,
   ): Promise<Response> {
     let isClosed = false;
     let stopWatching: (() => void) | undefined;
@@ -61,6 +62,7 @@ export class EventStreams {
       if (isClosed) stop();
       else stopWatching = stop;
       return outlet.open({
+        ...headers,
         ...API_HEADERS,
         "Content-Type": "text/event-stream",
         "X-Accel-Buffering": "no",
