@@ -31,6 +31,20 @@ test("after a kill, a session that has had no prompt still has all that was set 
     expect(statSync(path).mode & 0o777).toBe(0o600);
 });
 
+test("a run that a kill cut short keeps its prompt, and can be continued", async () => {
+  const w = await world([{ text: "half", hang: true }, "whole"]);
+  const before = await serve(w);
+  const id = await before.create();
+  await before.command(id, { type: "prompt", message: "THE PROMPT" });
+  await w.received();
+  await before.stop();
+  const after = await serve(w);
+  const stream = await after.watch(id);
+  await after.command(id, { type: "continue" });
+  expect((await stream.until(settled)).result.text).toBe("whole");
+  expect(w.requests[1].body.messages).toEqual(w.requests[0].body.messages);
+});
+
 test("an idle session leaves memory, and comes back at the place in its tree where it was", async () => {
   const server = await serve(await world(["one", "two"]), "--idle-time", "20ms");
   const id = await server.create();
