@@ -43,7 +43,7 @@ export function spawnAgent(options: LaunchOptions, { onLine, onStderr, onEnd }: 
   const choices = [...(provider ? ["--provider", provider] : []), ...(model ? ["--model", model] : [])];
   const child = spawn(program, [...lead, "--mode", "rpc", ...choices, ...args], {
     cwd,
-    env: { ...process.env, ...env },
+    env: { ...process.env, PINION_STOP_ON_EOF: "1", ...env },
   });
 
   const lines = new LineSplitter({ onLine });

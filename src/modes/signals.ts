@@ -5,6 +5,8 @@ const SHUTDOWN_LIMIT_MS = 5000;
 export interface SignalWatch {
   /** Set once a signal has come. */
   exitCode?: number;
+  /** Asks for the same orderly end as a signal does, with the same limit. */
+  shutDown(): void;
   stop(): void;
 }
 
@@ -14,10 +16,13 @@ export function watchSignals(shutDown: () => void, limitMs: number = SHUTDOWN_LI
   const handle = (signal: keyof typeof EXIT_CODES): void => {
     if (watch.exitCode) process.exit(watch.exitCode);
     watch.exitCode = EXIT_CODES[signal];
-    setTimeout(() => process.exit(watch.exitCode), limitMs).unref();
-    shutDown();
+    watch.shutDown();
   };
   const watch: SignalWatch = {
+    shutDown() {
+      setTimeout(() => process.exit(watch.exitCode), limitMs).unref();
+      shutDown();
+    },
     stop() {
       for (const signal of signals) process.off(signal, handle);
     },

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { toolCall } from "../support/chat-server.ts";
-import { eventually } from "../support/cli.ts";
-import { rpc } from "./support.ts";
+import { eventually, jsonLines, world } from "../support/cli.ts";
+import { lines, RPC, rpc } from "./support.ts";
 
 const prompt = (message: string) => ({ type: "prompt", message });
 
@@ -65,6 +65,18 @@ test("a signal aborts the run, refuses what waits, and sets the exit code", asyn
   expect((await r.done).code).toBe(143);
   expect((await r.next("agent_settled")).aborted).toBe(true);
   expect((await r.response("late")).error).toMatch(/shutting down/);
+});
+
+test("with PINION_STOP_ON_EOF, which commands do not inherit, the end of input aborts the run", async () => {
+  const w = await world([toolCall("bash", { command: "env > env.txt" }), { hang: true }]);
+  w.env.PINION_STOP_ON_EOF = "1";
+  const { child, done } = w.start(...RPC);
+  child.stdin.write(lines(prompt("go")));
+  await w.received(2);
+  child.stdin.end();
+  const { code, stdout } = await done;
+  expect([code, jsonLines(stdout).at(-1).result.status]).toEqual([0, "aborted"]);
+  expect(w.read("env.txt")).not.toContain("PINION_STOP_ON_EOF");
 });
 
 test("the process ends quietly when its reader has gone", async () => {

@@ -31,6 +31,9 @@ export async function runRpcMode(runtime: AgentSessionRuntime): Promise<number> 
 
   const stopping = new AbortController();
   const signals = watchSignals(() => stopping.abort());
+  if (process.env.PINION_STOP_ON_EOF === "1") process.stdin.once("end", signals.shutDown);
+  // It is about this process's input, and must not reach an agent that a command starts.
+  delete process.env.PINION_STOP_ON_EOF;
   onAbort(output.closed, () => stopping.abort());
   onAbort(stopping.signal, () => dispatcher.stop());
   try {
