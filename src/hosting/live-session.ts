@@ -1,5 +1,3 @@
-import type { AgentMessage } from "../agent/messages.ts";
-import { contentText } from "../ai/messages.ts";
 import { messageOf } from "../base/errors.ts";
 import { isRecord, toJson } from "../base/json.ts";
 import { Dispatcher } from "../commands/dispatcher.ts";
@@ -17,10 +15,8 @@ import type { RunResult } from "../session/run-result.ts";
 import { noteChoice, restoreChoices } from "./choices.ts";
 import { type Answer, HostError } from "./host.ts";
 import { Progress } from "./progress.ts";
-import type { SessionRecord } from "./record.ts";
+import { firstMessageOf, type SessionRecord } from "./record.ts";
 import { type Neighbours, Successors } from "./successors.ts";
-
-const MAX_FIRST_MESSAGE = 200;
 
 /** What a live session needs of its host. */
 export interface Hosting {
@@ -195,17 +191,6 @@ export class LiveSession {
     Object.assign(this.record, change);
     this.#hosting.save().catch((thrown: unknown) => this.#hosting.warn(messageOf(thrown)));
   }
-}
-
-/** The start of the first prompt, for a list of sessions. */
-export function firstMessageOf(messages: AgentMessage[]): string | undefined {
-  const first = messages.find((message) => message.role === "user");
-  return (
-    first &&
-    contentText(first.content)
-      .slice(0, MAX_FIRST_MESSAGE)
-      .replace(/[\ud800-\udbff]$/, "")
-  );
 }
 
 function dispositionOf(response: RpcResponse): unknown {

@@ -1,7 +1,10 @@
+import type { AgentMessage } from "../agent/messages.ts";
+import { contentText } from "../ai/messages.ts";
 import type { RpcSnapshot, RpcToolDeclaration } from "../protocol/types.ts";
 import type { Answer } from "./host.ts";
 
 export const RECORD_VERSION = 1;
+const MAX_FIRST_MESSAGE = 200;
 
 /** What clients have chosen for a session, and its history does not hold. A session made from it inherits them. */
 export interface Choices {
@@ -30,4 +33,15 @@ export interface SessionRecord extends Choices {
   lastRun?: RpcSnapshot["lastRun"];
   /** Oldest first. */
   keys?: UsedKey[];
+}
+
+/** The start of the first prompt, for a list of sessions. */
+export function firstMessageOf(messages: AgentMessage[]): string | undefined {
+  const first = messages.find((message) => message.role === "user");
+  return (
+    first &&
+    contentText(first.content)
+      .slice(0, MAX_FIRST_MESSAGE)
+      .replace(/[\ud800-\udbff]$/, "")
+  );
 }

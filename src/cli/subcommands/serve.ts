@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { setFlagsFromString } from "node:v8";
 import { throwErrors } from "../../base/diagnostic.ts";
 import { ExitCode, UsageError } from "../../base/errors.ts";
 import { getAgentDir, resolvePath } from "../../config/paths.ts";
@@ -30,6 +31,8 @@ export async function run(argv: string[]): Promise<number> {
   const { address, port, drainMs, ...limits } = serveSettingsOf(flags);
   if (flags.offline) process.env.PI_OFFLINE = "1";
   guardProcess();
+  // Left alone, V8 lets garbage pile up to three times the live data, and with many streams that is most of the memory.
+  setFlagsFromString("--heap-growing-percent=60");
 
   const cwd = process.cwd();
   const agentDir = getAgentDir();

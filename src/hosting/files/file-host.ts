@@ -21,8 +21,7 @@ import {
   type Watcher,
   type WatchRequest,
 } from "../host.ts";
-import { firstMessageOf } from "../live-session.ts";
-import { RECORD_VERSION } from "../record.ts";
+import { firstMessageOf, RECORD_VERSION } from "../record.ts";
 import type { Neighbours, Seed } from "../successors.ts";
 import { Resident } from "./resident.ts";
 import { Residents } from "./residents.ts";
@@ -33,7 +32,7 @@ const SESSION_EVENT_ROOM = 8 * MEGABYTE;
 const TOTAL_EVENT_ROOM = 64 * MEGABYTE;
 const DRAIN_POLL_MS = 25;
 
-export const DEFAULT_LIMITS = { maxSessions: 100_000, maxRuns: 1000, idleMs: 5 * 60_000 };
+const DEFAULT_LIMITS = { maxSessions: 100_000, maxRuns: 1000, idleMs: 5 * 60_000 };
 
 export interface FileHostOptions extends Partial<typeof DEFAULT_LIMITS> {
   createRuntime: CreateAgentSessionRuntimeFactory;
