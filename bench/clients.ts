@@ -20,6 +20,7 @@ interface Reader {
 
 const READERS: Record<string, Reader> = {
   typescript: { command: [process.execPath, "bench/clients/read.mjs"] },
+  python: { command: ["env", "PYTHONPATH=clients/python/src", "python3", "bench/clients/read.py"] },
 };
 
 const run = promisify(execFile);

@@ -1,4 +1,6 @@
 import type { Emitter } from "./model.ts";
+import { emitPython } from "./python.ts";
 
 /** One for each language. `npm test -- -u tests/clients/generated.test.ts` writes their files. */
-export const EMITTERS: Record<string, Emitter> = {};
+export const EMITTERS: Record<string, Emitter> = {
+ python: emitPython,};

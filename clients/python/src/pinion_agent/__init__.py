@@ -1,0 +1,24 @@
+"""Drives the Pinion coding agent, as a child process or over HTTP. Events and values are in `pinion_agent.types`."""
+
+from ._answers import DialogHandler
+from ._async import AsyncEvents, AsyncPinion, AsyncRun
+from ._errors import CommandError, HttpError, PinionError, RunError
+from ._run import Result
+from ._sync import Events, Pinion, Run
+from ._tools import Tool
+
+__all__ = [
+    "AsyncEvents",
+    "AsyncPinion",
+    "AsyncRun",
+    "CommandError",
+    "DialogHandler",
+    "Events",
+    "HttpError",
+    "Pinion",
+    "PinionError",
+    "Result",
+    "Run",
+    "RunError",
+    "Tool",
+]

@@ -1,0 +1,147 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar
+
+from ._connection import Connection
+from ._errors import PinionError, RunError
+from ._feed import Feed
+from ._records import Json, wire_name, wrap
+from ._shapes import Shape, Shapes
+from ._threads import Promise
+from .types import Event, ImageContent, MessageUpdateEvent, RunResult, TextDeltaUpdate, Usage
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    Output = typing_extensions.TypeVar("Output", default=Any)
+else:
+    Output = TypeVar("Output")
+
+_OUTCOME_LOST = (
+    "The server no longer knows how the run ended: it restarted, or later runs came while the client was away. "
+    "Read the session's messages to see how far it got."
+)
+
+
+class RunOptions(TypedDict, total=False):
+    images: list[ImageContent] | None
+    max_turns: int | None
+    max_cost: float | None
+    max_time_ms: float | None
+
+
+@dataclass(frozen=True)
+class Result(Generic[Output]):
+    """What a completed run gave. `output` is None unless a type was asked for."""
+
+    text: str
+    output: Output
+    turns: int
+    usage: Usage
+    duration_ms: float
+    status: str = "completed"
+
+
+def text_of(event: Event) -> str:
+    if isinstance(event, MessageUpdateEvent) and isinstance(update := event.assistant_message_event, TextDeltaUpdate):
+        return update.delta
+    return ""
+
+
+class RunFeed(Feed):
+    """Starts a run and picks out its events: those after its response, up to the first `agent_settled`."""
+
+    def __init__(
+        self, connection: Connection, message: str | None, output: object, options: RunOptions, *, keeps_events: bool
+    ) -> None:
+        if unknown := options.keys() - RunOptions.__optional_keys__:
+            raise TypeError(f"A run has no option {unknown.pop()!r}. It has {', '.join(RunOptions.__annotations__)}.")
+        self._shape = _shape_of(output)
+        self._keeps_events = keeps_events
+        self.started: Promise[None] = Promise()
+        self.settled: Promise[Json] = Promise()
+        self._after: int | None = None
+        # Over HTTP, events can overtake the response that says where the run begins.
+        self._early: list[tuple[Json, int]] = []
+        self._is_unwanted = False
+        command = {"type": "continue" if message is None else "prompt", "message": message}
+        fields = {wire_name(name): value for name, value in options.items()}
+        schema = {"outputSchema": self._shape and self._shape.schema}
+        super().__init__(connection)
+        try:
+            connection.send({**command, **fields, **schema}, self._begin, self.fail)
+        except BaseException:
+            self._end()
+            raise
+
+    def result(self) -> Result[Any]:
+        """Waits until the run has settled."""
+        result: RunResult = wrap(RunResult, self.settled.result())
+        if result.status != "completed":
+            raise RunError(result)
+        try:
+            output = self._shape and self._shape.load(result.output)
+        except (TypeError, ValueError) as error:
+            refused = {"status": "failed", "text": "", "error": f"The output's type refused it: {error}"}
+            raise RunError(wrap(RunResult, result.raw | refused)) from error
+        return Result(result.text, output, result.turns, result.usage, result.duration_ms)
+
+    def close(self) -> None:
+        """Aborts the run, now or once it has started. It never aborts another's."""
+        with self._connection.lock:
+            self._is_unwanted = True
+            if self._is_over:
+                super().close()
+            elif self._after is not None:
+                # Until the abort is answered, the session is not free, and the abort could still end the next run.
+                self._connection.request({"type": "abort"}).add_done_callback(lambda _: self.closed.resolve(None))
+
+    def fail(self, error: PinionError) -> None:
+        self.started.reject(error)
+        self.settled.reject(error)
+        self.closed.resolve(None)
+        super().fail(error)
+
+    def hear(self, event: Json, position: int) -> None:
+        if self._after is None:
+            self._early.append((event, position))
+        elif position > self._after and not self._is_over:
+            if self._keeps_events:
+                super().hear(event, position)
+            if event.get("type") == "agent_settled":
+                self.settled.resolve(event["result"])
+                self._end()
+            elif event.get("type") == "snapshot":
+                self._bridge(event, position, self._after)
+
+    def _begin(self, data: Json, position: int) -> None:
+        if data.get("disposition") == "handled":
+            self.fail(PinionError("An extension handled the prompt, so there was no run. Use prompt() for it."))
+            return
+        self._after = position
+        self.started.resolve(None)
+        for early in self._early:
+            self.hear(*early)
+        self._early.clear()
+        if self._is_unwanted:
+            self.close()
+
+    def _bridge(self, snapshot: Json, position: int, after: int) -> None:
+        """Events were missed, and the run may have ended among them. Another run's result must not stand in for it."""
+        is_known = snapshot.get("runsKnownSince", 0) <= after
+        last = snapshot.get("lastRun")
+        if is_known and last and last["eventId"] > after:
+            aborted = last["result"]["status"] == "aborted"
+            self.hear({"type": "agent_settled", "aborted": aborted, "result": last["result"]}, position)
+        elif not is_known or not snapshot["state"]["isStreaming"]:
+            self.fail(PinionError(_OUTCOME_LOST))
+
+
+def _shape_of(output: object) -> Shape | None:
+    if output is None:
+        return None
+    if isinstance(output, dict):
+        return Shape(output, lambda value: value)
+    shapes = Shapes()
+    return shapes.finish(shapes.of(output))

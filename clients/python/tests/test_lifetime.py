@@ -1,0 +1,150 @@
+"""Runs that are left early, and agents whose client goes away."""
+
+import asyncio
+import gc
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pinion_agent import AsyncPinion, CommandError, Pinion, PinionError, RunError
+
+PID = "echo $PPID"
+
+
+@pytest.fixture(params=["stdio", "http"])
+def make(request, world):
+    if request.param == "stdio":
+        return lambda client, **more: client.spawn(**world.options, **more)
+    link = request.getfixturevalue("link")
+    return lambda client, **more: client.connect(link, model="mock/wren-1", **more)
+
+
+def wait_until_gone(pid):
+    deadline = time.monotonic() + 30
+    while subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout.strip()[:1] not in b"Z":
+        assert time.monotonic() < deadline, "The agent outlived its client."
+        time.sleep(0.02)
+
+
+def test_leaving_a_stream_aborts_its_run_and_no_other(world, make):
+    world.replies = [..., "Next"]
+    with make(Pinion) as agent:
+        with agent.stream("Go") as run:
+            assert next(run.text()) == "Half"
+            with pytest.raises(CommandError):
+                agent.run("Too soon")
+            assert agent.get_state().is_streaming
+        assert agent.run("Again").text == "Next"
+        with pytest.raises(RunError, match="aborted"):
+            list(run.text())
+
+
+def test_cancelling_a_task_aborts_its_run_and_cancels_its_tool(world, make):
+    world.replies = [("wait", {}), "Next"]
+
+    async def main():
+        called, cancelled = asyncio.Event(), asyncio.Event()
+
+        async def wait():
+            called.set()
+            try:
+                await asyncio.Future()
+            finally:
+                cancelled.set()
+
+        async with make(AsyncPinion, tools=[wait]) as agent:
+            task = asyncio.create_task(agent.run("Go"))
+            await called.wait()
+            task.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await task
+            await cancelled.wait()
+            assert [piece async for piece in agent.stream("Again").text()] == ["Next"]
+
+    asyncio.run(asyncio.wait_for(main(), 60))
+
+
+def test_a_tool_may_call_its_own_agent_and_a_run_goes_on_after_a_limit(world, make):
+    world.replies = [("whoami", {}), "Done"]
+
+    def whoami():
+        return agent.get_state().model.id
+
+    with make(Pinion, tools=[whoami]) as agent:
+        with pytest.raises(RunError, match="limit on turns"):
+            agent.run("Go", max_turns=1)
+        assert (agent.run().text, world.last_sent()) == ("Done", "wren-1")
+
+
+def test_a_served_session_outlives_its_client(world, link):
+    world.replies = ["Kept"]
+    with Pinion.connect(link, model="mock/wren-1") as agent:
+        agent.run("Go")
+        session_id = agent.get_state().session_id
+    with Pinion.connect(link, session_id=session_id) as agent:
+        assert agent.get_last_assistant_text().text == "Kept"
+    with pytest.raises(PinionError, match="404"):
+        Pinion.connect(link, session_id="no/such")
+
+
+def test_every_waiting_call_fails_when_the_agent_dies(world):
+    world.replies = [...]
+    with Pinion.spawn(**world.options) as agent, ThreadPoolExecutor() as pool:
+        pid = int(agent.bash(PID).output)
+        calls = [pool.submit(list, agent.events()), pool.submit(agent.run, "Go")]
+        world.hanging.get(timeout=30)
+        os.kill(pid, signal.SIGKILL)
+        for call in calls:
+            assert "signal 9" in str(call.exception(30))
+
+
+def test_a_response_too_deep_to_parse_fails_only_its_call():
+    deep = """[[ $line =~ req_[0-9]+ ]]; data=0; [[ $line == *get_tree* ]] && data=$(printf '[%.0s' {1..200000})
+        echo '{"id":"'$BASH_REMATCH'","type":"response","success":true,"data":'$data'}'"""
+    with Pinion.spawn(command=["bash", "-c", f"while read -r line; do {deep}; done"]) as agent:
+        with pytest.raises(CommandError, match="get_entries"):
+            agent.get_tree()
+        assert agent.request({"type": "hello"}) == 0
+
+
+def test_a_client_that_is_dropped_ends_its_agent(world):
+    pid = int(Pinion.spawn(**world.options).bash(PID).output)
+    gc.collect()
+    wait_until_gone(pid)
+
+
+def start_program(world, body):
+    program = f"import os, sys\nfrom pinion_agent import Pinion\nagent = Pinion.spawn(**{world.options!r})\n{body}"
+    ascii_locale = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    return subprocess.Popen([sys.executable, "-u", "-c", program], stdout=subprocess.PIPE, env=ascii_locale)
+
+
+def test_an_agent_ends_when_its_client_is_killed_during_a_run(world):
+    world.replies = [...]
+    body = f"print(agent.bash({PID!r}).output, end='')\nfor piece in agent.stream('Go').text(): print(piece)"
+    with start_program(world, body) as program:
+        pid = int(program.stdout.readline())
+        assert program.stdout.readline() == b"Half\n"
+        program.kill()
+    wait_until_gone(pid)
+
+
+def test_the_agent_survives_a_fork_and_ctrl_c_in_any_locale(world):
+    world.replies = [..., "é\u2028🪶"]
+    body = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+if os.fork() == 0: sys.exit()
+os.wait()
+try: agent.run("Go")
+except KeyboardInterrupt: print(ascii(agent.run("Again").text))
+"""
+    with start_program(world, body) as program:
+        world.hanging.get(timeout=30)
+        program.send_signal(signal.SIGINT)
+        assert program.stdout.read().decode().strip() == ascii("é\u2028🪶")

@@ -1,0 +1,130 @@
+"""Runs clients/scenarios.json with both clients: see clients/README.md."""
+
+import asyncio
+import inspect
+import json
+import subprocess
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pytest
+
+from pinion_agent import AsyncPinion, Pinion, PinionError, RunError
+from pinion_agent.types import ConfirmRequest, MessageUpdateEvent, SelectRequest, TextDeltaUpdate
+
+STAGE = ["node", str(Path(__file__).parents[3] / "tests/clients/stage.mjs")]
+
+
+@dataclass
+class Count:
+    total: int
+    items: list[str]
+
+
+@dataclass
+class Stock:
+    item: str
+    count: int
+
+
+def double(n: int) -> int:
+    return n * 2
+
+
+async def greet(name: str) -> str:
+    return f"Hello, {name}"
+
+
+def stock(item: str) -> Stock:
+    return Stock(item, 12)
+
+
+def fail() -> None:
+    raise RuntimeError("out of order")
+
+
+def answer(dialog):
+    match dialog:
+        case ConfirmRequest():
+            return True
+        case SelectRequest(options=options):
+            return options[-1]
+    return dialog.title
+
+
+async def done(value):
+    return await value if inspect.isawaitable(value) else value
+
+
+async def outcome(get_result):
+    try:
+        result = await done(get_result())
+    except RunError as error:
+        return error.result.raw
+    return {**vars(result), "usage": result.usage.raw, "output": result.output and asdict(result.output)}
+
+
+class Runner:
+    def __init__(self, client):
+        self.client, self.types, self.text = client, [], ""
+
+    async def open(self, tools, dialogs, spawn=None, connect=None):
+        options = {"tools": [globals()[name] for name in tools], "on_dialog": answer if dialogs else None}
+        if connect:
+            options |= {"token": connect["token"], "reconnect_timeout_ms": connect["reconnectTimeoutMs"]}
+        self.agent = await done(
+            self.client.spawn(**spawn, **options) if spawn else self.client.connect(connect["url"], **options)
+        )
+
+    async def run(self, message, output=False, maxTurns=None, maxCost=None, maxTimeMs=None):
+        limits = {"max_turns": maxTurns, "max_cost": maxCost, "max_time_ms": maxTimeMs}
+        return await outcome(lambda: self.agent.run(message, output=Count if output else None, **limits))
+
+    async def start(self, message):
+        self.stream = self.agent.stream(message)
+
+    async def read(self):
+        while event := await anext(self.stream, None) if self.client is AsyncPinion else next(self.stream, None):
+            self.types.append(event.type)
+            match event:
+                case MessageUpdateEvent(assistant_message_event=TextDeltaUpdate(delta=delta)):
+                    self.text += delta
+                    return delta
+
+    async def finish(self):
+        while await self.read() is not None:
+            pass
+        return {"types": self.types, "text": self.text, "result": await outcome(self.stream.result)}
+
+    async def steer(self, message):
+        await done(self.agent.steer(message))
+
+    async def abort(self):
+        await done(self.agent.abort())
+
+    async def command(self, command):
+        return await done(self.agent.request(command))
+
+    async def close(self):
+        await done(self.agent.close())
+
+
+@pytest.mark.parametrize("client", [Pinion, AsyncPinion])
+@pytest.mark.parametrize("title", subprocess.check_output(STAGE, encoding="utf-8").splitlines())
+def test_scenario(title, client):
+    runner = Runner(client)
+
+    async def perform(do, **step):
+        try:
+            return {"value": await getattr(runner, do)(**step)}
+        except PinionError as error:
+            return {"error": str(error)}
+
+    async def follow(stage):
+        while line := await asyncio.to_thread(stage.stdout.readline):
+            stage.stdin.write(json.dumps(await perform(**json.loads(line))).encode() + b"\n")
+            stage.stdin.flush()
+
+    with subprocess.Popen([*STAGE, title], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as stage:
+        asyncio.run(follow(stage))
+        assert stage.wait() == 0
