@@ -3,4 +3,5 @@ import { emitPython } from "./python.ts";
 
 /** One for each language. `npm test -- -u tests/clients/generated.test.ts` writes their files. */
 export const EMITTERS: Record<string, Emitter> = {
- python: emitPython,};
+  python: emitPython,
+};

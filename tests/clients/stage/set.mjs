@@ -10,7 +10,8 @@ import { network } from "./network.mjs";
 
 const here = (path) => join(import.meta.dirname, path);
 export const BIN = here("../../../dist/cli.js");
-const FLAGS = ["-e", here("extension.mjs")];
+// The scenarios are about clients, and must also run where the server has no sandbox.
+const FLAGS = ["--no-sandbox", "-e", here("extension.mjs")];
 const MODEL = "mock/wren-1";
 const TOKEN = "stage-token-0123456789";
 
