@@ -1,4 +1,5 @@
 import { UsageError } from "../base/errors.ts";
+import { MAX_RECORD_BYTES } from "../base/limits.ts";
 
 type Program = [command: string, ...args: string[]];
 
@@ -11,7 +12,7 @@ export async function copyVia(
   text: string,
   terminal: { write(data: string): unknown } | undefined,
 ): Promise<"system" | "terminal"> {
-  for (const program of clipboardPrograms(process.env)) if (await feed(program, text)) return "system";
+  for (const program of writers(process.env)) if (await feed(program, text)) return "system";
   if (!terminal) throw new UsageError("There is no clipboard program here, and no terminal to copy through.");
   const encoded = Buffer.from(text).toString("base64");
   if (encoded.length > MAX_OSC_52_LENGTH)
@@ -24,7 +25,28 @@ export async function copyToClipboard(text: string): Promise<void> {
   await copyVia(text, process.stdout.isTTY ? process.stdout : undefined);
 }
 
-function clipboardPrograms(env: NodeJS.ProcessEnv): Program[] {
+/** What the clipboard holds: an image's bytes if it has one, or else its text's. */
+export async function readClipboard(): Promise<Buffer> {
+  const run = process.getBuiltinModule("node:util").promisify(process.getBuiltinModule("node:child_process").execFile);
+  const options = { encoding: "buffer", timeout: TIMEOUT_MS, maxBuffer: MAX_RECORD_BYTES } as const;
+  for (const [command, ...args] of readers(process.env)) {
+    const bytes = (await run(command, args, options).catch(() => undefined))?.stdout;
+    if (bytes?.length) return bytes;
+  }
+  throw new UsageError(
+    "Nothing could be read from the clipboard. Use the terminal's own paste, or type an image's path.",
+  );
+}
+
+function readers(env: NodeJS.ProcessEnv): Program[] {
+  const xclip: Program = ["xclip", "-selection", "clipboard", "-o"];
+  const x11: Program[] = env.DISPLAY ? [[...xclip, "-t", "image/png"], xclip] : [];
+  if (env.SSH_CONNECTION) return x11;
+  if (process.platform === "darwin") return [["pngpaste", "-"], ["pbpaste"]];
+  return env.WAYLAND_DISPLAY ? [["wl-paste", "--type", "image/png"], ["wl-paste", "--no-newline"], ...x11] : x11;
+}
+
+function writers(env: NodeJS.ProcessEnv): Program[] {
   const x11: Program[] = env.DISPLAY
     ? [
         ["xclip", "-selection", "clipboard"],

@@ -1,17 +1,16 @@
 import { messageOf } from "../base/errors.ts";
 import { type Component, Container, invalidateGuarded } from "./component.ts";
-import { isKeyRelease } from "./keys/match.ts";
+import { InputRouter, type TuiInputListener } from "./keys/input-router.ts";
 import { FrameClock } from "./screen/frame-clock.ts";
 import { Layers, type OverlayHandle } from "./screen/layers.ts";
 import type { OverlayOptions } from "./screen/overlay-layout.ts";
-import { Renderer, type Size } from "./screen/renderer.ts";
+import { Printout } from "./screen/printout.ts";
+import type { Size } from "./screen/renderer.ts";
 import type { Terminal } from "./screen/terminal.ts";
 import { ColorQueries, type ColorQueryOptions, type TerminalColors } from "./screen/terminal-colors.ts";
 import { replaceControlCharacters } from "./text/escapes.ts";
 
-/** `consume` keeps the key from everyone after; `data` gives them another in its place. */
-export type TuiInputListenerResult = { consume?: boolean; data?: string } | undefined;
-export type TuiInputListener = (data: string) => TuiInputListenerResult;
+export type { TuiInputListener, TuiInputListenerResult } from "./keys/input-router.ts";
 
 /** Dragging a window's edge sends many sizes, and only the last is worth printing everything for. */
 const RESIZE_SETTLES_MS = 50;
@@ -27,18 +26,19 @@ export class TUI extends Container {
   onReprint?: (width: number) => readonly string[];
   /** Told when a key handler or `onReprint` fails. */
   onError = (thrown: unknown): void => this.commit([replaceControlCharacters(`[Failed: ${messageOf(thrown)}]`)]);
+  /** Set it while something tall shows briefly, so that what it pushes off the screen comes back afterwards. */
+  holdsScroll = false;
 
-  readonly #renderer = new Renderer();
+  readonly #printout = new Printout(this);
   readonly #clock = new FrameClock(() => this.renderNow());
   readonly #layers = new Layers({ size: () => this.#size(), changed: () => this.requestRender() });
   readonly #colors = new ColorQueries();
-  readonly #listeners = new Set<TuiInputListener>();
-  #committed: string[] = [];
+  readonly #input = new InputRouter(
+    () => this.#layers.focused,
+    (thrown) => this.onError(thrown),
+  );
   #showCursor: boolean;
   #running = false;
-  #reprintOwed = false;
-  #drawnAt?: Size;
-  #fullRedraws = 0;
 
   constructor(terminal: Terminal, showHardwareCursor = true) {
     super();
@@ -47,7 +47,7 @@ export class TUI extends Container {
   }
 
   get fullRedraws(): number {
-    return this.#fullRedraws;
+    return this.#printout.fullRedraws;
   }
 
   /** Takes the terminal, also after `stop` or `suspend`. */
@@ -73,35 +73,30 @@ export class TUI extends Container {
 
   /** Prints lines above the live region in the next frame. It may be called from a child's `render`. */
   commit(lines: readonly string[]): void {
-    for (const line of lines) this.#committed.push(String(line));
+    this.#printout.commit(lines);
     if (lines.length) this.requestRender();
   }
 
-  /** Empties the screen and the scrollback in the next frame, and prints what `onReprint` gives. */
+  /** Prints all that `onReprint` gives in the next frame. The scrollback is kept, with whatever has gone into it. */
   reprint(): void {
-    this.requestRender(true);
+    this.#printout.owesAll = true;
+    this.requestRender();
   }
 
+  /** `force` also draws anew the committed lines that are still on the screen. */
   requestRender(force = false): void {
-    this.#reprintOwed ||= force;
+    this.#printout.owesRecent ||= force;
     if (this.#running) this.#clock.request();
   }
 
   renderNow(force = false): void {
-    this.#reprintOwed ||= force;
+    this.#printout.owesRecent ||= force;
     if (!this.#running) return;
     this.#clock.cancel();
-    const size = this.#prepare();
     this.#layers.settle();
-    const live = this.render(size.width);
     const cover = this.#layers.anyShowing ? (screen: string[]): void => this.#layers.drawOver(screen) : undefined;
-    const bytes = this.#renderer.draw({
-      ...size,
-      finished: this.#committed.splice(0),
-      live,
-      cover,
-      showCursor: this.#showCursor,
-    });
+    const { holdsScroll } = this;
+    const bytes = this.#printout.draw(this.#size(), { cover, holdsScroll, showCursor: this.#showCursor });
     if (bytes) this.terminal.write(bytes);
   }
 
@@ -141,12 +136,12 @@ export class TUI extends Container {
 
   /** Listeners see each key before the focused component does, in the order that they were added. */
   addInputListener(listener: TuiInputListener): () => void {
-    this.#listeners.add(listener);
+    this.#input.listeners.add(listener);
     return () => this.removeInputListener(listener);
   }
 
   removeInputListener(listener: TuiInputListener): void {
-    this.#listeners.delete(listener);
+    this.#input.listeners.delete(listener);
   }
 
   /** Call it after `start`. The result is empty when the terminal does not answer in time. */
@@ -158,36 +153,12 @@ export class TUI extends Container {
     return { width: Math.max(1, this.terminal.columns), height: Math.max(1, this.terminal.rows) };
   }
 
-  /** Erases whatever a resize or a request to reprint has made wrong. */
-  #prepare(): Size {
-    const size = this.#size();
-    const last = this.#drawnAt ?? size;
-    const rowsInUse = this.#layers.anyShowing ? last.height : this.#renderer.liveRows;
-    const spoilt = this.#reprintOwed || size.width !== last.width || size.height < rowsInUse;
-    this.#drawnAt = size;
-    this.#reprintOwed = false;
-    if (spoilt) this.#fullRedraws++;
-    if (spoilt && this.onReprint) this.#guard(() => this.#replaceCommitted(this.onReprint?.(size.width) ?? []));
-    if (spoilt || size.height !== last.height) this.#renderer.eraseLive(size.width);
-    return size;
-  }
-
-  #replaceCommitted(lines: readonly string[]): void {
-    this.#committed = Array.from(lines, String);
-    this.#renderer.eraseAll();
-  }
-
   #leave(keepLive: boolean): void {
     if (!this.#running) return;
     this.#running = false;
     this.#clock.cancel();
     try {
-      const size = this.#prepare();
-      if (keepLive) this.commit(this.render(size.width));
-      this.terminal.write(
-        this.#renderer.draw({ ...size, finished: this.#committed.splice(0), live: [], showCursor: false }),
-      );
-      this.#renderer.release();
+      this.terminal.write(this.#printout.finish(this.#size(), keepLive));
     } finally {
       this.terminal.showCursor();
       this.terminal.stop();
@@ -195,28 +166,8 @@ export class TUI extends Container {
   }
 
   #receive(input: string): void {
-    if (this.#colors.take(input)) return;
-    // A listener that matches a key would act on its release too, so releases go only to a component that asks.
-    const isRelease = isKeyRelease(input);
-    if (isRelease && !this.#layers.focused?.wantsKeyRelease) return;
+    if (this.#colors.take(input) || !this.#input.wants(input)) return;
     this.#clock.after(0);
-    let data = input;
-    for (const listener of isRelease ? [] : [...this.#listeners]) {
-      const result = this.#guard(() => listener(data));
-      data = result?.data ?? data;
-      if (result?.consume || !data) return;
-    }
-    this.#guard(() => this.#layers.focused?.handleInput?.(data));
-  }
-
-  #guard<Result>(action: () => Result): Result | undefined {
-    try {
-      const result = action();
-      if (result instanceof Promise) result.catch((thrown) => this.onError(thrown));
-      return result;
-    } catch (thrown) {
-      this.onError(thrown);
-      return undefined;
-    }
+    this.#input.deliver(input);
   }
 }

@@ -69,3 +69,19 @@ test.for(["@shot.png", "'my shot.png'", "my\\ shot.png,"])("the image %s goes wi
   await pty.waitFor("A dot");
   expect(home.requests[0].text.match(/data:image\/png/g)).toHaveLength(1);
 });
+
+test("the real cursor shows at the insertion point", async () => {
+  const pty = await openPty(await world());
+  pty.press("漢字x", "left");
+  await pty.waitFor(() => pty.screen().includes("漢字x") && pty.terminal.buffer.active.cursorX === 4);
+  await pty.waitFor(() => pty.raw().lastIndexOf("[?25h") > pty.raw().lastIndexOf("[?25l"));
+});
+
+test("a key typed after /login is neither shown nor recalled", async () => {
+  const pty = await openPty(await world());
+  pty.submit("/login openai sk-hush");
+  await pty.waitFor("not a provider");
+  pty.press("up");
+  await pty.waitFor(/^\/login$/m);
+  expect(pty.scrollback()).not.toContain("sk-hush");
+});

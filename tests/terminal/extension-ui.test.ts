@@ -124,3 +124,35 @@ test("prints, stray errors and components that throw or draw too wide cost only 
   await pty.waitFor(/logged line[\s\S]*Still here[\s\S]*no ink\]\nw{80}\n─/);
   expect(pty.screen().match(/^─+$/gm)).toHaveLength(2);
 });
+
+test("a question that comes in the middle of a prompt is not answered by the rest of it", async () => {
+  const body = `onStart((ui) => {
+    ui.onTerminalInput((key) => void (key === "," && ui.confirm("Wipe it?", "").then((yes) => ui.notify("said " + yes))));
+    ui.notify("ready");
+  });`;
+  const home = await extended(body, ["Heard"]);
+  const pty = await openPty(home);
+  await pty.waitFor("ready");
+  pty.type("first,");
+  await pty.waitFor("first,");
+  pty.submit(" then this");
+  await pty.waitFor(/Heard[\s\S]*Wipe it/);
+  pty.press("escape");
+  await pty.waitFor("said false");
+  expect(home.requests[0].text).toContain("first, then this");
+});
+
+test("a question that comes in the middle of a paste leaves it to the editor", async () => {
+  const body = `onStart((ui) => {
+    process.stdin.on("data", (text) => text.includes("half") && void (ui.confirm("Wipe it?", ""), ui.notify("asked")));
+    ui.notify("ready");
+  });`;
+  const pty = await openPty(await extended(body));
+  await pty.waitFor("ready");
+  pty.type("\x1b[200~one half");
+  await pty.waitFor("asked");
+  pty.type(" and the other\x1b[201~");
+  await pty.waitFor("Wipe it?");
+  pty.press("escape");
+  await pty.waitFor("one half and the other");
+});

@@ -142,3 +142,13 @@ test("a lone Escape is a key after a moment, and a paste that never ends does no
   splitter.push("a");
   expect(pieces).toEqual(["\x1b", "\x1b[200~half\x1b[201~", "a"]);
 });
+
+test("a sequence that a slow link cuts after its bracket is still one key", () => {
+  vi.useFakeTimers();
+  const pieces = [];
+  const splitter = new InputSplitter((piece) => pieces.push(piece));
+  splitter.push("\x1b[");
+  vi.advanceTimersByTime(100);
+  splitter.push("A");
+  expect(pieces).toEqual(["\x1b[A"]);
+});

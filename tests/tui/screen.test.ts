@@ -118,13 +118,13 @@ test("listeners rewrite or take keys, and releases go only to a component that a
   await expect.poll(() => live.keys.slice(2)).toEqual(["漢", "\x1b[97;1:3u"]);
 });
 
-test("a new width reprints the transcript", async () => {
+test("a new width draws the screen anew, and leaves the scrollback as it is", async () => {
   const { terminal, tui, frame } = open();
   tui.onReprint = (width) => numbered(8, `at ${width}`);
   tui.commit(tui.onReprint(30));
   await frame();
   terminal.resize(20, 6);
-  await expect.poll(() => terminal.lines()).toEqual([...numbered(8, "at 20"), ">"]);
+  await expect.poll(() => terminal.lines()).toEqual([...numbered(3, "at 30"), ...numbered(8, "at 20").slice(2), ">"]);
 });
 
 test("with nothing to reprint from, a resize redraws the live region alone", async () => {
@@ -198,4 +198,26 @@ test("the focus follows overlays as they come and go", () => {
   expect(first.focused).toBe(true);
   lower.hide();
   expect(live.focused).toBe(true);
+});
+
+test("held scrolls and forced frames, among any others, lose no committed line and repeat none", async () => {
+  const step = fc.record({ done: fc.nat(7), tall: fc.nat(7), holds: fc.boolean(), force: fc.boolean() });
+  const holds = fc.asyncProperty(fc.array(step, { maxLength: 8 }), async (steps) => {
+    const { terminal, tui, live, frame } = open(10, 5);
+    terminal.write("$ run\r\n");
+    let count = 0;
+    tui.onReprint = () => numbered(count);
+    for (const { done, tall, holds, force } of steps) {
+      count += done;
+      tui.commit(numbered(count).slice(count - done));
+      live.lines = numbered(tall, "live");
+      tui.holdsScroll = holds;
+      tui.renderNow(force);
+    }
+    tui.holdsScroll = false;
+    live.lines = [">"];
+    expect(await frame()).toEqual(["$ run", ...numbered(count), ">"]);
+    tui.stop();
+  });
+  await fc.assert(holds, { seed: 1, numRuns: 150 });
 });

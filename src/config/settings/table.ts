@@ -120,7 +120,7 @@ export const SETTINGS = {
   editorPaddingX: withDefault(count, 0),
   outputPad: withDefault(oneOf(0, 1), 1),
   autocompleteMaxVisible: withDefault(count, 5),
-  showHardwareCursor: off,
+  showHardwareCursor: on,
   terminal: {
     showImages: on,
     imageWidthCells: withDefault(count, 60),

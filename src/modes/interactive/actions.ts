@@ -39,7 +39,8 @@ function actionsOf(screen: Screen): Partial<Record<AppKeybinding, () => unknown>
       const program = screen.session.settingsManager.getExternalEditorCommand();
       screen.editor.setText(await editExternally(screen.tui, program, screen.editor.getText()));
     },
-    "app.clipboard.pasteImage": async () => screen.editor.paste(await (await import("./clipboard.ts")).readClipboard()),
+    "app.clipboard.pasteImage": async () =>
+      screen.editor.paste(await (await import("./commands/copy.ts")).textToPaste()),
     "app.session.new": command("new"),
     "app.session.tree": command("tree"),
     "app.session.fork": command("fork"),

@@ -13,6 +13,8 @@ export interface ShowOptions {
   overlay?: boolean;
   overlayOptions?: OverlayOptions | (() => OverlayOptions);
   onHandle?: (handle: OverlayHandle) => void;
+  /** A list that is soon closed: the lines that it pushes off the screen come back then. */
+  isBrief?: boolean;
   /** Closes it, with no result. */
   signal?: AbortSignal;
 }
@@ -49,7 +51,9 @@ export interface App {
   notify(text: string, type?: NoticeType): void;
   /** Adds a component to the transcript. */
   print(component: Component): void;
-  /** Takes up the settings, theme and key files as they are now, and prints the session's branch afresh. */
+  /** Takes up the settings, theme and key files as they are now. */
+  reconfigure(): void;
+  /** Does that, and prints the session's branch afresh. */
   redraw(): void;
   /** Shows a spinner while `work` runs. Escape aborts its signal, and the result is then undefined. */
   withLoader<T>(label: string, work: (signal: AbortSignal) => Promise<T>): Promise<T | undefined>;

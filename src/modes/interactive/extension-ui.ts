@@ -4,16 +4,19 @@ import { Text } from "../../tui/components/text.ts";
 import { getAvailableThemesWithPaths, getThemeByName, setThemeInstance, theme } from "../../tui/theme/current.ts";
 import type { WorkingLook } from "./activity.ts";
 import type { Screen } from "./screen.ts";
+import { Typing } from "./typing.ts";
 
 const MAX_WIDGET_LINES = 10;
 
 /** Lets extensions draw on the screen, and takes all of it away again when they end. */
 export class ExtensionUI {
   readonly #screen: Screen;
+  readonly #typing: Typing;
   readonly #subscriptions = new Set<() => void>();
 
   constructor(screen: Screen) {
     this.#screen = screen;
+    this.#typing = new Typing(screen.tui);
   }
 
   bindings(): ExtensionBindings {
@@ -29,7 +32,7 @@ export class ExtensionUI {
       commandContextActions: {
         async reload() {
           await screen.session.reload();
-          screen.redraw();
+          screen.reconfigure();
         },
         async navigateTree(targetId, options) {
           const { cancelled, editorText } = await screen.session.navigateTree(targetId, options);
@@ -54,19 +57,22 @@ export class ExtensionUI {
   #context(): ExtensionUIContext {
     const screen = this.#screen;
     const { tui, slots, editor, transcript, footer, activity } = screen;
+    const typing = this.#typing;
     const setWorking = (change: WorkingLook): void => {
       Object.assign(activity.look, change);
       tui.requestRender();
     };
     return {
-      select: screen.select,
-      confirm: screen.confirm,
-      input: screen.input,
-      async editor(title, prefill, options) {
+      select: typing.afterPause(screen.select),
+      confirm: typing.afterPause(screen.confirm),
+      input: typing.afterPause(screen.input),
+      editor: typing.afterPause(async (title, prefill, options) => {
         const command = screen.session.settingsManager.getExternalEditorCommand();
         return (await import("./dialogs.ts")).editor(screen, title, { ...options, prefill, command });
-      },
-      custom: (factory, options) => screen.show((done) => factory(tui, theme, screen.keybindings, done), options),
+      }),
+      custom: typing.afterPause((factory, options) =>
+        screen.show((done) => factory(tui, theme, screen.keybindings, done), options),
+      ),
       notify: (message, type) => screen.notify(message, type),
       onTerminalInput: (handler) => this.#track(tui.addInputListener(handler)),
       setTitle: (title) => tui.terminal.setTitle(title),

@@ -3,7 +3,7 @@ import { TUI } from "../../tui/tui.ts";
 
 /**
  * A TUI with a header above all that is committed. The header stays live until something follows it, so that a theme
- * or an extension can change it at the start without a reprint, which would empty the scrollback that the user came with.
+ * or an extension can change it at the start without a reprint.
  */
 export class Page extends TUI {
   #header: Component | undefined;

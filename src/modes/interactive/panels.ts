@@ -7,6 +7,7 @@ import type { Panel, ShowOptions } from "./app.ts";
 export class Panels implements Component {
   readonly #tui: TUI;
   readonly #stack: Panel[] = [];
+  readonly #brief = new WeakSet<Component>();
   #base: Component | undefined;
 
   constructor(tui: TUI) {
@@ -58,7 +59,7 @@ export class Panels implements Component {
     for (const component of [this.#base ?? [], this.#stack].flat()) invalidateGuarded(component);
   }
 
-  #mount(panel: Panel, { overlay, overlayOptions, onHandle }: ShowOptions): () => void {
+  #mount(panel: Panel, { overlay, overlayOptions, onHandle, isBrief }: ShowOptions): () => void {
     if (overlay) {
       const layout = typeof overlayOptions === "function" ? overlayOptions() : overlayOptions;
       const handle = this.#tui.showOverlay(panel, layout ?? { width: (panel as { width?: number }).width });
@@ -66,6 +67,7 @@ export class Panels implements Component {
       return () => handle.hide();
     }
     this.#stack.push(panel);
+    if (isBrief) this.#brief.add(panel);
     this.#focus();
     return () => {
       this.#stack.splice(this.#stack.indexOf(panel), 1);
@@ -74,7 +76,9 @@ export class Panels implements Component {
   }
 
   #focus(): void {
-    this.#tui.setFocus(this.children[0] ?? null);
+    const [top] = this.children;
+    this.#tui.holdsScroll = top !== undefined && this.#brief.has(top);
+    this.#tui.setFocus(top ?? null);
     this.#tui.requestRender();
   }
 }

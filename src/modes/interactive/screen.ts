@@ -109,6 +109,14 @@ export class Screen implements App {
     this.editor.configure();
   }
 
+  reconfigure(): void {
+    this.configure();
+    this.slots.header.invalidate();
+    this.tui.refresh();
+    this.#reported.clear();
+    this.reportDiagnostics();
+  }
+
   redraw(): void {
     this.configure();
     this.transcript.attach(this.session);

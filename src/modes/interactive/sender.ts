@@ -24,8 +24,9 @@ export class Sender {
 
   async submit(text: string, delivery: Delivery = "steer"): Promise<void> {
     if (!text.trim()) return;
-    this.#screen.editor.remember(text);
     const [start = "", name = ""] = /^\/(\S+)\s*/.exec(text) ?? [];
+    // People put the key itself after /login.
+    this.#screen.editor.remember(name === "login" ? "/login" : text);
     const command = this.commands().find((candidate) => candidate.name === name);
     const [bangs] = /^!!?(?=\s*[^\s!])/.exec(text) ?? [];
     if (command) await command.run(this.#screen, text.slice(start.length));

@@ -28,7 +28,7 @@ export class TrustQuestions implements TrustAsker {
 
   async #onScreen<T>(ask: (host: PanelHost) => Promise<T>): Promise<T> {
     if (this.app) return ask(this.app);
-    const tui: TUI = new TUI(new ExclusiveTerminal((text) => tui.commit(text.trimEnd().split("\n"))), false);
+    const tui: TUI = new TUI(new ExclusiveTerminal((text) => tui.commit(text.trimEnd().split("\n"))));
     const panels = new Panels(tui);
     tui.addChild(panels);
     tui.start();

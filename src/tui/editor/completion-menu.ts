@@ -2,6 +2,7 @@ import { messageOf } from "../../base/errors.ts";
 import { displayLine, SelectList, type SelectListTheme } from "../components/select-list.ts";
 import { truncateToWidth } from "../text/slice.ts";
 import { type AutocompleteItem, type AutocompleteProvider, isCommandName } from "./autocomplete.ts";
+import { runKeyAction } from "./editing-keys.ts";
 import { cleanText } from "./pastes.ts";
 import type { TextBuffer } from "./text-buffer.ts";
 
@@ -87,6 +88,18 @@ export class CompletionMenu {
     this.#apply(item, offer.prefix);
     if (isCommandName(before) && offer.prefix === before) return "submit";
     return this.#before() === before ? "none" : "applied";
+  }
+
+  /** Says whether the key was the menu's. */
+  handleKey(data: string, confirm: () => void): boolean {
+    const { list } = this;
+    if (!list) return runKeyAction(data, { "tui.input.tab": () => this.force() });
+    const tab = (): void => {
+      if (this.accept() === "none") this.force();
+      else this.refresh();
+    };
+    const actions = { "tui.input.tab": tab, "tui.select.confirm": confirm, "tui.select.cancel": () => this.close() };
+    return runKeyAction(data, actions) || list.navigate(data);
   }
 
   #before(): string {

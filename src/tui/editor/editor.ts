@@ -7,9 +7,10 @@ import { CompletionMenu, locate } from "./completion-menu.ts";
 import { editingActions, type KeyActions, runKeyAction, typedText } from "./editing-keys.ts";
 import type { EditorComponent } from "./editor-component.ts";
 import { PromptHistory } from "./history.ts";
+import { Jump } from "./jump.ts";
 import { cleanText, PasteReader } from "./pastes.ts";
 import { type Direction, TextBuffer } from "./text-buffer.ts";
-import { Viewport } from "./viewport.ts";
+import { rule, Viewport } from "./viewport.ts";
 
 export interface EditorTheme {
   borderColor: (text: string) => string;
@@ -34,13 +35,12 @@ export class Editor implements EditorComponent, Focusable {
   protected tui: TUI;
   readonly #buffer = new TextBuffer();
   readonly #viewport = new Viewport(this.#buffer);
+  readonly #jump = new Jump(this.#buffer);
   readonly #history = new PromptHistory();
   readonly #pasteReader = new PasteReader();
   readonly #menu: CompletionMenu;
   #paddingX: number;
   #announced = "";
-  /** Set while the next character typed is one to jump to. */
-  #jump: Direction | undefined;
 
   readonly #actions: KeyActions = {
     "tui.editor.historyPrevious": () => this.#browse(-1),
@@ -52,8 +52,8 @@ export class Editor implements EditorComponent, Focusable {
     "tui.editor.cursorDown": () => this.#viewport.moveRows(1) || this.#browse(1),
     "tui.editor.pageUp": () => this.#viewport.moveRows(-this.#height()),
     "tui.editor.pageDown": () => this.#viewport.moveRows(this.#height()),
-    "tui.editor.jumpForward": () => this.#awaitJump(1),
-    "tui.editor.jumpBackward": () => this.#awaitJump(-1),
+    "tui.editor.jumpForward": () => this.#jump.begin(1),
+    "tui.editor.jumpBackward": () => this.#jump.begin(-1),
   };
 
   constructor(tui: TUI, theme: EditorTheme, options: EditorOptions = {}) {
@@ -153,7 +153,8 @@ export class Editor implements EditorComponent, Focusable {
       if (paste?.rest) this.handleInput(paste.rest);
       return;
     }
-    if (!this.#finishJump(data) && !this.#handleMenuKey(data)) this.#edit(data);
+    if (this.#jump.finish(data)) this.#menu.close();
+    else if (!this.#handleMenuKey(data)) this.#edit(data);
     this.#announce();
   }
 
@@ -178,17 +179,9 @@ export class Editor implements EditorComponent, Focusable {
 
   #handleMenuKey(data: string): boolean {
     const menu = this.#menu;
-    const { list } = menu;
-    if (!list) return runKeyAction(data, { "tui.input.tab": () => menu.force() });
-    const tab = (): void => {
-      if (menu.accept() === "none") menu.force();
-      else menu.refresh();
-    };
-    const confirm = (): void => {
+    return menu.handleKey(data, () => {
       if (menu.isUnasked || this.confirmAutocomplete() !== "applied") this.#enter();
-    };
-    const actions = { "tui.input.tab": tab, "tui.select.confirm": confirm, "tui.select.cancel": () => menu.close() };
-    return runKeyAction(data, actions) || list.navigate(data);
+    });
   }
 
   #edit(data: string): void {
@@ -222,22 +215,6 @@ export class Editor implements EditorComponent, Focusable {
     this.#announce();
   }
 
-  #awaitJump(direction: Direction): void {
-    this.#jump = direction;
-  }
-
-  #finishJump(data: string): boolean {
-    const direction = this.#jump;
-    this.#jump = undefined;
-    const target = direction && typedText(data);
-    if (!target) return false;
-    const { text, cursor } = this.#buffer;
-    const at = direction > 0 ? text.indexOf(target, cursor + 1) : text.slice(0, cursor).lastIndexOf(target);
-    if (at >= 0) this.#buffer.moveTo(at);
-    this.#menu.close();
-    return true;
-  }
-
   #announce(): void {
     if (this.#buffer.text === this.#announced) return;
     this.#announced = this.#buffer.text;
@@ -251,10 +228,4 @@ export class Editor implements EditorComponent, Focusable {
 
 function wholeNumber(value: number | undefined, least: number): number {
   return Math.max(least, Math.floor(value || 0));
-}
-
-function rule(width: number, arrow: string, hidden: number): string {
-  const label = hidden > 0 ? ` ${arrow} ${hidden} more ` : "";
-  if (label.length > width) return "─".repeat(width);
-  return ("─".repeat((width - label.length) >> 1) + label).padEnd(width, "─");
 }

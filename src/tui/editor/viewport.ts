@@ -120,3 +120,10 @@ export class Viewport {
     }
   }
 }
+
+/** A border, which says how many rows lie beyond it. */
+export function rule(width: number, arrow: string, hidden: number): string {
+  const label = hidden > 0 ? ` ${arrow} ${hidden} more ` : "";
+  if (label.length > width) return "─".repeat(width);
+  return ("─".repeat((width - label.length) >> 1) + label).padEnd(width, "─");
+}

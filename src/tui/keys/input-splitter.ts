@@ -30,6 +30,10 @@ export class InputSplitter {
     this.#escapeWaitMs = escapeWaitMs;
   }
 
+  get isPasting(): boolean {
+    return this.#paste !== undefined;
+  }
+
   push(chunk: string): void {
     clearTimeout(this.#timer);
     const pieces = this.#split(this.#held + chunk, false);
@@ -52,7 +56,7 @@ export class InputSplitter {
 
   #patience(): number {
     if (this.#paste) return PASTE_WAIT_MS;
-    return this.#held.length > 2 ? SEQUENCE_WAIT_MS : this.#escapeWaitMs;
+    return this.#held.length > 2 || this.#held === "\x1b[" ? SEQUENCE_WAIT_MS : this.#escapeWaitMs;
   }
 
   #split(text: string, isLast: boolean): string[] {

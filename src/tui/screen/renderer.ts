@@ -15,6 +15,8 @@ export interface Frame extends Size {
   /** Given one line for each row of the screen, draws over them. */
   cover?: (screen: string[]) => void;
   showCursor: boolean;
+  /** Finished lines that the live ones push off the top are kept, and come back when there is room. */
+  holdsScroll?: boolean;
 }
 
 const hasCursor = (line: string): boolean => line.includes(CURSOR_MARKER);
@@ -27,26 +29,27 @@ export class Renderer {
   readonly #surface = new Surface();
   /** Finished lines that are still on the screen, where an overlay may cover and uncover them. */
   #settled: string[] = [];
+  /** How many of those a held scroll has put out of sight. */
+  #hidden = 0;
+  /** Whether no finished line has gone where it cannot be erased. */
+  #reachesAll = true;
   #liveRows = 0;
   #safeLines = new Map<string, string>();
 
-  /** The rows that the last frame's live lines took. */
-  get liveRows(): number {
-    return this.#liveRows;
-  }
-
-  draw({ finished, live, cover, showCursor, width, height }: Frame): string {
+  draw({ finished, live, cover, showCursor, holdsScroll, width, height }: Frame): string {
     const settled = this.#settled.concat(finished);
     const visible = visiblePart(live, height);
-    let lines = settled.concat(visible);
-    const scrolled = Math.max(0, lines.length - height);
+    const overflow = Math.max(0, settled.length + visible.length - height);
+    const scrolled = holdsScroll ? Math.max(0, settled.length - height) : overflow;
+    this.#hidden = overflow - scrolled;
+    let lines = settled.toSpliced(scrolled, this.#hidden).concat(visible);
     if (cover) {
       const screen = Array.from({ length: height }, (_, row) => lines[scrolled + row] ?? "");
       cover(screen);
       lines = lines.slice(0, scrolled).concat(screen);
     }
     const marked = lines.findLastIndex(hasCursor);
-    const line = marked >= (cover ? scrolled : settled.length) ? lines[marked] : undefined;
+    const line = marked >= (cover ? scrolled : settled.length - this.#hidden) ? lines[marked] : undefined;
     let cursor = { row: lines.length - 1, column: 0, visible: false };
     if (line !== undefined) {
       const column = visibleWidth(line.slice(0, line.indexOf(CURSOR_MARKER)));
@@ -57,19 +60,38 @@ export class Renderer {
           .replace(FAKE_CURSOR_START + CURSOR_MARKER, "");
     }
     this.#settled = settled.slice(scrolled);
+    this.#reachesAll &&= scrolled === 0;
     this.#liveRows = visible.length;
     return this.#surface.draw(this.#makeSafe(lines, width, scrolled), cursor, height);
   }
 
-  /** Starts again on an empty screen and scrollback. */
-  eraseAll(): void {
-    this.#surface.eraseAll();
-    this.#forget();
+  /** Makes way for all the finished lines again: in their place if they can all be erased, or else on a new page. */
+  startOver({ width, height }: Size): void {
+    if (this.#reachesAll) this.#surface.eraseFrom(0, width);
+    else {
+      this.eraseLive(width);
+      this.#surface.turnPage(height);
+    }
+    this.#forget(true);
+  }
+
+  /** Erases the finished lines that are in reach, and says how many of the last ones take their place. */
+  eraseRecent(before: Size, now: Size): number {
+    const count = this.#settled.length;
+    // A lower window has moved its top rows into the scrollback.
+    const isLower = now.height < before.height && now.width === before.width && this.#hidden === 0;
+    const gone = isLower ? Math.min(count, Math.max(0, count + this.#liveRows - now.height)) : 0;
+    const reachesAll = this.#reachesAll && gone === 0;
+    this.#surface.eraseFrom(gone, now.width);
+    this.#forget(reachesAll);
+    if (reachesAll) return Infinity;
+    // The terminal has wrapped the old lines in its own way, and some that stand twice are better than a gap.
+    return now.width === before.width ? count - gone : Math.max(count, now.height);
   }
 
   /** Starts again below the finished lines, on a screen that is now `width` wide. */
   eraseLive(width: number): void {
-    this.#surface.eraseFrom(this.#settled.length, width);
+    this.#surface.eraseFrom(this.#settled.length - this.#hidden, width);
     this.#forget();
   }
 
@@ -79,8 +101,10 @@ export class Renderer {
     this.#forget();
   }
 
-  #forget(): void {
+  #forget(reachesAll = this.#reachesAll && this.#settled.length === 0): void {
+    this.#reachesAll = reachesAll;
     this.#settled = [];
+    this.#hidden = 0;
     this.#liveRows = 0;
     this.#safeLines.clear();
   }

@@ -12,8 +12,9 @@ export interface Cursor {
 const BEGIN_FRAME = `\x1b[?2026h\x1b[?7l${HIDE_CURSOR}`;
 const END_FRAME = "\x1b[?7h\x1b[?2026l";
 const ERASE_ROW = "\r\x1b[2K";
-const ERASE_BELOW = "\r\x1b[J";
-const ERASE_ALL = "\x1b[2J\x1b[H\x1b[3J";
+/** From the second column, since tmux copies the screen into the scrollback when it is erased from its corner. */
+const ERASE_BELOW = `${ERASE_ROW}\x1b[2G\x1b[J\r`;
+const HOME = "\x1b[H";
 
 /**
  * The rows that were drawn and are still on the screen, and the bytes that turn them into others.
@@ -48,9 +49,9 @@ export class Surface {
     return `${BEGIN_FRAME}${bytes}\x1b[${cursor.column + 1}G${cursor.visible ? SHOW_CURSOR : ""}${END_FRAME}`;
   }
 
-  /** The next frame first empties the screen and the scrollback. */
-  eraseAll(): void {
-    this.#restart(ERASE_ALL);
+  /** After `eraseFrom`: the next frame first moves what is left into the scrollback, and starts at the top. */
+  turnPage(height: number): void {
+    this.#erasure += "\n".repeat(height - 1) + HOME;
   }
 
   /** The next frame starts where `row` does, now that the terminal has folded every row to `width`. */

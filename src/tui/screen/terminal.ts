@@ -14,6 +14,8 @@ export interface Terminal {
   readonly columns: number;
   readonly rows: number;
   readonly kittyProtocolActive: boolean;
+  /** Set from the start of a paste until all of it has come. */
+  readonly isPasting?: boolean;
   moveBy(lines: number): void;
   hideCursor(): void;
   showCursor(): void;
@@ -70,6 +72,10 @@ export class ProcessTerminal implements Terminal {
 
   get kittyProtocolActive(): boolean {
     return this.#keys === KITTY_KEYS;
+  }
+
+  get isPasting(): boolean {
+    return this.#splitter.isPasting;
   }
 
   start(onInput: (data: string) => void, onResize: () => void): void {

@@ -58,6 +58,6 @@ export async function compact({ session }: App, instructions: string): Promise<v
 
 export async function reload(app: App): Promise<void> {
   await app.session.reload();
-  app.redraw();
+  app.reconfigure();
   app.notify("Reloaded");
 }

@@ -9,7 +9,7 @@ export async function changeSettings(app: App): Promise<void> {
   const change = (row: SettingRow | undefined, step: number): void => {
     if (!row) return;
     const holds = row.step(step);
-    app.redraw();
+    app.reconfigure();
     if (!holds) app.notify(`This project's own settings decide "${row.label}" here.`, "warning");
     saved(app).catch((thrown) => app.notify(messageOf(thrown), "error"));
   };

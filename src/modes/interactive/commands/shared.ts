@@ -8,10 +8,13 @@ export function createPicker<Item>(app: PanelHost, spec: PickerSpec<Item>): Pick
 
 /** Resolves to nothing when the user cancels. */
 export function showPicker<Item>(app: PanelHost, picker: Picker<Item>): Promise<Choice<Item> | undefined> {
-  return app.show<Choice<Item> | undefined>((done) => {
-    picker.onDone = done;
-    return picker;
-  });
+  return app.show<Choice<Item> | undefined>(
+    (done) => {
+      picker.onDone = done;
+      return picker;
+    },
+    { isBrief: true },
+  );
 }
 
 export function pick<Item>(app: PanelHost, spec: PickerSpec<Item>): Promise<Choice<Item> | undefined> {

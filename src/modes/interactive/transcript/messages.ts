@@ -1,16 +1,16 @@
 import { contentText, type UserMessage } from "../../../ai/messages.ts";
 import { stripControls } from "../../../base/terminal-text.ts";
-import type { CustomEntry, SessionEntry } from "../../../history/entries.ts";
-import type { CustomMessage } from "../../../history/messages.ts";
-import { parseSkillBlock } from "../../../resources/skill-text.ts";
+import type { CustomEntry } from "../../../history/entries.ts";
+import type { BranchSummaryMessage, CompactionSummaryMessage, CustomMessage } from "../../../history/messages.ts";
+import { type ParsedSkillBlock, parseSkillBlock } from "../../../resources/skill-text.ts";
 import type { Component } from "../../../tui/component.ts";
 import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import { excerpt } from "./excerpt.ts";
-import { markdownOf, type ProseSource } from "./prose.ts";
+import { markdownOf, type Origin, type ProseSource } from "./prose.ts";
 import { RendererSlot } from "./renderer-slot.ts";
 import { keybindingHints, marginOf, type Stage } from "./stage.ts";
-import { drawn, expandHint, panel, withoutControls } from "./text.ts";
+import { counted, drawn, expandHint, panel, withoutControls } from "./text.ts";
 
 /** Anything longer is a paste or a file, not something written to be read here. */
 const MAX_MARKDOWN_LENGTH = 10_000;
@@ -27,7 +27,7 @@ function withImages(content: UserMessage["content"]): string {
 }
 
 /** Something that neither the user nor the model said, under a label. */
-export function aside(stage: Stage, label: string, source: ProseSource, { folds = true } = {}): Component {
+function aside(stage: Stage, label: string, source: ProseSource, { folds = true } = {}): Component {
   return drawn((width) => {
     const folded = folds && !stage.toolsExpanded;
     const heading = theme.bold(theme.fg("customMessageLabel", stripControls(label)));
@@ -39,7 +39,23 @@ export function aside(stage: Stage, label: string, source: ProseSource, { folds 
   });
 }
 
-export function userMessage(stage: Stage, { content }: UserMessage, entry?: SessionEntry): Component[] {
+export function skillBlock(stage: Stage, { name, content }: ParsedSkillBlock, entry?: Origin): Component {
+  return aside(stage, `Skill ${name}`, { type: "custom", text: content, entry });
+}
+
+export function branchSummary(stage: Stage, { summary }: BranchSummaryMessage, entry?: Origin): Component {
+  return aside(stage, "Summary of the branch that was left", { type: "summary", text: summary, entry });
+}
+
+export function compactionSummary(
+  stage: Stage,
+  { summary, tokensBefore }: Pick<CompactionSummaryMessage, "summary" | "tokensBefore">,
+  entry?: Origin,
+): Component {
+  return aside(stage, `Compacted from ${counted(tokensBefore, "token")}`, { type: "summary", text: summary, entry });
+}
+
+export function userMessage(stage: Stage, { content }: Pick<UserMessage, "content">, entry?: Origin): Component[] {
   const said = (text: string): Component =>
     drawn((width) => {
       const sign = theme.bold(theme.fg("accent", "›"));
@@ -49,7 +65,7 @@ export function userMessage(stage: Stage, { content }: UserMessage, entry?: Sess
     });
   const skill = parseSkillBlock(contentText(content));
   if (!skill) return [said(withImages(content))];
-  const block = aside(stage, `Skill ${skill.name}`, { type: "custom", text: skill.content, entry });
+  const block = skillBlock(stage, skill, entry);
   return skill.userMessage ? [block, said(skill.userMessage)] : [block];
 }
 
@@ -65,12 +81,13 @@ function rendered(make: () => Component | undefined, fallback?: Component): Comp
   });
 }
 
-export function customMessage(stage: Stage, message: CustomMessage, entry?: SessionEntry): Component {
+export function customMessage(stage: Stage, message: CustomMessage, entry?: Origin): Component {
   const { customType, content } = message;
   return rendered(
     () => {
       const options = { ...keybindingHints, expanded: stage.toolsExpanded, outputPad: marginOf(stage) };
-      return stage.session?.extensionRunner?.getMessageRenderer(customType)?.(withoutControls(message), options, theme);
+      const renderer = stage.given?.messageRenderer ?? stage.session?.extensionRunner?.getMessageRenderer(customType);
+      return renderer?.(withoutControls(message), options, theme);
     },
     aside(stage, customType, { type: "custom", text: withImages(content), entry }, { folds: false }),
   );

@@ -4,15 +4,13 @@ import type { SessionEntry } from "../../../history/entries.ts";
 import { sessionEntryToContextMessages } from "../../../history/entry-messages.ts";
 import type { AgentSessionEvent } from "../../../session/events.ts";
 import type { RunResult } from "../../../session/run-result.ts";
-import { aside, customEntry, customMessage, userMessage } from "./messages.ts";
+import { branchSummary, compactionSummary, customEntry, customMessage, userMessage } from "./messages.ts";
 import type { Part, Placed } from "./printer.ts";
-import { Reply } from "./reply.ts";
+import { INTERRUPTED, Reply, replyNotice } from "./reply.ts";
 import { ShellCard } from "./shell-card.ts";
 import type { Stage } from "./stage.ts";
-import { counted, duration, type NoticeType, notice } from "./text.ts";
+import { duration, type NoticeType, notice } from "./text.ts";
 import type { ToolCard } from "./tool-card.ts";
-
-const INTERRUPTED = "Interrupted.";
 
 /** Turns a session's events, or its stored entries, into the parts of the transcript. */
 export class Narrator {
@@ -67,7 +65,7 @@ export class Narrator {
         this.#say(`${event.from} could not answer, so ${event.to} takes over.`, "warning");
         break;
       case "compaction_end":
-        if (event.result) this.#compacted(event.result);
+        if (event.result) this.#add(compactionSummary(this.#stage, event.result));
         else if (event.aborted) this.#say("Compaction was cancelled.", "warning");
         else if (event.errorMessage) this.#say(event.errorMessage, "error");
         break;
@@ -137,24 +135,21 @@ export class Narrator {
         if (message.display) this.#add(customMessage(stage, message, entry));
         break;
       case "compactionSummary":
-        this.#compacted(message, entry);
+        this.#add(compactionSummary(stage, message, entry));
         break;
       case "branchSummary":
-        this.#add(
-          aside(stage, "Summary of the branch that was left", { type: "summary", text: message.summary, entry }),
-        );
+        this.#add(branchSummary(stage, message, entry));
         break;
     }
   }
 
   #endReply(message: AssistantMessage): void {
-    const { stopReason, errorMessage = "The request failed." } = message;
+    const { stopReason } = message;
     (this.#reply ?? this.#beginReply()).finish(message);
     this.#lastReplyAt = message.timestamp;
     if (stopReason === "error" || stopReason === "aborted") this.close();
-    if (stopReason === "error") this.#say(errorMessage, "error");
-    else if (stopReason === "aborted") this.#say(INTERRUPTED, "warning");
-    else if (stopReason === "length") this.#say("The reply was cut off at the model's output limit.", "warning");
+    const ending = replyNotice(message);
+    if (ending) this.#say(...ending);
   }
 
   #note(entry: SessionEntry): void {
@@ -164,11 +159,6 @@ export class Narrator {
     if (target?.type !== "message" || target.message.role !== "assistant") return;
     if (target.message.timestamp !== this.#lastReplyAt) return;
     this.#add(notice("The unfinished reply above is withdrawn: the model will not see it.", "info"));
-  }
-
-  #compacted({ summary, tokensBefore }: { summary: string; tokensBefore: number }, entry?: SessionEntry): void {
-    const label = `Compacted from ${counted(tokensBefore, "token")}`;
-    this.#add(aside(this.#stage, label, { type: "summary", text: summary, entry }));
   }
 
   #settle({ status, error }: RunResult): void {

@@ -6,13 +6,15 @@ import { theme } from "../../../tui/theme/current.ts";
 import type { Part } from "./printer.ts";
 import { marginOf, richText, type Stage } from "./stage.ts";
 
+export type Origin = Partial<Pick<SessionEntry, "id" | "timestamp">>;
+
 export interface ProseSource {
   type: MarkdownMessageType;
   text: string;
   /** Set while more text may come. */
   isOpen?: boolean;
   /** Where it is stored, for a message out of the history. */
-  entry?: SessionEntry;
+  entry?: Origin;
 }
 
 const COLORS = {
@@ -22,8 +24,8 @@ const COLORS = {
   summary: "customMessageText",
 } as const;
 
-function transformersOf(stage: Stage): MarkdownTransformer[] {
-  return stage.session?.extensionRunner?.getMarkdownTransformers() ?? [];
+function transformersOf(stage: Stage): readonly MarkdownTransformer[] {
+  return stage.given?.transformers ?? stage.session?.extensionRunner?.getMarkdownTransformers() ?? [];
 }
 
 function transformed(stage: Stage, source: ProseSource, text: string, availableWidth: number): string {
@@ -47,7 +49,10 @@ export function markdownOf(stage: Stage, source: ProseSource, margin = 0): Markd
     text,
     margin,
     0,
-    { ...getMarkdownTheme(), codeBlockIndent: stage.session?.settingsManager.getCodeBlockIndent() },
+    stage.given?.markdownTheme ?? {
+      ...getMarkdownTheme(),
+      codeBlockIndent: stage.session?.settingsManager.getCodeBlockIndent(),
+    },
     { color: color && ((words) => theme.fg(color, words)), italic: type === "assistant-thinking" },
     {
       preserveOrderedListMarkers: type === "user",

@@ -3,7 +3,17 @@ import type { SessionEntry } from "../../../history/entries.ts";
 import type { Part } from "./printer.ts";
 import { Prose, type ProseSource } from "./prose.ts";
 import type { Stage } from "./stage.ts";
+import type { NoticeType } from "./text.ts";
 import { ToolCard } from "./tool-card.ts";
+
+export const INTERRUPTED = "Interrupted.";
+
+/** What to say of a reply that did not end well. */
+export function replyNotice({ stopReason, errorMessage }: AssistantMessage): [string, NoticeType] | undefined {
+  if (stopReason === "error") return [errorMessage ?? "The request failed.", "error"];
+  if (stopReason === "aborted") return [INTERRUPTED, "warning"];
+  return stopReason === "length" ? ["The reply was cut off at the model's output limit.", "warning"] : undefined;
+}
 
 /** Turns one message from the model into parts, as it grows. */
 export class Reply {

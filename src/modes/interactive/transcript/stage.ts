@@ -1,7 +1,20 @@
 import { lazyModule } from "../../../base/lazy-module.ts";
-import type { KeybindingHints } from "../../../extensions/types/render.ts";
+import type { KeybindingHints, MarkdownTransformer, MessageRenderer } from "../../../extensions/types/render.ts";
+import type { ToolRenderers } from "../../../extensions/types/tools.ts";
 import type { AgentSession } from "../../../runtime/agent-session.ts";
 import { keyHint, keyText } from "../../../tui/keys/hints.ts";
+import type { MarkdownTheme } from "../../../tui/markdown/theme.ts";
+
+/** What a session's settings and extensions would otherwise decide. */
+export interface Given {
+  margin?: number;
+  cwd?: string;
+  showImages?: boolean;
+  markdownTheme?: MarkdownTheme;
+  transformers?: readonly MarkdownTransformer[];
+  toolRenderers?: ToolRenderers;
+  messageRenderer?: MessageRenderer;
+}
 
 /** What the parts of the transcript need to know to draw themselves. */
 export interface Stage {
@@ -9,6 +22,8 @@ export interface Stage {
   readonly toolsExpanded: boolean;
   readonly thinkingHidden: boolean;
   readonly hiddenThinkingLabel: string | undefined;
+  /** For a part that an extension draws with no session. */
+  readonly given?: Given;
   requestRender(): void;
   requestReprint(): void;
 }
@@ -19,5 +34,5 @@ export const richText = lazyModule<typeof import("../../../lazy/rich-text.ts")>(
 export const keybindingHints: KeybindingHints = { keyText, keyHint };
 
 export function marginOf(stage: Stage): number {
-  return stage.session?.settingsManager.getOutputPad() ?? 1;
+  return stage.given?.margin ?? stage.session?.settingsManager.getOutputPad() ?? 1;
 }

@@ -118,7 +118,7 @@ export class ToolCard implements Part {
   #askRenderers(): ToolRenderers {
     const { name, arguments: args } = this.#call;
     const look = lookOf(name);
-    const renderers = renderersOf(name, this.#stage.session);
+    const renderers = renderersOf(name, this.#stage);
     this.#renderers = renderers;
     const { renderCall = look.renderCall, renderResult = look.renderResult } = renderers;
     const contextWith = this.#context();
@@ -138,7 +138,7 @@ export class ToolCard implements Part {
   }
 
   #context(): (lastComponent: Component | undefined) => ToolRenderContext {
-    const { session, toolsExpanded } = this.#stage;
+    const { session, given, toolsExpanded } = this.#stage;
     return (lastComponent) => ({
       ...keybindingHints,
       args: this.#call.arguments,
@@ -146,12 +146,12 @@ export class ToolCard implements Part {
       invalidate: () => this.#rendererChanged(),
       lastComponent,
       state: this.#state,
-      cwd: session?.sessionManager.getCwd() ?? "",
+      cwd: given?.cwd ?? session?.sessionManager.getCwd() ?? "",
       executionStarted: this.#startedAt !== undefined || this.#result !== undefined,
       argsComplete: this.#argsComplete,
       isPartial: this.isOpen,
       expanded: toolsExpanded,
-      showImages: session?.settingsManager.getShowImages() ?? false,
+      showImages: given?.showImages ?? session?.settingsManager.getShowImages() ?? false,
       isError: this.#status === "failed",
       durationMs: this.#durationMs,
       outputPad: marginOf(this.#stage),

@@ -111,7 +111,7 @@ export class TranscriptView implements Component, Stage {
     this.#tui.requestRender();
   }
 
-  /** Before the first session nothing needs it, and it would empty the scrollback that the user came with. */
+  /** Before the first session nothing needs it. */
   requestReprint(): void {
     if (this.session) this.#tui.reprint();
   }

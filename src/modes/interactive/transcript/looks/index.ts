@@ -1,6 +1,6 @@
 import type { ToolRenderers } from "../../../../extensions/types/tools.ts";
-import type { AgentSession } from "../../../../runtime/agent-session.ts";
 import { excerpt } from "../excerpt.ts";
+import type { Stage } from "../stage.ts";
 import { drawn, withoutControls } from "../text.ts";
 import { bash } from "./bash.ts";
 import { edit } from "./edit.ts";
@@ -27,10 +27,10 @@ export function lookOf(name: string): Look {
 }
 
 /** What extensions want for a tool. A half that they leave out, or leave built in, is absent. */
-export function renderersOf(name: string, session: AgentSession | undefined): ToolRenderers {
+export function renderersOf(name: string, { session, given }: Stage): ToolRenderers {
   const builtIn = BUILT_IN.get(name);
   const registered = (): ToolRenderers | undefined => {
-    const tool = session?.getToolDefinition(name) as ToolRenderers | undefined;
+    const tool = given?.toolRenderers ?? (session?.getToolDefinition(name) as ToolRenderers | undefined);
     if (!tool) return builtIn;
     const { renderShell, renderCall = builtIn?.renderCall, renderResult = builtIn?.renderResult } = tool;
     return { renderShell, renderCall, renderResult };
