@@ -2,6 +2,8 @@ import type { HostedEvent, Watcher } from "./host.ts";
 
 /** Ids start from the clock, so that they keep growing when a session is opened again. */
 const IDS_PER_MILLISECOND = 1000;
+/** A write is the dearest step of a delta's way, so deltas share one. The first does not wait. */
+const DELTA_WAIT_MS = 50;
 const PAGE_BYTES = 8192;
 const LINE_FEED = 0x0a;
 
@@ -19,7 +21,10 @@ export class EventLog {
   /** Oldest first. */
   readonly #pages: Page[] = [];
   #keptBytes = 0;
-  #unsent: HostedEvent[] | undefined;
+  #unsent: HostedEvent[] = [];
+  #followsDelta = false;
+  #timer: NodeJS.Timeout | undefined;
+  #immediate: NodeJS.Immediate | undefined;
   #lastId: number;
 
   /** `room` tells how many bytes may be kept. */
@@ -36,15 +41,15 @@ export class EventLog {
     return this.#watchers.size;
   }
 
-  /** `json` is one line. The events of one turn of the event loop go out together. */
-  append(json: string): void {
+  /** `json` is one line. The events of one turn of the event loop go out together, and deltas may wait for more. */
+  append(json: string, isDelta = false): void {
     const event = { id: ++this.#lastId, json };
     this.#keep(event);
-    if (this.#unsent) this.#unsent.push(event);
-    else if (this.#watchers.size > 0) {
-      this.#unsent = [event];
-      setImmediate(this.#flush);
-    }
+    if (this.#watchers.size === 0) return;
+    this.#unsent.push(event);
+    if (isDelta && this.#followsDelta) this.#timer ??= setTimeout(this.#flush, DELTA_WAIT_MS);
+    else this.#immediate ??= setImmediate(this.#flush);
+    this.#followsDelta = isDelta;
   }
 
   /** Nothing when some of them are no longer kept, or the id is not one of this log's. */
@@ -101,8 +106,11 @@ export class EventLog {
   }
 
   readonly #flush = (): void => {
+    clearTimeout(this.#timer);
+    clearImmediate(this.#immediate);
+    this.#timer = this.#immediate = undefined;
     const batch = this.#unsent;
-    this.#unsent = undefined;
-    if (batch) for (const watcher of this.#watchers) watcher.send(batch);
+    this.#unsent = [];
+    if (batch.length > 0) for (const watcher of this.#watchers) watcher.send(batch);
   };
 }

@@ -21,7 +21,7 @@ import { type Neighbours, Successors } from "./successors.ts";
 /** What a live session needs of its host. */
 export interface Hosting {
   /** Takes each event as JSON, and numbers it. */
-  events: { readonly lastId: number; append(json: string): void };
+  events: { readonly lastId: number; append(json: string, isDelta: boolean): void };
   neighbours: Neighbours;
   /** Stores the record as it is now. */
   save(): Promise<void>;
@@ -174,7 +174,7 @@ export class LiveSession {
 
   #emit(event: AgentSessionEvent | RpcClientEvent): void {
     const { events, onSettled } = this.#hosting;
-    events.append(this.#encode(event));
+    events.append(this.#encode(event), event.type === "message_update" && "delta" in event.assistantMessageEvent);
     this.#progress.observe(event);
     if (event.type === "session_info_changed") this.#remember({ name: event.name });
     else if (event.type === "message_end" && event.message.role === "user" && this.record.firstMessage === undefined) {
