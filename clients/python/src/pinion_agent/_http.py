@@ -28,7 +28,7 @@ class HttpConnection(Connection):
         if self._session_id is None:
             created, _ = self._endpoint.post("/v1/sessions", encode(self._settings), {}, repeatable=False)
             self._session_id = created.get("id")
-        self._watch()
+        self._watch().opened.result()
 
     def _transmit(self, record: Json, data: bytes) -> None:
         start_thread(self._exchange, record, data)
@@ -41,12 +41,12 @@ class HttpConnection(Connection):
     def _path(self, part: str) -> str:
         return f"/v1/sessions/{quote(str(self._session_id), safe='')}/{part}"
 
-    def _watch(self) -> None:
+    def _watch(self) -> EventStream:
         with self.lock:
             if self.error:
                 raise self.error
-            stream = self._stream = EventStream(self._endpoint, self._path("events"), self.receive, self._give_up)
-        stream.opened.result()
+            self._stream = EventStream(self._endpoint, self._path("events"), self.receive, self._give_up)
+            return self._stream
 
     def _give_up(self, error: PinionError) -> None:
         self.lose(error)
@@ -85,6 +85,7 @@ class HttpConnection(Connection):
                 if isinstance(listener, RunFeed):
                     listener.fail(left)
             self._session_id = session_id
-        self._watch()
+            stream = self._watch()
+        stream.opened.result()
         if tools := self.answerer.tools.values():
             self.register(tools).result()

@@ -9,7 +9,7 @@ from ._feed import Feed
 from ._records import Json, wire_name, wrap
 from ._shapes import Shape, Shapes
 from ._threads import Promise
-from .types import Event, ImageContent, MessageUpdateEvent, RunResult, TextDeltaUpdate, Usage
+from .types import Event, ImageContent, MessageUpdateEvent, RunResult, SnapshotEvent, TextDeltaUpdate, Usage
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -113,7 +113,7 @@ class RunFeed(Feed):
                 self.settled.resolve(event["result"])
                 self._end()
             elif event.get("type") == "snapshot":
-                self._bridge(event, position, self._after)
+                self._bridge(wrap(SnapshotEvent, event), position, self._after)
 
     def _begin(self, data: Json, position: int) -> None:
         if data.get("disposition") == "handled":
@@ -127,14 +127,12 @@ class RunFeed(Feed):
         if self._is_unwanted:
             self.close()
 
-    def _bridge(self, snapshot: Json, position: int, after: int) -> None:
+    def _bridge(self, snapshot: SnapshotEvent, position: int, after: int) -> None:
         """Events were missed, and the run may have ended among them. Another run's result must not stand in for it."""
-        is_known = snapshot.get("runsKnownSince", 0) <= after
-        last = snapshot.get("lastRun")
-        if is_known and last and last["eventId"] > after:
-            aborted = last["result"]["status"] == "aborted"
-            self.hear({"type": "agent_settled", "aborted": aborted, "result": last["result"]}, position)
-        elif not is_known or not snapshot["state"]["isStreaming"]:
+        if (last := snapshot.last_run) and last.since <= after < last.event_id:
+            aborted = last.result.status == "aborted"
+            self.hear({"type": "agent_settled", "aborted": aborted, "result": last.result.raw}, position)
+        elif snapshot.running_since is None or snapshot.running_since > after:
             self.fail(PinionError(_OUTCOME_LOST))
 
 
