@@ -83,6 +83,12 @@ export class TUI extends Container {
     this.requestRender();
   }
 
+  /** Draws anew the committed lines that are still on the screen, which have become `grownBy` more. */
+  reprintRecent(grownBy: number): void {
+    this.#printout.grownBy += Math.max(0, grownBy);
+    this.requestRender(true);
+  }
+
   /** `force` also draws anew the committed lines that are still on the screen. */
   requestRender(force = false): void {
     this.#printout.owesRecent ||= force;

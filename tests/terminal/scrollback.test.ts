@@ -8,9 +8,11 @@ const LONG = items.map((item) => `- ${item}`).join("\n");
 const itemsIn = (pty) => pty.scrollback().match(/item \d+ ends/g);
 const earlier = Array.from({ length: 40 }, (_, at) => `earlier ${at + 1}`).join("\n");
 
-async function afterOtherWork(replies) {
+async function afterOtherWork(replies, extension = "export default () => {};") {
+  const home = await world(replies);
+  home.agentFile("extensions/it.ts", extension);
   const script = `seq -f 'earlier %g' 40; node "${BIN}"`;
-  const pty = await openPty(await world(replies), { command: ["bash", "-c", script] });
+  const pty = await openPty(home, { command: ["bash", "-c", script] });
   pty.submit("go");
   return pty;
 }
@@ -66,5 +68,20 @@ test("the conversation comes back down when a tall list closes", async () => {
   pty.press("escape");
   await pty.waitForGone("Type to search");
   expect(pty.screen().split("\n")).toHaveLength(24);
+  expect(itemsIn(pty)).toEqual(items);
+});
+
+test("a card that grows after it was printed costs no second copy of the conversation", async () => {
+  const extension = `export default (pi) => {
+    let redraw, rows = ["drafted"];
+    pi.registerCommand("grow", { handler: () => { rows = ["one", "two", "three"]; redraw(); } });
+    pi.registerTool({ name: "late", label: "", description: "", parameters: { type: "object" },
+      execute: async () => ({ content: [] }),
+      renderResult: (_, __, ___, { invalidate }) => ((redraw = invalidate), { render: () => rows, invalidate() {} }) });
+  };`;
+  const pty = await afterOtherWork([{ text: LONG, ...toolCall("late") }, "Done"], extension);
+  await pty.waitFor("Done");
+  pty.submit("/grow");
+  await pty.waitFor(/three[\s\S]*Done/);
   expect(itemsIn(pty)).toEqual(items);
 });

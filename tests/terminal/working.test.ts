@@ -51,6 +51,13 @@ test.for(["alt+up", "escape"])("%s puts the queue back before the draft", async 
   expect(home.requests).toHaveLength(1);
 });
 
+test("Ctrl+D gives the queue back, and quits only once there is none", async () => {
+  const { pty } = await busy();
+  pty.press("ctrl+d");
+  await pty.waitFor(/─\nturn left\n\nthen rest\n─/);
+  expect(await pty.exit()).toBe(0);
+});
+
 test("the model reads the output of ! and not of !!, and Esc stops a command", async () => {
   const home = await world(["Seen"]);
   const pty = await openPty(home);

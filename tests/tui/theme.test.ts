@@ -48,6 +48,10 @@ test("every way to write a colour is read", () => {
   expect(mine.fg("text", "x")).toBe("\x1b[39mx\x1b[39m");
 });
 
+test("an appearance is read in any letter case", () => {
+  expect(load(json({}, { appearance: "Light " })).appearance).toBe("light");
+});
+
 test("a BOM, CRLF, comments and a trailing comma change nothing", () => {
   const clean = json({ accent: "#0af" });
   const saved = `\ufeff// mine\n${clean.replace(/\n}$/, ",\n}")}`.replaceAll("\n", "\r\n");

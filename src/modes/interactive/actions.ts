@@ -19,6 +19,10 @@ function actionsOf(screen: Screen): Partial<Record<AppKeybinding, () => unknown>
   const cycleModel = (direction: "forward" | "backward") => async () => {
     if (!(await screen.session.cycleModel(direction))) screen.notify("There is no other model to change to.");
   };
+  const quit = (): void => {
+    if (screen.sender.takeBack()) screen.notify("What was queued is back in the editor. Empty it to quit.");
+    else screen.quit();
+  };
   const isSecondEscape = doublePress();
   const isSecondClear = doublePress();
   return {
@@ -31,8 +35,8 @@ function actionsOf(screen: Screen): Partial<Record<AppKeybinding, () => unknown>
       // A prompt may still be on its way through the extensions.
       return session.abort();
     },
-    "app.clear": () => (isSecondClear() && !screen.editor.getText() ? screen.quit() : screen.editor.setText("")),
-    "app.exit": () => screen.quit(),
+    "app.clear": () => (isSecondClear() && !screen.editor.getText() ? quit() : screen.editor.setText("")),
+    "app.exit": quit,
     "app.suspend": () => suspend(screen.tui),
     async "app.editor.external"() {
       const { editExternally } = await import("./external-editor.ts");

@@ -13,6 +13,8 @@ export class Printout {
   owesAll = false;
   /** Set for those that are still on the screen. */
   owesRecent = false;
+  /** How many more lines those have become. */
+  grownBy = 0;
   fullRedraws = 0;
   readonly #source: Source;
   readonly #renderer = new Renderer();
@@ -44,10 +46,11 @@ export class Printout {
   /** Leaves the lines to print in `#committed`, and gives the live ones. */
   #compose(size: Size): readonly string[] {
     const before = this.#drawnAt ?? size;
-    const { owesAll, owesRecent } = this;
+    const { owesAll, owesRecent, grownBy } = this;
     this.#drawnAt = size;
     this.owesAll = false;
     this.owesRecent = false;
+    this.grownBy = 0;
     const isSpoilt = owesAll || owesRecent || size.width !== before.width || size.height !== before.height;
     if (!isSpoilt) return this.#source.render(size.width);
 
@@ -58,7 +61,7 @@ export class Printout {
     let wanted = Infinity;
     if (!this.#recommit(size.width)) this.#renderer.eraseLive(size.width);
     else if (owesAll) this.#renderer.startOver(size);
-    else wanted = this.#renderer.eraseRecent(before, size) + unprinted;
+    else wanted = this.#renderer.eraseRecent(before, size) + grownBy + unprinted;
     const live = this.#source.render(size.width);
     this.#committed.splice(0, Math.max(0, this.#committed.length - wanted));
     return live;

@@ -12,7 +12,8 @@ import { type ColorValue, fallbackOf, THEME_TOKENS, type ThemeValues } from "./t
 /** Reads a theme in Pi's format. Throws a UsageError that names the file and what is wrong with it. */
 export function loadThemeFile(path: string, mode: TerminalColorMode = getTerminalColorMode()): Theme {
   try {
-    const { name, appearance, vars = {}, colors } = readObject(path);
+    const { name, appearance: written, vars = {}, colors } = readObject(path);
+    const appearance = typeof written === "string" ? written.trim().toLowerCase() : written;
     if (typeof name !== "string" || !name || name.includes("/") || name === "system") {
       throw new Error('It needs a "name", which cannot be "system" or contain "/".');
     }

@@ -18,7 +18,6 @@ type Details = [
 type Look = [markdownTheme?: MarkdownTheme, ...Details];
 
 class MessageComponent extends Standalone {
-  /** @internal */
   protected readonly origin: Origin;
 
   constructor([markdownTheme, margin, transformers, id, timestamp]: Look) {

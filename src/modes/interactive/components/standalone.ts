@@ -6,10 +6,8 @@ type OwnStage = { -readonly [Key in keyof Stage]: Stage[Key] } & { given: Given 
 
 /** Parts of the transcript on a stage of their own, for an extension to put where it likes. */
 export class Standalone extends Container {
-  /** @internal */
   protected readonly stage: OwnStage;
 
-  /** @internal */
   constructor(given: Given, tui?: TUI) {
     super();
     const requestRender = (): void => tui?.requestRender();
@@ -21,6 +19,7 @@ export class Standalone extends Container {
       hiddenThinkingLabel: undefined,
       requestRender,
       requestReprint: requestRender,
+      reprintRecent: requestRender,
     };
   }
 

@@ -26,6 +26,8 @@ export interface Stage {
   readonly given?: Given;
   requestRender(): void;
   requestReprint(): void;
+  /** For a change near the end, which made a printed part `grownBy` lines longer. */
+  reprintRecent(grownBy: number): void;
 }
 
 /** The parser and the grammars are large, and the first frame needs neither. */

@@ -166,7 +166,8 @@ export class ToolCard implements Part {
     if (!printed || !this.#mayReprint) return;
     this.#mayReprint = false;
     queueMicrotask(() => {
-      if (this.render(printed.width).join("\n") !== printed.lines.join("\n")) this.#stage.requestReprint();
+      const lines = this.render(printed.width);
+      if (lines.join("\n") !== printed.lines.join("\n")) this.#stage.reprintRecent(lines.length - printed.lines.length);
     });
   }
 }

@@ -116,6 +116,10 @@ export class TranscriptView implements Component, Stage {
     if (this.session) this.#tui.reprint();
   }
 
+  reprintRecent(grownBy: number): void {
+    this.#tui.reprintRecent(grownBy);
+  }
+
   dispose(): void {
     this.#detach?.();
     this.#detach = undefined;
