@@ -21,6 +21,10 @@ interface Reader {
 const READERS: Record<string, Reader> = {
   typescript: { command: [process.execPath, "bench/clients/read.mjs"] },
   python: { command: ["env", "PYTHONPATH=clients/python/src", "python3", "bench/clients/read.py"] },
+  go: {
+    build: "go build -C bench/clients/go -o ../../../node_modules/.cache/read-go",
+    command: ["node_modules/.cache/read-go"],
+  },
 };
 
 const run = promisify(execFile);

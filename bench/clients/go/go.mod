@@ -1,0 +1,7 @@
+module read
+
+go 1.23
+
+require pinion v0.0.0
+
+replace pinion => ../../../clients/go

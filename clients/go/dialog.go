@@ -1,0 +1,53 @@
+package pinion
+
+import (
+	"context"
+	"slices"
+
+	"pinion/protocol"
+)
+
+// A DialogHandler answers an extension's question. It runs in a goroutine of its own, and ctx ends when the dialog
+// closes. A panic, or an answer that does not fit the dialog, cancels it.
+type DialogHandler func(ctx context.Context, dialog protocol.Dialog) Answer
+
+// Answer is made by [Confirm] or [Reply]. The zero Answer cancels the dialog.
+type Answer struct{ value any }
+
+// Confirm answers a [protocol.ConfirmRequest].
+func Confirm(yes bool) Answer { return Answer{yes} }
+
+// Reply answers an input or an editor with a text, and a selection with one of its options.
+func Reply(text string) Answer { return Answer{text} }
+
+func (a Answer) fields(dialog protocol.Dialog) map[string]any {
+	text, fits := a.value.(string)
+	switch dialog := dialog.(type) {
+	case *protocol.ConfirmRequest:
+		if yes, ok := a.value.(bool); ok {
+			return map[string]any{"confirmed": yes}
+		}
+		fits = false
+	case *protocol.SelectRequest:
+		fits = fits && slices.Contains(dialog.Options, text)
+	}
+	if !fits {
+		return map[string]any{"cancelled": true}
+	}
+	return map[string]any{"value": text}
+}
+
+// dialogID gives nothing for a dialog that this version does not know.
+func dialogID(dialog protocol.Dialog) string {
+	switch dialog := dialog.(type) {
+	case *protocol.SelectRequest:
+		return dialog.ID
+	case *protocol.ConfirmRequest:
+		return dialog.ID
+	case *protocol.InputRequest:
+		return dialog.ID
+	case *protocol.EditorRequest:
+		return dialog.ID
+	}
+	return ""
+}

@@ -1,0 +1,3 @@
+module pinion
+
+go 1.23
