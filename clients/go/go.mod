@@ -1,3 +1,3 @@
 module pinion
 
-go 1.23
+go 1.23.0

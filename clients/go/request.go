@@ -45,7 +45,8 @@ type reply struct {
 // The params must encode as a JSON object. Either may be nil.
 func (c *Client) Request(ctx context.Context, name string, params, result any) error {
 	answer, err := c.call(ctx, name, params)
-	if commandTraits[name].stoppedBy != "" {
+	// Work that was cut short must not pass for done. A run's reply says only that it started, which still holds.
+	if commandTraits[name].stoppedBy != "" && name != "prompt" && name != "continue" {
 		err = cmp.Or(ctx.Err(), err)
 	}
 	if err != nil || result == nil || answer.Data == nil {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"syscall"
 	"time"
@@ -71,8 +70,8 @@ func (o SpawnOptions) command() *exec.Cmd {
 	}
 	cmd := exec.Command(words[0], append(words[1:], o.Args...)...)
 	cmd.Dir = o.Dir
-	cmd.Env = append(cmd.Environ(), o.Env...)
-	cmd.SysProcAttr = endWithParent()
+	// The agent's input closes even if this process is killed, on any system and behind any wrapper script.
+	cmd.Env = slices.Concat(cmd.Environ(), []string{"PINION_STOP_ON_EOF=1"}, o.Env)
 	cmd.WaitDelay = lastOutput
 	return cmd
 }
@@ -81,10 +80,6 @@ func (o SpawnOptions) command() *exec.Cmd {
 func (p *process) run(cmd *exec.Cmd) {
 	defer p.running.Done()
 	defer close(p.exited)
-	// The system signals the agent when the thread that started it ends, so no other goroutine may end this one.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-
 	cmd.Stdout, cmd.Stderr = &lineWriter{onLine: p.read}, &p.stderr
 	if _, err := os.Stat(cmp.Or(cmd.Dir, ".")); err != nil {
 		p.client.end(fmt.Errorf("pinion: the agent's folder cannot be used: %w", err))
@@ -105,7 +100,7 @@ func (p *process) run(cmd *exec.Cmd) {
 	p.client.end(&ExitError{cmd.ProcessState.ExitCode(), p.stderr.String(), cmd.ProcessState.String()})
 }
 
-// write ends the agent through its input, which reaches it on any system and behind any wrapper script.
+// write feeds the agent's input, and closes it to end the agent.
 func (p *process) write(stdin io.WriteCloser) {
 	defer p.running.Done()
 	defer stdin.Close()
@@ -115,12 +110,12 @@ func (p *process) write(stdin io.WriteCloser) {
 		case line := <-p.outgoing:
 			_, _ = stdin.Write(line)
 		case <-p.client.life.Done():
-			_, _ = io.WriteString(stdin, `{"type":"abort"}`+"\n"+`{"type":"abort_bash"}`+"\n")
 			return
 		}
 	}
 }
 
+// enforceEnd is for an agent that does not heed the end of its input.
 func (p *process) enforceEnd(child *os.Process) {
 	defer p.running.Done()
 	<-p.client.life.Done()

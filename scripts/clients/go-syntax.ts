@@ -54,7 +54,9 @@ export function aligned(rows: (string | string[])[], indent = "\t"): string {
   return texts
     .map(({ row, block }) => {
       if (typeof row === "string") return row;
-      const cells = row.map((cell, column) => cell.padEnd(Math.max(...block.map((other) => other[column]?.length ?? 0))));
+      const cells = row.map((cell, column) =>
+        cell.padEnd(Math.max(...block.map((other) => other[column]?.length ?? 0))),
+      );
       return `${indent}${cells.join(" ").trimEnd()}\n`;
     })
     .join("");
@@ -71,7 +73,11 @@ export function struct(name: string, fields: Field[], { embedded, zeroIsAbsent, 
   const rows = fields.flatMap(({ name: key, type, optional, doc }) => {
     const isNumber = type.kind === "integer" || type.kind === "number";
     const isPointer = optional && (isNumber ? !zeroIsAbsent : type.kind === "named" && isRecord?.(type.name));
-    const row = [exported(key), (isPointer ? "*" : "") + goType(type), `\`json:"${key}${optional ? ",omitempty" : ""}"\``];
+    const row = [
+      exported(key),
+      (isPointer ? "*" : "") + goType(type),
+      `\`json:"${key}${optional ? ",omitempty" : ""}"\``,
+    ];
     return doc ? [comment(doc, "\t"), row] : [row];
   });
   return `type ${name} struct {\n${aligned(embedded ? [`\t${embedded}\n`, ...rows] : rows)}}`;

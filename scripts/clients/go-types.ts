@@ -29,7 +29,9 @@ class TypeWriter {
 
   #descendants(name: string): string[] {
     const type = this.#types.get(name);
-    return type?.kind === "union" ? type.members.flatMap((member) => [member.name, ...this.#descendants(member.name)]) : [];
+    return type?.kind === "union"
+      ? type.members.flatMap((member) => [member.name, ...this.#descendants(member.name)])
+      : [];
   }
 
   #isRecord = (name: string): boolean => this.#types.get(name)?.kind === "record";
@@ -37,7 +39,10 @@ class TypeWriter {
   #enum(type: EnumType): string[] {
     const name = exported(type.name);
     const rows = type.values.map((value) => [name + exported(value), name, `= "${value}"`]);
-    return [`${docOf(type, "is one of the constants below, or a later one.")}type ${name} string`, `const (\n${aligned(rows)})`];
+    return [
+      `${docOf(type, "is one of the constants below, or a later one.")}type ${name} string`,
+      `const (\n${aligned(rows)})`,
+    ];
   }
 
   #union(type: UnionType): string[] {
@@ -52,7 +57,10 @@ class TypeWriter {
     const doc = docOf(type, `is one of ${records.map((record) => `[*${record}]`).join(", ")}.`);
     return [
       `${doc}type ${name} interface {\n${[...inherited, `is${name}()`].map((line) => `\t${line}\n`).join("")}}`,
-      aligned(records.map((record) => [`func (*${record}) is${name}()`, "{}"]), "").trimEnd(),
+      aligned(
+        records.map((record) => [`func (*${record}) is${name}()`, "{}"]),
+        "",
+      ).trimEnd(),
       `func decode${name}(data []byte) ${name} {\n\ttag := tagOf(data, "${type.tag}")\n\tswitch tag {\n${cases.join("")}\t}\n\treturn unknown(tag, data)\n}`,
     ];
   }
@@ -60,7 +68,9 @@ class TypeWriter {
   #record(type: RecordType): string[] {
     const name = exported(type.name);
     const fields = type.fields.filter((field) => field.type.kind !== "literal");
-    const tags = type.fields.flatMap((field) => (field.type.kind === "literal" ? [[field.name, field.type.value]] : []));
+    const tags = type.fields.flatMap((field) =>
+      field.type.kind === "literal" ? [[field.name, field.type.value]] : [],
+    );
     const written = tags.map(([key, value]) => `"${key}":${JSON.stringify(value)}`).join(",");
     const isEvent = this.#events.has(type.name);
     const doc = docOf(type, written ? `is the record {${written}}.` : "is a record of the protocol.");
@@ -74,9 +84,14 @@ class TypeWriter {
   }
 
   #unmarshal(name: string, fields: Field[]): string {
-    const read = fields.map((field) => ({ key: field.name, reader: this.#readerOf(field) })).filter(({ reader }) => reader);
+    const read = fields
+      .map((field) => ({ key: field.name, reader: this.#readerOf(field) }))
+      .filter(({ reader }) => reader);
     if (read.length === 0) return "";
-    const shadows = aligned(read.map(({ key }) => [exported(key), "reader", `\`json:"${key}"\``]), "\t\t");
+    const shadows = aligned(
+      read.map(({ key }) => [exported(key), "reader", `\`json:"${key}"\``]),
+      "\t\t",
+    );
     return [
       `func (r *${name}) UnmarshalJSON(data []byte) error {\n\ttype plain ${name}`,
       `\treturn lenient(data, &struct {\n\t\t*plain\n${shadows}\t}{(*plain)(r), ${read.map(({ reader }) => reader).join(", ")}})\n}`,

@@ -8,7 +8,10 @@ const WRITTEN_BY_HAND = ["continue", "steer", "follow_up", "register_tools"];
 
 export const emitGo: Emitter = (protocol) => ({
   "clients/go/protocol/types_gen.go": file("protocol", ['import "encoding/json"', ...typesFile(protocol)]),
-  "clients/go/protocol/params_gen.go": file("protocol", ['import "encoding/json"', ...protocol.commands.flatMap(params)]),
+  "clients/go/protocol/params_gen.go": file("protocol", [
+    'import "encoding/json"',
+    ...protocol.commands.flatMap(params),
+  ]),
   "clients/go/commands_gen.go": file("pinion", [
     'import (\n\t"context"\n\n\t"pinion/protocol"\n)',
     traits(protocol),
@@ -23,7 +26,9 @@ function file(name: string, declarations: string[]): string {
 function params({ type, params: fields, isAnswer }: Command): string[] {
   if (fields.length === 0 || isAnswer) return [];
   const name = `${exported(type)}Params`;
-  const doc = comment(`${name} are the parameters of the command "${type}". An optional one is left out if it is zero.`);
+  const doc = comment(
+    `${name} are the parameters of the command "${type}". An optional one is left out if it is zero.`,
+  );
   return [doc + struct(name, fields, { zeroIsAbsent: true })];
 }
 
@@ -31,7 +36,9 @@ function traits({ commands }: Protocol): string {
   const width = Math.max(...commands.map(({ type }) => type.length));
   const rows = commands.map(({ type, order, isAnswer }) => {
     const isRepeatable = ["read", "immediate"].includes(order) || type.startsWith("set_") || type === "register_tools";
-    const set = Object.entries({ isAnswer, isRepeatable, stoppedBy: findCommand(type)?.stoppedBy }).filter(([, value]) => value);
+    const set = Object.entries({ isAnswer, isRepeatable, stoppedBy: findCommand(type)?.stoppedBy }).filter(
+      ([, value]) => value,
+    );
     const fields = set.map(([name, value]) => `${name}: ${JSON.stringify(value)}`).join(", ");
     return `\t${`"${type}":`.padEnd(width + 3)} {${fields}},\n`;
   });

@@ -1,6 +1,6 @@
 module read
 
-go 1.23
+go 1.23.0
 
 require pinion v0.0.0
 
