@@ -2,7 +2,7 @@ import { emitGo } from "./go.ts";
 import type { Emitter } from "./model.ts";
 import { emitPython } from "./python.ts";
 
-/** One for each language. `npm test -- -u tests/clients/generated.test.ts` writes their files. */
+/** One for each language. `npm test -- tests/clients/generated.test.ts -u` writes their files. */
 export const EMITTERS: Record<string, Emitter> = {
   python: emitPython,
   go: emitGo,
