@@ -8,8 +8,9 @@ import { selfAndAncestors } from "../config/paths.ts";
 import { localWorkspace } from "../tools/local-workspace.ts";
 import type { FileInfo } from "../tools/workspace.ts";
 import type { Layout } from "./layout.ts";
-import { type Handle, linkTarget, openExactly, statsOf, trace } from "./paths.ts";
+import { type Handle, isWithin, linkTarget, openExactly, statsOf, trace } from "./paths.ts";
 import { unless } from "./placeholder.ts";
+import { PROJECT_MARKS } from "./projects.ts";
 
 export class SandboxFiles {
   readonly #layout: Layout;
@@ -57,6 +58,8 @@ export class SandboxFiles {
   async mkdir(path: string): Promise<void> {
     const real = this.resolve(path);
     if (!this.#layout.sourceOf(real)) throw this.#outside(path);
+    // Refused before any of its parents is made.
+    if (this.#isMarked(real)) this.#writable(path);
     for (const folder of selfAndAncestors(real).reverse()) {
       const source = this.#layout.sourceOf(folder);
       if (!source || statsOf(source)?.isDirectory()) continue;
@@ -75,10 +78,17 @@ export class SandboxFiles {
     const real = this.resolve(path);
     const source = this.#layout.sourceOf(real);
     if (!source) throw this.#outside(path);
-    if (this.#layout.mountOf(real).access === "write") return source;
+    if (this.#layout.mountOf(real).access === "write" && !this.#isMarked(real)) return source;
     throw new PinionError(
       `${path} is read-only in the sandbox, which can change only ${this.#cwd}, and there nothing that later runs outside it.`,
     );
+  }
+
+  /** A mount can guard only a place that is known. A name can be refused in any folder. */
+  #isMarked(real: string): boolean {
+    const root = trace(this.#cwd).real;
+    const names = isWithin(real, root) ? real.slice(root.length).toLowerCase().split("/") : [];
+    return names.some((name) => PROJECT_MARKS.includes(name));
   }
 
   #outside(path: string): PinionError {

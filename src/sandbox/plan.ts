@@ -1,15 +1,13 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
-import { CONFIG_DIR_NAME, selfAndAncestors } from "../config/paths.ts";
+import { selfAndAncestors } from "../config/paths.ts";
 import { outerRepositoryOf, protectRepositories, readUserGitConfig } from "./git.ts";
 import { Layout } from "./layout.ts";
-import { entriesOf, statsOf, trace } from "./paths.ts";
+import { statsOf, trace } from "./paths.ts";
+import { CONFIG_FOLDERS } from "./projects.ts";
 import type { Scratch } from "./scratch.ts";
 import { SYSTEM_FOLDERS, systemSecrets, toolchainPaths } from "./system.ts";
-
-const CONFIG_FOLDERS = [CONFIG_DIR_NAME, ".agents"];
-const MAX_SEARCHED_FOLDERS = 2000;
 
 /** Absolute paths. Each may be a file or a folder, and may lead through links. */
 export interface SandboxPaths {
@@ -24,18 +22,38 @@ export interface Survey {
   cwd: string;
   hidden: string[];
   toolchains: string[];
-  /** The folders inside the workspace that have a repository or a configuration of their own. */
-  projects: string[];
 }
 
 export function survey(cwd: string, hidden: string[]): Survey {
   const { real } = trace(cwd);
   const toolchains = toolchainPaths([real, ...hidden.map((path) => trace(path).real)]);
-  return { cwd, hidden: [...hidden, ...systemSecrets()], toolchains, projects: projectsIn(real) };
+  return { cwd, hidden: [...hidden, ...systemSecrets()], toolchains };
 }
 
-export function planLayout({ cwd, hidden, toolchains, projects }: Survey, paths: SandboxPaths, own: Scratch): Layout {
-  const { readable = [], protected: guarded = [] } = paths;
+/** What can be seen. It lacks most of the guards, which are the slow part, and so must not judge a write. */
+export function planReading(known: Survey, { readable = [] }: SandboxPaths, own: Scratch): Layout {
+  const layout = outline(known, own);
+  show(layout, readable);
+  layout.seal();
+  return layout;
+}
+
+/** `projects` are the folders inside the workspace that have a repository or a configuration of their own. */
+export function planLayout(known: Survey, paths: SandboxPaths, own: Scratch, projects: string[]): Layout {
+  const root = trace(known.cwd).real;
+  const layout = outline(known, own);
+  for (const name of CONFIG_FOLDERS)
+    for (const project of projects) if (statsOf(join(project, name))) layout.protect(join(project, name));
+  // A new repository would come with hooks and a configuration of the sandbox's making.
+  if (!statsOf(join(root, ".git/HEAD"))) layout.protect(join(root, ".git"));
+  protectRepositories(layout, [...selfAndAncestors(root), ...projects], readUserGitConfig());
+  show(layout, paths.readable ?? []);
+  for (const path of paths.protected ?? []) layout.protect(path);
+  layout.seal();
+  return layout;
+}
+
+function outline({ cwd, hidden, toolchains }: Survey, own: Scratch): Layout {
   const root = trace(cwd).real;
   const layout = new Layout();
   layout.mount("/tmp", "write", own.tmp());
@@ -46,38 +64,15 @@ export function planLayout({ cwd, hidden, toolchains, projects }: Survey, paths:
   for (const path of [...hidden, own.root]) layout.hide(path);
   layout.grant(rgPath, "read");
   layout.mount(own.spills(), "read");
+  for (const name of CONFIG_FOLDERS) layout.protect(join(root, name));
+  return layout;
+}
 
-  for (const name of CONFIG_FOLDERS) {
-    layout.protect(join(root, name));
-    for (const project of projects) if (statsOf(join(project, name))) layout.protect(join(project, name));
-  }
-  // A new repository would come with hooks and a configuration of the sandbox's making.
-  if (!statsOf(join(root, ".git/HEAD"))) layout.protect(join(root, ".git"));
-  protectRepositories(layout, [...selfAndAncestors(root), ...projects], readUserGitConfig());
-  // So far only what every sandbox protects is protected. Any other link may be a sandbox's work, and opens nothing.
+/** Call it while only what every sandbox protects is protected. Any other link may be a sandbox's work, and opens nothing. */
+function show(layout: Layout, readable: string[]): void {
   const trusted = readable.filter((path) => !trace(path).links.some((link) => layout.isWritable(link.path)));
   for (const path of trusted) {
     layout.grant(path, "read");
     layout.protect(path);
   }
-  for (const path of guarded) layout.protect(path);
-  layout.seal();
-  return layout;
-}
-
-/** The nearest first, as far as the limit reaches. */
-function projectsIn(root: string): string[] {
-  const marks = [".git", ...CONFIG_FOLDERS];
-  const projects: string[] = [];
-  const folders = [root];
-  for (const folder of folders) {
-    const entries = entriesOf(folder);
-    if (folder !== root && entries.some(({ name }) => marks.includes(name))) projects.push(folder);
-    for (const entry of entries) {
-      const isSkipped = marks.includes(entry.name) || entry.name === "node_modules";
-      if (entry.isDirectory() && !isSkipped && folders.length < MAX_SEARCHED_FOLDERS)
-        folders.push(join(folder, entry.name));
-    }
-  }
-  return projects;
 }

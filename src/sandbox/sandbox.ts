@@ -7,8 +7,12 @@ import { sandboxEnv } from "./environment.ts";
 import { SandboxFiles } from "./files.ts";
 import type { Layout } from "./layout.ts";
 import { isWithin, openExactly, orElse, trace } from "./paths.ts";
-import { planLayout, type SandboxPaths, type Survey, survey } from "./plan.ts";
+import { planLayout, planReading, type SandboxPaths, type Survey, survey } from "./plan.ts";
+import { projectsIn } from "./projects.ts";
 import { Scratch } from "./scratch.ts";
+
+/** No command can change what is visible. Only the user can, as by pointing a hidden link elsewhere. */
+const READING_PLAN_MS = 10_000;
 
 export interface SandboxOptions {
   /** Gives commands this machine's network, its loopback included. Default false. */
@@ -57,7 +61,7 @@ export class Sandbox implements Workspace {
   readonly #program: string;
   readonly #scratch: Scratch;
   #survey: Survey | undefined;
-  #recent: Layout | undefined;
+  #reading: { files: SandboxFiles; readable: string; until: number } | undefined;
 
   constructor(config: SandboxConfig, program: string) {
     this.#config = config;
@@ -66,28 +70,28 @@ export class Sandbox implements Workspace {
   }
 
   async stat(path: string): Promise<FileInfo | undefined> {
-    return (await this.#files()).stat(path);
+    return (await this.#reader()).stat(path);
   }
 
   async *read(path: string): AsyncIterable<Uint8Array> {
-    yield* (await this.#files()).read(path);
+    yield* (await this.#reader()).read(path);
   }
 
   async writeFile(path: string, data: string | Uint8Array): Promise<void> {
-    return (await this.#files()).writeFile(path, data);
+    return (await this.#writer()).writeFile(path, data);
   }
 
   async mkdir(path: string): Promise<void> {
-    return (await this.#files()).mkdir(path);
+    if ((await this.stat(path))?.kind !== "directory") await (await this.#writer()).mkdir(path);
   }
 
   async readdir(path: string): Promise<string[]> {
-    return (await this.#files()).readdir(path);
+    return (await this.#reader()).readdir(path);
   }
 
   /** Writes a private file for the user, who could not find one in the sandbox's own /tmp. */
   async deliver(path: string, text: string): Promise<void> {
-    const files = await this.#files();
+    const files = await this.#writer();
     const { cwd } = this.#config;
     if (!isWithin(files.resolve(path), trace(cwd).real))
       throw new UsageError(`${path} is outside the sandbox. Choose a path in ${cwd}.`);
@@ -108,13 +112,13 @@ export class Sandbox implements Workspace {
   }
 
   async spawn(program: string, args: string[], options: SpawnOptions): Promise<{ exitCode: number }> {
-    options.signal?.throwIfAborted();
     // The folder of a readable file may itself be closed to the file tools, and a program can still start there.
     if (!(await this.stat(options.cwd).catch(() => true)))
       throw new PinionError(`The working directory ${options.cwd} does not exist.`);
-    const paths = await this.#config.paths?.();
+    const plan = await this.#planner();
+    options.signal?.throwIfAborted();
     // From here to the start of the process nothing is awaited, so no placeholder goes between the plan and its use.
-    const layout = this.#plan(paths);
+    const layout = plan();
     const env = sandboxEnv(options.env, this.#config);
     const confinement = { program: this.#program, layout, network: this.#config.network };
     return runConfined(confinement, [program, ...args], { ...options, env });
@@ -129,19 +133,33 @@ export class Sandbox implements Workspace {
     return this.#scratch.dispose();
   }
 
-  /** One plan serves a turn of the event loop, in which a tool may look at hundreds of paths. */
-  async #files(): Promise<SandboxFiles> {
-    if (!this.#recent) {
-      this.#recent = this.#plan(await this.#config.paths?.());
-      setImmediate(() => {
-        this.#recent = undefined;
-      });
+  async #reader(): Promise<SandboxFiles> {
+    const paths = (await this.#config.paths?.()) ?? {};
+    const readable = paths.readable?.join("\0") ?? "";
+    const now = performance.now();
+    if (this.#reading?.readable !== readable || this.#reading.until < now) {
+      const files = new SandboxFiles(planReading(this.#known(), paths, this.#scratch), this.#config.cwd);
+      this.#reading = { files, readable, until: now + READING_PLAN_MS };
     }
-    return new SandboxFiles(this.#recent, this.#config.cwd);
+    return this.#reading.files;
   }
 
-  #plan(paths: SandboxPaths = {}): Layout {
+  /** Each change is judged by the guards as they are now. */
+  async #writer(): Promise<SandboxFiles> {
+    const plan = await this.#planner();
+    return new SandboxFiles(plan(), this.#config.cwd);
+  }
+
+  async #planner(): Promise<() => Layout> {
+    const [paths = {}, projects] = await Promise.all([
+      this.#config.paths?.(),
+      projectsIn(trace(this.#config.cwd).real),
+    ]);
+    return () => planLayout(this.#known(), paths, this.#scratch, projects);
+  }
+
+  #known(): Survey {
     this.#survey ??= survey(this.#config.cwd, this.#config.hidden ?? []);
-    return planLayout(this.#survey, paths, this.#scratch);
+    return this.#survey;
   }
 }

@@ -82,6 +82,27 @@ describeSandbox("what a sandbox can write", () => {
     expect(read("apps/web/file")).toBe("free\n");
   });
 
+  test("no file tool makes a .pi, .agents or repository in any folder, even through a link", async () => {
+    const { open, path, cwd } = place();
+    symlinkSync("a/.pi", path("alias"));
+    const { call } = await open();
+    const paths = ["a/.pi/x.ts", "a/b/.agents/x", "a/.git/hooks/x", "a/.git", "a/.GIT/config", "node_modules/a/.pi/x"];
+    for (const each of [...paths, "alias/x"])
+      expect((await call("write", { path: each, content: "x" })).text).toContain("read-only in the sandbox");
+    expect([readdirSync(cwd), readdirSync(path("a"))]).toEqual([["a", "alias"], []]);
+    expect((await call("write", { path: "a/.github/.gitignore", content: "x" })).ok).toBe(true);
+  });
+
+  test("not a project that the user adds during the session, nor one far down a large workspace", async () => {
+    const { open, write, outside } = place();
+    const { sh, expectUnchangeable } = await open();
+    await sh("true");
+    outside("mkdir -p $(seq -f wide/%g 2100) && git init -q wide/999/clone");
+    write("wide/999/app/.pi/settings.json", "{}");
+    await expectUnchangeable("wide/999/clone/.git/hooks/pre-commit");
+    await expectUnchangeable("wide/999/app/.pi/settings.json");
+  });
+
   test("a .pi that is a link can be neither replaced nor written through", async () => {
     const { open, write, path, read } = place();
     write("config/settings.json", "{}");
