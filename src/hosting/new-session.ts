@@ -19,10 +19,14 @@ export async function setUpSession(session: AgentSession, { name, model, thinkin
 
 /** Fits a session's options to a server. `closed` are the folders that hold other sessions' logs or work. */
 export function hostedOptions(options: Options, closed: (string | undefined)[]): Options {
-  const { sandbox = true } = options;
+  return { ...options, ...storedModel(options), sandbox: hostedSandbox(options.sandbox, closed) };
+}
+
+/** On unless it is `false`. */
+export function hostedSandbox(sandbox: Options["sandbox"], closed: (string | undefined)[]): Options["sandbox"] {
   const chosen = typeof sandbox === "object" ? sandbox : {};
   const hidden = [...(chosen.hidden ?? []), ...closed.flatMap((path) => path || [])];
-  return { ...options, ...storedModel(options), sandbox: sandbox && { ...chosen, hidden } };
+  return sandbox !== false && { ...chosen, hidden };
 }
 
 /** A server's model is only a default: a session that is opened again keeps its own, while that can be used. */

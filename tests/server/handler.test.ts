@@ -11,6 +11,7 @@ test("a host mounts the handler under its own path, with its own authentication 
     agentDir: w.agentDir,
     basePath: "/agent/",
     authenticate: (request) => request.headers.get("authorization") === "Bearer ann",
+    session: { sandbox: false },
     async createRuntime({ cwd, agentDir, sessionManager }) {
       const services = await createAgentSessionServices({ cwd, agentDir });
       const model = services.modelRuntime.getModel("mock", "heron-2");

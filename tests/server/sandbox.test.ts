@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
+import { createAgentSessionFromServices, createAgentSessionServices } from "../../src/index.ts";
 import { createAgentServer } from "../../src/server.ts";
 import { describeSandbox } from "../sandbox/support.ts";
 import { toolCall } from "../support/chat-server.ts";
@@ -51,6 +52,24 @@ describeSandbox("the server's sandbox", () => {
     const server = await serve(w, "--no-sandbox");
     expect(await bash(server, await server.create(), "echo out > ../out.txt; env")).not.toContain(TOKEN);
     expect(w.read("../out.txt")).toBe("out\n");
+  });
+
+  test("a host's own factory is given the sandbox, and is refused if it drops it", async () => {
+    const { cwd, agentDir } = await world();
+    const mount = (more = {}) =>
+      createAgentServer({
+        ...{ cwd, agentDir, token: TOKEN },
+        async createRuntime(given) {
+          const services = await createAgentSessionServices({ cwd, agentDir });
+          const created = await createAgentSessionFromServices({ ...given, services, ...more });
+          return { ...created, services, diagnostics: [] };
+        },
+      });
+    await expect(mount({ sandbox: undefined })).rejects.toThrow(/no sandbox.*sandbox: false/);
+    const server = await mount();
+    onTestFinished(() => server.close());
+    const client = api("http://localhost", TOKEN, server.fetch);
+    expect(await bash(client, await client.create(), `cat ${agentDir}/models.json`)).toMatch(/No such file/);
   });
 
   test("the mounted handler has the sandbox by default too", async () => {

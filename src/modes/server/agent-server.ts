@@ -1,12 +1,17 @@
+import { UsageError } from "../../base/errors.ts";
 import { getAgentDir, resolvePath } from "../../config/paths.ts";
 import { FileHost } from "../../hosting/files/file-host.ts";
 import { serverFolderOf } from "../../hosting/files/session-folder.ts";
 import { tryOut } from "../../hosting/files/try-out.ts";
-import { hostedOptions } from "../../hosting/new-session.ts";
+import { hostedOptions, hostedSandbox } from "../../hosting/new-session.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
 import { type CreateAgentSessionOptions, createAgentSessionFromServices } from "../../runtime/create-session.ts";
 import { createAgentSessionServices } from "../../runtime/services.ts";
-import type { CreateAgentSessionRuntimeFactory } from "../../runtime/session-runtime.ts";
+import type {
+  CreateAgentSessionRuntimeFactory,
+  CreateAgentSessionRuntimeOptions,
+  CreateAgentSessionRuntimeResult,
+} from "../../runtime/session-runtime.ts";
 import { createApp } from "./app.ts";
 import type { AccessOptions } from "./options.ts";
 
@@ -20,8 +25,10 @@ export interface AgentServerOptions extends AccessOptions {
   workspaces?: string;
   /** For each session, as `createAgentSession` takes them. `sandbox` is on unless it is `false`. */
   session?: Omit<CreateAgentSessionOptions, "cwd" | "agentDir" | "sessionManager">;
-  /** Builds each session on the history that it is given, in place of `session`. It decides on the sandbox too. */
-  createRuntime?: CreateAgentSessionRuntimeFactory;
+  /** Builds each session with the history and the sandbox that it is given. Of `session`, only `sandbox` then counts. */
+  createRuntime?(
+    options: CreateAgentSessionRuntimeOptions & Pick<CreateAgentSessionOptions, "sandbox">,
+  ): Promise<CreateAgentSessionRuntimeResult>;
   /** The path under which requests arrive, such as `/agent`. */
   basePath?: string;
   maxSessions?: number;
@@ -46,13 +53,30 @@ export async function createAgentServer(options: AgentServerOptions): Promise<Ag
   const sessionRoot = options.sessionDir && resolvePath(options.sessionDir, ".");
   const sessionDir = serverFolderOf(cwd, agentDir, sessionRoot);
   const workspaces = options.workspaces && resolvePath(options.workspaces, ".");
-  const createRuntime =
-    options.createRuntime ?? (await defaultFactory(agentDir, [sessionRoot, workspaces], options.session));
+  const closed = [sessionRoot, workspaces];
+  const createRuntime = options.createRuntime
+    ? checkedFactory(options.createRuntime, hostedSandbox(options.session?.sandbox, closed))
+    : await defaultFactory(agentDir, closed, options.session);
   const hostOptions = { ...options, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning };
-  if (!options.createRuntime) await tryOut(hostOptions);
+  await tryOut(hostOptions);
   const host = new FileHost(hostOptions);
   const app = createApp(host, { ...options, onWarning });
   return { fetch: async (request) => app(request), close: ({ graceMs = 0 } = {}) => host.drain(graceMs) };
+}
+
+/** A factory that forgets the sandbox would give the model all the server's rights, and nothing would show it. */
+function checkedFactory(
+  create: NonNullable<AgentServerOptions["createRuntime"]>,
+  sandbox: CreateAgentSessionOptions["sandbox"],
+): CreateAgentSessionRuntimeFactory {
+  return async (options) => {
+    const created = await create({ ...options, sandbox });
+    if (!sandbox || created.session.isSandboxed) return created;
+    await created.session[Symbol.asyncDispose]();
+    throw new UsageError(
+      "createRuntime built a session with no sandbox. Pass on the `sandbox` that it is given, or set `session: { sandbox: false }` to give the model all your rights.",
+    );
+  };
 }
 
 async function defaultFactory(
