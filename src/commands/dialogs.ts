@@ -13,6 +13,7 @@ type ValueOf<Question> = Question extends { method: "confirm" } ? boolean : stri
 export class DialogBroker {
   readonly #send: (event: RpcClientEvent) => void;
   readonly #requests: OpenRequests<RpcDialog, Answer>;
+  readonly #shown = new Map<string, RpcNotice>();
 
   constructor(send: (event: RpcClientEvent) => void) {
     this.#send = send;
@@ -29,7 +30,16 @@ export class DialogBroker {
 
   /** Shows something, and waits for nothing. */
   notify(notice: Body<RpcNotice>): void {
-    this.#send({ type: "extension_ui_request", id: uuidv7(), ...notice });
+    const event = { type: "extension_ui_request", id: uuidv7(), ...notice } as const;
+    if (event.method === "setStatus") this.#show(`status:${event.statusKey}`, event, event.statusText);
+    else if (event.method === "setWidget") this.#show(`widget:${event.widgetKey}`, event, event.widgetLines);
+    else if (event.method === "setTitle") this.#show("title", event, event.title);
+    this.#send(event);
+  }
+
+  /** The statuses, widgets and title that have been set and not cleared. */
+  shown(): RpcNotice[] {
+    return [...this.#shown.values()];
   }
 
   /** Returns whether the dialog was still open. An answer that does not fit it is refused, and it stays open. */
@@ -51,6 +61,11 @@ export class DialogBroker {
   /** Denies the open dialogs and all later ones. */
   disconnect(): void {
     this.#requests.disconnect();
+  }
+
+  #show(place: string, notice: RpcNotice, content: unknown): void {
+    if (content === undefined) this.#shown.delete(place);
+    else this.#shown.set(place, notice);
   }
 }
 

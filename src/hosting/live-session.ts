@@ -85,6 +85,11 @@ export class LiveSession {
     return [...this.#dispatcher.dialogs.list(), ...this.#dispatcher.clientTools.list()];
   }
 
+  /** What a late watcher must be told: what extensions show, and the open requests. */
+  standingEvents(): RpcClientEvent[] {
+    return [...this.#dispatcher.dialogs.shown(), ...this.openRequests()];
+  }
+
   snapshot(reason: RpcSnapshot["reason"]): RpcSnapshot {
     const { session } = this.runtime;
     return {

@@ -86,6 +86,58 @@ test("a late client is sent the open dialog, and can answer it", async () => {
   expect(w.read("a.txt")).toBe("yes");
 });
 
+test("a stream that is cut before the open dialog gets it on resuming, and one that saw it does not", async () => {
+  const w = await world([toolCall("write", { path: "a.txt", content: "yes" })]);
+  const server = await serve(w, "--ask", "write");
+  const id = await server.create();
+  const early = await server.watch(id);
+  await server.command(id, { type: "prompt", message: "go" });
+  const dialog = await early.until(({ method }) => method === "confirm");
+  const rename = (name) => server.command(id, { type: "set_session_name", name });
+  await rename("one");
+  const cut = await server.request(`/v1/sessions/${id}/events?snapshot=true`);
+  await cut.body.cancel();
+  await rename("two");
+
+  const resume = async (after) => {
+    const stream = await server.watch(id, { after });
+    await stream.until(({ name }) => name === "two");
+    return stream.events.map(({ id, name }) => id ?? name);
+  };
+  expect(await resume(cut.headers.get("pinion-event-id"))).toEqual([dialog.id, "two"]);
+  expect(await resume(dialog.eventId)).toEqual(["one", "two"]);
+});
+
+test("a late client is sent the statuses, widgets and title that still stand", async () => {
+  const w = await world();
+  const extension = w.write(
+    "shows.ts",
+    `export default (pi) => pi.on("session_start", (_, { ui }) => {
+      ui.setStatus("a", "old"); ui.setStatus("a", "new"); ui.setStatus("b", "gone"); ui.setStatus("b", undefined);
+      ui.setWidget("a", ["line"]); ui.notify("passing"); ui.setTitle("Title"); });`,
+  );
+  const server = await serve(w, "-e", extension);
+  const id = await server.create();
+  await server.command(id, { type: "get_state" });
+  const late = await server.watch(id, { snapshot: true });
+  await late.until(({ title }) => title);
+  expect(late.events).toMatchObject([
+    { type: "snapshot" },
+    { statusText: "new" },
+    { widgetLines: ["line"] },
+    { title: "Title" },
+  ]);
+});
+
+test("a client that connects after its prompt's answer still sees the whole run", async () => {
+  const server = await serve(await world(["hello"]));
+  const id = await server.create();
+  const answer = await server.request(`/v1/sessions/${id}/runs`, { body: { message: "go" } });
+  const late = await server.watch(id, { after: answer.headers.get("pinion-event-id") });
+  await late.until(settled);
+  expect([late.events[0].type, streamedText(late.events)]).toEqual(["agent_start", "hello"]);
+});
+
 test.each([{}, { origin: "https://app.test" }])(
   "a client that does not read is dropped, and then finds its place too old: %o",
   async (from) => {

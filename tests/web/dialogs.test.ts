@@ -33,6 +33,16 @@ describeInBrowser("dialogs on the page", () => {
     expect(await messageField(page).inputValue()).toBe("");
   });
 
+  test("an extension's status and widget outlive a reload", async () => {
+    const extension = command(`ui.setStatus("s", "On duty"); ui.setWidget("w", ["Three tasks"]);`);
+    const { page } = await open([], { extension });
+    await say(page, "/ask");
+    await shows(page, "Three tasks");
+    await page.reload();
+    await shows(page, "On duty");
+    await shows(page, "Three tasks");
+  });
+
   test("an approval hides nothing, takes no stray key, and closes when another tab answers", async () => {
     const held = gate();
     const { page, cwd } = await open(

@@ -115,6 +115,10 @@ export class SessionView {
       for (const { toolCallId, partialResult } of runningTools) transcript.progress(toolCallId, partialResult);
       if (!state.isStreaming) transcript.settle(lastRun?.result);
     }
+    // Those that still stand follow the snapshot.
+    this.statuses.value = new Map();
+    this.widgets.value = new Map();
+    this.title.value = undefined;
     this.state.value = state;
     this.queue.value = { steering, followUp };
     this.#isRunning.value = state.isStreaming;

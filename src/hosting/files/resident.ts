@@ -8,6 +8,8 @@ import { type Hosting, LiveSession } from "../live-session.ts";
 import { setUpSession } from "../new-session.ts";
 import type { SessionRecord } from "../record.ts";
 
+const MAX_LATE_STARTS = 1000;
+
 export interface Residence extends Omit<Hosting, "events"> {
   /** How many bytes of events the session may keep. */
   roomForEvents(): number;
@@ -19,6 +21,8 @@ export class Resident {
   readonly events: EventLog;
   readonly #keys: IdempotencyKeys;
   readonly #write: () => Promise<void>;
+  /** The ids under which standing events were sent. A watcher that resumes from one may have got only some of them. */
+  readonly #lateStarts = new Set<number>();
   #writing: Promise<unknown> = Promise.resolve();
   #nextWrite: Promise<void> | undefined;
   #isClosed = false;
@@ -55,12 +59,16 @@ export class Resident {
 
   watch({ after, snapshot }: WatchRequest, watcher: Watcher): Watch {
     const missed = after === undefined || snapshot ? undefined : this.events.since(after);
-    if (missed) return { startsAfter: after as number, stop: this.events.watch(watcher, missed) };
-    const reason = snapshot ? "requested" : after !== undefined && "expired";
-    const { lastId } = this.events;
-    const present = [...(reason ? [this.live.snapshot(reason)] : []), ...this.live.openRequests()];
-    const first = present.map((event): HostedEvent => ({ id: lastId, json: toJson(event) }));
-    return { startsAfter: lastId, stop: this.events.watch(watcher, first) };
+    const startsAfter = missed ? (after as number) : this.events.lastId;
+    const reason = !missed && (snapshot ? "requested" : after !== undefined && "expired");
+    const standing = !missed || this.#lateStarts.has(startsAfter) ? this.live.standingEvents().map(toJson) : [];
+    if (!missed && standing.length > 0) this.#noteLateStart(startsAfter);
+    const present = [
+      ...(reason ? [toJson(this.live.snapshot(reason))] : []),
+      ...standing.filter((json) => !missed?.some((event) => event.json === json)),
+    ];
+    const first = present.map((json): HostedEvent => ({ id: startsAfter, json }));
+    return { startsAfter, stop: this.events.watch(watcher, [...first, ...(missed ?? [])]) };
   }
 
   /** `requests` settles when those in progress have been answered. */
@@ -82,6 +90,11 @@ export class Resident {
     this.#isClosed = true;
     this.live.runtime.session.sessionManager.close();
     this.events.close();
+  }
+
+  #noteLateStart(id: number): void {
+    const [oldest] = this.#lateStarts.add(id);
+    if (oldest && this.#lateStarts.size > MAX_LATE_STARTS) this.#lateStarts.delete(oldest);
   }
 
   /** One write at a time. The changes made during one share the next. */
