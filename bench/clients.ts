@@ -25,6 +25,10 @@ const READERS: Record<string, Reader> = {
     build: "go build -C bench/clients/go -o ../../../node_modules/.cache/read-go",
     command: ["node_modules/.cache/read-go"],
   },
+  java: {
+    build: "mvn -B -q -f clients/java package dependency:copy-dependencies -DincludeScope=runtime",
+    command: ["java", "-cp", "clients/java/target/classes:clients/java/target/dependency/*", "bench/clients/Read.java"],
+  },
 };
 
 const run = promisify(execFile);

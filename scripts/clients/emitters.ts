@@ -1,4 +1,5 @@
 import { emitGo } from "./go.ts";
+import { emitJava } from "./java.ts";
 import type { Emitter } from "./model.ts";
 import { emitPython } from "./python.ts";
 
@@ -6,4 +7,5 @@ import { emitPython } from "./python.ts";
 export const EMITTERS: Record<string, Emitter> = {
   python: emitPython,
   go: emitGo,
+  java: emitJava,
 };

@@ -49,6 +49,8 @@ export interface Command {
   /** The response's `data`. */
   result: TypeRef | undefined;
   order: string;
+  /** The abort that ends it. */
+  stoppedBy: string | undefined;
   /** It answers a request of the agent's, whose `id` is among its parameters. */
   isAnswer: boolean;
 }

@@ -1,6 +1,6 @@
 import { protocolDocument } from "../../src/protocol/document.ts";
 import { titleOf } from "../../src/protocol/schema.ts";
-import { PROTOCOL_VERSION } from "../../src/protocol/table.ts";
+import { findCommand, PROTOCOL_VERSION } from "../../src/protocol/table.ts";
 import type { Command, Field, NamedType, Protocol, TypeRef, UnionType } from "./model.ts";
 
 /** The keywords that the protocol's schemas use. */
@@ -32,6 +32,7 @@ export function readProtocol(): Protocol {
         .filter(({ name }) => name !== "type" && (isAnswer || name !== "id")),
       result: data && reader.type(data, `${titleOf(type)}Result`),
       order: row.order,
+      stoppedBy: findCommand(type)?.stoppedBy,
       isAnswer,
     };
   });

@@ -1,0 +1,123 @@
+package dev.pinion;
+
+import com.google.gson.JsonObject;
+import dev.pinion.Protocol.Event;
+import dev.pinion.Protocol.RunResult;
+import dev.pinion.Transport.Reply;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** Hands out replies and events, whatever carries them. A program's own code never runs on the thread that reads. */
+final class Connection {
+  private static final ThreadLocal<Boolean> IS_LISTENING = ThreadLocal.withInitial(() -> false);
+
+  final Answerer answerer;
+  final List<BiConsumer<Event, JsonObject>> listeners = new CopyOnWriteArrayList<>();
+  private final Transport transport;
+  private final Executor listening = Threads.serial();
+  private final List<RunWatch> watches = new CopyOnWriteArrayList<>();
+  private final Set<CompletableFuture<?>> waiting = ConcurrentHashMap.newKeySet();
+  private final AtomicReference<PinionException> end = new AtomicReference<>();
+
+  Connection(Transport transport, @Nullable DialogHandler dialogs, boolean refusesUnknown) {
+    this.transport = transport;
+    answerer = new Answerer(this::send, dialogs, refusesUnknown);
+  }
+
+  /** A refusal fails the future. Its dependants run on the thread that reads. */
+  CompletableFuture<Reply> send(JsonObject command) {
+    var answered = failWithAgent(new CompletableFuture<Reply>());
+    if (answered.isDone()) return answered;
+    try {
+      transport.send(command).whenComplete((reply, failure) -> {
+        if (failure == null && Json.text(reply.response(), "success").equals("false")) {
+          answered.completeExceptionally(new PinionException.Refused(Json.text(reply.response(), "error")));
+        } else Threads.settle(answered, reply, failure);
+      });
+    } catch (PinionException unsendable) {
+      answered.completeExceptionally(unsendable);
+    }
+    return answered;
+  }
+
+  /** Gives the response's data. */
+  <T> CompletableFuture<T> request(JsonObject command, Class<T> type) {
+    return send(command).handleAsync((reply, failure) -> {
+      if (failure != null) throw new CompletionException(failure);
+      return type == Void.class ? null : Json.WIRE.fromJson(reply.response().get("data"), type);
+    }, Threads.POOL);
+  }
+
+  /** Ending the future from outside, as by {@code cancel} or {@code orTimeout}, aborts the run. */
+  <T> CompletableFuture<T> run(Prompt prompt, Consumer<Event> onEvent, Function<RunResult, T> convert) {
+    var watch = new RunWatch(onEvent);
+    watches.add(watch);
+    failWithAgent(watch.result).whenComplete((result, failure) -> watches.remove(watch));
+    send(prompt.command).whenComplete((reply, failure) -> {
+      if (failure != null) watch.result.completeExceptionally(failure);
+      else if (!Json.text(reply.response().get("data"), "disposition").equals("handled")) watch.begin(reply.position());
+      else watch.fail("An extension handled the prompt, so there was no run. Use prompt() for it.");
+    });
+
+    var outcome = new CompletableFuture<T>();
+    // Listeners hear a run's events before it returns, unless one of them is what waits for it.
+    boolean isFromListener = IS_LISTENING.get();
+    watch.result.thenApply(convert).whenComplete((value, failure) -> {
+      Executor turn = isFromListener || end.get() != null ? Runnable::run : listening;
+      turn.execute(() -> Threads.POOL.execute(() -> Threads.settle(outcome, value, failure)));
+    });
+    outcome.whenComplete((value, failure) -> {
+      if (watch.result.cancel(false)) send(Json.command("abort"));
+    });
+    return outcome;
+  }
+
+  void receive(JsonObject record, long position) {
+    Event event = WireAdapters.member(Event.class, record);
+    for (var listener : listeners) listening.execute(() -> tell(listener, event, record));
+    for (RunWatch watch : watches) watch.hear(event, position);
+    if (end.get() == null) answerer.hear(event);
+  }
+
+  void leaveSession(String id) {
+    for (RunWatch watch : watches) watch.leave("The client changed to another session. The run goes on in " + id + ".");
+    answerer.cancelAll();
+  }
+
+  /** Every waiting call fails with the first reason given, and so does every later one. */
+  void ended(PinionException reason) {
+    if (!end.compareAndSet(null, reason)) return;
+    answerer.cancelAll();
+    for (var future : waiting) future.completeExceptionally(reason);
+  }
+
+  void close() {
+    ended(new PinionException("The client is closed."));
+    transport.close();
+  }
+
+  private <T> CompletableFuture<T> failWithAgent(CompletableFuture<T> future) {
+    waiting.add(future);
+    future.whenComplete((value, failure) -> waiting.remove(future));
+    if (end.get() != null) future.completeExceptionally(end.get());
+    return future;
+  }
+
+  private void tell(BiConsumer<Event, JsonObject> listener, Event event, JsonObject record) {
+    IS_LISTENING.set(true);
+    try {
+      if (listeners.contains(listener)) listener.accept(event, record);
+    } catch (RuntimeException thrown) {
+      System.getLogger("dev.pinion").log(System.Logger.Level.WARNING, "A listener failed on " + event.type(), thrown);
+    }
+  }
+}
