@@ -1,0 +1,70 @@
+package pinion_test
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"testing"
+
+	"pinion"
+	"pinion/protocol"
+)
+
+// serve starts the real server, and gives the link that it prints.
+func serve(t *testing.T, replies ...object) string {
+	checkLeaks(t)
+	options := scripted(t, replies...)
+	server := exec.Command(options.Command[0], options.Command[1], "serve", "--port", "0", "--model", options.Model)
+	server.Dir, server.Env = options.Dir, append(options.Env, "PATH="+os.Getenv("PATH"))
+	lines := bufio.NewScanner(must(server.StdoutPipe()))
+	check(t, server.Start())
+	t.Cleanup(func() {
+		server.Process.Kill()
+		server.Wait()
+	})
+	for lines.Scan() {
+		if link := regexp.MustCompile(`http://\S+#token=\S+`).FindString(lines.Text()); link != "" {
+			return link
+		}
+	}
+	t.Fatal("the server printed no link")
+	return ""
+}
+
+func TestASecondClientJoinsAndSeesACancelledRunEnd(t *testing.T) {
+	link := serve(t, nil)
+	owner := must(pinion.Connect(background, pinion.ConnectOptions{URL: link}))
+	defer owner.Close()
+	guest := must(pinion.Connect(background, pinion.ConnectOptions{URL: link, SessionID: must(owner.GetState(background)).SessionID}))
+	defer guest.Close()
+	events := guest.Events(background)
+
+	ctx, cancel := context.WithCancel(background)
+	defer cancel()
+	run := must(owner.Start(ctx, "Go"))
+	for range run.Text() {
+		cancel()
+	}
+	if _, err := run.Wait(); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	for event, err := range events {
+		check(t, err)
+		if settled, ok := event.(*protocol.AgentSettledEvent); ok {
+			if !settled.Aborted {
+				t.Error(settled.Result)
+			}
+			break
+		}
+	}
+
+	var refusal *pinion.HTTPError
+	_, err := pinion.Connect(background, pinion.ConnectOptions{URL: link, SessionID: "no-such-session"})
+	if !errors.As(err, &refusal) || refusal.Status != http.StatusNotFound {
+		t.Fatal(err)
+	}
+}
