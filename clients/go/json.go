@@ -14,10 +14,6 @@ func marshal(value any) ([]byte, error) {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
-func isObject(data []byte) bool {
-	return bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) && json.Valid(data)
-}
-
 // depthOf tells how deeply valid JSON nests.
 func depthOf(data []byte) (deepest int) {
 	depth, inString := 0, false

@@ -20,6 +20,7 @@ type process struct {
 	exited   chan struct{}
 	running  sync.WaitGroup
 	stderr   tail
+	decoder  protocol.Decoder
 	// position counts the records that were read.
 	position int64
 
@@ -64,13 +65,13 @@ func (p *process) takePending(id string) chan reply {
 }
 
 func (p *process) read(line []byte) {
-	if !isObject(line) {
+	event := p.decoder.Decode(line)
+	if event == nil {
 		// A wrapper script may print a line of its own, which is a diagnostic like any other.
 		_, _ = p.stderr.Write(append(line, '\n'))
 		return
 	}
 	p.position++
-	event := protocol.DecodeEvent(line)
 	if event.EventType() != "response" {
 		p.client.receive(event, p.position)
 		return

@@ -30,6 +30,7 @@ type eventStream struct {
 	hasOpened bool
 	lastID    int64
 	retries   backoff
+	decoder   protocol.Decoder
 }
 
 func openStream(client *Client, server *endpoint, sessionID string) *eventStream {
@@ -122,10 +123,10 @@ func (s *eventStream) parser(startID int64) func(line []byte) {
 }
 
 func (s *eventStream) deliver(data []byte, id int64) {
-	if !isObject(data) {
+	event := s.decoder.Decode(data)
+	if event == nil {
 		return
 	}
-	event := protocol.DecodeEvent(data)
 	// A request that is sent again keeps its old id.
 	if _, isSnapshot := event.(*protocol.SnapshotEvent); isSnapshot || id > s.lastID {
 		s.lastID = id
