@@ -71,6 +71,8 @@ export interface ToolCallHooks {
   /** Runs after validation. One that throws blocks the call. */
   beforeToolCall?: (call: BeforeToolCallContext, signal?: AbortSignal) => Answer<BeforeToolCallResult>;
   afterToolCall?: (call: AfterToolCallContext, signal?: AbortSignal) => Answer<AfterToolCallResult>;
+  /** Runs when a call has passed every check. The tool waits for it, so a store can note that it may have begun. */
+  onToolStart?: (toolCall: ToolCall) => Promise<void>;
   /** The error for a call that names no tool. */
   missingToolError?: (toolCall: ToolCall) => string | undefined;
 }
@@ -88,7 +90,17 @@ export interface LoopHooks extends ToolCallHooks {
    * so a store that must survive a kill writes from here.
    */
   onToolResult?: (message: ToolResultMessage) => Promise<void> | void;
+  /** Asked as the loop starts. A reply that is in the context already has its turn finished, with no request. */
+  takeUnfinishedReply?: () => AssistantMessage | undefined;
+  /** A call whose outcome is known is neither checked nor run. */
+  recallToolCall?: (toolCall: ToolCall) => FinishedToolCall | undefined;
   toolExecution?: ToolExecutionMode;
+}
+
+export interface FinishedToolCall {
+  message: ToolResultMessage;
+  /** The result asks for no further reply. */
+  terminate: boolean;
 }
 
 export interface AgentLoopConfig extends LoopHooks, StreamOptions {

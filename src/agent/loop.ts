@@ -1,5 +1,5 @@
 import { EventStream } from "../ai/event-stream.ts";
-import type { SystemMessage } from "../ai/messages.ts";
+import type { AssistantMessage, SystemMessage } from "../ai/messages.ts";
 import { getCurrentTools, getToolStateChanges } from "../ai/transcript.ts";
 import type { AgentEvent, AgentEventSink } from "./events.ts";
 import type { AgentContext, AgentLoopConfig, AgentRequestUpdate, PrepareRequestContext, StreamFn } from "./hooks.ts";
@@ -40,17 +40,22 @@ export async function runAgentLoop(
     }
   };
   const steering = async (): Promise<AgentMessage[]> => (await config.getSteeringMessages?.()) ?? [];
-
-  await emit({ type: "agent_start" });
-  let incoming = [...prompts, ...(await steering())];
-  for (;;) {
-    await emit({ type: "turn_start" });
+  const ask = async (incoming: AgentMessage[]): Promise<AssistantMessage> => {
     await add([...undeclaredTools(request.context, incoming), ...incoming]);
     apply((await config.prepareRequest?.({ ...request }, signal)) ?? {});
+    const reply = await requestReply(request, config, emit, signal, streamFn);
+    await finish(reply);
+    return reply;
+  };
 
+  let unfinished = config.takeUnfinishedReply?.();
+  await emit({ type: "agent_start" });
+  let incoming = unfinished ? [] : [...prompts, ...(await steering())];
+  for (;;) {
+    await emit({ type: "turn_start" });
+    const message = unfinished ?? (await ask(incoming));
+    unfinished = undefined;
     const { context } = request;
-    const message = await requestReply(request, config, emit, signal, streamFn);
-    await finish(message);
     const { toolResults, awaitsReply } = await runToolBatch(message, context, config, emit, signal);
     await add(toolResults);
 

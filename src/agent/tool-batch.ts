@@ -1,17 +1,12 @@
 import { type AssistantMessage, type ToolCall, type ToolResultMessage, toolCallsOf } from "../ai/messages.ts";
 import type { AgentEventSink } from "./events.ts";
-import type { AgentContext, LoopHooks } from "./hooks.ts";
+import type { AgentContext, FinishedToolCall as Finished, LoopHooks } from "./hooks.ts";
 import { admitToolCall } from "./tool-call.ts";
 
 export interface BatchResult {
   /** In the order of the calls. */
   toolResults: ToolResultMessage[];
   awaitsReply: boolean;
-}
-
-interface Finished {
-  message: ToolResultMessage;
-  terminate: boolean;
 }
 
 /** Answers every call of one reply. Guards are asked one at a time, and then the calls run together. */
@@ -34,6 +29,15 @@ export async function runToolBatch(
       updates = updates.then(() => emit({ type: "tool_execution_update", ...about, args, partialResult }));
     };
     await emit({ type: "tool_execution_start", ...about, args });
+    const known = hooks.recallToolCall?.(toolCall);
+    if (known) {
+      return async () => {
+        const { content, details, isError, durationMs } = known.message;
+        await hooks.onToolResult?.(known.message);
+        await emit({ type: "tool_execution_end", ...about, result: { content, details }, isError, durationMs });
+        return known;
+      };
+    }
     const run = await admitToolCall(toolCall, { ...hooks, tools, assistantMessage, context, signal, onUpdate });
     return async () => {
       const { result, isError, durationMs } = await run();

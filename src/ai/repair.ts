@@ -113,7 +113,8 @@ function readableBy(model: Model, message: UserMessage | ToolResultMessage): Tur
   };
 }
 
-function interrupted({ id, name }: ToolCall): ToolResultMessage {
+/** Stands in for the result of a call that has none. */
+export function interrupted({ id, name }: ToolCall): ToolResultMessage {
   const content = [{ type: "text" as const, text: INTERRUPTED }];
   return { role: "toolResult", toolCallId: id, toolName: name, content, isError: true, timestamp: 0 };
 }

@@ -13,11 +13,11 @@ type Answer = RpcParams<"tool_response">;
 
 /** Tools that the model calls and the client runs. They belong to the connection, so they outlive a session. */
 export class ClientTools {
-  readonly #calls: OpenRequests<RpcToolRequest, Answer>;
+  readonly requests: OpenRequests<RpcToolRequest, Answer>;
   #definitions: AnyToolDefinition[] = [];
 
   constructor(send: (event: RpcClientEvent) => void) {
-    this.#calls = new OpenRequests<RpcToolRequest, Answer>(send, (id, outcome) => {
+    this.requests = new OpenRequests<RpcToolRequest, Answer>(send, (id, outcome) => {
       if ("ended" in outcome) send({ type: "tool_cancel", id });
     });
   }
@@ -51,18 +51,22 @@ export class ClientTools {
     if (this.#definitions.length > 0) session.registerTools(this.#definitions);
   }
 
+  has(name: string): boolean {
+    return namesOf(this.#definitions).includes(name);
+  }
+
   /** Returns whether the call was still open. */
   answer(answer: Answer): boolean {
-    return this.#calls.answer(answer.id, answer);
+    return this.requests.answer(answer.id, answer);
   }
 
   list(): RpcToolRequest[] {
-    return this.#calls.list();
+    return this.requests.list();
   }
 
   /** Fails the open calls and all later ones. */
   disconnect(): void {
-    this.#calls.disconnect();
+    this.requests.disconnect();
   }
 
   #swap(session: AgentSession, definitions: AnyToolDefinition[]): void {
@@ -89,7 +93,7 @@ export class ClientTools {
       parameters: { type: "object", ...inCurrentDialect(parameters) },
       execute: async (toolCallId, args: JsonObject, signal) => {
         const request = { type: "tool_request", id: uuidv7(), toolCallId, toolName: name, args } as const;
-        const outcome = await this.#calls.ask(request, timeoutMs, signal);
+        const outcome = await this.requests.ask(request, timeoutMs, signal);
         if ("ended" in outcome) throw new PinionError(failures[outcome.ended]);
         const { content, isError } = outcome.answer;
         return {

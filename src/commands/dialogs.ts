@@ -12,18 +12,18 @@ type ValueOf<Question> = Question extends { method: "confirm" } ? boolean : stri
 /** Questions for the person behind the client. */
 export class DialogBroker {
   readonly #send: (event: RpcClientEvent) => void;
-  readonly #requests: OpenRequests<RpcDialog, Answer>;
   readonly #shown = new Map<string, RpcNotice>();
+  readonly requests: OpenRequests<RpcDialog, Answer>;
 
   constructor(send: (event: RpcClientEvent) => void) {
     this.#send = send;
-    this.#requests = new OpenRequests<RpcDialog, Answer>(send, (id) => send({ type: "extension_ui_closed", id }));
+    this.requests = new OpenRequests<RpcDialog, Answer>(send, (id) => send({ type: "extension_ui_closed", id }));
   }
 
   /** A dialog that is cancelled, times out, is aborted or has nobody to ask gives `false` or `undefined`. */
   async open<Question extends Body<RpcDialog>>(question: Question, signal?: AbortSignal): Promise<ValueOf<Question>> {
     const dialog = { type: "extension_ui_request", id: uuidv7(), ...(question as Body<RpcDialog>) } as const;
-    const outcome = await this.#requests.ask(dialog, dialog.timeout, signal);
+    const outcome = await this.requests.ask(dialog, dialog.timeout, signal);
     const answer = "answer" in outcome && !outcome.answer.cancelled ? outcome.answer : undefined;
     return (dialog.method === "confirm" ? answer?.confirmed === true : answer?.value) as ValueOf<Question>;
   }
@@ -44,23 +44,23 @@ export class DialogBroker {
 
   /** Returns whether the dialog was still open. An answer that does not fit it is refused, and it stays open. */
   answer(answer: Answer): boolean {
-    const dialog = this.#requests.get(answer.id);
+    const dialog = this.requests.get(answer.id);
     const missing = dialog && !answer.cancelled && whatIsMissing(dialog, answer);
     if (missing) throw new UsageError(`This ${dialog.method} dialog needs ${missing}, or "cancelled": true.`);
-    return this.#requests.answer(answer.id, answer);
+    return this.requests.answer(answer.id, answer);
   }
 
   list(): RpcDialog[] {
-    return this.#requests.list();
+    return this.requests.list();
   }
 
   closeAll(): void {
-    this.#requests.abortAll();
+    this.requests.abortAll();
   }
 
   /** Denies the open dialogs and all later ones. */
   disconnect(): void {
-    this.#requests.disconnect();
+    this.requests.disconnect();
   }
 
   #show(place: string, notice: RpcNotice, content: unknown): void {

@@ -6,8 +6,12 @@ import { CURRENT_SESSION_VERSION, type NewSessionOptions, type SessionHeader } f
 const MAX_ID_LENGTH = 200;
 
 /** An id becomes part of a file name. */
+export function isValidSessionId(id: string): boolean {
+  return id.length <= MAX_ID_LENGTH && /^[a-z\d](?:[\w.-]*[a-z\d])?$/i.test(id);
+}
+
 export function assertValidSessionId(id: string): void {
-  if (id.length <= MAX_ID_LENGTH && /^[a-z\d](?:[\w.-]*[a-z\d])?$/i.test(id)) return;
+  if (isValidSessionId(id)) return;
   throw new UsageError(
     `${JSON.stringify(id)} cannot be a session id. Use up to ${MAX_ID_LENGTH} letters, digits, "-", "_" and ".", ` +
       "with a letter or digit at each end.",

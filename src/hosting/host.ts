@@ -1,5 +1,17 @@
 import type { ThinkingLevel } from "../agent/hooks.ts";
 import { PinionError } from "../base/errors.ts";
+import type { CreateAgentSessionRuntimeFactory } from "../runtime/session-runtime.ts";
+
+export const DEFAULT_LIMITS = { maxSessions: 100_000, maxRuns: 1000, idleMs: 5 * 60_000 };
+
+export interface HostOptions extends Partial<typeof DEFAULT_LIMITS> {
+  createRuntime: CreateAgentSessionRuntimeFactory;
+  cwd: string;
+  agentDir: string;
+  /** Each session works in a folder of its own in here, and not in `cwd`. */
+  workspaces?: string;
+  onWarning(message: string): void;
+}
 
 /** Why a host did not do what it was asked. `busy` and `unavailable` pass, so the caller may try again. */
 export type Refusal = "invalid" | "not-found" | "conflict" | "key-reused" | "busy" | "unavailable";
@@ -96,12 +108,16 @@ export interface SessionHost {
   figures(): Promise<Figure[]>;
   /** Whether it takes new work. */
   ready(): Promise<boolean>;
-  /** Takes no more work, gives the runs `graceMs` to end, aborts the rest and frees everything. */
+  /** Takes no more work, gives the runs `graceMs` to end, aborts or hands over the rest, and frees everything. */
   drain(graceMs: number): Promise<void>;
 }
 
 export function noSuchSession(id: string): HostError {
   return new HostError("not-found", `There is no session ${JSON.stringify(id.slice(0, 100))}.`);
+}
+
+export function tooManySessions(limit: number): HostError {
+  return new HostError("busy", `The server has reached its limit of ${limit} sessions. Delete some.`);
 }
 
 export function shuttingDown(): HostError {

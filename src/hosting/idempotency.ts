@@ -1,11 +1,34 @@
 import { createHash } from "node:crypto";
 import { isRecord } from "../base/json.ts";
+import { findCommand } from "../protocol/table.ts";
 import { type Answer, HostError } from "./host.ts";
 import type { SessionRecord, UsedKey } from "./record.ts";
 
 const MAX_KEYS = 200;
 /** The newest answer is kept whatever its size. */
 const MAX_ANSWER_CHARACTERS = 256 * 1024;
+
+/** An idempotency key, with a hash of the request that it came with. */
+export interface RequestKey {
+  key: string;
+  hash: string;
+}
+
+/** Nothing for a read, which is harmless to repeat, and whose answer may be the whole conversation. */
+export function keyOfCommand(command: unknown, key: string | undefined): RequestKey | undefined {
+  const fields = isRecord(command) ? command : {};
+  const row = findCommand(String(fields.type));
+  if (key === undefined || !row || row.order === "read") return undefined;
+  return { key, hash: hashOf(row.isAnswer ? fields : { ...fields, id: undefined }) };
+}
+
+export function keyOfRun(params: Record<string, unknown>, key: string | undefined): RequestKey | undefined {
+  return key === undefined ? undefined : { key, hash: hashOf(["run", params]) };
+}
+
+export function keyReused(): HostError {
+  return new HostError("key-reused", "This Idempotency-Key was used for another request. Give each its own key.");
+}
 
 /** Does each keyed request at most once. The key is stored before the work starts, so a kill cannot repeat it. */
 export class IdempotencyKeys {
@@ -20,9 +43,9 @@ export class IdempotencyKeys {
   }
 
   /** A request that is refused or invalid has done nothing, so it does not use up its key. */
-  async once(key: string | undefined, request: unknown, work: () => Promise<Answer>): Promise<Answer> {
-    if (key === undefined) return this.#inTurn(work);
-    const hash = hashOf(request);
+  async once(keyed: RequestKey | undefined, work: () => Promise<Answer>): Promise<Answer> {
+    if (!keyed) return this.#inTurn(work);
+    const { key, hash } = keyed;
     this.#record.keys ??= [];
     const earlier = this.#record.keys.find((used) => used.key === key);
     if (earlier) return this.#repeat(earlier, hash);
@@ -59,9 +82,7 @@ export class IdempotencyKeys {
   }
 
   #repeat(earlier: UsedKey, hash: string): Answer | Promise<Answer> {
-    if (earlier.request !== hash) {
-      throw new HostError("key-reused", "This Idempotency-Key was used for another request. Give each its own key.");
-    }
+    if (earlier.request !== hash) throw keyReused();
     const answer = earlier.answer ?? this.#inProgress.get(earlier);
     if (answer) return answer;
     const cause = earlier.isAnswered ? "its answer is no longer kept" : "the server stopped before it could answer";

@@ -13,6 +13,7 @@ import type { AgentSessionEvent } from "../session/events.ts";
 import { Run } from "../session/run.ts";
 import type { RunResult } from "../session/run-result.ts";
 import { noteChoice, restoreChoices } from "./choices.ts";
+import { type Checkpoint, Continuity, type Durability } from "./continuity.ts";
 import { type Answer, HostError } from "./host.ts";
 import { Progress } from "./progress.ts";
 import { firstMessageOf, type SessionRecord } from "./record.ts";
@@ -30,13 +31,19 @@ export interface Hosting {
   onSettled(result: RunResult): void;
   /** For a failure that no client is waiting to hear of. */
   warn(message: string): void;
+  /** A promise while the host is behind with the events. */
+  backlog?(): Promise<void> | undefined;
+  durability?: Durability;
 }
 
 /** A session in memory, which takes commands from many clients. It knows no transport and no storage. */
 export class LiveSession {
   readonly runtime: AgentSessionRuntime;
   readonly record: SessionRecord;
+  /** The result of the run that it took over, if there was one. */
+  readonly resumed: Promise<RunResult> | undefined;
   readonly #hosting: Hosting;
+  readonly #continuity: Continuity | undefined;
   readonly #dispatcher: Dispatcher;
   readonly #encode = createEventEncoder();
   readonly #progress = new Progress();
@@ -55,17 +62,26 @@ export class LiveSession {
     // After a kill, the history may be ahead of the record.
     record.name = session.sessionName;
     record.firstMessage ??= firstMessageOf(session.messages);
-    this.#runSince = hosting.events.lastId;
+    this.#continuity = hosting.durability && new Continuity(session, hosting.durability);
+    const inheritedRun = this.#continuity?.pendingRun;
+    this.#runSince = inheritedRun?.since ?? hosting.events.lastId;
     session.extensions.bindings.commandContextActions = successors.extensionActions((id) =>
       this.#dispatcher.dialogs.notify({ method: "notify", message: `The work goes on in the session ${id}.` }),
     );
     this.#dispatcher = new Dispatcher(runtime, {
       send: (event) => this.#emit(event),
       onLateFailure: warn,
-      handlers: successors.handlers(),
+      backlog: hosting.backlog,
+      handlers: { ...successors.handlers(), ...this.#continuity?.handlers() },
     });
+    this.#continuity?.attach(this.#dispatcher);
     this.#dispatcher.started.catch(warn);
     restoreChoices(record, this.#dispatcher, session, hosting.warn);
+    if (!inheritedRun) return;
+    this.#progress.inherit(inheritedRun.runningTools);
+    if (inheritedRun.hasPartial) this.#emit({ type: "message_withdrawn" });
+    this.resumed = this.#nextResult();
+    void this.#dispatch({ type: "continue" }, () => {});
   }
 
   /** True from the moment that a prompt is admitted. */
@@ -73,11 +89,22 @@ export class LiveSession {
     return this.#waitingRuns > 0 || this.runtime.session.isStreaming;
   }
 
-  /** Whether closing it would lose nothing. */
-  get isAtRest(): boolean {
+  /** Whether closing it would cut something short. */
+  get isBusy(): boolean {
     const { session } = this.runtime;
     const isWorking = !session.isIdle || session.isBashRunning || !!session.extensionRunner?.background.size;
-    return !isWorking && session.pendingMessageCount === 0 && this.openRequests().length === 0;
+    return isWorking || this.isRunning || this.openRequests().length > 0;
+  }
+
+  /** Whether closing it would lose nothing. */
+  get isAtRest(): boolean {
+    return !this.isBusy && this.runtime.session.pendingMessageCount === 0;
+  }
+
+  /** Nothing unless the host offers durability. */
+  checkpoint(): Checkpoint | undefined {
+    const { hasPartial, startedTools: runningTools } = this.#progress;
+    return this.#continuity?.checkpoint({ since: this.#runSince, hasPartial, runningTools });
   }
 
   /** The dialogs and client tool calls that wait for an answer. */
@@ -92,14 +119,15 @@ export class LiveSession {
 
   snapshot(reason: RpcSnapshot["reason"]): RpcSnapshot {
     const { session } = this.runtime;
+    const isStreaming = session.isStreaming || !!this.#continuity?.pendingRun;
     return {
       type: "snapshot",
       reason,
-      state: stateOf(session),
+      state: { ...stateOf(session), isStreaming },
       ...this.#progress.describe(session.messages),
       steering: [...session.getSteeringMessages()],
       followUp: [...session.getFollowUpMessages()],
-      runningSince: session.isStreaming ? this.#runSince : undefined,
+      runningSince: isStreaming ? this.#runSince : undefined,
       lastRun: this.record.lastRun,
     };
   }
@@ -120,7 +148,8 @@ export class LiveSession {
     return answer;
   }
 
-  async run(params: Record<string, unknown>): Promise<Answer> {
+  /** `onStarted` is told the answer's `eventId`, at the moment that the run is accepted. */
+  async run(params: Record<string, unknown>, onStarted?: (eventId: number) => void): Promise<Answer> {
     const before = this.#hosting.events.lastId;
     const command = { ...params, type: "prompt", streamingBehavior: undefined };
     return this.#dispatch(command, async (response, cause) => {
@@ -130,6 +159,7 @@ export class LiveSession {
         throw new HostError("invalid", response.error);
       }
       const eventId = this.#effectStart(response, before);
+      if (hasStarted(response)) onStarted?.(eventId);
       const result = await (hasStarted(response) ? this.#nextResult() : this.#resultOfHandled(before));
       return { json: toJson(result), eventId };
     });
@@ -149,7 +179,7 @@ export class LiveSession {
 
   /** `read` is called at the moment of the response, before the session moves on. */
   #dispatch<T>(command: unknown, read: (response: RpcResponse, cause: unknown) => T | Promise<T>): Promise<T> {
-    const startsRun = isRecord(command) && (command.type === "prompt" || command.type === "continue");
+    const startsRun = mayStartRun(command);
     if (startsRun && !this.isRunning) this.#hosting.admitRun();
     if (startsRun) this.#waitingRuns++;
     return new Promise((resolve) => {
@@ -196,6 +226,10 @@ export class LiveSession {
     Object.assign(this.record, change);
     this.#hosting.save().catch((thrown: unknown) => this.#hosting.warn(messageOf(thrown)));
   }
+}
+
+export function mayStartRun(command: unknown): boolean {
+  return isRecord(command) && (command.type === "prompt" || command.type === "continue");
 }
 
 function dispositionOf(response: RpcResponse): unknown {

@@ -15,6 +15,20 @@ export class Progress {
   #open: AgentMessage | undefined;
   #content: AssistantMessage["content"] = [];
 
+  get hasPartial(): boolean {
+    return this.#open?.role === "assistant";
+  }
+
+  /** Without their output so far. */
+  get startedTools(): RunningTool[] {
+    return Array.from(this.#tools.values(), ({ toolCallId, toolName, args }) => ({ toolCallId, toolName, args }));
+  }
+
+  /** For tools whose start an earlier process announced. */
+  inherit(tools: RunningTool[]): void {
+    for (const tool of tools) this.#tools.set(tool.toolCallId, tool);
+  }
+
   observe(event: AgentSessionEvent | RpcClientEvent): void {
     if (event.type === "message_update") this.#extend(event.assistantMessageEvent);
     else if (event.type === "message_start" || event.type === "message_end") {

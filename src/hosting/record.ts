@@ -1,5 +1,6 @@
 import type { AgentMessage } from "../agent/messages.ts";
 import { contentText } from "../ai/messages.ts";
+import type { SessionEntry } from "../history/entries.ts";
 import type { RpcSnapshot, RpcToolDeclaration } from "../protocol/types.ts";
 import type { Answer } from "./host.ts";
 
@@ -33,6 +34,13 @@ export interface SessionRecord extends Choices {
   lastRun?: RpcSnapshot["lastRun"];
   /** Oldest first. */
   keys?: UsedKey[];
+}
+
+/** For a new session that begins with these entries. */
+export function recordOf(entries: readonly SessionEntry[], choices?: Choices): SessionRecord {
+  const firstMessage = firstMessageOf(entries.flatMap((entry) => (entry.type === "message" ? entry.message : [])));
+  const name = entries.findLast((entry) => entry.type === "session_info")?.name;
+  return { version: RECORD_VERSION, ...choices, name, firstMessage };
 }
 
 /** The start of the first prompt, for a list of sessions. */

@@ -87,7 +87,7 @@ export class Successors {
     const sessionId = await this.#neighbours.add({
       entries: (await open(copy)).getEntries(),
       choices: choicesOf(this.#choices),
-      parentSession: isFork ? history.getSessionFile() : parentSession,
+      parentSession: isFork ? (history.getSessionFile() ?? history.getSessionId()) : parentSession,
       cwd: isFork ? history.getCwd() : undefined,
     });
     return { cancelled: false, sessionId };

@@ -4,7 +4,7 @@ import type { AnyToolDefinition, DialogHandlers, ExtensionBindings, SessionStart
 import { resourceCommands, type SlashCommandInfo } from "../resources/commands.ts";
 import type { PromptTemplate } from "../resources/prompt-templates.ts";
 import { SessionActions } from "../session/facade/actions.ts";
-import type { SessionConfig } from "../session/parts.ts";
+import type { SessionConfig, SessionParts } from "../session/parts.ts";
 import { ExtensionHost } from "./extension-host.ts";
 import type { ResourceLoader } from "./resource-loader.ts";
 
@@ -28,6 +28,11 @@ export class AgentSession extends SessionActions {
     this.resourceLoader = config.resourceLoader;
     this.extensions = extensions;
     extensions.join(this, this.parts);
+  }
+
+  /** @internal For a host that moves sessions between processes. */
+  static partsOf(session: AgentSession): SessionParts {
+    return session.parts;
   }
 
   /** Absent in a session that has no extension. */

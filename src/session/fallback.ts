@@ -22,6 +22,17 @@ export class Fallback {
     this.models = models;
   }
 
+  /** The models that have failed in this run. */
+  get failed(): readonly Model[] {
+    return this.#failed;
+  }
+
+  /** For a run that an earlier process had moved to the present model. */
+  adopt(failed: Model[]): void {
+    this.#failed = failed;
+    this.#standIn = this.#core.agent.state.model;
+  }
+
   next({ kind }: ReplyProblem): Model | undefined {
     const spent = [...this.#failed, this.#core.agent.state.model];
     if (!WORTH_ANOTHER_MODEL.includes(kind)) return undefined;

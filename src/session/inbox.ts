@@ -9,10 +9,15 @@ export interface QueuedTexts {
   followUp: string[];
 }
 
+export interface QueuedMessage {
+  delivery: Delivery;
+  message: UserMessage;
+}
+
 /** The user's messages that wait for a turn. */
 export class Inbox {
   readonly #core: SessionCore;
-  readonly #waiting = new Map<AgentMessage, { delivery: Delivery; text: string }>();
+  readonly #waiting = new Map<AgentMessage, QueuedMessage & { text: string }>();
 
   constructor(core: SessionCore) {
     this.#core = core;
@@ -28,8 +33,12 @@ export class Inbox {
     return { steering: of("steer"), followUp: of("followUp") };
   }
 
+  list(): QueuedMessage[] {
+    return Array.from(this.#waiting.values(), ({ delivery, message }) => ({ delivery, message }));
+  }
+
   add(delivery: Delivery, message: UserMessage): void {
-    this.#waiting.set(message, { delivery, text: contentText(message.content) });
+    this.#waiting.set(message, { delivery, message, text: contentText(message.content) });
     this.#core.agent[delivery](message);
     this.#announce();
   }

@@ -1,33 +1,70 @@
 import type { AgentMessage } from "../agent/messages.ts";
-import { type AssistantMessage, contentText } from "../ai/messages.ts";
+import { type AssistantMessage, contentText, type Usage } from "../ai/messages.ts";
 import { addUsage, emptyUsage } from "../ai/usage.ts";
 import type { RunContract } from "./run-contract.ts";
 import type { RunLimit, RunResult } from "./run-result.ts";
 import type { StructuredOutput } from "./structured-output.ts";
+
+type Ending = Pick<RunResult, "status" | "error" | "limit">;
+
+/** What a run has spent, for another process that goes on with it. */
+export interface RunTally {
+  /** By the wall clock. */
+  startedAt: number;
+  usage: Usage;
+  turns: number;
+  cutOffs: number;
+  overflows: number;
+  ending?: Ending;
+}
 
 /** One prompt's work, through any retries and queued messages: what it has spent, and why it stopped. */
 export class Run {
   readonly contract: RunContract;
   /** The user's messages that still await their answer. */
   readonly prompts: AgentMessage[] = [];
-  readonly usage = emptyUsage();
+  /** The messages that start the run. */
+  opening: AgentMessage[] = [];
+  readonly usage: Usage;
   output: StructuredOutput | undefined;
   lastReply: AssistantMessage | undefined;
-  turns = 0;
+  /** False once that reply is to be asked for again. */
+  lastReplyCounts = true;
+  /** A reply from before a takeover, whose turn is still to be finished. */
+  unfinished: AssistantMessage | undefined;
+  turns: number;
   /** Replies in a row that hit the output limit. */
-  cutOffs = 0;
+  cutOffs: number;
   /** Times that the context overflowed since the last good reply. */
-  overflows = 0;
+  overflows: number;
   readonly #controller = new AbortController();
-  readonly #startedAt = performance.now();
+  readonly #startedAt: number;
+  /** The same moment, on the clock that never jumps. */
+  readonly #startTick: number;
   readonly #deadline: NodeJS.Timeout | undefined;
   #isAnswered = false;
-  #ending: Pick<RunResult, "status" | "error" | "limit"> | undefined;
+  #ending: Ending | undefined;
 
-  constructor(contract: RunContract) {
+  constructor(contract: RunContract, earlier?: RunTally) {
+    const spentMs = earlier ? Math.max(0, Date.now() - earlier.startedAt) : 0;
     this.contract = contract;
+    this.#startedAt = earlier?.startedAt ?? Date.now();
+    this.#startTick = performance.now() - spentMs;
+    this.usage = earlier?.usage ?? emptyUsage();
+    this.turns = earlier?.turns ?? 0;
+    this.cutOffs = earlier?.cutOffs ?? 0;
+    this.overflows = earlier?.overflows ?? 0;
+    if (earlier?.ending) this.#end(earlier.ending);
     const { maxTimeMs } = contract;
-    if (maxTimeMs) this.#deadline = setTimeout(() => this.#reach("time", `${maxTimeMs / 1000} s`), maxTimeMs);
+    if (!maxTimeMs) return;
+    const expire = (): void => this.#reach("time", `${maxTimeMs / 1000} s`);
+    if (spentMs < maxTimeMs) this.#deadline = setTimeout(expire, maxTimeMs - spentMs);
+    else expire();
+  }
+
+  get tally(): RunTally {
+    const { usage, turns, cutOffs, overflows } = this;
+    return { startedAt: this.#startedAt, usage, turns, cutOffs, overflows, ending: this.#ending };
   }
 
   get signal(): AbortSignal {
@@ -60,19 +97,27 @@ export class Run {
     if (message.role !== "assistant") return;
     addUsage(this.usage, message.usage);
     this.lastReply = message;
+    this.lastReplyCounts = true;
     if (message.stopReason !== "error" && message.stopReason !== "aborted") this.turns++;
     if (message.stopReason === "stop" || message.stopReason === "toolUse") this.overflows = 0;
     this.cutOffs = message.stopReason === "length" ? this.cutOffs + 1 : 0;
   }
 
+  takeUnfinished(): AssistantMessage | undefined {
+    const reply = this.unfinished;
+    this.unfinished = undefined;
+    return reply;
+  }
+
   /** Forgets a reply that will be asked for again. Its cost still counts. */
   discount({ stopReason }: AssistantMessage): void {
+    this.lastReplyCounts = false;
     if (stopReason !== "error") this.turns--;
   }
 
   finish(): RunResult {
     clearTimeout(this.#deadline);
-    const spent = { turns: this.turns, usage: this.usage, durationMs: Math.round(performance.now() - this.#startedAt) };
+    const spent = { turns: this.turns, usage: this.usage, durationMs: Math.round(performance.now() - this.#startTick) };
     if (this.#ending) return { ...this.#ending, text: "", ...spent };
     const submitted = this.output?.submitted;
     const answer = submitted
@@ -89,7 +134,7 @@ export class Run {
     });
   }
 
-  #end(ending: Pick<RunResult, "status" | "error" | "limit">): void {
+  #end(ending: Ending): void {
     this.#ending ??= ending;
     this.#controller.abort();
   }

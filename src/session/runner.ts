@@ -38,12 +38,28 @@ export interface RunRequest {
   signal?: AbortSignal;
   /** Called before the first event, once it is sure that the run will settle. */
   onAccepted?(): void;
+  /** For a run that another process began. It is never refused. */
+  resumed?: {
+    run: Run;
+    /** Extensions have had their say on the prompt. */
+    isPrepared: boolean;
+    /** Puts the session's parts back as they were, just before the first event. */
+    restore(): void;
+  };
+}
+
+/** Follows each run, so that another process could go on with it. */
+export interface RunKeeper {
+  begin(run: Run): void;
+  /** False for an event that listeners had before a takeover. */
+  admit(event: AgentEvent): boolean;
 }
 
 /** Drives the agent from a prompt to exactly one `agent_settled`, storing each message on the way. */
 export class Runner {
   readonly #core: SessionCore;
   readonly #parts: RunnerParts;
+  keeper: RunKeeper | undefined;
   #run: Run | undefined;
   #settled: Promise<unknown> = Promise.resolve();
   #isSettling = false;
@@ -55,6 +71,7 @@ export class Runner {
     agent.subscribe((event) => this.#hooks?.observe(event)?.then(() => this.#observe(event)) ?? this.#observe(event));
     agent.onToolResult = (message) =>
       this.#hooks?.finishToolResult(message, () => this.#record(message)) ?? this.#record(message);
+    agent.takeUnfinishedReply = () => this.#run?.takeUnfinished();
     agent.finishTurn = (turn) => this.#run && this.#finishTurn(this.#run, turn);
     agent.prepareRequest = () => this.#run && this.#prepareRequest(this.#run);
     agent.prepareNextTurnWithContext = () => this.#run && this.#prepareTurn(this.#run);
@@ -81,7 +98,8 @@ export class Runner {
 
   /** Rejects only when the run is refused, and then emits nothing. The session is busy from this call on. */
   start(request: RunRequest): Promise<RunResult> {
-    const run = new Run(request.contract);
+    const run = request.resumed?.run ?? new Run(request.contract);
+    run.opening = request.prompts;
     this.#run = run;
     const result = this.#runToEnd(run, request);
     this.#settled = Promise.allSettled([result]);
@@ -92,15 +110,16 @@ export class Runner {
     this.#run?.stop("aborted", "The run was aborted.");
   }
 
-  async #runToEnd(run: Run, { prompts, signal, onAccepted }: RunRequest): Promise<RunResult> {
+  async #runToEnd(run: Run, { signal, onAccepted, resumed }: RunRequest): Promise<RunResult> {
     const { transcript, instructions, tools, recovery, fallback } = this.#parts;
     const fail = (thrown: unknown): void => run.stop("failed", messageOf(thrown));
     const stopListening = onAbort(signal, () => this.abort());
     let result: RunResult | undefined;
     try {
-      await this.#admit(run);
+      await (resumed ? this.#admit(run).catch(fail) : this.#admit(run));
+      this.keeper?.begin(run);
       onAccepted?.();
-      await this.#drive(run, prompts).catch(fail);
+      await this.#drive(run, resumed).catch(fail);
       this.#isSettling = true;
       await fallback.restore().catch(fail);
       await transcript.endRun().catch(fail);
@@ -137,17 +156,19 @@ export class Runner {
     });
   }
 
-  async #drive(run: Run, prompts: AgentMessage[]): Promise<void> {
+  async #drive(run: Run, resumed: RunRequest["resumed"]): Promise<void> {
     const { agent } = this.#core;
-    const { transcript, instructions } = this.#parts;
+    const { transcript } = this.#parts;
+    const prompts = run.opening;
     transcript.beginRun();
+    resumed?.restore();
     if (prompts.length === 0) run.prompts.push(...agent.state.messages.filter(({ role }) => role === "user").slice(-1));
 
-    const [trigger] = prompts;
+    const trigger = resumed?.isPrepared ? undefined : prompts[0];
     let incoming = [...prompts, ...((trigger && (await this.#hooks?.beforeRun(trigger))) ?? [])];
+    run.opening = incoming;
     for (;;) {
-      const takesFromQueue = incoming.length === 0 && agent.hasQueuedMessages();
-      const looping = takesFromQueue ? agent.continue() : agent.prompt([...instructions.update(), ...incoming]);
+      const looping = this.#loop(run, incoming);
       const stopListening = onAbort(run.signal, () => agent.abort());
       await looping.finally(stopListening);
       if (run.signal.aborted || !run.lastReply) return;
@@ -160,6 +181,13 @@ export class Runner {
       if (run.output?.failure) return run.stop("failed", run.output.failure);
       if (!run.mayRequest()) return;
     }
+  }
+
+  #loop(run: Run, incoming: AgentMessage[]): Promise<void> {
+    const { agent } = this.#core;
+    if (run.unfinished) return agent.prompt([]);
+    if (incoming.length === 0 && agent.hasQueuedMessages()) return agent.continue();
+    return agent.prompt([...this.#parts.instructions.update(), ...incoming]);
   }
 
   async #recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
@@ -201,6 +229,7 @@ export class Runner {
 
   /** Not `async`, since most events are deltas and need no promise. */
   #observe(event: AgentEvent): Promise<void> | undefined {
+    if (this.keeper?.admit(event) === false) return undefined;
     if (event.type === "message_end") return this.#finishMessage(event);
     if (event.type === "message_start") this.#parts.inbox.delivered(event.message);
     this.#core.emit(event.type === "agent_end" ? { ...event, willRetry: this.#willRetry() } : event);

@@ -11,6 +11,12 @@ const TOOL_NAME = "submit_result";
 const MAX_CORRECTIONS = 3;
 const FIELD = "result";
 
+export interface OutputTally {
+  submitted?: { value: unknown };
+  misses: number;
+  lastMiss: string;
+}
+
 /** One run's answer as data: the tool that the model gives it through, and how often it has missed. */
 export class StructuredOutput {
   readonly tool: AnyToolDefinition;
@@ -44,6 +50,16 @@ export class StructuredOutput {
         return { ...textResult("Accepted.", {}), terminate: true };
       },
     };
+  }
+
+  get tally(): OutputTally {
+    return { submitted: this.submitted, misses: this.#misses, lastMiss: this.#lastMiss };
+  }
+
+  set tally({ submitted, misses, lastMiss }: OutputTally) {
+    this.submitted = submitted;
+    this.#misses = misses;
+    this.#lastMiss = lastMiss;
   }
 
   /** Why the run must fail, once the model has used up its corrections. */

@@ -16,6 +16,10 @@ export class Transcript {
     return Boolean(this.#held?.length);
   }
 
+  get held(): readonly AgentMessage[] {
+    return this.#held ?? [];
+  }
+
   /** Gives the agent the history's current branch. */
   refresh(): void {
     this.#core.agent.state.messages = this.#core.history.buildSessionContext().messages;
@@ -26,6 +30,11 @@ export class Transcript {
     if (this.#entryIds.has(message)) return;
     this.#append(message);
     await this.#core.history.flush();
+  }
+
+  /** Takes note of a message that an earlier process stored. */
+  adopt(message: AgentMessage, entryId: string): void {
+    this.#entryIds.set(message, entryId);
   }
 
   entryIdOf(message: AgentMessage): string | undefined {
@@ -78,11 +87,13 @@ export class Transcript {
   }
 
   #append(message: AgentMessage): void {
-    const { history } = this.#core;
-    const id =
-      message.role === "custom"
-        ? history.appendCustomMessageEntry(message.customType, message.content, message.display, message.details)
-        : history.appendMessage(message);
-    this.#entryIds.set(message, id);
+    this.#entryIds.set(message, appendToHistory(this.#core.history, message));
   }
+}
+
+/** Returns the id of the entry. */
+export function appendToHistory(history: SessionCore["history"], message: AgentMessage): string {
+  return message.role === "custom"
+    ? history.appendCustomMessageEntry(message.customType, message.content, message.display, message.details)
+    : history.appendMessage(message);
 }

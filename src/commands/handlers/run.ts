@@ -6,7 +6,7 @@ import type { Call, Handlers } from "../handler.ts";
 type Accepted = RpcResult<"prompt">;
 
 /** A run that was aborted while it waited still starts, so that it ends as every run does: with `agent_settled`. */
-async function runOptions({ accept, session, signal }: Call<Accepted>): Promise<PromptOptions> {
+export async function runOptions({ accept, session, signal }: Call<Accepted>): Promise<PromptOptions> {
   // The same abort is ending the run before this one, which must settle first.
   if (signal?.aborted) await session.abort();
   return { signal, source: "rpc", preflightResult: (disposition) => accept({ disposition }) };

@@ -5,23 +5,26 @@ import { uuidv7 } from "../../base/ids.ts";
 import { MEGABYTE } from "../../base/limits.ts";
 import { createHeader } from "../../history/header.ts";
 import { listSessions } from "../../history/listing.ts";
-import { type CreateAgentSessionRuntimeFactory, createAgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import { createAgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import { restorePosition } from "../choices.ts";
 import { gauge, RunTotals } from "../figures.ts";
 import {
   type Answer,
+  DEFAULT_LIMITS,
   type Figure,
   HostError,
+  type HostOptions,
   type NewSession,
   type PageRequest,
   type SessionHost,
   type SessionPage,
   shuttingDown,
+  tooManySessions,
   type Watch,
   type Watcher,
   type WatchRequest,
 } from "../host.ts";
-import { firstMessageOf, RECORD_VERSION } from "../record.ts";
+import { recordOf } from "../record.ts";
 import type { Neighbours, Seed } from "../successors.ts";
 import { Resident } from "./resident.ts";
 import { Residents } from "./residents.ts";
@@ -32,16 +35,8 @@ const SESSION_EVENT_ROOM = 8 * MEGABYTE;
 const TOTAL_EVENT_ROOM = 64 * MEGABYTE;
 const DRAIN_POLL_MS = 25;
 
-const DEFAULT_LIMITS = { maxSessions: 100_000, maxRuns: 1000, idleMs: 5 * 60_000 };
-
-export interface FileHostOptions extends Partial<typeof DEFAULT_LIMITS> {
-  createRuntime: CreateAgentSessionRuntimeFactory;
-  cwd: string;
-  agentDir: string;
+export interface FileHostOptions extends HostOptions {
   sessionDir: string;
-  /** Each session works in a folder of its own in here, and not in `cwd`. */
-  workspaces?: string;
-  onWarning(message: string): void;
 }
 
 /** Hosts sessions in this process, and keeps them in a folder. */
@@ -146,18 +141,12 @@ export class FileHost implements SessionHost {
     const { workspaces, maxSessions = DEFAULT_LIMITS.maxSessions } = this.#options;
     if (this.#isDraining) throw shuttingDown();
     if (this.#stored >= maxSessions) this.#stored = this.#folder.ids().length;
-    if (this.#stored >= maxSessions) {
-      throw new HostError("busy", `The server has reached its limit of ${maxSessions} sessions. Delete some.`);
-    }
+    if (this.#stored >= maxSessions) throw tooManySessions(maxSessions);
     const id = uuidv7();
     const cwd = seed?.cwd ?? this.#workspaceOf(id);
     if (workspaces) mkdirSync(cwd, { recursive: true, mode: 0o700 });
     this.#stored++;
-    if (seed) {
-      const firstMessage = firstMessageOf(seed.entries.flatMap((entry) => ("message" in entry ? entry.message : [])));
-      const name = seed.entries.findLast((entry) => entry.type === "session_info")?.name;
-      await this.#folder.writeRecord(id, { version: RECORD_VERSION, ...seed.choices, name, firstMessage });
-    }
+    if (seed) await this.#folder.writeRecord(id, recordOf(seed.entries, seed.choices));
     this.#folder.add(createHeader(cwd, { id, parentSession: seed?.parentSession }), seed?.entries ?? []);
     return id;
   }

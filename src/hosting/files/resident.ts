@@ -1,9 +1,8 @@
-import { isRecord, toJson } from "../../base/json.ts";
-import { findCommand } from "../../protocol/table.ts";
+import { toJson } from "../../base/json.ts";
 import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import { EventLog } from "../event-log.ts";
 import type { Answer, HostedEvent, NewSession, Watch, Watcher, WatchRequest } from "../host.ts";
-import { IdempotencyKeys } from "../idempotency.ts";
+import { IdempotencyKeys, keyOfCommand, keyOfRun } from "../idempotency.ts";
 import { type Hosting, LiveSession } from "../live-session.ts";
 import { setUpSession } from "../new-session.ts";
 import type { SessionRecord } from "../record.ts";
@@ -45,16 +44,11 @@ export class Resident {
   }
 
   command(command: unknown, key: string | undefined): Promise<Answer> {
-    const fields = isRecord(command) ? command : {};
-    const row = findCommand(String(fields.type));
-    // A read is harmless to repeat, and its answer may be the whole conversation.
-    const usedKey = row && row.order !== "read" ? key : undefined;
-    const request = row?.isAnswer ? fields : { ...fields, id: undefined };
-    return this.#keys.once(usedKey, request, () => this.live.command(command));
+    return this.#keys.once(keyOfCommand(command, key), () => this.live.command(command));
   }
 
   run(params: Record<string, unknown>, key: string | undefined): Promise<Answer> {
-    return this.#keys.once(key, ["run", params], () => this.live.run(params));
+    return this.#keys.once(keyOfRun(params, key), () => this.live.run(params));
   }
 
   watch({ after, snapshot }: WatchRequest, watcher: Watcher): Watch {

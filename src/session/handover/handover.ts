@@ -1,0 +1,139 @@
+import type { AgentEvent } from "../../agent/events.ts";
+import type { FinishedToolCall } from "../../agent/hooks.ts";
+import type { AgentMessage } from "../../agent/messages.ts";
+import type { ToolCall, ToolResultMessage } from "../../ai/messages.ts";
+import { interrupted } from "../../ai/repair.ts";
+import type { SessionParts } from "../parts.ts";
+import { Run } from "../run.ts";
+import type { RunResult } from "../run-result.ts";
+import type { RunKeeper, RunRequest } from "../runner.ts";
+import type { RunCheckpoint } from "./checkpoint.ts";
+import { Milestones } from "./milestones.ts";
+
+export interface HandoverOptions {
+  /** Resolves when the checkpoint is stored. No tool starts before that, or if it rejects. */
+  secure(): Promise<void>;
+  /** Whether a call of this tool that has begun can be joined, or made again, with no harm. */
+  mayRejoin(toolName: string): boolean;
+}
+
+/** Tells at any moment how a session's run stands, and goes on with a run from what another process told. */
+export class Handover implements RunKeeper {
+  /** The call whose guards are being asked. */
+  guardedCallId: string | undefined;
+  readonly #parts: SessionParts;
+  readonly #options: HandoverOptions;
+  #run: Run | undefined;
+  #milestones = new Milestones();
+  #isPrepared = false;
+  #started: AgentMessage | undefined;
+  #unannounced: AgentMessage | undefined;
+  /** The outcomes of the unfinished turn's calls, by their ids. */
+  #known = new Map<string, ToolResultMessage>();
+
+  constructor(parts: SessionParts, options: HandoverOptions) {
+    const { agent } = parts.core;
+    const guard = agent.beforeToolCall;
+    this.#parts = parts;
+    this.#options = options;
+    parts.runner.keeper = this;
+    parts.listeners.add(({ type }) => {
+      if (type === "message_end") this.#unannounced = undefined;
+      else if (type === "turn_end") this.#known.clear();
+      else if (type === "agent_settled") this.#run = undefined;
+    });
+    agent.beforeToolCall = async (call, signal) => {
+      this.guardedCallId = call.toolCall.id;
+      try {
+        return (await guard?.(call, signal)) ?? undefined;
+      } finally {
+        this.guardedCallId = undefined;
+      }
+    };
+    agent.onToolStart = ({ id }) => {
+      this.#milestones.beginCall(id);
+      return options.secure();
+    };
+    agent.recallToolCall = (call) => this.#recall(call);
+  }
+
+  begin(run: Run): void {
+    this.#run = run;
+    this.#milestones = new Milestones();
+    this.#isPrepared = false;
+    this.#started = undefined;
+  }
+
+  admit(event: AgentEvent): boolean {
+    if (event.type === "agent_start") this.#isPrepared = true;
+    if (!this.#milestones.pass(event)) return false;
+    if (event.type === "message_start" && event.message.role === "user") this.#started = event.message;
+    if (event.type === "message_end") this.#unannounced = event.message;
+    return true;
+  }
+
+  /** Nothing when no run has been accepted. It refers to live state, so encode it at once. */
+  checkpoint(): RunCheckpoint | undefined {
+    const run = this.#run;
+    if (!run) return undefined;
+    const { transcript, instructions, fallback } = this.#parts;
+    const accepted = new Set([...run.opening, ...(this.#started ? [this.#started] : [])]);
+    return {
+      contract: run.contract,
+      tally: run.tally,
+      output: run.output?.tally,
+      isPrepared: this.#isPrepared,
+      instructions: instructions.forRun,
+      unstored: [...accepted].filter((message) => transcript.entryIdOf(message) === undefined),
+      asides: transcript.held,
+      unannounced: this.#unannounced,
+      milestones: this.#milestones.list(!run.lastReplyCounts),
+      failedModels: fallback.failed.map(({ provider, id }) => ({ provider, id })),
+    };
+  }
+
+  resume(saved: RunCheckpoint, options: Pick<RunRequest, "signal" | "onAccepted">): Promise<RunResult> {
+    const { contract, tally, isPrepared, unstored } = saved;
+    const run = new Run(contract, tally);
+    const resumed = { run, isPrepared, restore: (): void => this.#restore(run, saved) };
+    return this.#parts.runner.start({ ...options, prompts: unstored, contract, resumed });
+  }
+
+  #restore(run: Run, saved: RunCheckpoint): void {
+    const { core, transcript, instructions, fallback } = this.#parts;
+    this.#milestones = new Milestones(saved.milestones);
+    this.#isPrepared = saved.isPrepared;
+    instructions.forRun = saved.instructions;
+    if (run.output && saved.output) run.output.tally = saved.output;
+    fallback.adopt(saved.failedModels.flatMap(({ provider, id }) => core.models.getModel(provider, id) ?? []));
+    for (const message of saved.asides) transcript.addAside(message);
+    if (saved.unannounced) core.emit({ type: "message_end", message: saved.unannounced });
+    if (this.#milestones.hasReply) this.#reopenTurn(run);
+  }
+
+  /** Takes the last reply's results out of the context. The loop puts them back, in the order of the calls. */
+  #reopenTurn(run: Run): void {
+    const { core, transcript } = this.#parts;
+    for (const entry of core.history.getBranch().toReversed()) {
+      if (entry.type !== "message") continue;
+      const { message } = entry;
+      transcript.adopt(message, entry.id);
+      if (message.role === "toolResult") this.#known.set(message.toolCallId, message);
+      if (message.role !== "assistant") continue;
+      run.lastReply = message;
+      run.unfinished = message;
+      break;
+    }
+    const { state } = core.agent;
+    const replyAt = state.messages.findLastIndex(({ role }) => role === "assistant");
+    state.messages = state.messages.filter(({ role }, at) => at <= replyAt || role !== "toolResult");
+  }
+
+  #recall(call: ToolCall): FinishedToolCall | undefined {
+    const stored = this.#known.get(call.id);
+    if (stored) return { message: stored, terminate: this.#milestones.had("terminated", call.id) };
+    const isHarmless = this.#options.mayRejoin(call.name) || call.name === this.#run?.output?.tool.name;
+    if (isHarmless || !this.#milestones.had("begun", call.id)) return undefined;
+    return { message: { ...interrupted(call), timestamp: Date.now() }, terminate: false };
+  }
+}
