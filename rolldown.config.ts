@@ -28,12 +28,20 @@ const entries = [...readdirSync("src"), ...readdirSync("src/lazy").map((name) =>
   (name) => /^(.*)\.ts$/.exec(name)?.[1] ?? [],
 );
 
+const UNUSED_PEERS = /^(@opentelemetry\/|winston|@dbos-inc\/dbos-enterprise|pg-native)/;
+
 const node = defineConfig({
   input: Object.fromEntries(entries.map((name) => [name, `src/${name}.ts`])),
   platform: "node",
   transform: { target: "node20.19" },
-  // These hold native code. Everything else is bundled.
-  external: ["@vscode/ripgrep", "esbuild", "fs-native-extensions", ...Object.keys(manifest.optionalDependencies)],
+  // The first three hold native code. Everything else is bundled, but for what the cluster's libraries only mention.
+  external: [
+    "@vscode/ripgrep",
+    "esbuild",
+    "fs-native-extensions",
+    ...Object.keys(manifest.optionalDependencies),
+    UNUSED_PEERS,
+  ],
   resolve: { mainFields: ["module", "main"] },
   plugins: [
     catalogPlugin,

@@ -8,9 +8,16 @@ interface ProcessRow {
   startTicks: number;
 }
 
+/** How all of this process's marks begin. A pid alone would also fit those of an earlier process. */
+export const TREE_MARK_PREFIX = `PINION_TREE_${process.pid}_${randomLetters()}_`;
+
 /** A name for an environment variable. Descendants inherit it, so it finds those that have left the tree. */
 export function newTreeMark(): string {
-  return `PINION_TREE_${process.pid}_${Math.random().toString(36).slice(2).toUpperCase()}`;
+  return TREE_MARK_PREFIX + randomLetters();
+}
+
+function randomLetters(): string {
+  return Math.random().toString(36).slice(2).toUpperCase();
 }
 
 /** Kills a process that was spawned `detached`, and all that descend from it. It returns once the signals are sent. */

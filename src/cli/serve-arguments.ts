@@ -21,6 +21,7 @@ export interface ServeSettings {
   address: string;
   port: number;
   drainMs: number;
+  leaseMs?: number;
   idleMs?: number;
   maxSessions?: number;
   maxRuns?: number;
@@ -49,13 +50,16 @@ export function serveSettingsOf(flags: ServeFlags): ServeSettings {
   const count = (name: keyof ServeFlags): number | undefined =>
     read(name, "a whole number above 0", (text) => within(whole(text), 1, Infinity));
   const time = (name: keyof ServeFlags, least: number): number | undefined =>
-    read(name, "a time such as 90s or 5m", (text) => within(milliseconds(text), least, MAX_TIMER_MS / 2));
+    read(name, `a time such as 90s or 5m${least >= 1000 ? `, from ${least / 1000}s` : ""}`, (text) =>
+      within(milliseconds(text), least, MAX_TIMER_MS / 2),
+    );
   // Node takes an empty address to mean every one.
   if (flags.host?.trim() === "") throw new UsageError("--host is empty. Give an address, such as 127.0.0.1.");
   return {
     address: flags.host?.trim().replace(/^\[(.*)\]$/, "$1") ?? "127.0.0.1",
     port: read("port", "a number from 0 to 65535", (text) => within(whole(text), 0, 65_535)) ?? DEFAULT_PORT,
     drainMs: time("drain-time", 0) ?? DEFAULT_DRAIN_MS,
+    leaseMs: time("lease-time", 1000),
     idleMs: time("idle-time", 1),
     maxSessions: count("max-sessions"),
     maxRuns: count("max-runs"),

@@ -4,7 +4,7 @@ import type { ToolContext } from "./definition.ts";
 /** Credentials with a use beyond models, such as GH_TOKEN and AWS_ACCESS_KEY_ID, are not here: commands need them. */
 export const SECRET_VARIABLES: readonly string[] = [
   ...[...PROVIDERS.values()].flatMap(({ keyVariables = [] }) => keyVariables),
-  // Pinion's own token, and the keys that only Pi uses.
+  // Pinion's own secrets, and the keys that only Pi uses.
   "ANTHROPIC_AUTH_TOKEN",
   "ANTHROPIC_OAUTH_TOKEN",
   "ANT_LING_API_KEY",
@@ -14,6 +14,7 @@ export const SECRET_VARIABLES: readonly string[] = [
   "GOOGLE_CLOUD_API_KEY",
   "KIMI_API_KEY",
   "OPENCODE_API_KEY",
+  "PINION_DATABASE",
   "PINION_TOKEN",
   "QWEN_TOKEN_PLAN_INDIVIDUAL_API_KEY",
   "QWEN_TOKEN_PLAN_INDIVIDUAL_CN_API_KEY",

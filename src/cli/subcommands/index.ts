@@ -37,6 +37,13 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
     load: () => import("./mcp.ts"),
   },
   serve: { usage: { "[flags]": "Serve sessions over HTTP, with a web page" }, load: () => import("./serve.ts") },
+  cluster: {
+    usage: {
+      "import <file>... [--cwd <dir>]": "Add session files to the database in --database or PINION_DATABASE",
+      "export <id>": "Print a session of that database as a session file",
+    },
+    load: () => import("./cluster.ts"),
+  },
   schema: { usage: { "": "Print the JSON Schema of the protocol" }, load: () => import("./schema.ts") },
 };
 

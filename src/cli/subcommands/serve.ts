@@ -15,6 +15,7 @@ import { EXIT_CODES, watchSignals } from "../../modes/signals.ts";
 import { createAgentSessionFromServices } from "../../runtime/create-session.ts";
 import { loadDiagnostics } from "../../runtime/extension-setup.ts";
 import type { CreateAgentSessionRuntimeFactory } from "../../runtime/session-runtime.ts";
+import { takeDatabase } from "../database-address.ts";
 import { guardProcess } from "../process-guard.ts";
 import { parseServeArguments, type ServeArguments, serveSettingsOf } from "../serve-arguments.ts";
 import { extensionFlagsOf, serviceSource } from "../services.ts";
@@ -28,7 +29,10 @@ export async function run(argv: string[]): Promise<number> {
   const givenToken = takeToken();
   const args = parseServeArguments(argv);
   const { flags } = args;
-  const { address, port, drainMs, ...limits } = serveSettingsOf(flags);
+  const { address, port, drainMs, leaseMs, ...limits } = serveSettingsOf(flags);
+  const database = takeDatabase(flags.database, leaseMs);
+  if (database && flags["session-dir"]) throw new UsageError("--session-dir cannot be used with a database.");
+  if (!database && leaseMs) throw new UsageError("--lease-time is for a cluster. Add --database.");
   if (flags.offline) process.env.PI_OFFLINE = "1";
   guardProcess();
   // Left alone, V8 lets garbage pile up to three times the live data, and with many streams that is most of the memory.
@@ -44,7 +48,9 @@ export async function run(argv: string[]): Promise<number> {
   const hostOptions = { ...limits, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning };
   await tryOut(hostOptions);
 
-  const host = new FileHost(hostOptions);
+  const host = database
+    ? await (await import("../../cluster/cluster-host.ts")).ClusterHost.start({ ...hostOptions, database })
+    : new FileHost(hostOptions);
   const token = givenToken ?? randomBytes(24).toString("base64url");
   const allowedHosts = [address, ...(flags["allow-host"] ?? [])];
   const app = createApp(host, { token, allowedHosts, allowedOrigins: flags.cors, onWarning });

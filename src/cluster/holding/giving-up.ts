@@ -1,0 +1,59 @@
+import { toJson } from "../../base/json.ts";
+import { SessionManager } from "../../history/session-manager.ts";
+import { type Checkpoint, openRequestsOf } from "../../hosting/continuity.ts";
+import type { SessionRecord } from "../../hosting/record.ts";
+import type { RpcEvent } from "../../protocol/types.ts";
+import { Run } from "../../session/run.ts";
+import type { RunResult } from "../../session/run-result.ts";
+import { appendToHistory } from "../../session/transcript.ts";
+import type { PostgresStore } from "../database/postgres-store.ts";
+import { waitingRequests } from "../database/requests.ts";
+import { summarise } from "../database/sessions.ts";
+import type { Tenure } from "../node/tenure.ts";
+
+/** For a session that this node cannot open: its requests are refused, and its run fails, each with the cause. */
+export async function giveUp(
+  tenure: Tenure,
+  store: PostgresStore,
+  cause: string,
+  onSettled: (result: RunResult) => void,
+): Promise<void> {
+  const { journal } = store;
+  const { database } = journal;
+  const requests = await database.persist(() => waitingRequests(database.query, tenure.id, 0));
+  const result = failRun(tenure, store, cause);
+  for (const { id, runAfter } of requests) {
+    const answer = result && runAfter !== null && { json: toJson(result), eventId: runAfter };
+    journal.changeRequest(id, { outcome: answer ? { answer } : { refusal: "conflict", message: cause } });
+  }
+  if (result) onSettled(result);
+  await journal.seal();
+}
+
+/** What was accepted goes into the history, so that `continue` can take it up once the cause is mended. */
+function failRun(tenure: Tenure, store: PostgresStore, cause: string): RunResult | undefined {
+  const checkpoint: Checkpoint | undefined = JSON.parse(tenure.checkpoint ?? "null");
+  if (!checkpoint?.run) return undefined;
+  const { journal } = store;
+  const { contract, tally, unstored, asides, hasPartial, since } = checkpoint.run;
+  const history = SessionManager.fromStore(store, tenure.cwd);
+  for (const message of [...unstored, ...asides]) appendToHistory(history, message);
+  const run = new Run(contract, tally);
+  run.stop("failed", cause);
+  const result = run.finish();
+
+  const emit = (event: RpcEvent): void => journal.append(toJson(event));
+  if (hasPartial) emit({ type: "message_withdrawn" });
+  for (const { type, id } of openRequestsOf(checkpoint))
+    emit({ type: type === "tool_request" ? "tool_cancel" : "extension_ui_closed", id });
+  emit({ type: "agent_settled", aborted: result.status === "aborted", result });
+
+  const record: SessionRecord = { ...JSON.parse(tenure.record), lastRun: { since, eventId: journal.lastId, result } };
+  journal.owner.describe = () => ({
+    record: toJson(record),
+    summary: summarise(record, store.messageCount),
+    checkpoint: toJson({ ...checkpoint, run: undefined, dialogs: [], toolCalls: [] }),
+    isRunning: false,
+  });
+  return result;
+}

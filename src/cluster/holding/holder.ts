@@ -1,0 +1,196 @@
+import { statSync } from "node:fs";
+import { unlessAborted } from "../../base/abort.ts";
+import { coalesce } from "../../base/coalesce.ts";
+import { messageOf, PinionError } from "../../base/errors.ts";
+import { toJson } from "../../base/json.ts";
+import { SessionManager } from "../../history/session-manager.ts";
+import { restorePosition } from "../../hosting/choices.ts";
+import { CHECKPOINT_VERSION, type Checkpoint } from "../../hosting/continuity.ts";
+import { HostError } from "../../hosting/host.ts";
+import { type Hosting, LiveSession } from "../../hosting/live-session.ts";
+import { RECORD_VERSION, type SessionRecord } from "../../hosting/record.ts";
+import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import type { Journal } from "../database/journal.ts";
+import type { PostgresStore } from "../database/postgres-store.ts";
+import { startsRun, waitingRequests } from "../database/requests.ts";
+import { summarise } from "../database/sessions.ts";
+import type { Bell } from "../node/bell.ts";
+import type { Tenure } from "../node/tenure.ts";
+import { takeRequest } from "./answering.ts";
+import { giveUp } from "./giving-up.ts";
+
+/** An extension that never finishes must not keep the session from the next node. */
+const CLOSE_LIMIT_MS = 5000;
+/** A run that has seen this many nodes die, and got no further, is probably what kills them. */
+const MAX_TAKEOVERS = 10;
+
+export interface HolderContext extends Pick<Hosting, "neighbours" | "onSettled"> {
+  bell: Bell;
+  createRuntime(history: SessionManager): Promise<AgentSessionRuntime>;
+  /** A session may have become idle. */
+  review(): void;
+  warn(message: string): void;
+}
+
+/** `rest` when nothing is going on, `handover` to let another node go on with it, and `lost` when one already may. */
+export type Departure = "rest" | "handover" | "lost";
+
+/** One session, for as long as this node holds it. */
+export class Holder {
+  readonly tenure: Tenure;
+  readonly journal: Journal;
+  live: LiveSession | undefined;
+  /** The latest request that it has seen. */
+  lastRequestId = 0;
+  lastUsed = performance.now();
+  /** Reads the requests that have come. */
+  readonly poke = coalesce(() => this.#takeRequests().catch((thrown) => this.#fail(thrown)));
+  readonly #store: PostgresStore;
+  readonly #context: HolderContext;
+  readonly #mayRun: boolean;
+  readonly #departure: Promise<Departure>;
+  #depart!: (departure: Departure) => void;
+  #isLeaving = false;
+  /** Opening counts as one. */
+  #uses = 1;
+
+  /** Unless it `mayRun`, prompts are left for a holder that comes through the queue. */
+  constructor(tenure: Tenure, store: PostgresStore, mayRun: boolean, context: HolderContext) {
+    this.tenure = tenure;
+    this.journal = store.journal;
+    this.#store = store;
+    this.#mayRun = mayRun;
+    this.#context = context;
+    this.#departure = new Promise((resolve) => {
+      this.#depart = resolve;
+    });
+    this.journal.owner = {
+      onLost: () => this.leave("lost"),
+      onCommit: ({ events, outcomes }) => {
+        if (events) context.bell.ring("events", tenure.id);
+        if (outcomes) context.bell.ring("outcomes", tenure.id);
+      },
+    };
+  }
+
+  get isLeaving(): boolean {
+    return this.#isLeaving;
+  }
+
+  /** Queued messages do not count, since they are in the checkpoint. */
+  get isIdle(): boolean {
+    return !this.#isLeaving && this.#uses === 0 && !this.live?.isBusy;
+  }
+
+  /** Resolves when it has left, and will write no more. */
+  async serve(onOpen?: (live: LiveSession) => Promise<void>): Promise<Departure> {
+    try {
+      this.live = await this.#open();
+    } catch (thrown) {
+      this.#isLeaving = true;
+      this.#warn(messageOf(thrown));
+      await giveUp(this.tenure, this.#store, messageOf(thrown), this.#context.onSettled);
+      return "rest";
+    }
+    if (onOpen) this.use(onOpen(this.live));
+    this.#uses--;
+    this.use(this.poke());
+    const departure = await this.#departure;
+    // Sealing comes first in a handover, so that the next node does not see the run as aborted.
+    if (departure === "handover") await this.journal.seal();
+    await this.#close(this.live);
+    await this.journal.seal();
+    return departure;
+  }
+
+  leave(departure: Departure): void {
+    this.#isLeaving = true;
+    this.#depart(departure);
+  }
+
+  /** The session is not idle before `work` has settled. */
+  use(work: Promise<unknown>): void {
+    this.#uses++;
+    void Promise.allSettled([work]).then(() => {
+      this.#uses--;
+      this.#review();
+    });
+  }
+
+  async #open(): Promise<LiveSession> {
+    const { journal, tenure } = this;
+    const { neighbours, onSettled, createRuntime } = this.#context;
+    const record: SessionRecord = JSON.parse(tenure.record);
+    const inherited: Checkpoint | undefined = tenure.checkpoint ? JSON.parse(tenure.checkpoint) : undefined;
+    if (record.version > RECORD_VERSION || (inherited?.version ?? 0) > CHECKPOINT_VERSION)
+      throw new PinionError("A later Pinion has written this session. Update this node.");
+    if (tenure.takeovers > MAX_TAKEOVERS)
+      throw new PinionError(`The run was given up, since ${MAX_TAKEOVERS} nodes in a row died with it.`);
+    assertWorkspace(tenure.cwd);
+    const history = SessionManager.fromStore(this.#store, tenure.cwd);
+    restorePosition(history, record);
+    const live = new LiveSession(await createRuntime(history), record, {
+      events: journal,
+      neighbours,
+      // The record goes into the same commit as the answer, so there is nothing to wait for.
+      save: async () => journal.touch(),
+      admitRun: () => assertWorkspace(tenure.cwd),
+      backlog: () => journal.backlog(),
+      durability: { inherited, secure: () => journal.secure() },
+      warn: (message) => this.#isLeaving || this.#warn(message),
+      onSettled: (result) => {
+        if (!this.#isLeaving) onSettled(result);
+        this.#review();
+      },
+    });
+    journal.owner.describe = () => {
+      const checkpoint = live.checkpoint();
+      const summary = summarise(record, this.#store.messageCount);
+      return { record: toJson(record), summary, checkpoint: toJson(checkpoint), isRunning: !!checkpoint?.run };
+    };
+    return live;
+  }
+
+  async #takeRequests(): Promise<void> {
+    const { live, journal } = this;
+    if (!live || this.#isLeaving) return;
+    const { database } = journal;
+    const rows = await database.persist(() => waitingRequests(database.query, this.tenure.id, this.lastRequestId));
+    for (const row of rows) {
+      if (this.#isLeaving) return;
+      this.lastRequestId = row.id;
+      if (!this.#mayRun && !live.isRunning && startsRun(row.request)) continue;
+      const taking = takeRequest(row, live, journal);
+      this.use(taking.then(({ answered }) => answered));
+      await taking;
+    }
+  }
+
+  #review(): void {
+    this.lastUsed = performance.now();
+    if (this.#mayRun) this.#context.review();
+    else if (this.isIdle) this.leave("rest");
+  }
+
+  async #close(live: LiveSession): Promise<void> {
+    const closing = live.stop().then(() => live.dispose());
+    await unlessAborted(closing, AbortSignal.abort(), CLOSE_LIMIT_MS).catch((thrown: unknown) =>
+      this.#warn(`It did not end cleanly: ${messageOf(thrown)}`),
+    );
+  }
+
+  #fail(thrown: unknown): void {
+    if (!this.#isLeaving) this.#warn(messageOf(thrown));
+    this.leave("handover");
+  }
+
+  #warn(message: string): void {
+    this.#context.warn(`Session ${this.tenure.id}: ${message}`);
+  }
+}
+
+function assertWorkspace(cwd: string): void {
+  if (statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) return;
+  const mend = "Mount the workspaces at the same path on every node.";
+  throw new HostError("conflict", `The session's workspace ${cwd} is missing on the node that took it. ${mend}`);
+}

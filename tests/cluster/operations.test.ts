@@ -1,0 +1,162 @@
+import { readFileSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { PASSWORD } from "../../bench/support/postgres.ts";
+import { gate } from "../support/chat-server.ts";
+import { BIN, eventually, world } from "../support/cli.ts";
+import { SERVE, serve, settled } from "../support/server.ts";
+import { cluster, conversation, describeCluster, heldByFirst, ofType, prompt } from "./support.ts";
+
+describeCluster("operating a cluster", () => {
+  test("a run past the cap waits in the queue, where the figures show it, and reads do not", async () => {
+    const held = gate();
+    const c = await cluster([{ text: "First", until: held.opened }, "Second"], ["--max-runs", "1"]);
+    const node = await c.node();
+    const [one, two, three] = [await node.create(), await node.create(), await node.create({ name: "Idle" })];
+    await node.command(three, { type: "get_state" });
+    await node.command(one, prompt("go"));
+    const waiting = node.run(two, "go");
+    await eventually(async () => (await node.figure("pinion_queue_waiting")) === 1);
+    expect((await node.command(three, { type: "get_state" })).data.sessionName).toBe("Idle");
+    expect((await node.command(two, { type: "get_state" })).data.isStreaming).toBe(false);
+    const figures = ["pinion_cluster_nodes", "pinion_cluster_runs_active", "pinion_runs_active"];
+    expect([...(await Promise.all(figures.map(node.figure))), c.requests.length]).toEqual([1, 1, 1, 1]);
+    await eventually(async () => (await node.figure("pinion_queue_oldest_seconds")) > 0);
+    held.open();
+    expect((await waiting).text).toBe("Second");
+  });
+
+  test("on SIGTERM a node is not ready, takes no new run, and lets its own end", async () => {
+    const held = gate();
+    const c = await cluster([{ text: "Mine", until: held.opened }, "Theirs"], ["--drain-time", "80s"]);
+    const { first, second, id } = await heldByFirst(c);
+    const running = first.run(id, "go");
+    await c.received();
+    const stopped = first.stop("SIGTERM");
+    await eventually(async () => (await first.request("/readyz")).status === 503);
+    expect((await second.run(await second.create(), "go")).text).toBe("Theirs");
+    expect(await second.figure("pinion_sessions_in_memory")).toBe(1);
+    held.open();
+    expect((await running).text).toBe("Mine");
+    expect(await stopped).toMatchObject({ code: 143, stderr: "" });
+  });
+
+  test("in a rolling upgrade, a run that outlasts the drain goes on on the new node", async () => {
+    const c = await cluster([{ text: "Half", hang: true }, "Whole"], ["--drain-time", "0"]);
+    const old = await c.node();
+    const id = await old.create();
+    const watch = await old.watch(id);
+    await old.command(id, prompt("go"));
+    await watch.until(({ assistantMessageEvent: update }) => update?.delta);
+    expect((await old.stop("SIGTERM")).stderr).toBe("");
+    // DBOS would otherwise take its version from here, or from the workflow's code.
+    c.env.DBOS__APPVERSION = "another-release";
+    const next = await c.node();
+    const rest = await next.watch(id, { after: watch.events.at(-1).eventId });
+    expect((await rest.until(settled)).result).toMatchObject({ status: "completed", text: "Whole" });
+    expect(rest.events.filter(ofType("message_withdrawn"))).toHaveLength(1);
+    expect(await conversation(next, id)).toEqual(["user: go", "assistant: Whole"]);
+  });
+
+  test("an idle session leaves its node, and keeps its queue and its choices", async () => {
+    const c = await cluster([], ["--idle-time", "1s"]);
+    const node = await c.node();
+    const id = await node.create();
+    await node.command(id, { type: "set_steering_mode", mode: "all" });
+    await node.command(id, { type: "steer", message: "waiting" });
+    await eventually(async () => (await node.figure("pinion_queue_held")) === 0);
+    expect((await node.command(id, { type: "get_state" })).data).toMatchObject({
+      steeringMode: "all",
+      pendingMessageCount: 1,
+    });
+  });
+
+  test("an extension's new session can be worked in at once", async () => {
+    const extension = `export default (pi) => pi.registerCommand("next", {
+      handler: (_, ctx) => ctx.newSession({ withSession: (next) => next.sendUserMessage("carry on") }),
+    });`;
+    const c = await cluster(["Carried"], (w) => ["-e", w.agentFile("next.js", extension)]);
+    const node = await c.node();
+    await node.command(await node.create(), prompt("/next"));
+    const [{ id }] = (await node.json("/v1/sessions")).sessions;
+    await eventually(async () => (await conversation(node, id)).length === 2);
+    expect(await conversation(node, id)).toEqual(["user: carry on", "assistant: Carried"]);
+  });
+
+  test("a node that lacks the workspace refuses a run, or fails the one that it takes over, with the cause", async () => {
+    const c = await cluster([{ hang: true }, "Mended"], (w) => ["--workspaces", join(w.home, "volume")]);
+    const { first, second, id } = await heldByFirst(c);
+    const [workspace, away] = [join(c.home, "volume", id), join(c.home, "away")];
+    const running = second.run(id, "go");
+    await c.received();
+    renameSync(workspace, away);
+    await first.stop();
+    expect(await running).toMatchObject({ status: "failed", error: expect.stringContaining(workspace) });
+    const refused = await second.request(`/v1/sessions/${id}/runs`, { body: { message: "again" } });
+    expect([refused.status, (await refused.json()).error]).toEqual([409, expect.stringContaining(workspace)]);
+
+    renameSync(away, workspace);
+    const watch = await second.watch(id);
+    await second.command(id, { type: "continue" });
+    expect((await watch.until(settled)).result.text).toBe("Mended");
+  });
+
+  test("a schema from a later release is refused", async () => {
+    const c = await cluster();
+    await (await c.node()).stop("SIGINT");
+    await c.sql("INSERT INTO pinion.migrations VALUES (99)");
+    const { code, stderr } = await c.run(...SERVE, "--database", c.url);
+    expect([code, stderr]).toEqual([2, expect.stringMatching("schema version 99.*Update Pinion")]);
+  });
+
+  test.each(["--database", "PINION_DATABASE", "PGPASSWORD"])("a password in %s is shown to nobody", async (place) => {
+    const c = await cluster();
+    const flags = { "--database": [place, c.url], PGPASSWORD: ["--database", c.url.replace(`:${PASSWORD}`, "")] };
+    Object.assign(c.env, { PINION_DATABASE: { [place]: c.url }, PGPASSWORD: { [place]: PASSWORD } }[place]);
+    const node = await serve(c, "--no-sandbox", ...(flags[place] ?? []));
+    const { output } = (await node.command(await node.create(), { type: "bash", command: "env" })).data;
+    const title = readFileSync(`/proc/${node.child.pid}/cmdline`, "utf8");
+    expect([output, title, await node.figure("pinion_database_up")]).toEqual([
+      expect.stringMatching("PATH="),
+      expect.stringMatching("serve"),
+      1,
+    ]);
+    expect(JSON.stringify([output, title, await node.stop("SIGTERM")])).not.toContain(PASSWORD);
+  });
+
+  test("an address that does not work is refused with the cause, and without its password", async () => {
+    const c = await cluster();
+    const causes = {
+      [c.url.replace(PASSWORD, "secret")]: "password authentication failed",
+      [`${c.url}_none`]: "does not exist",
+      [c.url.replace(PASSWORD, "secret#/1")]: "must look like",
+      "user:secret": "must look like",
+      "": "must look like",
+    };
+    for (const [url, cause] of Object.entries(causes)) {
+      const { code, stderr } = await c.run(...SERVE, `--database=${url}`);
+      expect([code > 0, stderr]).toEqual([true, expect.stringContaining(cause)]);
+      expect(stderr).not.toMatch(new RegExp(`secret|${PASSWORD}`));
+    }
+  });
+});
+
+test("without a database, a server loads nothing of the cluster", async () => {
+  const w = await world(["Hi"]);
+  const log = join(w.home, "loaded");
+  const hooks = w.write(
+    "hooks.mjs",
+    `import { appendFileSync } from "node:fs";
+     export const load = (url, context, next) => (appendFileSync(${JSON.stringify(log)}, url + "\\n"), next(url, context));`,
+  );
+  const preload = w.write(
+    "preload.mjs",
+    `(await import("node:module")).register(${JSON.stringify(`file://${hooks}`)});`,
+  );
+  w.env.NODE_OPTIONS = `--import ${preload}`;
+  const server = await serve(w, "--model", "mock/wren-1");
+  await server.run(await server.create(), "go");
+  const files = readFileSync(log, "utf8").match(/^file:.*/gm);
+  expect(files).toContain(`file://${BIN}`);
+  expect(files.filter((url) => /DBOS|pg_advisory|pg-native/.test(readFileSync(new URL(url), "utf8")))).toEqual([]);
+});

@@ -1,0 +1,92 @@
+import { readFileSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import { sql } from "../../bench/support/postgres.ts";
+import { Database } from "../../src/cluster/database/database.ts";
+import { PostgresStore } from "../../src/cluster/database/postgres-store.ts";
+import { migrate } from "../../src/cluster/database/schema.ts";
+import { createHeader } from "../../src/history/header.ts";
+import { SessionManager } from "../../src/history/session-manager.ts";
+import { describeStoreContract } from "../history/store-contract.ts";
+import { assistant, texts, user } from "../history/support.ts";
+import { cluster, conversation, describeCluster, postgres } from "./support.ts";
+
+async function connect(url?: string) {
+  const database = new Database({ url: url ?? (await postgres.newDatabase()), leaseMs: 10_000, warn() {} });
+  onTestFinished(() => database.close());
+  await migrate(database, async () => {});
+  return database;
+}
+
+const reopen = ({ journal, header }, epoch = 0) =>
+  PostgresStore.open(journal.database, { id: header.id, epoch, lastEventId: 0 });
+
+describeCluster("histories in PostgreSQL", () => {
+  describeStoreContract("the PostgreSQL store", {
+    create: async (header) => PostgresStore.start(await connect(), header),
+    reopen,
+  });
+
+  test("a writer whose epoch has passed stores nothing, and is told", async () => {
+    const store = PostgresStore.start(await connect(), createHeader("/project"));
+    const session = SessionManager.fromStore(store);
+    session.appendMessage(user("in time"));
+    await session.flush();
+    await store.journal.database.query("UPDATE pinion.sessions SET epoch = 1");
+    session.appendMessage(user("too late"));
+    await expect(session.flush()).rejects.toThrow("no longer holds");
+    expect(() => session.appendMessage(user("later still"))).toThrow("no longer holds");
+    expect(texts(SessionManager.fromStore(await reopen(store, 1)))).toEqual(["in time"]);
+  });
+
+  test("migrations that start together run once", async () => {
+    const url = await postgres.newDatabase();
+    await Promise.all(Array.from({ length: 6 }, () => connect(url)));
+    expect(await sql(url, "SELECT version FROM pinion.migrations")).toEqual([{ version: 1 }]);
+  });
+
+  test("a database that cannot hold all text is refused", async () => {
+    const url = await postgres.newDatabase("ENCODING LATIN1 TEMPLATE template0");
+    await expect(connect(url)).rejects.toThrow("LATIN1");
+  });
+
+  test("a session file goes in, is continued, and comes out without loss", async () => {
+    const c = await cluster(["Again"]);
+    const session = SessionManager.create("/elsewhere", c.cwd, { id: "from.a-file" });
+    const root = session.appendMessage(user("NUL \0, half \ud83d, \u2028, \\n\r\n😀"));
+    session.appendMessage(assistant("left behind"));
+    session.branch(root);
+    session.appendCustomEntry("novel", { deep: [null] });
+    session.appendMessage(assistant("kept"));
+    session.appendSessionInfo("Named \0");
+    session.close();
+    const original = readFileSync(session.getSessionFile(), "utf8");
+    const asSaved = c.write("saved.jsonl", `\ufeff${original.replaceAll("\n", "\r\n")}\r\n`);
+    c.env.PINION_DATABASE = c.url;
+
+    expect(await c.run("cluster", "import", asSaved, "--cwd", c.cwd)).toMatchObject({
+      code: 0,
+      stdout: "from.a-file\n",
+    });
+    expect((await c.run("cluster", "export", "from.a-file")).stdout).toBe(original);
+    const node = await c.node();
+    expect((await node.json("/v1/sessions")).sessions).toMatchObject([{ id: "from.a-file", name: "Named \0" }]);
+    await node.run("from.a-file", "more");
+    expect((await conversation(node, "from.a-file")).slice(1)).toEqual([
+      "assistant: kept",
+      "user: more",
+      "assistant: Again",
+    ]);
+    expect((await c.run("cluster", "export", "from.a-file")).stdout.startsWith(original)).toBe(true);
+  });
+
+  test("an import that would lose or replace something names the cause, and adds nothing", async () => {
+    const c = await cluster();
+    const header = (id) => `${JSON.stringify(createHeader(c.cwd, { id }))}\n`;
+    const [good, damaged] = [c.write("a.jsonl", header("a")), c.write("b.jsonl", `${header("b")}{"type":"mess\n`)];
+    const transfer = (...args) => c.run("cluster", ...args, "--database", c.url);
+    const refusal = (cause) => ({ code: 2, stderr: expect.stringMatching(cause) });
+    expect(await transfer("import", good, damaged)).toMatchObject(refusal(/b\.jsonl without loss.*2/));
+    expect(await transfer("import", good, good)).toMatchObject(refusal("already a session a"));
+    expect(await transfer("export", "a")).toMatchObject(refusal('no session "a"'));
+  });
+});
