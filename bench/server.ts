@@ -6,6 +6,7 @@ import { Home } from "./support/home.ts";
 import { RELAY } from "./support/relay.ts";
 import { type ScriptedReply, scriptedServer } from "./support/scripted-server.ts";
 import { Served } from "./support/served.ts";
+import { median, runWorkloads, verdict } from "./support/workloads.ts";
 
 const PINION = [resolve("dist/cli.js"), "serve", "--port", "0"];
 const WORDS = Array.from({ length: 500 }, (_, index) => `word${index} `);
@@ -46,15 +47,6 @@ async function streamAtOnce(server: Served, count: number): Promise<{ seconds: n
   const broken = answers.filter((answer) => answer !== WORDS.join("")).length;
   if (broken > 0) throw new Error(`${broken} of ${count} answers were not whole.`);
   return { seconds: (await server.figure("process_cpu_seconds_total")) - before, megabytes: server.peakMegabytes() };
-}
-
-function median(numbers: number[]): number {
-  return numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)] ?? Number.NaN;
-}
-
-function verdict(isMet: boolean, line: string): void {
-  console.log(`${isMet ? "ok    " : "MISSED"} ${line}`);
-  if (!isMet) process.exitCode = 1;
 }
 
 const WORKLOADS: Record<string, () => Promise<void>> = {
@@ -106,8 +98,4 @@ const WORKLOADS: Record<string, () => Promise<void>> = {
   },
 };
 
-for (const name of values.only?.split(",") ?? Object.keys(WORKLOADS)) {
-  const workload = WORKLOADS[name];
-  if (!workload) throw new Error(`There is no workload "${name}". Choose from ${Object.keys(WORKLOADS).join(", ")}.`);
-  await workload();
-}
+await runWorkloads(values.only, WORKLOADS);

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export interface ScriptedReply {
@@ -11,17 +12,25 @@ export interface ScriptedReply {
   finish?: "stop" | "tool_calls";
 }
 
+export interface SentMessage {
+  role: string;
+  content: string | { text: string }[];
+}
+
 export interface ScriptedServer {
   url: string;
   close(): void;
 }
 
-/** A Chat Completions server on loopback. `script` is given the number of the request, from 0. */
-export async function scriptedServer(script: (turn: number) => ScriptedReply): Promise<ScriptedServer> {
+/** A Chat Completions server on loopback. `script` is given the number of the request, from 0, and its messages. */
+export async function scriptedServer(
+  script: (turn: number, messages: () => SentMessage[]) => ScriptedReply,
+): Promise<ScriptedServer> {
   let turn = 0;
   const server = createServer(async (request, response) => {
-    await once(request.resume(), "end");
-    const { deltas, gapMs = 0, finish = "stop" } = script(turn++);
+    const body = await text(request).catch(() => undefined);
+    if (body === undefined) return;
+    const { deltas, gapMs = 0, finish = "stop" } = script(turn++, () => JSON.parse(body).messages);
     const send = (chunk: object): boolean => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
     response.writeHead(200, { "content-type": "text/event-stream" });
     for (const delta of deltas) {

@@ -6,16 +6,16 @@ import { text } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
 import type { Home } from "./home.ts";
 
-const TOKEN = "benchmark";
+export const TOKEN = "benchmark";
 
 /** A server in a process of its own, and a client of it. */
 export class Served {
+  readonly url: string;
   readonly #child: ChildProcess;
-  readonly #url: string;
 
   private constructor(child: ChildProcess, url: string) {
     this.#child = child;
-    this.#url = url;
+    this.url = url;
   }
 
   /** `args` are Node's. The program must print its address first. */
@@ -62,14 +62,13 @@ export class Served {
     return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${this.#child.pid}/status`, "utf8"))?.[1]) / 1024;
   }
 
-  async stop(): Promise<void> {
-    this.#child.kill("SIGINT");
-    await once(this.#child, "exit");
+  async stop(signal: NodeJS.Signals = "SIGINT"): Promise<void> {
+    if (this.#child.kill(signal)) await once(this.#child, "exit");
   }
 
   async #send(path: string, body?: object): Promise<IncomingMessage> {
     const options = { method: body ? "POST" : "GET", headers: { authorization: `Bearer ${TOKEN}` } };
-    const [response] = await once(request(this.#url + path, options).end(JSON.stringify(body)), "response");
+    const [response] = await once(request(this.url + path, options).end(JSON.stringify(body)), "response");
     if (response.statusCode >= 300) throw new Error(`${path}: ${await text(response)}`);
     return response;
   }
