@@ -2,7 +2,7 @@ import type { Dispatcher } from "../commands/dispatcher.ts";
 import type { Handlers } from "../commands/handler.ts";
 import { runHandlers, runOptions } from "../commands/handlers/run.ts";
 import type { KeptRequest } from "../commands/open-requests.ts";
-import type { RpcDialog } from "../protocol/dialogs.ts";
+import type { RpcDialog, RpcNotice } from "../protocol/dialogs.ts";
 import type { RpcSnapshot, RpcToolRequest } from "../protocol/events.ts";
 import type { RpcParams } from "../protocol/types.ts";
 import { AgentSession } from "../runtime/agent-session.ts";
@@ -26,6 +26,8 @@ export interface Checkpoint {
   version: number;
   run?: RunCheckpoint & RunView;
   queued: QueuedMessage[];
+  /** For late watchers. The next process starts with none, as its extensions show their own. */
+  shown: RpcNotice[];
   dialogs: KeptRequest<RpcDialog, RpcParams<"extension_ui_response">>[];
   toolCalls: KeptRequest<RpcToolRequest, RpcParams<"tool_response">>[];
 }
@@ -101,10 +103,16 @@ export class Continuity {
       version: CHECKPOINT_VERSION,
       run: run ? { ...run, ...view, hasPartial } : this.#pendingRun && { ...this.#pendingRun, hasPartial: false },
       queued: this.#parts.inbox.list(),
+      shown: this.#dispatcher?.dialogs.shown() ?? [],
       dialogs: this.#dispatcher?.dialogs.requests.kept ?? [],
       toolCalls: this.#dispatcher?.clientTools.requests.kept ?? [],
     };
   }
+}
+
+/** As `LiveSession.standingEvents` gave them at that moment. */
+export function standingEventsOf(checkpoint: Checkpoint): (RpcNotice | RpcDialog | RpcToolRequest)[] {
+  return [...checkpoint.shown, ...openRequestsOf(checkpoint)];
 }
 
 export function openRequestsOf({ dialogs, toolCalls }: Checkpoint): (RpcDialog | RpcToolRequest)[] {

@@ -33,22 +33,25 @@ describeCluster("faults", () => {
     expect((await first.run(id, "more")).text).toBe("Again");
   });
 
-  test.each([[[]], [["--no-sandbox"]]])("a paused node's command %j ends, and its result is not stored", async (flags) => {
-    const slow = toolCall("bash", { command: "exec 9>lock; flock 9; touch begun; sleep 600" });
-    const c = await cluster([slow, "Taken over"], ["--lease-time", "3s", ...flags]);
-    const { first, second, id } = await heldByFirst(c);
-    const running = second.run(id, "go");
-    await eventually(() => existsSync(join(c.cwd, "begun")));
-    first.child.kill("SIGSTOP");
-    expect((await running).text).toBe("Taken over");
-    expect((await c.shell("flock -w 20 lock true")).code).toBe(0);
-    first.child.kill("SIGCONT");
-    await eventually(async () => (await first.figure("pinion_sessions_in_memory")) === 0);
-    expect((await conversation(first, id)).slice(2)).toEqual([
-      expect.stringMatching("interrupted"),
-      "assistant: Taken over",
-    ]);
-  });
+  test.each([[[]], [["--no-sandbox"]]])(
+    "a paused node's command %j ends, and its result is not stored",
+    async (flags) => {
+      const slow = toolCall("bash", { command: "exec 9>lock; flock 9; touch begun; sleep 600" });
+      const c = await cluster([slow, "Taken over"], ["--lease-time", "3s", ...flags]);
+      const { first, second, id } = await heldByFirst(c);
+      const running = second.run(id, "go");
+      await eventually(() => existsSync(join(c.cwd, "begun")));
+      first.child.kill("SIGSTOP");
+      expect((await running).text).toBe("Taken over");
+      expect((await c.shell("flock -w 20 lock true")).code).toBe(0);
+      first.child.kill("SIGCONT");
+      await eventually(async () => (await first.figure("pinion_sessions_in_memory")) === 0);
+      expect((await conversation(first, id)).slice(2)).toEqual([
+        expect.stringMatching("interrupted"),
+        "assistant: Taken over",
+      ]);
+    },
+  );
 
   test("PostgreSQL crashes in mid-run: commands get 503, no tool starts unrecorded, and the run then ends", async () => {
     const held = gate();
@@ -133,6 +136,27 @@ describeCluster("faults", () => {
     await eventually(async () => !(await c.sql("SELECT FROM pinion.events UNION SELECT FROM pinion.requests")).length);
     const snapshot = await (await second.watch(id, { after })).until(ofType("snapshot"));
     expect(snapshot).toMatchObject({ reason: "expired", lastRun: { result: { text: "One" } } });
+  });
+
+  test("a late watcher on another node is told what stands, also when it is cut off among that", async () => {
+    const extension = `export default (pi) => pi.on("session_start", (_, { ui }) => ui.setStatus("mood", "calm"));`;
+    const flags = (w) => ["--ask", "bash", "-e", w.agentFile("status.js", extension)];
+    const c = await cluster([toolCall("bash", { command: "true" })], flags);
+    const { first, second, id, watch } = await heldByFirst(c);
+    await first.command(id, prompt("go"));
+    await watch.until(({ method }) => method === "confirm");
+    const methodsFrom = async (node, options?) => {
+      const late = await node.watch(id, options);
+      await late.until(({ method }) => method === "confirm");
+      return late.events.flatMap(({ method }) => method ?? []);
+    };
+    for (const options of [
+      {},
+      { after: watch.events.at(-1).eventId },
+      { after: watch.events[0].eventId },
+      { snapshot: true },
+    ])
+      expect(await methodsFrom(second, options)).toEqual(["setStatus", "confirm"]);
   });
 
   test("a session that is deleted through one node stops on the one that holds it", async () => {

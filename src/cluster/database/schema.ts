@@ -24,6 +24,7 @@ const MIGRATIONS = [
      checkpoint text,
      is_running boolean NOT NULL DEFAULT false,
      last_event bigint NOT NULL,
+     late_starts bigint[] NOT NULL DEFAULT '{}',
      modified timestamptz NOT NULL DEFAULT now(),
      workflow text,
      holder integer,

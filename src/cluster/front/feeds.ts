@@ -1,10 +1,9 @@
 import { coalesce } from "../../base/coalesce.ts";
-import { toJson } from "../../base/json.ts";
-import { openRequestsOf } from "../../hosting/continuity.ts";
-import { type HostedEvent, noSuchSession, type Watch, type Watcher, type WatchRequest } from "../../hosting/host.ts";
+import type { HostedEvent, Watch, Watcher, WatchRequest } from "../../hosting/host.ts";
 import type { Database } from "../database/database.ts";
 import type { Bell } from "../node/bell.ts";
 import type { Relay } from "./relay.ts";
+import { findStart } from "./watch-start.ts";
 
 const BATCHES_AT_ONCE = 200;
 
@@ -27,7 +26,7 @@ export class Feeds {
   }
 
   async watch(id: string, request: WatchRequest, watcher: Watcher): Promise<Watch> {
-    const { startsAfter, present } = await this.#start(id, request);
+    const { startsAfter, present } = await findStart(this.#database.query, this.#relay, id, request);
     if (present.length > 0) watcher.send(present.map((json) => ({ id: startsAfter, json })));
     const feed = this.#feeds.get(id) ?? {
       watchers: new Map(),
@@ -54,27 +53,6 @@ export class Feeds {
   async close(): Promise<void> {
     await Promise.all(Array.from(this.#feeds.values(), ({ pull }) => pull()));
     for (const [id, { watchers }] of this.#feeds) for (const watcher of watchers.keys()) this.#end(id, watcher);
-  }
-
-  async #start(id: string, { after, snapshot }: WatchRequest): Promise<{ startsAfter: number; present: string[] }> {
-    if (!snapshot) {
-      const [row] = await this.#database.query<{ lastId: number; checkpoint: string | null; isKept: boolean }>(
-        `SELECT last_event AS "lastId", CASE WHEN $2::bigint IS NULL THEN checkpoint END AS checkpoint,
-           $2 = last_event OR $2 + 1 >= (
-             SELECT first_id FROM pinion.events WHERE session = $1 AND last_id > $2 ORDER BY last_id LIMIT 1
-           ) AS "isKept"
-         FROM pinion.sessions WHERE id = $1`,
-        [id, after],
-      );
-      if (!row) throw noSuchSession(id);
-      const open = row.checkpoint ? openRequestsOf(JSON.parse(row.checkpoint)) : [];
-      if (after === undefined || row.isKept) return { startsAfter: after ?? row.lastId, present: open.map(toJson) };
-    }
-    const { json, eventId } = await this.#relay.ask(id, {
-      kind: "snapshot",
-      reason: snapshot ? "requested" : "expired",
-    });
-    return { startsAfter: eventId, present: json.split("\n") };
   }
 
   async #pull(id: string): Promise<void> {

@@ -30,7 +30,7 @@ async function perform({ id, request }: WaitingRequest, live: LiveSession, journ
   if (request.kind === "command") return live.command(request.command);
   if (request.kind === "run") return live.run(request.params, (runAfter) => journal.changeRequest(id, { runAfter }));
   if (request.kind !== "snapshot") throw new HostError("unavailable", "The session is on a node of an older release.");
-  const present = [live.snapshot(request.reason), ...live.openRequests()];
+  const present = [live.snapshot(request.reason), ...live.standingEvents()];
   return { json: present.map(toJson).join("\n"), eventId: journal.lastId };
 }
 
