@@ -37,10 +37,10 @@ describeInBrowser("dialogs on the page", () => {
     const extension = command(`ui.setStatus("s", "On duty"); ui.setWidget("w", ["Three tasks"]);`);
     const { page } = await open([], { extension });
     await say(page, "/ask");
-    await shows(page, "Three tasks");
+    await page.getByText("Three tasks").waitFor();
     await page.reload();
-    await shows(page, "On duty");
-    await shows(page, "Three tasks");
+    await page.getByText("On duty").waitFor();
+    await page.getByText("Three tasks").waitFor();
   });
 
   test("an approval hides nothing, takes no stray key, and closes when another tab answers", async () => {

@@ -40,6 +40,11 @@ const key = parameter("header", "Idempotency-Key", "A repeat with the same key g
 });
 const headers = { [EVENT_ID_HEADER]: { description: "The last event before this took effect.", schema: integer } };
 const dateTime = refine(string, { format: "date-time" });
+const frame = object({
+  id: string,
+  event: optional(string),
+  data: { ...string, contentMediaType: "application/json", contentSchema: ref("Event") },
+});
 
 const SESSION_PATHS = {
   "/v1/sessions": {
@@ -118,7 +123,7 @@ const SESSION_PATHS = {
         parameter("query", "snapshot", "Starts with a snapshot.", boolean),
       ],
       responses: {
-        200: { description: "Each `data:` is one `Event`.", headers, ...content(string, "text/event-stream") },
+        200: { description: "Each `data:` is one `Event`.", headers, ...content(frame, "text/event-stream") },
         ...refusals(400, 404, 409, 429),
       },
     },
