@@ -19,6 +19,8 @@ import { Progress } from "./progress.ts";
 import { firstMessageOf, type SessionRecord } from "./record.ts";
 import { type Neighbours, Successors } from "./successors.ts";
 
+const ABORTED = { status: "aborted", error: "The run was aborted." } as const;
+
 /** What a live session needs of its host. */
 export interface Hosting {
   /** Takes each event as JSON, and numbers it. */
@@ -49,6 +51,8 @@ export class LiveSession {
   readonly #progress = new Progress();
   readonly #awaitingResult: ((result: RunResult) => void)[] = [];
   #waitingRuns = 0;
+  /** The latest event or command that cut an extension's command short. */
+  #mishap: { status: "failed" | "aborted"; error: string } | undefined;
   /** The id at which the last run ended or, as a run may have died with an earlier process, this session opened. */
   #runSince: number;
 
@@ -151,6 +155,7 @@ export class LiveSession {
   /** `onStarted` is told the answer's `eventId`, at the moment that the run is accepted. */
   async run(params: Record<string, unknown>, onStarted?: (eventId: number) => void): Promise<Answer> {
     const before = this.#hosting.events.lastId;
+    const earlierMishap = this.#mishap;
     const command = { ...params, type: "prompt", streamingBehavior: undefined };
     return this.#dispatch(command, async (response, cause) => {
       if (!response.success) {
@@ -160,13 +165,14 @@ export class LiveSession {
       }
       const eventId = this.#effectStart(response, before);
       if (hasStarted(response)) onStarted?.(eventId);
-      const result = await (hasStarted(response) ? this.#nextResult() : this.#resultOfHandled(before));
+      const result = await (hasStarted(response) ? this.#nextResult() : this.#resultOfHandled(before, earlierMishap));
       return { json: toJson(result), eventId };
     });
   }
 
   /** Aborts what is running, refuses what is waiting, and resolves when all has ended. */
   stop(): Promise<void> {
+    this.#mishap = { ...ABORTED };
     this.#dispatcher.stop();
     return this.#dispatcher.finish();
   }
@@ -182,6 +188,7 @@ export class LiveSession {
     const startsRun = mayStartRun(command);
     if (startsRun && !this.isRunning) this.#hosting.admitRun();
     if (startsRun) this.#waitingRuns++;
+    else if (isRecord(command) && command.type === "abort") this.#mishap = { ...ABORTED };
     return new Promise((resolve) => {
       this.#dispatcher.dispatch(command, (response, cause) => {
         resolve(read(response, cause));
@@ -201,16 +208,20 @@ export class LiveSession {
   }
 
   /** An extension took the prompt, and may have started a run of its own. */
-  async #resultOfHandled(after: number): Promise<RunResult> {
+  async #resultOfHandled(after: number, earlierMishap: unknown): Promise<RunResult> {
     await this.runtime.waitForIdle();
     const { lastRun } = this.record;
-    return lastRun && lastRun.eventId > after ? lastRun.result : new Run({}).finish();
+    const mishap = this.#mishap === earlierMishap ? undefined : this.#mishap;
+    const result = lastRun && lastRun.eventId > after ? lastRun.result : new Run({}).finish();
+    return mishap && result.status === "completed" ? { ...result, ...mishap, text: "", output: undefined } : result;
   }
 
   #emit(event: AgentSessionEvent | RpcClientEvent): void {
     const { events, onSettled } = this.#hosting;
     events.append(this.#encode(event), event.type === "message_update" && "delta" in event.assistantMessageEvent);
     this.#progress.observe(event);
+    if (event.type === "extension_error" && event.event === "command")
+      this.#mishap = { status: "failed", error: `The extension ${event.extensionPath} failed: ${event.error}` };
     if (event.type === "session_info_changed") this.#remember({ name: event.name });
     else if (event.type === "message_end" && event.message.role === "user" && this.record.firstMessage === undefined) {
       this.#remember({ firstMessage: firstMessageOf([event.message]) });

@@ -198,3 +198,30 @@ test.each([
   const { code, stderr } = await (await world()).run(...SERVE, ...args);
   expect([code, stderr]).toEqual([2, expect.stringMatching(message)]);
 });
+
+test("a cursor that no page gave, and a type that is an object, get 400", async () => {
+  const server = await serve(await world());
+  const path = `/v1/sessions/${await server.create()}/commands`;
+  expect((await server.request(path, { body: { type: { toString: 1 } } })).status).toBe(400);
+  const listed = await server.request("/v1/sessions?cursor=zzz");
+  expect([listed.status, await listed.json()]).toEqual([400, { error: expect.stringContaining("cursor") }]);
+});
+
+test("a run of an extension's command tells when that threw or was aborted", async () => {
+  const w = await world();
+  const extension = w.write(
+    "commands.ts",
+    `export default (pi) => {
+      pi.registerCommand("throw", { handler() { throw new Error("boom"); } });
+      pi.registerCommand("wait", { handler(_, { ui }) { ui.notify("waiting"); return new Promise(() => {}); } });
+      pi.registerCommand("fine", { handler() {} }); };`,
+  );
+  const server = await serve(w, "-e", extension);
+  const id = await server.create();
+  const stream = await server.watch(id);
+  expect(await server.run(id, "/throw")).toMatchObject({ status: "failed", error: expect.stringContaining("boom") });
+  const waiting = server.run(id, "/wait");
+  await stream.until(({ message }) => message === "waiting");
+  await server.command(id, { type: "abort" });
+  expect([(await waiting).status, (await server.run(id, "/fine")).status]).toEqual(["aborted", "completed"]);
+});

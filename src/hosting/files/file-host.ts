@@ -83,7 +83,7 @@ export class FileHost implements SessionHost {
   }
 
   async list({ limit, cursor }: PageRequest): Promise<SessionPage> {
-    const ids = this.#folder.ids().filter((id) => cursor === undefined || id < cursor);
+    const ids = this.#folder.idsAfter(cursor);
     const sessions = ids.slice(0, limit).flatMap((id) => {
       const live = this.#residents.get(id)?.live;
       const session = this.#folder.describe(id, live?.record);

@@ -40,6 +40,13 @@ export class SessionFolder {
     return ids.filter((id) => OWN_ID.test(id)).sort((a, b) => (a < b ? 1 : -1));
   }
 
+  /** The ids that follow a page's last, which may since have been deleted. */
+  idsAfter(cursor: string | undefined): string[] {
+    if (cursor === undefined) return this.ids();
+    if (OWN_ID.test(cursor)) return this.ids().filter((id) => id < cursor);
+    throw new HostError("invalid", '"cursor" must be the nextCursor of an earlier page.');
+  }
+
   logPath(id: string): string {
     if (!OWN_ID.test(id)) throw noSuchSession(id);
     return join(this.#dir, `${id}${LOG}`);

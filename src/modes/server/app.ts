@@ -12,7 +12,7 @@ import { openApiJson } from "./openapi.ts";
 import type { AppOptions } from "./options.ts";
 import { type Outlet, streamOutlet } from "./outlets.ts";
 import { PAGE_PATHS, pageFile } from "./page.ts";
-import { BodyTooLarge, readJson, readKey, readNewSession, readObject, readPage, readWatch } from "./requests.ts";
+import { BodyTooLarge, readCommand, readKey, readNewSession, readObject, readPage, readWatch } from "./requests.ts";
 import { API_HEADERS, EVENT_ID_HEADER, json, refusalOf, refuse } from "./responses.ts";
 
 /** What the server beneath may offer with a request. */
@@ -74,7 +74,7 @@ function sessionRoutes(host: SessionHost, streams: EventStreams): Routes {
       async POST(c) {
         try {
           const key = readKey(c.req);
-          return answered(await host.command(idOf(c), await readJson(c.req), key));
+          return answered(await host.command(idOf(c), await readCommand(c.req), key));
         } catch (thrown) {
           if (!(thrown instanceof HostError && thrown.refusal === "invalid")) throw thrown;
           return json(400, toJson(failure("parse", thrown.message)));

@@ -24,7 +24,7 @@ export class BodyTooLarge extends PinionError {
 }
 
 /** Any JSON, whatever the `Content-Type` says. An empty body is `{}`. */
-export async function readJson(request: HonoRequest): Promise<unknown> {
+async function readJson(request: HonoRequest): Promise<unknown> {
   try {
     const text = decodeInput(await readBytes(request), "it");
     return text.trim() === "" ? {} : parseJson(text);
@@ -48,6 +48,12 @@ async function readBytes(request: HonoRequest): Promise<Uint8Array> {
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
+}
+
+/** A `type` that is not a string is dropped, since an object can throw when a host turns it into text. */
+export async function readCommand(request: HonoRequest): Promise<unknown> {
+  const body = await readJson(request);
+  return isRecord(body) && typeof body.type !== "string" ? { id: body.id } : body;
 }
 
 export async function readObject(request: HonoRequest): Promise<Record<string, unknown>> {
