@@ -18,6 +18,8 @@ const ISOLATION = [
  * remarks, such as "Killed", are dropped.
  */
 const INIT = ["/bin/sh", "-c", 'exec 3>&2 2>/dev/null; (exec "$@" 2>&3 3>&-); exit $?', "sandbox"];
+/** Bubblewrap's own limit. */
+const MAX_ARGUMENTS = 9000;
 const FIRST_FREE_FD = 3;
 const O_CLOEXEC = 0o2000000;
 
@@ -97,6 +99,11 @@ export async function runConfined(
     for (const [path, target] of layout.links) args.push("--symlink", target, path);
     for (const path of emptied) args.push("--remount-ro", path);
     args.push("--chdir", options.cwd, "--", ...INIT, ...command);
+    if (args.length >= MAX_ARGUMENTS) {
+      throw new UsageError(
+        `The sandbox cannot guard ${mounts.size} paths, as the workspace holds too many repositories or .pi folders. Start in one project's folder.`,
+      );
+    }
     using nothing = openExactly("/dev/null");
     const fds = handles.map(({ fd }) => fd);
     for (const fd of inheritedDescriptors()) fds[fd - FIRST_FREE_FD] ??= nothing.fd;

@@ -103,6 +103,12 @@ describeSandbox("what a sandbox can write", () => {
     await expectUnchangeable("wide/999/app/.pi/settings.json");
   });
 
+  test("no command runs among more projects than can be guarded", async () => {
+    const { open, outside } = place();
+    outside("mkdir -p $(seq -f %g/.pi 1500)");
+    expect((await (await open()).call("bash", { command: "true" })).text).toContain("too many repositories");
+  });
+
   test("a .pi that is a link can be neither replaced nor written through", async () => {
     const { open, write, path, read } = place();
     write("config/settings.json", "{}");
