@@ -18,6 +18,8 @@ interface Reader {
   command: string[];
 }
 
+const JAVA_CLASSES = ["bench", "classes", "dependency/*"].map((path) => `clients/java/target/${path}`).join(":");
+
 const READERS: Record<string, Reader> = {
   typescript: { command: [process.execPath, "bench/clients/read.mjs"] },
   python: { command: ["env", "PYTHONPATH=clients/python/src", "python3", "bench/clients/read.py"] },
@@ -26,8 +28,9 @@ const READERS: Record<string, Reader> = {
     command: ["node_modules/.cache/read-go"],
   },
   java: {
-    build: "mvn -B -q -f clients/java package dependency:copy-dependencies -DincludeScope=runtime",
-    command: ["java", "-cp", "clients/java/target/classes:clients/java/target/dependency/*", "bench/clients/Read.java"],
+    build: `mvn -B -q -f clients/java compile dependency:copy-dependencies -DincludeScope=runtime &&
+      javac -cp '${JAVA_CLASSES}' -d clients/java/target/bench bench/clients/Read.java`,
+    command: ["java", "-cp", JAVA_CLASSES, "Read"],
   },
 };
 

@@ -63,15 +63,18 @@ final class Answerer {
     var tool = tools.stream().filter(each -> each.declaration.name().equals(request.toolName())).findFirst();
     if (tool.isEmpty() && !refusesUnknown) return;
     Callable<JsonObject> work = () -> {
-      if (tool.isEmpty()) throw new PinionException("The client has no function for the tool " + request.toolName() + ".");
-      return toResponse(tool.get().body.call(request.args()));
+      if (tool.isPresent()) return toResponse(tool.get().body.call(request.args()));
+      throw new PinionException("The client has no function for the tool " + request.toolName() + ".");
     };
-    answer("tool_response", request.id(), work, thrown -> Json.object("content", Threads.messageOf(thrown), "isError", true));
+    answer("tool_response", request.id(), work,
+        thrown -> Json.object("content", Threads.messageOf(thrown), "isError", true));
   }
 
   private static JsonObject toResponse(Object value) throws Exception {
     if (value instanceof Future<?> future) return toResponse(future.get());
-    if (value instanceof ToolOutput output) return Json.object("content", output.content(), "isError", output.isError());
+    if (value instanceof ToolOutput output) {
+      return Json.object("content", output.content(), "isError", output.isError());
+    }
     return Json.object("content", value instanceof CharSequence ? value.toString() : Json.USER.toJson(value));
   }
 

@@ -60,7 +60,9 @@ final class CommandOrder {
     if (current != null || first == null) return;
     // A command that has been stopped has only its ending to report.
     boolean goesFirst = longOnes.isEmpty() || first.row.order() == Order.WRITE || first.isStopped;
-    Job job = goesFirst ? first : waiting.stream().filter(each -> each.row.order() == Order.READ).findFirst().orElse(null);
+    Job job = goesFirst
+        ? first
+        : waiting.stream().filter(each -> each.row.order() == Order.READ).findFirst().orElse(null);
     if (job == null || !job.aborts.isDone()) return;
     waiting.remove(job);
     current = job;

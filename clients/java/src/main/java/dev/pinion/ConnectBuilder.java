@@ -30,7 +30,8 @@ public final class ConnectBuilder extends Builder<ConnectBuilder> {
 
   ConnectBuilder(String url) {
     URI uri = parse(url.strip());
-    base = uri.getScheme() + "://" + uri.getRawAuthority().replaceFirst(".*@", "") + uri.getRawPath().replaceFirst("/$", "");
+    base = uri.getScheme() + "://" + uri.getRawAuthority().replaceFirst(".*@", "")
+        + uri.getRawPath().replaceFirst("/$", "");
     var inLink = Pattern.compile("(?:^|&)token=([^&]*)").matcher(String.valueOf(uri.getRawFragment()));
     if (inLink.find()) token(URLDecoder.decode(inLink.group(1), UTF_8));
   }
@@ -43,7 +44,9 @@ public final class ConnectBuilder extends Builder<ConnectBuilder> {
   /** Sent with every request, as for a host's own authentication. */
   public ConnectBuilder header(String name, String value) {
     // The JDK would quote the secret in its own error.
-    if (!value.matches("[ -~]*")) throw new IllegalArgumentException(name + " has a character that a header cannot carry.");
+    if (!value.matches("[ -~]*")) {
+      throw new IllegalArgumentException(name + " has a character that a header cannot carry.");
+    }
     headers.put(name, value);
     return this;
   }

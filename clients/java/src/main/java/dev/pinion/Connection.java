@@ -15,13 +15,14 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Hands out replies and events, whatever carries them. A program's own code never runs on the thread that reads. */
 final class Connection {
   private static final ThreadLocal<Boolean> IS_LISTENING = ThreadLocal.withInitial(() -> false);
 
   final Answerer answerer;
-  final List<BiConsumer<Event, JsonObject>> listeners = new CopyOnWriteArrayList<>();
+  final List<BiConsumer<Event, Supplier<JsonObject>>> listeners = new CopyOnWriteArrayList<>();
   private final Transport transport;
   private final Executor listening = Threads.serial();
   private final List<RunWatch> watches = new CopyOnWriteArrayList<>();
@@ -82,7 +83,10 @@ final class Connection {
   }
 
   void receive(JsonObject record, long position) {
-    Event event = WireAdapters.member(Event.class, record);
+    receive(WireAdapters.member(Event.class, record), () -> record, position);
+  }
+
+  void receive(Event event, Supplier<JsonObject> record, long position) {
     for (var listener : listeners) listening.execute(() -> tell(listener, event, record));
     for (RunWatch watch : watches) watch.hear(event, position);
     if (end.get() == null) answerer.hear(event);
@@ -112,7 +116,7 @@ final class Connection {
     return future;
   }
 
-  private void tell(BiConsumer<Event, JsonObject> listener, Event event, JsonObject record) {
+  private void tell(BiConsumer<Event, Supplier<JsonObject>> listener, Event event, Supplier<JsonObject> record) {
     IS_LISTENING.set(true);
     try {
       if (listeners.contains(listener)) listener.accept(event, record);

@@ -99,7 +99,8 @@ final class Endpoint {
   }
 
   Http lost(Throwable thrown) {
-    return new Http("No answer from " + base + " (" + Threads.messageOf(thrown) + ").", 0, null, Threads.unwrap(thrown));
+    String message = "No answer from " + base + " (" + Threads.messageOf(thrown) + ").";
+    return new Http(message, 0, null, Threads.unwrap(thrown));
   }
 
   Http refusal(HttpResponse<String> response) {
@@ -149,7 +150,8 @@ final class Endpoint {
       long left = TimeUnit.MILLISECONDS.convert(patience.minusNanos(System.nanoTime() - firstFailure));
       if (left <= 0) throw failure;
       // Clients that lost the server together should not all come back together.
-      long wait = failure.retryAfter().orElse(Duration.ZERO).toMillis() + ThreadLocalRandom.current().nextLong(delay / 2, delay);
+      long wait = failure.retryAfter().orElse(Duration.ZERO).toMillis()
+          + ThreadLocalRandom.current().nextLong(delay / 2, delay);
       Threads.await(track(CompletableFuture.runAsync(() -> {}, Threads.after(Math.min(left, wait)))));
       delay = Math.min(delay * 2, LONGEST_DELAY_MS);
     }

@@ -75,7 +75,8 @@ final class EventStream {
 
     /** Gives what ended the connection. */
     Http read() {
-      var request = endpoint.request(wantsSnapshot ? path + "?snapshot=true" : path).header("Accept", "text/event-stream");
+      var request = endpoint.request(wantsSnapshot ? path + "?snapshot=true" : path);
+      request.header("Accept", "text/event-stream");
       if (opened.isDone() && !wantsSnapshot) request.header("Last-Event-ID", Long.toString(lastId));
       var exchange = endpoint.begin(request.build(), this::subscriber);
       try {
@@ -104,7 +105,8 @@ final class EventStream {
       if (!opened.isDone()) lastId = id;
       hasConnected = true;
       opened.complete(null);
-      return BodySubscribers.mapping(BodySubscribers.ofByteArrayConsumer(chunk -> chunk.ifPresent(this::push)), end -> "");
+      var chunks = BodySubscribers.ofByteArrayConsumer(chunk -> chunk.ifPresent(this::push));
+      return BodySubscribers.mapping(chunks, end -> "");
     }
 
     private void push(byte[] chunk) {

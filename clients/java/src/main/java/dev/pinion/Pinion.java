@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * One agent, which is a child process or a session on a server. Any thread may call it.
@@ -102,7 +103,7 @@ public final class Pinion extends Commands implements AutoCloseable {
 
   /** As {@link #onEvent}, for events as they are on the wire, with the fields that this release does not know. */
   public Subscription onRecord(Consumer<JsonObject> listener) {
-    return subscribe((event, record) -> listener.accept(record));
+    return subscribe((event, record) -> listener.accept(record.get()));
   }
 
   /** Offers these functions to the model, in place of those offered before. */
@@ -129,7 +130,7 @@ public final class Pinion extends Commands implements AutoCloseable {
     return connection.request(Json.command(type, namesAndValues), result);
   }
 
-  private Subscription subscribe(BiConsumer<Event, JsonObject> listener) {
+  private Subscription subscribe(BiConsumer<Event, Supplier<JsonObject>> listener) {
     connection.listeners.add(listener);
     return () -> connection.listeners.remove(listener);
   }

@@ -3,6 +3,7 @@ package dev.pinion;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.JsonObject;
+import dev.pinion.Protocol.Event;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.OutputStream;
@@ -106,6 +107,12 @@ final class ProcessTransport implements Transport {
   }
 
   private void read(String line) {
+    Event event = OnePassReader.event(line);
+    if (event == null) readTree(line);
+    else connection.receive(event, () -> Json.decode(line), ++position);
+  }
+
+  private void readTree(String line) {
     JsonObject record = Json.decode(line);
     // A wrapper script may print a line of its own, which is a diagnostic like any other.
     if (record == null) keep(line + "\n");

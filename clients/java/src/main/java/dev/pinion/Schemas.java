@@ -58,7 +58,8 @@ final class Schemas {
     Class<?> boxed = MethodType.methodType(TypeToken.get(type).getRawType()).wrap().returnType();
     if (boxed == String.class) return Json.object("type", "string");
     if (boxed == Boolean.class) return Json.object("type", "boolean");
-    if (Number.class.isAssignableFrom(boxed)) return Json.object("type", INTEGERS.contains(boxed) ? "integer" : "number");
+    if (INTEGERS.contains(boxed)) return Json.object("type", "integer");
+    if (Number.class.isAssignableFrom(boxed)) return Json.object("type", "number");
     if (boxed.isEnum()) return Json.object("type", "string", "enum", Json.USER.toJsonTree(boxed.getEnumConstants()));
     if (boxed.isRecord() && type instanceof Class) return record(boxed);
     if (boxed == Optional.class) return schema(argument(type, 0), place);

@@ -55,7 +55,9 @@ public final class SpawnBuilder extends Builder<SpawnBuilder> {
 
   @Override
   Transport transport() {
-    if (cwd != null && !Files.isDirectory(cwd)) throw new PinionException("The agent's folder " + cwd + " does not exist.");
+    if (cwd != null && !Files.isDirectory(cwd)) {
+      throw new PinionException("The agent's folder " + cwd + " does not exist.");
+    }
     var line = new ArrayList<>(command);
     line.addAll(List.of("--mode", "rpc"));
     if (model != null) line.addAll(List.of("--model", model));

@@ -51,7 +51,10 @@ final class WireAdapters implements TypeAdapterFactory {
   public <T> TypeAdapter<T> create(Gson gson, TypeToken<T> token) {
     Class<?> type = token.getRawType();
     if (type.isAnnotationPresent(Tag.In.class)) {
-      return adapter(gson, type, null, in -> member(type, JsonParser.parseReader(in).getAsJsonObject()));
+      Union union = UNIONS.get(type);
+      return adapter(gson, type, null, in -> in instanceof OnePassReader onePass
+          ? onePass.member(union.field, union.members)
+          : member(type, JsonParser.parseReader(in).getAsJsonObject()));
     }
     if (!type.isEnum() && type != List.class && !type.isAnnotationPresent(Tag.class)) return null;
     TypeAdapter<T> plain = gson.getDelegateAdapter(this, token);

@@ -53,6 +53,16 @@ class BindingTest {
   }
 
   @Test
+  void onePassGivesTheSameEventOrNone() {
+    for (String text : List.of("{type: agent_start}", "{type: message_end, more: [{}], message: {role: user, content: Hi}}")) {
+      assertEquals(WireAdapters.member(Event.class, json(text)), OnePassReader.event(json(text).toString()));
+    }
+    for (String text : List.of("{id: a, type: tool_cancel}", "{type: message_end, message: {role: robot}}", "{}")) {
+      assertNull(OnePassReader.event(json(text).toString()));
+    }
+  }
+
+  @Test
   void blocksKeepTheirTagsAndTextIsOneBlock() {
     var message = (UserMessage) Json.WIRE.fromJson("{role: user, content: Hi}", AgentMessage.class);
     assertEquals(List.of(new TextContent("Hi", null)), message.content());
