@@ -51,6 +51,8 @@ public abstract sealed class Builder<B extends Builder<B>> permits SpawnBuilder,
     connection.answerer.tools = List.copyOf(tools);
     try {
       transport.open(connection);
+      // Gson studies a type at its first use, which can happen while the agent starts.
+      for (Class<?> type : Event.class.getPermittedSubclasses()) Json.WIRE.getAdapter(type);
       Threads.await(connection.send(tools.isEmpty() ? Json.command("get_state") : Answerer.registration(tools)));
       return agent;
     } catch (RuntimeException thrown) {
