@@ -2,10 +2,9 @@
 // installs signal handlers in its host.
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { createDraft, type Draft, discardDraft } from "./draft.ts";
 import { codeOf, PinionError } from "./errors.ts";
-
-/** A link or a pipe may have taken the place of the file since it was inspected. */
-const IN_PLACE = fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+import { overwrite } from "./overwrite.ts";
 
 export interface SafeWriteOptions {
   /** By default a file keeps its mode, and a new one follows the umask. */
@@ -21,11 +20,6 @@ interface Target {
   mode: number | undefined;
 }
 
-interface Draft {
-  path: string;
-  fd: number;
-}
-
 /** Writes a file whole or not at all. Its mode, owner and links survive. The folder must exist. */
 export async function writeFileSafely(
   path: string,
@@ -34,7 +28,7 @@ export async function writeFileSafely(
 ): Promise<void> {
   const target = inspect(path, options);
   const draft = openDraft(target);
-  if (!draft) return overwrite(target, data);
+  if (!draft) return overwrite(target.path, data, target.mode);
   try {
     await new Promise<void>((done, fail) => {
       fs.writeFile(draft.fd, data, (error) => {
@@ -44,7 +38,7 @@ export async function writeFileSafely(
     });
     publish(draft, target, data);
   } finally {
-    discard(draft);
+    discardDraft(draft);
   }
 }
 
@@ -52,7 +46,7 @@ export function writeFileSafelySync(path: string, data: string | Uint8Array, opt
   const target = inspect(path, options);
   const draft = openDraft(target);
   if (!draft) {
-    overwrite(target, data);
+    overwrite(target.path, data, target.mode);
     return;
   }
   try {
@@ -60,7 +54,7 @@ export function writeFileSafelySync(path: string, data: string | Uint8Array, opt
     fs.fsyncSync(draft.fd);
     publish(draft, target, data);
   } finally {
-    discard(draft);
+    discardDraft(draft);
   }
 }
 
@@ -89,23 +83,17 @@ function inspect(given: string, { mode, followLinks: follows = true }: SafeWrite
 
 /** A new file beside the target. There is none when only the target itself may be written. */
 function openDraft(target: Target): Draft | undefined {
-  const path = join(dirname(target.path), `.pinion-${process.pid}-${Math.random().toString(36).slice(2)}.tmp`);
   try {
-    return { path, fd: fs.openSync(path, "wx", target.mode === undefined ? 0o666 : 0o600) };
+    return createDraft(target.path, target.mode === undefined ? 0o666 : 0o600);
   } catch (error) {
     if (target.before && ["EACCES", "EPERM", "EROFS"].includes(codeOf(error) ?? "")) return undefined;
     throw error;
   }
 }
 
-function discard(draft: Draft): void {
-  fs.closeSync(draft.fd);
-  fs.rmSync(draft.path, { force: true });
-}
-
 function publish(draft: Draft, target: Target, data: string | Uint8Array): void {
   const hasHardLinks = (target.before?.nlink ?? 1) > 1;
-  if (hasHardLinks || !renameOver(draft, target)) overwrite(target, data);
+  if (hasHardLinks || !renameOver(draft, target)) overwrite(target.path, data, target.mode);
 }
 
 /** False when the draft cannot take the target's place: another user owns that, or it is a mount point. */
@@ -118,35 +106,5 @@ function renameOver(draft: Draft, { path, before, mode }: Target): boolean {
   } catch (error) {
     if (before) return false;
     throw error;
-  }
-}
-
-/** Writes into the file itself, and puts the old bytes back if that fails. */
-function overwrite({ path, mode }: Target, data: string | Uint8Array): void {
-  const bytes = typeof data === "string" ? Buffer.from(data) : data;
-  const old = readInPlace(path);
-  const fd = fs.openSync(path, fs.constants.O_RDWR | IN_PLACE);
-  let written = 0;
-  try {
-    if (mode !== undefined && mode !== (fs.fstatSync(fd).mode & 0o7777)) fs.fchmodSync(fd, mode);
-    while (written < bytes.length) written += fs.writeSync(fd, bytes, written, bytes.length - written, written);
-    fs.ftruncateSync(fd, bytes.length);
-    fs.fsyncSync(fd);
-  } catch (error) {
-    if (written > old.length) fs.ftruncateSync(fd, old.length);
-    // Positioned writes left the cursor at the start.
-    fs.writeFileSync(fd, written === bytes.length ? old : old.subarray(0, written));
-    throw error;
-  } finally {
-    fs.closeSync(fd);
-  }
-}
-
-function readInPlace(path: string): Buffer {
-  const fd = fs.openSync(path, fs.constants.O_RDONLY | IN_PLACE);
-  try {
-    return fs.readFileSync(fd);
-  } finally {
-    fs.closeSync(fd);
   }
 }
