@@ -1,10 +1,12 @@
-// The lock that Pi takes on the same files: a folder named `<file>.lock`.
-import { mkdirSync } from "node:fs";
+// The lock that Pi takes on the same files: a folder named `<file>.lock`, which its holder keeps touching. Pi uses
+// proper-lockfile, which is unfit here: as it loads, it installs signal handlers in its host and patches `fs`.
+import { mkdirSync, rmdirSync, statSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, messageOf, PinionError } from "../base/errors.ts";
-import { loadLockfile } from "./load-lockfile.cjs";
 
-/** Long enough for a crowd of writers, and for the lock of a killed one to go stale, which takes 10 seconds. */
+/** A lock that was not touched for this long has lost its holder. */
+const STALE_MS = 10_000;
+/** Long enough for a crowd of writers, and for the lock of a killed one to go stale. */
 const MAX_WAIT_MS = 60_000;
 
 export interface FileLock {
@@ -31,31 +33,70 @@ export function lockFileSync(path: string): FileLock {
   }
 }
 
-/** The library's own retries would also wait for errors that cannot pass, such as a read-only folder. */
 function tryLock(path: string, deadline: number): FileLock | undefined {
-  const failure = (reason: string): PinionError => new PinionError(`Cannot save ${path}: ${reason}`);
-  let lost = false;
+  const folder = `${path}.lock`;
   try {
     mkdirSync(dirname(path), { recursive: true });
-    const unlock = loadLockfile().lockSync(path, {
-      realpath: false,
-      onCompromised(): void {
-        lost = true;
-      },
-    });
-    return {
-      assertHeld(): void {
-        if (lost) throw failure("another process took its lock. Try again.");
-      },
-      release(): void {
-        if (!lost) unlock();
-      },
-    };
+    if (Date.now() - (touchedAt(folder) ?? Date.now()) > STALE_MS) unless("ENOENT", () => rmdirSync(folder));
+    if (unless("EEXIST", () => mkdirSync(folder))) return hold(path, folder);
   } catch (thrown) {
-    if (codeOf(thrown) !== "ELOCKED") throw failure(messageOf(thrown));
-    if (Date.now() > deadline) throw failure(`it stays locked. If nothing else is using it, remove ${path}.lock.`);
-    return undefined;
+    throw cannotSave(path, messageOf(thrown));
   }
+  if (Date.now() > deadline) throw cannotSave(path, `it stays locked. If nothing else is using it, remove ${folder}.`);
+  return undefined;
+}
+
+function hold(path: string, folder: string): FileLock {
+  let touched = touchedAt(folder);
+  const isHeld = (): boolean => touchedAt(folder) === touched;
+  const heartbeat = setInterval(() => {
+    try {
+      if (!isHeld()) return;
+      utimesSync(folder, new Date(), new Date());
+      touched = touchedAt(folder);
+    } catch {
+      // The lock goes stale, and `assertHeld` tells if that came to matter.
+    }
+  }, STALE_MS / 2).unref();
+  const release = (): void => {
+    clearInterval(heartbeat);
+    if (held.delete(release) && held.size === 0) process.off("exit", releaseAll);
+    if (isHeld()) unless("ENOENT", () => rmdirSync(folder));
+  };
+  if (held.size === 0) process.on("exit", releaseAll);
+  held.add(release);
+  return {
+    assertHeld(): void {
+      if (!isHeld()) throw cannotSave(path, "another process took its lock. Try again.");
+    },
+    release,
+  };
+}
+
+/** An exit in the middle of a save must not keep the next writer waiting. */
+const held = new Set<() => void>();
+
+function releaseAll(): void {
+  for (const release of held) release();
+}
+
+function touchedAt(folder: string): number | undefined {
+  return statSync(folder, { throwIfNoEntry: false })?.mtimeMs;
+}
+
+/** False when `action` fails with `code`, which means that another process was quicker. */
+function unless(code: string, action: () => void): boolean {
+  try {
+    action();
+    return true;
+  } catch (error) {
+    if (codeOf(error) === code) return false;
+    throw error;
+  }
+}
+
+function cannotSave(path: string, reason: string): PinionError {
+  return new PinionError(`Cannot save ${path}: ${reason}`);
 }
 
 /** Random, so that waiting writers do not all try at the same moment. */
