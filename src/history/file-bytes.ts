@@ -1,5 +1,5 @@
-import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from "node:fs";
-import { UsageError } from "../base/errors.ts";
+import { closeSync, constants, fstatSync, fsync, openSync, readSync, type Stats } from "node:fs";
+import { codeOf, UsageError } from "../base/errors.ts";
 
 export function readRange(descriptor: number, start: number, end: number): Buffer {
   return readInto(descriptor, Buffer.allocUnsafe(end - start), start);
@@ -25,5 +25,18 @@ export function withFile<T>(path: string, use: (descriptor: number, stats: Stats
     return use(descriptor, stats);
   } finally {
     closeSync(descriptor);
+  }
+}
+
+/** Waits for the disk, off the main thread. It opens its own descriptor, which nobody can close meanwhile. */
+export async function syncPath(path: string): Promise<void> {
+  try {
+    const descriptor = openSync(path, process.platform === "win32" ? "r+" : "r");
+    const error = await new Promise((done) => fsync(descriptor, done));
+    closeSync(descriptor);
+    if (error) throw error;
+  } catch (error) {
+    // Some systems cannot sync a folder, or anything at all. Only these codes mean that data was lost.
+    if (["EIO", "ENOSPC", "EDQUOT"].includes(codeOf(error) ?? "")) throw error;
   }
 }

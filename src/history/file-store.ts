@@ -74,6 +74,12 @@ export class FileStore implements HistoryStore {
     return Promise.resolve();
   }
 
+  async sync(): Promise<void> {
+    await this.file?.sync().catch((error: unknown) => {
+      throw this.explain("write", error);
+    });
+  }
+
   claim(): void {
     this.explained("write", () => this.file?.lock());
   }
@@ -117,10 +123,14 @@ export class FileStore implements HistoryStore {
     try {
       return action();
     } catch (error) {
-      if (error instanceof PinionError) throw error;
-      const mend = verb === "write" ? " Mend that, or keep sessions elsewhere with --session-dir." : "";
-      throw new PinionError(`Cannot ${verb} the session ${this.path}: ${messageOf(error)}.${mend}`, { cause: error });
+      throw this.explain(verb, error);
     }
+  }
+
+  private explain(verb: "read" | "write", error: unknown): PinionError {
+    if (error instanceof PinionError) return error;
+    const mend = verb === "write" ? " Mend that, or keep sessions elsewhere with --session-dir." : "";
+    return new PinionError(`Cannot ${verb} the session ${this.path}: ${messageOf(error)}.${mend}`, { cause: error });
   }
 }
 

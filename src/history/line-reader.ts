@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { MEGABYTE } from "../base/limits.ts";
 import type { SessionEntry } from "./entries.ts";
 import { parseRecord, toEntry } from "./entry-shape.ts";
+import { ENTRY_TYPES, misspelling } from "./misspelling.ts";
 import type { StoredEntry } from "./store.ts";
 
 export const LINE_FEED = 0x0a;
@@ -83,7 +84,7 @@ export class LineReader {
     const problems = [...this.problems].sort(([a], [b]) => a - b);
     this.problems.clear();
     for (const [lineNumber] of problems) this.reported.add(lineNumber);
-    const warnings = problems.slice(0, MAX_WARNINGS).map(([line, problem]) => `${this.path}: line ${line} ${problem}.`);
+    const warnings = problems.slice(0, MAX_WARNINGS).map(([line, problem]) => `${this.path}: line ${line} ${problem}`);
     const more = problems.length - warnings.length;
     return more > 0 ? [...warnings, `${this.path}: ${more} more lines are damaged.`] : warnings;
   }
@@ -100,7 +101,7 @@ export class LineReader {
       return entry;
     };
     const looksWhole = bytes[end - 1] === CLOSING_BRACE || bytes[end - 2] === CLOSING_BRACE;
-    if (!looksWhole || bytes.length - end < EAGER_BYTES) read();
+    if (!looksWhole || !ENTRY_TYPES.has(links.type) || bytes.length - end < EAGER_BYTES) read();
     // A damaged line keeps its links, which show exactly where its children belong.
     return { type: links.type, id: links.id, parentId: links.parentId, read };
   }
@@ -109,8 +110,10 @@ export class LineReader {
     const text = line.toString().trim();
     if (!text) return undefined;
     const entry = toEntry(parseRecord(text));
-    if (!entry) this.warn(lineNumber, "is damaged and was skipped");
-    else if (!isUtf8(line)) this.warn(lineNumber, "has bytes that are not UTF-8, which were read as U+FFFD");
+    if (!entry) this.warn(lineNumber, "is damaged and was skipped.");
+    else if (!isUtf8(line)) this.warn(lineNumber, "has bytes that are not UTF-8, which were read as U+FFFD.");
+    const slip = entry && misspelling(entry);
+    if (slip) this.warn(lineNumber, slip);
     return entry;
   }
 }

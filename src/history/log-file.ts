@@ -18,7 +18,7 @@ import { dirname } from "node:path";
 import { codeOf, PinionError, UsageError } from "../base/errors.ts";
 import { tryLock } from "../base/file-lock.ts";
 import { shortId } from "../base/ids.ts";
-import { readRange } from "./file-bytes.ts";
+import { readRange, syncPath } from "./file-bytes.ts";
 import { LINE_FEED } from "./line-reader.ts";
 
 const ENDING_BYTES = 256;
@@ -30,6 +30,7 @@ export class LogFile {
   private descriptor: number | undefined;
   private inode: number;
   private size = 0;
+  private isNameSynced = false;
   /** The last bytes seen. If they have moved, the file was rewritten and not appended to. */
   private ending: Buffer = Buffer.alloc(0);
 
@@ -111,6 +112,13 @@ export class LogFile {
     this.inode = next.inode;
     this.size = next.size;
     this.ending = next.ending;
+    this.isNameSynced = false;
+  }
+
+  /** Waits until the disk has the content, and the folder's entry for it. */
+  async sync(): Promise<void> {
+    await Promise.all([syncPath(this.path), this.isNameSynced || syncPath(dirname(this.path))]);
+    this.isNameSynced = true;
   }
 
   /** The bytes that others have appended since the last look. */

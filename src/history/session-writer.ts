@@ -121,6 +121,12 @@ export class SessionWriter extends SessionReader {
     return this.store.flush();
   }
 
+  /** Like `flush`, and also waits for the disk. */
+  async sync(): Promise<void> {
+    await this.store.flush();
+    await this.store.sync?.();
+  }
+
   /** Lets another writer in. The session stays readable, and a later append claims it again. */
   close(): void {
     this.store.close?.();

@@ -32,6 +32,8 @@ export interface HistoryStore {
   append(entry: SessionEntry): void;
   /** Resolves when every accepted entry is stored, and rejects when one could not be. */
   flush(): Promise<void>;
+  /** Resolves when what is stored would outlast a power cut. For a store whose `flush` does not see to that. */
+  sync?(): Promise<void>;
   /** A store of the same kind for another session, which begins with `entries`. */
   startSession(header: SessionHeader, entries: readonly SessionEntry[]): HistoryStore;
   /** Becomes the only writer, or throws. */

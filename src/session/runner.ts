@@ -69,8 +69,10 @@ export class Runner {
     this.#parts = parts;
     const { agent } = core;
     agent.subscribe((event) => this.#hooks?.observe(event)?.then(() => this.#observe(event)) ?? this.#observe(event));
-    agent.onToolResult = (message) =>
-      this.#hooks?.finishToolResult(message, () => this.#record(message)) ?? this.#record(message);
+    agent.onToolResult = (message) => {
+      const store = async (): Promise<void> => void (await this.#record(message));
+      return this.#hooks?.finishToolResult(message, store) ?? store();
+    };
     agent.takeUnfinishedReply = () => this.#run?.takeUnfinished();
     agent.finishTurn = (turn) => this.#run && this.#finishTurn(this.#run, turn);
     agent.prepareRequest = () => this.#run && this.#prepareRequest(this.#run);
@@ -236,20 +238,22 @@ export class Runner {
     return undefined;
   }
 
-  /** A message is stored before anyone hears that it ended. */
+  /** A message is stored before anyone hears that it ended. If it cannot be, they hear that the run failed. */
   async #finishMessage(event: Extract<AgentEvent, { type: "message_end" }>): Promise<void> {
     const { message } = event;
     this.#run?.count(message);
-    await this.#record(message);
+    if (!(await this.#record(message))) return;
     this.#core.emit(event);
     if (message.role === "assistant" && !problemOf(message)) this.#parts.recovery.retry.end();
   }
 
-  async #record(message: AgentMessage): Promise<void> {
+  async #record(message: AgentMessage): Promise<boolean> {
     try {
       await this.#parts.transcript.record(message);
+      return true;
     } catch (thrown) {
       this.#run?.stop("failed", messageOf(thrown));
+      return false;
     }
   }
 

@@ -75,7 +75,7 @@ export class Transcript {
     const held = this.#held ?? [];
     this.#held = undefined;
     for (const message of held) this.addAside(message);
-    await this.#core.history.flush();
+    await this.#core.history.sync();
   }
 
   #addNow(message: AgentMessage): void {
