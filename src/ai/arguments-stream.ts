@@ -1,9 +1,6 @@
+import { isPreviewDue, previewArguments } from "./arguments-preview.ts";
 import type { ToolCall } from "./messages.ts";
-import { previewArguments, readArguments } from "./streamed-call.ts";
-
-const ALWAYS_FRESH_LENGTH = 2048;
-/** Longer text is read again only when it has grown by this factor, which keeps the total work linear. */
-const GROWTH = 1.125;
+import { readArguments } from "./streamed-call.ts";
 
 /** The arguments of one call as they arrive, for a wire API of your own. */
 export class ToolCallArgumentsStream {
@@ -18,8 +15,7 @@ export class ToolCallArgumentsStream {
   /** Returns the arguments so far. Long ones may lag behind the text. */
   append(delta: string): ToolCall["arguments"] {
     this.#text += delta;
-    const { length } = this.#text;
-    return length <= ALWAYS_FRESH_LENGTH || length >= this.#previewedLength * GROWTH ? this.#read() : this.#preview;
+    return isPreviewDue(this.#text.length, this.#previewedLength) ? this.#read() : this.#preview;
   }
 
   /** Takes the whole text. `delta` is what it adds, if it continues the text so far. */

@@ -1,6 +1,6 @@
-import { parse as parsePartial } from "partial-json";
 import { messageOf } from "../base/errors.ts";
 import { isRecord, type JsonObject, parseJson } from "../base/json.ts";
+import { isPreviewDue, previewArguments } from "./arguments-preview.ts";
 import type { ToolCall } from "./messages.ts";
 
 /** Some gateways open a call with empty arguments, and then send the real ones. */
@@ -20,7 +20,8 @@ export class StreamedCall {
     let parsed: JsonObject = {};
     Object.defineProperty(this.block, "arguments", {
       get: (): JsonObject => {
-        if (parsedLength !== this.json.length) parsed = previewArguments(this.json) ?? parsed;
+        if (!isPreviewDue(this.json.length, parsedLength)) return parsed;
+        parsed = previewArguments(this.json) ?? parsed;
         parsedLength = this.json.length;
         return parsed;
       },
@@ -38,15 +39,6 @@ export class StreamedCall {
 /** As much of a JSON object as has arrived. */
 export function parseStreamingJson<T = JsonObject>(json = ""): T {
   return (previewArguments(json) ?? {}) as T;
-}
-
-export function previewArguments(json: string): JsonObject | undefined {
-  try {
-    const value: unknown = parsePartial(json);
-    return isRecord(value) ? (value as JsonObject) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 export function readArguments(json: string, cutOff: boolean): { value?: JsonObject; problem?: string } {

@@ -13,8 +13,9 @@ const LOOKALIKES: [RegExp, string][] = [
   [/[\u2010-\u2015\u2212]/, "-"],
 ];
 
-// The look-behind keeps a long run of blanks from being scanned once for each of them.
-const LOOSE = /(?<![ \t])[ \t]+(?=\n)|\P{M}\p{M}+|[\p{Zs}\u2010-\u2026\u2212\uff01-\uff5e](?<! )/gu;
+// The look-behind keeps a long run of blanks from being scanned once for each of them. Accents are limited as
+// in Unicode's stream-safe format, since normalising sorts them in quadratic time.
+const LOOSE = /(?<![ \t])[ \t]+(?=\n)|\P{M}\p{M}{1,30}|[\p{Zs}\u2010-\u2026\u2212\uff01-\uff5e](?<! )/gu;
 /** Stretches that may hold something loose. Finding them first is far quicker than testing every character. */
 const SUSPECT = /(?<![ \t])[ \t]+\n|[\t\n -~]?[^\t\n -~]+/g;
 

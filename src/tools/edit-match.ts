@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { PinionError } from "../base/errors.ts";
 import { FOLDS, type Folded } from "./edit-fold.ts";
+import { placesOf } from "./edit-search.ts";
 import { countLineFeeds, truncateLine } from "./truncate.ts";
 
 export interface Edit {
@@ -54,7 +55,7 @@ function findSpan(
     folded[level] ??= fold(content, folded[level - 1]);
     const { text, original } = folded[level];
     const wanted = fold(oldText).text;
-    const places = placesOf(wanted, text);
+    const places = placesOf(wanted, text, MAX_PLACES_NAMED);
     const [at] = places;
     if (at === undefined) continue;
     if (places.length > 1) {
@@ -73,14 +74,6 @@ function findSpan(
     return { start: start - inCrlf(start), end: end - inCrlf(end) };
   }
   throw new PinionError(`${name} was not found in ${path}, so nothing was changed.${nearestLines(content, oldText)}`);
-}
-
-function placesOf(wanted: string, text: string): number[] {
-  const places: number[] = [];
-  for (let at = text.indexOf(wanted); at >= 0 && places.length < MAX_PLACES_NAMED; at = text.indexOf(wanted, at + 1)) {
-    places.push(at);
-  }
-  return places;
 }
 
 /** `newText` with the file's line ends. A line that the edit keeps also keeps its own. */
