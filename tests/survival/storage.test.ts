@@ -1,0 +1,82 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, existsSync, linkSync, mkdirSync, openSync, readdirSync, readSync, utimesSync } from "node:fs";
+import { lockSync } from "proper-lockfile";
+import { build } from "rolldown";
+import { expect, test, vi } from "vitest";
+import { createDraft, discardDraft } from "../../src/base/draft.ts";
+import { lockFileSync } from "../../src/config/file-lock.ts";
+import { FileStore } from "../../src/history/file-store.ts";
+import { SessionManager } from "../../src/index.ts";
+import { scratch } from "../support/scratch.ts";
+import { scriptedSession } from "../support/sdk.ts";
+import { project } from "../tools/support.ts";
+
+test("a hard-linked file is whole after a kill in the middle of its write", async () => {
+  const { write, path, bytes, cwd } = scratch();
+  await build({ input: "src/base/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
+  linkSync(write("linked", "old"), path("twin"));
+  const script = `import { writeFileSafely } from "../safe.mjs"; await writeFileSafely("linked", Buffer.alloc(3e7, "x"))`;
+  const child = spawn(process.execPath, ["--input-type=module", "-e", script], { cwd });
+  const [fd, first, deadline] = [openSync(path("twin"), "r"), Buffer.alloc(1), Date.now() + 25_000];
+  // The write is too quick for a timer to catch.
+  while (first.toString() !== "x" && Date.now() < deadline) readSync(fd, first, 0, 1, 0);
+  child.kill("SIGKILL");
+  closeSync(fd);
+  await once(child, "close");
+  expect(bytes("twin").equals(Buffer.alloc(3e7, "x"))).toBe(true);
+});
+
+test("a write removes the drafts that kills left in its folder, and no others", async () => {
+  const { call, write, path, cwd } = project();
+  const live = createDraft(path("other"), 0o600);
+  const [abandoned, users] = [write(".pinion-1-abc.tmp", "half"), write(".pinion-notes.tmp", "mine")];
+  await call("write", { path: "a", content: "new" });
+  expect([abandoned, users, live.path].map(existsSync)).toEqual([false, true, true]);
+  discardDraft(live);
+  expect(readdirSync(cwd)).toEqual([".pinion-notes.tmp", "a"]);
+});
+
+test("the lock on settings keeps out Pi's library, takes over a stale lock, and knows when it was taken over", () => {
+  const path = scratch().path("settings.json");
+  const lockAsPi = () => lockSync(path, { realpath: false });
+  const age = () => utimesSync(`${path}.lock`, 1, 1);
+  mkdirSync(`${path}.lock`);
+  age();
+  const lock = lockFileSync(path);
+  expect(lockAsPi).toThrow("already being held");
+  lock.assertHeld();
+  age();
+  const unlock = lockAsPi();
+  expect(lock.assertHeld).toThrow("took its lock");
+  lock.release();
+  expect(existsSync(`${path}.lock`)).toBe(true);
+  unlock();
+});
+
+test("a message that could not be stored is not announced as finished", async () => {
+  const { session, events } = await scriptedSession([
+    () => {
+      vi.spyOn(session.sessionManager, "appendMessage").mockImplementation(() => {
+        throw new Error("ENOSPC");
+      });
+      return "Hello.";
+    },
+  ]);
+  await session.prompt("Hi.").catch(() => {});
+  const finished = events.filter(({ type }) => type === "message_end").map(({ message }) => message.role);
+  expect([finished.at(-1), events.at(-1).result]).toMatchObject(["user", { status: "failed", error: "ENOSPC" }]);
+});
+
+test("a run waits for the disk once, and fails if the disk does", async () => {
+  const { cwd, path } = scratch();
+  const { session, events } = await scriptedSession(["One.", "Two."], {
+    sessionManager: SessionManager.create(cwd, path("sessions")),
+  });
+  const sync = vi.spyOn(FileStore.prototype, "sync");
+  await session.prompt("Hi.");
+  expect([sync.mock.calls.length, events.at(-1).result.status]).toEqual([1, "completed"]);
+  sync.mockRejectedValueOnce(new Error("EIO"));
+  await session.prompt("Again.").catch(() => {});
+  expect(events.at(-1).result).toMatchObject({ status: "failed", error: "EIO" });
+});
