@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pinion_agent import AsyncPinion, CommandError, Pinion, PinionError, RunError
+from pinion_agent import AsyncPinion, CommandError, Pinion, PinionError, RunError, Sessions
 
 PID = "echo $PPID"
 
@@ -42,6 +42,22 @@ def test_leaving_a_stream_aborts_its_run_and_no_other(world, make):
         assert agent.run("Again").text == "Next"
         with pytest.raises(RunError, match="aborted"):
             list(run.text())
+
+
+def test_breaking_out_of_a_loop_with_no_block_frees_the_agent(world, make):
+    world.replies = [..., "Next", ..., "Last"]
+    with make(Pinion) as agent:
+        for _ in agent.stream("Go").text():
+            break
+        assert agent.run("Again").text == "Next"
+
+    async def main():
+        async with make(AsyncPinion) as agent:
+            async for _ in agent.stream("Go").text():
+                break
+            return (await agent.run("Again")).text
+
+    assert asyncio.run(main()) == "Last"
 
 
 def test_cancelling_a_task_aborts_its_run_and_cancels_its_tool(world, make):
@@ -92,6 +108,23 @@ def test_a_served_session_outlives_its_client(world, link):
         Pinion.connect(link, session_id="no/such")
 
 
+def test_a_servers_sessions_are_listed_and_deleted(link):
+    for name in ("First", "Second"):
+        Pinion.connect(link, name=name, model="mock/wren-1").close()
+    sessions = Sessions(link)
+    second, first = sessions.list()
+    assert (first.name, second.name, second.is_running) == ("First", "Second", False)
+    sessions.delete(first.id)
+    assert list(sessions.list()) == [second]
+    with pytest.raises(PinionError, match="404"):
+        sessions.delete(first.id)
+
+
+def test_a_bad_flag_fails_with_the_agents_words(world):
+    with pytest.raises(PinionError, match="--no-such-flag"):
+        Pinion.spawn(**world.options, args=["--no-such-flag"])
+
+
 def test_every_waiting_call_fails_when_the_agent_dies(world):
     world.replies = [...]
     with Pinion.spawn(**world.options) as agent, ThreadPoolExecutor() as pool:
@@ -135,16 +168,19 @@ def test_an_agent_ends_when_its_client_is_killed_during_a_run(world):
 
 
 def test_the_agent_survives_a_fork_and_ctrl_c_in_any_locale(world):
-    world.replies = [..., "é\u2028🪶"]
+    world.replies = [..., ..., "é\u2028🪶"]
     body = """
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
 if os.fork() == 0: sys.exit()
 os.wait()
 try: agent.run("Go")
+except KeyboardInterrupt: pass
+try: list(run := agent.stream("Go"))
 except KeyboardInterrupt: print(ascii(agent.run("Again").text))
 """
     with start_program(world, body) as program:
-        world.hanging.get(timeout=30)
-        program.send_signal(signal.SIGINT)
+        for _ in range(2):
+            world.hanging.get(timeout=30)
+            program.send_signal(signal.SIGINT)
         assert program.stdout.read().decode().strip() == ascii("é\u2028🪶")

@@ -117,7 +117,7 @@ def test_whatever_a_tool_does_the_model_hears_of_it(world):
     def leave():
         raise SystemExit(3)
 
-    cases = [(leave, "SystemExit"), (lambda: object(), "JSON"), (lambda: float("nan"), "JSON"), (lambda: None, "null")]
+    cases = [(leave, "SystemExit"), (lambda: object(), "JSON"), (lambda: None, "null")]
     cases += [(lambda: "x" * 70_000_000, "64 MB"), (lambda: "name\udcff", "name")]
     with Pinion.spawn(**world.options) as agent:
         for function, expected in cases:

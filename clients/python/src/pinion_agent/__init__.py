@@ -4,6 +4,7 @@ from ._answers import DialogHandler
 from ._async import AsyncEvents, AsyncPinion, AsyncRun
 from ._errors import CommandError, HttpError, PinionError, RunError
 from ._run import Result
+from ._sessions import Sessions, SessionSummary
 from ._sync import Events, Pinion, Run
 from ._tools import Tool
 
@@ -20,5 +21,7 @@ __all__ = [
     "Result",
     "Run",
     "RunError",
+    "SessionSummary",
+    "Sessions",
     "Tool",
 ]

@@ -6,9 +6,9 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from ._records import Json, wrap
+from ._results import content_of
 from ._threads import Promise, start_thread
 from ._tools import Tool
-from ._wire import to_json
 from .types import Dialog
 
 DialogHandler = Callable[[Dialog], str | bool | Awaitable[str | bool | None] | None]
@@ -65,7 +65,7 @@ class Answerer:
             if not tool:
                 raise LookupError(f"The client has no function for the tool {request['toolName']!r}.")
             value = self._awaited(tool.call(request["args"]), withdrawn)
-            self._reply(head | {"content": value if isinstance(value, str) else to_json(value)}, withdrawn)
+            self._reply(head | {"content": content_of(value)}, withdrawn)
         # Even after sys.exit() in a tool, the model must hear something.
         except BaseException as error:
             _log.debug("The tool %s failed.", request["toolName"], exc_info=True)

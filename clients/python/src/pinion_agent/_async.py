@@ -95,6 +95,7 @@ class AsyncEvents:
         return self
 
     async def __anext__(self) -> Event:
+        self._feed.close_with(self)
         while isinstance(taken := self._feed.take(), Promise):
             await asyncio.wrap_future(taken)
         if taken is None:
@@ -103,7 +104,7 @@ class AsyncEvents:
 
 
 class AsyncRun(AsyncEvents, Generic[Output]):
-    """A run in progress, and an iterator of its events. Leaving its `async with` block early aborts it."""
+    """A run in progress, and an iterator of its events. Leaving its block, or dropping it half read, aborts it."""
 
     _feed: RunFeed
 
@@ -115,14 +116,32 @@ class AsyncRun(AsyncEvents, Generic[Output]):
             raise
         return self
 
-    async def text(self) -> AsyncIterator[str]:
+    async def __anext__(self) -> Event:
+        try:
+            return await super().__anext__()
+        except asyncio.CancelledError:
+            await self.__aexit__()
+            raise
+
+    def text(self) -> AsyncIterator[str]:
         """The pieces of the model's text. It ends in `RunError` unless the run completes."""
-        async for event in self:
-            if piece := text_of(event):
-                yield piece
-        await self.result()
+        return _Pieces(self)
 
     async def result(self) -> Result[Output]:
         """Waits for the end. Raises `RunError` unless the run completes."""
         await asyncio.wrap_future(self._feed.settled)
         return self._feed.result()
+
+
+class _Pieces(AsyncIterator[str]):
+    """After a `break`, a generator would hold on to the run until the loop's next turn, by when another may start."""
+
+    def __init__(self, run: AsyncRun[Any]) -> None:
+        self._run = run
+
+    async def __anext__(self) -> str:
+        async for event in self._run:
+            if piece := text_of(event):
+                return piece
+        await self._run.result()
+        raise StopAsyncIteration

@@ -34,6 +34,7 @@ class Connection(ABC):
         self.lock = RLock()
         self.error: PinionError | None = None
         self.listeners: set[Listener] = set()
+        self.last_abort: Promise[Any] | None = None
         self._pending: dict[str, tuple[OnData, OnError]] = {}
         self._ids = count(1)
         self._owner = os.getpid()
@@ -48,8 +49,10 @@ class Connection(ABC):
     @abstractmethod
     def _release(self) -> None: ...
 
-    def open(self, tools: Tools) -> None:
+    def open(self, tools: list[Tool]) -> None:
         """Returns when the agent has answered, and has the client's tools."""
+        # A joined session may already be waiting for one of them.
+        self.answerer.tools = {tool.name: tool for tool in tools}
         try:
             self._open()
             (self.register(tools) if tools else self.request({"type": "get_state"})).result()

@@ -38,15 +38,17 @@ class Endpoint:
         self._sockets: set[socket.socket] = set()
         self._closed = Event()
 
-    def post(self, path: str, body: bytes, headers: Mapping[str, str], *, repeatable: bool) -> tuple[Json, int]:
+    def call(
+        self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], *, repeatable: bool
+    ) -> tuple[Json, int]:
         """Sends a request until it is answered, as far as that is safe. Gives the answer and its position."""
         retries = self.retries()
         while True:
             try:
-                with self.exchange("POST", path, headers, body) as response:
+                with self.exchange(method, path, headers, body) as response:
                     data = response.read()
-                    answer = decode(data)
-                    if answer and (response.status < 300 or answer.get("type") == "response"):
+                    answer = {} if response.status == 204 else decode(data)
+                    if answer is not None and (response.status < 300 or answer.get("type") == "response"):
                         return answer, event_id_of(response)
                     raise self.refusal(response, data)
             except HttpError as error:

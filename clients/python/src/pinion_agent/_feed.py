@@ -1,7 +1,8 @@
+import weakref
 from collections import deque
+from collections.abc import Callable
 
 from ._connection import Connection
-from ._errors import PinionError
 from ._records import Json, reader
 from ._threads import Promise
 from .types import Event
@@ -9,7 +10,7 @@ from .types import Event
 CLOSE_TIMEOUT_S = 5
 """How long a reader that leaves waits for `closed`. A run that is stuck must not hold up a Ctrl-C."""
 
-_read_event = reader(Event)
+_read_event: Callable[[Json], Event] = reader(Event)
 
 
 class Feed:
@@ -21,7 +22,8 @@ class Feed:
         self._arrival: Promise[None] = Promise()
         self._is_awaited = False
         self._is_over = False
-        self._error: PinionError | None = None
+        self._has_reader = False
+        self._error: Exception | None = None
         self.closed: Promise[None] = Promise()
         with connection.lock:
             connection.listeners.add(self)
@@ -30,21 +32,36 @@ class Feed:
 
     def take(self) -> Event | Promise[None] | None:
         """Gives the next event, or what to wait for before asking again, or None at the end."""
-        if not self._events:
-            with self._connection.lock:
-                if not self._events and not self._is_over:
-                    if not self._is_awaited:
-                        self._arrival, self._is_awaited = Promise(), True
-                    return self._arrival
-                if not self._events and self._error:
-                    raise self._error
-        return _read_event(self._events.popleft()) if self._events else None
+        try:
+            event = self._events.popleft()
+        except IndexError:
+            return self._take_later()
+        return _read_event(event)
+
+    def _take_later(self) -> Event | Promise[None] | None:
+        with self._connection.lock:
+            if self._events:
+                return self.take()
+            if not self._is_over:
+                if not self._is_awaited:
+                    self._arrival, self._is_awaited = Promise(), True
+                return self._arrival
+            if self._error:
+                raise self._error
+            return None
+
+    def close_with(self, reader: object) -> None:
+        """Closes once nothing refers to `reader`, as after a `break` out of a loop that had no `with`."""
+        if not self._has_reader:
+            self._has_reader = True
+            # At exit the client closes, and a served run goes on.
+            weakref.finalize(reader, self.close).atexit = False
 
     def hear(self, event: Json, position: int) -> None:
         self._events.append(event)
         self._wake()
 
-    def fail(self, error: PinionError) -> None:
+    def fail(self, error: Exception) -> None:
         if not self._is_over:
             self._error = error
             self._end()

@@ -1,4 +1,3 @@
-from urllib.parse import quote
 from uuid import uuid4
 
 from ._commands import ANSWERS, READS_AND_IMMEDIATE
@@ -8,6 +7,7 @@ from ._errors import HttpError, PinionError
 from ._event_stream import EventStream
 from ._records import Json
 from ._run import RunFeed
+from ._sessions import session_path
 from ._threads import start_thread
 from ._wire import encode
 
@@ -26,7 +26,7 @@ class HttpConnection(Connection):
 
     def _open(self) -> None:
         if self._session_id is None:
-            created, _ = self._endpoint.post("/v1/sessions", encode(self._settings), {}, repeatable=False)
+            created, _ = self._endpoint.call("POST", "/v1/sessions", encode(self._settings), {}, repeatable=False)
             self._session_id = created.get("id")
         self._watch().opened.result()
 
@@ -39,7 +39,7 @@ class HttpConnection(Connection):
             self._stream.close()
 
     def _path(self, part: str) -> str:
-        return f"/v1/sessions/{quote(str(self._session_id), safe='')}/{part}"
+        return f"{session_path(str(self._session_id))}/{part}"
 
     def _watch(self) -> EventStream:
         with self.lock:
@@ -71,7 +71,7 @@ class HttpConnection(Connection):
         # The events that the command causes must not come before the stream is there to carry them.
         if self._stream:
             self._stream.opened.result()
-        return self._endpoint.post(self._path("commands"), data, key, repeatable=repeatable)
+        return self._endpoint.call("POST", self._path("commands"), data, key, repeatable=repeatable)
 
     def _move_to(self, session_id: str) -> None:
         if session_id == self._session_id:

@@ -64,16 +64,16 @@ class RunFeed(Feed):
         self._after: int | None = None
         # Over HTTP, events can overtake the response that says where the run begins.
         self._early: list[tuple[Json, int]] = []
-        self._is_unwanted = False
-        command = {"type": "continue" if message is None else "prompt", "message": message}
+        self._is_unwanted = self._is_aborting = False
+        command: Json = {"type": "continue" if message is None else "prompt", "message": message}
         fields = {wire_name(name): value for name, value in options.items()}
         schema = {"outputSchema": self._shape and self._shape.schema}
         super().__init__(connection)
-        try:
-            connection.send({**command, **fields, **schema}, self._begin, self.fail)
-        except BaseException:
-            self._end()
-            raise
+        # Until an abort is answered, the session is not free, and the abort could still end this run.
+        if connection.last_abort:
+            connection.last_abort.add_done_callback(lambda _: self._send(command | fields | schema))
+        else:
+            self._send(command | fields | schema)
 
     def result(self) -> Result[Any]:
         """Waits until the run has settled."""
@@ -91,13 +91,16 @@ class RunFeed(Feed):
         """Aborts the run, now or once it has started. It never aborts another's."""
         with self._connection.lock:
             self._is_unwanted = True
+            if self._is_aborting:
+                return
             if self._is_over:
                 super().close()
             elif self._after is not None:
-                # Until the abort is answered, the session is not free, and the abort could still end the next run.
-                self._connection.request({"type": "abort"}).add_done_callback(lambda _: self.closed.resolve(None))
+                self._is_aborting = True
+                abort = self._connection.last_abort = self._connection.request({"type": "abort"})
+                abort.add_done_callback(lambda _: self.closed.resolve(None))
 
-    def fail(self, error: PinionError) -> None:
+    def fail(self, error: Exception) -> None:
         self.started.reject(error)
         self.settled.reject(error)
         self.closed.resolve(None)
@@ -114,6 +117,12 @@ class RunFeed(Feed):
                 self._end()
             elif event.get("type") == "snapshot":
                 self._bridge(wrap(SnapshotEvent, event), position, self._after)
+
+    def _send(self, command: Json) -> None:
+        try:
+            self._connection.send(command, self._begin, self.fail)
+        except (TypeError, ValueError) as unwritable:
+            self.fail(unwritable)
 
     def _begin(self, data: Json, position: int) -> None:
         if data.get("disposition") == "handled":

@@ -2,18 +2,19 @@
 
 import dataclasses
 import sys
-import typing
 from collections import abc
 from collections.abc import Callable, Container
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from enum import Enum
+from importlib import import_module
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, NewType, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, NewType, Union, get_args, get_origin
 from uuid import UUID
 
+from ._hints import members, presence
 from ._records import Json
 
 
@@ -45,11 +46,11 @@ _SIMPLE: dict[object, Shape] = {
     Path: _text(Path),
     UUID: _text(UUID, format="uuid"),
     date: _text(date.fromisoformat, format="date"),
+    time: _text(time.fromisoformat),
     # Python 3.10 does not read a Z.
     datetime: _text(lambda text: datetime.fromisoformat(text.upper().replace("Z", "+00:00")), format="date-time"),
 }
 _COLLECTIONS = {list: list, set: set, frozenset: frozenset, tuple: tuple, abc.Sequence: list, abc.Iterable: list}
-_PRESENCE = [getattr(typing, name) for name in ("Required", "NotRequired") if hasattr(typing, name)]
 
 
 class Shapes:
@@ -67,7 +68,9 @@ class Shapes:
     def of(self, hint: Any) -> Shape:
         origin, args = get_origin(hint) or hint, get_args(hint)
         if origin is Annotated:
-            schema, load = self.of(args[0])
+            # Pydantic's own notes, such as Field(gt=0), hold rules that must not be dropped.
+            is_pydantic = any(type(note).__module__.startswith("pydantic.") for note in args[1:])
+            schema, load = self._pydantic(hint) if is_pydantic else self.of(args[0])
             notes = [note for note in args[1:] if isinstance(note, str)]
             return Shape(schema | {"description": " ".join(notes)} if notes else schema, load)
         # Python 3.10 leaves the name in list["Node"] unresolved.
@@ -76,7 +79,9 @@ class Shapes:
             return self.of(owner if hint == owner.__name__ else getattr(sys.modules[owner.__module__], hint))
         if isinstance(hint, NewType):
             return self.of(hint.__supertype__)
-        if origin in _PRESENCE:
+        if type(hint).__name__ == "TypeAliasType":
+            return self.of(hint.__value__)
+        if presence(hint):
             return self.of(args[0])
         if origin in _SIMPLE:
             return _SIMPLE[origin]
@@ -88,13 +93,13 @@ class Shapes:
             return _tuple([self.of(arg) for arg in args])
         if origin in _COLLECTIONS:
             return _collection(_COLLECTIONS[origin], self.of(args[0] if args else Any))
-        if origin in (dict, abc.Mapping) and (not args or args[0] is str):
-            return _mapping(self.of(args[1] if args else Any))
+        if origin in (dict, abc.Mapping) and (key := self._key(args[0] if args else str)):
+            return _mapping(key, self.of(args[1] if args else Any))
         if isinstance(origin, type) and issubclass(origin, Enum):
             return _choice(list(origin))
-        if hasattr(hint, "model_json_schema"):
+        if hasattr(hint, "__pydantic_core_schema__"):
             return self._pydantic(hint)
-        if dataclasses.is_dataclass(hint) or hasattr(hint, "__required_keys__"):
+        if dataclasses.is_dataclass(hint) or hasattr(hint, "__required_keys__") or hasattr(hint, "_field_defaults"):
             return self._class(hint)
         raise TypeError(f"{hint!r} has no JSON Schema. Use JSON's types, a dataclass, a TypedDict or a Pydantic model.")
 
@@ -112,35 +117,31 @@ class Shapes:
             {"type": "object", "properties": properties, "required": needed, "additionalProperties": False}, load
         )
 
+    def _key(self, hint: Any) -> Shape | None:
+        if hint is int:
+            return _text(int, pattern="^-?[0-9]+$")
+        shape = self.of(str if hint is Any else hint)
+        return shape if shape.schema.get("type") == "string" else None
+
     def _class(self, cls: Any) -> Shape:
         if cls in self._open:
             self._recursive.add(cls)
             return Shape({"$ref": f"#/$defs/{self._open[cls]}"}, lambda value: self._classes[cls].load(value))
         if cls not in self._classes:
             self._open[cls] = f"{cls.__name__}{len(self._open) + len(self._classes)}"
-            self._classes[cls] = self.fields(*_members(cls), build=cls)
+            self._classes[cls] = self.fields(*members(cls), build=cls)
             name = self._open.pop(cls)
             if cls in self._recursive:
                 self._definitions[name] = self._classes[cls].schema
         return self._classes[cls]
 
-    def _pydantic(self, model: Any) -> Shape:
+    def _pydantic(self, hint: Any) -> Shape:
+        adapter = import_module("pydantic").TypeAdapter(hint)
         # Two models may each define a type of the same name.
         prefix = f"{len(self._definitions) or ''}"
-        schema = model.model_json_schema(ref_template=f"#/$defs/{prefix}{{model}}")
+        schema = adapter.json_schema(ref_template=f"#/$defs/{prefix}{{model}}")
         self._definitions |= {prefix + name: inner for name, inner in schema.pop("$defs", {}).items()}
-        return Shape(schema, lambda value: model.model_validate(value, strict=False))
-
-
-def _members(cls: Any) -> tuple[Json, Container[str]]:
-    """The hints of a dataclass or a TypedDict, and the names that must be given."""
-    hints = get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
-    if not dataclasses.is_dataclass(cls):
-        return hints, cls.__required_keys__
-    fields = [field for field in dataclasses.fields(cls) if field.init]
-    missing = dataclasses.MISSING
-    required = [field.name for field in fields if field.default is missing and field.default_factory is missing]
-    return {field.name: hints[field.name] for field in fields}, required
+        return Shape(schema, lambda value: adapter.validate_python(value, strict=False))
 
 
 def _choice(options: abc.Sequence[Any]) -> Shape:
@@ -170,6 +171,7 @@ def _tuple(items: list[Shape]) -> Shape:
     return Shape(schema, lambda value: tuple(i.load(v) for i, v in zip(items, _checked(value, list), strict=True)))
 
 
-def _mapping(item: Shape) -> Shape:
-    schema = {"type": "object", "additionalProperties": item.schema}
-    return Shape(schema, lambda value: {key: item.load(inner) for key, inner in _checked(value, dict).items()})
+def _mapping(key: Shape, item: Shape) -> Shape:
+    names = {} if key is _SIMPLE[str] else {"propertyNames": key.schema}
+    schema = {"type": "object", "additionalProperties": item.schema, **names}
+    return Shape(schema, lambda value: {key.load(k): item.load(v) for k, v in _checked(value, dict).items()})

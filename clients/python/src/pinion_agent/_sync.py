@@ -85,6 +85,7 @@ class Events:
         return self
 
     def __next__(self) -> Event:
+        self._feed.close_with(self)
         while isinstance(taken := self._feed.take(), Promise):
             taken.result()
         if taken is None:
@@ -93,9 +94,16 @@ class Events:
 
 
 class Run(Events, Generic[Output]):
-    """A run in progress, and an iterator of its events. Leaving its `with` block early aborts it."""
+    """A run in progress, and an iterator of its events. Leaving its block, or dropping it half read, aborts it."""
 
     _feed: RunFeed
+
+    def __next__(self) -> Event:
+        try:
+            return super().__next__()
+        except KeyboardInterrupt:
+            self.__exit__()
+            raise
 
     def text(self) -> Iterator[str]:
         """The pieces of the model's text. It ends in `RunError` unless the run completes."""

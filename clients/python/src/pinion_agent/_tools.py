@@ -1,8 +1,8 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, get_type_hints
 
+from ._hints import parameter_hints
 from ._records import Json
 from ._shapes import Shapes
 
@@ -34,8 +34,7 @@ class Tool:
         required = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
         shapes = Shapes()
         try:
-            hints = get_type_hints(source, include_extras=True)
-            self._shape = shapes.finish(shapes.fields({p.name: hints.get(p.name, Any) for p in parameters}, required))
+            self._shape = shapes.finish(shapes.fields(parameter_hints(source, parameters), required))
         except (NameError, TypeError) as error:
             raise TypeError(f"The type hints of the tool {self.name!r} cannot be used: {error}") from error
         self.declaration: Json = {

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import re
 from collections.abc import Mapping, Set
-from datetime import date, time
+from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
@@ -18,7 +18,7 @@ MAX_DEPTH = 256
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain)
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=plain)
 
 
 def encode(record: Json) -> bytes:
@@ -50,7 +50,7 @@ def _nests_deeper(value: object, levels: int) -> bool:
     return levels == 0 or any(_nests_deeper(item, levels - 1) for item in items)
 
 
-def _plain(value: Any) -> object:
+def plain(value: Any) -> object:
     if isinstance(value, Record):
         return value.raw
     if hasattr(value, "model_dump"):
@@ -61,7 +61,7 @@ def _plain(value: Any) -> object:
         return value.value
     if isinstance(value, date | time):
         return value.isoformat()
-    if isinstance(value, PurePath | UUID | Decimal):
+    if isinstance(value, PurePath | UUID | Decimal | timedelta):
         return str(value)
     if isinstance(value, Mapping):
         return dict(value)
