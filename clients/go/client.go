@@ -18,6 +18,9 @@ import (
 	"pinion/protocol"
 )
 
+// maxUnreadBytes keeps a loop that was never started from filling the memory. A run's own events end with the run.
+const maxUnreadBytes = 4 * maxRecordBytes
+
 // A transport carries commands to the agent, and hands what it hears to [Client.receive].
 //
 // Each record has a position. An event came after a command took effect if its position is above the reply's.
@@ -39,11 +42,11 @@ type Client struct {
 
 	mu       sync.Mutex
 	runs     map[*Run]struct{}
-	watchers map[*eventQueue]struct{}
+	watchers map[*eventQueue]context.CancelCauseFunc
 }
 
 func newClient(onDialog DialogHandler, refusesUnknown bool) *Client {
-	c := &Client{runs: map[*Run]struct{}{}, watchers: map[*eventQueue]struct{}{}}
+	c := &Client{runs: map[*Run]struct{}{}, watchers: map[*eventQueue]context.CancelCauseFunc{}}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	c.answers = &answerer{client: c, onDialog: onDialog, refusesUnknown: refusesUnknown, open: map[string]openRequest{}}
 	return c
@@ -66,12 +69,14 @@ func (c *Client) Close() error {
 }
 
 // Events gives every event from this call on, whichever run it belongs to. When ctx or the client ends, the last pair
-// holds the cause. Events wait in memory until they are read, so cancel ctx if you never start the loop.
+// holds the cause. Events wait in memory until they are read, and past 256 MB that cause is [ErrUnread].
 func (c *Client) Events(ctx context.Context) iter.Seq2[protocol.Event, error] {
 	ctx, release := c.bind(ctx)
+	ctx, giveUp := context.WithCancelCause(ctx)
 	queue := newEventQueue()
-	c.locked(func() { c.watchers[queue] = struct{}{} })
+	c.locked(func() { c.watchers[queue] = giveUp })
 	context.AfterFunc(ctx, func() {
+		release()
 		c.locked(func() { delete(c.watchers, queue) })
 		queue.close()
 	})
@@ -103,8 +108,11 @@ func (c *Client) receive(event protocol.Event, position int64) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for queue := range c.watchers {
-		queue.push(event)
+	for queue, giveUp := range c.watchers {
+		if queue.push(event) > maxUnreadBytes {
+			delete(c.watchers, queue)
+			giveUp(ErrUnread)
+		}
 	}
 	for run := range c.runs {
 		run.hear(event, position)

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -108,7 +107,7 @@ func (r *remote) send(ctx context.Context, cmd command) (answer reply, err error
 		header.Set("Idempotency-Key", hex.EncodeToString(key))
 	}
 	path := sessionPath(stream.sessionID) + "/commands"
-	answer.position, err = r.server.post(ctx, path, header, cmd.json, isKeyed || cmd.isRepeatable, &answer)
+	answer.position, err = r.server.call(ctx, http.MethodPost, path, header, cmd.json, isKeyed || cmd.isRepeatable, &answer)
 	var next protocol.SessionChange
 	if err == nil && slices.Contains(replacingCommands, cmd.name) && json.Unmarshal(answer.Data, &next) == nil {
 		err = r.moveTo(ctx, cmp.Or(next.SessionID, stream.sessionID))
@@ -148,5 +147,3 @@ func (r *remote) follow(ctx context.Context, id string) error {
 	r.mu.Unlock()
 	return stream.awaitOpen(ctx)
 }
-
-func sessionPath(id string) string { return "/v1/sessions/" + url.PathEscape(id) }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"testing"
 
 	"pinion"
@@ -67,4 +68,40 @@ func TestASecondClientJoinsAndSeesACancelledRunEnd(t *testing.T) {
 	if !errors.As(err, &refusal) || refusal.Status != http.StatusNotFound {
 		t.Fatal(err)
 	}
+}
+
+func TestSessionsAreListedOverPagesAndDeleted(t *testing.T) {
+	server := pinion.ConnectOptions{URL: serve(t), HTTPClient: &http.Client{Transport: pagesOfOne{}}}
+	for _, server.Name = range []string{"First", "Second"} {
+		must(pinion.Connect(background, server)).Close()
+	}
+	list := func() (names, ids []string) {
+		for session, err := range pinion.ListSessions(background, server) {
+			check(t, err)
+			names, ids = append(names, session.Name), append(ids, session.ID)
+		}
+		return names, ids
+	}
+	names, ids := list()
+	if !slices.Equal(names, []string{"Second", "First"}) {
+		t.Fatal(names)
+	}
+	check(t, pinion.DeleteSession(background, server, ids[0]))
+	if names, _ := list(); !slices.Equal(names, []string{"First"}) {
+		t.Fatal(names)
+	}
+	var refusal *pinion.HTTPError
+	if err := pinion.DeleteSession(background, server, ids[0]); !errors.As(err, &refusal) || refusal.Status != http.StatusNotFound {
+		t.Fatal(err)
+	}
+}
+
+type pagesOfOne struct{}
+
+func (pagesOfOne) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	if request.Method == http.MethodGet && request.URL.Path == "/v1/sessions" {
+		request.URL.RawQuery += "&limit=1"
+	}
+	return (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 }

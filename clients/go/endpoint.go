@@ -60,17 +60,17 @@ func (e *endpoint) createSession(ctx context.Context, name, model string) (strin
 	}{name, model})
 	var created struct{ ID string }
 	if err == nil {
-		_, err = e.post(ctx, "/v1/sessions", http.Header{}, body, false, &created)
+		_, err = e.call(ctx, http.MethodPost, "/v1/sessions", http.Header{}, body, false, &created)
 	}
 	return created.ID, err
 }
 
-// post sends a request until it is answered, as far as that is safe. It gives the last event before it took effect.
-func (e *endpoint) post(ctx context.Context, path string, header http.Header, body []byte, isRepeatable bool, into any) (int64, error) {
+// call sends a request until it is answered, as far as that is safe. It gives the last event before it took effect.
+func (e *endpoint) call(ctx context.Context, method, path string, header http.Header, body []byte, isRepeatable bool, into any) (int64, error) {
 	header.Set("Content-Type", "application/json")
 	retries := backoff{patience: e.patience}
 	for {
-		position, failure := e.postOnce(ctx, path, header, body, into)
+		position, failure := e.callOnce(ctx, method, path, header, body, into)
 		if failure == nil {
 			return position, nil
 		}
@@ -85,8 +85,8 @@ func (e *endpoint) post(ctx context.Context, path string, header http.Header, bo
 	}
 }
 
-func (e *endpoint) postOnce(ctx context.Context, path string, header http.Header, body []byte, into any) (int64, *HTTPError) {
-	response, failure := e.do(ctx, http.MethodPost, path, header, bytes.NewReader(body))
+func (e *endpoint) callOnce(ctx context.Context, method, path string, header http.Header, body []byte, into any) (int64, *HTTPError) {
+	response, failure := e.do(ctx, method, path, header, bytes.NewReader(body))
 	if failure != nil {
 		return 0, failure
 	}
@@ -94,6 +94,9 @@ func (e *endpoint) postOnce(ctx context.Context, path string, header http.Header
 	text, err := io.ReadAll(response.Body)
 	if err != nil {
 		return 0, e.lost(err)
+	}
+	if into == nil && response.StatusCode == http.StatusNoContent {
+		return 0, nil
 	}
 	// An invalid command gets a 400 that holds an ordinary response.
 	var head reply

@@ -14,6 +14,8 @@ var (
 	ErrClosed = errors.New("pinion: the client is closed")
 	// ErrNoRun means that an extension handled a prompt. Send such a prompt with [Client.Prompt].
 	ErrNoRun = errors.New("pinion: an extension handled the prompt, so there was no run")
+	// ErrUnread ends a loop over [Client.Events] that fell too far behind. The client goes on.
+	ErrUnread = errors.New("pinion: more than 256 MB of events were left unread")
 	// ErrOutcomeLost means that the server restarted, or that later runs came while the client was away.
 	ErrOutcomeLost = errors.New("pinion: the server no longer knows how the run ended; the session's messages show how far it got")
 )

@@ -6,20 +6,25 @@ import (
 	"pinion/protocol"
 )
 
-// An eventQueue has no bound. If a slow loop held up the transport, a call from inside that loop would never return.
+// An eventQueue never blocks. If a slow loop held up the transport, a call from inside that loop would never return.
 type eventQueue struct {
 	changed *sync.Cond
 	events  []protocol.Event
-	closed  bool
+	// bytes is the size of the events' JSON.
+	bytes  int
+	closed bool
 }
 
 func newEventQueue() *eventQueue { return &eventQueue{changed: sync.NewCond(new(sync.Mutex))} }
 
-func (q *eventQueue) push(event protocol.Event) {
+// push gives the size of what is now unread.
+func (q *eventQueue) push(event protocol.Event) int {
 	q.changed.L.Lock()
 	defer q.changed.L.Unlock()
 	q.events = append(q.events, event)
+	q.bytes += len(event.JSON())
 	q.changed.Signal()
+	return q.bytes
 }
 
 func (q *eventQueue) close() {
@@ -46,5 +51,6 @@ func (q *eventQueue) next() (event protocol.Event) {
 	}
 	event, q.events[0] = q.events[0], nil
 	q.events = q.events[1:]
+	q.bytes -= len(event.JSON())
 	return event
 }
