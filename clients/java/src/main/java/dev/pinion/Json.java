@@ -16,11 +16,14 @@ import java.io.StringReader;
 import java.nio.file.Path;
 import java.time.temporal.TemporalAccessor;
 import java.time.temporal.TemporalAmount;
+import java.util.regex.Pattern;
 
 /** Records, to and from text. */
 final class Json {
   private static final int MAX_RECORD_MEGABYTES = 64;
   private static final int MAX_DEPTH = 256;
+  /** UTF-8 cannot carry one, as left by a cut through an emoji, but an escape can. */
+  private static final Pattern LONE_SURROGATE = Pattern.compile("\\p{Cs}");
   private static final JsonSerializer<Object> AS_TEXT = (value, type, context) -> new JsonPrimitive(value.toString());
 
   /** For the protocol's types. */
@@ -82,7 +85,9 @@ final class Json {
   /** The agent cannot read the id of a record past its limits, so its refusal would reach no caller. */
   static byte[] encode(JsonObject record) {
     if (!isDeeperThan(MAX_DEPTH, record)) {
-      byte[] bytes = record.toString().getBytes(UTF_8);
+      byte[] bytes = LONE_SURROGATE.matcher(record.toString())
+          .replaceAll(found -> "\\\\u" + Integer.toHexString(found.group().charAt(0)))
+          .getBytes(UTF_8);
       if (bytes.length <= MAX_RECORD_MEGABYTES << 20) return bytes;
     }
     throw new PinionException.Refused("The " + text(record, "type") + " is past the limit of " + MAX_RECORD_MEGABYTES

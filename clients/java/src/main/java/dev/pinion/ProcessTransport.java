@@ -30,6 +30,7 @@ final class ProcessTransport implements Transport {
   private final Map<String, CompletableFuture<Reply>> pending = new ConcurrentHashMap<>();
   private final AtomicLong lastId = new AtomicLong();
   private final StringBuilder stderr = new StringBuilder();
+  private final DeltaReader deltas = new DeltaReader();
   private Connection connection;
   private long position;
 
@@ -107,7 +108,7 @@ final class ProcessTransport implements Transport {
   }
 
   private void read(String line) {
-    Event event = OnePassReader.event(line);
+    Event event = deltas.event(line);
     if (event == null) readTree(line);
     else connection.receive(event, () -> Json.decode(line), ++position);
   }

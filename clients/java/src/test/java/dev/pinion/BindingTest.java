@@ -63,6 +63,26 @@ class BindingTest {
   }
 
   @Test
+  void aRepeatedHeadChangesNoEvent() {
+    List<String> pieces = List.of("", "a", "é", "\"", "\\", "\n", "\"}}", "\"delta\":\"");
+    var random = new Random(1);
+    var reader = new DeltaReader();
+    for (int round = 0; round < 2000; round++) {
+      String text = pieces.get(random.nextInt(pieces.size())) + pieces.get(random.nextInt(3));
+      String type = random.nextInt(9) == 0 ? "thinking_delta" : "text_delta";
+      var piece = Json.object("type", type, "contentIndex", round / 50, "delta", text, "later", round % 7 == 0 ? text : null);
+      var record = Json.object("type", "message_update", "usage", Json.object("output", round / 30), "assistantMessageEvent", piece);
+      assertEquals(WireAdapters.member(Event.class, record), reader.event(record.toString()));
+    }
+  }
+
+  @Test
+  void aLoneSurrogateIsNotTurnedIntoAQuestionMark() {
+    var record = Json.object("message", "\uD83E cut 🪶 \uDEB6");
+    assertEquals(record, Json.decode(new String(Json.encode(record), UTF_8)));
+  }
+
+  @Test
   void blocksKeepTheirTagsAndTextIsOneBlock() {
     var message = (UserMessage) Json.WIRE.fromJson("{role: user, content: Hi}", AgentMessage.class);
     assertEquals(List.of(new TextContent("Hi", null)), message.content());
