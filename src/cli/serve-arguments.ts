@@ -1,7 +1,7 @@
 import { UsageError } from "../base/errors.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
-import { FLAG_GROUPS, type Flag } from "./flags.ts";
+import { FLAG_GROUPS, FLAGS, type Flag } from "./flags.ts";
 import { milliseconds } from "./run-flags.ts";
 import { SERVE_FLAGS, type ServeFlags } from "./serve-flags.ts";
 
@@ -25,6 +25,12 @@ export interface ServeSettings {
   idleMs?: number;
   maxSessions?: number;
   maxRuns?: number;
+}
+
+export function flagsOfServe(): Record<string, Flag> {
+  return Object.fromEntries(
+    Object.entries({ ...FLAGS, ...SERVE_FLAGS }).filter(([name]) => !UNFIT_FLAGS.includes(name)),
+  );
 }
 
 export function parseServeArguments(argv: string[], ofExtensions?: Record<string, Flag>): ServeArguments {

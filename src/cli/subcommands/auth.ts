@@ -3,6 +3,8 @@ import { ExitCode, messageOf, UsageError } from "../../base/errors.ts";
 import { findModelByName, findProvider } from "../../models/model-name.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
 import { note, print, report } from "../../modes/output.ts";
+import type { Flag } from "../flags.ts";
+import { flagsOfOptions } from "./options.ts";
 import { readSecret } from "./read-secret.ts";
 
 const USAGE =
@@ -52,6 +54,8 @@ const ACTIONS: Record<string, (request: Request) => Promise<number>> = {
     return ExitCode.done;
   },
 };
+
+export const flagsOf = (): Record<string, Flag> => flagsOfOptions(OPTIONS);
 
 export async function run(args: string[]): Promise<number> {
   const { values, positionals } = parse(args);

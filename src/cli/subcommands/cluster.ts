@@ -6,10 +6,13 @@ import { resolvePath } from "../../config/paths.ts";
 import { print, report } from "../../modes/output.ts";
 import { parseArguments } from "../arguments.ts";
 import { takeDatabase } from "../database-address.ts";
+import type { Flag } from "../flags.ts";
 import { SERVE_FLAGS } from "../serve-flags.ts";
 
 const OWN_FLAGS = { database: SERVE_FLAGS.database, cwd: { value: "dir", doc: "The imported sessions' workspace" } };
 const USAGE = 'Use "pinion cluster import <file>... [--cwd <dir>]" or "pinion cluster export <id>".';
+
+export const flagsOf = (): Record<string, Flag> => OWN_FLAGS;
 
 export async function run(argv: string[]): Promise<number> {
   const { flags, messages } = parseArguments(argv, {}, OWN_FLAGS);

@@ -12,11 +12,13 @@ import { fullName } from "../../models/model-name.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
 import { print } from "../../modes/output.ts";
 import { parseArguments } from "../arguments.ts";
-import type { Flags } from "../flags.ts";
+import { FLAGS, type Flag, type Flags } from "../flags.ts";
 import { chooseModels } from "../model-flags.ts";
 import { settingsFor } from "../services.ts";
 
 type Row = [label: string, text: string];
+
+export const flagsOf = (): Record<string, Flag> => FLAGS;
 
 /** Describes what a run with the same flags would use. It goes on past a problem, and runs no key's command. */
 export async function run(args: string[]): Promise<number> {

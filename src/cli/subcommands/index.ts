@@ -1,12 +1,7 @@
 import { parseArguments } from "../arguments.ts";
 import type { Flags } from "../flags.ts";
 import type { PackageVerb } from "./packages.ts";
-
-interface Subcommand {
-  /** Each way to call it, after its name, and what that does. */
-  usage: Record<string, string>;
-  load(): Promise<{ run(args: string[]): Promise<number> }>;
-}
+import type { Subcommand } from "./subcommand.ts";
 
 export const SUBCOMMANDS: Record<string, Subcommand> = {
   auth: {
@@ -29,10 +24,11 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
   update: packageCommand("update", { "[source...] [--allow-scripts]": "Update these packages, or all" }),
   mcp: {
     usage: {
-      "add <name> -- <command>...": 'Add an MCP server; "pinion mcp help" has the options',
+      "add <name> -- <command>...": "Add an MCP server that Pinion starts",
       "add <name> --url <url>": "Add an MCP server that is reached over HTTP",
       "remove <name>": "Remove an MCP server",
       "list [--json]": "Connect to each MCP server, and show its tools",
+      help: "Show the options of these",
     },
     load: () => import("./mcp.ts"),
   },
@@ -45,6 +41,14 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
     load: () => import("./cluster.ts"),
   },
   schema: { usage: { "": "Print the JSON Schema of the protocol" }, load: () => import("./schema.ts") },
+  completions: {
+    usage: {
+      bash: "Print the script that completes commands and flags in bash",
+      zsh: "Print it for zsh",
+      fish: "Print it for fish",
+    },
+    load: async () => (await import("./completions.ts")).completing(SUBCOMMANDS),
+  },
 };
 
 /** The subcommand that the first argument names, ready to run. `--agent-dir` may stand before or after the name. */
@@ -64,5 +68,11 @@ export function findSubcommand(argv: string[]): { flags: Flags; run(): Promise<n
 }
 
 function packageCommand(verb: PackageVerb, usage: Subcommand["usage"]): Subcommand {
-  return { usage, load: async () => ({ run: async (args) => (await import("./packages.ts")).run(verb, args) }) };
+  return {
+    usage,
+    async load() {
+      const { run, flagsOf } = await import("./packages.ts");
+      return { run: (args) => run(verb, args), flagsOf: () => flagsOf(verb) };
+    },
+  };
 }

@@ -2,8 +2,10 @@ import { type ParseArgsConfig, parseArgs } from "node:util";
 import { ExitCode, messageOf, UsageError } from "../../base/errors.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { print } from "../../modes/output.ts";
+import type { Flag } from "../flags.ts";
 import { ADD_OPTIONS, addServer, removeServer } from "./mcp-edit.ts";
 import { listServers } from "./mcp-list.ts";
+import { flagsOfOptions } from "./options.ts";
 
 const HELP = `Usage:
   pinion mcp add <name> [options] -- <command> [args...]
@@ -21,6 +23,15 @@ Options:
   --description <text>           What the server offers, for the model
 `;
 
+const OPTIONS = {
+  add: ADD_OPTIONS,
+  remove: { local: ADD_OPTIONS.local },
+  list: { json: { type: "boolean" } },
+} as const;
+
+export const flagsOf = (verb?: string): Record<string, Flag> =>
+  flagsOfOptions(Object.entries(OPTIONS).find(([name]) => name === verb)?.[1]);
+
 export async function run([verb = "help", ...args]: string[]): Promise<number> {
   const own = [verb, ...(verb === "add" ? args.slice(0, commandStart(args)) : args)];
   if (verb === "help") {
@@ -32,9 +43,9 @@ export async function run([verb = "help", ...args]: string[]): Promise<number> {
       'Pinion has no OAuth sign-in for MCP servers. Give a token with "pinion mcp add --bearer-token-env-var" or --header.',
     );
   }
-  if (verb === "list") return listServers(parse(args, { json: { type: "boolean" } }, 0).values);
+  if (verb === "list") return listServers(parse(args, OPTIONS.list, 0).values);
   if (verb === "remove") {
-    const { values, name } = parse(args, { local: ADD_OPTIONS.local }, 1);
+    const { values, name } = parse(args, OPTIONS.remove, 1);
     return removeServer(name, values);
   }
   if (verb === "add") {

@@ -14,6 +14,7 @@ import {
   notListedError,
   untrustedError,
 } from "../../packages/package-manager.ts";
+import type { Flag } from "../flags.ts";
 
 export type PackageVerb = "install" | "remove" | "list" | "update";
 
@@ -35,6 +36,12 @@ const NO_PACKAGES = "No packages are installed.";
 interface Request {
   flags: Set<string>;
   sources: string[];
+}
+
+export function flagsOf(verb: PackageVerb): Record<string, Flag> {
+  const shortOf = (flag: string): string | undefined =>
+    Object.keys(SHORT_FORMS).find((short) => SHORT_FORMS[short] === flag);
+  return Object.fromEntries(FLAGS[verb].map((flag) => [flag.slice(2), { short: shortOf(flag)?.slice(1), doc: "" }]));
 }
 
 export async function run(verb: PackageVerb, args: string[]): Promise<number> {

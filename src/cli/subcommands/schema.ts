@@ -1,6 +1,9 @@
 import { ExitCode, UsageError } from "../../base/errors.ts";
 import { print } from "../../modes/output.ts";
 import { protocolDocument } from "../../protocol/document.ts";
+import type { Flag } from "../flags.ts";
+
+export const flagsOf = (): Record<string, Flag> => ({});
 
 export async function run(args: string[]): Promise<number> {
   if (args.length > 0) {

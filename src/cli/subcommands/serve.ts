@@ -17,13 +17,15 @@ import { loadDiagnostics } from "../../runtime/extension-setup.ts";
 import type { CreateAgentSessionRuntimeFactory } from "../../runtime/session-runtime.ts";
 import { takeDatabase } from "../database-address.ts";
 import { guardProcess } from "../process-guard.ts";
-import { parseServeArguments, type ServeArguments, serveSettingsOf } from "../serve-arguments.ts";
+import { flagsOfServe, parseServeArguments, type ServeArguments, serveSettingsOf } from "../serve-arguments.ts";
 import { extensionFlagsOf, serviceSource } from "../services.ts";
 import { sessionFactory } from "../start-runtime.ts";
 
 /** For aborting the runs that outlast the drain, and closing their sessions. */
 const CLOSING_MS = 10_000;
 const MAX_REMEMBERED_WARNINGS = 1000;
+
+export const flagsOf = flagsOfServe;
 
 export async function run(argv: string[]): Promise<number> {
   const givenToken = takeToken();
