@@ -5,6 +5,8 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { toolCall } from "../support/chat-server.ts";
 import { ROOT, world } from "../support/cli.ts";
 import { installedAs } from "../support/installed.ts";
+import { openPty } from "../support/pty.ts";
+import { serve } from "../support/server.ts";
 
 const PI_NAMES = ["pi-coding-agent", "pi-agent-core", "pi-ai"].map((name) => `@earendil-works/${name}`);
 const { folder, compile } = installedAs("pinion-agent", ...PI_NAMES);
@@ -22,6 +24,42 @@ test("one copy with its dependencies is within 75 MB", () => {
     encoding: "utf8",
   });
   expect(Number.parseInt(kilobytes, 10)).toBeLessThan(75 * 1024);
+});
+
+describe("the installed command", () => {
+  const bin = join(folder, "node_modules/pinion-agent/dist/cli.js");
+
+  test("searches and edits a file, with a TypeScript extension loaded", async () => {
+    const w = await world([
+      toolCall("grep", { pattern: "helo" }),
+      toolCall("edit", { path: "a.txt", edits: [{ oldText: "helo", newText: "hello" }] }),
+      toolCall("note", { fact: "Spelling" }),
+      "Fixed.",
+    ]);
+    w.write("a.txt", "helo\n");
+    const extension = join(folder, "node_modules/pinion-agent/examples/extensions/notes.ts");
+    const { child, done } = w.launch(bin, ["--tools", "+grep", "-e", extension, "-p", "Fix the typo"]);
+    child.stdin.end();
+    expect(await done).toEqual({ code: 0, stdout: "Fixed.\n", stderr: "" });
+    expect(w.read("a.txt")).toBe("hello\n");
+    expect(w.requests[3].text).toMatch(/a\.txt:1.*Noted\./);
+  });
+
+  test("holds a conversation in a terminal", async () => {
+    const pty = await openPty(await world(["Good **morning**."]), { command: [bin] });
+    pty.submit("Hello");
+    await pty.waitFor("Good morning.");
+    expect(await pty.exit()).toBe(0);
+  });
+
+  test("serves a run and the page", async () => {
+    const w = await world([toolCall("bash", { command: "echo $((6 * 7))" }), "Done."]);
+    const server = await serve({ ...w, start: (...args) => w.launch(bin, args) });
+    expect(await server.run(await server.create(), "Go")).toMatchObject({ status: "completed", text: "Done." });
+    expect(w.requests[1].body.messages.at(-1).content).toMatch(/^42/);
+    expect(await (await server.request("/")).text()).toContain("app.js");
+    expect((await server.request("/app.js")).status).toBe(200);
+  });
 });
 
 test("a Pi program compiles and runs on separate copies, with its own kind of message", async () => {

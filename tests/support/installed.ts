@@ -24,27 +24,13 @@ export function installedAs(...names: string[]) {
   }, 180_000);
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
-  return {
-    folder,
-    /** Compiles files beside themselves, as a strict project would. Returns the compiler's complaints. */
-    async compile(...files: string[]) {
-      const options = [
-        "--strict",
-        "--module",
-        "nodenext",
-        "--target",
-        "es2022",
-        "--lib",
-        "es2023",
-        "--types",
-        "node",
-        "--typeRoots",
-        join(ROOT, "node_modules/@types"),
-      ];
-      const { stdout } = await exec(join(ROOT, "node_modules/.bin/tsc"), [...options, ...files], { cwd: folder }).catch(
-        (failed) => failed,
-      );
-      return stdout;
-    },
-  };
+  return { folder, compile: (...files: string[]) => compileIn(folder, ...files) };
+}
+
+/** Compiles files beside themselves, as a strict project would. Returns the compiler's complaints. */
+export async function compileIn(folder: string, ...files: string[]): Promise<string> {
+  const options = "--strict --module nodenext --target es2022 --lib es2023 --types node --typeRoots".split(" ");
+  const args = [...options, join(ROOT, "node_modules/@types"), ...files];
+  const { stdout } = await exec(join(ROOT, "node_modules/.bin/tsc"), args, { cwd: folder }).catch((failed) => failed);
+  return stdout;
 }

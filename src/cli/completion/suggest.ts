@@ -9,7 +9,11 @@ type Word = [text: string, doc: string];
 export type Suggestions = { kind: "words"; words: Word[] } | { kind: "files" | "folders"; kept: string };
 
 /** What `typed` may become, after the arguments `before` it. */
-export async function suggest(subcommands: Record<string, Subcommand>, before: string[], typed: string): Promise<Suggestions> {
+export async function suggest(
+  subcommands: Record<string, Subcommand>,
+  before: string[],
+  typed: string,
+): Promise<Suggestions> {
   const line = withoutAgentDir(before);
   const [name = "", verb] = line;
   const subcommand = Object.hasOwn(subcommands, name) ? subcommands[name] : undefined;

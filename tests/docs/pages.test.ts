@@ -1,0 +1,72 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "../support/cli.ts";
+import { PAGES, pageAt, SAMPLES } from "./pages.mjs";
+
+/** The ids that GitHub gives a page's headings. */
+function anchorsOf(page): string[] {
+  const slugs = page.ofType("heading").map(({ text }) =>
+    text
+      .toLowerCase()
+      .replace(/\]\(.*?\)|[^\p{L}\p{N} _-]/gu, "")
+      .replaceAll(" ", "-"),
+  );
+  return slugs.map((slug, at) => {
+    const earlier = slugs.slice(0, at).filter((other) => other === slug).length;
+    return earlier ? `${slug}-${earlier}` : slug;
+  });
+}
+
+test("every link leads to a file and a heading that exist", () => {
+  const broken = PAGES.flatMap(({ path, links }) =>
+    links.flatMap((link) => {
+      if (/^https?:/.test(link)) return [];
+      const [file, anchor] = decodeURI(link).split("#");
+      const target = file ? posix.join(posix.dirname(path), file) : path;
+      const found = anchor
+        ? pageAt(target) && anchorsOf(pageAt(target)).includes(anchor)
+        : existsSync(join(ROOT, target));
+      return found ? [] : `${path}: ${link}`;
+    }),
+  );
+  expect(broken).toEqual([]);
+});
+
+test("every fenced block is in a language that some check reads", () => {
+  const script = readFileSync(join(ROOT, ".ci/clients"), "utf8");
+  const ofClients = [...script.matchAll(/^ +samples (\w+) >/gm)].map(([, language]) => language);
+  // The first are read by the other files of this folder.
+  const checked = ["ts", "sh", "json", "jsonc", "markdown", "text", "lua", ...ofClients];
+  expect(SAMPLES.filter(({ lang }) => !checked.includes(lang)).map(({ where }) => where)).toEqual([]);
+});
+
+test("no table is padded, since that makes each edit touch every row", () => {
+  const padded = PAGES.filter((page) => page.ofType("table").some(({ raw }) => /[^\s|] {2,}\||-{4}/.test(raw)));
+  expect(padded.map(({ path }) => path)).toEqual([]);
+});
+
+test("the README lists every page, and the examples' page every example", () => {
+  const listed = pageAt("README.md").text.split("## Manual")[1];
+  const pages = PAGES.map(({ path }) => path).filter((path) => path.startsWith("docs/"));
+  expect(pages.filter((path) => !listed.includes(`(${path})`))).toEqual([]);
+  const examples = readdirSync(join(ROOT, "examples"), { recursive: true, encoding: "utf8" });
+  expect(pageAt("examples/README.md").links).toEqual(
+    expect.arrayContaining(examples.filter((name) => name.endsWith(".ts"))),
+  );
+});
+
+test("the two READMEs have the same sections, samples, links and figures", () => {
+  const [english, chinese] = ["README.md", "README.zh-CN.md"].map(pageAt).map((page) => ({
+    sections: page.ofType("heading").map(({ depth }) => depth),
+    samples: page.samples.map(({ code }) => code),
+    links: page.links.filter((link) => !link.startsWith("README")).sort(),
+    figures: page.text.match(/\d+([.,]\d+)*/g).sort(),
+  }));
+  expect(chinese).toEqual(english);
+});
+
+test("the changelog begins with the package's version", () => {
+  const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+  expect(pageAt("CHANGELOG.md").ofType("heading")[1].text).toBe(version);
+});
