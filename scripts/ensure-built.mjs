@@ -1,6 +1,6 @@
 // Makes a clone ready to run. It is plain JavaScript with typed comments, because it runs before anything is installed.
 import { spawnSync } from "node:child_process";
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
 
 const root = join(import.meta.dirname, "..");
@@ -10,13 +10,16 @@ const changedAt = (path) => statSync(join(root, path), { throwIfNoEntry: false }
 
 /** @type {(...args: string[]) => void} */
 function npm(...args) {
-  // Its output goes to stderr, so that stdout holds the answer alone.
-  const { status } = spawnSync("npm", args, {
+  console.error(`Running npm ${args.join(" ")}…`);
+  // The build lists every file that it writes, so its output is shown only if it fails, and never on stdout.
+  const { status, stdout } = spawnSync("npm", args, {
     cwd: root,
-    stdio: ["ignore", 2, 2],
+    stdio: ["ignore", "pipe", 2],
     shell: process.platform === "win32",
   });
-  if (status !== 0) process.exit(status ?? 1);
+  if (status === 0) return;
+  if (stdout) writeSync(2, stdout);
+  process.exit(status ?? 1);
 }
 
 const sources = ["src", "scripts", "web"].flatMap((folder) =>

@@ -16,7 +16,7 @@ import { KeybindingsManager } from "../../src/tui/keys/keybindings.ts";
 import { jsonLines, world } from "../support/cli.ts";
 import { describeWith, onPath } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
-import { samplesIn } from "./pages.mjs";
+import { samplesIn } from "./pages.ts";
 
 function savedAs(name: string, code: string) {
   const files = scratch();

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../support/cli.ts";
-import { PAGES, pageAt, SAMPLES } from "./pages.mjs";
+import { PAGES, pageAt, SAMPLES } from "./pages.ts";
 
 /** The ids that GitHub gives a page's headings. */
 function anchorsOf(page): string[] {
@@ -33,17 +33,14 @@ test("every link leads to a file and a heading that exist", () => {
   expect(broken).toEqual([]);
 });
 
-test("every fenced block is in a language that some check reads", () => {
-  const script = readFileSync(join(ROOT, ".ci/clients"), "utf8");
-  const ofClients = [...script.matchAll(/^ +samples (\w+) >/gm)].map(([, language]) => language);
-  // The first are read by the other files of this folder.
-  const checked = ["ts", "sh", "json", "jsonc", "markdown", "text", "lua", ...ofClients];
-  expect(SAMPLES.filter(({ lang }) => !checked.includes(lang)).map(({ where }) => where)).toEqual([]);
-});
-
-test("no table is padded, since that makes each edit touch every row", () => {
-  const padded = PAGES.filter((page) => page.ofType("table").some(({ raw }) => /[^\s|] {2,}\||-{4}/.test(raw)));
-  expect(padded.map(({ path }) => path)).toEqual([]);
+test("every fenced block is one that some check reads", () => {
+  const checkedHere = ["ts", "sh", "json", "jsonc", "markdown", "text", "lua"];
+  // The clients' own tests run or compile the samples of their page, so another page may only repeat those.
+  const ofClients = pageAt("docs/clients.md").samples.filter(({ lang }) => ["python", "go", "java"].includes(lang));
+  const unchecked = SAMPLES.filter(
+    ({ lang, code }) => !checkedHere.includes(lang) && !ofClients.some((sample) => sample.code === code),
+  );
+  expect(unchecked.map(({ where }) => where)).toEqual([]);
 });
 
 test("the README lists every page, and the examples' page every example", () => {

@@ -14,7 +14,7 @@ import { BIN, world } from "../support/cli.ts";
 import { describeWith, onPath } from "../support/needs.ts";
 import { sandboxProblem } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
-import { PAGES, samplesIn } from "./pages.mjs";
+import { PAGES, samplesIn } from "./pages.ts";
 
 /** Bash does the quoting and expanding, with no program in reach. Each call of one is only written down. */
 function callsIn(script: string): string[][] {

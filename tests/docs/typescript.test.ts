@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { toolCall } from "../support/chat-server.ts";
 import { ROOT, world } from "../support/cli.ts";
 import { compileIn } from "../support/installed.ts";
-import { samplesIn } from "./pages.mjs";
+import { samplesIn } from "./pages.ts";
 
 const samples = samplesIn("ts");
 const folder = mkdtempSync(join(tmpdir(), "pinion-samples-"));

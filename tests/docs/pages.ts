@@ -1,4 +1,3 @@
-// The manual as data. It is plain JavaScript because .ci/clients reads it too, without the test runner.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { marked } from "marked";
