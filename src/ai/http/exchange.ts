@@ -29,6 +29,14 @@ export interface WireRequest {
   prefixHash?: string;
 }
 
+/** A request as it went out. */
+export interface Sent {
+  url: URL;
+  headers: Record<string, string>;
+  body: RequestBody;
+  proxy: string | undefined;
+}
+
 export interface EventReader {
   /** Feeds one event to the reply. An event with an `error` never comes here. May throw a `ServerError`. */
   read(event: object): void;
@@ -38,6 +46,8 @@ export interface EventReader {
   readonly done?: boolean;
   /** The request that continues an answer which the server has paused. */
   resume?(body: RequestBody): RequestBody | undefined;
+  /** Throws when an answer that arrived whole cannot be trusted. */
+  verify?(sent: Sent): Promise<void>;
   /** Finishes or fails the reply. */
   finish(): void;
 }
@@ -103,6 +113,8 @@ async function exchange(request: WireRequest, reading: Omit<Reading, "watchdog">
       throw new ServerError(errorBody, status, plainHeaders(response.headers));
     }
     await readAnswer(response, { ...reading, watchdog });
+    watchdog.pause();
+    await reading.reader.verify?.({ url, headers, body: request.body, proxy: options.proxy });
   } catch (error) {
     response?.destroy();
     if (error instanceof ServerError) throw explain(error, model, secretsOf(request, model, options));

@@ -1,5 +1,5 @@
 import { ServerError } from "../failure.ts";
-import type { EventReader } from "../http/exchange.ts";
+import type { EventReader, Sent } from "../http/exchange.ts";
 import type { Reply, TokenCounts } from "../reply.ts";
 import { refusal, unusableStop } from "../stops.ts";
 import { tokenCount } from "../usage.ts";
@@ -28,6 +28,7 @@ export class ChatReader implements EventReader {
   readonly #reasoning: ReasoningReader;
   #refusal = "";
   #extraContent: unknown;
+  #isOllama = false;
 
   constructor(reply: Reply) {
     this.#reply = reply;
@@ -43,6 +44,7 @@ export class ChatReader implements EventReader {
     const { message } = this.#reply;
     if (chunk.id) message.responseId ??= chunk.id;
     if (chunk.model && chunk.model !== message.model) message.responseModel ??= chunk.model;
+    this.#isOllama ||= chunk.system_fingerprint === "fp_ollama";
     const choice = chunk.choices?.[0];
     const usage = chunk.usage ?? choice?.usage;
     if (usage && (usage.prompt_tokens ?? usage.completion_tokens) !== undefined) this.#reply.usage(tokenCounts(usage));
@@ -51,6 +53,10 @@ export class ChatReader implements EventReader {
     const delta = choice.delta ?? choice.message;
     if (delta) this.#delta(delta);
     if (choice.finish_reason) message.rawStopReason = String(choice.finish_reason);
+  }
+
+  async verify(sent: Sent): Promise<void> {
+    if (this.#isOllama) await (await import("./ollama.ts")).assertPromptWasRead(this.#reply.message, sent);
   }
 
   finish(): void {

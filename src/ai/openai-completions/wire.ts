@@ -44,7 +44,7 @@ export interface ChatUsage extends Partial<CompletionUsage> {
   cached_tokens?: number;
 }
 
-export interface Chunk extends Partial<Pick<ChatCompletionChunk, "id" | "model">> {
+export interface Chunk extends Partial<Pick<ChatCompletionChunk, "id" | "model" | "system_fingerprint">> {
   /** `message` stands in for `delta` when a server ignores `stream: true`. */
   choices?:
     | {

@@ -1,0 +1,37 @@
+// Ollama drops part of a prompt that does not fit, and answers as if nothing were missing. No field of this API
+// forbids that or reports it, so the prompt is measured against the context that the model was loaded with.
+import type { IncomingMessage } from "node:http";
+import type { Sent } from "../http/exchange.ts";
+import { readErrorBody } from "../http/post.ts";
+import { openRequest, proxyFor } from "../http/route.ts";
+import type { AssistantMessage } from "../messages.ts";
+import { ReplyError } from "../reply.ts";
+import { serialise } from "../serialise.ts";
+
+const TIMEOUT_MS = 5000;
+/** The prompt's size is an estimate, and the answer needs room too. */
+const USABLE_SHARE = 0.9;
+
+/** Throws an overflow unless the model can have read all of the prompt. */
+export async function assertPromptWasRead({ model, provider, usage }: AssistantMessage, sent: Sent): Promise<void> {
+  const loaded = await loadedContext(model, sent).catch(() => undefined);
+  if (!loaded) return;
+  const { tools = [] } = sent.body.fields as { tools?: object[] };
+  const estimate = [...sent.body.list, serialise(tools)].reduce((sum, { tokens }) => sum + tokens, 0);
+  const needed = Math.round(Math.max(estimate, usage.input + usage.cacheRead));
+  if (needed <= loaded * USABLE_SHARE) return;
+  const problem = `${provider} loaded ${model} with a context of ${loaded} tokens, too few for a prompt of about ${needed} and its answer.`;
+  throw new ReplyError(`${problem} Start Ollama with a larger OLLAMA_CONTEXT_LENGTH.`, { kind: "overflow" });
+}
+
+/** Asked after the answer, since only a model that is loaded has a context. */
+async function loadedContext(id: string, { url: chat, headers, proxy }: Sent): Promise<number | undefined> {
+  const url = new URL("../../api/ps", chat);
+  const request = await openRequest(url, proxyFor(url, proxy), { headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    request.on("response", resolve).on("error", reject).end();
+  });
+  const { models } = (await readErrorBody(response)) as { models: { name: string; context_length?: number }[] };
+  const names = [id, `${id}:latest`].map((name) => name.toLowerCase());
+  return models.find(({ name }) => names.includes(name.toLowerCase()))?.context_length;
+}
