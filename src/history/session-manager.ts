@@ -178,6 +178,12 @@ export class SessionManager extends SessionWriter {
     );
   }
 
+  /** A copy of another session, whole, in the same kind of store as this one. */
+  copyOf(source: SessionManager): SessionManager {
+    const header = createHeader(source.cwd, { parentSession: source.getSessionFile() });
+    return new SessionManager(this.store.startSession(header, source.getEntries()), source.cwd, this.sessionDir);
+  }
+
   private switchTo(
     store: HistoryStore,
     tree: EntryTree = new EntryTree(store.load(), store.earlier),

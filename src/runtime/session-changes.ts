@@ -59,6 +59,8 @@ export function toCopyOf(path: string, cwdOverride?: string): SessionChange {
       const cwd = source.getCwd();
       if (!old.isPersisted())
         return SessionManager.inMemory(cwd, undefined, [source.getHeader(), ...source.getEntries()]);
+      // A host that keeps sessions elsewhere would never find a copy on disk.
+      if (!old.getSessionFile()) return old.copyOf(source);
       const dir = old.getCustomSessionDir();
       const id = SessionManager.findById(cwd, source.getSessionId(), dir) ? undefined : source.getSessionId();
       return SessionManager.forkFrom(path, cwd, dir, { id });

@@ -177,7 +177,9 @@ export class AgentSessionRuntime {
       const { extensions } = old.session;
       if (extensions.runner && !(await extensions.runner.permits(question))) return { cancelled: true };
       await extensions.halt();
+      await old.session.sessionManager.flush();
       const sessionManager = await open(old.session.sessionManager);
+      await sessionManager.flush();
       // The new session may be the same file. If it fails to start, the old one takes its lock back as it next writes.
       old.session.sessionManager.close();
       const sessionStartEvent = {

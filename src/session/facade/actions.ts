@@ -1,6 +1,7 @@
 import type { AgentToolParams } from "../../agent/tool.ts";
 import type { ImageContent, UserMessage } from "../../ai/messages.ts";
 import { cleanupSessionResources } from "../../ai/session-resources.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { BashResult } from "../../tools/run-shell.ts";
 import type { CompactionResult } from "../compaction/types.ts";
 import type { QueuedTexts } from "../inbox.ts";
@@ -143,6 +144,8 @@ export class SessionActions extends SessionControls {
       if (closing) await closing;
       listeners.clear();
       cleanupSessionResources(this.sessionManager.getSessionId());
+      // A file is written as each entry comes, and is free at once. Any other store may still hold some in a queue.
+      if (!this.sessionFile) await this.sessionManager.flush().catch(warnOfLoss);
       this.sessionManager.close();
       await config.sandbox?.dispose();
       await config.onDispose?.();
@@ -150,4 +153,9 @@ export class SessionActions extends SessionControls {
     this.#disposal ??= release();
     return this.#disposal;
   }
+}
+
+/** `dispose` has no caller left to reject to. */
+function warnOfLoss(thrown: unknown): void {
+  process.emitWarning(`The session's last entries were not stored: ${messageOf(thrown)}`, "PinionWarning");
 }
