@@ -85,6 +85,15 @@ export class Run {
     return !this.signal.aborted;
   }
 
+  /** A cost limit would never be reached with a server that counts no tokens. */
+  requireKnownCost(): void {
+    const reply = this.lastReply;
+    if (this.contract.maxCost === undefined || !reply || reply.stopReason === "error") return;
+    if (reply.usage.totalTokens > 0 || reply.usage.cost.total > 0) return;
+    const problem = `${reply.provider} reported no usage, so the cost limit cannot be kept.`;
+    this.stop("failed", `${problem} Limit the run's turns or time instead.`);
+  }
+
   count(message: AgentMessage): void {
     this.output?.observe(message);
     if (message.role === "user") {

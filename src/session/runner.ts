@@ -224,6 +224,7 @@ export class Runner {
     const { state } = this.#core.agent;
     // The model may have been changed since the run began.
     if (run.contract.maxCost !== undefined) this.#core.models.assertPriced(state.model);
+    if (state.model.cost.input + state.model.cost.output > 0) run.requireKnownCost();
     const before = state.messages;
     await this.#parts.recovery.makeRoom(run);
     return state.messages === before ? undefined : { context: { messages: state.messages, tools: state.tools } };

@@ -93,3 +93,31 @@ test("with compaction off nothing is summarised, until the session turns it on",
   expect(w.requests.map(isSummary)).toEqual([false, false, true, false]);
   expect(seen).toEqual([expect.stringContaining("SUMMARY")]);
 });
+
+const COSTLY = { text: "SUMMARY", usage: { prompt_tokens: 1_000_000, completion_tokens: 1 } };
+
+test.each([
+  ["cost", "1", WINDOW, COSTLY],
+  ["cost", "1", 200_000, COSTLY],
+  ["time", "6s", WINDOW, { hang: true }],
+  ["turns", "5", WINDOW, "SUMMARY"],
+  ["turns", "5", 200_000, "SUMMARY"],
+])(
+  "--max-%s %s holds through a compaction, with a stated window of %i",
+  async (limit, amount, contextWindow, summary) => {
+    const w = await world(smallWindow(12, { summary }), { contextWindow });
+    w.write("notes.txt", `${filler("note", 100)}\n`.repeat(110));
+    const { code, stdout } = await w.run("--mode", "json", "--model", "wren-1", `--max-${limit}`, amount, PROMPT);
+    const { result } = jsonLines(stdout).at(-1);
+    expect([code, result.limit]).toEqual([3, limit]);
+    expect(stdout).toContain("compaction_start");
+    if (limit === "turns") expect(result.turns).toBe(5);
+    else expect(w.requests.findIndex(isSummary)).toBe(w.requests.length - 1);
+  },
+);
+
+test("a cost limit stops a run whose server reports no usage", async () => {
+  const w = await world(smallWindow(12, { reportsUsage: false }));
+  const { code, stderr } = await w.run("-p", "--model", "wren-1", "--max-cost", "1", PROMPT);
+  expect([code, stderr, w.requests.length]).toEqual([1, expect.stringContaining("reported no usage"), 1]);
+});
