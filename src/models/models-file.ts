@@ -5,6 +5,7 @@ import { expectObject } from "../base/jsonc.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { flag, hasFields, listOf, oneOf, type Rule, rule, text } from "../config/settings/rules.ts";
+import { COMPAT_RULES } from "./compat-rules.ts";
 import type { ProviderConfig } from "./provider-config.ts";
 
 type Fields = Record<string, unknown>;
@@ -45,8 +46,6 @@ const MODEL: Record<string, Rule> = {
   thinkingLevelMap: object,
   samplingParams: object,
   samplingParamsByThinkingLevel: object,
-  inputLimits: anything,
-  promptCache: anything,
   output: anything,
 };
 
@@ -71,13 +70,16 @@ export function readModelsFile(path: string, diagnostics: Diagnostic[]): Record<
       const meant = Object.keys(rules).find((known) => known.toLowerCase() === key.toLowerCase().replace(/[-_]/g, ""));
       const expected = meant && rules[meant];
       if (meant && meant !== key) throw new UsageError(`${path}: "${name}" must be spelt "${meant}".`);
-      if (!expected)
+      // To turn off what Pinion lacks asks for nothing.
+      if (!expected && value !== false)
         diagnostics.push({
           type: "warning",
           message: `${path}: "${name}" has no effect.${didYouMean(key, Object.keys(rules))}`,
         });
-      else if (value !== null && !expected.accepts(value))
+      if (expected && value !== null && !expected.accepts(value))
         throw new UsageError(`${path}: "${name}" must be ${expected.expected}.`);
+      // Its unknown keys stay, since an extension's own wire API may read them.
+      if (expected && key === "compat" && value !== null) check(value, COMPAT_RULES, name);
       return expected && value !== null;
     });
     return Object.fromEntries(given);

@@ -93,6 +93,7 @@ describe("bad input", () => {
     [{ defaultmodel: "a" }, 'Did you mean "defaultModel"?'],
     [{ default_model: "a" }, 'Did you mean "defaultModel"?'],
     [{ retry: { maxRetrys: 1 } }, 'Did you mean "retry.maxRetries"?'],
+    [{ terminal: { images: "kitty", hyperlinks: false } }, "does not have inline images."],
     [{ "retry.enabled": false }, 'Nest it: "retry": { "enabled"'],
     [
       { defaultTools: ["+codemode"], codemode: {}, cacheWarming: "idle", transport: "websocket" },

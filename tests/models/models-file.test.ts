@@ -39,6 +39,8 @@ test.each([
     { ...base, models: [{ id: "m", contextWindow: "8k" }] },
     '"providers.p.models.0.contextWindow" must be a whole number',
   ],
+  [{ ...base, compat: { supportsStore: "false" } }, '"providers.p.compat.supportsStore" must be true or false'],
+  [{ ...base, compat: { max_tokens_field: "max_tokens" } }, 'must be spelt "maxTokensField"'],
   [{ ...base, models: ["m"] }, '"providers.p.models" must be a list of objects'],
   [{ ...base, models: [{ name: "m" }] }, 'needs an "id"'],
   [{ ...base, baseUrl: "localhost:8080" }, "http://"],
@@ -84,4 +86,14 @@ test.each([
 test("an ambiguous name lists the candidates", async () => {
   const runtime = await load(shop);
   expect(() => findModelByName(runtime, "owl")).toThrow("a/owl-small, a/owl-large");
+});
+
+test("a key that has no effect draws a warning, unless it turns something off", async () => {
+  const compat = { supportsStrictTools: true, supportsToolSearch: false, supportsStor: true };
+  const { diagnostics } = await load({ p: { ...base, compat, models: [{ id: "m", inputLimits: {} }] } });
+  expect(diagnostics.map(({ message }) => /\.(\w+)" has no effect/.exec(message)?.[1])).toEqual([
+    "supportsStrictTools",
+    "supportsStor",
+    "inputLimits",
+  ]);
 });

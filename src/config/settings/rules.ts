@@ -77,3 +77,8 @@ export function globalOnly<R extends Rule>(base: R): R {
 export function piOnly(lacking?: Rule["lacking"]): Rule<Loose> {
   return { ...rule<Loose>("anything", () => true), lacking };
 }
+
+/** A setting of which only Pi acts on these values. */
+export function lackingWhen<R extends Rule>(base: R, values: unknown[], feature: string): R {
+  return { ...base, lacking: (value: unknown) => values.includes(value) && feature };
+}

@@ -6,6 +6,7 @@ import {
   type Group,
   globalOnly,
   hasFields,
+  lackingWhen,
   listOf,
   oneOf,
   perModel,
@@ -124,11 +125,15 @@ export const SETTINGS = {
   terminal: {
     showImages: on,
     imageWidthCells: withDefault(count, 60),
-    clearOnShrink: off,
+    clearOnShrink: lackingWhen(off, [true], "clearing the terminal on shrink"),
     showTerminalProgress: off,
-    hyperlinks: detected,
-    trueColor: detected,
-    images: withDefault(oneOf("kitty", "iterm2", "auto", false), "auto"),
+    hyperlinks: lackingWhen(detected, [true], "terminal hyperlinks"),
+    trueColor: lackingWhen(detected, [true, false], "terminal.trueColor (set PI_TRUE_COLOR to 1 or 0)"),
+    images: lackingWhen(
+      withDefault(oneOf("kitty", "iterm2", "auto", false), "auto"),
+      ["kitty", "iterm2"],
+      "inline images",
+    ),
   },
   markdown: {
     codeBlockIndent: withDefault(text, "  "),
