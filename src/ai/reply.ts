@@ -1,4 +1,5 @@
 import { messageOf, PinionError } from "../base/errors.ts";
+import { MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
 import { CallIds, joinCallId } from "./call-ids.ts";
 import { AssistantMessageEventStream } from "./event-stream.ts";
 import type { AssistantMessage, Failure, Message, TextContent, ThinkingContent, Usage } from "./messages.ts";
@@ -6,6 +7,9 @@ import type { Model } from "./model.ts";
 import type { Context, StreamOptions } from "./request.ts";
 import { StreamedCall } from "./streamed-call.ts";
 import { addUsage, calculateCost, emptyUsage } from "./usage.ts";
+
+/** What a block counts toward a reply's size, so that empty ones cannot come without end either. */
+const BLOCK_SIZE = 1024;
 
 export type { StreamedCall };
 export type TokenCounts = Partial<Omit<Usage, "totalTokens" | "cost">>;
@@ -66,6 +70,7 @@ export class Reply {
   /** The text or thinking that is being written. It is always the last block. */
   #open: TextContent | ThinkingContent | undefined;
   #started = false;
+  #size = 0;
   /** What the earlier requests of a resumed reply used. */
   #carried: Usage | undefined;
 
@@ -215,13 +220,24 @@ export class Reply {
   #add(block: AssistantMessage["content"][number]): void {
     this.start();
     this.endBlock();
-    this.progress++;
+    this.#grow(BLOCK_SIZE);
     const type = block.type === "toolCall" ? "toolcall_start" : (`${block.type}_start` as const);
     this.stream.push({ type, contentIndex: this.message.content.push(block) - 1, partial: this.message });
   }
 
   #delta(type: `${"text" | "thinking" | "toolcall"}_delta`, contentIndex: number, delta: string): void {
-    this.progress++;
+    this.#grow(delta.length);
     this.stream.push({ type, contentIndex, delta, partial: this.message });
+  }
+
+  /** A server that ignores the output limit never stalls, so only its size can end such a reply. */
+  #grow(size: number): void {
+    this.progress++;
+    this.#size += size;
+    if (this.#size <= MAX_RECORD_BYTES) return;
+    // Stored, it would weigh on every later opening of the session.
+    this.message.content = [];
+    const problem = `The reply from ${this.#model.provider} grew past the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB.`;
+    throw new ReplyError(`${problem} Check the server's output limit.`, { kind: "request" });
   }
 }

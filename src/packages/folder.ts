@@ -1,6 +1,8 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { readdirSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
+import { MEGABYTE } from "../base/limits.ts";
 import { decodeText } from "../base/text.ts";
+import { readSmallFile } from "../config/small-file.ts";
 import { matchers } from "./patterns.ts";
 
 export type EntryType = "file" | "folder" | undefined;
@@ -59,6 +61,6 @@ export class FolderWalk {
 function ignoreRule(file: string, folder: string): IgnoreRule {
   const rules = matchers()
     .ignore()
-    .add(decodeText(readFileSync(file)));
+    .add(decodeText(readSmallFile(file, MEGABYTE) ?? Buffer.alloc(0)));
   return ({ path, type }) => rules.test(`${relative(folder, path)}${type === "folder" ? "/" : ""}`);
 }

@@ -1,12 +1,14 @@
 // Turns an extension and its own files into the body of one async function, so that each session can evaluate it afresh.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, extname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { init, parse } from "es-module-lexer";
 import { type BuildFailure, build, type Loader, type Plugin, transform } from "esbuild";
 import { UsageError } from "../../base/errors.ts";
+import { MEGABYTE } from "../../base/limits.ts";
 import { decodeInput } from "../../base/text.ts";
+import { readSmallFile } from "../../config/small-file.ts";
 import { hostKeyOf } from "./host-modules.ts";
 
 export interface Compiled {
@@ -17,6 +19,7 @@ export interface Compiled {
   inputs: Record<string, string>;
 }
 
+const MAX_SOURCE_BYTES = 64 * MEGABYTE;
 /** Marks the imports that stay, so that they cannot be confused with an extension's own strings. */
 const MARK = "pinion-import:";
 const STATIC_IMPORT = new RegExp(
@@ -150,7 +153,8 @@ function readSources(inputs: Compiled["inputs"]): Plugin {
 }
 
 function read(path: string, inputs: Compiled["inputs"]): string {
-  const bytes = readFileSync(path);
+  const bytes = readSmallFile(path, MAX_SOURCE_BYTES);
+  if (!bytes) throw new UsageError(`There is no file ${path}.`);
   inputs[path] = bytes.toString("latin1");
   return decodeInput(bytes, path);
 }
