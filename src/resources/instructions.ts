@@ -57,9 +57,9 @@ export function loadInstructions(options: InstructionOptions): Instructions {
   const appended = (options.appendSystemPrompt?.map(given) ?? [discover("APPEND_SYSTEM.md")]).filter(hasText);
   return {
     agentsFiles: options.noContextFiles ? [] : loadProjectContextFiles(options, diagnostics),
-    systemPrompt: system[0]?.content,
+    systemPrompt: system.map(textOf)[0],
     systemPromptSource: sourcesOf(system)[0],
-    appendSystemPrompt: appended.map(({ content }) => content),
+    appendSystemPrompt: appended.map(textOf),
     appendSystemPromptSources: sourcesOf(appended),
     diagnostics,
   };
@@ -67,6 +67,11 @@ export function loadInstructions(options: InstructionOptions): Instructions {
 
 function hasText(prompt: Prompt | undefined): prompt is Prompt {
   return Boolean(prompt?.content.trim());
+}
+
+/** How a file ends is its editor's choice. */
+function textOf({ path, content }: Prompt): string {
+  return path ? content.trimEnd() : content;
 }
 
 function sourcesOf(prompts: Prompt[]): { path: string }[] {
