@@ -14,6 +14,7 @@ import { changeFolder, discard, restoreFolder, untrackedFolder } from "./staging
 
 /** What each package held when it was installed, which shows whether someone has edited it since. */
 const RECEIPTS = ".pinion-receipts.json";
+const RECEIPTS_VERSION = 1;
 type Receipts = Record<string, { version: unknown; digest: string } | undefined>;
 
 /** Returns whether any file changed. */
@@ -27,7 +28,7 @@ export async function installNpm(source: NpmSource, job: Job): Promise<boolean> 
   const tarball = /^file:(?:\/\/)?(.*)/.exec(version)?.[1];
   if (!tarball) refuseDownloadOffline(job);
 
-  const receipts: Receipts = Object(readJsonFile(join(folder, RECEIPTS)));
+  const receipts = readReceipts(join(folder, RECEIPTS));
   const receipt = receipts[name];
   const before = digestOf(installed);
   // With another version, it was Pi that changed the files.
@@ -61,7 +62,7 @@ export async function installNpm(source: NpmSource, job: Job): Promise<boolean> 
     // A broken manifest would stop every later start.
     packageFiles(staged);
     receipts[name] = digest ? { version: readPackageJson(staged).version, digest } : undefined;
-    writeFileSync(join(copy, RECEIPTS), JSON.stringify(receipts));
+    writeFileSync(join(copy, RECEIPTS), JSON.stringify({ version: RECEIPTS_VERSION, packages: receipts }));
     return true;
   });
 }
@@ -72,6 +73,12 @@ export async function removeNpm(source: NpmSource, job: Job): Promise<void> {
     await runNpm("remove", source.name, copy, job);
     return true;
   });
+}
+
+function readReceipts(path: string): Receipts {
+  const { version, packages } = Object(readJsonFile(path));
+  if (version > RECEIPTS_VERSION) throw new PinionError(`A later Pinion wrote ${path}. Use that one to install.`);
+  return Object(packages);
 }
 
 /** Undefined for a folder that is missing, or is a link to the author's own. */

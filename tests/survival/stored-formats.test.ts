@@ -1,0 +1,80 @@
+// The samples in fixtures/stored are never edited: a new version of a format adds its own. Those of the session file
+// are opened in history/reading.test.ts.
+import { execFileSync } from "node:child_process";
+import { cpSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import { expect, test } from "vitest";
+import { serverFolderOf } from "../../src/hosting/files/session-folder.ts";
+import { ModelRuntime, ProjectTrustStore, readStoredCredential, SettingsManager } from "../../src/index.ts";
+import { loadKeyFile } from "../../src/modes/interactive/key-file.ts";
+import { KEYBINDINGS } from "../../src/tui/keys/default-bindings.ts";
+import { KeybindingsManager } from "../../src/tui.ts";
+import { ROOT, world } from "../support/cli.ts";
+import { serve } from "../support/server.ts";
+
+const STORED = join(ROOT, "tests/fixtures/stored");
+
+async function withSamples() {
+  const w = await world();
+  cpSync(join(STORED, "agent"), w.agentDir, { recursive: true });
+  return { ...w, at: (name: string) => join(w.agentDir, name) };
+}
+
+test("settings, models, credentials, trust, keys and MCP servers", async () => {
+  const { cwd, agentDir, at, run } = await withSamples();
+  expect(SettingsManager.create(cwd, agentDir).getGlobalSettings()).toMatchObject({
+    defaultModel: "wren-1",
+    defaultThinkingLevel: "high",
+    defaultTools: ["read", "bash"],
+    compaction: { reserveTokens: 9000 },
+    packages: ["npm:kit@1.0.0", { source: "git:example.com/ada/tools", skills: [] }],
+    myExtension: { colour: "teal" },
+  });
+  const models = await ModelRuntime.create({ modelsPath: at("models.json"), authPath: at("auth.json") });
+  expect(models.getModel("shop", "wren-1")).toMatchObject({ contextWindow: 32_000, compat: { supportsStore: false } });
+  expect((await models.getAuth("shop"))?.auth.apiKey).toBe("$sample-key");
+  expect(readStoredCredential("anthropic", at("auth.json"))).toMatchObject({ type: "oauth", refresh: "r" });
+  const trust = new ProjectTrustStore(agentDir);
+  expect(["shop/src", "shop/vendor", "else"].map((path) => trust.get(`/home/ada/${path}`))).toEqual([
+    true,
+    false,
+    null,
+  ]);
+  const keys = new KeybindingsManager(KEYBINDINGS);
+  expect([loadKeyFile(keys, agentDir), keys.getKeys("app.clipboard.pasteImage")]).toEqual([[], ["ctrl+v", "alt+v"]]);
+  expect((await run("mcp", "list")).stdout).toContain("stock: disabled");
+});
+
+test("package receipts tell an edited package from an untouched one", { timeout: 90_000 }, async () => {
+  const { at, agentFile, path, run, cwd } = await withSamples();
+  const restore = () => cpSync(join(STORED, "kit"), at("npm/node_modules/kit"), { recursive: true });
+  cpSync(join(STORED, "kit"), path("package"), { recursive: true });
+  execFileSync("tar", ["-czf", "kit.tgz", "package"], { cwd });
+  const install = () => run("install", `npm:kit@file:${path("kit.tgz")}`);
+  restore();
+  agentFile("npm/node_modules/kit/prompts/p.md", "Edited.");
+  expect((await install()).stderr).toContain("local changes");
+  restore();
+  expect((await install()).code).toBe(0);
+  agentFile("npm/.pinion-receipts.json", { version: 2 });
+  expect((await install()).stderr).toContain("A later Pinion");
+});
+
+test("a server's session keeps its name, switches, tools and idempotency keys", async () => {
+  const w = await world(["Still twelve."]);
+  const names = readdirSync(join(STORED, "server"));
+  for (const name of names) {
+    const text = w.read(join(STORED, "server", name)).replaceAll("/home/ada/shop", w.cwd);
+    w.write(join(serverFolderOf(w.cwd, w.agentDir), name), text);
+  }
+  const id = basename(names[0], ".json");
+  const server = await serve(w);
+  expect((await server.json("/v1/sessions")).sessions).toMatchObject([
+    { id, name: "stock", firstMessage: "How many?" },
+  ]);
+  expect((await server.command(id, { type: "get_state" })).data.steeringMode).toBe("all");
+  const repeat = { body: { message: "How many?" }, headers: { "idempotency-key": "first" } };
+  expect([(await server.json(`/v1/sessions/${id}/runs`, repeat)).text, w.requests]).toEqual(["Twelve.", []]);
+  await server.run(id, "And now?");
+  expect(w.requests[0].text).toMatch(/"count".*Twelve\./);
+});
