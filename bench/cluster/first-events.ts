@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { HttpClient } from "../../src/client.ts";
+import type { Served } from "../support/served.ts";
 import { Stage, words } from "./stage.ts";
 
 const WARM_UP = 5;
@@ -22,27 +22,23 @@ export function firstEvents(database: string): Promise<Record<string, Times>> {
       const later: Times = { alone: [], cluster: [] };
       for (let round = -WARM_UP; round < SESSIONS; round++) {
         for (const side of ["alone", "cluster"] as const) {
-          const client = await stage.connect(routes[side]);
-          await sleep((Math.abs(round) * 7) % MAX_JITTER_MS);
+          const { id = "" } = await routes[side]().post("/v1/sessions", {});
           for (const times of [first, later]) {
-            const ms = await timeOnePrompt(client);
+            const ms = await timeOnePrompt(routes[side], id, (Math.abs(round) * 7) % MAX_JITTER_MS);
             if (round >= 0) times[side].push(ms);
           }
         }
       }
-      return { "a session's first prompt": first, "a later prompt": later };
+      return { "a session that no node holds": first, "one that a node holds": later };
     },
   );
 }
 
-async function timeOnePrompt(client: HttpClient): Promise<number> {
-  let heard: number | undefined;
-  const stopListening = client.onEvent(() => {
-    heard ??= performance.now();
-  });
+async function timeOnePrompt(route: () => Served, id: string, waitMs: number): Promise<number> {
+  const { answer, begun } = await route().watch(id);
+  await sleep(waitMs);
   const sent = performance.now();
-  const { status, error } = await client.run("Count.");
-  stopListening();
-  if (status !== "completed" || heard === undefined) throw new Error(error);
+  const prompting = route().post(`/v1/sessions/${id}/commands`, { type: "prompt", message: "Count." });
+  const [heard] = await Promise.all([begun.then(() => performance.now()), prompting, answer]);
   return heard - sent;
 }

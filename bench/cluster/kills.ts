@@ -1,18 +1,14 @@
 import { createHash } from "node:crypto";
-import { setMaxListeners } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { pause } from "../../src/base/abort.ts";
 import type { HttpClient } from "../../src/client.ts";
 import type { ScriptedReply } from "../support/scripted-server.ts";
 import type { Served } from "../support/served.ts";
 import { type Audit, audit } from "./audit.ts";
 import { bashCall, Stage, words } from "./stage.ts";
 
-/** A session waits up to this long before each prompt. */
-const MAX_THINK_MS = 60_000;
 const MAX_CALM_MS = 2000;
 const POLL_MS = 20;
 const LEDGER = "ledger";
@@ -21,7 +17,15 @@ export interface KillPlan {
   seed: number;
   nodes: number;
   sessions: number;
+  /** The sessions take turns, and this many are in a run at any time. */
+  atOnce: number;
   kills: number;
+}
+
+interface Talk {
+  name: string;
+  prompts: string[];
+  client: HttpClient;
 }
 
 interface Node {
@@ -53,56 +57,53 @@ export function killNodes(database: string, plan: KillPlan): Promise<Audit & { t
     while (nodes.length < plan.nodes) nodes.push(await start());
     const pick = (random: () => number): Node => nodes[Math.floor(random() * nodes.length)] as Node;
 
-    const clients: HttpClient[] = [];
-    while (clients.length < plan.sessions) {
-      const random = seeded(plan.seed, -1 - clients.length);
-      clients.push(await stage.connect(() => pick(random).server));
+    const talks: Talk[] = [];
+    while (talks.length < plan.sessions) {
+      const group = Array.from({ length: Math.min(plan.atOnce, plan.sessions - talks.length) }, async (_, at) => {
+        const number = talks.length + at + 1;
+        const random = seeded(plan.seed, number);
+        return { name: `s${number}`, prompts: [], client: await stage.connect(() => pick(random).server) };
+      });
+      talks.push(...(await Promise.all(group)));
     }
-    const ending = new AbortController();
-    setMaxListeners(0, ending.signal);
+    const waiting = [...talks];
     const faults: string[] = [];
-    const talking = clients.map((client, at) =>
-      talk(client, `s${at}`, seeded(plan.seed, at + 1), ending.signal, faults),
-    );
+    let kills = 0;
+    const working = Array.from({ length: plan.atOnce }, async (_, worker) => {
+      await sleep(seeded(plan.seed, -1 - worker)() * MAX_CALM_MS);
+      while (waiting[0] && (kills < plan.kills || waiting[0].prompts.length === 0)) {
+        const talk = waiting.shift() as Talk;
+        faults.push(...(await promptOnce(talk)));
+        waiting.push(talk);
+      }
+    });
 
     const random = seeded(plan.seed, 0);
     const takeoversMs: number[] = [];
-    for (let kills = 0; kills < plan.kills; kills++) {
+    for (; kills < plan.kills; kills++) {
       await sleep(random() * MAX_CALM_MS);
       const victim = pick(random);
-      takeoversMs.push(...(await kill(victim, observer)));
-      nodes.splice(nodes.indexOf(victim), 1);
+      takeoversMs.push(...(await kill(victim, observer, () => nodes.splice(nodes.indexOf(victim), 1))));
       nodes.push(await start());
     }
-    ending.abort();
     await observer.end();
-    const sent = new Map(await Promise.all(talking));
+    await Promise.all(working);
+    const sent = new Map(talks.map(({ client, prompts }) => [String(client.sessionId), prompts]));
     const found = await audit(database, sent, readFileSync(join(stage.home.cwd, LEDGER), "utf8").split("\n"));
     return { ...found, faults: [...faults, ...found.faults], takeoversMs };
   });
 }
 
-/** Resolves to the session's id and its prompts, of which there is at least one. */
-async function talk(
-  client: HttpClient,
-  name: string,
-  random: () => number,
-  ending: AbortSignal,
-  faults: string[],
-): Promise<[string, string[]]> {
-  const prompts: string[] = [];
-  for (;;) {
-    await pause(random() * MAX_THINK_MS, ending);
-    if (ending.aborted && prompts.length > 0) return [String(client.sessionId), prompts];
-    const prompt = `${name}p${prompts.length}`;
-    prompts.push(prompt);
-    const outcome = await client.run(prompt).then(({ text, error }) => error ?? text, String);
-    if (!outcome.endsWith(` ${prompt}`)) faults.push(`${prompt} ended with: ${outcome}`);
-  }
+/** Resolves to what went wrong. */
+async function promptOnce(talk: Talk): Promise<string[]> {
+  const prompt = `${talk.name}p${talk.prompts.length}`;
+  talk.prompts.push(prompt);
+  const outcome = await talk.client.run(prompt).then(({ text, error }) => error ?? text, String);
+  return outcome.endsWith(` ${prompt}`) ? [] : [`${prompt} ended with: ${outcome}`];
 }
 
 /** Waits until the node has a run, and kills it. Resolves to how long each of its runs took to store an event again. */
-async function kill({ id, server }: Node, observer: pg.Client): Promise<number[]> {
+async function kill({ id, server }: Node, observer: pg.Client, onDead: () => void): Promise<number[]> {
   const idsWhere = async (condition: string, ...values: unknown[]): Promise<string[]> =>
     (await observer.query(`SELECT id FROM pinion.sessions WHERE ${condition}`, values)).rows.map((row) => row.id);
   let runs: string[];
@@ -112,6 +113,7 @@ async function kill({ id, server }: Node, observer: pg.Client): Promise<number[]
   } while (runs.length === 0);
   const killedAt = performance.now();
   await server.stop("SIGKILL");
+  onDead();
   const [{ deadAt }] = (await observer.query('SELECT now()::text AS "deadAt"')).rows;
   const times: number[] = [];
   // A commit that was on its way when the node died is no sign of life, hence the check of the holder.

@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { readFileSync } from "node:fs";
 import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
@@ -25,6 +25,9 @@ export class Served {
       env: { ...env, PINION_TOKEN: TOKEN },
       stdio: ["ignore", "pipe", "inherit"],
     });
+    const end = (): boolean => child.kill("SIGKILL");
+    process.once("exit", end);
+    child.once("exit", () => process.off("exit", end));
     const [line] = await Promise.race([once(child.stdout, "data"), once(child, "exit")]);
     const url = /http:\S+/.exec(String(line))?.[0];
     if (!url) throw new Error("The server did not start.");
@@ -35,21 +38,23 @@ export class Served {
     return JSON.parse(await text(await this.#send(path, body)));
   }
 
-  /** Connects. `answer` resolves to the streamed text when the next run has settled. */
-  async watch(id: string): Promise<{ answer: Promise<string> }> {
+  /** Connects. `answer` resolves to the streamed text when the next run has settled, and `begun` at its first event. */
+  async watch(id: string): Promise<{ answer: Promise<string>; begun: Promise<unknown> }> {
     const stream = await this.#send(`/v1/sessions/${id}/events`);
+    const events = new EventEmitter();
     const answer = new Promise<string>((resolve, reject) => {
       let sum = "";
       const parser = createParser({
         onEvent({ data }) {
           const { type, assistantMessageEvent: update } = JSON.parse(data);
+          events.emit(type);
           if (update?.type === "text_delta") sum += update.delta;
           if (type === "agent_settled") resolve(sum);
         },
       });
       stream.setEncoding("utf8").on("data", parser.feed).on("error", reject);
     });
-    return { answer };
+    return { answer, begun: once(events, "agent_start") };
   }
 
   async figure(name: string): Promise<number> {

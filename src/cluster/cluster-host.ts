@@ -156,7 +156,7 @@ export class ClusterHost implements SessionHost {
     await Promise.all([this.#membership.join(), this.#bell.open()]);
     await workflows.launch(holders.maxRuns);
     const recover = (nodeId: number): Promise<void> =>
-      dispossess(database.query, nodeId).then(() => workflows.recover(nodeId));
+      dispossess(database, nodeId).then((idle) => workflows.recover(nodeId, idle));
     this.#repeat(EVERY_MS.sweep, this.#draining, () => this.#membership.sweep(recover));
     for (const part of [holders, this.#relay, this.#feeds])
       this.#repeat(EVERY_MS.check, this.#closing, () => part.check());

@@ -116,6 +116,10 @@ export function noSuchSession(id: string): HostError {
   return new HostError("not-found", `There is no session ${JSON.stringify(id.slice(0, 100))}.`);
 }
 
+export function invalidCursor(): HostError {
+  return new HostError("invalid", '"cursor" must be the nextCursor of an earlier page.');
+}
+
 export function tooManySessions(limit: number): HostError {
   return new HostError("busy", `The server has reached its limit of ${limit} sessions. Delete some.`);
 }

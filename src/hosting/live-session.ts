@@ -13,30 +13,14 @@ import type { AgentSessionEvent } from "../session/events.ts";
 import { Run } from "../session/run.ts";
 import type { RunResult } from "../session/run-result.ts";
 import { noteChoice, restoreChoices } from "./choices.ts";
-import { type Checkpoint, Continuity, type Durability } from "./continuity.ts";
+import { type Checkpoint, Continuity } from "./continuity.ts";
 import { type Answer, HostError } from "./host.ts";
+import type { Hosting } from "./hosting.ts";
 import { Progress } from "./progress.ts";
 import { firstMessageOf, type SessionRecord } from "./record.ts";
-import { type Neighbours, Successors } from "./successors.ts";
+import { Successors } from "./successors.ts";
 
 const ABORTED = { status: "aborted", error: "The run was aborted." } as const;
-
-/** What a live session needs of its host. */
-export interface Hosting {
-  /** Takes each event as JSON, and numbers it. */
-  events: { readonly lastId: number; append(json: string, isDelta: boolean): void };
-  neighbours: Neighbours;
-  /** Stores the record as it is now. */
-  save(): Promise<void>;
-  /** Throws a `HostError` when no further run may start. */
-  admitRun(): void;
-  onSettled(result: RunResult): void;
-  /** For a failure that no client is waiting to hear of. */
-  warn(message: string): void;
-  /** A promise while the host is behind with the events. */
-  backlog?(): Promise<void> | undefined;
-  durability?: Durability;
-}
 
 /** A session in memory, which takes commands from many clients. It knows no transport and no storage. */
 export class LiveSession {

@@ -14,7 +14,7 @@ import type { Instructions } from "./instructions.ts";
 import type { Recovery } from "./recovery.ts";
 import { problemOf, type ReplyProblem } from "./reply-problem.ts";
 import { Run } from "./run.ts";
-import type { RunContract } from "./run-contract.ts";
+import type { RunKeeper, RunRequest } from "./run-request.ts";
 import type { RunResult } from "./run-result.ts";
 import type { ToolSet } from "./tool-set.ts";
 import type { Transcript } from "./transcript.ts";
@@ -29,30 +29,6 @@ export interface RunnerParts {
   inbox: Inbox;
   recovery: Recovery;
   fallback: Fallback;
-}
-
-export interface RunRequest {
-  /** Empty to go on from where the conversation stands. */
-  prompts: AgentMessage[];
-  contract: RunContract;
-  signal?: AbortSignal;
-  /** Called before the first event, once it is sure that the run will settle. */
-  onAccepted?(): void;
-  /** For a run that another process began. It is never refused. */
-  resumed?: {
-    run: Run;
-    /** Extensions have had their say on the prompt. */
-    isPrepared: boolean;
-    /** Puts the session's parts back as they were, just before the first event. */
-    restore(): void;
-  };
-}
-
-/** Follows each run, so that another process could go on with it. */
-export interface RunKeeper {
-  begin(run: Run): void;
-  /** False for an event that listeners had before a takeover. */
-  admit(event: AgentEvent): boolean;
 }
 
 /** Drives the agent from a prompt to exactly one `agent_settled`, storing each message on the way. */

@@ -101,6 +101,42 @@ describeCluster("operating a cluster", () => {
     expect((await watch.until(settled)).result.text).toBe("Mended");
   });
 
+  test("a run that a later release has written is left for a node that can read it", async () => {
+    const c = await cluster([{ hang: true }, "Finished"]);
+    const first = await c.node();
+    const id = await first.create();
+    await first.command(id, prompt("go"));
+    await c.received();
+    await first.stop();
+    const setVersion = (version) =>
+      c.sql("UPDATE pinion.sessions SET checkpoint = jsonb_set(checkpoint::jsonb, '{version}', $1)::text", [version]);
+    await setVersion(99);
+    const old = await c.node();
+    const watch = await old.watch(id);
+    const refused = await old.request(`/v1/sessions/${id}/commands`, { body: { type: "get_state" } });
+    expect([refused.status, (await refused.json()).error]).toEqual([503, expect.stringMatching("later Pinion")]);
+    await setVersion(1);
+    expect((await watch.until(settled)).result.text).toBe("Finished");
+  });
+
+  test("a run that cannot be opened where it lands fails, and keeps its accepted prompt in the conversation", async () => {
+    const extension = `import { existsSync } from "node:fs";
+      export default (pi) => {
+        if (existsSync("broken")) throw new Error("Broken here");
+        pi.on("before_agent_start", ({ prompt }) => (prompt === "two" ? new Promise(() => {}) : undefined));
+      };`;
+    const c = await cluster(["One"], (w) => ["-e", w.agentFile("fragile.js", extension)]);
+    const { first, second, id, watch } = await heldByFirst(c);
+    await first.run(id, "one");
+    await first.command(id, prompt("two"));
+    const marker = c.write("broken", "");
+    await first.stop();
+    const { result } = await eventually(() => watch.events.filter(settled)[1]);
+    expect(result).toMatchObject({ status: "failed", error: expect.stringMatching("Broken here") });
+    renameSync(marker, `${marker}.mended`);
+    expect(await conversation(second, id)).toEqual(["user: one", "assistant: One", "user: two"]);
+  });
+
   test("a schema from a later release is refused", async () => {
     const c = await cluster();
     await (await c.node()).stop("SIGINT");

@@ -153,6 +153,18 @@ describeCluster("a node is killed", () => {
     expect(c.requests[1].text).toContain("Be brief.");
   });
 
+  test("while a session is idle: no other node opens it before it is wanted", async () => {
+    const c = await cluster(["Hello"]);
+    const { first, second, id } = await heldByFirst(c);
+    await first.stop();
+    await eventually(async () => (await second.figure("pinion_cluster_nodes")) === 1);
+    expect([await second.figure("pinion_queue_held"), await second.figure("pinion_queue_waiting")]).toEqual([0, 0]);
+    expect(await c.sql("SELECT status FROM pinion_dbos.workflow_status WHERE completed_at > 0")).toEqual([
+      { status: "CANCELLED" },
+    ]);
+    expect((await second.run(id, "go")).text).toBe("Hello");
+  });
+
   test("during the user's shell command: it is not run again, and its sender is told", async () => {
     const c = await cluster();
     const { first, second, id } = await heldByFirst(c);

@@ -5,6 +5,7 @@ import { HostError } from "../../hosting/host.ts";
 
 const CONNECT_MS = 5000;
 const QUERY_MS = 60_000;
+const IDLE_CONNECTION_MS = 5 * 60_000;
 const POOL_SIZE = 10;
 const FIRST_RETRY_MS = 50;
 const LAST_RETRY_MS = 1000;
@@ -58,7 +59,7 @@ export class Database {
 
   /** It is closed with this one. */
   newPool(config: pg.PoolConfig): pg.Pool {
-    const pool = new pg.Pool({ ...this.config, ...config });
+    const pool = new pg.Pool({ ...this.config, idleTimeoutMillis: IDLE_CONNECTION_MS, ...config });
     // A broken connection also fails its next query, which is where it is dealt with.
     pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
     this.#pools.push(pool);

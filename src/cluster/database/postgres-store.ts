@@ -13,13 +13,13 @@ export class PostgresStore implements HistoryStore {
   readonly persistent = true;
   readonly journal: Journal;
   messageCount: number;
-  #loaded: readonly SessionEntry[];
+  readonly #entries: SessionEntry[];
 
   private constructor(header: SessionHeader, entries: readonly SessionEntry[], journal: Journal) {
     this.header = header;
     this.journal = journal;
     this.messageCount = countMessages(entries);
-    this.#loaded = entries;
+    this.#entries = [...entries];
   }
 
   static async open(database: Database, claim: Omit<Claim, "entryCount">): Promise<PostgresStore> {
@@ -37,17 +37,16 @@ export class PostgresStore implements HistoryStore {
     const claim = { id: header.id, epoch: 0, entryCount: entries.length, lastEventId: 0 };
     const journal = new Journal(database, claim, inserting);
     journal.touch();
-    return new PostgresStore(header, [...entries], journal);
+    return new PostgresStore(header, entries, journal);
   }
 
-  load(): readonly SessionEntry[] {
-    const entries = this.#loaded;
-    this.#loaded = [];
-    return entries;
+  load(): SessionEntry[] {
+    return [...this.#entries];
   }
 
   append(entry: SessionEntry): void {
     this.journal.appendEntry(toJson(entry));
+    this.#entries.push(entry);
     this.messageCount += countMessages([entry]);
   }
 

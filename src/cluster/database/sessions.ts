@@ -1,7 +1,7 @@
 // Sessions as rows: what any node may do without holding one.
 import { toJson } from "../../base/json.ts";
 import type { SessionEntry, SessionHeader, SessionInfo } from "../../history/entries.ts";
-import type { PageRequest, SessionPage } from "../../hosting/host.ts";
+import { invalidCursor, type PageRequest, type SessionPage } from "../../hosting/host.ts";
 import { type Choices, recordOf, type SessionRecord } from "../../hosting/record.ts";
 import type { Query } from "./database.ts";
 
@@ -95,8 +95,8 @@ export async function hasAtLeast(query: Query, count: number): Promise<boolean> 
 }
 
 export async function listSessions(query: Query, { limit, cursor }: PageRequest): Promise<SessionPage> {
-  const before = cursor === undefined ? null : /^\d{1,15}$/.test(cursor) ? cursor : 0;
-  const rows = await newest(query, limit + 1, before);
+  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) throw invalidCursor();
+  const rows = await newest(query, limit + 1, cursor ?? null);
   const sessions = rows.slice(0, limit).map((row) => {
     const { id, name, firstMessage, created, modified } = describe(row);
     return { id, name, firstMessage, created: created.toJSON(), modified: modified.toJSON(), isRunning: row.isRunning };
@@ -108,7 +108,7 @@ export async function describeSessions(query: Query): Promise<SessionInfo[]> {
   return (await newest(query, null, null)).map(describe);
 }
 
-function newest(query: Query, limit: number | null, before: string | number | null): Promise<ListedRow[]> {
+function newest(query: Query, limit: number | null, before: string | null): Promise<ListedRow[]> {
   return query(
     `SELECT id, position, header, cwd, summary, modified, is_running AS "isRunning" FROM pinion.sessions
      WHERE $2::bigint IS NULL OR position < $2 ORDER BY position DESC LIMIT $1`,

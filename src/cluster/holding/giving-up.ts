@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { toJson } from "../../base/json.ts";
+import { CURRENT_SESSION_VERSION } from "../../history/entries.ts";
 import { SessionManager } from "../../history/session-manager.ts";
-import { type Checkpoint, openRequestsOf } from "../../hosting/continuity.ts";
-import type { SessionRecord } from "../../hosting/record.ts";
+import { CHECKPOINT_VERSION, type Checkpoint, openRequestsOf } from "../../hosting/continuity.ts";
+import { RECORD_VERSION, type SessionRecord } from "../../hosting/record.ts";
 import type { RpcEvent } from "../../protocol/types.ts";
 import { Run } from "../../session/run.ts";
 import type { RunResult } from "../../session/run-result.ts";
@@ -10,6 +12,27 @@ import type { PostgresStore } from "../database/postgres-store.ts";
 import { waitingRequests } from "../database/requests.ts";
 import { summarise } from "../database/sessions.ts";
 import type { Tenure } from "../node/tenure.ts";
+
+/** Keeps a run from circling among nodes that are all too old for it. */
+const PASS_ON_MS = 500;
+
+export function isFromLaterRelease({ record, checkpoint }: Tenure, { header }: PostgresStore): boolean {
+  const versionOf = (json: string | null): number => JSON.parse(json ?? "{}").version;
+  const isLater = versionOf(record) > RECORD_VERSION || versionOf(checkpoint) > CHECKPOINT_VERSION;
+  return isLater || (header.version ?? 1) > CURRENT_SESSION_VERSION;
+}
+
+/** Leaves the session and its run as they are, for a node of the release that wrote them. Clients may try again. */
+export async function passOn(tenure: Tenure, { journal }: PostgresStore): Promise<void> {
+  const { database } = journal;
+  const message =
+    "A later Pinion has written this session, and the node that took it cannot open it. Update the nodes.";
+  database.report(message);
+  for (const { id, isStarted } of await database.persist(() => waitingRequests(database.query, tenure.id, 0)))
+    if (!isStarted) journal.changeRequest(id, { outcome: { refusal: "unavailable", message } });
+  await journal.seal();
+  await sleep(PASS_ON_MS);
+}
 
 /** For a session that this node cannot open: its requests are refused, and its run fails, each with the cause. */
 export async function giveUp(

@@ -5,10 +5,11 @@ import { messageOf, PinionError } from "../../base/errors.ts";
 import { toJson } from "../../base/json.ts";
 import { SessionManager } from "../../history/session-manager.ts";
 import { restorePosition } from "../../hosting/choices.ts";
-import { CHECKPOINT_VERSION, type Checkpoint } from "../../hosting/continuity.ts";
+import type { Checkpoint } from "../../hosting/continuity.ts";
 import { HostError } from "../../hosting/host.ts";
-import { type Hosting, LiveSession } from "../../hosting/live-session.ts";
-import { RECORD_VERSION, type SessionRecord } from "../../hosting/record.ts";
+import type { Hosting } from "../../hosting/hosting.ts";
+import { LiveSession } from "../../hosting/live-session.ts";
+import type { SessionRecord } from "../../hosting/record.ts";
 import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import type { Journal } from "../database/journal.ts";
 import type { PostgresStore } from "../database/postgres-store.ts";
@@ -17,7 +18,7 @@ import { summarise } from "../database/sessions.ts";
 import type { Bell } from "../node/bell.ts";
 import type { Tenure } from "../node/tenure.ts";
 import { takeRequest } from "./answering.ts";
-import { giveUp } from "./giving-up.ts";
+import { giveUp, isFromLaterRelease, passOn } from "./giving-up.ts";
 
 /** An extension that never finishes must not keep the session from the next node. */
 const CLOSE_LIMIT_MS = 5000;
@@ -84,6 +85,11 @@ export class Holder {
 
   /** Resolves when it has left, and will write no more. */
   async serve(onOpen?: (live: LiveSession) => Promise<void>): Promise<Departure> {
+    if (isFromLaterRelease(this.tenure, this.#store)) {
+      this.#isLeaving = true;
+      await passOn(this.tenure, this.#store);
+      return "handover";
+    }
     try {
       this.live = await this.#open();
     } catch (thrown) {
@@ -122,8 +128,6 @@ export class Holder {
     const { neighbours, onSettled, createRuntime } = this.#context;
     const record: SessionRecord = JSON.parse(tenure.record);
     const inherited: Checkpoint | undefined = tenure.checkpoint ? JSON.parse(tenure.checkpoint) : undefined;
-    if (record.version > RECORD_VERSION || (inherited?.version ?? 0) > CHECKPOINT_VERSION)
-      throw new PinionError("A later Pinion has written this session. Update this node.");
     if (tenure.takeovers > MAX_TAKEOVERS)
       throw new PinionError(`The run was given up, since ${MAX_TAKEOVERS} nodes in a row died with it.`);
     assertWorkspace(tenure.cwd);

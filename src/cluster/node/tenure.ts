@@ -65,10 +65,25 @@ export function release(database: Database, workflows: Workflows, what: Release)
   });
 }
 
-/** From here on a node that was only paused can write nothing, even before another has taken its sessions up. */
-export async function dispossess(query: Query, nodeId: number): Promise<void> {
-  await query(
-    "UPDATE pinion.sessions SET holder = NULL, epoch = epoch + 1 WHERE workflow IS NOT NULL AND holder = $1",
-    [nodeId],
-  );
+/**
+ * From here on a node that was only paused can write nothing, even before another has taken its sessions up.
+ * Resolves to the workflows of those that were idle, which no other node need open.
+ */
+export function dispossess(database: Database, nodeId: number): Promise<Set<string>> {
+  return database.transaction(async (query) => {
+    // Locking comes first, so that the next statement sees every request that counts on one of these workflows.
+    const held = await query<{ id: string; workflow: string }>(
+      "SELECT id, workflow FROM pinion.sessions WHERE workflow IS NOT NULL AND holder = $1 FOR NO KEY UPDATE",
+      [nodeId],
+    );
+    const left = await query<{ workflow: string | null }>(
+      `UPDATE pinion.sessions SET holder = NULL, epoch = epoch + 1, workflow = CASE WHEN is_running OR EXISTS (
+         SELECT FROM pinion.requests WHERE session = sessions.id AND outcome IS NULL
+       ) THEN workflow END
+       WHERE id = ANY ($1) RETURNING workflow`,
+      [held.map(({ id }) => id)],
+    );
+    const needed = new Set(left.map(({ workflow }) => workflow));
+    return new Set(held.flatMap(({ workflow }) => (needed.has(workflow) ? [] : workflow)));
+  });
 }

@@ -50,7 +50,9 @@ export class Workflows {
 
   /** Migrates DBOS's tables, and starts to take work. The queue is shared, so `maxRuns` holds for every node. */
   async launch(maxRuns: number): Promise<void> {
-    const report = (entry: unknown): void => this.#database.report(`DBOS: ${messageOf(entry)}`);
+    // Without the count and the wait, the retries of one outage are one warning.
+    const report = (entry: unknown): void =>
+      this.#database.report(`DBOS: ${messageOf(entry).replace(/ Retrying in .*/, "")}`);
     const logger: DLogger = { debug() {}, info() {}, warn: report, error: report };
     const shared = {
       systemDatabaseUrl: UNUSED_URL,
@@ -89,9 +91,10 @@ export class Workflows {
     await DBOS.startWorkflow(this.#workflow, { workflowID })(sessionId, entrance);
   }
 
-  /** Puts a dead node's workflows back on the queue. */
-  async recover(nodeId: number): Promise<void> {
-    await resume(await pendingOn(nodeId));
+  /** Puts a dead node's workflows back on the queue, but for the `needless`. */
+  async recover(nodeId: number, needless: Set<string>): Promise<void> {
+    await resume((await pendingOn(nodeId)).filter(({ workflowID }) => !needless.has(workflowID)));
+    if (needless.size > 0) await DBOS.cancelWorkflows([...needless]);
   }
 
   /** The database may have given this node a workflow in a reply that was lost. Twice missing counts as lost. */

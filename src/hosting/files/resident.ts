@@ -2,8 +2,9 @@ import { toJson } from "../../base/json.ts";
 import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import { EventLog } from "../event-log.ts";
 import type { Answer, HostedEvent, NewSession, Watch, Watcher, WatchRequest } from "../host.ts";
+import type { Hosting } from "../hosting.ts";
 import { IdempotencyKeys, keyOfCommand, keyOfRun } from "../idempotency.ts";
-import { type Hosting, LiveSession } from "../live-session.ts";
+import { LiveSession } from "../live-session.ts";
 import { setUpSession } from "../new-session.ts";
 import type { SessionRecord } from "../record.ts";
 

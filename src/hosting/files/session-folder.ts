@@ -11,7 +11,7 @@ import type { FileEntry, SessionHeader } from "../../history/entries.ts";
 import { LogFile } from "../../history/log-file.ts";
 import { readHeader } from "../../history/session-file.ts";
 import { SessionManager } from "../../history/session-manager.ts";
-import { HostError, type ListedSession, noSuchSession } from "../host.ts";
+import { HostError, invalidCursor, type ListedSession, noSuchSession } from "../host.ts";
 import { RECORD_VERSION, type SessionRecord } from "../record.ts";
 
 /** An id becomes a file's name, so nothing else may pass for one. */
@@ -44,7 +44,7 @@ export class SessionFolder {
   idsAfter(cursor: string | undefined): string[] {
     if (cursor === undefined) return this.ids();
     if (OWN_ID.test(cursor)) return this.ids().filter((id) => id < cursor);
-    throw new HostError("invalid", '"cursor" must be the nextCursor of an earlier page.');
+    throw invalidCursor();
   }
 
   logPath(id: string): string {

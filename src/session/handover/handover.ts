@@ -5,8 +5,8 @@ import type { ToolCall, ToolResultMessage } from "../../ai/messages.ts";
 import { interrupted } from "../../ai/repair.ts";
 import type { SessionParts } from "../parts.ts";
 import { Run } from "../run.ts";
+import type { RunKeeper, RunRequest } from "../run-request.ts";
 import type { RunResult } from "../run-result.ts";
-import type { RunKeeper, RunRequest } from "../runner.ts";
 import type { RunCheckpoint } from "./checkpoint.ts";
 import { Milestones } from "./milestones.ts";
 

@@ -1,0 +1,28 @@
+import type { AgentEvent } from "../agent/events.ts";
+import type { AgentMessage } from "../agent/messages.ts";
+import type { Run } from "./run.ts";
+import type { RunContract } from "./run-contract.ts";
+
+export interface RunRequest {
+  /** Empty to go on from where the conversation stands. */
+  prompts: AgentMessage[];
+  contract: RunContract;
+  signal?: AbortSignal;
+  /** Called before the first event, once it is sure that the run will settle. */
+  onAccepted?(): void;
+  /** For a run that another process began. It is never refused. */
+  resumed?: {
+    run: Run;
+    /** Extensions have had their say on the prompt. */
+    isPrepared: boolean;
+    /** Puts the session's parts back as they were, just before the first event. */
+    restore(): void;
+  };
+}
+
+/** Follows each run, so that another process could go on with it. */
+export interface RunKeeper {
+  begin(run: Run): void;
+  /** False for an event that listeners had before a takeover. */
+  admit(event: AgentEvent): boolean;
+}
