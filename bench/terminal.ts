@@ -2,10 +2,11 @@
 // Runs each workload on Pinion and on Pi in turn, prints the medians, and exits 1 when a target is missed.
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { type Agent, agents } from "./support/agents.ts";
+import { type Agent, installedPi, pinion } from "./support/agents.ts";
 import { Home, MODEL } from "./support/home.ts";
 import { Screen } from "./support/screen.ts";
 import { scriptedServer } from "./support/scripted-server.ts";
+import { median } from "./support/workloads.ts";
 
 interface Workload {
   about: string;
@@ -35,10 +36,6 @@ const section = (number: number): string[] => [
   "",
 ];
 const answer = [...Array.from({ length: 100 }, (_, index) => section(index)).flat(), LAST_WORDS];
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
-}
 
 async function settled(screen: Screen, sign: string): Promise<void> {
   await screen.shows(sign);
@@ -108,13 +105,13 @@ async function once(workload: Workload, agent: Agent, home: Home): Promise<numbe
 
 const { values } = parseArgs({ options: { runs: { type: "string", default: "5" }, only: { type: "string" } } });
 const names = values.only?.split(",") ?? Object.keys(workloads);
-const { pinion, pi } = agents();
+const [own, pi] = [pinion(), installedPi()];
 const server = await scriptedServer(() => ({ deltas: answer.map((line) => ({ content: `${line}\n` })), gapMs: 2 }));
 const [ourHome, theirHome] = [new Home(server.url), new Home(server.url)];
 try {
   // The first start fills each agent's caches.
   for (const [agent, home] of [
-    [pinion, ourHome],
+    [own, ourHome],
     [pi, theirHome],
   ] as const) {
     const screen = new Screen(agent, home);
@@ -125,14 +122,14 @@ try {
     if (!workload) throw new Error(`No workload "${name}". There are: ${Object.keys(workloads).join(", ")}.`);
     const [ours, theirs]: [number[], number[]] = [[], []];
     for (let run = 0; run < Number(values.runs); run++) {
-      ours.push(await once(workload, pinion, ourHome));
+      ours.push(await once(workload, own, ourHome));
       theirs.push(await once(workload, pi, theirHome));
     }
     const ratio = median(theirs) / median(ours);
     const cell = (agent: Agent, figures: number[]): string =>
       `${agent.name} ${median(figures).toFixed(1).padStart(7)} ms`;
     const verdict = workload.target ? `${ratio.toFixed(1)}× lower (target ${workload.target}×)` : "";
-    console.log([workload.about.padEnd(30), cell(pinion, ours), cell(pi, theirs), verdict].join("   "));
+    console.log([workload.about.padEnd(30), cell(own, ours), cell(pi, theirs), verdict].join("   "));
     if (workload.target && !(ratio >= workload.target)) process.exitCode = 1;
   }
 } finally {

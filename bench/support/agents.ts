@@ -6,6 +6,8 @@ import { join, resolve } from "node:path";
 export interface Agent {
   name: string;
   node: string;
+  /** Its package's folder. */
+  root: string;
   script: string;
 }
 
@@ -13,20 +15,22 @@ const PEER = "@earendil-works/pi-coding-agent";
 const PEER_VERSIONS = "~1.11.0";
 const peerFolder = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pinion-peer");
 
-/** Pinion, as built in the current folder, and Pi, which is installed outside the project. Both run on one Node. */
-export function agents(): { pinion: Agent; pi: Agent } {
+/** As built in the current folder. It runs on the same Node as Pi. */
+export function pinion(): Agent {
+  return { name: "Pinion", node: recentNode(), root: resolve("."), script: resolve("dist/cli.js") };
+}
+
+/** Installs it outside the project at the first use. */
+export function installedPi(): Agent {
   const node = recentNode();
-  const installed = join(peerFolder, "node_modules", PEER);
-  if (!existsSync(installed)) {
+  const root = join(peerFolder, "node_modules", PEER);
+  if (!existsSync(root)) {
     mkdirSync(peerFolder, { recursive: true });
     const args = ["install", "--prefix", peerFolder, "--ignore-scripts", `${PEER}@${PEER_VERSIONS}`];
     execFileSync("npm", args, { stdio: ["ignore", 2, 2] });
   }
-  const { bin, version } = JSON.parse(readFileSync(join(installed, "package.json"), "utf8"));
-  return {
-    pinion: { name: "Pinion", node, script: resolve("dist/cli.js") },
-    pi: { name: `Pi ${version}`, node, script: join(installed, bin.pi) },
-  };
+  const { bin, version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  return { name: `Pi ${version}`, node, root, script: join(root, bin.pi) };
 }
 
 function recentNode(): string {

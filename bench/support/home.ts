@@ -1,8 +1,19 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 
 export const MODEL = { provider: "scripted", id: "scripted-1", api: "openai-completions" } as const;
+
+const COUNTS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+/** An assistant's message in a session file, but for its content and time. */
+export const STORED_REPLY = {
+  role: "assistant",
+  api: MODEL.api,
+  provider: MODEL.provider,
+  model: MODEL.id,
+  usage: { ...COUNTS, totalTokens: 0, cost: { ...COUNTS, total: 0 } },
+  stopReason: "stop",
+};
 
 /** A scratch home and project, whose only model is at `modelUrl`. */
 export class Home {
@@ -22,23 +33,21 @@ export class Home {
     );
   }
 
+  /** `name` is taken from the project's folder. It gives the whole path. */
+  write(name: string, content: string): string {
+    const path = join(this.cwd, name);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+    return path;
+  }
+
   /** Writes a session of questions and answers whose last message says `lastWords`, and gives its path. */
   session(messages: number, lastWords: string): string {
     const timestamp = new Date(0).toISOString();
-    const counts = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-    const usage = { ...counts, totalTokens: 0, cost: { ...counts, total: 0 } };
-    const reply = {
-      role: "assistant",
-      api: MODEL.api,
-      provider: MODEL.provider,
-      model: MODEL.id,
-      usage,
-      stopReason: "stop",
-    };
     const entries = Array.from({ length: messages }, (_, index) => {
       const text = index === messages - 1 ? lastWords : `Message ${index} has **bold** words and \`code\`.`;
       const message = {
-        ...(index % 2 ? reply : { role: "user" }),
+        ...(index % 2 ? STORED_REPLY : { role: "user" }),
         content: [{ type: "text", text }],
         timestamp: index,
       };

@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export interface ScriptedReply {
@@ -17,34 +16,49 @@ export interface SentMessage {
   content: string | { text: string }[];
 }
 
+/** `turn` is the number of the request, from 0. */
+export type Script = (turn: number, messages: () => SentMessage[], body: () => string) => ScriptedReply;
+
 export interface ScriptedServer {
   url: string;
+  /** Of all bodies so far, both ways. */
+  bytes(): number;
   close(): void;
 }
 
-/** A Chat Completions server on loopback. `script` is given the number of the request, from 0, and its messages. */
-export async function scriptedServer(
-  script: (turn: number, messages: () => SentMessage[]) => ScriptedReply,
-): Promise<ScriptedServer> {
-  let turn = 0;
+const event = (chunk: object): string => `data: ${JSON.stringify(chunk)}\n\n`;
+
+function eventsOf({ deltas, finish = "stop" }: ScriptedReply): string[] {
+  const usage = { prompt_tokens: 1000, completion_tokens: deltas.length };
+  const ending = event({ choices: [{ index: 0, delta: {}, finish_reason: finish }], usage });
+  return [...deltas.map((delta) => event({ choices: [{ index: 0, delta }] })), `${ending}data: [DONE]\n\n`];
+}
+
+/** A Chat Completions server on loopback. A reply with no gaps is encoded once, so that the server's time hardly counts. */
+export async function scriptedServer(script: Script): Promise<ScriptedServer> {
+  const encoded = new WeakMap<ScriptedReply, Buffer>();
+  let [turn, bytes] = [0, 0];
   const server = createServer(async (request, response) => {
-    const body = await text(request).catch(() => undefined);
-    if (body === undefined) return;
-    const { deltas, gapMs = 0, finish = "stop" } = script(turn++, () => JSON.parse(body).messages);
-    const send = (chunk: object): boolean => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+    const parts: Buffer[] | undefined = await request.toArray().catch(() => undefined);
+    if (!parts) return;
+    const body = (): string => Buffer.concat(parts).toString();
+    const reply = script(turn++, () => JSON.parse(body()).messages, body);
+    const whole = encoded.get(reply) ?? Buffer.from(eventsOf(reply).join(""));
+    encoded.set(reply, whole);
+    bytes += parts.reduce((sum, part) => sum + part.length, whole.length);
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const delta of deltas) {
+    if (!reply.gapMs) return void response.end(whole);
+    for (const [index, next] of eventsOf(reply).entries()) {
+      if (index > 0) await sleep(reply.gapMs);
       if (response.destroyed) return;
-      send({ choices: [{ index: 0, delta }] });
-      if (gapMs > 0) await sleep(gapMs);
+      response.write(next);
     }
-    const usage = { prompt_tokens: 1000, completion_tokens: deltas.length };
-    send({ choices: [{ index: 0, delta: {}, finish_reason: finish }], usage });
-    response.end("data: [DONE]\n\n");
+    response.end();
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+    bytes: () => bytes,
     close: () => server.close().closeAllConnections(),
   };
 }

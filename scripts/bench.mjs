@@ -1,0 +1,22 @@
+// node scripts/bench.mjs NAME [OPTIONS]: builds what changed, then runs bench/NAME.ts, which Node 20 cannot read itself.
+import "./ensure-built.mjs";
+import { spawnSync } from "node:child_process";
+
+const [name, ...options] = process.argv.slice(2);
+const outfile = `node_modules/.cache/bench-${name}.mjs`;
+// This one runs the source in its own process, under a cap on memory.
+const runsSource = name === "survival";
+
+// In a new clone, the compiler exists only now.
+const { build } = await import("esbuild");
+await build({
+  entryPoints: [`bench/${name}.ts`],
+  outfile,
+  bundle: true,
+  packages: runsSource ? "bundle" : "external",
+  mainFields: ["module", "main"],
+  platform: "node",
+  format: "esm",
+});
+const flags = runsSource ? ["--expose-gc", "--max-old-space-size=256"] : [];
+process.exitCode = spawnSync(process.execPath, [...flags, outfile, ...options], { stdio: "inherit" }).status ?? 1;
