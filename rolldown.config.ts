@@ -1,7 +1,8 @@
-import { chmodSync, readdirSync } from "node:fs";
+import { chmodSync, readdirSync, realpathSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { defineConfig, type Plugin } from "rolldown";
 import manifest from "./package.json" with { type: "json" };
+import { cacheable } from "./scripts/cacheable-plugin.ts";
 import { catalogPlugin } from "./scripts/catalog/plugin.ts";
 import { webPlugin } from "./scripts/web-plugin.ts";
 
@@ -30,6 +31,15 @@ const entries = [...readdirSync("src"), ...readdirSync("src/lazy").map((name) =>
 
 const UNUSED_PEERS = /^(@opentelemetry\/|winston|@dbos-inc\/dbos-enterprise|pg-native)/;
 
+/** One chunk for these modules of `src/`, with all that they import and no earlier group holds. */
+function group(name: string, ...modules: string[]): { name: string; test(id: string): boolean } {
+  const paths = modules.map((module) => realpathSync(`src/${module}.ts`));
+  return { name, test: (id) => paths.includes(id) };
+}
+
+/** Small modules for whose sake one group would otherwise load another. */
+const SHARED_BY_GROUPS = ["ai/http/headers", "extensions/event-bus", "models/model-registry"];
+
 const node = defineConfig({
   input: Object.fromEntries(entries.map((name) => [name, `src/${name}.ts`])),
   platform: "node",
@@ -47,6 +57,7 @@ const node = defineConfig({
     catalogPlugin,
     webPlugin,
     cheapBuiltins(),
+    cacheable("start-up"),
     { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) },
   ],
   preserveEntrySignatures: "allow-extension",
@@ -58,12 +69,10 @@ const node = defineConfig({
     // Each file costs start-up about a millisecond, so a mode needs only two or three. The rest loads on first use.
     codeSplitting: {
       groups: [
-        {
-          name: "shared",
-          test: /src[\\/](runtime[\\/](create-session|session-runtime)|ai[\\/]http[\\/]|modes[\\/]print[\\/])/,
-        },
-        { name: "rpc", test: /src[\\/]modes[\\/]rpc[\\/]/ },
-        { name: "command-line", test: /src[\\/]cli[\\/]process\.ts$/ },
+        group("start-up", "cli/process", "ai/http/exchange", "ai/thinking", "ai/tool-schema", ...SHARED_BY_GROUPS),
+        group("rpc", "modes/rpc/rpc-mode"),
+        group("extensions", "extensions/load", "extensions/runner", "extensions/loader/import-extension"),
+        group("sdk", "index"),
       ],
     },
   },

@@ -12,6 +12,7 @@ export {
 export type { ChatTemplateValue, Compat, ThinkingFormat } from "./ai/compat.ts";
 export * from "./ai/event-stream.ts";
 export * from "./ai/faux.ts";
+export { validateToolArguments, validateToolCall } from "./ai/lazy-validation.ts";
 export * from "./ai/library.ts";
 export * from "./ai/messages.ts";
 export * from "./ai/model.ts";
@@ -23,7 +24,6 @@ export * from "./ai/scripted.ts";
 export * from "./ai/session-resources.ts";
 export { completeSimple, streamSimple } from "./ai/stream.ts";
 export { parseStreamingJson } from "./ai/streamed-call.ts";
-export { validateToolArguments, validateToolCall } from "./ai/tool-arguments.ts";
 export * from "./ai/transcript.ts";
 export { Type } from "./ai/type-builder.ts";
 export { calculateCost } from "./ai/usage.ts";

@@ -41,8 +41,8 @@ export type { Provider } from "./models/provider.ts";
 export type { ModelConfig, ModelConfig as ProviderModelConfig, ProviderConfig } from "./models/provider-config.ts";
 export { copyToClipboard } from "./modes/clipboard.ts";
 export * from "./modes/interactive/lazy-export.ts";
+export { runRpcMode } from "./modes/lazy-rpc.ts";
 export * from "./modes/print/print-mode.ts";
-export { runRpcMode } from "./modes/rpc/rpc-mode.ts";
 export { type ConfiguredPackage, DefaultPackageManager, type PackageManager } from "./packages/package-manager.ts";
 export type {
   PackageInstallFailure,

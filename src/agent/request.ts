@@ -2,6 +2,7 @@ import { failedReply } from "../ai/defer-stream.ts";
 import { type AssistantMessageEvent, batchesOf } from "../ai/event-stream.ts";
 import type { AssistantMessage } from "../ai/messages.ts";
 import { unlessAborted } from "../base/abort.ts";
+import { monotonicMs } from "../base/clock.ts";
 import type { AgentEventSink } from "./events.ts";
 import type { AgentLoopConfig, PrepareRequestContext, StreamFn } from "./hooks.ts";
 import { isLlmMessage } from "./messages.ts";
@@ -17,7 +18,7 @@ export async function requestReply(
   signal: AbortSignal | undefined,
   streamFn: StreamFn,
 ): Promise<AssistantMessage> {
-  const startedAt = performance.now();
+  const startedAt = monotonicMs();
   let partial: AssistantMessage | undefined;
   let finished = false;
 
@@ -55,7 +56,7 @@ export async function requestReply(
   );
   finished = true;
   message.thinkingLevel ??= thinkingLevel;
-  message.durationMs ??= Math.round(performance.now() - startedAt);
+  message.durationMs ??= Math.round(monotonicMs() - startedAt);
   if (!partial) await emit({ type: "message_start", message });
   return message;
 }

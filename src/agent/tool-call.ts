@@ -1,8 +1,10 @@
 import type { AssistantMessage, ToolCall } from "../ai/messages.ts";
 import { unlessAborted } from "../base/abort.ts";
+import { monotonicMs } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import { isRecord } from "../base/json.ts";
 import type { Loose } from "../base/loose.ts";
+import { once } from "../base/once.ts";
 import { didYouMean } from "../base/suggest.ts";
 import type { AgentContext, ToolCallHooks } from "./hooks.ts";
 import type { AgentToolResult, AgentToolUpdateCallback, AnyAgentTool } from "./tool.ts";
@@ -12,6 +14,8 @@ const ABORT_GRACE_MS = 2000;
 const NOT_RUN = "The run was aborted, so this call did not run.";
 const CUT_OFF =
   "Your reply hit the output limit, so this call did not run. Send it again, in smaller parts if need be.";
+
+const loadValidator = once(() => import("../ai/tool-arguments.ts"));
 
 export interface AgentToolCallOutcome {
   toolCall: ToolCall;
@@ -73,7 +77,7 @@ function findTool(toolCall: ToolCall, { tools, missingToolError }: RunToolCallOp
 
 async function checkedArguments(tool: AnyAgentTool, toolCall: ToolCall): Promise<unknown> {
   if (toolCall.argumentsError) throw new Error(`The call did not run. ${toolCall.argumentsError}`);
-  const { validateToolArguments } = await import("../ai/tool-arguments.ts");
+  const { validateToolArguments } = await loadValidator();
   const given = tool.prepareArguments ? tool.prepareArguments(structuredClone(toolCall.arguments)) : toolCall.arguments;
   return validateToolArguments(tool, { ...toolCall, arguments: given as ToolCall["arguments"] });
 }
@@ -84,12 +88,12 @@ async function execute(
   args: unknown,
   { assistantMessage, context, signal, onUpdate, afterToolCall }: RunToolCallOptions,
 ): Promise<AgentToolCallOutcome> {
-  const startedAt = performance.now();
+  const startedAt = monotonicMs();
   let running = true;
   const update: AgentToolUpdateCallback = (partial) => running && onUpdate?.(partial);
   let result = await attempt(() => tool.execute(toolCall.id, args, signal, update), signal);
   running = false;
-  const durationMs = Math.round(performance.now() - startedAt);
+  const durationMs = Math.round(monotonicMs() - startedAt);
 
   if (afterToolCall) {
     const call = { assistantMessage, toolCall, args, context, result, isError: result.isError === true };

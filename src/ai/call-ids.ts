@@ -24,6 +24,8 @@ export class CallIds {
 
 /** The Responses API gives a call two ids, which are stored as `call_id|item_id`. */
 export function splitCallId(id: string): { callId: string; itemId?: string } {
+  // Each request does this for every call so far, and splitting is slow.
+  if (typeof id === "string" && !id.includes("|")) return { callId: id };
   const [callId = "", itemId] = String(id ?? "").split("|");
   return { callId, itemId: itemId && VALID_ID.test(itemId) ? itemId : undefined };
 }

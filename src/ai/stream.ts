@@ -1,4 +1,5 @@
 import { UsageError } from "../base/errors.ts";
+import { once } from "../base/once.ts";
 import { registeredApis } from "./api-registry.ts";
 import { deferStream } from "./defer-stream.ts";
 import type { AssistantMessageEventStream } from "./event-stream.ts";
@@ -12,11 +13,11 @@ import type { Context, StreamFunction, StreamOptions } from "./request.ts";
 import { normalizeContext } from "./transcript.ts";
 
 const WIRE_APIS: ReadonlyMap<string, () => Promise<{ respond: Respond }>> = new Map([
-  ["openai-completions", () => import("./openai-completions/index.ts")],
-  ["anthropic-messages", () => import("./anthropic-messages/index.ts")],
-  ["openai-responses", () => import("./openai-responses/index.ts")],
-  ["azure-openai-responses", () => import("./openai-responses/index.ts")],
-  ["google-generative-ai", () => import("./google-generative-ai/index.ts")],
+  ["openai-completions", once(() => import("./openai-completions/index.ts"))],
+  ["anthropic-messages", once(() => import("./anthropic-messages/index.ts"))],
+  ["openai-responses", once(() => import("./openai-responses/index.ts"))],
+  ["azure-openai-responses", once(() => import("./openai-responses/index.ts"))],
+  ["google-generative-ai", once(() => import("./google-generative-ai/index.ts"))],
 ]);
 
 type Entry = "stream" | "streamSimple";

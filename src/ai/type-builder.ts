@@ -1,11 +1,9 @@
 import type { Type as Builder } from "typebox";
+import { lazyModule } from "../base/lazy-module.ts";
 
-let loaded: typeof Builder | undefined;
+const typebox = lazyModule<typeof import("typebox")>("lazy/typebox");
 
 /** TypeBox's `Type`, which Pi's programs import from here. It is large, so it loads when it is first touched. */
 export const Type = new Proxy({} as typeof Builder, {
-  get(_target, name): unknown {
-    loaded ??= process.getBuiltinModule("node:module").createRequire(import.meta.url)("typebox").Type as typeof Builder;
-    return Reflect.get(loaded, name);
-  },
+  get: (_target, name): unknown => Reflect.get(typebox().Type, name),
 });

@@ -7,12 +7,14 @@ import { findSession, SessionManager } from "../history/session-manager.ts";
 import { noModelError } from "../models/initial-model.ts";
 import { showProgress } from "../models/local/progress.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
+import { runRpcMode } from "../modes/lazy-rpc.ts";
 import { print, report } from "../modes/output.ts";
 import { type PrintModeOptions, runPrintMode } from "../modes/print/print-mode.ts";
 import { watchSignals } from "../modes/signals.ts";
 import { loadDiagnostics } from "../runtime/extension-setup.ts";
 import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
+import { keepCompiledCode } from "./code-cache/save.ts";
 import type { Flag, Flags } from "./flags.ts";
 import { guardProcess } from "./process-guard.ts";
 import { readPromptInput } from "./prompt-input.ts";
@@ -35,6 +37,7 @@ export async function main(argv: string[]): Promise<number> {
   if (flags.export !== undefined) return printed(`${await exportSession(flags.export, args)}\n`);
 
   guardProcess();
+  keepCompiledCode();
   if (flags.mode === "acp" && flags["list-models"] === undefined) return (await import("./acp.ts")).runAcp(argv, args);
   let showDownload: ReturnType<typeof showProgress> | undefined;
   const modelRuntime = await ModelRuntime.create({
@@ -84,7 +87,7 @@ async function runMode(args: Arguments, source: ServiceSource): Promise<number> 
   for (const diagnostic of runtime.takeUnreportedDiagnostics()) report(diagnostic);
   const prompts = (mode === "text" || mode === "json") && { ...(await preparePrompts(args, runtime)), mode };
   signals.stop();
-  return prompts ? runPrintMode(runtime, prompts) : (await import("../modes/rpc/rpc-mode.ts")).runRpcMode(runtime);
+  return prompts ? runPrintMode(runtime, prompts) : runRpcMode(runtime);
 }
 
 async function preparePrompts(

@@ -1,7 +1,6 @@
 import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { Readable } from "node:stream";
-import { isatty } from "node:tty";
 import type { ImageContent } from "../ai/messages.ts";
 import { codeOf, messageOf, UsageError } from "../base/errors.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
@@ -47,7 +46,7 @@ export async function readIfPipe(textOrPath: string): Promise<string> {
 }
 
 async function readPipedText(): Promise<string> {
-  if (isatty(0)) return "";
+  if (process.getBuiltinModule("node:tty").isatty(0)) return "";
   const message = "Waiting for stdin to end. If there is no input to send, add </dev/null to the command.";
   const notice = setTimeout(() => report({ type: "info", message }), STDIN_NOTICE_MS);
   try {

@@ -1,6 +1,7 @@
 import type { AgentMessage } from "../agent/messages.ts";
 import { type AssistantMessage, contentText, type Usage } from "../ai/messages.ts";
 import { addUsage, emptyUsage } from "../ai/usage.ts";
+import { monotonicMs } from "../base/clock.ts";
 import type { RunContract } from "./run-contract.ts";
 import type { RunLimit, RunResult } from "./run-result.ts";
 import type { StructuredOutput } from "./structured-output.ts";
@@ -49,7 +50,7 @@ export class Run {
     const spentMs = earlier ? Math.max(0, Date.now() - earlier.startedAt) : 0;
     this.contract = contract;
     this.#startedAt = earlier?.startedAt ?? Date.now();
-    this.#startTick = performance.now() - spentMs;
+    this.#startTick = monotonicMs() - spentMs;
     this.usage = earlier?.usage ?? emptyUsage();
     this.turns = earlier?.turns ?? 0;
     this.cutOffs = earlier?.cutOffs ?? 0;
@@ -126,7 +127,7 @@ export class Run {
 
   finish(): RunResult {
     clearTimeout(this.#deadline);
-    const spent = { turns: this.turns, usage: this.usage, durationMs: Math.round(performance.now() - this.#startTick) };
+    const spent = { turns: this.turns, usage: this.usage, durationMs: Math.round(monotonicMs() - this.#startTick) };
     if (this.#ending) return { ...this.#ending, text: "", ...spent };
     const submitted = this.output?.submitted;
     const answer = submitted

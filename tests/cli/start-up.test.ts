@@ -1,0 +1,101 @@
+import { readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { describe, expect, test } from "vitest";
+import { BIN, ROOT, world } from "../support/cli.ts";
+
+/** Each part that loads on first use, by some text that its code holds. */
+const LAZY_PARTS = {
+  terminal: "?2026h",
+  validator: "unevaluatedProperties",
+  "extension compiler": "pinion-import:",
+  "extension loader": "default export must be a function",
+  "Anthropic's API": "content_block_delta",
+  MCP: "tools/call",
+  ACP: "session/request_permission",
+  server: "/v1/sessions",
+  cluster: "pg_advisory",
+  sandbox: "--unshare-",
+  YAML: "tag:yaml.org",
+  "local model": "getLlama",
+};
+const COSTLY_BUILT_INS = /^NativeModule (child_process|crypto|tls|zlib|perf_hooks|worker_threads|.*undici.*)$/;
+const MAX_FILES = 6;
+
+const LIST_AT_EXIT = `process.on("exit", () => {
+  const builtIns = [...process.moduleLoadList];
+  const scripts = new Set();
+  const debug = new (require("node:inspector").Session)();
+  debug.connect();
+  debug.on("Debugger.scriptParsed", ({ params }) => scripts.add(params.url)).post("Debugger.enable");
+  require("node:fs").writeFileSync("loaded.json", JSON.stringify({ builtIns, scripts: [...scripts] }));
+});`;
+
+describe("what loads", () => {
+  test("each lazy part is in the build, under the text that stands for it", () => {
+    const names = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });
+    const code = names.filter((name) => name.endsWith(".js")).map((name) => readFileSync(join(ROOT, "dist", name)));
+    expect(Object.values(LAZY_PARTS).filter((text) => !code.some((file) => file.includes(text)))).toEqual([]);
+  });
+
+  const sdk = `const { createAgentSession } = await import("${pathToFileURL(join(ROOT, "dist/index.js"))}");
+    await (await createAgentSession()).session.prompt("Hi");`;
+  test.each([
+    ["-p", [BIN, "-p", "Hi"], ""],
+    ["--mode json", [BIN, "--mode", "json", "Hi"], ""],
+    ["--mode rpc", [BIN, "--mode", "rpc"], '{"type":"get_state"}\n'],
+    ["the SDK", ["--input-type=module", "--eval", sdk], ""],
+  ])("%s loads a few files, and none of the lazy parts", async (_, args, input) => {
+    const w = await world(["Hello."]);
+    const { child, done } = w.launch(process.execPath, ["--require", w.write("list.cjs", LIST_AT_EXIT), ...args]);
+    child.stdin.end(input);
+    expect(await done).toMatchObject({ code: 0, stderr: "" });
+
+    const { builtIns, scripts } = JSON.parse(readFileSync(join(w.cwd, "loaded.json"), "utf8"));
+    const files = (scripts as string[]).filter((url) => /^file:.*\.js$/.test(url)).map((url) => fileURLToPath(url));
+    const code = files.map((file) => readFileSync(file, "utf8")).join();
+    expect(files.map((file) => basename(file))).toContainEqual(expect.stringMatching(/^start-up-/));
+    expect(files.length, files.join("\n")).toBeLessThanOrEqual(MAX_FILES);
+    expect(Object.entries(LAZY_PARTS).filter(([, text]) => code.includes(text))).toEqual([]);
+    // Node itself loads more for --eval.
+    if (args[0] === BIN) expect(builtIns.filter((name: string) => COSTLY_BUILT_INS.test(name))).toEqual([]);
+  });
+});
+
+describe("the cache of compiled code", () => {
+  const answered = { code: 0, stdout: "Hello.\n", stderr: "" };
+
+  test("is private, is accepted by the next run, and is made again when it is cut short or is not code", async () => {
+    const w = await world(Array(4).fill("Hello."));
+    const folder = join(w.home, ".cache/pinion/compiled");
+    const tell = `process.on("exit", () => console.error(globalThis.pinionCompiler.last.keptBytes));`;
+    expect(await w.run("-p", "Hi")).toEqual(answered);
+    const file = join(folder, String(readdirSync(folder).find((name) => name.startsWith("start-up-"))));
+    const { size, mode } = statSync(file);
+    expect(mode & 0o077).toBe(0);
+
+    const { child, done } = w.launch(process.execPath, ["--require", w.write("tell.cjs", tell), BIN, "-p", "Hi"]);
+    child.stdin.end();
+    expect(await done).toEqual({ ...answered, stderr: `${size}\n` });
+
+    for (const damage of [() => truncateSync(file, 100_000), () => writeFileSync(file, "")]) {
+      damage();
+      expect(await w.run("-p", "Hi")).toEqual(answered);
+      expect(statSync(file).size).toBeGreaterThan(100_000);
+    }
+  });
+
+  test("is done without when it cannot be written, would be in the project, or is turned off", async () => {
+    const w = await world(Array(3).fill("Hello."));
+    w.env.XDG_CACHE_HOME = w.write("a-file", "");
+    expect(await w.run("-p", "Hi")).toEqual(answered);
+
+    w.env.XDG_CACHE_HOME = "cache";
+    expect(await w.run("-p", "Hi")).toEqual(answered);
+    expect(readdirSync(w.cwd)).not.toContain("cache");
+
+    Object.assign(w.env, { XDG_CACHE_HOME: join(w.home, "cache"), NODE_DISABLE_COMPILE_CACHE: "1" });
+    expect(await w.run("-p", "Hi")).toEqual(answered);
+    expect(readdirSync(w.home)).not.toContain("cache");
+  });
+});
