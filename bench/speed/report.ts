@@ -28,7 +28,8 @@ export function writeReport(rows: Row[], about: { peer: string; node: string; ru
     ]),
   ].map((cells) => `| ${cells.join(" | ")} |\n`);
   const machine = `${cpus().length} cores (${cpus()[0]?.model.trim()}), Linux and Node ${about.node}`;
-  const figures = `\n${table.join("")}\nMedians of ${about.runs} runs, on ${machine}.\n\n`;
+  const picture = "![A bar chart of the table below](performance.svg)";
+  const figures = `\n${picture}\n\n${table.join("")}\nMedians of ${about.runs} runs, on ${machine}.\n\n`;
   writeFileSync(
     PAGE,
     readFileSync(PAGE, "utf8").replace(FIGURES, () => figures),
