@@ -2,8 +2,8 @@ import { createRequire } from "node:module";
 
 /**
  * Loads one of the bundle's entries at first use, and synchronously: for code that is too large for start-up, behind an
- * interface that cannot wait. `entry` is a public one, such as "tui", or "lazy/NAME" for the file `src/lazy/NAME.ts`.
- * It is always the built file that loads, so tests of a caller need a build.
+ * interface that cannot wait. `entry` is "lazy/NAME" for the file `src/lazy/NAME.ts`, or a public one that the
+ * `imports` of package.json list. It is always the built file that loads, so tests of a caller need a build.
  *
  *     const terminal = lazyModule<typeof import("../tui.ts")>("tui");
  */
