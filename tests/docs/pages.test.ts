@@ -63,6 +63,17 @@ test("the two READMEs have the same sections, samples, links and figures", () =>
   expect(chinese).toEqual(english);
 });
 
+test("each of the README's figures stands on the page that it links to", () => {
+  const section = pageAt("README.md")
+    .text.split(/^## /m)
+    .find((part) => part.startsWith("Figures"));
+  const numbersIn = (text: string) => text.match(/\d+([.,]\d+)*/g);
+  for (const item of section.split(/^- /m).slice(1)) {
+    const [, source] = /\((docs\/[\w-]+\.md)/.exec(item);
+    expect(numbersIn(pageAt(source).text)).toEqual(expect.arrayContaining(numbersIn(item)));
+  }
+});
+
 test("the changelog begins with the package's version", () => {
   const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
   expect(pageAt("CHANGELOG.md").ofType("heading")[1].text).toBe(version);
