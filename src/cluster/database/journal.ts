@@ -65,6 +65,7 @@ export class Journal {
   #events: string[] = [];
   #requests = new Map<number, RequestChange>();
   #unwrittenCharacters = 0;
+  #unwrittenEntries = 0;
   #written: Partial<SessionState> = {};
   #isTouched = false;
   #mustWrite = false;
@@ -95,6 +96,7 @@ export class Journal {
   appendEntry(entry: string): void {
     if (this.#failure) throw this.#failure;
     this.#entries.push(entry);
+    this.#unwrittenEntries++;
     this.touch();
   }
 
@@ -113,11 +115,11 @@ export class Journal {
     return this.#unwrittenCharacters > BACKLOG_CHARACTERS && !this.#failure ? this.#commit() : undefined;
   }
 
-  /** Resolves when all that came before is stored. */
+  /** Resolves when all that came before is stored, and rejects when an entry never will be. */
   async flush(): Promise<void> {
     this.#isTouched = true;
     await this.#commit();
-    if (this.#failure) throw this.#failure;
+    if (this.#failure && this.#unwrittenEntries > 0) throw this.#failure;
   }
 
   /** As `flush`, with fresh proof that the epoch holds. An answer that lay unread through a pause is no proof. */
@@ -126,6 +128,7 @@ export class Journal {
       asked = performance.now();
       this.#mustWrite = true;
       await this.flush();
+      if (this.#failure) throw this.#failure;
     }
   }
 
@@ -148,16 +151,19 @@ export class Journal {
       await nextTurn();
       if (this.#failure) return;
       const held = { events: this.#events.length > 0, outcomes: this.#requests.size > 0 };
-      const characters = this.#unwrittenCharacters;
+      const [characters, entryCount] = [this.#unwrittenCharacters, this.#entries.length];
       const values = this.#takeChanges();
       if (this.#isLastCommit) this.#failure = movedOn();
       if (!values) return;
       const rows = await this.database.persist(() => this.database.query(COMMIT, values, "commit"));
       this.#unwrittenCharacters -= characters;
-      if (rows.length === 0) this.lose();
-      else this.owner.onCommit?.(held);
+      if (rows.length === 0) return this.lose();
+      this.#unwrittenEntries -= entryCount;
+      this.owner.onCommit?.(held);
     } catch (thrown) {
       this.#failure ??= thrown;
+      // The session's first entries may be what failed.
+      this.#unwrittenEntries++;
       this.database.report(thrown);
       this.lose();
     }
