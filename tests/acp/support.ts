@@ -5,7 +5,6 @@ import { eventually, type world } from "../support/cli.ts";
 
 export const MODEL = ["--model", "mock/wren-1"];
 export const pick = (optionId: string) => ({ outcome: { outcome: "selected", optionId } });
-export const never = () => new Promise<never>(() => {});
 
 /** The protocol's own client, connected to the built binary. It answers questions from `answers`, in order. */
 export async function editor(w: Awaited<ReturnType<typeof world>>, flags = MODEL, clientCapabilities: Loose = {}) {

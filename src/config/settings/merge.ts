@@ -55,7 +55,7 @@ export function withDefaults(settings: Settings): CurrentSettings {
 }
 
 /** Plain names replace `inherited`. Then each `+name` adds a tool and each `-name` removes one, in order. */
-export function selectTools(inherited: readonly string[], entries: readonly string[]): string[] {
+function selectTools(inherited: readonly string[], entries: readonly string[]): string[] {
   const tools = new Set(onlyModifies(entries) ? inherited : entries.filter((entry) => !isModifier(entry)));
   for (const entry of entries.filter(isModifier)) {
     if (entry.startsWith("+")) tools.add(entry.slice(1));

@@ -3,8 +3,6 @@ import { getAgentDir, mcpConfigPaths } from "../../config/paths.ts";
 import type { ExtensionContext, ExtensionFactory } from "../types.ts";
 import type { McpServers, McpServersOptions } from "./servers.ts";
 
-export type { LoadedMcpConfig, McpServerEntry } from "./config.ts";
-export type { McpExposure, McpServerConfig } from "./server-config.ts";
 export type McpExtensionOptions = McpServersOptions;
 
 /** Gives a session the tools and resources of MCP servers. Add `createToolSearchExtension()` beside it. */

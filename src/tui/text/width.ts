@@ -17,7 +17,7 @@ const TAKES_NO_ROOM = /[\p{Cc}\p{Cf}\p{Mn}\p{Me}\u1160-\u11ff]/u;
 let segmenter: Intl.Segmenter | undefined;
 
 /** Made on first use: loading its tables takes several milliseconds. */
-export function getGraphemeSegmenter(): Intl.Segmenter {
+function getGraphemeSegmenter(): Intl.Segmenter {
   segmenter ??= new Intl.Segmenter(undefined, { granularity: "grapheme" });
   return segmenter;
 }
@@ -39,7 +39,7 @@ export function graphemeEnd(text: string, at: number): number {
   return at + (getGraphemeSegmenter().segment(ahead).containing(0)?.segment.length ?? 1);
 }
 
-export function graphemeWidth(grapheme: string): number {
+function graphemeWidth(grapheme: string): number {
   if (grapheme === "\t") return TAB.length;
   if (EMOJI.test(grapheme)) return 2;
   let width = 0;
