@@ -2,8 +2,6 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 
 export const tokens = (count: number): string => compact.format(count);
 
-export const dollars = (cost: number): string => `$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`;
-
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 60_000) return `${Number((ms / 1000).toFixed(1))} s`;

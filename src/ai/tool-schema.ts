@@ -1,5 +1,7 @@
 // What a server is told of a tool may be looser than the tool's own schema, which still checks every call.
+
 import { isRecord } from "../base/json.ts";
+import { pointedAt } from "../base/schema-walk.ts";
 import { shortCallId } from "./call-ids.ts";
 import type { RepairedHistory } from "./repair.ts";
 
@@ -37,7 +39,7 @@ function flatten(schema: Schema, root: Schema, depth: number): Schema {
           .filter(isRecord)
           .map((branch) => flatten(branch, root, depth + 1))
       : [];
-  const all = [rest, ...branches([allOf, typeof $ref === "string" && pointedAt($ref, root)])];
+  const all = [rest, ...branches([allOf, typeof $ref === "string" && pointedAt(root, $ref)])];
   const any = branches([anyOf, oneOf]);
   if (all.length + any.length === 1) return { ...rest, properties: rest.properties ?? {} };
 
@@ -58,13 +60,6 @@ function flatten(schema: Schema, root: Schema, depth: number): Schema {
 
 function requiredBy({ required }: Schema): unknown[] {
   return Array.isArray(required) ? required : [];
-}
-
-function pointedAt(reference: string, root: Schema): unknown {
-  return reference
-    .split("/")
-    .slice(1)
-    .reduce<unknown>((node, key) => (isRecord(node) ? node[key] : undefined), root);
 }
 
 function mendArrays(schema: Schema): Schema {

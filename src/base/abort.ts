@@ -24,7 +24,7 @@ export function unlessAborted<T>(work: T | Promise<T>, signal: AbortSignal | und
 }
 
 /** Resolves after `ms`, or as soon as the signal aborts. */
-export function pause(ms: number, signal: AbortSignal): Promise<void> {
+export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(
       () => {

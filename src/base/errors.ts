@@ -17,6 +17,10 @@ export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
 
+export function errorOf(thrown: unknown): Error {
+  return thrown instanceof Error ? thrown : new Error(String(thrown));
+}
+
 /** The `code` of a system error, such as `ENOENT`. */
 export function codeOf(thrown: unknown): string | undefined {
   return (thrown as NodeJS.ErrnoException | null | undefined)?.code;

@@ -2,7 +2,7 @@ import { Meta } from "typebox/schema";
 import { UsageError } from "./errors.ts";
 import { isRecord } from "./json.ts";
 import { schemaProblems } from "./schema.ts";
-import { inCurrentDialect, subschemas } from "./schema-walk.ts";
+import { inCurrentDialect, pointedAt, subschemas } from "./schema-walk.ts";
 
 const DRAFTS = [
   Meta["https://json-schema.org/draft/2020-12/schema"],
@@ -42,14 +42,4 @@ function referenceProblem(root: unknown): string | undefined {
     }
   }
   return undefined;
-}
-
-function pointedAt(root: unknown, fragment: string): unknown {
-  return process
-    .getBuiltinModule("node:querystring")
-    .unescape(fragment)
-    .split("/")
-    .slice(1)
-    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"))
-    .reduce((node, key) => (node as Record<string, unknown> | undefined)?.[key], root);
 }

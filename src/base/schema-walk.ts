@@ -24,6 +24,17 @@ export function* subschemas(node: unknown): Generator<Record<string, unknown>> {
   }
 }
 
+/** What the JSON Pointer of a `$ref` names. */
+export function pointedAt(root: unknown, fragment: string): unknown {
+  return process
+    .getBuiltinModule("node:querystring")
+    .unescape(fragment)
+    .split("/")
+    .slice(1)
+    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"))
+    .reduce((node, key) => (node as Record<string, unknown> | undefined)?.[key], root);
+}
+
 /** A copy with the same meaning, in the spelling that the validator reads. */
 export function inCurrentDialect<Schema>(schema: Schema): Schema {
   const copy: Schema = JSON.parse(JSON.stringify(schema));

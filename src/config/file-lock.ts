@@ -1,7 +1,9 @@
 // The lock that Pi takes on the same files: a folder named `<file>.lock`, which its holder keeps touching. Pi uses
 // proper-lockfile, which is unfit here: as it loads, it installs signal handlers in its host and patches `fs`.
+
 import { mkdirSync, rmdirSync, statSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
+import { pause } from "../base/abort.ts";
 import { codeOf, messageOf, PinionError } from "../base/errors.ts";
 
 /** A lock that was not touched for this long has lost its holder. */
@@ -20,7 +22,7 @@ export async function lockFile(path: string): Promise<FileLock> {
   for (;;) {
     const lock = tryLock(path, deadline);
     if (lock) return lock;
-    await new Promise((resume) => setTimeout(resume, pauseMs()));
+    await pause(pauseMs());
   }
 }
 

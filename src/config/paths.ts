@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join, resolve, sep } from "node:path";
 
 /** The folder, in a project or in the home folder, that holds its configuration. Shared with Pi. */
 export const CONFIG_DIR_NAME = ".pi";
@@ -19,7 +19,8 @@ export function resolvePath(path: string, cwd: string): string {
 }
 
 export function expandHome(path: string): string {
-  return /^~(?:$|[/\\])/.test(path) ? join(homedir(), path.slice(1)) : path;
+  const isAtHome = path === "~" || path.startsWith("~/") || path.startsWith(`~${sep}`);
+  return isAtHome ? join(homedir(), path.slice(1)) : path;
 }
 
 export function isOffline(): boolean {

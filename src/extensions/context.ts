@@ -1,4 +1,4 @@
-import { messageOf, UsageError } from "../base/errors.ts";
+import { errorOf, UsageError } from "../base/errors.ts";
 import { ModelRegistry } from "../models/model-registry.ts";
 import { inBackground } from "./actions.ts";
 import { assertLive, checkContent, checkCustomMessage } from "./checks.ts";
@@ -60,9 +60,7 @@ export function createContext(scope: Scope): ExtensionContext {
     compact({ customInstructions, onComplete, onError } = {}) {
       inBackground(scope, "<session>", "compact", async () => {
         if (runner.isSettling) await runner.settled;
-        const fail =
-          onError &&
-          ((thrown: unknown): void => onError(thrown instanceof Error ? thrown : new Error(messageOf(thrown))));
+        const fail = onError && ((thrown: unknown): void => onError(errorOf(thrown)));
         await session.compact(customInstructions).then(onComplete, fail);
       });
     },

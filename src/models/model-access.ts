@@ -3,6 +3,7 @@ import type { Model } from "../ai/model.ts";
 import type { NativeProvider } from "../ai/provider-object.ts";
 import { atAccountAddress } from "../ai/providers/azure.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
+import { errorOf } from "../base/errors.ts";
 import { configValueVariables } from "../config/config-value.ts";
 import type { CredentialStore } from "../config/credentials.ts";
 import { getAgentDir, isOffline } from "../config/paths.ts";
@@ -80,7 +81,7 @@ export class ModelAccess {
     const { providers, allowNetwork = !isOffline(), signal = new AbortController().signal } = options;
     const errors = new Map<string, Error>();
     const attempt = (name: string, work: () => Promise<void>): Promise<unknown> =>
-      work().catch((thrown: unknown) => errors.set(name, thrown instanceof Error ? thrown : new Error(String(thrown))));
+      work().catch((thrown: unknown) => errors.set(name, errorOf(thrown)));
     await attempt("models.json", async () => {
       if (this.#modelsPath) this.#providers.load(readModelsFile(this.#modelsPath, []));
     });

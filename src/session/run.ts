@@ -2,6 +2,7 @@ import type { AgentMessage } from "../agent/messages.ts";
 import { type AssistantMessage, contentText, type Usage } from "../ai/messages.ts";
 import { addUsage, emptyUsage } from "../ai/usage.ts";
 import { monotonicMs } from "../base/clock.ts";
+import { counted } from "../base/wording.ts";
 import type { RunContract } from "./run-contract.ts";
 import type { RunLimit, RunResult } from "./run-result.ts";
 import type { StructuredOutput } from "./structured-output.ts";
@@ -80,7 +81,7 @@ export class Run {
   /** Asked before each request. At a limit, it stops the run. */
   mayRequest(): boolean {
     const { maxTurns = Infinity, maxCost = Infinity } = this.contract;
-    if (this.turns >= maxTurns) this.#reach("turns", `${maxTurns} turn${maxTurns === 1 ? "" : "s"}`);
+    if (this.turns >= maxTurns) this.#reach("turns", counted(maxTurns, "turn"));
     // Prices add up in binary fractions, which can fall a hair short of the decimal limit.
     if (this.usage.cost.total >= maxCost * (1 - 1e-9)) this.#reach("cost", `$${maxCost}`);
     return !this.signal.aborted;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { MAX_TIMER_MS } from "../base/limits.ts";
-import { resolvePath } from "./files.ts";
+import { expandHome } from "../config/paths.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import { shellEnv } from "./shell-env.ts";
 import type { Workspace, WorkspaceOptions } from "./workspace.ts";
@@ -19,7 +19,7 @@ export function createLocalBashOperations(options: { shellPath?: string } & Work
   const { shellPath, workspace = localWorkspace } = options;
   return {
     async exec(command, cwd, { onData, signal, timeout, env = shellEnv() }) {
-      const shell = expandHome(shellPath) || (await findShell(workspace));
+      const shell = expandHome(shellPath ?? "") || (await findShell(workspace));
       // One pipe keeps output and errors in the order in which they were written.
       const script = /(^|\/)(ba|da|z|k)?sh$/.test(shell) ? `exec 2>&1; ${command}` : command;
       const stop = new AbortController();
@@ -54,11 +54,7 @@ export interface ShellConfig {
 
 /** The shell that runs commands on this machine, for an extension that starts it itself. */
 export function getShellConfig(shellPath?: string): ShellConfig {
-  return { shell: expandHome(shellPath) || (bashPaths().find(existsSync) ?? "sh"), args: ["-c"] };
-}
-
-function expandHome(shellPath: string | undefined): string | undefined {
-  return shellPath?.replace(/^~\/.*/, (path) => resolvePath(path, "/"));
+  return { shell: expandHome(shellPath ?? "") || (bashPaths().find(existsSync) ?? "sh"), args: ["-c"] };
 }
 
 function bashPaths(): string[] {

@@ -1,10 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { PinionError } from "../base/errors.ts";
 import { MAX_RECORD_BYTES } from "../base/limits.ts";
+import { resolvePath } from "../config/paths.ts";
 import { describeChange } from "./diff.ts";
 import { replaceInBytes } from "./edit-bytes.ts";
 import type { Edit } from "./edit-match.ts";
-import { locateFile, readAll, resolvePath } from "./files.ts";
+import { locateFile, readAll } from "./files.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
 import { formatSize } from "./truncate.ts";

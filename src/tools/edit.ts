@@ -1,9 +1,9 @@
 import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
 import { isRecord, parseJson } from "../base/json.ts";
+import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
 import type { EditOperations, EditToolDetails } from "./edit-file.ts";
 import { ENCODING_PARAMETER } from "./encoding.ts";
-import { resolvePath } from "./files.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
 import type { WorkspaceOptions } from "./workspace.ts";
 

@@ -1,12 +1,6 @@
-import { homedir } from "node:os";
-import { resolve } from "node:path";
 import { PinionError } from "../base/errors.ts";
+import { resolvePath } from "../config/paths.ts";
 import type { FileInfo, Workspace } from "./workspace.ts";
-
-export function resolvePath(path: string, cwd: string): string {
-  const expanded = path.replace(/^~(?=$|\/)/, () => homedir());
-  return resolve(cwd, expanded);
-}
 
 /** Finds what a model meant by a path. The path as given always wins over another spelling of it. */
 export async function locate(workspace: Workspace, given: string, cwd: string): Promise<FileInfo & { path: string }> {

@@ -1,8 +1,9 @@
 import { isAbsolute, relative } from "node:path";
 import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
 import { PinionError } from "../base/errors.ts";
+import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
-import { countOr, locate, notFound, resolvePath } from "./files.ts";
+import { countOr, locate, notFound } from "./files.ts";
 import { limitNote, listingResult } from "./listing.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import type { TruncationResult } from "./truncate.ts";

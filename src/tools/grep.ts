@@ -1,7 +1,8 @@
 import { basename, dirname, join } from "node:path";
 import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
+import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
-import { countOr, locate, notRegular, resolvePath } from "./files.ts";
+import { countOr, locate, notRegular } from "./files.ts";
 import { limitNote, listingResult } from "./listing.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import { DEFAULT_MAX_BYTES, GREP_MAX_LINE_LENGTH, type TruncationResult, truncateLine } from "./truncate.ts";

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
 import { PinionError } from "../base/errors.ts";
+import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
-import { countOr, notFound, resolvePath } from "./files.ts";
+import { countOr, notFound } from "./files.ts";
 import { limitNote, listingResult } from "./listing.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import type { TruncationResult } from "./truncate.ts";

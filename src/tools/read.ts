@@ -1,9 +1,10 @@
 import type { AgentTool, AgentToolParams, AgentToolResult } from "../agent/tool.ts";
 import { PinionError } from "../base/errors.ts";
 import { MAX_RECORD_BYTES } from "../base/limits.ts";
+import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, type ToolContext, textResult, toAgentTool } from "./definition.ts";
 import { declaredEncoding, ENCODING_PARAMETER, loadCodec, looksBinary } from "./encoding.ts";
-import { countOr, locateFile, readAll, resolvePath } from "./files.ts";
+import { countOr, locateFile, readAll } from "./files.ts";
 import { detectImageType, type ImageResizeOptions, prepareImage } from "./image.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import { readPage } from "./read-page.ts";

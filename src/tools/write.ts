@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
 import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
 import { PinionError } from "../base/errors.ts";
+import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
-import { resolvePath } from "./files.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
 import type { WorkspaceOptions } from "./workspace.ts";

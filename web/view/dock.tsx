@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { stripControls } from "../../src/base/terminal-text.ts";
-import { dollars, tokens } from "../format.ts";
+import { dollars } from "../../src/base/wording.ts";
+import { tokens } from "../format.ts";
 import type { Session } from "../state/session.ts";
 import { Composer } from "./composer.tsx";
 import { Notice } from "./item.tsx";

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { isRecord } from "../../src/base/json.ts";
 import { stripControls } from "../../src/base/terminal-text.ts";
+import { subjectOf } from "../../src/base/wording.ts";
 import { duration } from "../format.ts";
 import { type ToolUse, textOf } from "../state/items.ts";
 import { Arguments, Images } from "./content.tsx";
@@ -24,11 +25,10 @@ export function ToolCard({ call }: { call: ToolUse }): VNode {
   const { content, details, durationMs } = call.output.value;
   const output = stripControls(textOf(content)).trimEnd();
   const rows = isRecord(details) && typeof details.diff === "string" ? diffRows(details.diff) : undefined;
-  const subject = [args.command, args.pattern, args.path, ...Object.values(args)].find(
-    (value) => typeof value === "string",
-  );
+  const subject = subjectOf(args);
   const isToldByHeading = Object.values(args).every(
-    (value) => value === subject && subject.length <= MAX_SUBJECT_LENGTH && !subject.includes("\n"),
+    (value) =>
+      subject !== undefined && value === subject && subject.length <= MAX_SUBJECT_LENGTH && !subject.includes("\n"),
   );
   const summary = (
     <>

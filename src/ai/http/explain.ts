@@ -1,4 +1,5 @@
 import { stripControls } from "../../base/terminal-text.ts";
+import { clipped } from "../../base/wording.ts";
 import { classify, type ServerError } from "../failure.ts";
 import type { Failure } from "../messages.ts";
 import type { Model } from "../model.ts";
@@ -44,5 +45,5 @@ function quote(text: string, secrets: readonly string[]): string {
   for (const secret of secrets) if (secret.length >= MIN_SECRET) line = line.replaceAll(secret, "[hidden]");
   if (/^\s*</.test(line)) line = `a web page (${/<title>([^<]*)/i.exec(line)?.[1] ?? "untitled"})`;
   line = line.replace(/\s+/g, " ").trim().replace(/\.$/, "");
-  return line.length > MAX_QUOTED ? `${line.slice(0, MAX_QUOTED).toWellFormed()}…` : line;
+  return clipped(line, MAX_QUOTED);
 }

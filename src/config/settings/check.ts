@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { isRecord } from "../../base/json.ts";
+import { clipped } from "../../base/wording.ts";
 import { mergeSettings } from "./merge.ts";
 import { type Group, isRule } from "./rules.ts";
 import { SETTINGS, type Settings, type SettingsScope } from "./table.ts";
@@ -84,5 +85,5 @@ function spellingHint(key: string, group: Group, prefix: string): string | undef
 
 function show(value: unknown): string {
   const json = typeof value === "number" ? String(value) : (JSON.stringify(value) ?? typeof value);
-  return json.length > 60 ? `${json.slice(0, 60)}…` : json;
+  return clipped(json, 60);
 }

@@ -1,5 +1,5 @@
 import { type Diagnostic, throwErrors } from "../../base/diagnostic.ts";
-import { messageOf, UsageError } from "../../base/errors.ts";
+import { errorOf, messageOf, UsageError } from "../../base/errors.ts";
 import { hasTrustRequiringProjectResources, savedTrust } from "../trust-lookup.ts";
 import { type CheckedSettings, checkSettings } from "./check.ts";
 import { mergeSettings, stackLayers, withDefaults, withoutPatched } from "./merge.ts";
@@ -156,7 +156,7 @@ export class LayeredSettings {
   }
 
   #noteError(scope: SettingsScope, thrown: unknown): void {
-    const error = thrown instanceof Error ? thrown : new Error(String(thrown));
+    const error = errorOf(thrown);
     this.#errors.push({ scope, path: this.#origin[scope].path, error });
   }
 }

@@ -4,7 +4,7 @@ import { parsePatch } from "diff";
 import type { ToolResultMessage } from "../../ai/messages.ts";
 import { isRecord } from "../../base/json.ts";
 import { MEGABYTE } from "../../base/limits.ts";
-import { resolvePath } from "../../tools/files.ts";
+import { resolvePath } from "../../config/paths.ts";
 
 const MAX_HEADLINE = 100;
 const MAX_COMPARED_BYTES = MEGABYTE;

@@ -1,9 +1,10 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import { type AssistantMessage, type ToolCall, type ToolResultMessage, toolCallsOf } from "../../ai/messages.ts";
 import { getSystemMessageText } from "../../ai/transcript.ts";
+import { figure } from "../../base/wording.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import { sessionEntryToContextMessages } from "../../history/entry-messages.ts";
-import { blocks, figure, fold, html, type Markup, prose, time } from "./markup.ts";
+import { blocks, fold, html, type Markup, prose, time } from "./markup.ts";
 import { output, toolCall } from "./tool-call.ts";
 
 /** Draws one line of entries. A result is drawn with its call, where that is on the same line. */

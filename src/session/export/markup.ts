@@ -46,10 +46,6 @@ function image({ mimeType, data }: ImageContent): Markup {
   return html`<img alt="Attached image" src="data:${mimeType};base64,${data}">`;
 }
 
-export function figure(count: number): string {
-  return Number(count).toLocaleString("en-US");
-}
-
 export function time(timestamp: string): Markup {
   const date = new Date(timestamp);
   if (Number.isNaN(date.getTime())) return html``;

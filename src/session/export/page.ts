@@ -1,9 +1,10 @@
 import { contentText } from "../../ai/messages.ts";
+import { clipped, dollars, figure } from "../../base/wording.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import type { SessionManager } from "../../history/session-manager.ts";
 import { sessionStats } from "../stats.ts";
 import { EntryRenderer } from "./entries.ts";
-import { figure, fold, html, type Markup, time } from "./markup.ts";
+import { fold, html, type Markup, time } from "./markup.ts";
 import { STYLE } from "./style.ts";
 
 const POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
@@ -35,8 +36,7 @@ function openingWords(entries: SessionEntry[]): string | undefined {
   for (const entry of entries) {
     if (entry.type !== "message" || entry.message.role !== "user") continue;
     const text = contentText(entry.message.content).trim();
-    const start = [...text.slice(0, MAX_TITLE_LENGTH * 2)].slice(0, MAX_TITLE_LENGTH).join("");
-    if (text) return start === text ? text : `${start}…`;
+    if (text) return clipped(text, MAX_TITLE_LENGTH);
   }
   return undefined;
 }
@@ -49,7 +49,7 @@ function totals(history: SessionManager): Markup {
     "Tool calls": figure(toolCalls),
     "Tokens in": figure(tokens.total - tokens.output),
     "Tokens out": figure(tokens.output),
-    Cost: `$${Number(cost).toFixed(cost < 1 ? 4 : 2)}`,
+    Cost: dollars(Number(cost)),
   });
   return html`<dl>${rows.map(([name, value]) => html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
 }

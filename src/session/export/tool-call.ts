@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import type { ToolCall, ToolResultMessage } from "../../ai/messages.ts";
+import { clipped, subjectOf } from "../../base/wording.ts";
 import { blocks, fold, html, type Markup } from "./markup.ts";
 
 const MAX_SUBJECT_LENGTH = 200;
@@ -7,10 +8,10 @@ const MAX_SUBJECT_LENGTH = 200;
 /** A call and its result, folded under one line that says what it was about. */
 export function toolCall({ name, arguments: args }: ToolCall, result: ToolResultMessage | undefined): Markup {
   const given = Object.entries(args ?? {});
-  const subject = args?.command ?? args?.pattern ?? args?.path ?? given[0]?.[1];
+  const subject = subjectOf(args ?? {}) ?? "";
   const diff: unknown = result && !result.isError && result.details?.diff;
   const state = result ? result.isError && "failed" : "no result";
-  const title = html`<b>${name}</b><code>${typeof subject === "string" && subject.slice(0, MAX_SUBJECT_LENGTH)}</code>${
+  const title = html`<b>${name}</b><code>${clipped(subject, MAX_SUBJECT_LENGTH)}</code>${
     state && html`<span class="error">${state}</span>`
   }`;
   const hasDiff = typeof diff === "string";

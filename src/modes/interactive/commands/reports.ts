@@ -1,4 +1,5 @@
 import { stripControls } from "../../../base/terminal-text.ts";
+import { counted, dollars, figure } from "../../../base/wording.ts";
 import type { Component } from "../../../tui/component.ts";
 import { keyText } from "../../../tui/keys/hints.ts";
 import { getKeybindings, type Keybinding } from "../../../tui/keys/keybindings.ts";
@@ -6,8 +7,8 @@ import { padToWidth, visibleWidth } from "../../../tui/text/width.ts";
 import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
+import { shortPath } from "../short-path.ts";
 import { keysIn, MAIN_KEY_GROUPS } from "./key-groups.ts";
-import { counted, shortPath } from "./shared.ts";
 
 type Pair = [name: string, value: string | undefined];
 
@@ -16,7 +17,6 @@ const MIN_VALUE_WIDTH = 20;
 export async function showSession(app: App): Promise<void> {
   const stats = app.session.getSessionStats();
   const { tokens, contextUsage: context, sessionFile } = stats;
-  const figure = (count: number): string => count.toLocaleString("en-US");
   const cached = `${figure(tokens.cacheRead)} read, ${figure(tokens.cacheWrite)} written`;
   const said = [counted(stats.userMessages, "prompt"), counted(stats.assistantMessages, "answer")];
   app.print(
@@ -29,7 +29,7 @@ export async function showSession(app: App): Promise<void> {
       ["Tokens", `${figure(tokens.input)} in, ${figure(tokens.output)} out`],
       ["Cache", tokens.cacheRead + tokens.cacheWrite > 0 ? cached : undefined],
       ["Context", context?.tokens ? `${figure(context.tokens)} of ${figure(context.contextWindow)}` : undefined],
-      ["Cost", `$${stats.cost.toFixed(4)}`],
+      ["Cost", dollars(stats.cost)],
     ]),
   );
 }

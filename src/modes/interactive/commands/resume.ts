@@ -1,12 +1,14 @@
 import { existsSync, rmSync } from "node:fs";
 import { messageOf, UsageError } from "../../../base/errors.ts";
+import { clipped, counted } from "../../../base/wording.ts";
 import type { SessionInfo } from "../../../history/entries.ts";
 import { inUse } from "../../../history/log-file.ts";
 import { SessionManager } from "../../../history/session-manager.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
+import { shortPath } from "../short-path.ts";
 import { plainLine } from "./picker.ts";
-import { ask, counted, createPicker, hasWords, shortPath, showPicker } from "./shared.ts";
+import { ask, createPicker, hasWords, showPicker } from "./shared.ts";
 import { offerFork } from "./transfer.ts";
 
 const AGES = { y: 525_600, mo: 43_200, d: 1440, h: 60, m: 1 };
@@ -142,8 +144,7 @@ function isInUse(info: SessionInfo): boolean {
 }
 
 function titleOf({ name, firstMessage }: SessionInfo): string {
-  const title = plainLine(name || firstMessage);
-  return title.length > 120 ? `${title.slice(0, 120).toWellFormed()}…` : title;
+  return clipped(plainLine(name || firstMessage), 120);
 }
 
 function ageOf(time: Date): string {

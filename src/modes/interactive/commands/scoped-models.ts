@@ -1,9 +1,10 @@
 import type { Model } from "../../../ai/model.ts";
+import { counted } from "../../../base/wording.ts";
 import { fullName, type ScopedModel } from "../../../models/model-name.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
 import { searchModels } from "./model.ts";
-import { counted, pick, saved } from "./shared.ts";
+import { pick, saved } from "./shared.ts";
 
 /** Each change holds at once, for this session. With none ticked, every model is in the cycle. */
 export async function chooseScope(app: App): Promise<void> {

@@ -28,7 +28,7 @@ export interface Option<Value> {
 }
 
 /** A few fixed answers. The first is selected, so it must be harmless. */
-export function question<Value>(title: string, intro: string, options: Option<Value>[]): PickerSpec<Option<Value>> {
+function question<Value>(title: string, intro: string, options: Option<Value>[]): PickerSpec<Option<Value>> {
   return { title, intro, searchable: false, items: () => options, row: (option) => option };
 }
 
@@ -56,10 +56,4 @@ export function hasWords(query: string): (text: string) => boolean {
     const within = text.toLowerCase();
     return words.every((word) => within.includes(word));
   };
-}
-
-export { shortPath } from "../short-path.ts";
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }

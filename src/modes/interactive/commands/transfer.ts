@@ -3,7 +3,8 @@ import { UsageError } from "../../../base/errors.ts";
 import { resolvePath } from "../../../config/paths.ts";
 import { readHeader } from "../../../history/session-file.ts";
 import type { App } from "../app.ts";
-import { ask, shortPath } from "./shared.ts";
+import { shortPath } from "../short-path.ts";
+import { ask } from "./shared.ts";
 
 export async function exportSession(app: App, args: string): Promise<void> {
   const { session, runtime } = app;

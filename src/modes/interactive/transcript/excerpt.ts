@@ -1,8 +1,9 @@
 import { stripControls } from "../../../base/terminal-text.ts";
+import { clipped, counted } from "../../../base/wording.ts";
 import { truncateToWidth } from "../../../tui/text/slice.ts";
 import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";
-import { counted, expandHint } from "./text.ts";
+import { expandHint } from "./text.ts";
 
 export interface ExcerptOptions {
   expanded: boolean;
@@ -75,6 +76,6 @@ function readable(line: string): string {
   // A progress bar returns to the start of its line, and only its last state is worth seeing.
   const ended = line.trimEnd();
   const last = ended.slice(ended.lastIndexOf("\r") + 1);
-  const cut = last.length > MAX_LINE_LENGTH ? `${last.slice(0, MAX_LINE_LENGTH).toWellFormed()}…` : last;
+  const cut = clipped(last, MAX_LINE_LENGTH);
   return stripControls(cut).replaceAll("\t", "   ");
 }

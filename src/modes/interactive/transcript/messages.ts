@@ -1,5 +1,6 @@
 import { contentText, type UserMessage } from "../../../ai/messages.ts";
 import { stripControls } from "../../../base/terminal-text.ts";
+import { counted } from "../../../base/wording.ts";
 import type { CustomEntry } from "../../../history/entries.ts";
 import type { BranchSummaryMessage, CompactionSummaryMessage, CustomMessage } from "../../../history/messages.ts";
 import { type ParsedSkillBlock, parseSkillBlock } from "../../../resources/skill-text.ts";
@@ -10,7 +11,7 @@ import { excerpt } from "./excerpt.ts";
 import { markdownOf, type Origin, type ProseSource } from "./prose.ts";
 import { RendererSlot } from "./renderer-slot.ts";
 import { keybindingHints, marginOf, type Stage } from "./stage.ts";
-import { counted, drawn, expandHint, panel, withoutControls } from "./text.ts";
+import { drawn, expandHint, panel, withoutControls } from "./text.ts";
 
 /** Anything longer is a paste or a file, not something written to be read here. */
 const MAX_MARKDOWN_LENGTH = 10_000;

@@ -1,5 +1,6 @@
+import { counted } from "../../../base/wording.ts";
 import { type Component, invalidateGuarded, renderGuarded } from "../../../tui/component.ts";
-import { counted, noticeLines } from "./text.ts";
+import { noticeLines } from "./text.ts";
 
 /** One piece of the transcript. `invalidate` also makes it forget what `takeFinished` has handed out. */
 export interface Part extends Component {

@@ -1,4 +1,5 @@
 import { stripControls } from "../../../base/terminal-text.ts";
+import { clipped } from "../../../base/wording.ts";
 import type { Component } from "../../../tui/component.ts";
 import { drawFramed, type Frame, roomInside } from "../../../tui/components/frame.ts";
 import { keyText } from "../../../tui/keys/hints.ts";
@@ -36,7 +37,7 @@ export function hanging(sign: string, lines: readonly string[]): string[] {
 
 export function noticeLines(text: string, type: NoticeType, width: number): string[] {
   const { sign, color } = NOTICES[type] ?? NOTICES.info;
-  const shown = text.length > MAX_NOTICE_LENGTH ? `${text.slice(0, MAX_NOTICE_LENGTH)}…` : text;
+  const shown = clipped(text, MAX_NOTICE_LENGTH);
   const rows = wrapTextWithAnsi(stripControls(shown).trimEnd(), width - 4);
   return ["", ...hanging(sign, rows).map((row) => ` ${theme.fg(color, row)}`)];
 }
@@ -53,11 +54,6 @@ export function panel(
   const frame: Frame = { paddingX: margin, paddingY: 0, background: (text) => theme.bg(tint, text) };
   const lines = draw(Math.max(1, roomInside(frame, width) - 2));
   return lines.length > 0 ? ["", ...drawFramed(frame, width, hanging(sign, lines))] : [];
-}
-
-export function counted(count: number, noun: string): string {
-  // `toLocaleString` would load the locale data, which takes longer than drawing a screen.
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function duration(ms: number): string {

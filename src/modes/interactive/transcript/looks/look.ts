@@ -1,13 +1,14 @@
-import { homedir } from "node:os";
 import { sep } from "node:path";
 import type { AgentToolResult } from "../../../../agent/tool.ts";
 import type { Loose } from "../../../../base/loose.ts";
 import { stripControls } from "../../../../base/terminal-text.ts";
+import { clipped } from "../../../../base/wording.ts";
 import type { ToolRenderContext, ToolRenderResultOptions } from "../../../../extensions/types/render.ts";
 import type { Component } from "../../../../tui/component.ts";
 import { wrapTextWithAnsi } from "../../../../tui/text/wrap.ts";
 import { theme } from "../../../../tui/theme/current.ts";
 import type { Theme } from "../../../../tui/theme/theme.ts";
+import { shortPath } from "../../short-path.ts";
 import { excerpt } from "../excerpt.ts";
 import { richText } from "../stage.ts";
 import { drawn } from "../text.ts";
@@ -30,15 +31,13 @@ export function textOf(value: unknown): string {
   return typeof value === "string" ? value : "";
 }
 
-export function shortPath(value: unknown, cwd: string): string {
+export function shownPath(value: unknown, cwd: string): string {
   const path = textOf(value);
-  if (path.startsWith(cwd + sep)) return path.slice(cwd.length + 1);
-  return path.startsWith(homedir() + sep) ? `~${path.slice(homedir().length)}` : path;
+  return path.startsWith(cwd + sep) ? path.slice(cwd.length + 1) : shortPath(path);
 }
 
 function oneLine(text: string): string {
-  const cut = text.length > MAX_TITLE_LENGTH ? `${text.slice(0, MAX_TITLE_LENGTH).toWellFormed()}…` : text;
-  return stripControls(cut).replace(/\s+/g, " ");
+  return stripControls(clipped(text, MAX_TITLE_LENGTH)).replace(/\s+/g, " ");
 }
 
 /** The first line of a card: the tool, what it works on, and any lesser detail. */

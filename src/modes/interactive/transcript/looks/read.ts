@@ -1,12 +1,12 @@
 import { formatReadLineRange } from "../../../../tools/line-range.ts";
 import { excerpt } from "../excerpt.ts";
 import { drawn } from "../text.ts";
-import { asCode, type Look, outputOf, plainResult, shortPath, textOf, title } from "./look.ts";
+import { asCode, type Look, outputOf, plainResult, shownPath, textOf, title } from "./look.ts";
 
 /** Folded, it is one line: the reader has the file already. */
 export const read: Look = {
   renderCall: (args, _theme, { cwd }) =>
-    drawn((width) => title(width, "read", shortPath(args?.path, cwd), formatReadLineRange(args?.offset, args?.limit))),
+    drawn((width) => title(width, "read", shownPath(args?.path, cwd), formatReadLineRange(args?.offset, args?.limit))),
   renderResult(result, options, theme, context) {
     const { args, isError } = context;
     if (isError || result.content.some(({ type }) => type !== "text"))

@@ -1,10 +1,10 @@
 import { drawn } from "../text.ts";
-import { type Look, plainResult, shortPath, textOf, title } from "./look.ts";
+import { type Look, plainResult, shownPath, textOf, title } from "./look.ts";
 
 function search(name: string): Look {
   return {
     renderCall(args, _theme, { cwd }) {
-      const places = [shortPath(args?.path, cwd), textOf(args?.glob)].filter(Boolean).join(", ");
+      const places = [shownPath(args?.path, cwd), textOf(args?.glob)].filter(Boolean).join(", ");
       return drawn((width) => title(width, name, textOf(args?.pattern), places && ` in ${places}`));
     },
     renderResult: plainResult,
@@ -15,6 +15,6 @@ export const grep = search("grep");
 export const find = search("find");
 
 export const ls: Look = {
-  renderCall: (args, _theme, { cwd }) => drawn((width) => title(width, "ls", shortPath(args?.path, cwd) || ".")),
+  renderCall: (args, _theme, { cwd }) => drawn((width) => title(width, "ls", shownPath(args?.path, cwd) || ".")),
   renderResult: plainResult,
 };

@@ -1,6 +1,7 @@
+import { counted } from "../../../../base/wording.ts";
 import { countLines, excerpt } from "../excerpt.ts";
-import { counted, drawn } from "../text.ts";
-import { asCode, type Look, plainResult, shortPath, textOf, title } from "./look.ts";
+import { drawn } from "../text.ts";
+import { asCode, type Look, plainResult, shownPath, textOf, title } from "./look.ts";
 
 /** While the content streams, its newest lines show. */
 export const write: Look = {
@@ -9,7 +10,7 @@ export const write: Look = {
       const content = textOf(args?.content);
       const paint = asCode(textOf(args?.path));
       return [
-        ...title(width, "write", shortPath(args?.path, cwd), `  ${counted(countLines(content), "line")}`),
+        ...title(width, "write", shownPath(args?.path, cwd), `  ${counted(countLines(content), "line")}`),
         ...excerpt(content, width, { expanded, lines: 8, fromEnd: !argsComplete, isLive: !argsComplete, paint }),
       ];
     }),

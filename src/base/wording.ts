@@ -1,0 +1,27 @@
+// How figures and long texts are put to people, the same in the terminal, an export and the web page.
+
+/** At most `length` code units of the text, and an ellipsis if there was more. No character is cut in half. */
+export function clipped(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const splitsPair = (text.codePointAt(length - 1) ?? 0) > 0xffff;
+  return `${text.slice(0, splitsPair ? length - 1 : length)}…`;
+}
+
+/** A whole number, with commas. `toLocaleString` would load the locale data, which takes longer than drawing a screen. */
+export function figure(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export function counted(count: number, noun: string): string {
+  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** A small cost gets more digits, so that it does not read as nothing. */
+export function dollars(cost: number): string {
+  return `$${cost.toFixed(cost > 0 && cost < 1 ? 4 : 2)}`;
+}
+
+/** What a tool call is about, for a heading. The arguments are the model's, so they may be of any type. */
+export function subjectOf(args: Record<string, unknown>): string | undefined {
+  return [args.command, args.pattern, args.path, ...Object.values(args)].find((value) => typeof value === "string");
+}
