@@ -1,4 +1,3 @@
-import { isRecord } from "../base/json.ts";
 import type { Model } from "./model.ts";
 import { type Turn, wellFormedJson } from "./repair.ts";
 
@@ -66,7 +65,7 @@ function joined(items: Serialised[]): Buffer {
 
 /** Remembers each message's wire form for as long as the message lives, so that a request pays only for what is new. */
 export class MessageCache {
-  readonly #entries = new WeakMap<Turn, { dialect: string; seen: unknown; item: Serialised }>();
+  readonly #entries = new WeakMap<Turn, { dialect: string; seen: unknown[]; item: Serialised }>();
 
   /** `stored` is the message before repair. `dialect` names everything but the message that `convert` depends on. */
   get(message: Turn, stored: Turn, dialect: string, convert: () => object): Serialised {
@@ -76,34 +75,45 @@ export class MessageCache {
         : message.content;
     const known = this.#entries.get(stored);
     // A host may change a message in place. An untouched string is the same string, so this check is cheap.
-    if (known?.dialect === dialect && isSame(known.seen, sent)) return known.item;
+    if (known?.dialect === dialect && follow(known.seen, 0, sent) > 0) return known.item;
     const item = serialise(convert(), message);
-    this.#entries.set(stored, { dialect, seen: skeleton(sent), item });
+    this.#entries.set(stored, { dialect, seen: flatten(sent, []), item });
     return item;
   }
 }
 
-/** A record's keys and values in turn, which are quicker to compare than another record. */
-class Fields extends Array<unknown> {}
+const [LIST, RECORD, END] = [Symbol("list"), Symbol("record"), Symbol("end")];
 
-/** A copy of the lists and records that shares their strings. */
-function skeleton(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(skeleton);
-  if (!isRecord(value)) return value;
-  const fields = new Fields();
-  for (const key in value) fields.push(key, skeleton(value[key]));
-  return fields;
+/** Adds every key and leaf of `value` to one list, which is quicker to compare with than a copy. */
+function flatten(value: unknown, parts: unknown[]): unknown[] {
+  if (typeof value !== "object" || value === null) parts.push(value);
+  else if (Array.isArray(value)) {
+    parts.push(LIST, value.length);
+    for (const item of value) flatten(item, parts);
+  } else {
+    parts.push(RECORD);
+    for (const key in value) {
+      parts.push(key);
+      flatten(value[key as keyof object], parts);
+    }
+    parts.push(END);
+  }
+  return parts;
 }
 
-function isSame(seen: unknown, value: unknown): boolean {
-  if (!Array.isArray(seen)) return seen === value;
-  let at = 0;
-  if (seen instanceof Fields) {
-    if (!isRecord(value)) return false;
-    for (const key in value) if (seen[at++] !== key || !isSame(seen[at++], value[key])) return false;
-  } else {
-    if (!Array.isArray(value)) return false;
-    for (; at < value.length; at++) if (!isSame(seen[at], value[at])) return false;
+/** The place after `value`, if `parts` holds it from `at` on, and otherwise 0. */
+function follow(parts: unknown[], at: number, value: unknown): number {
+  if (typeof value !== "object" || value === null) return parts[at] === value ? at + 1 : 0;
+  let next = at;
+  if (Array.isArray(value)) {
+    if (parts[next++] !== LIST || parts[next++] !== value.length) return 0;
+    for (let index = 0; next > 0 && index < value.length; index++) next = follow(parts, next, value[index]);
+    return next;
   }
-  return at === seen.length;
+  if (parts[next++] !== RECORD) return 0;
+  for (const key in value) {
+    next = parts[next] === key ? follow(parts, next + 1, value[key as keyof object]) : 0;
+    if (next === 0) return 0;
+  }
+  return parts[next] === END ? next + 1 : 0;
 }

@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { decodeText } from "../base/text.ts";
 import { parseSource } from "./source.ts";
@@ -13,6 +12,7 @@ export async function withPackageName(written: string, cwd: string): Promise<str
   if (source?.type !== "local") return written;
   try {
     const { parseTarGzip } = await import("nanotar");
+    const { readFile } = process.getBuiltinModule("node:fs/promises");
     const [manifest] = await parseTarGzip(await readFile(source.path), { filter: ({ name }) => MANIFEST.test(name) });
     const name: unknown = manifest?.data && JSON.parse(decodeText(manifest.data)).name;
     if (typeof name !== "string") throw new Error("it holds no package.json with a name");

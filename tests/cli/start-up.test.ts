@@ -44,9 +44,10 @@ describe("what loads", () => {
     ["-p", [BIN, "-p", "Hi"], ""],
     ["--mode json", [BIN, "--mode", "json", "Hi"], ""],
     ["--mode rpc", [BIN, "--mode", "rpc"], '{"type":"get_state"}\n'],
-    ["the SDK", ["--input-type=module", "--eval", sdk], ""],
+    ["the SDK", ["host.mjs"], ""],
   ])("%s loads a few files, and none of the lazy parts", async (_, args, input) => {
     const w = await world(["Hello."]);
+    w.write("host.mjs", sdk);
     const { child, done } = w.launch(process.execPath, ["--require", w.write("list.cjs", LIST_AT_EXIT), ...args]);
     child.stdin.end(input);
     expect(await done).toMatchObject({ code: 0, stderr: "" });
@@ -57,8 +58,7 @@ describe("what loads", () => {
     expect(files.map((file) => basename(file))).toContainEqual(expect.stringMatching(/^start-up-/));
     expect(files.length, files.join("\n")).toBeLessThanOrEqual(MAX_FILES);
     expect(Object.entries(LAZY_PARTS).filter(([, text]) => code.includes(text))).toEqual([]);
-    // Node itself loads more for --eval.
-    if (args[0] === BIN) expect(builtIns.filter((name: string) => COSTLY_BUILT_INS.test(name))).toEqual([]);
+    expect(builtIns.filter((name: string) => COSTLY_BUILT_INS.test(name))).toEqual([]);
   });
 });
 
