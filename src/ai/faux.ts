@@ -4,9 +4,10 @@ import { registerApiProvider, unregisterApiProviders } from "./api-registry.ts";
 import type { AssistantMessage, Message, TextContent, ThinkingContent, ToolCall } from "./messages.ts";
 import type { Model } from "./model.ts";
 import { createProvider, type NativeProvider } from "./provider-object.ts";
-import { type Reply, streamReply } from "./reply.ts";
+import type { Reply } from "./reply.ts";
 import type { StreamFunction, StreamOptions } from "./request.ts";
 import { createScriptedModel } from "./scripted.ts";
+import { streamReply } from "./stream-reply.ts";
 import { normalizeContext } from "./transcript.ts";
 import { emptyUsage } from "./usage.ts";
 

@@ -11,7 +11,8 @@ import type { AssistantMessage, Failure } from "./messages.ts";
 import type { Api, Model } from "./model.ts";
 import { PROVIDERS } from "./providers/table.ts";
 import type { Context } from "./request.ts";
-import { builtInApis, streamBuiltIn, streamWithEnvKey } from "./stream.ts";
+import { streamBuiltIn, streamWithEnvKey } from "./stream.ts";
+import { builtInApis } from "./wire-apis.ts";
 
 /** A built-in provider's model. One that the catalog lacks has default limits and no price. */
 export function getModel(provider: string, id: string): Model {

@@ -1,7 +1,7 @@
 import type { Compat } from "./compat.ts";
+import type { KnownApi } from "./wire-apis.ts";
 
-export type KnownApi =
-  "openai-completions" | "anthropic-messages" | "openai-responses" | "azure-openai-responses" | "google-generative-ai";
+export type { KnownApi };
 export type Api = KnownApi | (string & {});
 
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;

@@ -1,10 +1,9 @@
-import { messageOf, PinionError } from "../base/errors.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
 import { CallIds, joinCallId } from "./call-ids.ts";
 import { AssistantMessageEventStream } from "./event-stream.ts";
 import type { AssistantMessage, Failure, Message, TextContent, ThinkingContent, Usage } from "./messages.ts";
 import type { Model } from "./model.ts";
-import type { Context, StreamOptions } from "./request.ts";
+import { ReplyError } from "./reply-error.ts";
 import { StreamedCall } from "./streamed-call.ts";
 import { addUsage, calculateCost, emptyUsage } from "./usage.ts";
 
@@ -13,49 +12,6 @@ const BLOCK_SIZE = 1024;
 
 export type { StreamedCall };
 export type TokenCounts = Partial<Omit<Usage, "totalTokens" | "cost">>;
-
-/** Asks a model, and feeds its answer to `reply`. */
-export type Respond = (reply: Reply, model: Model, context: Context, options: StreamOptions) => Promise<void>;
-
-/** Thrown by the source of a reply, to end it as a failure of a known class. */
-export class ReplyError extends PinionError {
-  override name = "ReplyError";
-  readonly failure: Failure;
-
-  constructor(message: string, failure: Failure) {
-    super(message);
-    this.failure = failure;
-  }
-}
-
-/**
- * Runs `produce`, which feeds the reply, and returns the events at once. The reply finishes when `produce` returns,
- * fails when it throws, and ends the moment that `options.signal` aborts; pieces that come later are ignored.
- */
-export function streamReply(
-  model: Model,
-  context: Context,
-  options: StreamOptions | undefined,
-  produce: (reply: Reply) => void | Promise<void>,
-): AssistantMessageEventStream {
-  const reply = new Reply(model, context.messages);
-  const signal = options?.signal;
-  const abort = (): void => reply.abort();
-  const run = async (): Promise<void> => {
-    signal?.addEventListener("abort", abort);
-    try {
-      await produce(reply);
-      reply.finish();
-    } catch (error) {
-      reply.fail(messageOf(error), (error as Partial<ReplyError> | undefined)?.failure);
-    } finally {
-      signal?.removeEventListener("abort", abort);
-    }
-  };
-  if (signal?.aborted) abort();
-  else void run();
-  return reply.stream;
-}
 
 /** Turns the pieces of a model's answer into events on one shared message. */
 export class Reply {

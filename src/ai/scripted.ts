@@ -1,7 +1,8 @@
 import type { Failure, Message, Tool } from "./messages.ts";
 import type { Model } from "./model.ts";
-import { type Reply, streamReply, type TokenCounts } from "./reply.ts";
+import type { Reply, TokenCounts } from "./reply.ts";
 import type { Context, StreamFunction, StreamOptions } from "./request.ts";
+import { streamReply } from "./stream-reply.ts";
 import { getCurrentSystemPrompt, getCurrentTools, normalizeContext } from "./transcript.ts";
 
 export interface ScriptedMessage {

@@ -1,6 +1,6 @@
 // The ways in which a stream that was read without error still gives no usable reply.
 import { ServerError } from "./failure.ts";
-import { ReplyError } from "./reply.ts";
+import { ReplyError } from "./reply-error.ts";
 
 export function endedEarly(provider: string): ReplyError {
   return new ReplyError(`The stream from ${provider} ended before the reply was complete. Try again.`, {

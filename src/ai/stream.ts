@@ -1,5 +1,4 @@
 import { UsageError } from "../base/errors.ts";
-import { once } from "../base/once.ts";
 import { registeredApis } from "./api-registry.ts";
 import { deferStream } from "./defer-stream.ts";
 import type { AssistantMessageEventStream } from "./event-stream.ts";
@@ -8,28 +7,17 @@ import type { Model } from "./model.ts";
 import { atAccountAddress } from "./providers/azure.ts";
 import { findBearerVariable, getEnvApiKey } from "./providers/env-keys.ts";
 import { PROVIDERS } from "./providers/table.ts";
-import { type Respond, streamReply } from "./reply.ts";
 import type { Context, StreamFunction, StreamOptions } from "./request.ts";
+import { streamReply } from "./stream-reply.ts";
 import { normalizeContext } from "./transcript.ts";
-
-const WIRE_APIS: ReadonlyMap<string, () => Promise<{ respond: Respond }>> = new Map([
-  ["openai-completions", once(() => import("./openai-completions/index.ts"))],
-  ["anthropic-messages", once(() => import("./anthropic-messages/index.ts"))],
-  ["openai-responses", once(() => import("./openai-responses/index.ts"))],
-  ["azure-openai-responses", once(() => import("./openai-responses/index.ts"))],
-  ["google-generative-ai", once(() => import("./google-generative-ai/index.ts"))],
-]);
+import { builtInApis, findWireApi } from "./wire-apis.ts";
 
 type Entry = "stream" | "streamSimple";
-
-export function builtInApis(): string[] {
-  return [...WIRE_APIS.keys()];
-}
 
 /** Streams one reply over one of Pinion's own wire APIs, which loads on first use. */
 export const streamBuiltIn: StreamFunction = (model, context, options = {}) =>
   streamReply(model, context, options, async (reply) => {
-    const load = WIRE_APIS.get(model.api);
+    const load = findWireApi(model.api);
     if (!load) {
       const known = builtInApis().join(", ");
       return reply.fail(

@@ -1,5 +1,5 @@
 import { overHttp } from "../http/exchange.ts";
-import type { Respond } from "../reply.ts";
+import type { Respond } from "../stream-reply.ts";
 import { GeminiReader } from "./reader.ts";
 import { geminiRequest } from "./request.ts";
 

@@ -13,7 +13,7 @@ import { geminiFamily } from "../families.ts";
 import type { WireRequest } from "../http/exchange.ts";
 import { keyHeader } from "../http/headers.ts";
 import type { Model } from "../model.ts";
-import { resolveCompat } from "../openai-completions/hosts.ts";
+import { resolveCompat } from "../providers/servers.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { StreamOptions } from "../request.ts";
 import { outputLimit, serialise } from "../serialise.ts";

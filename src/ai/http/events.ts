@@ -2,7 +2,7 @@ import { createParser, type EventSourceMessage, type ParseError } from "eventsou
 import { isRecord, nestsTooDeep } from "../../base/json.ts";
 import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { ServerError } from "../failure.ts";
-import { ReplyError } from "../reply.ts";
+import { ReplyError } from "../reply-error.ts";
 
 const MAX_STRAY_LINES = 100_000;
 const KEEP_ALIVE = /^(ping|keep-?alive|heartbeat)?$/i;

@@ -3,7 +3,7 @@ import { clipped } from "../../base/wording.ts";
 import { classify, type ServerError } from "../failure.ts";
 import type { Failure } from "../messages.ts";
 import type { Model } from "../model.ts";
-import { ReplyError } from "../reply.ts";
+import { ReplyError } from "../reply-error.ts";
 
 const MAX_QUOTED = 600;
 /** A shorter key is a placeholder for a local server, and hiding it would shred the message. */

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { VERSION } from "../../base/version.ts";
-import { ReplyError } from "../reply.ts";
+import { ReplyError } from "../reply-error.ts";
 import type { StreamOptions } from "../request.ts";
 
 export type HeaderLayer = Record<string, string | null | undefined> | undefined;

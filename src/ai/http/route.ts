@@ -1,5 +1,5 @@
 import type { Agent, ClientRequest, OutgoingHttpHeaders, RequestOptions } from "node:http";
-import { ReplyError } from "../reply.ts";
+import { ReplyError } from "../reply-error.ts";
 
 // An idle connection is kept for a minute, which outlasts most tool calls. It never holds the process open.
 const POOLING = { keepAlive: true, timeout: 60_000 };

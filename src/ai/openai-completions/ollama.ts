@@ -5,7 +5,7 @@ import type { Sent } from "../http/exchange.ts";
 import { readErrorBody } from "../http/post.ts";
 import { openRequest, proxyFor } from "../http/route.ts";
 import type { AssistantMessage } from "../messages.ts";
-import { ReplyError } from "../reply.ts";
+import { ReplyError } from "../reply-error.ts";
 import { serialise } from "../serialise.ts";
 
 const TIMEOUT_MS = 5000;

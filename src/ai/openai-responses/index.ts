@@ -1,5 +1,5 @@
 import { overHttp } from "../http/exchange.ts";
-import type { Respond } from "../reply.ts";
+import type { Respond } from "../stream-reply.ts";
 import { ResponsesReader } from "./reader.ts";
 import { responsesRequest } from "./request.ts";
 

@@ -10,7 +10,7 @@ import type { WireRequest } from "../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../http/headers.ts";
 import type { Tool } from "../messages.ts";
 import type { Model } from "../model.ts";
-import { resolveCompat } from "../openai-completions/hosts.ts";
+import { resolveCompat } from "../providers/servers.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { StreamOptions } from "../request.ts";
 import { outputLimit, serialise } from "../serialise.ts";

@@ -1,7 +1,8 @@
 import type { Tool } from "../../ai/messages.ts";
 import type { Model } from "../../ai/model.ts";
 import { repairHistory } from "../../ai/repair.ts";
-import { type Reply, ReplyError, type StreamedCall } from "../../ai/reply.ts";
+import type { Reply, StreamedCall } from "../../ai/reply.ts";
+import { ReplyError } from "../../ai/reply-error.ts";
 import type { Context, StreamOptions, ThinkingBudgets } from "../../ai/request.ts";
 import { constrainFunctions, declareFunctions } from "./functions.ts";
 import { toChatHistory } from "./history.ts";

@@ -1,0 +1,139 @@
+// The one place where each server's quirks stand, whichever wire API it is asked in.
+import type { Compat } from "../compat.ts";
+import { type Family, geminiFamily, gptFamily, groqFamily } from "../families.ts";
+import type { Model } from "../model.ts";
+
+interface Server {
+  /** A domain covers its subdomains. */
+  domains?: readonly string[];
+  /** The letters of a provider's id, for a local server, or a hosted one behind a proxy. */
+  ids?: readonly string[];
+  /** What a model's id means in a chat. That depends on the server: a gateway has its own words for the levels. */
+  family?: (id: string) => Family;
+  compat: Compat;
+}
+
+const CLASSIC: Compat = { supportsStore: false, maxTokensField: "max_tokens" };
+const THINKS_BY_DEFAULT: Compat = {
+  ...CLASSIC,
+  thinkingFormat: "deepseek",
+  requiresReasoningContentOnAssistantMessages: true,
+};
+/** Chat templates differ in the variable that they read, and ignore the others. */
+const TEMPLATED: Compat = {
+  ...CLASSIC,
+  thinkingFormat: "chat-template",
+  chatTemplateKwargs: {
+    enable_thinking: { $var: "thinking.enabled" },
+    thinking: { $var: "thinking.enabled" },
+    reasoning_effort: { $var: "thinking.effort", omitWhenOff: true },
+  },
+};
+
+const SERVERS: readonly Server[] = [
+  {
+    domains: ["api.openai.com"],
+    family: gptFamily,
+    compat: { supportsDeveloperRole: true, promptCacheKeyMode: "enabled", supportsLongCacheRetention: true },
+  },
+  {
+    domains: ["openai.azure.com", "cognitiveservices.azure.com", "services.ai.azure.com"],
+    ids: ["azure"],
+    family: gptFamily,
+    compat: { apiKeyHeader: "api-key" },
+  },
+  {
+    domains: ["openrouter.ai"],
+    ids: ["openrouter"],
+    compat: {
+      thinkingFormat: "openrouter",
+      sendSessionAffinityHeaders: true,
+      sessionAffinityFormat: "openrouter",
+      requiresThoughtSignature: false,
+    },
+  },
+  { domains: ["deepseek.com"], ids: ["deepseek"], compat: THINKS_BY_DEFAULT },
+  {
+    domains: ["moonshot.ai", "moonshot.cn"],
+    ids: ["moonshotai", "moonshot"],
+    compat: { ...THINKS_BY_DEFAULT, supportsReasoningEffort: false },
+  },
+  {
+    domains: ["z.ai", "bigmodel.cn"],
+    ids: ["zai", "zaiapi"],
+    compat: { ...CLASSIC, thinkingFormat: "zai", supportsReasoningEffort: false },
+  },
+  {
+    domains: ["aliyuncs.com"],
+    ids: ["dashscope"],
+    compat: { ...CLASSIC, thinkingFormat: "qwen", supportsReasoningEffort: false },
+  },
+  { domains: ["googleapis.com"], ids: ["google"], family: geminiFamily, compat: CLASSIC },
+  {
+    domains: ["groq.com"],
+    ids: ["groq"],
+    family: groqFamily,
+    compat: { supportsStore: false, supportsReasoningReplay: false },
+  },
+  {
+    domains: ["x.ai"],
+    ids: ["xai"],
+    compat: {
+      supportsReasoningEffort: false,
+      supportsLongCacheRetention: false,
+      sendSessionAffinityHeaders: true,
+      sessionAffinityFormat: "xai",
+      supportsStore: false,
+    },
+  },
+  {
+    domains: ["mistral.ai"],
+    ids: ["mistral"],
+    compat: {
+      ...CLASSIC,
+      supportsReasoningEffort: false,
+      supportsUsageInStreaming: false,
+      requiresAssistantAfterToolResult: true,
+      requiresShortToolCallIds: true,
+      promptCacheKeyMode: "enabled",
+    },
+  },
+  { domains: ["cerebras.ai"], compat: { supportsStore: false, reasoningEffortMap: { minimal: "low" } } },
+  {
+    domains: ["together.ai", "together.xyz"],
+    compat: { ...CLASSIC, thinkingFormat: "together", supportsReasoningEffort: false },
+  },
+  { domains: ["api.nvidia.com"], compat: { ...CLASSIC, supportsReasoningEffort: false } },
+  { domains: ["baseten.co"], compat: CLASSIC },
+  {
+    domains: ["xiaomimimo.com"],
+    compat: {
+      supportsReasoningEffort: false,
+      thinkingFormat: "deepseek",
+      requiresReasoningContentOnAssistantMessages: true,
+    },
+  },
+  { ids: ["vllm"], compat: TEMPLATED },
+  { ids: ["sglang"], compat: TEMPLATED },
+  { ids: ["llamacpp"], compat: TEMPLATED },
+  { ids: ["ollama"], compat: { ...CLASSIC, reasoningEffortMap: { off: "none", minimal: "low" } } },
+  { ids: ["lmstudio"], compat: { ...CLASSIC, emptyReplyMeansOverflow: true } },
+];
+
+function serverOf({ baseUrl, provider }: Model): Server | undefined {
+  const host = URL.canParse(baseUrl) ? `.${new URL(baseUrl).hostname}` : "";
+  const id = provider.toLowerCase().replace(/[^a-z]/g, "");
+  return (
+    SERVERS.find(({ domains }) => domains?.some((domain) => host.endsWith(`.${domain}`))) ??
+    SERVERS.find(({ ids }) => ids?.includes(id))
+  );
+}
+
+/** `defaults`, under the server's quirks, under the model's own. */
+export function resolveCompat(model: Model, defaults: Compat): Compat {
+  return { ...defaults, ...serverOf(model)?.compat, ...model.compat };
+}
+
+export function chatFamily(model: Model): Family | undefined {
+  return serverOf(model)?.family?.(model.id);
+}
