@@ -15,8 +15,10 @@ import { HistoryWork } from "./history-work.ts";
 import type { Surroundings } from "./hooks.ts";
 import { Inbox } from "./inbox.ts";
 import { type InstructionSource, Instructions } from "./instructions.ts";
+import { Intake } from "./intake.ts";
 import { ModelSelection } from "./model-selection.ts";
 import { Prompter } from "./prompter.ts";
+import { Recorder } from "./recorder.ts";
 import { Recovery } from "./recovery.ts";
 import type { RunContract } from "./run-contract.ts";
 import { Runner } from "./runner.ts";
@@ -62,6 +64,8 @@ export class SessionParts {
   readonly fallback: Fallback;
   readonly recovery: Recovery;
   readonly runner: Runner;
+  readonly recorder: Recorder;
+  readonly intake: Intake;
   readonly prompter: Prompter;
   readonly shell: UserShell;
 
@@ -90,6 +94,8 @@ export class SessionParts {
     this.fallback = new Fallback(core, this.models, config.fallbackModels ?? []);
     this.recovery = new Recovery(core, this);
     this.runner = new Runner(core, this);
+    this.recorder = new Recorder(core, this, this.runner);
+    this.intake = new Intake(core, this.runner);
     this.prompter = new Prompter(core, this, config.runDefaults ?? {});
     this.shell = new UserShell(core, this.transcript);
 
@@ -108,9 +114,9 @@ export class SessionParts {
 
   /** Also waits for input that is on its way to a run. */
   async waitForIdle(): Promise<void> {
-    const { runner, work, prompter } = this;
-    while (runner.signal || work.isRunning || prompter.arriving.size > 0)
-      await Promise.allSettled([runner.settled, work.waitForIdle(), ...prompter.arriving]);
+    const { runner, work, intake } = this;
+    while (runner.signal || work.isRunning || intake.arriving.size > 0)
+      await Promise.allSettled([runner.settled, work.waitForIdle(), ...intake.arriving]);
   }
 
   #toolContext(): ToolContext {

@@ -1,11 +1,11 @@
 import type { AgentMessage } from "../agent/messages.ts";
-import { contentText, type ImageContent, toolCallsOf, type UserMessage, userMessage } from "../ai/messages.ts";
+import { contentText, toolCallsOf, type UserMessage } from "../ai/messages.ts";
 import { UsageError } from "../base/errors.ts";
 import type { CustomMessage } from "../history/messages.ts";
 import type { SessionCore } from "./core.ts";
 import type { HistoryWork } from "./history-work.ts";
-import type { Input } from "./hooks.ts";
 import type { Delivery, Inbox } from "./inbox.ts";
+import type { Intake } from "./intake.ts";
 import type {
   CustomMessageInput,
   CustomMessageOptions,
@@ -23,6 +23,7 @@ import type { Runner } from "./runner.ts";
 import type { Transcript } from "./transcript.ts";
 
 interface PrompterParts {
+  intake: Intake;
   runner: Runner;
   inbox: Inbox;
   transcript: Transcript;
@@ -31,25 +32,24 @@ interface PrompterParts {
 
 /** Decides what becomes of input: it starts a run, joins the one in progress, or is refused. */
 export class Prompter {
-  /** Input that waits for extensions, and may yet start a run. */
-  readonly arriving = new Set<Promise<unknown>>();
   readonly #core: SessionCore;
   readonly #parts: PrompterParts;
+  readonly #intake: Intake;
   readonly #defaults: RunContract;
   readonly #forNextPrompt: AgentMessage[] = [];
-  #closed = false;
   #aborts = 0;
 
   constructor(core: SessionCore, parts: PrompterParts, defaults: RunContract) {
     this.#core = core;
     this.#parts = parts;
+    this.#intake = parts.intake;
     this.#defaults = settleContract({}, defaults);
   }
 
   /** Resolves to nothing when the prompt was queued, or an extension dealt with it. */
   prompt(text: string, options: PromptOptions): Promise<RunResult | undefined> {
     const abortsBefore = this.#aborts;
-    return this.#receive(text, options, async (message) => {
+    return this.#intake.receive(text, options, async (message) => {
       const { streamingBehavior, maxTurns, maxCost, maxTimeMs, outputSchema } = options;
       if (!this.#parts.runner.signal || !streamingBehavior) {
         this.assertIdle();
@@ -73,7 +73,7 @@ export class Prompter {
   }
 
   async continue(options: RunOptions): Promise<RunResult> {
-    const delay = this.#delay();
+    const delay = this.#intake.delay();
     if (delay) await delay;
     this.assertIdle();
     const { agent, history } = this.#core;
@@ -87,7 +87,7 @@ export class Prompter {
   }
 
   async queue(delivery: Delivery, text: string, options: InputOptions): Promise<QueuedInputDisposition> {
-    const queued = await this.#receive(text, { ...options, streamingBehavior: delivery }, async (message) => {
+    const queued = await this.#intake.receive(text, { ...options, streamingBehavior: delivery }, async (message) => {
       this.#parts.inbox.add(delivery, message);
       return "queued" as const;
     });
@@ -103,7 +103,6 @@ export class Prompter {
       images,
       // While extensions start, the sender cannot know whether a prompt is ahead of it.
       streamingBehavior: deliverAs ?? (this.#core.around.ready() && "followUp"),
-
       expandPromptTemplates,
       source: "extension",
     });
@@ -113,17 +112,17 @@ export class Prompter {
     input: CustomMessageInput,
     { triggerTurn, deliverAs = "steer" }: CustomMessageOptions,
   ): Promise<void> {
-    this.#assertOpen();
+    this.#intake.assertOpen();
     const { runner, transcript } = this.#parts;
     const message: CustomMessage = { ...input, role: "custom", timestamp: Date.now() };
     if (deliverAs === "nextTurn") this.#forNextPrompt.push(message);
     else if (triggerTurn ?? (runner.signal && !runner.isSettling))
-      await this.#after(this.#delay(), () => this.#deliver(message, deliverAs));
+      await this.#intake.after(this.#intake.delay(), () => this.#deliver(message, deliverAs));
     else transcript.addAside(message);
   }
 
   assertIdle(): void {
-    this.#assertOpen();
+    this.#intake.assertOpen();
     if (this.#parts.runner.signal) {
       throw new UsageError(
         'The agent is already running. Wait for it, abort it, or queue a prompt with streamingBehavior "steer" or "followUp".',
@@ -136,57 +135,6 @@ export class Prompter {
   /** Prompts that are still arriving will settle as aborted. */
   abort(): void {
     this.#aborts++;
-  }
-
-  close(): void {
-    this.#closed = true;
-  }
-
-  #assertOpen(): void {
-    if (this.#closed) throw new UsageError("This session was disposed or replaced. Use a new one.");
-  }
-
-  /** A promise while extensions start, or while a run that takes no more input settles. */
-  #delay(): Promise<unknown> | undefined {
-    const { runner } = this.#parts;
-    return this.#core.around.ready() ?? (runner.isSettling ? runner.settled : undefined);
-  }
-
-  /** With nothing to wait for it acts at once, so that a session is busy from the call that prompts it. */
-  #after<Value, T>(pending: Promise<Value> | undefined, act: (value?: Value) => Promise<T>): Promise<T> {
-    if (!pending) return act();
-    this.arriving.add(pending);
-    const arrived = (): boolean => this.arriving.delete(pending);
-    pending.then(arrived, arrived);
-    return pending.then(act);
-  }
-
-  /** Takes input past commands, `input` handlers and templates. `accept` gets it unless one of those dealt with it. */
-  #receive<T>(
-    text: string,
-    options: PromptOptions,
-    accept: (message: UserMessage) => Promise<T>,
-  ): Promise<T | undefined> {
-    const { around } = this.#core;
-    const { images, source = "interactive", expandPromptTemplates: expands = true, signal } = options;
-    const handled = async (): Promise<undefined> => void options.preflightResult?.("handled");
-    const deliver = (input: Input): Promise<T> =>
-      this.#after(this.#delay(), () =>
-        accept(checkedMessage(expands ? around.expand(input.text) : input.text, input.images)),
-      );
-
-    return this.#after(this.#delay(), async () => {
-      this.#assertOpen();
-      checkedMessage(text, images);
-      const command = expands && around.hooks?.input.findCommand(text);
-      if (command) return command(signal).then(handled);
-      const streamingBehavior = this.#parts.runner.signal && options.streamingBehavior;
-      const input = { text, images, source, streamingBehavior };
-      const rewriting = around.hooks?.input.rewrite(input, signal);
-      return rewriting
-        ? this.#after(rewriting, (rewritten) => (rewritten ? deliver(rewritten) : handled()))
-        : deliver(input);
-    });
   }
 
   async #deliver(message: CustomMessage, delivery: Delivery): Promise<void> {
@@ -204,11 +152,4 @@ export class Prompter {
       onAccepted: () => options.preflightResult?.("started"),
     });
   }
-}
-
-/** Providers refuse an empty message, and one in the history would spoil every later request. */
-function checkedMessage(text: string, images: ImageContent[] = []): ReturnType<typeof userMessage> {
-  if (typeof text !== "string" || (!text.trim() && images.length === 0))
-    throw new UsageError("The message is empty. Give it text or an image.");
-  return userMessage(text, images);
 }

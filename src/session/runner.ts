@@ -1,15 +1,12 @@
-import type { AgentEvent } from "../agent/events.ts";
 import type { AgentLoopTurnUpdate, AgentRequestUpdate, AgentTurnContext, AgentTurnDecision } from "../agent/hooks.ts";
 import type { AgentMessage } from "../agent/messages.ts";
-import { NO_MODEL } from "../agent/state.ts";
 import type { AssistantMessage } from "../ai/messages.ts";
 import { onAbort } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
-import { noModelError } from "../models/initial-model.ts";
+import { admit } from "./admission.ts";
 import type { SessionCore } from "./core.ts";
 import type { Fallback } from "./fallback.ts";
 import type { RunHooks } from "./hooks.ts";
-import type { Inbox } from "./inbox.ts";
 import type { Instructions } from "./instructions.ts";
 import type { Recovery } from "./recovery.ts";
 import { problemOf, type ReplyProblem } from "./reply-problem.ts";
@@ -26,12 +23,11 @@ export interface RunnerParts {
   transcript: Transcript;
   instructions: Instructions;
   tools: ToolSet;
-  inbox: Inbox;
   recovery: Recovery;
   fallback: Fallback;
 }
 
-/** Drives the agent from a prompt to exactly one `agent_settled`, storing each message on the way. */
+/** Drives the agent from a prompt to exactly one `agent_settled`. */
 export class Runner {
   readonly #core: SessionCore;
   readonly #parts: RunnerParts;
@@ -44,15 +40,14 @@ export class Runner {
     this.#core = core;
     this.#parts = parts;
     const { agent } = core;
-    agent.subscribe((event) => this.#hooks?.observe(event)?.then(() => this.#observe(event)) ?? this.#observe(event));
-    agent.onToolResult = (message) => {
-      const store = async (): Promise<void> => void (await this.#record(message));
-      return this.#hooks?.finishToolResult(message, store) ?? store();
-    };
     agent.takeUnfinishedReply = () => this.#run?.takeUnfinished();
     agent.finishTurn = (turn) => this.#run && this.#finishTurn(this.#run, turn);
     agent.prepareRequest = () => this.#run && this.#prepareRequest(this.#run);
     agent.prepareNextTurnWithContext = () => this.#run && this.#prepareTurn(this.#run);
+  }
+
+  get run(): Run | undefined {
+    return this.#run;
   }
 
   /** The signal of the run in progress. */
@@ -94,7 +89,8 @@ export class Runner {
     const stopListening = onAbort(signal, () => this.abort());
     let result: RunResult | undefined;
     try {
-      await (resumed ? this.#admit(run).catch(fail) : this.#admit(run));
+      const admitted = admit(run, this.#core, this.#parts);
+      await (resumed ? admitted.catch(fail) : admitted);
       this.keeper?.begin(run);
       onAccepted?.();
       await this.#drive(run, resumed).catch(fail);
@@ -114,24 +110,6 @@ export class Runner {
     }
     this.#core.emit({ type: "agent_settled", aborted: result.status === "aborted", result });
     return result;
-  }
-
-  async #admit(run: Run): Promise<void> {
-    const { agent, models } = this.#core;
-    if (agent.state.model === NO_MODEL) throw noModelError(models);
-    // A fallback that cannot be used should be found now, and not in the outage that it is meant for.
-    for (const model of this.#parts.fallback.models) models.assertUsable(model);
-    if (run.contract.maxCost !== undefined)
-      for (const model of [agent.state.model, ...this.#parts.fallback.models]) models.assertPriced(model);
-    const { outputSchema } = run.contract;
-    if (outputSchema !== undefined) {
-      const { StructuredOutput } = await import("./structured-output.ts");
-      run.output = new StructuredOutput(outputSchema);
-      this.#parts.tools.register([run.output.tool], { origin: "builtin", insist: true });
-    }
-    await models.prepare(agent.state.model, run.signal).catch((thrown: unknown) => {
-      if (!run.signal.aborted) throw thrown;
-    });
   }
 
   async #drive(run: Run, resumed: RunRequest["resumed"]): Promise<void> {
@@ -204,39 +182,5 @@ export class Runner {
     const before = state.messages;
     await this.#parts.recovery.makeRoom(run);
     return state.messages === before ? undefined : { context: { messages: state.messages, tools: state.tools } };
-  }
-
-  /** Not `async`, since most events are deltas and need no promise. */
-  #observe(event: AgentEvent): Promise<void> | undefined {
-    if (this.keeper?.admit(event) === false) return undefined;
-    if (event.type === "message_end") return this.#finishMessage(event);
-    if (event.type === "message_start") this.#parts.inbox.delivered(event.message);
-    this.#core.emit(event.type === "agent_end" ? { ...event, willRetry: this.#willRetry() } : event);
-    return undefined;
-  }
-
-  /** A message is stored before anyone hears that it ended. If it cannot be, they hear that the run failed. */
-  async #finishMessage(event: Extract<AgentEvent, { type: "message_end" }>): Promise<void> {
-    const { message } = event;
-    this.#run?.count(message);
-    if (!(await this.#record(message))) return;
-    this.#core.emit(event);
-    if (message.role === "assistant" && !problemOf(message)) this.#parts.recovery.retry.end();
-  }
-
-  async #record(message: AgentMessage): Promise<boolean> {
-    try {
-      await this.#parts.transcript.record(message);
-      return true;
-    } catch (thrown) {
-      this.#run?.stop("failed", messageOf(thrown));
-      return false;
-    }
-  }
-
-  #willRetry(): boolean {
-    const run = this.#run;
-    const problem = run?.lastReply && !run.signal.aborted && problemOf(run.lastReply);
-    return !!problem && this.#parts.recovery.willRetry(run, problem);
   }
 }

@@ -136,9 +136,9 @@ export class SessionActions extends SessionControls {
 
   /** As `dispose`, and resolves when all is freed. */
   [Symbol.asyncDispose](): Promise<void> {
-    const { prompter, shell, listeners, config, core } = this.parts;
+    const { intake, shell, listeners, config, core } = this.parts;
     const release = async (): Promise<void> => {
-      prompter.close();
+      intake.close();
       if (!this.isIdle || shell.isRunning) await Promise.all([this.parts.halt(), shell.abort()]);
       const closing = core.around.close();
       if (closing) await closing;
