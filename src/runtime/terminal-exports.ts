@@ -1,5 +1,6 @@
 // Pi's main package also offers these parts of the terminal toolkit. The toolkit loads when one is first used.
 import { lazyFunction, lazyModule } from "../base/lazy-module.ts";
+// biome-ignore lint/style/noRestrictedImports: only the type of the entry that loads at first use
 import type * as Tui from "../tui.ts";
 
 const tui = lazyModule<typeof Tui>("tui");
@@ -28,8 +29,8 @@ export const renderDiff: typeof Tui.renderDiff = lazy("renderDiff");
 export const truncateToVisualLines: typeof Tui.truncateToVisualLines = lazy("truncateToVisualLines");
 
 export type { AppKeybinding } from "../tui/keys/default-bindings.ts";
+export type { KeybindingsManager } from "../tui/keys/keybindings.ts";
 export type { RenderDiffOptions } from "../tui/markdown/diff.ts";
 export type { VisualTruncateResult } from "../tui/text/visual-lines.ts";
 export type { ThemeAppearance, ThemeStyle } from "../tui/theme/theme.ts";
-export type { ThemeToken } from "../tui/theme/tokens.ts";
-export type { KeybindingsManager, ThemeBg, ThemeColor } from "../tui.ts";
+export type { ThemeBg, ThemeColor, ThemeToken } from "../tui/theme/tokens.ts";

@@ -1,4 +1,5 @@
 import type { AnyAgentTool } from "../agent/tool.ts";
+import { DEFAULT_TOOL_NAMES as DEFAULT_SETTING } from "../config/settings/table.ts";
 import { createBashToolDefinition } from "./bash.ts";
 import { type AnyToolDefinition, toAgentTool } from "./definition.ts";
 import { createEditToolDefinition } from "./edit.ts";
@@ -23,7 +24,7 @@ export type ToolName = keyof typeof FACTORIES;
 export type ToolsOptions = WorkspaceOptions & { [Name in ToolName]?: Parameters<(typeof FACTORIES)[Name]>[1] };
 
 export const BUILT_IN_TOOL_NAMES = Object.keys(FACTORIES) as readonly ToolName[];
-export const DEFAULT_TOOL_NAMES: readonly ToolName[] = ["read", "bash", "edit", "write"];
+export const DEFAULT_TOOL_NAMES: readonly ToolName[] = DEFAULT_SETTING;
 const READ_ONLY_TOOL_NAMES: readonly ToolName[] = ["read", "grep", "find", "ls"];
 
 /** All built-in tools. Those outside `DEFAULT_TOOL_NAMES` have `defaultActive: false`. */

@@ -35,7 +35,7 @@ export interface CompactionModelOverride {
   keepRecentTokens?: number;
 }
 
-export const DEFAULT_TOOL_NAMES: readonly string[] = ["read", "bash", "edit", "write"];
+export const DEFAULT_TOOL_NAMES = ["read", "bash", "edit", "write"] as const;
 
 const on = withDefault(flag, true);
 const off = withDefault(flag, false);

@@ -1,5 +1,6 @@
 // The package's main entry offers the terminal interface, which loads when it is first used.
 import { lazyFunction, lazyModule } from "../../base/lazy-module.ts";
+// biome-ignore lint/style/noRestrictedImports: only the type of the entry that loads at first use
 import type * as Parts from "../../lazy/transcript-components.ts";
 import type * as Mode from "./interactive-mode.ts";
 
