@@ -102,7 +102,7 @@ export class Reply {
   /** Optional: `finish` ends every call that is still open. */
   endCall(call: StreamedCall, cutOff = false): void {
     if (!this.#calls.delete(call)) return;
-    call.settle(cutOff);
+    this.#settle(call, cutOff);
     const { contentIndex, block: toolCall } = call;
     this.stream.push({ type: "toolcall_end", contentIndex, toolCall, partial: this.message });
   }
@@ -158,9 +158,16 @@ export class Reply {
     this.#break("aborted", { errorMessage: "Request was aborted" });
   }
 
+  #settle(call: StreamedCall, cutOff: boolean): void {
+    const { content } = this.message;
+    const isKept = content[call.contentIndex] === call.block;
+    call.settle(cutOff);
+    if (isKept) content[call.contentIndex] = call.block;
+  }
+
   #break(reason: "error" | "aborted", details: Partial<AssistantMessage>): void {
     if (this.ended) return;
-    for (const call of this.#calls) call.settle(true);
+    for (const call of this.#calls) this.#settle(call, true);
     this.#calls.clear();
     this.#open = undefined;
     Object.assign(this.message, details, { stopReason: reason });

@@ -8,7 +8,8 @@ const PLACEHOLDER = /^\s*\{\s*\}(?=\s*\{)/;
 
 /** A tool call whose arguments are still arriving. They are parsed only when read, since most readers never look. */
 export class StreamedCall {
-  readonly block: ToolCall;
+  /** Settling replaces it. */
+  block: ToolCall;
   readonly contentIndex: number;
   /** The arguments' text so far. */
   json = "";
@@ -33,6 +34,8 @@ export class StreamedCall {
     const { value = {}, problem } = readArguments(this.json, cutOff);
     Object.defineProperty(this.block, "arguments", { value, writable: true });
     if (problem) this.block.argumentsError = problem;
+    // An object that has had a getter stays slow to read, and every later request reads this one.
+    this.block = { ...this.block };
   }
 }
 
