@@ -4,9 +4,9 @@ import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { toolCall } from "../support/chat-server.ts";
 import { eventually, jsonLines, world } from "../support/cli.ts";
+import { PIXEL } from "../support/samples.ts";
 import { editor, MODEL, pick } from "./support.ts";
 
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const END = { stopReason: "end_turn" };
 const CANCELLED = { stopReason: "cancelled" };
 

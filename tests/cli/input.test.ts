@@ -1,11 +1,9 @@
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { BIN, eventually, world } from "../support/cli.ts";
+import { PIXEL } from "../support/samples.ts";
 
-const PNG = Buffer.from(
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
-  "base64",
-);
+const PNG = Buffer.from(PIXEL, "base64");
 const promptOf = (request) => request.body.messages.at(-1).content[0].text;
 
 test("stdout holds the answer and nothing else", async () => {

@@ -2,8 +2,7 @@ import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { frame, toolCall } from "../support/chat-server.ts";
 import { eventually, jsonLines, world } from "../support/cli.ts";
-
-const isAlive = (pid: number) => existsSync(`/proc/${pid}/fd/0`);
+import { isRunning } from "../support/processes.ts";
 
 test.each([
   ["a wrong key", { status: 401, error: "bad key" }, 1, /bad key/],
@@ -88,7 +87,7 @@ test.each([
   await eventually(() => existsSync(w.path("pid")));
   child.kill(signal);
   expect((await done).code).toBe(exitCode);
-  await eventually(() => !isAlive(Number(w.read("pid"))));
+  await eventually(() => !isRunning(Number(w.read("pid"))));
   expect(jsonLines(w.read(w.sessionFiles()[0])).at(-1).message).toMatchObject({ role: "toolResult", isError: true });
 });
 

@@ -1,17 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { COUNT } from "../rpc/support.ts";
-import { ending, frame, gate, toolCall } from "../support/chat-server.ts";
+import { ending, frame, gate, inTwoHalves, toolCall } from "../support/chat-server.ts";
 import { eventually } from "../support/cli.ts";
 import { type Deploy, deployed, GUARDED, lastSent } from "./transport.ts";
-
-/** An answer that stops after "Half" until its gate opens. */
-const inTwoHalves = ({ opened }) => ({
-  async handle(response) {
-    response.writeHead(200, { "content-type": "text/event-stream" }).write(frame({ content: "Half" }));
-    await opened;
-    response.end(frame({ content: " and the rest" }) + ending());
-  },
-});
 
 export function streamCases(deploy: Deploy) {
   const served = (replies?) => deployed(deploy, replies);
@@ -37,8 +28,8 @@ export function streamCases(deploy: Deploy) {
     });
 
     test.each([false, true])("in mid-answer leaves the run whole (its id expired: %s)", async (expireIds) => {
-      const held = gate();
-      const { client, network, seen, streamed } = await (await served([inTwoHalves(held)])).connect();
+      const held = inTwoHalves("Half", " and the rest");
+      const { client, network, seen, streamed } = await (await served([held.reply])).connect();
       const run = client.run("go");
       await eventually(streamed);
       network.cut();

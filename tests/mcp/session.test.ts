@@ -1,10 +1,10 @@
-import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { Loose } from "../../src/base/loose.ts";
 import { type ChatReply, type ChatRequest, toolCall } from "../support/chat-server.ts";
 import { eventually, jsonLines, world } from "../support/cli.ts";
+import { isRunning } from "../support/processes.ts";
 import { everything, everythingOverHttp, testServer } from "./support.ts";
 
 async function withServers(mcpServers: object, replies: ChatReply[]) {
@@ -22,7 +22,7 @@ async function withServers(mcpServers: object, replies: ChatReply[]) {
 
 const declared = (request?: ChatRequest): string[] =>
   request?.body.tools?.map((tool: Loose) => tool.function.name) ?? [];
-const alive = (pid: string) => /^[^Z]/.test(spawnSync("ps", ["-o", "stat=", "-p", pid]).stdout.toString().trim());
+const alive = (pid: string) => isRunning(Number(pid));
 
 test.each(["stdio", "http"])("the reference server's tools and resources work over %s", async (transport) => {
   const server = transport === "stdio" ? everything : { url: (await everythingOverHttp()).url };

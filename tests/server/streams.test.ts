@@ -1,22 +1,11 @@
 import { once } from "node:events";
 import { get } from "node:http";
 import { expect, test } from "vitest";
-import { ending, frame, gate, toolCall } from "../support/chat-server.ts";
+import { inTwoHalves, toolCall } from "../support/chat-server.ts";
 import { eventually, world } from "../support/cli.ts";
 import { serve, settled, streamedText } from "../support/server.ts";
 
 const prompt = { type: "prompt", message: "go" };
-
-/** A reply that stops after its first half, until `open` is called. */
-function inTwoHalves(first, second) {
-  const { open, opened } = gate();
-  const handle = async (response) => {
-    response.writeHead(200, { "content-type": "text/event-stream" }).write(frame({ content: first }));
-    await opened;
-    response.end(frame({ content: second }) + ending());
-  };
-  return { open, reply: { handle } };
-}
 
 test("watchers get the same events, a run outlives them, and any event can be resumed from", async () => {
   const { open, reply } = inTwoHalves("one\u2028\n", "two");

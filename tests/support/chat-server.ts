@@ -56,6 +56,21 @@ export function gate() {
   return { open, opened };
 }
 
+/** A reply that stops after `first`, until `open` is called. Each half is text, or a list of deltas. */
+export function inTwoHalves(first: string | object[], rest: string | object[]) {
+  const { open, opened } = gate();
+  const frames = (half) =>
+    (typeof half === "string" ? [{ content: half }] : half).map((delta) => frame(delta)).join("");
+  const reply: ChatAnswer = {
+    async handle(response) {
+      response.writeHead(200, { "content-type": "text/event-stream" }).write(frames(first));
+      await opened;
+      response.end(frames(rest) + ending());
+    },
+  };
+  return { open, reply };
+}
+
 /** A Chat Completions server on loopback that lasts for one test. Past the end of `replies` it answers 400. */
 export async function chatServer(replies: ChatReply[]) {
   const requests: ChatRequest[] = [];

@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { world } from "../support/cli.ts";
 import { openPty } from "../support/pty.ts";
-
-const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+import { PIXEL } from "../support/samples.ts";
 
 test("the real cursor is at the insertion point, after wide characters too", async () => {
   const pty = await openPty(await world());
@@ -62,7 +61,7 @@ test.for([
 
 test.for(["@shot.png", "'my shot.png'", "my\\ shot.png,"])("the image %s goes with the prompt", async (path) => {
   const home = await world(["A dot"]);
-  for (const name of ["shot.png", "my shot.png"]) home.write(name, Buffer.from(PNG, "base64"));
+  for (const name of ["shot.png", "my shot.png"]) home.write(name, Buffer.from(PIXEL, "base64"));
   const pty = await openPty(home);
   pty.paste(`compare ${path} with missing.png`);
   pty.press("enter");

@@ -1,23 +1,9 @@
 import { expect, test } from "vitest";
-import { type ChatAnswer, ending, frame, gate, toolCall } from "../support/chat-server.ts";
+import { frame, inTwoHalves, toolCall } from "../support/chat-server.ts";
 import { world } from "../support/cli.ts";
 import { openPty } from "../support/pty.ts";
 
 const occurrences = (text: string, part: string) => text.split(part).length - 1;
-
-/** Sends `first`, and `rest` once the gate opens. */
-function inTwoHalves(first: object[], rest: object[]) {
-  const held = gate();
-  const reply: ChatAnswer = {
-    async handle(response) {
-      response.writeHead(200, { "content-type": "text/event-stream" });
-      response.write(first.map((delta) => frame(delta)).join(""));
-      await held.opened;
-      response.end(rest.map((delta) => frame(delta)).join("") + ending());
-    },
-  };
-  return { reply, open: held.open };
-}
 
 test("a streamed answer reaches the scrollback as it comes, each line once, also through a resize", async () => {
   const items = Array.from({ length: 80 }, (_, index) => `- item **${index}** ends\n`);

@@ -1,7 +1,8 @@
 import { readFileSync, rmSync, statSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { runShell } from "../../src/tools/run-shell.ts";
-import { isRunning, project } from "./support.ts";
+import { isRunning } from "../support/processes.ts";
+import { project } from "./support.ts";
 
 test("a result is the output alone, in the order written; a failure adds its code", async () => {
   const { call } = project();

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { createBuiltInToolDefinitions } from "../../src/tools/built-in.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -13,13 +12,4 @@ export function project(options?) {
   }
   const edit = (path, oldText, newText, encoding?) => call("edit", { path, edits: [{ oldText, newText }], encoding });
   return { ...folder, call, edit };
-}
-
-export function isRunning(pid: number) {
-  try {
-    if (process.platform === "linux") return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }

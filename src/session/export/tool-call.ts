@@ -1,5 +1,5 @@
-import { stripVTControlCharacters } from "node:util";
 import type { ToolCall, ToolResultMessage } from "../../ai/messages.ts";
+import { stripControls } from "../../base/terminal-text.ts";
 import { clipped, subjectOf } from "../../base/wording.ts";
 import { blocks, fold, html, type Markup } from "./markup.ts";
 
@@ -28,7 +28,7 @@ function caption(text: string): Markup {
 
 /** A browser drops a line feed that directly follows `<pre>`, so one is spent here. */
 export function output(text: string): Markup {
-  return html`<pre>\n${stripVTControlCharacters(String(text ?? ""))}</pre>`;
+  return html`<pre>\n${stripControls(String(text ?? ""))}</pre>`;
 }
 
 function colouredDiff(diff: string): Markup {
