@@ -1,6 +1,7 @@
 import { PassThrough, Readable, Writable } from "node:stream";
 import { client, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprotocol/sdk";
 import type { Loose } from "../../src/base/loose.ts";
+import { never } from "../support/chat-server.ts";
 import { eventually, type world } from "../support/cli.ts";
 
 export const MODEL = ["--model", "mock/wren-1"];

@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
-import { gate } from "../support/chat-server.ts";
+import { gate, never } from "../support/chat-server.ts";
 import { calling, scriptedSession } from "../support/sdk.ts";
-import { extended, loaderOf, never, tool } from "./support.ts";
+import { extended, loaderOf, tool } from "./support.ts";
 
 const IN_A_RUN =
   `before_agent_start agent_start turn_start context message_start message_update message_end tool_execution_start

@@ -3,7 +3,6 @@ import { DefaultResourceLoader, type ExtensionFactory, type ScriptedReply } from
 import { scratch } from "../support/scratch.ts";
 import { scriptedSession } from "../support/sdk.ts";
 
-export const never = () => new Promise<never>(() => {});
 export const text = (value: string) => [{ type: "text" as const, text: value }];
 export const tool = (name: string, execute: Loose = async () => ({ content: text(`${name} ran`) }), more = {}) => ({
   name,

@@ -1,13 +1,12 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { contentText } from "../../src/index.ts";
-import { toolCall } from "../support/chat-server.ts";
+import { never, toolCall } from "../support/chat-server.ts";
 import { eventually, world } from "../support/cli.ts";
 import { calling, scriptedSession } from "../support/sdk.ts";
 
 const step = calling("bash", { command: "true" });
 const overloaded = { error: "busy", failure: { kind: "transient" as const } };
-const never = () => new Promise<string>(() => {});
 const priced = { traits: { cost: { input: 100_000, output: 0, cacheRead: 0, cacheWrite: 0 } } };
 const settledIn = (events) => events.filter(({ type }) => type === "agent_settled");
 

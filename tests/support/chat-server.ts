@@ -56,6 +56,8 @@ export function gate() {
   return { open, opened };
 }
 
+export const never = () => new Promise<never>(() => {});
+
 /** A reply that stops after `first`, until `open` is called. Each half is text, or a list of deltas. */
 export function inTwoHalves(first: string | object[], rest: string | object[]) {
   const { open, opened } = gate();
