@@ -67,7 +67,7 @@ test("each of the README's figures stands on the page that it links to", () => {
   const section = pageAt("README.md")
     .text.split(/^## /m)
     .find((part) => part.startsWith("Figures"));
-  const numbersIn = (text: string) => text.match(/\d+([.,]\d+)*/g);
+  const numbersIn = (text: string) => text.match(/\d+([.,]\d+)*/g) ?? [];
   for (const item of section.split(/^- /m).slice(1)) {
     const [, source] = /\((docs\/[\w-]+\.md)/.exec(item);
     expect(numbersIn(pageAt(source).text)).toEqual(expect.arrayContaining(numbersIn(item)));
