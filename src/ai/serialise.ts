@@ -82,6 +82,19 @@ export class MessageCache {
   }
 }
 
+/** Remembers what was made from each owner, for as long as its `inputs` are the same in depth. */
+export class Memo<Value> {
+  readonly #entries = new WeakMap<object, { seen: unknown[]; value: Value }>();
+
+  get(owner: object, inputs: unknown, make: () => Value): Value {
+    const known = this.#entries.get(owner);
+    if (known && follow(known.seen, 0, inputs) > 0) return known.value;
+    const value = make();
+    this.#entries.set(owner, { seen: flatten(inputs, []), value });
+    return value;
+  }
+}
+
 const [LIST, RECORD, END] = [Symbol("list"), Symbol("record"), Symbol("end")];
 
 /** Adds every key and leaf of `value` to one list, which is quicker to compare with than a copy. */

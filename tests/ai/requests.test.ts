@@ -126,6 +126,23 @@ test("a message changed in place is not sent stale", async () => {
   expect(requests.map(({ text }) => /old|new/.exec(text)?.[0])).toEqual(["old", "new"]);
 });
 
+test("a prompt or a tool changed in place is not sent stale", async () => {
+  const { ask, requests } = await connect(["ok", "ok", "ok"]);
+  const parameters = { type: "object", properties: { mode: { enum: ["a"] } } };
+  const toolsAdded = [{ name: "t", description: "T", parameters }];
+  const system = { role: "system", content: "old", toolsAdded, timestamp: 0 };
+  for (const change of [
+    () => {},
+    () => parameters.properties.mode.enum.push("b"),
+    () => Object.assign(system, { content: "new" }),
+  ]) {
+    change();
+    await ask({ messages: [system, ...hello.messages] });
+    expect(requests.at(-1).body.messages[0].content).toBe(system.content);
+    expect(requests.at(-1).body.tools[0].function.parameters).toEqual(parameters);
+  }
+});
+
 test("onPayload may change or replace the body, for that request only", async () => {
   const { ask, requests } = await connect(["ok", "ok", "ok"]);
   await ask(hello, { onPayload: (payload) => void Object.assign(payload.messages[0], { content: "changed" }) });

@@ -5,12 +5,12 @@ import type {
 import type { Compat } from "../compat.ts";
 import type { WireRequest } from "../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../http/headers.ts";
-import type { Tool } from "../messages.ts";
+import type { SystemMessage, Tool } from "../messages.ts";
 import type { Model } from "../model.ts";
 import { chatFamily } from "../providers/servers.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { StreamOptions } from "../request.ts";
-import { outputLimit, serialise } from "../serialise.ts";
+import { Memo, outputLimit, type Serialised, serialise } from "../serialise.ts";
 import { chooseLevel } from "../thinking.ts";
 import { acceptableSchema } from "../tool-schema.ts";
 import { getSystemMessageText } from "../transcript.ts";
@@ -28,25 +28,30 @@ const AFFINITY_HEADERS = {
   xai: ["x-grok-conv-id"],
 };
 
+/** What comes before the conversation, which few requests change. */
+interface Opening {
+  prompt: Serialised | undefined;
+  tools: ChatCompletionFunctionTool[];
+  toolsSent: Serialised;
+}
+
+const openings = new Memo<Opening>();
+
 export function chatRequest(model: Model, history: RepairedHistory, options: StreamOptions): WireRequest {
   const compat = compatOf(model);
   const { cacheControl, cacheFields } = caching(compat, options);
   const list = chatMessages(history, compat, cacheControl);
-  const prompt = history.system && getSystemMessageText(history.system);
-  if (prompt) {
-    const message: SentMessage = {
-      role: model.reasoning && compat.supportsDeveloperRole ? "developer" : "system",
-      content: prompt,
-    };
-    list.unshift(serialise(cacheControl ? withCacheControl(message, cacheControl) : message));
-  }
-  const tools = (history.system?.toolsAdded ?? []).map((tool) => declare(tool, compat));
+  const { system } = history;
+  const role = model.reasoning && compat.supportsDeveloperRole ? "developer" : "system";
+  const inputs = [system, role, compat.supportsStrictMode, cacheControl];
+  const make = (): Opening => opening(system, role, compat, cacheControl);
+  const { prompt, tools, toolsSent } = system ? openings.get(system, inputs, make) : make();
+  if (prompt) list.unshift(prompt);
   const lastTool = tools.at(-1);
-  if (lastTool) Object.assign(lastTool, { cache_control: cacheControl });
   const needsTools =
     lastTool || (compat.requiresToolsWithToolHistory && history.messages.some(({ role }) => role === "toolResult"));
   const { level, word } = chooseLevel(model, chatFamily(model)?.levels, options);
-  const maxTokens = outputLimit(model, [...list, serialise(tools)], options.maxTokens);
+  const maxTokens = outputLimit(model, [...list, toolsSent], options.maxTokens);
 
   const standard: Fields = {
     model: model.id,
@@ -73,6 +78,21 @@ export function chatRequest(model: Model, history: RepairedHistory, options: Str
   const affinity = compat.sendSessionAffinityHeaders ? AFFINITY_HEADERS[compat.sessionAffinityFormat ?? "openai"] : [];
   const headers = { ...keyHeader(options.apiKey, compat.apiKeyHeader), ...affinityHeaders(affinity, options) };
   return { path: "/chat/completions", headers, body: { fields, listName: "messages", list } };
+}
+
+function opening(
+  system: SystemMessage | undefined,
+  role: "developer" | "system",
+  compat: Compat,
+  cacheControl: object | undefined,
+): Opening {
+  const content = system && getSystemMessageText(system);
+  const message: SentMessage | undefined = content ? { role, content } : undefined;
+  const prompt = message && serialise(cacheControl ? withCacheControl(message, cacheControl) : message);
+  const tools = (system?.toolsAdded ?? []).map((tool) => declare(tool, compat));
+  const lastTool = tools.at(-1);
+  if (lastTool) Object.assign(lastTool, { cache_control: cacheControl });
+  return { prompt, tools, toolsSent: serialise(tools) };
 }
 
 function declare({ name, description, parameters }: Tool, compat: Compat): ChatCompletionFunctionTool {

@@ -120,7 +120,16 @@ const SERVERS: readonly Server[] = [
   { ids: ["lmstudio"], compat: { ...CLASSIC, emptyReplyMeansOverflow: true } },
 ];
 
+/** Each request asks several times, and the next one is likely to ask the same. */
+let lastAsked: { baseUrl: string; provider: string; server: Server | undefined } | undefined;
+
 function serverOf({ baseUrl, provider }: Model): Server | undefined {
+  if (!lastAsked || lastAsked.baseUrl !== baseUrl || lastAsked.provider !== provider)
+    lastAsked = { baseUrl, provider, server: findServer(baseUrl, provider) };
+  return lastAsked.server;
+}
+
+function findServer(baseUrl: string, provider: string): Server | undefined {
   const host = URL.canParse(baseUrl) ? `.${new URL(baseUrl).hostname}` : "";
   const id = provider.toLowerCase().replace(/[^a-z]/g, "");
   return (
