@@ -8,6 +8,7 @@ import { didYouMean } from "../base/suggest.ts";
 import { decodeInput } from "../base/text.ts";
 import { resolvePath } from "../config/paths.ts";
 import { report } from "../modes/output.ts";
+import { detectImageType, prepareImage } from "../tools/image.ts";
 import type { Arguments } from "./arguments.ts";
 
 const STDIN_NOTICE_MS = 2000;
@@ -29,7 +30,6 @@ export async function readPromptInput(
   for (const file of files) {
     const path = resolvePath(file, cwd);
     const bytes = await readAttachment(path);
-    const { detectImageType, prepareImage } = await import("../tools/image.ts");
     const isImage = detectImageType(bytes) !== undefined;
     if (isImage) initialImages.push(await prepareImage(bytes, { autoResize }));
     attached.push(`<file name=${JSON.stringify(path)}>\n${isImage ? "" : promptText(bytes, path)}\n</file>`);

@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { ImageContent } from "../../ai/messages.ts";
 import { UsageError } from "../../base/errors.ts";
+import { prepareImage } from "../../tools/image.ts";
 
 export interface PromptInput {
   /** What the user typed, with each mention in its place. */
@@ -16,7 +17,6 @@ export async function readPrompt(blocks: ContentBlock[], autoResize: boolean): P
   const files: string[] = [];
   const images: ImageContent[] = [];
   const addImage = async (data: string): Promise<void> => {
-    const { prepareImage } = await import("../../tools/image.ts");
     images.push(await prepareImage(Buffer.from(data, "base64"), { autoResize }));
   };
   for (const block of blocks) {

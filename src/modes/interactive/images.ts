@@ -3,6 +3,7 @@ import type { ImageContent } from "../../ai/messages.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { resolvePath } from "../../config/paths.ts";
+import { detectImageType, prepareImage } from "../../tools/image.ts";
 
 /** A path in quotes, or with its spaces escaped, as terminals write a dropped file. */
 const IMAGE_PATH =
@@ -20,7 +21,6 @@ export function imagePathsIn(text: string): string[] {
 
 /** A path that leads to no image is only a word of the prompt. */
 export async function readImages(paths: string[], cwd: string, autoResize: boolean): Promise<ImageContent[]> {
-  const { detectImageType, prepareImage } = await import("../../tools/image.ts");
   const images: ImageContent[] = [];
   for (const path of paths.map((written) => resolvePath(written, cwd))) {
     const stats = await stat(path).catch(() => undefined);
