@@ -90,7 +90,7 @@ func (p *process) run(cmd *exec.Cmd) {
 		err = cmd.Start()
 	}
 	if err != nil {
-		p.client.end(fmt.Errorf(`pinion: the agent could not start: %w; if it is not installed, run "npm install -g pinion-agent"`, err))
+		p.client.end(fmt.Errorf(`pinion: the agent could not start: %w; if it is not installed, run "npm install --global ." in a clone of Pinion`, err))
 		return
 	}
 	p.running.Add(2)

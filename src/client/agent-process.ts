@@ -8,7 +8,7 @@ import { LineSplitter } from "../base/lines.ts";
 const KILL_AFTER_MS = 6000;
 /** A grandchild that inherited the pipes must not hide the agent's death. */
 const LAST_OUTPUT_MS = 250;
-const INSTALL_HINT = `If it is not installed, run "npm install -g ${manifest.name}"`;
+const INSTALL_HINT = 'If it is not installed, run "npm install --global ." in a clone of Pinion';
 
 export interface LaunchOptions {
   /** The script that this Node runs as the agent. The default is this package's own. */

@@ -61,7 +61,7 @@ class StdioConnection(Connection):
                 start_new_session=True,
             )
         except OSError as error:
-            hint = "Install it with: npm install -g pinion-agent"
+            hint = 'If it is not installed, run "npm install --global ." in a clone of Pinion.'
             raise PinionError(f"The agent {program!r} could not start: {error.strerror}. {hint}") from error
 
     def _transmit(self, record: Json, data: bytes) -> None:

@@ -20,7 +20,7 @@ final class Child {
       process = launch.start();
     } catch (IOException thrown) {
       throw new PinionException("The agent could not start: " + thrown.getMessage()
-          + ". If it is not installed, run \"npm install -g pinion-agent\".", thrown);
+          + ". If it is not installed, run \"npm install --global .\" in a clone of Pinion.", thrown);
     }
     // Process.onExit would depend on the common pool, which the program may have filled.
     exited = CompletableFuture.runAsync(this::waitForExit, Threads.POOL);
