@@ -73,6 +73,8 @@ export interface ToolCallHooks {
   afterToolCall?: (call: AfterToolCallContext, signal?: AbortSignal) => Answer<AfterToolCallResult>;
   /** Runs when a call has passed every check. The tool waits for it, so a store can note that it may have begun. */
   onToolStart?: (toolCall: ToolCall) => Promise<void>;
+  /** Wraps the tool and the hook after it, so that what they do can be traced to the call. */
+  aroundTool?: <T>(toolCall: ToolCall, run: () => T) => T;
   /** The error for a call that names no tool. */
   missingToolError?: (toolCall: ToolCall) => string | undefined;
 }
@@ -93,7 +95,10 @@ export interface LoopHooks extends ToolCallHooks {
   /** Asked as the loop starts. A reply that is in the context already has its turn finished, with no request. */
   takeUnfinishedReply?: () => AssistantMessage | undefined;
   /** A call whose outcome is known is neither checked nor run. */
-  recallToolCall?: (toolCall: ToolCall) => FinishedToolCall | undefined;
+  recallToolCall?: (
+    toolCall: ToolCall,
+    signal?: AbortSignal,
+  ) => FinishedToolCall | Promise<FinishedToolCall> | undefined;
   toolExecution?: ToolExecutionMode;
 }
 

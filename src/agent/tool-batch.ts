@@ -29,9 +29,10 @@ export async function runToolBatch(
       updates = updates.then(() => emit({ type: "tool_execution_update", ...about, args, partialResult }));
     };
     await emit({ type: "tool_execution_start", ...about, args });
-    const known = hooks.recallToolCall?.(toolCall);
-    if (known) {
+    const recalled = hooks.recallToolCall?.(toolCall, signal);
+    if (recalled) {
       return async () => {
+        const known = await recalled;
         const { content, details, isError, durationMs } = known.message;
         await hooks.onToolResult?.(known.message);
         await emit({ type: "tool_execution_end", ...about, result: { content, details }, isError, durationMs });

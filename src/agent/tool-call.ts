@@ -52,8 +52,9 @@ export async function admitToolCall(
     const call = { assistantMessage, toolCall, args, context };
     const verdict = options.beforeToolCall && (await unlessAborted(options.beforeToolCall(call, signal), signal));
     if (verdict?.block) return refuse(verdict.reason || "This call was blocked.", verdict.terminate);
+    const run = (): Promise<AgentToolCallOutcome> => execute(tool, toolCall, args, options);
     const start = (): Promise<AgentToolCallOutcome> =>
-      signal?.aborted ? refuse(NOT_RUN)() : execute(tool, toolCall, args, options);
+      signal?.aborted ? refuse(NOT_RUN)() : (options.aroundTool?.(toolCall, run) ?? run());
     return () => options.onToolStart?.(toolCall).then(start, (thrown) => refuse(messageOf(thrown))()) ?? start();
   } catch (thrown) {
     return refuse(signal?.aborted ? NOT_RUN : messageOf(thrown));

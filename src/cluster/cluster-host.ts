@@ -34,7 +34,7 @@ import { Membership } from "./node/membership.ts";
 import { startReaper } from "./node/reaper.ts";
 import { dispossess } from "./node/tenure.ts";
 
-const EVERY_MS = { sweep: 200, check: 500, housekeeping: 5000, drainPoll: 25 };
+const EVERY_MS = { sweep: 100, check: 500, housekeeping: 5000, drainPoll: 25 };
 /** For handing the sessions over, and then for closing. With the database down, neither would ever end. */
 const LIMIT_MS = { handover: 6000, closing: 2000 };
 
@@ -160,10 +160,7 @@ export class ClusterHost implements SessionHost {
     this.#repeat(EVERY_MS.sweep, this.#draining, () => this.#membership.sweep(recover));
     for (const part of [holders, this.#relay, this.#feeds])
       this.#repeat(EVERY_MS.check, this.#closing, () => part.check());
-    this.#repeat(EVERY_MS.housekeeping, this.#draining, async () => {
-      holders.maxRuns = (await workflows.maxRuns()) ?? holders.maxRuns;
-      await keepHouse(database, workflows);
-    });
+    this.#repeat(EVERY_MS.housekeeping, this.#draining, () => keepHouse(database, workflows));
   }
 
   async #repeat(ms: number, { signal }: AbortController, chore: () => Promise<void>): Promise<void> {

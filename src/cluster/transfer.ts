@@ -15,6 +15,8 @@ export async function importSession(query: Query, path: string, cwd?: string): P
   const [damage] = file.reader.takeWarnings();
   if (damage) throw new UsageError(`Cannot import ${path} without loss. ${damage}`);
   if (!cwd && !header.cwd) throw new UsageError(`${path} names no workspace. Give one with --cwd.`);
+  if (!cwd && /[\0\p{Surrogate}]/u.test(header.cwd))
+    throw new UsageError(`${path} names a workspace that no folder can be. Give one with --cwd.`);
   assertValidSessionId(header.id);
   if (await insertSession(query, { header, entries, cwd })) return header.id;
   throw new UsageError(`Cannot import ${path}: there is already a session ${header.id}.`);

@@ -1,3 +1,4 @@
+import { toJson } from "../base/json.ts";
 import type { Dispatcher } from "../commands/dispatcher.ts";
 import type { Handlers } from "../commands/handler.ts";
 import { runHandlers, runOptions } from "../commands/handlers/run.ts";
@@ -12,6 +13,7 @@ import type { QueuedMessage } from "../session/inbox.ts";
 import type { SessionParts } from "../session/parts.ts";
 
 export const CHECKPOINT_VERSION = 1;
+const ORPHANED = "A question was closed, since the node that asked it has stopped. What asked it does not go on.";
 
 /** How a run looks to those who watch it. */
 export interface RunView {
@@ -51,7 +53,11 @@ export class Continuity {
   constructor(session: AgentSession, { inherited, secure }: Durability) {
     const mayRejoin = (name: string): boolean => this.#dispatcher?.clientTools.has(name) ?? false;
     this.#parts = AgentSession.partsOf(session);
-    this.#handover = new Handover(this.#parts, { secure, mayRejoin });
+    this.#handover = new Handover(this.#parts, {
+      secure,
+      mayRejoin,
+      answersFor: (...args) => this.#answersFor(...args),
+    });
     this.#inherited = inherited;
     this.#pendingRun = inherited?.run;
     for (const { delivery, message } of inherited?.queued ?? []) this.#parts.inbox.add(delivery, message);
@@ -80,19 +86,19 @@ export class Continuity {
 
   attach(dispatcher: Dispatcher): void {
     const { dialogs, clientTools } = dispatcher;
-    const forget = (): void => {
-      dialogs.requests.forget();
-      clientTools.requests.forget();
-    };
     this.#dispatcher = dispatcher;
-    dialogs.requests.subjectOf = () => this.#handover.guardedCallId;
+    dialogs.requests.subjectOf = (dialog) => this.#subjectOf(dialog);
     clientTools.requests.subjectOf = ({ toolCallId }) => toolCallId;
     dialogs.requests.inherit(this.#inherited?.dialogs ?? []);
     clientTools.requests.inherit(this.#inherited?.toolCalls ?? []);
     this.#parts.listeners.add(({ type }) => {
-      if (type === "turn_end" || type === "agent_settled") forget();
+      if (type === "turn_end" || type === "agent_settled") this.#forget();
     });
-    if (!this.#pendingRun) forget();
+  }
+
+  /** Closes the inherited requests that nothing has asked again. In a run, that waits for the end of the turn. */
+  closeOrphans(): void {
+    if (!this.#pendingRun) this.#forget();
   }
 
   /** It refers to live state, so encode it at once. */
@@ -108,6 +114,41 @@ export class Continuity {
       toolCalls: this.#dispatcher?.clientTools.requests.kept ?? [],
     };
   }
+
+  /** What is typed into a tool's dialog may be a secret, so only a choice is kept for the model. */
+  #subjectOf({ method }: RpcDialog): string | undefined {
+    const { guardedCallId, runningCallId } = this.#handover;
+    const isChoice = method === "confirm" || method === "select";
+    return guardedCallId ?? (runningCallId !== undefined && isChoice ? inside(runningCallId) : undefined);
+  }
+
+  async #answersFor(toolCallId: string, signal?: AbortSignal): Promise<string[]> {
+    const asked = this.#inherited?.dialogs.filter(({ subject }) => subject === inside(toolCallId)) ?? [];
+    const telling = asked.map(async ({ request }) => {
+      const outcome = await this.#dispatcher?.dialogs.requests.ask(request, request.timeout, signal);
+      if (!outcome || !("answer" in outcome) || outcome.answer.cancelled) return [];
+      const isConfirm = request.method === "confirm";
+      const question = isConfirm ? `${request.title} ${request.message}`.trim() : request.title;
+      const choice = isConfirm ? (outcome.answer.confirmed ? "yes" : "no") : outcome.answer.value;
+      return `It had asked the user ${toJson(question)}, and the answer is ${toJson(choice)}.`;
+    });
+    return (await Promise.all(telling)).flat();
+  }
+
+  #forget(): void {
+    if (!this.#dispatcher) return;
+    const { dialogs, clientTools } = this.#dispatcher;
+    const wereOpen = dialogs.list().length;
+    dialogs.requests.forget();
+    clientTools.requests.forget();
+    if (dialogs.list().length < wereOpen)
+      dialogs.notify({ method: "notify", notifyType: "warning", message: ORPHANED });
+  }
+}
+
+/** Tells the dialogs of a call's tool from those of its guards. */
+function inside(toolCallId: string): string {
+  return `inside ${toolCallId}`;
 }
 
 /** As `LiveSession.standingEvents` gave them at that moment. */

@@ -95,6 +95,11 @@ export class LiveSession {
     return this.#continuity?.checkpoint({ since: this.#runSince, hasPartial, runningTools });
   }
 
+  /** Closes the dialogs of an earlier process that nothing has asked again. */
+  closeOrphans(): void {
+    if (!this.isRunning) this.#continuity?.closeOrphans();
+  }
+
   /** The dialogs and client tool calls that wait for an answer. */
   openRequests(): RpcClientEvent[] {
     return [...this.#dispatcher.dialogs.list(), ...this.#dispatcher.clientTools.list()];

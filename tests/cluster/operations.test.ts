@@ -1,4 +1,4 @@
-import { readFileSync, renameSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PASSWORD } from "../../bench/support/postgres.ts";
@@ -24,6 +24,45 @@ describeCluster("operating a cluster", () => {
     await eventually(async () => (await node.figure("pinion_queue_oldest_seconds")) > 0);
     held.open();
     expect((await waiting).text).toBe("Second");
+  });
+
+  test("each node has its own cap, whichever started last", async () => {
+    const held = gate();
+    const c = await cluster(Array(5).fill({ text: "Done", until: held.opened }));
+    const nodes = [await c.node("--max-runs", "3"), await c.node("--max-runs", "1")];
+    const runs = Array.from({ length: 5 }, async () => nodes[0].run(await nodes[0].create(), "go"));
+    await c.received(4);
+    await eventually(async () => (await nodes[0].figure("pinion_queue_waiting")) === 1);
+    expect(await Promise.all(nodes.map((node) => node.figure("pinion_runs_active")))).toEqual([3, 1]);
+    held.open();
+    expect((await Promise.all(runs)).map(({ text }) => text)).toEqual(Array(5).fill("Done"));
+  });
+
+  test("a node that lacks the workspace leaves runs, new or taken over, to one that has it", async () => {
+    const c = await cluster([{ hang: true }, "Finished", "Next", "Next", "Next"], ["--idle-time", "1ms"]);
+    // This path is another folder for each node, as a mount point is on each machine.
+    const workspace = "/proc/self/cwd/volume";
+    const cwd = join(c.home, "mounted");
+    mkdirSync(join(cwd, "volume"), { recursive: true });
+    const start = (...args) => c.launch("env", ["-C", cwd, process.execPath, BIN, ...args]);
+    const mounted = () => serve({ ...c, start }, "--model", "mock/wren-1", "--database", c.url, "--idle-time", "1ms");
+    const [first, lacking] = await Promise.all([mounted(), c.node()]);
+    const id = await lacking.create();
+    await c.sql("UPDATE pinion.sessions SET cwd = $1", [workspace]);
+    const running = lacking.run(id, "go");
+    await c.received();
+    // The lacking node is then the only one that can notice the death.
+    const heir = await mounted();
+    heir.child.kill("SIGSTOP");
+    await first.stop();
+    await eventually(() => lacking.output.stderr.includes(workspace));
+    await eventually(async () => (await c.sql("SELECT FROM pinion.sessions WHERE declined_by <> '{}'")).length > 0);
+    heir.child.kill("SIGCONT");
+    expect(await running).toMatchObject({ status: "completed", text: "Finished" });
+    for (const message of ["one", "two", "three"]) expect((await lacking.run(id, message)).text).toBe("Next");
+    expect([await lacking.figure("pinion_takeovers_total"), await heir.figure("pinion_takeovers_total")]).toEqual([
+      0, 1,
+    ]);
   });
 
   test("on SIGTERM a node is not ready, takes no new run, and lets its own end", async () => {
@@ -83,7 +122,7 @@ describeCluster("operating a cluster", () => {
     expect(await conversation(node, id)).toEqual(["user: carry on", "assistant: Carried"]);
   });
 
-  test("a node that lacks the workspace refuses a run, or fails the one that it takes over, with the cause", async () => {
+  test("when no node has the workspace, runs fail or are refused with the cause, and reads are answered", async () => {
     const c = await cluster([{ hang: true }, "Mended"], (w) => ["--workspaces", join(w.home, "volume")]);
     const { first, second, id } = await heldByFirst(c);
     const [workspace, away] = [join(c.home, "volume", id), join(c.home, "away")];
@@ -94,6 +133,9 @@ describeCluster("operating a cluster", () => {
     expect(await running).toMatchObject({ status: "failed", error: expect.stringContaining(workspace) });
     const refused = await second.request(`/v1/sessions/${id}/runs`, { body: { message: "again" } });
     expect([refused.status, (await refused.json()).error]).toEqual([409, expect.stringContaining(workspace)]);
+    expect((await conversation(second, id))[0]).toBe("user: go");
+    const { state, lastRun } = await (await second.watch(id, { snapshot: true })).until(ofType("snapshot"));
+    expect([state.sessionId, lastRun.result.status, existsSync(workspace)]).toEqual([id, "failed", false]);
 
     renameSync(away, workspace);
     const watch = await second.watch(id);

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { sql } from "../../bench/support/postgres.ts";
 import { Database } from "../../src/cluster/database/database.ts";
@@ -8,7 +9,8 @@ import { createHeader } from "../../src/history/header.ts";
 import { SessionManager } from "../../src/history/session-manager.ts";
 import { describeStoreContract } from "../history/store-contract.ts";
 import { assistant, texts, user } from "../history/support.ts";
-import { cluster, conversation, describeCluster, postgres } from "./support.ts";
+import { settled, streamedText } from "../support/server.ts";
+import { cluster, conversation, describeCluster, ofType, postgres, prompt } from "./support.ts";
 
 async function connect(url?: string) {
   const database = new Database({ url: url ?? (await postgres.newDatabase()), leaseMs: 10_000, warn() {} });
@@ -79,6 +81,51 @@ describeCluster("histories in PostgreSQL", () => {
     expect((await c.run("cluster", "export", "from.a-file")).stdout.startsWith(original)).toBe(true);
   });
 
+  test("NUL and half a surrogate pair survive in names, commands, answers and events", async () => {
+    const odd = "a\0b\ud83dc\nd";
+    const c = await cluster([odd]);
+    const node = await c.node();
+    const id = await node.create({ name: "a\0b\ud83dc" });
+    const watch = await node.watch(id);
+    const keyed = { body: { id: odd, ...prompt(odd) }, headers: { "idempotency-key": "caf\xe9 '\\" } };
+    const answer = await node.json(`/v1/sessions/${id}/commands`, keyed);
+    expect([answer.id, await node.json(`/v1/sessions/${id}/commands`, keyed)]).toEqual([odd, answer]);
+    expect([(await watch.until(settled)).result.text, streamedText(watch.events)]).toEqual([odd, odd]);
+    await node.stop();
+    const next = await c.node();
+    expect(await conversation(next, id)).toEqual([`user: ${odd}`, `assistant: ${odd}`]);
+    expect((await next.json("/v1/sessions")).sessions).toMatchObject([{ name: "a\0b\ud83dc", firstMessage: odd }]);
+    expect((await next.command(id, { type: odd })).success).toBe(false);
+    expect((await next.request("/v1/sessions/a%00b/events")).status).toBe(404);
+  });
+
+  test("a cursor that no page gave gets 400", async () => {
+    const node = await (await cluster()).node();
+    for (const cursor of ["zzz", "0", "12", "-1", "%00", "before-0", `before-${"9".repeat(30)}`])
+      expect([cursor, (await node.request(`/v1/sessions?cursor=${cursor}`)).status]).toEqual([cursor, 400]);
+  });
+
+  test("a database of version 1 opens whole, and the run in it goes on", async () => {
+    const c = await cluster(["Done", "Followed"], ["--ask", "bash"]);
+    await c.sql(readFileSync(join(import.meta.dirname, "../fixtures/stored/cluster-v1.sql"), "utf8"));
+    await c.sql("UPDATE pinion.sessions SET cwd = $1", [c.cwd]);
+    await c.sql("UPDATE pinion.requests SET expires = now() + interval '1 day' WHERE expires IS NOT NULL");
+    const node = await c.node();
+    const [{ id, ...listed }] = (await node.json("/v1/sessions")).sessions;
+    expect(listed).toMatchObject({ name: "Sample", firstMessage: "one", isRunning: true });
+    const keyed = { body: { message: "one" }, headers: { "idempotency-key": "first" } };
+    expect((await node.json(`/v1/sessions/${id}/runs`, keyed)).text).toBe("One");
+
+    const watch = await node.watch(id);
+    const dialog = await watch.until(ofType("extension_ui_request"));
+    await node.command(id, { type: "extension_ui_response", id: dialog.id, confirmed: true });
+    expect((await watch.until(settled)).result).toMatchObject({ status: "completed", turns: 3 });
+    expect((await conversation(node, id)).join("|")).toBe(
+      "user: one|assistant: One|user: two|assistant: |toolResult: approved\n|assistant: Done|user: later|assistant: Followed",
+    );
+    expect((await node.command(id, { type: "get_state" })).data.steeringMode).toBe("all");
+  });
+
   test("an import that would lose or replace something names the cause, and adds nothing", async () => {
     const c = await cluster();
     const header = (id) => `${JSON.stringify(createHeader(c.cwd, { id }))}\n`;
@@ -87,6 +134,8 @@ describeCluster("histories in PostgreSQL", () => {
     const refusal = (cause) => ({ code: 2, stderr: expect.stringMatching(cause) });
     expect(await transfer("import", good, damaged)).toMatchObject(refusal(/b\.jsonl without loss.*2/));
     expect(await transfer("import", good, good)).toMatchObject(refusal("already a session a"));
+    const nowhere = c.write("c.jsonl", `${JSON.stringify({ ...createHeader(c.cwd), cwd: "/a\0b" })}\n`);
+    expect(await transfer("import", nowhere)).toMatchObject(refusal("no folder can be"));
     expect(await transfer("export", "a")).toMatchObject(refusal('no session "a"'));
   });
 });

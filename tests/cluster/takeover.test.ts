@@ -184,5 +184,55 @@ describeCluster("a node is killed", () => {
     await first.stop();
     expect((await watch.until(ofType("extension_ui_closed"))).id).toBe(dialog.id);
     expect(await asking).toMatchObject({ success: false, error: expect.stringMatching("not done again") });
+    expect((await watch.until(({ method }) => method === "notify")).message).toMatch("question was closed");
+  });
+
+  test.each(["input", "before_agent_start", "tool_call"])(
+    "with a dialog of the hook %s open: it keeps its id, and its answer reaches the hook",
+    async (hook) => {
+      const extension = `import { appendFileSync } from "node:fs";
+        export default (pi) => pi.on("${hook}", async (_, { ui }) => void appendFileSync("heard", await ui.input("Name?")));`;
+      const replies = [toolCall("bash", { command: "echo x >> ran" }), "Done"];
+      const c = await cluster(replies, (w) => ["-e", w.agentFile("hook.js", extension)]);
+      const { first, second, id, watch } = await heldByFirst(c);
+      const running = second.run(id, "go");
+      const dialog = await watch.until(isDialog);
+      await first.stop();
+      await eventually(async () => (await second.figure("pinion_sessions_in_memory")) === 1);
+      const answer = { type: "extension_ui_response", id: dialog.id, value: "Ada" };
+      expect((await second.command(id, answer)).data).toEqual({ open: true });
+      expect((await running).text).toBe("Done");
+      await watch.until(settled);
+      expect([read(c, "heard"), read(c, "ran"), watch.events.filter(isDialog).length]).toEqual(["Ada", "x\n", 1]);
+    },
+  );
+
+  test("with dialogs open inside tools: none runs again, a choice reaches the model, and typed text never does", async () => {
+    const extension = `import { appendFileSync } from "node:fs";
+      const tool = (name, ask) => ({
+        name, label: name, description: name, parameters: { type: "object" },
+        execute: async (_id, _args, _signal, _update, { ui }) => (appendFileSync("ran", "x"), await ask(ui), { content: [] }),
+      });
+      export default (pi) => {
+        pi.registerTool(tool("pick", async (ui) => (await ui.confirm("Ready?", "")) && ui.select("Which?", ["red", "blue"])));
+        pi.registerTool(tool("login", async (ui) => (await ui.input("Password?")) && ui.input("Again?")));
+      };`;
+    const toolCalls = ["pick", "login"].map((name) => ({ name, arguments: {} }));
+    const c = await cluster([{ toolCalls }, "Done"], (w) => ["-e", w.agentFile("tools.js", extension)]);
+    const { first, second, id, watch } = await heldByFirst(c);
+    const dialog = (wanted: string) => watch.until(({ title }) => title === wanted);
+    const reply = ({ id: dialogId }, value: string) =>
+      second.command(id, { type: "extension_ui_response", id: dialogId, value });
+    const running = second.run(id, "go");
+    await second.command(id, approve(await dialog("Ready?")));
+    await reply(await dialog("Password?"), "secret");
+    const [choice, typed] = [await dialog("Which?"), await dialog("Again?")];
+    await first.stop();
+    await watch.until(ofType("tool_execution_end"));
+    expect((await reply(choice, "blue")).data).toEqual({ open: true });
+    expect((await running).text).toBe("Done");
+    await watch.until((event) => event.type === "extension_ui_closed" && event.id === typed.id);
+    expect(toldIn(c.requests[1])[1]).toMatch(/interrupted.*"Ready\?".*"yes".*"Which\?".*"blue"/s);
+    expect([read(c, "ran"), c.requests[1].text.includes("secret")]).toEqual(["xx", false]);
   });
 });

@@ -1,6 +1,7 @@
 // A request is a row. Any node adds it, and the node that holds the session gives it its outcome.
 import { isRecord, toJson } from "../../base/json.ts";
 import type { Answer, Refusal } from "../../hosting/host.ts";
+import type { RequestKey } from "../../hosting/idempotency.ts";
 import { mayStartRun } from "../../hosting/live-session.ts";
 import type { RpcSnapshot } from "../../protocol/events.ts";
 import { findCommand } from "../../protocol/table.ts";
@@ -26,6 +27,12 @@ export interface WaitingRequest {
   request: SessionRequest;
   isStarted: boolean;
   runAfter: number | null;
+}
+
+interface AddedRequest {
+  id: number;
+  hash: string | null;
+  needsWorkflow: boolean;
 }
 
 /** These have no effect before they are answered, or the same effect twice as once. */
@@ -58,12 +65,31 @@ export function valuesOf(changes: Map<number, RequestChange>): unknown[] {
   ];
 }
 
+/** Locks the session, and adds the request or finds the one with its key. Nothing when there is no such session. */
+export async function addRequest(
+  query: Query,
+  session: string,
+  request: SessionRequest,
+  keyed: RequestKey | undefined,
+): Promise<AddedRequest | undefined> {
+  const [row] = await query<AddedRequest>(
+    `WITH locked AS (SELECT id, workflow FROM pinion.sessions WHERE id = $1 FOR NO KEY UPDATE)
+     INSERT INTO pinion.requests AS request (session, key, hash, body) SELECT id, $2, $3, $4 FROM locked
+     ON CONFLICT (session, key) DO UPDATE SET key = request.key
+     RETURNING id, hash, outcome IS NULL AND (SELECT workflow FROM locked) IS NULL AS "needsWorkflow"`,
+    [session, keyed?.key, keyed?.hash, toJson(request)],
+    "add-request",
+  );
+  return row;
+}
+
 /** Oldest first. They are added under the session's lock, so none can appear before one that has been seen. */
 export async function waitingRequests(query: Query, session: string, after: number): Promise<WaitingRequest[]> {
   const rows = await query<Omit<WaitingRequest, "request"> & { body: string }>(
     `SELECT id, body, is_started AS "isStarted", run_after AS "runAfter" FROM pinion.requests
      WHERE session = $1 AND id > $2 AND outcome IS NULL ORDER BY id`,
     [session, after],
+    "waiting-requests",
   );
   return rows.map(({ body, ...row }) => ({ ...row, request: JSON.parse(body) }));
 }

@@ -29,7 +29,8 @@ const MIGRATIONS = [
      workflow text,
      holder integer,
      epoch bigint NOT NULL DEFAULT 0,
-     takeovers integer NOT NULL DEFAULT 0
+     takeovers integer NOT NULL DEFAULT 0,
+     declined_by integer[] NOT NULL DEFAULT '{}'
    ) WITH (fillfactor = 70);
    CREATE INDEX ON pinion.sessions (holder) WHERE workflow IS NOT NULL;
 

@@ -72,6 +72,7 @@ export async function readLines(query: Query, id: string): Promise<string[]> {
     `SELECT header AS body, 0 AS position FROM pinion.sessions WHERE id = $1
      UNION ALL SELECT body, position FROM pinion.entries WHERE session = $1 ORDER BY position`,
     [id],
+    "lines",
   );
   return rows.map(({ body }) => body);
 }
@@ -95,13 +96,14 @@ export async function hasAtLeast(query: Query, count: number): Promise<boolean> 
 }
 
 export async function listSessions(query: Query, { limit, cursor }: PageRequest): Promise<SessionPage> {
-  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) throw invalidCursor();
-  const rows = await newest(query, limit + 1, cursor ?? null);
+  const before = cursor === undefined ? null : /^before-([1-9]\d{0,14})$/.exec(cursor)?.[1];
+  if (before === undefined) throw invalidCursor();
+  const rows = await newest(query, limit + 1, before);
   const sessions = rows.slice(0, limit).map((row) => {
     const { id, name, firstMessage, created, modified } = describe(row);
     return { id, name, firstMessage, created: created.toJSON(), modified: modified.toJSON(), isRunning: row.isRunning };
   });
-  return { sessions, nextCursor: rows.length > limit ? String(rows[limit - 1]?.position) : undefined };
+  return { sessions, nextCursor: rows.length > limit ? `before-${rows[limit - 1]?.position}` : undefined };
 }
 
 export async function describeSessions(query: Query): Promise<SessionInfo[]> {

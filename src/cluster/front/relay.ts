@@ -1,9 +1,8 @@
 import { coalesce } from "../../base/coalesce.ts";
-import { toJson } from "../../base/json.ts";
 import { type Answer, HostError, noSuchSession } from "../../hosting/host.ts";
 import { keyReused, type RequestKey } from "../../hosting/idempotency.ts";
 import { type Database, DatabaseDown } from "../database/database.ts";
-import { isRead, type Outcome, type SessionRequest, startsRun } from "../database/requests.ts";
+import { addRequest, isRead, type Outcome, type SessionRequest, startsRun } from "../database/requests.ts";
 import { hasSession } from "../database/sessions.ts";
 import type { Bell } from "../node/bell.ts";
 import type { Workflows } from "../node/workflows.ts";
@@ -88,20 +87,14 @@ export class Relay {
     let requestId: number | undefined;
     try {
       await this.#database.transaction(async (query, client) => {
-        const lock = "SELECT workflow FROM pinion.sessions WHERE id = $1 FOR NO KEY UPDATE";
-        const [session] = await query<{ workflow: string | null }>(lock, [sessionId]);
-        if (!session) throw noSuchSession(sessionId);
-        const [row] = await query<{ id: number; hash: string | null; outcome: string | null }>(
-          `INSERT INTO pinion.requests AS request (session, key, hash, body) VALUES ($1, $2, $3, $4)
-           ON CONFLICT (session, key) DO UPDATE SET key = request.key RETURNING id, hash, outcome`,
-          [sessionId, keyed?.key, keyed?.hash, toJson(request)],
-        );
-        if (keyed && row?.hash !== keyed.hash) throw keyReused();
-        if (session.workflow === null && row?.outcome === null) {
+        const row = await addRequest(query, sessionId, request, keyed);
+        if (!row) throw noSuchSession(sessionId);
+        if (keyed && row.hash !== keyed.hash) throw keyReused();
+        if (row.needsWorkflow) {
           const workflowId = await this.#workflows.enqueue(client, sessionId);
           await query("UPDATE pinion.sessions SET workflow = $2 WHERE id = $1", [sessionId, workflowId]);
         }
-        requestId = row?.id;
+        requestId = row.id;
       });
       return { requestId: requestId as number };
     } catch (thrown) {

@@ -1,3 +1,4 @@
+import { unlessAborted } from "../../base/abort.ts";
 import { messageOf } from "../../base/errors.ts";
 import { toJson } from "../../base/json.ts";
 import { failure } from "../../commands/dispatcher.ts";
@@ -6,6 +7,8 @@ import type { LiveSession } from "../../hosting/live-session.ts";
 import type { Journal } from "../database/journal.ts";
 import { fieldsOf, isSafeToRepeat, type Outcome, type WaitingRequest } from "../database/requests.ts";
 
+/** An extension that never finishes must not keep the session from the next node. */
+const CLOSE_LIMIT_MS = 5000;
 const INTERRUPTED =
   "The node that had this request stopped before it could answer. It may have run in part or in full, so it is not " +
   "done again.";
@@ -24,6 +27,11 @@ export async function takeRequest(
     .then((answer): Outcome => ({ answer }), refusalOf)
     .then((outcome) => journal.changeRequest(row.id, { outcome }));
   return { answered };
+}
+
+export function closeInTime(live: LiveSession): Promise<void> {
+  const closing = live.stop().then(() => live.dispose());
+  return unlessAborted(closing, AbortSignal.abort(), CLOSE_LIMIT_MS);
 }
 
 async function perform({ id, request }: WaitingRequest, live: LiveSession, journal: Journal): Promise<Answer> {

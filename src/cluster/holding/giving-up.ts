@@ -9,12 +9,13 @@ import { Run } from "../../session/run.ts";
 import type { RunResult } from "../../session/run-result.ts";
 import { appendToHistory } from "../../session/transcript.ts";
 import type { PostgresStore } from "../database/postgres-store.ts";
-import { waitingRequests } from "../database/requests.ts";
+import { isRead, waitingRequests } from "../database/requests.ts";
 import { summarise } from "../database/sessions.ts";
 import type { Tenure } from "../node/tenure.ts";
 
 /** Keeps a run from circling among nodes that are all too old for it. */
 const PASS_ON_MS = 500;
+const MAX_DECLINE_MS = 100;
 
 export function isFromLaterRelease({ record, checkpoint }: Tenure, { header }: PostgresStore): boolean {
   const versionOf = (json: string | null): number => JSON.parse(json ?? "{}").version;
@@ -34,7 +35,13 @@ export async function passOn(tenure: Tenure, { journal }: PostgresStore): Promis
   await sleep(PASS_ON_MS);
 }
 
-/** For a session that this node cannot open: its requests are refused, and its run fails, each with the cause. */
+/** Leaves what waits to a node that can open the session. The wait varies, so that this node does not always win it. */
+export async function decline({ journal }: PostgresStore): Promise<void> {
+  await journal.seal();
+  await sleep(Math.random() * MAX_DECLINE_MS);
+}
+
+/** For a session that no node can open: its requests are refused, and its run fails, each with the cause. */
 export async function giveUp(
   tenure: Tenure,
   store: PostgresStore,
@@ -45,7 +52,9 @@ export async function giveUp(
   const { database } = journal;
   const requests = await database.persist(() => waitingRequests(database.query, tenure.id, 0));
   const result = failRun(tenure, store, cause);
-  for (const { id, runAfter } of requests) {
+  for (const { id, request, runAfter } of requests) {
+    // The next holder can answer it, now that the run has ended.
+    if (result && isRead(request)) continue;
     const answer = result && runAfter !== null && { json: toJson(result), eventId: runAfter };
     journal.changeRequest(id, { outcome: answer ? { answer } : { refusal: "conflict", message: cause } });
   }

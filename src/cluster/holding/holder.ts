@@ -1,12 +1,9 @@
-import { statSync } from "node:fs";
-import { unlessAborted } from "../../base/abort.ts";
 import { coalesce } from "../../base/coalesce.ts";
 import { messageOf, PinionError } from "../../base/errors.ts";
 import { toJson } from "../../base/json.ts";
 import { SessionManager } from "../../history/session-manager.ts";
 import { restorePosition } from "../../hosting/choices.ts";
 import type { Checkpoint } from "../../hosting/continuity.ts";
-import { HostError } from "../../hosting/host.ts";
 import type { Hosting } from "../../hosting/hosting.ts";
 import { LiveSession } from "../../hosting/live-session.ts";
 import type { SessionRecord } from "../../hosting/record.ts";
@@ -17,11 +14,10 @@ import { startsRun, waitingRequests } from "../database/requests.ts";
 import { summarise } from "../database/sessions.ts";
 import type { Bell } from "../node/bell.ts";
 import type { Tenure } from "../node/tenure.ts";
-import { takeRequest } from "./answering.ts";
-import { giveUp, isFromLaterRelease, passOn } from "./giving-up.ts";
+import { closeInTime, takeRequest } from "./answering.ts";
+import { decline, giveUp, isFromLaterRelease, passOn } from "./giving-up.ts";
+import { answerReads, assertWorkspace, hasWorkspace } from "./workspace.ts";
 
-/** An extension that never finishes must not keep the session from the next node. */
-const CLOSE_LIMIT_MS = 5000;
 /** A run that has seen this many nodes die, and got no further, is probably what kills them. */
 const MAX_TAKEOVERS = 10;
 
@@ -30,11 +26,15 @@ export interface HolderContext extends Pick<Hosting, "neighbours" | "onSettled">
   createRuntime(history: SessionManager): Promise<AgentSessionRuntime>;
   /** A session may have become idle. */
   review(): void;
+  onTakeover(): void;
   warn(message: string): void;
 }
 
-/** `rest` when nothing is going on, `handover` to let another node go on with it, and `lost` when one already may. */
-export type Departure = "rest" | "handover" | "lost";
+/**
+ * `rest` when nothing is going on, `handover` to let another node go on with it, `lost` when one already may, and
+ * `declined` when this node cannot open it.
+ */
+export type Departure = "rest" | "handover" | "lost" | "declined";
 
 /** One session, for as long as this node holds it. */
 export class Holder {
@@ -94,17 +94,16 @@ export class Holder {
       this.live = await this.#open();
     } catch (thrown) {
       this.#isLeaving = true;
-      this.#warn(messageOf(thrown));
-      await giveUp(this.tenure, this.#store, messageOf(thrown), this.#context.onSettled);
-      return "rest";
+      return this.#turnAway(messageOf(thrown));
     }
+    if (this.tenure.takeovers > 0) this.#context.onTakeover();
     if (onOpen) this.use(onOpen(this.live));
     this.#uses--;
     this.use(this.poke());
     const departure = await this.#departure;
     // Sealing comes first in a handover, so that the next node does not see the run as aborted.
     if (departure === "handover") await this.journal.seal();
-    await this.#close(this.live);
+    await closeInTime(this.live).catch((thrown) => this.#warn(`It did not end cleanly: ${messageOf(thrown)}`));
     await this.journal.seal();
     return departure;
   }
@@ -121,6 +120,16 @@ export class Holder {
       this.#uses--;
       this.#review();
     });
+  }
+
+  async #turnAway(cause: string): Promise<Departure> {
+    const { tenure } = this;
+    this.#warn(cause);
+    if (!hasWorkspace(tenure.cwd))
+      await answerReads(tenure, this.#store, this.#context).catch((thrown) => this.#warn(messageOf(thrown)));
+    const isWorthPassing = tenure.hasOtherTakers && tenure.takeovers <= MAX_TAKEOVERS;
+    await (isWorthPassing ? decline(this.#store) : giveUp(tenure, this.#store, cause, this.#context.onSettled));
+    return isWorthPassing ? "declined" : "rest";
   }
 
   async #open(): Promise<LiveSession> {
@@ -160,12 +169,17 @@ export class Holder {
     if (!live || this.#isLeaving) return;
     const { database } = journal;
     const rows = await database.persist(() => waitingRequests(database.query, this.tenure.id, this.lastRequestId));
+    // Only a prompt that is handled anew can ask an earlier holder's question again.
+    if (!rows.some(({ request, isStarted }) => !isStarted && startsRun(request))) live.closeOrphans();
     for (const row of rows) {
       if (this.#isLeaving) return;
       this.lastRequestId = row.id;
-      if (!this.#mayRun && !live.isRunning && startsRun(row.request)) continue;
+      const isNewRun = !live.isRunning && startsRun(row.request);
+      if (isNewRun && !this.#mayRun) continue;
+      // The workspace has gone from this node, and another may still have it.
+      if (isNewRun && this.isIdle && !hasWorkspace(this.tenure.cwd)) return this.leave("rest");
       const taking = takeRequest(row, live, journal);
-      this.use(taking.then(({ answered }) => answered));
+      this.use(taking.then(({ answered }) => answered).then(() => isNewRun && live.closeOrphans()));
       await taking;
     }
   }
@@ -176,13 +190,6 @@ export class Holder {
     else if (this.isIdle) this.leave("rest");
   }
 
-  async #close(live: LiveSession): Promise<void> {
-    const closing = live.stop().then(() => live.dispose());
-    await unlessAborted(closing, AbortSignal.abort(), CLOSE_LIMIT_MS).catch((thrown: unknown) =>
-      this.#warn(`It did not end cleanly: ${messageOf(thrown)}`),
-    );
-  }
-
   #fail(thrown: unknown): void {
     if (!this.#isLeaving) this.#warn(messageOf(thrown));
     this.leave("handover");
@@ -191,10 +198,4 @@ export class Holder {
   #warn(message: string): void {
     this.#context.warn(`Session ${this.tenure.id}: ${message}`);
   }
-}
-
-function assertWorkspace(cwd: string): void {
-  if (statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) return;
-  const mend = "Mount the workspaces at the same path on every node.";
-  throw new HostError("conflict", `The session's workspace ${cwd} is missing on the node that took it. ${mend}`);
 }

@@ -5,12 +5,12 @@ import type { Database } from "../database/database.ts";
 import { PostgresStore } from "../database/postgres-store.ts";
 import { claim, release } from "../node/tenure.ts";
 import { type Entrance, Workflows } from "../node/workflows.ts";
-import { Holder, type HolderContext } from "./holder.ts";
+import { type Departure, Holder, type HolderContext } from "./holder.ts";
 
 /** Past this many, the session that has been idle for longest leaves without waiting for its time. */
 const MAX_IDLE = 256;
 
-export interface HoldersOptions extends Omit<HolderContext, "review"> {
+export interface HoldersOptions extends Omit<HolderContext, "review" | "onTakeover"> {
   database: Database;
   nodeId: number;
   idleMs: number;
@@ -20,7 +20,7 @@ export interface HoldersOptions extends Omit<HolderContext, "review"> {
 /** The sessions that this node holds. An idle one stays, to be quick for its next request, until its place is wanted. */
 export class Holders {
   readonly workflows: Workflows;
-  maxRuns: number;
+  readonly maxRuns: number;
   takeovers = 0;
   readonly #options: HoldersOptions;
   readonly #held = new Map<string, Holder>();
@@ -101,22 +101,23 @@ export class Holders {
     const { database, nodeId } = this.#options;
     const tenure = await database.persist(() => claim(database.query, id, { nodeId, workflowId, entrance }));
     let holder: Holder | undefined;
-    let isOrderly = true;
+    let departure: Departure = "handover";
     try {
       if (!tenure || this.#phase !== "open") return;
       const store = await PostgresStore.open(database, tenure);
       if (this.#phase !== "open") return;
       const review = (): void => this.#review();
-      holder = new Holder(tenure, store, entrance !== "read", { ...this.#options, review });
+      const onTakeover = (): void => void this.takeovers++;
+      holder = new Holder(tenure, store, entrance !== "read", { ...this.#options, review, onTakeover });
       this.#held.get(id)?.journal.lose();
       this.#held.set(id, holder);
-      if (tenure.takeovers > 0) this.takeovers++;
       review();
-      isOrderly = (await holder.serve(this.#visits.get(workflowId))) !== "lost";
+      departure = await holder.serve(this.#visits.get(workflowId));
     } finally {
       void this.#visits.get(workflowId)?.(undefined);
       if (holder && this.#held.get(id) === holder) this.#held.delete(id);
-      const ending = tenure && { id, workflowId, epoch: tenure.epoch, isOrderly };
+      const how = { isOrderly: departure !== "lost", declinedBy: departure === "declined" ? nodeId : undefined };
+      const ending = tenure && { id, workflowId, epoch: tenure.epoch, ...how };
       if (ending) await database.persist(() => release(database, this.workflows, ending));
     }
   }

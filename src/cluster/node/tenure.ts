@@ -2,6 +2,9 @@
 import type { Database, Query } from "../database/database.ts";
 import { DBOS_SCHEMA, type Entrance, type Workflows } from "./workflows.ts";
 
+/** A session that this many nodes could not open is not offered to the rest. */
+const MAX_DECLINES = 8;
+
 export interface Tenure {
   id: string;
   epoch: number;
@@ -11,6 +14,8 @@ export interface Tenure {
   checkpoint: string | null;
   /** Since its run last added to the history. */
   takeovers: number;
+  /** Should this node fail to open it, another is still to try. */
+  hasOtherTakers: boolean;
 }
 
 export interface Claimant {
@@ -29,8 +34,12 @@ export async function claim(query: Query, id: string, claimant: Claimant): Promi
        SELECT FROM ${DBOS_SCHEMA}.workflow_status
        WHERE workflow_uuid = $2 AND status = 'PENDING' AND executor_id = $3::integer::text
      )
-     RETURNING id, epoch, last_event AS "lastEventId", cwd, record, checkpoint, takeovers`,
+     RETURNING id, epoch, last_event AS "lastEventId", cwd, record, checkpoint, takeovers,
+       cardinality(declined_by) < ${MAX_DECLINES} AND EXISTS (
+         SELECT FROM pinion.nodes WHERE nodes.id <> ALL (declined_by || $3::integer)
+       ) AS "hasOtherTakers"`,
     [id, claimant.workflowId, claimant.nodeId, claimant.entrance !== "queue"],
+    "claim",
   );
   return tenure;
 }
@@ -42,11 +51,13 @@ export interface Release {
   epoch?: number;
   /** The node gave the session up, so its run is not what ended the node. */
   isOrderly?: boolean;
+  /** The node that could not open it, and leaves it to the others. */
+  declinedBy?: number;
 }
 
 /** Ends a workflow's hold. If work is left, the same transaction queues the next, so none is ever without one. */
 export function release(database: Database, workflows: Workflows, what: Release): Promise<void> {
-  const { id, workflowId, epoch, isOrderly = false } = what;
+  const { id, workflowId, epoch, isOrderly = false, declinedBy } = what;
   return database.transaction(async (query, client) => {
     const [row] = await query<{ isRunning: boolean }>(
       `SELECT is_running AS "isRunning" FROM pinion.sessions
@@ -58,9 +69,11 @@ export function release(database: Database, workflows: Workflows, what: Release)
     const next = row.isRunning || waiting.length > 0 ? await workflows.enqueue(client, id) : null;
     await query(
       `UPDATE pinion.sessions SET
-         workflow = $2, holder = NULL, epoch = epoch + 1, takeovers = CASE WHEN $3 THEN 0 ELSE takeovers END
+         workflow = $2, holder = NULL, epoch = epoch + 1,
+         takeovers = CASE WHEN $4::integer IS NOT NULL THEN greatest(0, takeovers - 1) WHEN $3 THEN 0 ELSE takeovers END,
+         declined_by = CASE WHEN $4 IS NULL OR $2::text IS NULL THEN '{}' ELSE array_remove(declined_by, $4) || $4 END
        WHERE id = $1`,
-      [id, next, isOrderly],
+      [id, next, isOrderly, declinedBy],
     );
   });
 }

@@ -1,5 +1,6 @@
 import { AsyncResource } from "node:async_hooks";
-import { DBOS, DBOSClient, type DLogger, type WorkflowQueue, type WorkflowStatus } from "@dbos-inc/dbos-sdk";
+import { DBOS, DBOSClient, type DLogger, type WorkflowStatus } from "@dbos-inc/dbos-sdk";
+import { registerInternalQueue } from "@dbos-inc/dbos-sdk/eventreceiver";
 import type pg from "pg";
 import { messageOf } from "../../base/errors.ts";
 import { uuidv7 } from "../../base/ids.ts";
@@ -31,7 +32,6 @@ export class Workflows {
   readonly #workflow: (sessionId: string, entrance: Entrance) => Promise<void>;
   readonly #running = new Set<{ id: string }>();
   #client: DBOSClient | undefined;
-  #queue: WorkflowQueue | undefined;
   #suspects = new Set<string>();
 
   constructor(database: Database, nodeId: number, hold: Hold) {
@@ -48,7 +48,7 @@ export class Workflows {
     );
   }
 
-  /** Migrates DBOS's tables, and starts to take work. The queue is shared, so `maxRuns` holds for every node. */
+  /** Migrates DBOS's tables, and starts to take work. */
   async launch(maxRuns: number): Promise<void> {
     // Without the count and the wait, the retries of one outage are one warning.
     const report = (entry: unknown): void =>
@@ -63,18 +63,13 @@ export class Workflows {
     const identity = { name: NAMES.application, applicationVersion: VERSION, executorID: String(this.#nodeId) };
     this.#client = await DBOSClient.create({ ...shared, applicationName: NAMES.application });
     DBOS.setConfig({ ...shared, ...identity, useListenNotify: false, enableOTLP: false });
-    await DBOS.launch();
-    this.#queue = await DBOS.registerQueue(NAMES.queue, {
+    // Its workflows are shared and its settings are not. `registerQueue` would store one cap for all nodes.
+    registerInternalQueue(NAMES.queue, {
       partitionConcurrency: 1,
       workerConcurrency: Math.min(maxRuns, 2 ** 31 - 1),
       minPollingIntervalMs: POLL_MS,
-      onConflict: "always_update",
     });
-  }
-
-  /** The cap that the node started last has set. */
-  async maxRuns(): Promise<number | undefined> {
-    return this.#queue?.getWorkerConcurrency();
+    await DBOS.launch();
   }
 
   /** Resolves to the workflow's id. It exists only if the transaction commits. */

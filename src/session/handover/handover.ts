@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { AgentEvent } from "../../agent/events.ts";
 import type { FinishedToolCall } from "../../agent/hooks.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
@@ -15,7 +16,12 @@ export interface HandoverOptions {
   secure(): Promise<void>;
   /** Whether a call of this tool that has begun can be joined, or made again, with no harm. */
   mayRejoin(toolName: string): boolean;
+  /** Waits for the answers to what an interrupted tool had asked the user, and words each for the model. */
+  answersFor(toolCallId: string, signal?: AbortSignal): Promise<string[]>;
 }
+
+/** One for all sessions, since each such store slows every promise in the process. */
+const runningCall = new AsyncLocalStorage<string>();
 
 /** Tells at any moment how a session's run stands, and goes on with a run from what another process told. */
 export class Handover implements RunKeeper {
@@ -54,7 +60,13 @@ export class Handover implements RunKeeper {
       this.#milestones.beginCall(id);
       return options.secure();
     };
-    agent.recallToolCall = (call) => this.#recall(call);
+    agent.aroundTool = ({ id }, run) => runningCall.run(id, run);
+    agent.recallToolCall = (call, signal) => this.#recall(call, signal);
+  }
+
+  /** The call whose tool is the caller. */
+  get runningCallId(): string | undefined {
+    return runningCall.getStore();
   }
 
   begin(run: Run): void {
@@ -129,11 +141,15 @@ export class Handover implements RunKeeper {
     state.messages = state.messages.filter(({ role }, at) => at <= replyAt || role !== "toolResult");
   }
 
-  #recall(call: ToolCall): FinishedToolCall | undefined {
+  #recall(call: ToolCall, signal?: AbortSignal): FinishedToolCall | Promise<FinishedToolCall> | undefined {
     const stored = this.#known.get(call.id);
     if (stored) return { message: stored, terminate: this.#milestones.had("terminated", call.id) };
     const isHarmless = this.#options.mayRejoin(call.name) || call.name === this.#run?.output?.tool.name;
     if (isHarmless || !this.#milestones.had("begun", call.id)) return undefined;
-    return { message: { ...interrupted(call), timestamp: Date.now() }, terminate: false };
+    return runningCall.run(call.id, async () => {
+      const message = interrupted(call);
+      for (const text of await this.#options.answersFor(call.id, signal)) message.content.push({ type: "text", text });
+      return { message: { ...message, timestamp: Date.now() }, terminate: false };
+    });
   }
 }
