@@ -153,10 +153,9 @@ export class ClusterHost implements SessionHost {
     const database = this.#database;
     const holders = this.#holders;
     const { workflows } = holders;
-    await Promise.all([this.#membership.join(), this.#bell.open()]);
+    await Promise.all([this.#membership.join(), this.#bell.open(), database.warmUp()]);
     await workflows.launch(holders.maxRuns);
-    const recover = (nodeId: number): Promise<void> =>
-      dispossess(database, nodeId).then((idle) => workflows.recover(nodeId, idle));
+    const recover = (nodeId: number): Promise<void> => workflows.recover(nodeId, dispossess(database, nodeId));
     this.#repeat(EVERY_MS.sweep, this.#draining, () => this.#membership.sweep(recover));
     for (const part of [holders, this.#relay, this.#feeds])
       this.#repeat(EVERY_MS.check, this.#closing, () => part.check());

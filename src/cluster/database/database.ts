@@ -68,6 +68,11 @@ export class Database {
 
   readonly query: Query = (...args) => queryOn(this.#pool)(...args);
 
+  /** Opens the connections that it can, so that a new node's first takeover does not wait for them. */
+  async warmUp(): Promise<void> {
+    await Promise.allSettled(Array.from({ length: POOL_SIZE }, () => this.query("SELECT")));
+  }
+
   async transaction<T>(work: (query: Query, client: pg.PoolClient) => Promise<T>): Promise<T> {
     const client = await this.#pool.connect().catch(down);
     const query = queryOn(client);

@@ -30,10 +30,7 @@ export interface HolderContext extends Pick<Hosting, "neighbours" | "onSettled">
   warn(message: string): void;
 }
 
-/**
- * `rest` when nothing is going on, `handover` to let another node go on with it, `lost` when one already may, and
- * `declined` when this node cannot open it.
- */
+/** `rest`: it is idle. `handover`: another node is to go on. `lost`: one already may. `declined`: it would not open. */
 export type Departure = "rest" | "handover" | "lost" | "declined";
 
 /** One session, for as long as this node holds it. */

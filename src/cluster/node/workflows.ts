@@ -86,9 +86,10 @@ export class Workflows {
     await DBOS.startWorkflow(this.#workflow, { workflowID })(sessionId, entrance);
   }
 
-  /** Puts a dead node's workflows back on the queue, but for the `needless`. */
-  async recover(nodeId: number, needless: Set<string>): Promise<void> {
-    await resume((await pendingOn(nodeId)).filter(({ workflowID }) => !needless.has(workflowID)));
+  /** Puts a dead node's workflows back on the queue, once it is known which are needless. */
+  async recover(nodeId: number, sorting: Promise<Set<string>>): Promise<void> {
+    const [pending, needless] = await Promise.all([pendingOn(nodeId), sorting]);
+    await resume(pending.filter(({ workflowID }) => !needless.has(workflowID)));
     if (needless.size > 0) await DBOS.cancelWorkflows([...needless]);
   }
 
