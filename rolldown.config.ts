@@ -38,7 +38,14 @@ function group(name: string, ...modules: string[]): { name: string; test(id: str
 }
 
 /** Small modules for whose sake one group would otherwise load another. */
-const SHARED_BY_GROUPS = ["ai/http/headers", "extensions/event-bus", "models/model-registry"];
+const SHARED_BY_GROUPS = [
+  "ai/http/headers",
+  "extensions/event-bus",
+  "extensions/guards",
+  "extensions/mcp/index",
+  "extensions/tool-search/index",
+  "models/model-registry",
+];
 
 const node = defineConfig({
   input: Object.fromEntries(entries.map((name) => [name, `src/${name}.ts`])),
@@ -57,7 +64,7 @@ const node = defineConfig({
     catalogPlugin,
     webPlugin,
     cheapBuiltins(),
-    cacheable("start-up"),
+    cacheable("start-up", "rpc", "extensions"),
     { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) },
   ],
   preserveEntrySignatures: "allow-extension",

@@ -9,14 +9,14 @@ const localsOf = (list: string, side: 0 | -1): string[] =>
   list.split(",").map((item) => item.trim().split(" as ").at(side) ?? "");
 
 /**
- * Makes a chunk's code one function that closes over nothing, so that the command line can swap it for a compiled copy.
+ * Makes each chunk's code one function that closes over nothing, so that the command line can swap it for a compiled copy.
  * Any other host just calls it.
  */
-export function cacheable(chunkName: string): Plugin {
+export function cacheable(...chunkNames: string[]): Plugin {
   return {
     name: "cacheable",
     async renderChunk(code, { name }) {
-      if (name !== chunkName) return undefined;
+      if (!chunkNames.includes(name)) return undefined;
       const imports = [...code.matchAll(IMPORTS)];
       const given = imports.flatMap(([, list = ""]) => localsOf(list, -1)).join();
       const [exports = "", list = ""] = EXPORTS.exec(code) ?? [];
@@ -43,9 +43,10 @@ async function withoutModuleSyntax(code: string): Promise<{ body: string; loader
   const body = parse(code)[0].reduceRight((text, { type, specifier, importStart, importEnd }) => {
     const before = text.slice(0, importStart);
     if (type === "import-meta") return `${before}__meta${text.slice(importEnd)}`;
-    if (type !== "dynamic" || !specifier) throw new Error(`Cannot move ${text.slice(importStart, importEnd)}.`);
-    loaders.push(`() => import(${JSON.stringify(specifier)})`);
-    return `${before}__load[${loaders.length - 1}]()${text.slice(importEnd)}`;
+    if (type !== "dynamic") throw new Error(`Cannot move ${text.slice(importStart, importEnd)}.`);
+    loaders.push(specifier ? `() => import(${JSON.stringify(specifier)})` : "(name, options) => import(name, options)");
+    const call = specifier ? `()${text.slice(importEnd)}` : text.slice(importStart + "import".length);
+    return `${before}__load[${loaders.length - 1}]${call}`;
   }, code);
   return { body, loaders };
 }

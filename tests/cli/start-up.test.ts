@@ -60,6 +60,19 @@ describe("what loads", () => {
     expect(Object.entries(LAZY_PARTS).filter(([, text]) => code.includes(text))).toEqual([]);
     expect(builtIns.filter((name: string) => COSTLY_BUILT_INS.test(name))).toEqual([]);
   });
+
+  test.each([
+    ["defineTool", false],
+    ["defineTool, SessionManager", true],
+  ])("an extension that imports %s loads the SDK: %s", async (names, loadsSdk) => {
+    const w = await world(["Hello."]);
+    w.agentFile("extensions/e.ts", `import { ${names} } from "pinion-agent"; export default () => [${names}].length;`);
+    const args = ["--require", w.write("list.cjs", LIST_AT_EXIT), BIN, "-p", "Hi"];
+    const { child, done } = w.launch(process.execPath, args);
+    child.stdin.end();
+    expect(await done).toMatchObject({ code: 0, stderr: "" });
+    expect(readFileSync(join(w.cwd, "loaded.json"), "utf8").includes("/chunks/sdk-")).toBe(loadsSdk);
+  });
 });
 
 describe("the cache of compiled code", () => {
@@ -68,7 +81,7 @@ describe("the cache of compiled code", () => {
   test("is private, is accepted by the next run, and is made again when it is cut short or is not code", async () => {
     const w = await world(Array(4).fill("Hello."));
     const folder = join(w.home, ".cache/pinion/compiled");
-    const tell = `process.on("exit", () => console.error(globalThis.pinionCompiler.last.keptBytes));`;
+    const tell = `process.on("exit", () => console.error(globalThis.pinionCompiler.chunks[0].keptBytes));`;
     expect(await w.run("-p", "Hi")).toEqual(answered);
     const file = join(folder, String(readdirSync(folder).find((name) => name.startsWith("start-up-"))));
     const { size, mode } = statSync(file);

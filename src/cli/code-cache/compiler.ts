@@ -1,10 +1,17 @@
 import type { Script } from "node:vm";
 
-/** What the command line leaves in `globalThis`, for the start-up chunk to find. See `scripts/cacheable-plugin.ts`. */
+export interface CompiledChunk {
+  script: Script;
+  /** Of its cache. */
+  path: string;
+  /** 0 when no usable cache was found. */
+  keptBytes: number;
+}
+
+/** What the command line leaves in `globalThis`, for the main chunks to find. See `scripts/cacheable-plugin.ts`. */
 export interface Compiler {
   compile(body: () => unknown, url: string): unknown;
-  /** `keptBytes` is 0 when no usable cache was found. */
-  last?: { script: Script; path: string; keptBytes: number };
+  chunks: CompiledChunk[];
 }
 
 declare global {

@@ -8,7 +8,7 @@ import type { Compiler } from "./compiler.ts";
 
 /**
  * Keeps compiled code between runs, for modules that load after this call. Node's own cache needs Node 22, and holds
- * no function's body. The start-up chunk therefore has another, which is taken after its functions have run.
+ * no function's body. The main chunks therefore have another, which is taken after their functions have run.
  */
 export function enableCodeCaches(): void {
   // Node's own choice of folder is under /tmp, where another user could plant code.
@@ -18,12 +18,13 @@ export function enableCodeCaches(): void {
   (module as { enableCompileCache?: (folder: string) => void }).enableCompileCache?.(folder);
 
   const compiler: Compiler = {
+    chunks: [],
     compile(body, url) {
       // V8 compares only the source's length, but a chunk's name holds a hash of its content.
       const path = join(folder, `${basename(url, ".js")}-${process.version}-${process.arch}`);
       const cachedData = readIfThere(path);
       const script = new Script(`"use strict";(${body})`, { filename: url, cachedData });
-      compiler.last = { script, path, keptBytes: script.cachedDataRejected ? 0 : (cachedData?.length ?? 0) };
+      compiler.chunks.push({ script, path, keptBytes: script.cachedDataRejected ? 0 : (cachedData?.length ?? 0) });
       return script.runInThisContext();
     },
   };

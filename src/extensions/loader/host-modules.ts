@@ -1,4 +1,5 @@
 import { lazyModule } from "../../base/lazy-module.ts";
+import * as guards from "../guards.ts";
 
 export type Namespace = Record<string, unknown>;
 
@@ -44,6 +45,8 @@ export function hostKeyOf(specifier: string): string | undefined {
   return Object.hasOwn(HOST_MODULES, key) ? key : undefined;
 }
 
-export function loadHostModule(specifier: string): Namespace | undefined {
-  return HOST_MODULES[hostKeyOf(specifier) ?? ""]?.();
+/** With `names`, it may hold little more than those. Most extensions want only `defineTool` or a guard from the SDK. */
+export function loadHostModule(specifier: string, names: string[] = []): Namespace | undefined {
+  const load = HOST_MODULES[hostKeyOf(specifier) ?? ""];
+  return load === root && names.length > 0 && names.every((name) => Object.hasOwn(guards, name)) ? guards : load?.();
 }

@@ -42,8 +42,9 @@ export async function importExtension(path: string, { agentDir }: { agentDir: st
 
 function importer(file: string): (specifier: string, names?: unknown) => Promise<Namespace> {
   return async (specifier, names) => {
-    const namespace = await loadModule(specifier, file);
-    const missing = Array.isArray(names) ? names.find((name) => !(name in namespace)) : undefined;
+    const wanted: string[] = Array.isArray(names) ? names : [];
+    const namespace = await loadModule(specifier, file, wanted);
+    const missing = wanted.find((name) => !(name in namespace));
     if (missing === undefined) return namespace;
     const where = hostKeyOf(specifier) ? `Pinion's "${specifier}"` : `"${specifier}"`;
     throw new Error(
@@ -52,9 +53,9 @@ function importer(file: string): (specifier: string, names?: unknown) => Promise
   };
 }
 
-async function loadModule(specifier: string, file: string): Promise<Namespace> {
+async function loadModule(specifier: string, file: string, names: string[]): Promise<Namespace> {
   if (isBuiltin(specifier)) return withDefault(process.getBuiltinModule(specifier) as Namespace);
-  const hosted = loadHostModule(specifier);
+  const hosted = loadHostModule(specifier, names);
   if (hosted) return hosted;
   const path = isAbsolute(specifier) ? specifier : createRequire(file).resolve(specifier);
   const namespace: Namespace = await import(pathToFileURL(path).href);
