@@ -38,14 +38,7 @@ function group(name: string, ...modules: string[]): { name: string; test(id: str
 }
 
 /** Small modules for whose sake one group would otherwise load another. */
-const SHARED_BY_GROUPS = [
-  "ai/http/headers",
-  "extensions/event-bus",
-  "extensions/guards",
-  "extensions/mcp/index",
-  "extensions/tool-search/index",
-  "models/model-registry",
-];
+const SHARED_BY_GROUPS = ["ai/http/headers", "extensions/event-bus", "extensions/guards", "models/model-registry"];
 
 const node = defineConfig({
   input: Object.fromEntries(entries.map((name) => [name, `src/${name}.ts`])),

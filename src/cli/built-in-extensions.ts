@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { mcpConfigPaths } from "../config/paths.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
+import { createMcpExtension } from "../extensions/mcp/index.ts";
+import { createToolSearchExtension } from "../extensions/tool-search/index.ts";
 import type { InlineExtension } from "../extensions/types.ts";
 import { note, report } from "../modes/output.ts";
 import { isMcpToolName } from "../session/tool-selection.ts";
 import type { Flags } from "./flags.ts";
 
-/** The command line's own extensions. A run that has no use for them loads none of their code. */
+/** The command line's own extensions. A run that has no use for them loads only their small fronts. */
 export function builtInExtensions(
   flags: Flags,
   { cwd, agentDir, settingsManager }: { cwd: string; agentDir: string; settingsManager: SettingsManager },
@@ -19,7 +21,7 @@ export function builtInExtensions(
     ...traits,
     name: "tool-search",
     isNeeded: () => asked("tool-search") || [...named, ...settingsManager.current.defaultTools].includes("tool_search"),
-    factory: async (pi) => (await import("../extensions/tool-search/index.ts")).createToolSearchExtension()(pi),
+    factory: (pi) => createToolSearchExtension()(pi),
   };
   const mcp: InlineExtension = {
     ...traits,
@@ -28,8 +30,7 @@ export function builtInExtensions(
       asked("mcp") ||
       namedTools.length > 0 ||
       Object.values(mcpConfigPaths(agentDir, cwd)).some((path) => existsSync(path)),
-    factory: async (pi) =>
-      (await import("../extensions/mcp/index.ts")).createMcpExtension({ namedTools, onNotice })(pi),
+    factory: (pi) => createMcpExtension({ namedTools, onNotice })(pi),
   };
   return flags["no-mcp"] ? [search] : [search, mcp];
 }
