@@ -40,6 +40,8 @@ function group(name: string, ...modules: string[]): { name: string; test(id: str
 /** Small modules for whose sake one group would otherwise load another. */
 const SHARED_BY_GROUPS = ["ai/http/headers", "extensions/event-bus", "extensions/guards", "models/model-registry"];
 
+const WIRE_APIS = ["openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai"];
+
 const node = defineConfig({
   input: Object.fromEntries(entries.map((name) => [name, `src/${name}.ts`])),
   platform: "node",
@@ -57,7 +59,7 @@ const node = defineConfig({
     catalogPlugin,
     webPlugin,
     cheapBuiltins(),
-    cacheable("start-up", "rpc", "extensions"),
+    cacheable("start-up", "rpc", "extensions", ...WIRE_APIS),
     { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) },
   ],
   preserveEntrySignatures: "allow-extension",

@@ -7,6 +7,7 @@ import type { Loose } from "../base/loose.ts";
 import { once } from "../base/once.ts";
 import { didYouMean } from "../base/suggest.ts";
 import type { AgentContext, ToolCallHooks } from "./hooks.ts";
+import { plainlyFits } from "./plain-arguments.ts";
 import type { AgentToolResult, AgentToolUpdateCallback, AnyAgentTool } from "./tool.ts";
 
 /** How long a tool may take to return after an abort. */
@@ -78,8 +79,9 @@ function findTool(toolCall: ToolCall, { tools, missingToolError }: RunToolCallOp
 
 async function checkedArguments(tool: AnyAgentTool, toolCall: ToolCall): Promise<unknown> {
   if (toolCall.argumentsError) throw new Error(`The call did not run. ${toolCall.argumentsError}`);
-  const { validateToolArguments } = await loadValidator();
   const given = tool.prepareArguments ? tool.prepareArguments(structuredClone(toolCall.arguments)) : toolCall.arguments;
+  if (plainlyFits(tool.parameters, given)) return structuredClone(given);
+  const { validateToolArguments } = await loadValidator();
   return validateToolArguments(tool, { ...toolCall, arguments: given as ToolCall["arguments"] });
 }
 
