@@ -1,6 +1,7 @@
 import { chmodSync, readdirSync, realpathSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { defineConfig, type Plugin } from "rolldown";
+import { transform } from "esbuild";
+import { defineConfig, type OutputChunk, type Plugin } from "rolldown";
 import manifest from "./package.json" with { type: "json" };
 import { cacheable } from "./scripts/cacheable-plugin.ts";
 import { catalogPlugin } from "./scripts/catalog/plugin.ts";
@@ -23,6 +24,17 @@ function cheapBuiltins(): Plugin {
     renderChunk: (code) => code.replace(/^import (?:(.+) from )?"([^"]+)";$/gm, rewrite),
   };
 }
+
+/** Node prints the line that threw an uncaught error, and a minified one would fill the screen. */
+const shortLines: Plugin = {
+  name: "short-lines",
+  async generateBundle(_, files) {
+    const wrap = async (file: OutputChunk): Promise<void> => {
+      file.code = (await transform(file.code, { minifyWhitespace: true, lineLimit: 200 })).code;
+    };
+    await Promise.all(Object.values(files).map((file) => file.type === "chunk" && wrap(file)));
+  },
+};
 
 /** The files at the top of `src/`, and those in `src/lazy/`, which `lazyModule` loads. */
 const entries = [...readdirSync("src"), ...readdirSync("src/lazy").map((name) => `lazy/${name}`)].flatMap(
@@ -60,20 +72,22 @@ const node = defineConfig({
     webPlugin,
     cheapBuiltins(),
     cacheable("start-up", "rpc", "extensions", ...WIRE_APIS),
+    shortLines,
     { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) },
   ],
   preserveEntrySignatures: "allow-extension",
   output: {
     dir: "dist",
     cleanDir: true,
-    minify: true,
+    // One character outside ASCII makes a whole file slower to decode, and twice as large in memory.
+    minify: { compress: true, mangle: true, codegen: { asciiOnly: true } },
     chunkFileNames: "chunks/[name]-[hash].js",
     // Each file costs start-up about a millisecond, so a mode needs only two or three. The rest loads on first use.
     codeSplitting: {
       groups: [
         group("start-up", "cli/process", "ai/http/exchange", "ai/thinking", "ai/tool-schema", ...SHARED_BY_GROUPS),
         group("rpc", "modes/rpc/rpc-mode"),
-        group("extensions", "extensions/load", "extensions/runner", "extensions/loader/import-extension"),
+        group("extensions", "extensions/load"),
         group("sdk", "index"),
       ],
     },

@@ -2,6 +2,7 @@ import { messageOf, PinionError } from "../base/errors.ts";
 import { createSyntheticSourceInfo, type SourceInfo } from "../base/source-info.ts";
 import { createApi } from "./api.ts";
 import { warningsOf } from "./load-warnings.ts";
+import { importExtension } from "./loader/import-extension.ts";
 import { createExtensionRuntime } from "./runtime.ts";
 import type {
   EventBus,
@@ -11,6 +12,9 @@ import type {
   InlineExtension,
   LoadExtensionsResult,
 } from "./types.ts";
+
+// So that a run with extensions imports one module, and not two.
+export { ExtensionRunner } from "./runner.ts";
 
 const LOAD_LIMIT_MS = 60_000;
 
@@ -30,8 +34,7 @@ type Source = Pick<Extension, "path" | "sourceInfo" | "hidden" | "replaceable" |
 export function loadExtensions(options: LoadExtensionsOptions): Promise<LoadExtensionsResult> {
   const { files, inline, cwd, agentDir, eventBus, runtime = createExtensionRuntime() } = options;
   runtime.eventBus ??= eventBus;
-  const importFile = async (path: string): Promise<ExtensionFactory> =>
-    (await import("./loader/import-extension.ts")).importExtension(path, { agentDir });
+  const importFile = (path: string): Promise<ExtensionFactory> => importExtension(path, { agentDir });
   const fromFiles = files.map((file): Source => ({ ...file, importFactory: () => importFile(file.path) }));
   return loadAll([...fromFiles, ...inline.map(sourceOfInline)], runtime, cwd);
 }

@@ -54,7 +54,7 @@ export class ExtensionHost implements Surroundings {
   /** Puts the extensions' tools and hooks in force. They are not yet told that the session has started. */
   attach(loaded: LoadExtensionsResult): Promise<ExtensionRunner> {
     this.#loaded = loaded;
-    this.#attaching = import("../extensions/runner.ts").then(({ ExtensionRunner }) => {
+    this.#attaching = import("../extensions/load.ts").then(({ ExtensionRunner }) => {
       this.runner = new ExtensionRunner(loaded, this.#setting);
       return this.runner;
     });

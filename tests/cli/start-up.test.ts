@@ -22,6 +22,9 @@ const LAZY_PARTS = {
 const COSTLY_BUILT_INS = /^NativeModule (child_process|crypto|tls|zlib|perf_hooks|worker_threads|.*undici.*)$/;
 const MAX_FILES = 6;
 
+/** The build wraps long lines, also inside a string. */
+const readCode = (file: string) => readFileSync(file, "utf8").replaceAll("\\\n", "");
+
 const LIST_AT_EXIT = `process.on("exit", () => {
   const builtIns = [...process.moduleLoadList];
   const scripts = new Set();
@@ -34,7 +37,7 @@ const LIST_AT_EXIT = `process.on("exit", () => {
 describe("what loads", () => {
   test("each lazy part is in the build, under the text that stands for it", () => {
     const names = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });
-    const code = names.filter((name) => name.endsWith(".js")).map((name) => readFileSync(join(ROOT, "dist", name)));
+    const code = names.filter((name) => name.endsWith(".js")).map((name) => readCode(join(ROOT, "dist", name)));
     expect(Object.values(LAZY_PARTS).filter((text) => !code.some((file) => file.includes(text)))).toEqual([]);
   });
 
@@ -54,7 +57,7 @@ describe("what loads", () => {
 
     const { builtIns, scripts } = JSON.parse(readFileSync(join(w.cwd, "loaded.json"), "utf8"));
     const files = (scripts as string[]).filter((url) => /^file:.*\.js$/.test(url)).map((url) => fileURLToPath(url));
-    const code = files.map((file) => readFileSync(file, "utf8")).join();
+    const code = files.map(readCode).join();
     expect(files.map((file) => basename(file))).toContainEqual(expect.stringMatching(/^start-up-/));
     expect(files.length, files.join("\n")).toBeLessThanOrEqual(MAX_FILES);
     expect(Object.entries(LAZY_PARTS).filter(([, text]) => code.includes(text))).toEqual([]);
