@@ -8,7 +8,7 @@ from ._client import Client
 from ._commands import AsyncCommands
 from ._connection import Connection, Tools
 from ._errors import PinionError
-from ._feed import CLOSE_TIMEOUT_S, Feed
+from ._feed import CLOSE_TIMEOUT_S, Feed, read_event
 from ._records import Json
 from ._run import Output, Result, RunFeed, RunOptions, text_of
 from ._threads import Promise, in_thread
@@ -100,7 +100,7 @@ class AsyncEvents:
             await asyncio.wrap_future(taken)
         if taken is None:
             raise StopAsyncIteration
-        return taken
+        return read_event(taken)
 
 
 class AsyncRun(AsyncEvents, Generic[Output]):
@@ -141,7 +141,7 @@ class _Pieces(AsyncIterator[str]):
 
     async def __anext__(self) -> str:
         async for event in self._run:
-            if piece := text_of(event):
+            if piece := text_of(event.raw):
                 return piece
         await self._run.result()
         raise StopAsyncIteration

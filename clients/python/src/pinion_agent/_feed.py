@@ -10,7 +10,7 @@ from .types import Event
 CLOSE_TIMEOUT_S = 5
 """How long a reader that leaves waits for `closed`. A run that is stuck must not hold up a Ctrl-C."""
 
-_read_event: Callable[[Json], Event] = reader(Event)
+read_event: Callable[[Json], Event] = reader(Event)
 
 
 class Feed:
@@ -30,15 +30,14 @@ class Feed:
             if connection.error:
                 self.fail(connection.error)
 
-    def take(self) -> Event | Promise[None] | None:
+    def take(self) -> Json | Promise[None] | None:
         """Gives the next event, or what to wait for before asking again, or None at the end."""
         try:
-            event = self._events.popleft()
+            return self._events.popleft()
         except IndexError:
             return self._take_later()
-        return _read_event(event)
 
-    def _take_later(self) -> Event | Promise[None] | None:
+    def _take_later(self) -> Json | Promise[None] | None:
         with self._connection.lock:
             if self._events:
                 return self.take()
@@ -59,7 +58,8 @@ class Feed:
 
     def hear(self, event: Json, position: int) -> None:
         self._events.append(event)
-        self._wake()
+        if self._is_awaited:
+            self._wake()
 
     def fail(self, error: Exception) -> None:
         if not self._is_over:
@@ -77,6 +77,5 @@ class Feed:
             self._wake()
 
     def _wake(self) -> None:
-        if self._is_awaited:
-            self._is_awaited = False
-            self._arrival.resolve(None)
+        self._is_awaited = False
+        self._arrival.resolve(None)

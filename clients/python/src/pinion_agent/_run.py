@@ -9,7 +9,7 @@ from ._feed import Feed
 from ._records import Json, wire_name, wrap
 from ._shapes import Shape, Shapes
 from ._threads import Promise
-from .types import Event, ImageContent, MessageUpdateEvent, RunResult, SnapshotEvent, TextDeltaUpdate, Usage
+from .types import ImageContent, RunResult, SnapshotEvent, Usage
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -43,10 +43,10 @@ class Result(Generic[Output]):
     status: str = "completed"
 
 
-def text_of(event: Event) -> str:
-    if isinstance(event, MessageUpdateEvent) and isinstance(update := event.assistant_message_event, TextDeltaUpdate):
-        return update.delta
-    return ""
+def text_of(event: Json) -> str:
+    """Reads the JSON itself, as a typed view of each delta would cost more than all else that is done with it."""
+    update = event.get("assistantMessageEvent") if event.get("type") == "message_update" else None
+    return update.get("delta", "") if isinstance(update, dict) and update.get("type") == "text_delta" else ""
 
 
 class RunFeed(Feed):
@@ -112,10 +112,11 @@ class RunFeed(Feed):
         elif position > self._after and not self._is_over:
             if self._keeps_events:
                 super().hear(event, position)
-            if event.get("type") == "agent_settled":
+            kind = event.get("type")
+            if kind == "agent_settled":
                 self.settled.resolve(event["result"])
                 self._end()
-            elif event.get("type") == "snapshot":
+            elif kind == "snapshot":
                 self._bridge(wrap(SnapshotEvent, event), position, self._after)
 
     def _send(self, command: Json) -> None:

@@ -18,6 +18,8 @@ from ._wire import decode
 
 StrPath = str | os.PathLike[str]
 
+# Each read lets a waiting thread run, so a small buffer would wake it every few events.
+_PIPE_BYTES = 64 * 1024
 _KEPT_STDERR_BYTES = 64 * 1024
 # Longer than the agent's own limit on an orderly end.
 _KILL_AFTER_S = 6
@@ -53,6 +55,7 @@ class StdioConnection(Connection):
             # In a session of its own it is spared the terminal's Ctrl-C, which is this program's to handle.
             return subprocess.Popen(
                 [program, *args],
+                bufsize=_PIPE_BYTES,
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=PIPE,

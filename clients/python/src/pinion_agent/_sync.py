@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic
 from ._client import Client
 from ._commands import Commands
 from ._connection import Tools
-from ._feed import CLOSE_TIMEOUT_S, Feed
+from ._feed import CLOSE_TIMEOUT_S, Feed, read_event
 from ._records import Json
 from ._run import Output, Result, RunFeed, RunOptions, text_of
 from ._threads import Promise
@@ -86,10 +86,13 @@ class Events:
 
     def __next__(self) -> Event:
         self._feed.close_with(self)
+        if (event := self._take()) is None:
+            raise StopIteration
+        return read_event(event)
+
+    def _take(self) -> Json | None:
         while isinstance(taken := self._feed.take(), Promise):
             taken.result()
-        if taken is None:
-            raise StopIteration
         return taken
 
 
@@ -107,7 +110,12 @@ class Run(Events, Generic[Output]):
 
     def text(self) -> Iterator[str]:
         """The pieces of the model's text. It ends in `RunError` unless the run completes."""
-        yield from filter(None, map(text_of, self))
+        self._feed.close_with(self)
+        try:
+            yield from filter(None, map(text_of, iter(self._take, None)))
+        except KeyboardInterrupt:
+            self.__exit__()
+            raise
         self.result()
 
     def result(self) -> Result[Output]:

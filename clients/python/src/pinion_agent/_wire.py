@@ -16,6 +16,9 @@ from ._records import Json, Record
 MAX_RECORD_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 256
 
+# `json.loads` is this and a search for white space on each side, which costs nearly half as much again.
+_parse = json.JSONDecoder().raw_decode
+
 
 def to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=plain)
@@ -32,15 +35,16 @@ def encode(record: Json) -> bytes:
 
 def decode(data: bytes) -> Json | None:
     """Gives None for anything but a JSON object."""
+    text = data.decode("utf-8", "replace").strip(" \t\r\n")
     try:
-        value = json.loads(data.decode("utf-8", "replace"))
+        value, end = _parse(text)
     except ValueError:
         return None
     except RecursionError:
         response = re.match(rb'\{"id":"([^"]*)","type":"response"', data)
         error = "The response nests too deeply for Python's JSON parser. In place of get_tree, use get_entries."
         return {"id": response[1].decode(), "type": "response", "success": False, "error": error} if response else None
-    return value if isinstance(value, dict) else None
+    return value if isinstance(value, dict) and end == len(text) else None
 
 
 def _nests_deeper(value: object, levels: int) -> bool:
