@@ -3,6 +3,8 @@ import { dirname, join } from "node:path";
 import { tryLock } from "./file-lock.ts";
 
 const DRAFT_NAME = /^\.pinion-\d+-[a-z\d]+\.tmp$/;
+const SWEEP_EVERY_MS = 60_000;
+const swept = new Set<string>();
 
 /** A link or a pipe may have taken the place of a file since it was inspected. */
 export const ONLY_A_FILE: number = fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
@@ -38,7 +40,11 @@ function claim({ path, fd }: Draft): boolean {
   }
 }
 
+/** A sweep lists the folder, which a server with thousands of files there cannot afford at each write. */
 function removeAbandoned(folder: string): void {
+  if (swept.has(folder)) return;
+  swept.add(folder);
+  setTimeout(() => swept.delete(folder), SWEEP_EVERY_MS).unref();
   ifAllowed(() => {
     for (const name of fs.readdirSync(folder)) {
       if (DRAFT_NAME.test(name)) ifAllowed(() => removeUnlessLocked(join(folder, name)));

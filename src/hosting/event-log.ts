@@ -3,7 +3,7 @@ import type { HostedEvent, Watcher } from "./host.ts";
 /** Ids start from the clock, so that they keep growing when a session is opened again. */
 const IDS_PER_MILLISECOND = 1000;
 /** A write is the dearest step of a delta's way, so deltas share one. The first does not wait. */
-const DELTA_WAIT_MS = 50;
+const DELTA_WAIT_MS = 80;
 const PAGE_BYTES = 8192;
 const LINE_FEED = 0x0a;
 

@@ -4,7 +4,8 @@ import { closeSync, existsSync, linkSync, mkdirSync, openSync, readdirSync, read
 import { lockSync } from "proper-lockfile";
 import { build } from "rolldown";
 import { expect, test, vi } from "vitest";
-import { createDraft, discardDraft } from "../../src/base/draft.ts";
+import { discardDraft } from "../../src/base/draft.ts";
+import { tryLock } from "../../src/base/file-lock.ts";
 import { lockFileSync } from "../../src/config/file-lock.ts";
 import { FileStore } from "../../src/history/file-store.ts";
 import { SessionManager } from "../../src/index.ts";
@@ -27,9 +28,10 @@ test("a hard-linked file is whole after a kill in the middle of its write", asyn
   expect(bytes("twin").equals(Buffer.alloc(3e7, "x"))).toBe(true);
 });
 
-test("a write removes the drafts that kills left in its folder, and no others", async () => {
+test("the first write removes the drafts that kills left in its folder, and no others", async () => {
   const { call, write, path, cwd } = project();
-  const live = createDraft(path("other"), 0o600);
+  const live = { path: write(".pinion-2-abc.tmp", "being written"), fd: openSync(path(".pinion-2-abc.tmp"), "r+") };
+  expect(tryLock(live.fd)).toBe(true);
   const [abandoned, users] = [write(".pinion-1-abc.tmp", "half"), write(".pinion-notes.tmp", "mine")];
   await call("write", { path: "a", content: "new" });
   expect([abandoned, users, live.path].map(existsSync)).toEqual([false, true, true]);
