@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { setFlagsFromString } from "node:v8";
 import { throwErrors } from "../../base/diagnostic.ts";
 import { ExitCode, UsageError } from "../../base/errors.ts";
 import { getAgentDir, resolvePath } from "../../config/paths.ts";
@@ -16,6 +15,7 @@ import { createAgentSessionFromServices } from "../../runtime/create-session.ts"
 import { loadDiagnostics } from "../../runtime/extension-setup.ts";
 import type { CreateAgentSessionRuntimeFactory } from "../../runtime/session-runtime.ts";
 import { takeDatabase } from "../database-address.ts";
+import { boundGarbage } from "../heap.ts";
 import { guardProcess } from "../process-guard.ts";
 import { flagsOfServe, parseServeArguments, type ServeArguments, serveSettingsOf } from "../serve-arguments.ts";
 import { extensionFlagsOf, serviceSource } from "../services.ts";
@@ -37,8 +37,7 @@ export async function run(argv: string[]): Promise<number> {
   if (!database && leaseMs) throw new UsageError("--lease-time is for a cluster. Add --database.");
   if (flags.offline) process.env.PI_OFFLINE = "1";
   guardProcess();
-  // Left alone, V8 lets garbage pile up to three times the live data, and with many streams that is most of the memory.
-  setFlagsFromString("--heap-growing-percent=60");
+  boundGarbage();
 
   const cwd = process.cwd();
   const agentDir = getAgentDir();
