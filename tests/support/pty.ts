@@ -42,15 +42,20 @@ export function startPty(home: Pick<Awaited<ReturnType<typeof world>>, "cwd" | "
   const child = spawn(command[0] as string, [...command.slice(1), ...args], { cols, rows, cwd: home.cwd, env });
   let raw = "";
   let alive = true;
+  let held = "";
   child.onData((data) => {
     raw += data;
-    terminal.write(data);
+    held += data;
+    // As in a real terminal, a frame shows only when it is whole.
+    if (held.lastIndexOf("\x1b[?2026h") > held.lastIndexOf("\x1b[?2026l")) return;
+    terminal.write(held);
+    held = "";
   });
   terminal.onData((answer) => alive && child.write(answer));
   const exited = new Promise<number>((resolve) =>
     child.onExit(({ exitCode, signal }) => {
       alive = false;
-      terminal.write("", () => resolve(signal ? 128 + signal : exitCode));
+      terminal.write(held, () => resolve(signal ? 128 + signal : exitCode));
     }),
   );
   onTestFinished(() => void (alive && child.kill("SIGKILL")));

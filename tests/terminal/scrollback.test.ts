@@ -63,11 +63,14 @@ test("the conversation comes back down when a tall list closes", async () => {
   const pty = await afterOtherWork([LONG]);
   await pty.waitFor("item 59");
   await pty.waitForGone("Working");
+  // Two fewer than the screen has, if the spinner was drawn under the whole answer.
+  const rows = pty.screen().split("\n").length;
+  expect([22, 24]).toContain(rows);
   pty.submit("/settings");
   await pty.waitFor("Type to search");
   pty.press("escape");
   await pty.waitForGone("Type to search");
-  expect(pty.screen().split("\n")).toHaveLength(24);
+  expect(pty.screen().split("\n")).toHaveLength(rows);
   expect(itemsIn(pty)).toEqual(items);
 });
 
