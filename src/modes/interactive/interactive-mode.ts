@@ -138,8 +138,11 @@ export class InteractiveMode {
     const background = screen.themes.askTerminal();
     // A history is printed at once, and for good, so it waits for its colours.
     if (screen.session.messages.some(({ role }) => role !== "system")) await background;
-    screen.transcript.attach(screen.session);
-    this.#followSession();
+    // Keys are taken during that wait, so a command may have shown a session already.
+    if (!screen.transcript.session) {
+      screen.transcript.attach(screen.session);
+      this.#followSession();
+    }
     const { startupDiagnostics = [], modelFallbackMessage } = this.#options;
     for (const { message, type } of startupDiagnostics) screen.notify(message, type);
     if (modelFallbackMessage && modelFallbackMessage !== runtime.modelFallbackMessage)
