@@ -1,12 +1,16 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 
 /** A project folder and a home folder that last for one test. Relative paths are in the project. */
 export function scratch() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "pinion-test-")));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  // A process that is still exiting may add a file, which `maxRetries` would not look for.
+  onTestFinished(async () => {
+    vi.useRealTimers();
+    await vi.waitFor(() => rmSync(root, { recursive: true, force: true }), { timeout: 10_000 });
+  });
   const cwd = join(root, "project");
   const home = join(root, "home");
   const agentDir = join(home, ".pi/agent");
