@@ -8,6 +8,7 @@ export { AgentClient } from "./client/agent-client.ts";
 export { CommandError } from "./client/connection.ts";
 export * from "./client/rpc-client.ts";
 export type * from "./client/types.ts";
+export type * from "./commands/types.ts";
 export {
   type Credential,
   type CredentialInfo,

@@ -1,4 +1,3 @@
-import { findCommand } from "../../src/protocol/table.ts";
 import { comment, exported, goType, struct } from "./go-syntax.ts";
 import { typesFile } from "./go-types.ts";
 import { type Command, type Emitter, GENERATED_NOTE, type Protocol } from "./model.ts";
@@ -34,11 +33,8 @@ function params({ type, params: fields, isAnswer }: Command): string[] {
 
 function traits({ commands }: Protocol): string {
   const width = Math.max(...commands.map(({ type }) => type.length));
-  const rows = commands.map(({ type, order, isAnswer }) => {
-    const isRepeatable = ["read", "immediate"].includes(order) || type.startsWith("set_") || type === "register_tools";
-    const set = Object.entries({ isAnswer, isRepeatable, stoppedBy: findCommand(type)?.stoppedBy }).filter(
-      ([, value]) => value,
-    );
+  const rows = commands.map(({ type, isAnswer, isRepeatable, stoppedBy }) => {
+    const set = Object.entries({ isAnswer, isRepeatable, stoppedBy }).filter(([, value]) => value);
     const fields = set.map(([name, value]) => `${name}: ${JSON.stringify(value)}`).join(", ");
     return `\t${`"${type}":`.padEnd(width + 3)} {${fields}},\n`;
   });

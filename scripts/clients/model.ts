@@ -53,6 +53,8 @@ export interface Command {
   stoppedBy: string | undefined;
   /** It answers a request of the agent's, whose `id` is among its parameters. */
   isAnswer: boolean;
+  /** Sending it twice does no harm, so it may be sent again when its response is lost. */
+  isRepeatable: boolean;
 }
 
 export interface Protocol {

@@ -1,6 +1,7 @@
-import { protocolDocument } from "../../src/protocol/document.ts";
+import { protocolDocument } from "../../src/commands/document.ts";
+import { findCommand } from "../../src/commands/table.ts";
 import { titleOf } from "../../src/protocol/schema.ts";
-import { findCommand, PROTOCOL_VERSION } from "../../src/protocol/table.ts";
+import { PROTOCOL_VERSION } from "../../src/protocol/version.ts";
 import type { Command, Field, NamedType, Protocol, TypeRef, UnionType } from "./model.ts";
 
 /** The keywords that the protocol's schemas use. */
@@ -34,6 +35,7 @@ export function readProtocol(): Protocol {
       order: row.order,
       stoppedBy: findCommand(type)?.stoppedBy,
       isAnswer,
+      isRepeatable: ["read", "immediate"].includes(row.order) || type.startsWith("set_") || type === "register_tools",
     };
   });
   reader.type({ $ref: "#/$defs/Event" }, "Event");

@@ -1,6 +1,7 @@
 import { messageOf } from "../base/errors.ts";
 import { isRecord } from "../base/json.ts";
-import type { RpcDialog, RpcEvent, RpcInput, RpcToolRequest } from "../protocol/types.ts";
+import type { RpcInput } from "../commands/types.ts";
+import type { RpcDialog, RpcEvent, RpcToolRequest } from "../protocol/types.ts";
 import type { ClientTool, ClientToolResult, DialogHandler } from "./types.ts";
 
 type Answer = RpcInput<"tool_response" | "extension_ui_response">;

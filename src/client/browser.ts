@@ -1,4 +1,5 @@
 // `pinion-agent/client` in a browser: all of it that needs no process.
+export type * from "../commands/types.ts";
 export type * from "../protocol/types.ts";
 export type * from "../session/run-result.ts";
 export { AgentClient } from "./agent-client.ts";

@@ -1,10 +1,10 @@
 import type { ImageContent } from "../ai/messages.ts";
-import type { RpcParams, RpcResult } from "../protocol/types.ts";
+import type { RpcParams, RpcResult } from "../commands/types.ts";
 import { ClientConnection } from "./connection.ts";
 
 type QueueMode = RpcParams<"set_steering_mode">["mode"];
 
-/** One method for each command. The table in `protocol/` says what each does. */
+/** One method for each command. The table in `commands/` says what each does. */
 export abstract class CommandMethods extends ClientConnection {
   hello(): Promise<RpcResult<"hello">> {
     return this.request({ type: "hello" });

@@ -1,6 +1,7 @@
 import { PinionError } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
-import type { RpcCommandType, RpcEvent, RpcInput, RpcResponse, RpcResult } from "../protocol/types.ts";
+import type { RpcCommandType, RpcInput, RpcResponse, RpcResult } from "../commands/types.ts";
+import type { RpcEvent } from "../protocol/types.ts";
 import { Answerer } from "./answers.ts";
 import { registrationOf } from "./records.ts";
 import type { RunWatch } from "./run-watch.ts";

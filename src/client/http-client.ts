@@ -1,6 +1,7 @@
 import { PinionError, UsageError } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
-import type { RpcEvent, RpcInput, RpcSnapshot } from "../protocol/types.ts";
+import type { RpcInput } from "../commands/types.ts";
+import type { RpcEvent, RpcSnapshot } from "../protocol/types.ts";
 import { AgentClient } from "./agent-client.ts";
 import { isDialog } from "./answers.ts";
 import { CommandOrder } from "./http/command-order.ts";

@@ -1,5 +1,6 @@
 import { PinionError, UsageError } from "../base/errors.ts";
-import type { RpcEvent, RpcInput, RpcResponse } from "../protocol/types.ts";
+import type { RpcInput, RpcResponse } from "../commands/types.ts";
+import type { RpcEvent } from "../protocol/types.ts";
 import { AgentClient } from "./agent-client.ts";
 import type { AgentProcess, LaunchOptions } from "./agent-process.ts";
 import { decodeRecord, encodeRecord } from "./records.ts";

@@ -1,6 +1,7 @@
 import type { ImageContent, TextContent } from "../ai/messages.ts";
 import type { Loose } from "../base/loose.ts";
-import type { JsonAgentSessionEvent, RpcDialog, RpcParams, RpcToolDeclaration } from "../protocol/types.ts";
+import type { RpcParams } from "../commands/types.ts";
+import type { JsonAgentSessionEvent, RpcDialog, RpcToolDeclaration } from "../protocol/types.ts";
 
 export type RpcEventListener = (event: JsonAgentSessionEvent) => void;
 

@@ -2,22 +2,20 @@ import { PinionError, UsageError } from "../base/errors.ts";
 import { uuidv7 } from "../base/ids.ts";
 import type { JsonObject } from "../base/json.ts";
 import { inCurrentDialect } from "../base/schema-walk.ts";
-import { DEFAULT_TOOL_TIMEOUT_MS } from "../protocol/commands/tools.ts";
+import { DEFAULT_TOOL_TIMEOUT_MS, type ToolAnswer } from "../protocol/client-tools.ts";
 import type { RpcClientEvent, RpcToolRequest } from "../protocol/events.ts";
-import type { RpcParams, RpcToolDeclaration } from "../protocol/types.ts";
+import type { RpcToolDeclaration } from "../protocol/types.ts";
 import type { AgentSession } from "../runtime/agent-session.ts";
 import type { AnyToolDefinition } from "../tools/definition.ts";
 import { OpenRequests } from "./open-requests.ts";
 
-type Answer = RpcParams<"tool_response">;
-
 /** Tools that the model calls and the client runs. They belong to the connection, so they outlive a session. */
 export class ClientTools {
-  readonly requests: OpenRequests<RpcToolRequest, Answer>;
+  readonly requests: OpenRequests<RpcToolRequest, ToolAnswer>;
   #definitions: AnyToolDefinition[] = [];
 
   constructor(send: (event: RpcClientEvent) => void) {
-    this.requests = new OpenRequests<RpcToolRequest, Answer>(send, (id, outcome) => {
+    this.requests = new OpenRequests<RpcToolRequest, ToolAnswer>(send, (id, outcome) => {
       if ("ended" in outcome) send({ type: "tool_cancel", id });
     });
   }
@@ -56,7 +54,7 @@ export class ClientTools {
   }
 
   /** Returns whether the call was still open. */
-  answer(answer: Answer): boolean {
+  answer(answer: ToolAnswer): boolean {
     return this.requests.answer(answer.id, answer);
   }
 

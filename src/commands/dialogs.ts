@@ -1,23 +1,21 @@
 import { UsageError } from "../base/errors.ts";
 import { uuidv7 } from "../base/ids.ts";
-import type { RpcDialog, RpcNotice } from "../protocol/dialogs.ts";
+import type { RpcDialog, RpcNotice, UiAnswer } from "../protocol/dialogs.ts";
 import type { RpcClientEvent } from "../protocol/events.ts";
-import type { RpcParams } from "../protocol/types.ts";
 import { OpenRequests } from "./open-requests.ts";
 
 type Body<Request> = Request extends unknown ? Omit<Request, "type" | "id"> : never;
-type Answer = RpcParams<"extension_ui_response">;
 type ValueOf<Question> = Question extends { method: "confirm" } ? boolean : string | undefined;
 
 /** Questions for the person behind the client. */
 export class DialogBroker {
   readonly #send: (event: RpcClientEvent) => void;
   readonly #shown = new Map<string, RpcNotice>();
-  readonly requests: OpenRequests<RpcDialog, Answer>;
+  readonly requests: OpenRequests<RpcDialog, UiAnswer>;
 
   constructor(send: (event: RpcClientEvent) => void) {
     this.#send = send;
-    this.requests = new OpenRequests<RpcDialog, Answer>(send, (id) => send({ type: "extension_ui_closed", id }));
+    this.requests = new OpenRequests<RpcDialog, UiAnswer>(send, (id) => send({ type: "extension_ui_closed", id }));
   }
 
   /** A dialog that is cancelled, times out, is aborted or has nobody to ask gives `false` or `undefined`. */
@@ -43,7 +41,7 @@ export class DialogBroker {
   }
 
   /** Returns whether the dialog was still open. An answer that does not fit it is refused, and it stays open. */
-  answer(answer: Answer): boolean {
+  answer(answer: UiAnswer): boolean {
     const dialog = this.requests.get(answer.id);
     const missing = dialog && !answer.cancelled && whatIsMissing(dialog, answer);
     if (missing) throw new UsageError(`This ${dialog.method} dialog needs ${missing}, or "cancelled": true.`);
@@ -69,7 +67,7 @@ export class DialogBroker {
   }
 }
 
-function whatIsMissing(dialog: RpcDialog, { confirmed, value }: Answer): string | undefined {
+function whatIsMissing(dialog: RpcDialog, { confirmed, value }: UiAnswer): string | undefined {
   if (dialog.method === "confirm") return confirmed === undefined ? '"confirmed"' : undefined;
   if (value === undefined) return 'a "value"';
   return dialog.method === "select" && !dialog.options.includes(value) ? 'a "value" from its options' : undefined;

@@ -3,18 +3,16 @@ import { isRecord } from "../base/json.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { readParams } from "../protocol/check.ts";
 import { CommandQueue } from "../protocol/command-queue.ts";
-import type { CommandRow } from "../protocol/commands/row.ts";
 import type { RpcClientEvent } from "../protocol/events.ts";
-import { COMMANDS, findCommand } from "../protocol/table.ts";
-import type { RpcInputType, RpcResponse } from "../protocol/types.ts";
 import type { AgentSession } from "../runtime/agent-session.ts";
 import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
 import type { AgentSessionEvent } from "../session/events.ts";
 import { ClientTools } from "./client-tools.ts";
+import type { Call, CommandRow } from "./command.ts";
 import { DialogBroker } from "./dialogs.ts";
-import type { Call, Handlers } from "./handler.ts";
-import { HANDLERS } from "./handlers/index.ts";
 import { dropShellFlood } from "./shell-flood.ts";
+import { COMMAND_NAMES, COMMANDS, findCommand, type Handlers } from "./table.ts";
+import type { RpcInputType, RpcResponse } from "./types.ts";
 
 const MAX_ECHOED_NAME = 100;
 
@@ -28,7 +26,7 @@ export interface Peer {
   /** An extension asks to end, once the accepted work is done. */
   onShutdown?(): void;
   /** For the commands that mean something else on this transport. */
-  handlers?: Partial<Handlers>;
+  handlers?: Handlers;
 }
 
 /** Called exactly once for each record. `cause` is what a failed command threw. */
@@ -48,7 +46,7 @@ export function failure(command: string, error: string, id?: string): RpcRespons
 function notACommand(type: unknown, id: string | undefined): RpcResponse {
   if (typeof type !== "string") return failure("parse", 'A command is a JSON object whose "type" is a string.', id);
   const name = type.slice(0, MAX_ECHOED_NAME);
-  return failure(name, `Unknown command: ${name}.${didYouMean(name, Object.keys(COMMANDS))}`, id);
+  return failure(name, `Unknown command: ${name}.${didYouMean(name, COMMAND_NAMES)}`, id);
 }
 
 /** Runs the command table on one runtime. It knows no transport: records come in, and records go out. */
@@ -164,16 +162,23 @@ export class Dispatcher {
       if (endTurn) await this.#peer.backlog?.();
       const params = row.params && (await readParams(record, row.params));
       if (this.#stopped) throw new PinionError("The agent is shutting down.");
-      const { dialogs, clientTools } = this;
-      const runtime = this.#runtime;
-      const inTurn: Call["inTurn"] = (work) => this.#queue.turn("read").then((end) => work().finally(end));
-      const { session } = runtime;
-      const handler = (this.#peer.handlers?.[type] ?? HANDLERS[type]) as (params: unknown, call: Call) => unknown;
-      accept(await handler(params, { id, runtime, session, dialogs, clientTools, signal, accept, inTurn }));
+      const handler = (this.#peer.handlers?.[type] ?? COMMANDS[type].run) as (params: unknown, call: Call) => unknown;
+      accept(await handler(params, { ...this.#surroundings(), id, signal, accept }));
     } catch (thrown) {
       if (responded) return this.#peer.onLateFailure(thrown);
       respond(failure(type, messageOf(thrown), id), thrown);
       endTurn?.();
     }
+  }
+
+  #surroundings(): Omit<Call, "id" | "signal" | "accept"> {
+    return {
+      runtime: this.#runtime,
+      session: this.#runtime.session,
+      dialogs: this.dialogs,
+      clientTools: this.clientTools,
+      commandNames: COMMAND_NAMES,
+      inTurn: (work) => this.#queue.turn("read").then((endTurn) => work().finally(endTurn)),
+    };
   }
 }

@@ -1,7 +1,8 @@
 // Keeps what commands have set in a session's record, and sets it again when the session is next opened.
 import type { Dispatcher } from "../commands/dispatcher.ts";
+import type { RpcResponse } from "../commands/types.ts";
 import type { SessionManager } from "../history/session-manager.ts";
-import type { RpcResponse, RpcToolDeclaration } from "../protocol/types.ts";
+import type { RpcToolDeclaration } from "../protocol/types.ts";
 import type { AgentSession } from "../runtime/agent-session.ts";
 import type { Choices, SessionRecord } from "./record.ts";
 

@@ -1,11 +1,11 @@
 import { toJson } from "../base/json.ts";
 import type { Dispatcher } from "../commands/dispatcher.ts";
-import type { Handlers } from "../commands/handler.ts";
-import { runHandlers, runOptions } from "../commands/handlers/run.ts";
 import type { KeptRequest } from "../commands/open-requests.ts";
+import { RUN_COMMANDS, runOptions } from "../commands/subjects/run.ts";
+import type { Handlers } from "../commands/table.ts";
+import type { RpcParams } from "../commands/types.ts";
 import type { RpcDialog, RpcNotice } from "../protocol/dialogs.ts";
 import type { RpcSnapshot, RpcToolRequest } from "../protocol/events.ts";
-import type { RpcParams } from "../protocol/types.ts";
 import { AgentSession } from "../runtime/agent-session.ts";
 import type { RunCheckpoint } from "../session/handover/checkpoint.ts";
 import { Handover } from "../session/handover/handover.ts";
@@ -69,11 +69,11 @@ export class Continuity {
   }
 
   /** The first `continue` takes the inherited run up. As a command it comes after the start, and an abort finds it. */
-  handlers(): Partial<Handlers> {
+  handlers(): Handlers {
     return {
       continue: async (params, call) => {
         const saved = this.#pendingRun;
-        if (!saved) return runHandlers.continue(params, call);
+        if (!saved) return RUN_COMMANDS.continue.run(params, call);
         const { signal } = await runOptions(call);
         const onAccepted = (): void => {
           this.#pendingRun = undefined;

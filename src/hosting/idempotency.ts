@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { isRecord } from "../base/json.ts";
-import { findCommand } from "../protocol/table.ts";
+import { findCommand } from "../commands/table.ts";
 import { type Answer, HostError } from "./host.ts";
 import type { SessionRecord, UsedKey } from "./record.ts";
 

@@ -1,13 +1,13 @@
 import { messageOf } from "../base/errors.ts";
 import { isRecord, toJson } from "../base/json.ts";
 import { Dispatcher } from "../commands/dispatcher.ts";
-import { stateOf } from "../commands/handlers/conversation.ts";
+import { stateOf } from "../commands/subjects/conversation.ts";
+import { findCommand } from "../commands/table.ts";
+import type { RpcResponse } from "../commands/types.ts";
+import { encodeResponse } from "../commands/wire-response.ts";
 import { InvalidParams } from "../protocol/check.ts";
 import type { RpcClientEvent, RpcSnapshot } from "../protocol/events.ts";
-import { findCommand } from "../protocol/table.ts";
-import type { RpcResponse } from "../protocol/types.ts";
 import { createEventEncoder } from "../protocol/wire-event.ts";
-import { encodeResponse } from "../protocol/wire-response.ts";
 import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
 import type { AgentSessionEvent } from "../session/events.ts";
 import { Run } from "../session/run.ts";
@@ -229,7 +229,7 @@ export class LiveSession {
 }
 
 export function mayStartRun(command: unknown): boolean {
-  return isRecord(command) && (command.type === "prompt" || command.type === "continue");
+  return isRecord(command) && typeof command.type === "string" && findCommand(command.type)?.startsRun === true;
 }
 
 function dispositionOf(response: RpcResponse): unknown {

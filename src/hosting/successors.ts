@@ -1,5 +1,5 @@
-import type { Handlers } from "../commands/handler.ts";
-import { summaryOf } from "../commands/handlers/sessions.ts";
+import { summaryOf } from "../commands/subjects/sessions.ts";
+import type { Handlers } from "../commands/table.ts";
 import type { ExtensionCommandContextActions, ReplacementOptions } from "../extensions/types.ts";
 import type { SessionEntry, SessionInfo } from "../history/entries.ts";
 import { SessionManager } from "../history/session-manager.ts";
@@ -43,7 +43,7 @@ export class Successors {
     this.#neighbours = neighbours;
   }
 
-  handlers(): Partial<Handlers> {
+  handlers(): Handlers {
     const history = this.#session.sessionManager;
     return {
       new_session: (options) => this.#make(toNewSession(options), options.parentSession),

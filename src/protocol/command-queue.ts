@@ -1,4 +1,4 @@
-import type { Order } from "./commands/row.ts";
+import type { Order } from "./order.ts";
 
 /** A long command that ends within this time is seen by the read sent straight after it. */
 const LONG_AFTER_MS = 250;

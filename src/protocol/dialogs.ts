@@ -1,5 +1,6 @@
 import {
   array,
+  boolean,
   choice,
   type Fields,
   literal,
@@ -50,6 +51,14 @@ export const Notice = named(
   ),
 );
 
+export const dialogAnswer = {
+  id: string,
+  value: optional(string),
+  confirmed: optional(boolean),
+  cancelled: optional(boolean),
+};
+
+export type UiAnswer = ObjectOf<typeof dialogAnswer>;
 export type RpcDialog = TypeOf<typeof Dialog>;
 export type RpcNotice = TypeOf<typeof Notice>;
 export type RpcExtensionUIRequest = RpcDialog | RpcNotice;

@@ -142,3 +142,6 @@ export const ToolInfo = named(
   "ToolInfo",
   object({ name: string, description: string, parameters: JsonObject, active: boolean }),
 );
+
+/** `open` is false for an answer that came too late. */
+export const AnswerTaken = named("AnswerTaken", object({ open: boolean }));

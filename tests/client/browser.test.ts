@@ -45,3 +45,17 @@ test("an application that imports the package bundles for a browser, and runs wi
   expect(result).toEqual({ status: "completed", text: "é" });
   expect(reported).toEqual(["A subscriber failed: Broken view"]);
 });
+
+test("the clients take only types from the engine", async () => {
+  const { metafile } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: ["src/client.ts"],
+    bundle: true,
+    platform: "node",
+    packages: "external",
+    metafile: true,
+    write: false,
+  });
+  const folders = Object.keys(metafile.inputs).flatMap((path) => /^src\/(\w+)\//.exec(path)?.[1] ?? []);
+  expect(new Set(folders)).toEqual(new Set(["base", "protocol", "client"]));
+});

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { EMITTERS } from "../../scripts/clients/emitters.ts";
 import { readProtocol } from "../../scripts/clients/read-protocol.ts";
+import { COMMANDS } from "../../src/commands/table.ts";
 import { eventSchemas } from "../../src/protocol/events.ts";
-import { COMMANDS } from "../../src/protocol/table.ts";
 import { ROOT } from "../support/cli.ts";
 
 const protocol = readProtocol();

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { LineSplitter } from "../../src/base/lines.ts";
-import { encodeResponse } from "../../src/protocol/wire-response.ts";
+import { encodeResponse } from "../../src/commands/wire-response.ts";
 
 test("lines arrive whole however the bytes are cut, and only those past the limit are dropped", () => {
   const line = fc.string({ unit: fc.constantFrom("a", "\r", "\u2028", "😀"), maxLength: 10 });

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { schemaProblems } from "../../src/base/schema.ts";
 import { assertValidSchema } from "../../src/base/schema-check.ts";
-import { ORDERS } from "../../src/protocol/commands/row.ts";
-import { protocolDocument } from "../../src/protocol/document.ts";
+import { protocolDocument } from "../../src/commands/document.ts";
+import { COMMANDS } from "../../src/commands/table.ts";
 import { eventSchemas } from "../../src/protocol/events.ts";
+import { ORDERS } from "../../src/protocol/order.ts";
 import { object } from "../../src/protocol/schema.ts";
-import { COMMANDS } from "../../src/protocol/table.ts";
 import { world } from "../support/cli.ts";
 import { expectGenerated, table } from "../support/generated.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { COMMANDS } from "../../src/protocol/table.ts";
+import { COMMANDS } from "../../src/commands/table.ts";
 import { toolCall } from "../support/chat-server.ts";
 import { jsonLines, world } from "../support/cli.ts";
 import { COUNT, expectToMatchSchema, lines, RPC, rpc } from "./support.ts";

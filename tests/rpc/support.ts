@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import type { Loose } from "../../src/base/loose.ts";
 import { schemaProblems } from "../../src/base/schema.ts";
-import { protocolDocument } from "../../src/protocol/document.ts";
+import { protocolDocument } from "../../src/commands/document.ts";
 import type { ChatReply } from "../support/chat-server.ts";
 import { eventually, jsonLines, world } from "../support/cli.ts";
 

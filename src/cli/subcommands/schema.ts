@@ -1,6 +1,6 @@
 import { ExitCode, UsageError } from "../../base/errors.ts";
+import { protocolDocument } from "../../commands/document.ts";
 import { print } from "../../modes/output.ts";
-import { protocolDocument } from "../../protocol/document.ts";
 import type { Flag } from "../flags.ts";
 
 export const flagsOf = (): Record<string, Flag> => ({});

@@ -1,13 +1,13 @@
 import { pause } from "../../base/abort.ts";
 import { CommandQueue } from "../../protocol/command-queue.ts";
-import type { CommandRow } from "../../protocol/commands/row.ts";
-import { findCommand } from "../../protocol/table.ts";
+import type { Ordering } from "../../protocol/order.ts";
+import { COMMAND_TRAITS } from "./command-traits.ts";
 
 const REPEAT_ABORT_MS = 100;
 const ABORTS = ["abort", "abort_bash"];
 
 interface Job {
-  stoppedBy: CommandRow["stoppedBy"];
+  stoppedBy: Ordering["stoppedBy"];
   stopping: AbortController;
 }
 
@@ -20,7 +20,7 @@ export class CommandOrder {
 
   /** Calls `send` when it is the command's turn. The turn lasts until its promise settles. */
   run<T>(type: string, send: () => Promise<T>): Promise<T> {
-    const { order = "write", stoppedBy } = findCommand(type) ?? {};
+    const { order = "write", stoppedBy } = COMMAND_TRAITS.get(type) ?? {};
     if (ABORTS.includes(type)) return this.#abort(type, send);
     if (order === "immediate") return send();
     const job = { stoppedBy, stopping: new AbortController() };

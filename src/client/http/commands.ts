@@ -1,7 +1,7 @@
 import { uuidv7 } from "../../base/ids.ts";
-import { findCommand } from "../../protocol/table.ts";
-import type { RpcInput, RpcResponse } from "../../protocol/types.ts";
+import type { RpcInput, RpcResponse } from "../../commands/types.ts";
 import { encodeRecord } from "../records.ts";
+import { COMMAND_TRAITS } from "./command-traits.ts";
 import { type Endpoint, eventIdOf, sessionPath } from "./endpoint.ts";
 
 const KEYED = ["prompt", "continue", "steer", "follow_up"];
@@ -26,7 +26,7 @@ export async function postCommand(
     path: `${sessionPath(sessionId)}/commands`,
     body: encodeRecord(record),
     headers: isKeyed ? { "idempotency-key": uuidv7() } : {},
-    repeatable: isKeyed || isIdempotent(record.type),
+    repeatable: isKeyed || COMMAND_TRAITS.get(record.type)?.isRepeatable,
     signal,
   });
   const { data } = body as { data?: { sessionId?: string } };
@@ -35,9 +35,4 @@ export async function postCommand(
     position: eventIdOf(response),
     nextSessionId: REPLACING.includes(record.type) ? data?.sessionId : undefined,
   };
-}
-
-function isIdempotent(type: string): boolean {
-  const order = findCommand(type)?.order;
-  return order === "read" || order === "immediate" || type.startsWith("set_") || type === "register_tools";
 }

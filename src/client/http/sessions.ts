@@ -1,4 +1,4 @@
-import type { RpcParams } from "../../protocol/types.ts";
+import type { RpcParams } from "../../commands/types.ts";
 import { Endpoint, type ServerOptions, sessionPath } from "./endpoint.ts";
 
 export interface NewSessionOptions {

@@ -1,10 +1,10 @@
 // A request is a row. Any node adds it, and the node that holds the session gives it its outcome.
 import { isRecord, toJson } from "../../base/json.ts";
+import { findCommand } from "../../commands/table.ts";
 import type { Answer, Refusal } from "../../hosting/host.ts";
 import type { RequestKey } from "../../hosting/idempotency.ts";
 import { mayStartRun } from "../../hosting/live-session.ts";
 import type { RpcSnapshot } from "../../protocol/events.ts";
-import { findCommand } from "../../protocol/table.ts";
 import type { Query } from "./database.ts";
 
 export type SessionRequest =

@@ -1,10 +1,10 @@
 import { onAbort } from "../../base/abort.ts";
 import { ExitCode, messageOf } from "../../base/errors.ts";
 import { Dispatcher, failure } from "../../commands/dispatcher.ts";
-import { findCommand } from "../../protocol/table.ts";
-import type { RpcResponse } from "../../protocol/types.ts";
+import { findCommand } from "../../commands/table.ts";
+import type { RpcResponse } from "../../commands/types.ts";
+import { encodeResponse } from "../../commands/wire-response.ts";
 import { createEventEncoder } from "../../protocol/wire-event.ts";
-import { encodeResponse } from "../../protocol/wire-response.ts";
 import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import { Output, report } from "../output.ts";
 import { watchSignals } from "../signals.ts";

@@ -1,5 +1,5 @@
 import { VERSION } from "../../base/version.ts";
-import { protocolDocument } from "../../protocol/document.ts";
+import { protocolDocument } from "../../commands/document.ts";
 import { array, boolean, integer, object, optional, refine, type Schema, string } from "../../protocol/schema.ts";
 import { MAX_KEY_LENGTH, NEW_SESSION, PAGE_SIZE } from "./requests.ts";
 import { EVENT_ID_HEADER } from "./responses.ts";

@@ -1,5 +1,3 @@
-import type { Fields, Schema } from "../schema.ts";
-
 /** When a command takes effect, among those sent before it. */
 export const ORDERS = {
   immediate: "At once, ahead of any command that is waiting.",
@@ -10,16 +8,9 @@ export const ORDERS = {
 } as const;
 export type Order = keyof typeof ORDERS;
 
-export interface CommandRow {
-  doc: string;
+/** A command's place among the others. */
+export interface Ordering {
   order: Order;
-  params?: Fields;
-  /** The response's `data`. */
-  result?: Schema;
   /** The command that ends this one, whether it is running or still waiting. */
   stoppedBy?: "abort" | "abort_bash";
-  /** It answers the agent's request with the same `id`. On a stream, only its failure gets a response. */
-  isAnswer?: true;
 }
-
-export type CommandRows = Record<string, CommandRow>;

@@ -1,12 +1,23 @@
 import { isRecord } from "../base/json.ts";
-import type { CommandRow } from "./commands/row.ts";
-import { eventSchemas } from "./events.ts";
-import { type Fields, literal, named, object, optional, type Schema, string, titleOf, union } from "./schema.ts";
-import { COMMANDS, PROTOCOL_VERSION } from "./table.ts";
+import { eventSchemas } from "../protocol/events.ts";
+import {
+  type Fields,
+  literal,
+  named,
+  object,
+  optional,
+  type Schema,
+  string,
+  titleOf,
+  union,
+} from "../protocol/schema.ts";
+import { PROTOCOL_VERSION } from "../protocol/version.ts";
+import type { CommandRow } from "./command.ts";
+import { COMMANDS } from "./table.ts";
 
 export interface ProtocolDocument extends Schema {
   /** Each command's record, its response on success, and its place in the order. */
-  "x-commands": Record<string, { command: Schema; response: Schema; order: string; isAnswer?: true }>;
+  "x-commands": Record<string, { command: Schema; response: Schema; order: string; isAnswer?: boolean }>;
   "x-events": Record<string, Schema>;
   $defs: Record<string, Schema>;
 }

@@ -1,0 +1,52 @@
+import { messageOf } from "../../base/errors.ts";
+import { findProvider } from "../../models/model-name.ts";
+import type { ModelRuntime } from "../../models/model-runtime.ts";
+import { array, boolean, named, object, optional, string, type TypeOf } from "../../protocol/schema.ts";
+import { command } from "../command.ts";
+
+const ProviderStatus = named(
+  "ProviderStatus",
+  object({ provider: string, name: string, ready: boolean, source: optional(string), problem: optional(string) }),
+);
+
+export const AUTH_COMMANDS = {
+  auth_login: command({
+    doc: "Stores a provider's API key in `auth.json`, for this and later processes.",
+    order: "write",
+    params: { provider: string, apiKey: string },
+    result: ProviderStatus,
+    async run({ provider, apiKey }, { session: { modelRuntime } }) {
+      await modelRuntime.login(provider, "api_key", { prompt: async () => apiKey });
+      return statusOf(modelRuntime, provider);
+    },
+  }),
+  auth_logout: command({
+    doc: "Removes a provider's stored key. One from a variable or `models.json` stays.",
+    order: "write",
+    params: { provider: string },
+    result: ProviderStatus,
+    async run({ provider }, { session: { modelRuntime } }) {
+      await modelRuntime.logout(findProvider(modelRuntime, provider));
+      return statusOf(modelRuntime, provider);
+    },
+  }),
+  auth_check: command({
+    doc: "Says whether a provider, or each, has a key and where it comes from. It never gives the key.",
+    order: "read",
+    params: { provider: optional(string) },
+    result: object({ providers: array(ProviderStatus) }),
+    async run({ provider }, { session: { modelRuntime } }) {
+      const names = provider === undefined ? modelRuntime.getProviderIds() : [provider];
+      return { providers: await Promise.all(names.map((name) => statusOf(modelRuntime, name))) };
+    },
+  }),
+};
+
+async function statusOf(runtime: ModelRuntime, given: string): Promise<TypeOf<typeof ProviderStatus>> {
+  const provider = findProvider(runtime, given);
+  const name = runtime.getProvider(provider)?.name ?? provider;
+  const found = await runtime.checkAuth(provider);
+  // Without a key, this runs no command and rejects with the mend.
+  const problem = found ? undefined : await runtime.requireAuth(provider).then(() => undefined, messageOf);
+  return { provider, name, ready: !!found, source: found?.source, problem };
+}

@@ -1,0 +1,68 @@
+import { UsageError } from "../../base/errors.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { didYouMean } from "../../base/suggest.ts";
+import { ClientTool, toolAnswer } from "../../protocol/client-tools.ts";
+import { bashOutcome } from "../../protocol/messages.ts";
+import { array, boolean, named, object, optional, string } from "../../protocol/schema.ts";
+import { AnswerTaken, ToolInfo } from "../../protocol/values.ts";
+import { command } from "../command.ts";
+
+export const TOOL_COMMANDS = {
+  get_tools: command({
+    doc: "Lists the session's tools, and which of them the model is offered.",
+    order: "read",
+    result: object({ tools: array(ToolInfo) }),
+    run(_, { session }) {
+      const active = new Set(session.getActiveToolNames());
+      const tools = session.getAllTools().map(({ name, description, parameters }) => ({
+        name,
+        description,
+        parameters: parameters as JsonObject,
+        active: active.has(name),
+      }));
+      return { tools };
+    },
+  }),
+  set_active_tools: command({
+    doc: "Chooses the tools that the model is offered.",
+    order: "write",
+    params: { toolNames: array(string) },
+    run({ toolNames }, { session }) {
+      const known = session.getAllTools().map(({ name }) => name);
+      const unknown = toolNames.find((name) => !known.includes(name));
+      if (unknown !== undefined)
+        throw new UsageError(`Unknown tool "${unknown}" in toolNames.${didYouMean(unknown, known)}`);
+      session.setActiveToolsByName(toolNames);
+    },
+  }),
+  register_tools: command({
+    doc: "Declares all the tools that run in the client, in place of those declared before.",
+    order: "write",
+    params: { tools: array(ClientTool) },
+    run: ({ tools }, { session, clientTools }) => clientTools.replace(session, tools),
+  }),
+  tool_response: command({
+    doc: "Answers the `tool_request` with the same `id`.",
+    order: "immediate",
+    isAnswer: true,
+    params: toolAnswer,
+    result: AnswerTaken,
+    run: (answer, { clientTools }) => ({ open: clientTools.answer(answer) }),
+  }),
+  bash: command({
+    doc: "Runs a shell command. The model reads its output with the next prompt.",
+    order: "long",
+    stoppedBy: "abort_bash",
+    params: { command: string, excludeFromContext: optional(boolean) },
+    result: named("BashResult", object(bashOutcome)),
+    run({ command, excludeFromContext }, { session, id, signal }) {
+      if (signal?.aborted) return { output: "", cancelled: true, truncated: false };
+      return session.executeBash(command, undefined, { excludeFromContext, id });
+    },
+  }),
+  abort_bash: command({
+    doc: "Ends every `bash` command sent before it.",
+    order: "immediate",
+    run: (_, { session }) => session.abortBash(),
+  }),
+};
