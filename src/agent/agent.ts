@@ -7,7 +7,14 @@ import type { AgentLoopConfig, AgentLoopTurnUpdate, AgentTurnContext, Answer, Lo
 import { runAgentLoop } from "./loop.ts";
 import type { AgentMessage } from "./messages.ts";
 import { MessageQueue, type QueueMode } from "./queue.ts";
-import { type AgentInitialState, type AgentState, createState, type LiveState, track } from "./state.ts";
+import {
+  type AgentInitialState,
+  type AgentState,
+  createState,
+  type LiveState,
+  track,
+  watchAssignments,
+} from "./state.ts";
 
 /** The options that stay on an agent as properties, and may be replaced between runs. */
 export interface AgentSettings extends LoopHooks, Omit<StreamOptions, "signal" | "reasoning"> {
@@ -171,13 +178,7 @@ export class Agent {
 
   #loopConfig(signal: AbortSignal): AgentLoopConfig {
     const state = this.#state;
-    const snapshot = ({ messages, tools, model, thinkingLevel }: AgentState): Partial<AgentState> => ({
-      messages,
-      tools,
-      model,
-      thinkingLevel,
-    });
-    let seen = snapshot(state);
+    const takeAssigned = watchAssignments(state);
     return {
       ...this,
       model: state.model,
@@ -187,16 +188,12 @@ export class Agent {
       prepareNextTurn: async (turn) => {
         const update = await (this.prepareNextTurnWithContext?.(turn, signal) ?? this.prepareNextTurn?.(signal));
         // Only what was assigned since the last turn overrides what a hook chose earlier.
-        const changed = <Key extends keyof AgentState>(key: Key): AgentState[Key] | undefined =>
-          state[key] === seen[key] ? undefined : state[key];
-        const [messages, tools] = [changed("messages"), changed("tools")];
+        const { messages, tools, model, thinkingLevel } = takeAssigned();
         const context = (messages || tools) && {
           messages: messages ?? turn.context.messages,
           tools: tools ?? turn.context.tools,
         };
-        const next = { context, model: changed("model"), thinkingLevel: changed("thinkingLevel"), ...update };
-        seen = snapshot(state);
-        return next;
+        return { context, model, thinkingLevel, ...update };
       },
     };
   }

@@ -63,13 +63,38 @@ export function createState(initialState: AgentInitialState): LiveState {
   };
 }
 
+type Assignable = Pick<AgentState, "messages" | "tools" | "model" | "thinkingLevel">;
+
+/** Each call of the returned function gives the fields that have been assigned since the call before. */
+export function watchAssignments(state: AgentState): () => Partial<Assignable> {
+  const snapshot = (): Assignable => {
+    const { messages, tools, model, thinkingLevel } = state;
+    return { messages, tools, model, thinkingLevel };
+  };
+  let seen = snapshot();
+  return () => {
+    const before = seen;
+    seen = snapshot();
+    return Object.fromEntries(Object.entries(seen).filter(([key, value]) => value !== before[key as keyof Assignable]));
+  };
+}
+
 export function track(state: LiveState, event: AgentEvent): void {
-  if (event.type === "message_start" || event.type === "message_update") state.streamingMessage = event.message;
-  else if (event.type === "tool_execution_start") state.pendingToolCalls.add(event.toolCallId);
-  else if (event.type === "tool_execution_end") state.pendingToolCalls.delete(event.toolCallId);
-  else if (event.type === "message_end") {
-    state.streamingMessage = undefined;
-    state.messages.push(event.message);
-    if (event.message.role === "assistant") state.errorMessage = event.message.errorMessage;
+  switch (event.type) {
+    case "message_start":
+    case "message_update":
+      state.streamingMessage = event.message;
+      break;
+    case "message_end":
+      state.streamingMessage = undefined;
+      state.messages.push(event.message);
+      if (event.message.role === "assistant") state.errorMessage = event.message.errorMessage;
+      break;
+    case "tool_execution_start":
+      state.pendingToolCalls.add(event.toolCallId);
+      break;
+    case "tool_execution_end":
+      state.pendingToolCalls.delete(event.toolCallId);
+      break;
   }
 }

@@ -65,7 +65,10 @@ export async function runToolBatch(
     tools.find((tool) => tool.name === call.name)?.executionMode === "sequential";
   const finished: Finished[] = [];
   if (hooks.toolExecution === "sequential" || calls.some(isSequential)) {
-    for (const call of calls) finished.push(await (await admit(call))());
+    for (const call of calls) {
+      const finish = await admit(call);
+      finished.push(await finish());
+    }
   } else {
     const admitted: (() => Promise<Finished>)[] = [];
     for (const call of calls) admitted.push(await admit(call));

@@ -2,16 +2,14 @@ import type { AssistantMessage, ToolCall } from "../ai/messages.ts";
 import { unlessAborted } from "../base/abort.ts";
 import { monotonicMs } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
 import type { Loose } from "../base/loose.ts";
 import { once } from "../base/once.ts";
 import { didYouMean } from "../base/suggest.ts";
 import type { AgentContext, ToolCallHooks } from "./hooks.ts";
 import { plainlyFits } from "./plain-arguments.ts";
 import type { AgentToolResult, AgentToolUpdateCallback, AnyAgentTool } from "./tool.ts";
+import { amended, attempt, errorResult } from "./tool-result.ts";
 
-/** How long a tool may take to return after an abort. */
-const ABORT_GRACE_MS = 2000;
 const NOT_RUN = "The run was aborted, so this call did not run.";
 const CUT_OFF =
   "Your reply hit the output limit, so this call did not run. Send it again, in smaller parts if need be.";
@@ -34,37 +32,46 @@ export interface RunToolCallOptions extends ToolCallHooks {
   onUpdate?: AgentToolUpdateCallback;
 }
 
+/** A call that has passed every check, with the arguments that its tool is to get. */
+interface AdmittedCall {
+  toolCall: ToolCall;
+  tool: AnyAgentTool;
+  args: unknown;
+}
+
 /** Checks a call and asks the guard. The function that it returns finishes the call, and never rejects. */
 export async function admitToolCall(
   toolCall: ToolCall,
   options: RunToolCallOptions,
 ): Promise<() => Promise<AgentToolCallOutcome>> {
-  const { assistantMessage, context, signal } = options;
-  const refuse = (text: string, terminate?: boolean) => async (): Promise<AgentToolCallOutcome> => ({
-    toolCall,
-    result: { ...errorResult(text), ...(terminate && { terminate }) },
-    isError: true,
-  });
-  if (signal?.aborted) return refuse(NOT_RUN);
-  if (assistantMessage.stopReason === "length") return refuse(CUT_OFF);
-  try {
-    const tool = findTool(toolCall, options);
-    const args = await checkedArguments(tool, toolCall);
-    const call = { assistantMessage, toolCall, args, context };
-    const verdict = options.beforeToolCall && (await unlessAborted(options.beforeToolCall(call, signal), signal));
-    if (verdict?.block) return refuse(verdict.reason || "This call was blocked.", verdict.terminate);
-    const run = (): Promise<AgentToolCallOutcome> => execute(tool, toolCall, args, options);
-    const start = (): Promise<AgentToolCallOutcome> =>
-      signal?.aborted ? refuse(NOT_RUN)() : (options.aroundTool?.(toolCall, run) ?? run());
-    return () => options.onToolStart?.(toolCall).then(start, (thrown) => refuse(messageOf(thrown))()) ?? start();
-  } catch (thrown) {
-    return refuse(signal?.aborted ? NOT_RUN : messageOf(thrown));
-  }
+  const verdict = await judge(toolCall, options);
+  if ("result" in verdict) return async () => verdict;
+  return () => start(verdict, options);
 }
 
 /** One call, from validation to the hook after it. */
 export async function runToolCall(toolCall: ToolCall, options: RunToolCallOptions): Promise<AgentToolCallOutcome> {
-  return (await admitToolCall(toolCall, options))();
+  const finish = await admitToolCall(toolCall, options);
+  return finish();
+}
+
+/** A call that may not run has its outcome already. */
+async function judge(toolCall: ToolCall, options: RunToolCallOptions): Promise<AdmittedCall | AgentToolCallOutcome> {
+  const { assistantMessage, context, signal } = options;
+  if (signal?.aborted) return refusal(toolCall, NOT_RUN);
+  if (assistantMessage.stopReason === "length") return refusal(toolCall, CUT_OFF);
+  try {
+    const tool = findTool(toolCall, options);
+    const args = await checkedArguments(tool, toolCall);
+    if (options.beforeToolCall) {
+      const asking = options.beforeToolCall({ assistantMessage, toolCall, args, context }, signal);
+      const guard = await unlessAborted(asking, signal);
+      if (guard?.block) return refusal(toolCall, guard.reason || "This call was blocked.", guard.terminate);
+    }
+    return { toolCall, tool, args };
+  } catch (thrown) {
+    return refusal(toolCall, signal?.aborted ? NOT_RUN : messageOf(thrown));
+  }
 }
 
 function findTool(toolCall: ToolCall, { tools, missingToolError }: RunToolCallOptions): AnyAgentTool {
@@ -85,10 +92,20 @@ async function checkedArguments(tool: AnyAgentTool, toolCall: ToolCall): Promise
   return validateToolArguments(tool, { ...toolCall, arguments: given as ToolCall["arguments"] });
 }
 
+async function start(call: AdmittedCall, options: RunToolCallOptions): Promise<AgentToolCallOutcome> {
+  const { toolCall } = call;
+  try {
+    if (options.onToolStart) await options.onToolStart(toolCall);
+  } catch (thrown) {
+    return refusal(toolCall, messageOf(thrown));
+  }
+  if (options.signal?.aborted) return refusal(toolCall, NOT_RUN);
+  const run = (): Promise<AgentToolCallOutcome> => execute(call, options);
+  return options.aroundTool ? options.aroundTool(toolCall, run) : run();
+}
+
 async function execute(
-  tool: AnyAgentTool,
-  toolCall: ToolCall,
-  args: unknown,
+  { toolCall, tool, args }: AdmittedCall,
   { assistantMessage, context, signal, onUpdate, afterToolCall }: RunToolCallOptions,
 ): Promise<AgentToolCallOutcome> {
   const startedAt = monotonicMs();
@@ -100,41 +117,13 @@ async function execute(
 
   if (afterToolCall) {
     const call = { assistantMessage, toolCall, args, context, result, isError: result.isError === true };
-    result = await attempt(async () => {
-      const changes = Object.entries((await afterToolCall(call, signal)) ?? {}).filter(
-        ([, value]) => value !== undefined,
-      );
-      // The old data may no longer match new content.
-      const stale = changes.some(([field]) => field === "content") && { structuredContent: undefined };
-      return { ...call.result, ...stale, ...Object.fromEntries(changes) };
-    }, signal);
+    result = await attempt(async () => amended(call.result, (await afterToolCall(call, signal)) ?? {}), signal);
   }
   return { toolCall, result, isError: result.isError === true, durationMs };
 }
 
-/** Runs code from outside. Whatever it throws or returns, the outcome is a result that can be stored and sent. */
-async function attempt(work: () => Promise<AgentToolResult>, signal?: AbortSignal): Promise<AgentToolResult> {
-  try {
-    const result = await unlessAborted(work(), signal, ABORT_GRACE_MS);
-    const content: unknown = result?.content ?? [];
-    if (!isRecord(result) || !Array.isArray(content) || !content.every(isContentBlock)) {
-      return errorResult("The tool returned something other than { content: [text or image blocks] }.");
-    }
-    // Throws on a cycle or a BigInt now, rather than when the result is saved.
-    JSON.stringify([result.details, result.structuredContent]);
-    return { ...result, content };
-  } catch (thrown) {
-    return errorResult(messageOf(thrown));
-  }
-}
-
-function isContentBlock(block: unknown): boolean {
-  if (!isRecord(block)) return false;
-  return block.type === "text"
-    ? typeof block.text === "string"
-    : block.type === "image" && typeof block.data === "string";
-}
-
-function errorResult(text: string): AgentToolResult {
-  return { content: [{ type: "text", text }], details: {}, isError: true };
+function refusal(toolCall: ToolCall, reason: string, terminate?: boolean): AgentToolCallOutcome {
+  const result = errorResult(reason);
+  if (terminate) result.terminate = true;
+  return { toolCall, result, isError: true };
 }

@@ -20,7 +20,7 @@ export interface AgentToolResult<TDetails = unknown> {
 
 export type AgentToolUpdateCallback<TDetails = Loose> = (partialResult: AgentToolResult<TDetails>) => void;
 
-/** The arguments that a parameter schema describes. */
+/** The arguments that a parameter schema describes. Only `any` passes the test, and it gives untyped arguments. */
 export type AgentToolParams<TParameters> = 0 extends 1 & TParameters ? Loose : Static<TParameters & object>;
 
 export interface AgentTool<TParameters extends object = object, TDetails = Loose> extends Tool<TParameters> {
