@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { once } from "./once.ts";
 
 /**
  * Loads one of the bundle's entries at first use, and synchronously: for code that is too large for start-up, behind an
@@ -8,11 +9,7 @@ import { createRequire } from "node:module";
  *     const terminal = lazyModule<typeof import("../tui.ts")>("tui");
  */
 export function lazyModule<Module>(entry: string): () => Module {
-  let loaded: Module | undefined;
-  return () => {
-    loaded ??= createRequire(import.meta.url)(`#entry/${entry}`) as Module;
-    return loaded;
-  };
+  return once(() => createRequire(import.meta.url)(`#entry/${entry}`) as Module);
 }
 
 /** A stand-in for a function or class that loads the real one when it is first called, constructed or extended. */

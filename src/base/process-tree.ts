@@ -30,21 +30,28 @@ export function killProcessTree(root: number, mark?: string): void {
   const tree = new Set([root]);
   send(-root, "SIGSTOP");
   try {
-    for (let known = 0; known < tree.size; ) {
+    let known: number;
+    do {
       known = tree.size;
-      const rows = listProcesses();
-      const born = (rows.find(({ pid }) => pid === root) ?? rows.find(({ pid }) => pid === process.pid))?.startTicks;
-      for (const { pid, parent, leader, startTicks } of rows) {
-        if (tree.has(pid)) continue;
-        const related = tree.has(parent) || tree.has(leader);
-        if (!related && !(mark && startTicks >= (born ?? 0) && carries(pid, mark))) continue;
-        // One that we may not stop could fork for ever, and this search with it.
-        if (send(pid, "SIGSTOP")) tree.add(pid);
-      }
-    }
+      stopDescendants(tree, root, mark);
+    } while (tree.size > known);
   } finally {
     tree.delete(root);
     for (const pid of [-root, ...tree]) send(pid, "SIGKILL");
+  }
+}
+
+/** One look at the system's processes. Those that belong to the tree are stopped, and added to it. */
+function stopDescendants(tree: Set<number>, root: number, mark: string | undefined): void {
+  const rows = listProcesses();
+  const eldest = rows.find(({ pid }) => pid === root) ?? rows.find(({ pid }) => pid === process.pid);
+  const isMarked = ({ pid, startTicks }: ProcessRow): boolean =>
+    !!mark && startTicks >= (eldest?.startTicks ?? 0) && carries(pid, mark);
+  for (const row of rows) {
+    if (tree.has(row.pid)) continue;
+    const belongs = tree.has(row.parent) || tree.has(row.leader) || isMarked(row);
+    // One that we may not stop could fork for ever, and this search with it.
+    if (belongs && send(row.pid, "SIGSTOP")) tree.add(row.pid);
   }
 }
 

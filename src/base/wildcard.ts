@@ -3,10 +3,12 @@ export function matchesWildcard(text: string, pattern: string): boolean {
   const [head = "", ...parts] = pattern.split("*");
   const tail = parts.pop();
   if (tail === undefined) return text === pattern;
-  let at = text.startsWith(head) ? head.length : -1;
+  if (!text.startsWith(head)) return false;
+  let at = head.length;
   for (const part of parts) {
-    const found = at < 0 ? -1 : text.indexOf(part, at);
-    at = found < 0 ? -1 : found + part.length;
+    const found = text.indexOf(part, at);
+    if (found === -1) return false;
+    at = found + part.length;
   }
-  return at >= 0 && text.slice(at).endsWith(tail);
+  return text.slice(at).endsWith(tail);
 }

@@ -3,8 +3,12 @@
 /** At most `length` code units of the text, and an ellipsis if there was more. No character is cut in half. */
 export function clipped(text: string, length: number): string {
   if (text.length <= length) return text;
-  const splitsPair = (text.codePointAt(length - 1) ?? 0) > 0xffff;
-  return `${text.slice(0, splitsPair ? length - 1 : length)}…`;
+  return `${text.slice(0, betweenCharacters(text, length))}…`;
+}
+
+/** The index, or the one before it where a cut would split a character in half. */
+export function betweenCharacters(text: string, index: number): number {
+  return (text.codePointAt(index - 1) ?? 0) > 0xffff ? index - 1 : index;
 }
 
 /** A whole number, with commas. `toLocaleString` would load the locale data, which takes longer than drawing a screen. */

@@ -22,12 +22,12 @@ export async function registerProviders(loaded: LoadExtensionsResult, models: Mo
   if (loaded.runtime.pendingProviderRegistrations.length === 0) return;
   const { applyProviders } = await import("../extensions/providers.ts");
   await applyProviders(loaded.runtime, models, (path, thrown, step) => {
-    if (step === "register") loaded.errors.push({ path, error: messageOf(thrown) });
-    else
-      loaded.warnings = [
-        ...(loaded.warnings ?? []),
-        { path, warning: `Its models could not be listed: ${messageOf(thrown)}` },
-      ];
+    if (step === "register") {
+      loaded.errors.push({ path, error: messageOf(thrown) });
+    } else {
+      const warning = `Its models could not be listed: ${messageOf(thrown)}`;
+      loaded.warnings = [...(loaded.warnings ?? []), { path, warning }];
+    }
   });
 }
 

@@ -38,7 +38,7 @@ export async function loadExtensionFiles(
   if (!earlier) return loaded;
   // The project's settings may have switched off one that ran earlier.
   const stays = ({ path }: { path: string }): boolean => paths.includes(path) || path.startsWith("<");
-  const rank = ({ path }: { path: string }): number => paths.indexOf(path) + 1 || paths.length + 1;
+  const rank = ({ path }: { path: string }): number => (paths.includes(path) ? paths.indexOf(path) : paths.length);
   return {
     extensions: [...earlier.extensions.filter(stays), ...loaded.extensions].sort((a, b) => rank(a) - rank(b)),
     errors: [...earlier.errors.filter(stays), ...loaded.errors],

@@ -88,18 +88,15 @@ function trustResolver(
     const onError = ({ extensionPath, error }: ExtensionError): unknown =>
       failures.push({ type: "warning", message: `${extensionPath} failed in project_trust: ${error}` });
     let decision = decisions.get(cwd);
-    if (decision === undefined && extensions.some(({ handlers }) => handlers.has("project_trust")))
-      decision = await (await import("../extensions/project-trust.ts")).askProjectTrust(extensions, {
-        cwd,
-        agentDir,
-        onError,
-        context: await asker?.context(),
-      });
+    if (decision === undefined && extensions.some(({ handlers }) => handlers.has("project_trust"))) {
+      const { askProjectTrust } = await import("../extensions/project-trust.ts");
+      decision = await askProjectTrust(extensions, { cwd, agentDir, onError, context: await asker?.context() });
+    }
     const isOpen = asker && settingsManager.current.defaultProjectTrust === "ask" && !savedTrust(agentDir, cwd);
     if (isOpen) decision ??= await asker.ask(cwd, agentDir);
     if (decision !== undefined) {
       decisions.set(cwd, decision);
-      // What was said of the settings was said of another decision.
+      // The diagnostics so far describe the settings as they stood before this decision.
       settingsManager.setProjectTrusted(decision);
       diagnostics.splice(0, Infinity, ...settingsManager.diagnostics);
     }

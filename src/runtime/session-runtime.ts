@@ -170,47 +170,44 @@ export class AgentSessionRuntime {
     };
   }
 
-  async #replace({ question, open }: SessionChange, { withSession }: ReplacementOptions): Promise<Replacement> {
-    const reason = "reason" in question ? question.reason : "fork";
-    const change = async (): Promise<Replacement> => {
-      const old = this.#current;
-      const { extensions } = old.session;
-      if (extensions.runner && !(await extensions.runner.permits(question))) return { cancelled: true };
-      await extensions.halt();
-      await old.session.sessionManager.flush();
-      const sessionManager = await open(old.session.sessionManager);
-      await sessionManager.flush();
-      // The new session may be the same file. If it fails to start, the old one takes its lock back as it next writes.
-      old.session.sessionManager.close();
-      const sessionStartEvent = {
-        type: "session_start",
-        reason,
-        previousSessionFile: old.session.sessionFile,
-      } as const;
-      const next = await this.#factory({
-        cwd: sessionManager.getCwd(),
-        agentDir: old.services.agentDir,
-        sessionManager,
-        sessionStartEvent,
-      });
-
-      old.session.passSwitchesTo(next.session);
-      extensions.ending = { reason, targetSessionFile: next.session.sessionFile };
-      this.#beforeInvalidate?.();
-      await old.session[Symbol.asyncDispose]();
-      if (old.services.modelRuntime !== next.services.modelRuntime) await old.services.modelRuntime.dispose();
-      this.#current = next;
-      this.#takeCharge();
-      await this.#listeners.notifyInTurn(next.session);
-      await this.#rebind?.(next.session);
-      if (this.#bindings) await next.session.bindExtensions(this.#bindings);
-      return { cancelled: false };
-    };
-    const changed = this.#lastChange.then(change);
+  async #replace(change: SessionChange, { withSession }: ReplacementOptions): Promise<Replacement> {
+    const changed = this.#lastChange.then(() => this.#apply(change));
     this.#lastChange = Promise.allSettled([changed]);
     const outcome = await changed;
     // Outside the queue of changes, since it may replace the session again.
     if (withSession && !outcome.cancelled) await withSession(await this.session.extensions.replacedContext());
     return outcome;
+  }
+
+  async #apply({ question, open }: SessionChange): Promise<Replacement> {
+    const { session: old, services } = this.#current;
+    if (old.extensionRunner && !(await old.extensionRunner.permits(question))) return { cancelled: true };
+    await old.extensions.halt();
+    await old.sessionManager.flush();
+    const sessionManager = await open(old.sessionManager);
+    await sessionManager.flush();
+    // The new session may be the same file. If it fails to start, the old one takes its lock back as it next writes.
+    old.sessionManager.close();
+
+    const reason = "reason" in question ? question.reason : "fork";
+    const next = await this.#factory({
+      cwd: sessionManager.getCwd(),
+      agentDir: services.agentDir,
+      sessionManager,
+      sessionStartEvent: { type: "session_start", reason, previousSessionFile: old.sessionFile },
+    });
+
+    old.passSwitchesTo(next.session);
+    old.extensions.ending = { reason, targetSessionFile: next.session.sessionFile };
+    this.#beforeInvalidate?.();
+    await old[Symbol.asyncDispose]();
+    if (services.modelRuntime !== next.services.modelRuntime) await services.modelRuntime.dispose();
+
+    this.#current = next;
+    this.#takeCharge();
+    await this.#listeners.notifyInTurn(next.session);
+    await this.#rebind?.(next.session);
+    if (this.#bindings) await next.session.bindExtensions(this.#bindings);
+    return { cancelled: false };
   }
 }

@@ -115,8 +115,9 @@ export class Prompter {
     this.#intake.assertOpen();
     const { runner, transcript } = this.#parts;
     const message: CustomMessage = { ...input, role: "custom", timestamp: Date.now() };
+    const takesInput = runner.signal !== undefined && !runner.isSettling;
     if (deliverAs === "nextTurn") this.#forNextPrompt.push(message);
-    else if (triggerTurn ?? (runner.signal && !runner.isSettling))
+    else if (triggerTurn ?? takesInput)
       await this.#intake.after(this.#intake.delay(), () => this.#deliver(message, deliverAs));
     else transcript.addAside(message);
   }

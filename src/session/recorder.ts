@@ -31,9 +31,10 @@ export class Recorder {
     this.#parts = parts;
     this.#runner = runner;
     const { agent, around } = core;
-    agent.subscribe(
-      (event) => around.hooks?.run.observe(event)?.then(() => this.#observe(event)) ?? this.#observe(event),
-    );
+    agent.subscribe((event) => {
+      const hearing = around.hooks?.run.observe(event);
+      return hearing ? hearing.then(() => this.#observe(event)) : this.#observe(event);
+    });
     agent.onToolResult = (message) => {
       const store = async (): Promise<void> => void (await this.#record(message));
       return around.hooks?.run.finishToolResult(message, store) ?? store();

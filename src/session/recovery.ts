@@ -74,7 +74,9 @@ export class Recovery {
       signal: run.signal,
       prompts: run.prompts,
       willRetry: reason === "overflow",
-      beforeRequest: () => void (run.mayRequest() || run.signal.throwIfAborted()),
+      beforeRequest: () => {
+        if (!run.mayRequest()) run.signal.throwIfAborted();
+      },
       onUsage: (usage) => addUsage(run.usage, usage),
     });
   }

@@ -101,17 +101,12 @@ export class Run {
     if (message.role === "user") {
       if (this.#isAnswered) this.prompts.length = 0;
       this.prompts.push(message);
+      this.#isAnswered = false;
+    } else if (message.role === "toolResult") {
+      addUsage(this.usage, message.usage);
+    } else if (message.role === "assistant") {
+      this.#countReply(message);
     }
-    if (message.role === "user" || message.role === "assistant")
-      this.#isAnswered = "stopReason" in message && message.stopReason === "stop";
-    if (message.role === "toolResult") addUsage(this.usage, message.usage);
-    if (message.role !== "assistant") return;
-    addUsage(this.usage, message.usage);
-    this.lastReply = message;
-    this.lastReplyCounts = true;
-    if (message.stopReason !== "error" && message.stopReason !== "aborted") this.turns++;
-    if (message.stopReason === "stop" || message.stopReason === "toolUse") this.overflows = 0;
-    this.cutOffs = message.stopReason === "length" ? this.cutOffs + 1 : 0;
   }
 
   takeUnfinished(): AssistantMessage | undefined {
@@ -135,6 +130,17 @@ export class Run {
       ? { text: JSON.stringify(submitted.value), output: submitted.value }
       : { text: contentText(this.lastReply?.content ?? "") };
     return { status: "completed", ...answer, ...spent };
+  }
+
+  #countReply(reply: AssistantMessage): void {
+    const { stopReason } = reply;
+    addUsage(this.usage, reply.usage);
+    this.lastReply = reply;
+    this.lastReplyCounts = true;
+    this.#isAnswered = stopReason === "stop";
+    if (stopReason !== "error" && stopReason !== "aborted") this.turns++;
+    if (stopReason === "stop" || stopReason === "toolUse") this.overflows = 0;
+    this.cutOffs = stopReason === "length" ? this.cutOffs + 1 : 0;
   }
 
   #reach(limit: RunLimit, amount: string): void {

@@ -118,10 +118,12 @@ export class Runner {
     const prompts = run.opening;
     transcript.beginRun();
     resumed?.restore();
-    if (prompts.length === 0) run.prompts.push(...agent.state.messages.filter(({ role }) => role === "user").slice(-1));
-
+    // A run with no new message goes on answering the user's latest.
+    const latest = agent.state.messages.findLast(({ role }) => role === "user");
+    if (prompts.length === 0 && latest) run.prompts.push(latest);
     const trigger = resumed?.isPrepared ? undefined : prompts[0];
-    let incoming = [...prompts, ...((trigger && (await this.#hooks?.beforeRun(trigger))) ?? [])];
+    const added = trigger && (await this.#hooks?.beforeRun(trigger));
+    let incoming = [...prompts, ...(added ?? [])];
     run.opening = incoming;
     for (;;) {
       const looping = this.#loop(run, incoming);
@@ -154,6 +156,7 @@ export class Runner {
 
   async #hasMoreToDo(): Promise<boolean> {
     const { agent } = this.#core;
+    // An extension may queue a message while it is asked.
     return agent.hasQueuedMessages() || (await this.#hooks?.beforeSettle("completed")) || agent.hasQueuedMessages();
   }
 

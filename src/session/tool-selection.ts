@@ -34,8 +34,8 @@ export class ToolSelection {
     if (this.#adjustments.length > 0 && this.#adjustments.length !== tools?.length) {
       throw new UsageError("A list of tools holds either plain names or +name and -name entries, not both.");
     }
-    this.#allowlist =
-      (this.#adjustments.length === 0 ? tools : undefined) ?? (noTools === "all" ? this.#added() : undefined);
+    if (tools && this.#adjustments.length === 0) this.#allowlist = tools;
+    else if (noTools === "all") this.#allowlist = this.#added();
   }
 
   allows(name: string): boolean {

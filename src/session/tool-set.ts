@@ -52,34 +52,8 @@ export class ToolSet {
   }
 
   /** A tool replaces an earlier one of its name, but never the host's with an extension's. A forbidden one is left out. */
-  register(
-    definitions: readonly SessionTool[],
-    { origin = "sdk", sourceInfo, insist = false }: Registration = {},
-  ): void {
-    const defaults = this.#core.settings.current.defaultTools;
-    for (const definition of definitions) {
-      assertDeclarable(definition);
-      const { name } = definition;
-      const earlier = this.#registered.get(name);
-      this.#seen.add(name);
-      if (insist ? this.#selection.excludes(name) : !this.#selection.allows(name)) continue;
-      if (origin === "extension" && earlier?.origin === "sdk") continue;
-      const overrides = origin === "extension" && earlier?.origin === "builtin";
-      const replaced = overrides ? { builtIn: earlier, wasActive: this.#active.has(name) } : earlier?.replaced;
-      const isNew = !earlier || overrides || earlier.definition.exposure === "hidden";
-      if (insist || (isNew && this.#selection.startsActive(definition, origin === "builtin", defaults)))
-        this.#active.add(name);
-      const source =
-        sourceInfo ??
-        createSyntheticSourceInfo(origin === "sdk" ? `<sdk:${name}>` : `builtin:${name}`, { source: origin });
-      this.#registered.set(name, {
-        definition,
-        origin,
-        sourceInfo: source,
-        tool: this.#wrap(definition, origin),
-        replaced,
-      });
-    }
+  register(definitions: readonly SessionTool[], registration: Registration = {}): void {
+    for (const definition of definitions) this.#add(definition, registration);
     this.#offer();
   }
 
@@ -146,6 +120,26 @@ export class ToolSet {
       getNamespace: (name) => find(name)?.namespace,
       getPromptGuidelines: (name) => find(name)?.promptGuidelines ?? [],
     };
+  }
+
+  #add(definition: SessionTool, { origin = "sdk", sourceInfo, insist = false }: Registration): void {
+    assertDeclarable(definition);
+    const { name } = definition;
+    const earlier = this.#registered.get(name);
+    this.#seen.add(name);
+    const isForbidden = insist ? this.#selection.excludes(name) : !this.#selection.allows(name);
+    if (isForbidden || (origin === "extension" && earlier?.origin === "sdk")) return;
+
+    const overrides = origin === "extension" && earlier?.origin === "builtin";
+    const replaced = overrides ? { builtIn: earlier, wasActive: this.#active.has(name) } : earlier?.replaced;
+    const isNew = !earlier || overrides || earlier.definition.exposure === "hidden";
+    const { defaultTools } = this.#core.settings.current;
+    if (insist || (isNew && this.#selection.startsActive(definition, origin === "builtin", defaultTools)))
+      this.#active.add(name);
+
+    const path = origin === "sdk" ? `<sdk:${name}>` : `builtin:${name}`;
+    sourceInfo ??= createSyntheticSourceInfo(path, { source: origin });
+    this.#registered.set(name, { definition, origin, sourceInfo, tool: this.#wrap(definition, origin), replaced });
   }
 
   #isActive({ name, exposure }: SessionTool): boolean {

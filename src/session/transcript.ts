@@ -52,9 +52,12 @@ export class Transcript {
 
   /** Adds a message that asks for no reply. During a run it is held, so that it cannot part a call from its result. */
   addAside(message: AgentMessage): void {
-    if (this.#held) return void this.#held.push(message);
-    this.#core.history.catchUp();
-    this.#addNow(message);
+    if (this.#held) {
+      this.#held.push(message);
+    } else {
+      this.#core.history.catchUp();
+      this.#addNow(message);
+    }
   }
 
   /** Between two turns every call has its result, so custom messages need wait no longer. */

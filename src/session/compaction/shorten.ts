@@ -1,3 +1,4 @@
+import { betweenCharacters } from "../../base/wording.ts";
 import { textTokens } from "./tokens.ts";
 
 /** The length of the longest start of `text` that fits, without splitting a character. */
@@ -16,8 +17,4 @@ export function shorten(text: string, tokens: number): string {
   const tailStart = betweenCharacters(text, text.length - each);
   const note = `[${tailStart - headEnd} characters were left out here to fit the context window]`;
   return `${text.slice(0, headEnd)}\n${note}\n${text.slice(tailStart)}`;
-}
-
-function betweenCharacters(text: string, index: number): number {
-  return (text.codePointAt(index - 1) ?? 0) > 0xffff ? index - 1 : index;
 }

@@ -20,7 +20,8 @@ export class Milestones {
 
   /** `isVoid` when the turn's reply is to be asked for again, which leaves nothing of the turn to finish. */
   list(isVoid: boolean): string[] {
-    return [...this.#passed].filter((name) => !(isVoid && this.hasReply) || name === IN_LOOP);
+    const passed = [...this.#passed];
+    return isVoid && this.hasReply ? passed.filter((name) => name === IN_LOOP) : passed;
   }
 
   /** Returns false for an event that came before the takeover. */
