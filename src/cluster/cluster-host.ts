@@ -7,11 +7,9 @@ import {
   DEFAULT_LIMITS,
   type Figure,
   type HostOptions,
-  type NewSession,
   noSuchSession,
   type PageRequest,
   type SessionHost,
-  type SessionPage,
   shuttingDown,
   type Watch,
   type Watcher,
@@ -19,6 +17,7 @@ import {
 } from "../hosting/host.ts";
 import { keyOfCommand, keyOfRun } from "../hosting/idempotency.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
+import type { NewSessionOptions, SessionPage } from "../protocol/served-sessions.ts";
 import { type AgentSessionRuntime, createAgentSessionRuntime } from "../runtime/session-runtime.ts";
 import { Database, type DatabaseOptions } from "./database/database.ts";
 import { migrate } from "./database/schema.ts";
@@ -93,7 +92,7 @@ export class ClusterHost implements SessionHost {
     });
   }
 
-  async create(request: NewSession): Promise<string> {
+  async create(request: NewSessionOptions): Promise<string> {
     if (this.#draining.signal.aborted) throw shuttingDown();
     return this.#catalogue.add(undefined, request);
   }

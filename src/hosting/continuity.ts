@@ -3,8 +3,8 @@ import type { Dispatcher } from "../commands/dispatcher.ts";
 import type { KeptRequest } from "../commands/open-requests.ts";
 import { RUN_COMMANDS, runOptions } from "../commands/subjects/run.ts";
 import type { Handlers } from "../commands/table.ts";
-import type { RpcParams } from "../commands/types.ts";
-import type { RpcDialog, RpcNotice } from "../protocol/dialogs.ts";
+import type { ToolAnswer } from "../protocol/client-tools.ts";
+import type { RpcDialog, RpcNotice, UiAnswer } from "../protocol/dialogs.ts";
 import type { RpcSnapshot, RpcToolRequest } from "../protocol/events.ts";
 import { AgentSession } from "../runtime/agent-session.ts";
 import type { RunCheckpoint } from "../session/handover/checkpoint.ts";
@@ -30,8 +30,8 @@ export interface Checkpoint {
   queued: QueuedMessage[];
   /** For late watchers. The next process starts with none, as its extensions show their own. */
   shown: RpcNotice[];
-  dialogs: KeptRequest<RpcDialog, RpcParams<"extension_ui_response">>[];
-  toolCalls: KeptRequest<RpcToolRequest, RpcParams<"tool_response">>[];
+  dialogs: KeptRequest<RpcDialog, UiAnswer>[];
+  toolCalls: KeptRequest<RpcToolRequest, ToolAnswer>[];
 }
 
 /** Offered by a host whose sessions outlive the process. */
@@ -129,7 +129,8 @@ export class Continuity {
       if (!outcome || !("answer" in outcome) || outcome.answer.cancelled) return [];
       const isConfirm = request.method === "confirm";
       const question = isConfirm ? `${request.title} ${request.message}`.trim() : request.title;
-      const choice = isConfirm ? (outcome.answer.confirmed ? "yes" : "no") : outcome.answer.value;
+      const yesOrNo = outcome.answer.confirmed ? "yes" : "no";
+      const choice = isConfirm ? yesOrNo : outcome.answer.value;
       return `It had asked the user ${toJson(question)}, and the answer is ${toJson(choice)}.`;
     });
     return (await Promise.all(telling)).flat();

@@ -1,5 +1,5 @@
-import type { ThinkingLevel } from "../agent/hooks.ts";
 import { PinionError } from "../base/errors.ts";
+import type { NewSessionOptions, SessionPage } from "../protocol/served-sessions.ts";
 import type { CreateAgentSessionRuntimeFactory } from "../runtime/session-runtime.ts";
 
 export const DEFAULT_LIMITS = { maxSessions: 100_000, maxRuns: 1000, idleMs: 5 * 60_000 };
@@ -26,30 +26,9 @@ export class HostError extends PinionError {
   }
 }
 
-export interface NewSession {
-  name?: string;
-  /** As `--model` takes it. */
-  model?: string;
-  thinkingLevel?: ThinkingLevel;
-}
-
-export interface ListedSession {
-  id: string;
-  name?: string;
-  firstMessage: string;
-  created: string;
-  modified: string;
-  isRunning: boolean;
-}
-
 export interface PageRequest {
   limit: number;
   cursor?: string;
-}
-
-export interface SessionPage {
-  sessions: ListedSession[];
-  nextCursor?: string;
 }
 
 export interface Answer {
@@ -95,7 +74,7 @@ export interface Figure {
 /** Where sessions live. Any method may reject with a `HostError`. */
 export interface SessionHost {
   /** Resolves to the id. */
-  create(request: NewSession): Promise<string>;
+  create(request: NewSessionOptions): Promise<string>;
   /** Newest first. */
   list(request: PageRequest): Promise<SessionPage>;
   delete(id: string): Promise<void>;

@@ -10,17 +10,15 @@ import type { RpcClientEvent, RpcSnapshot } from "../protocol/events.ts";
 import { createEventEncoder } from "../protocol/wire-event.ts";
 import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
 import type { AgentSessionEvent } from "../session/events.ts";
-import { Run } from "../session/run.ts";
 import type { RunResult } from "../session/run-result.ts";
 import { noteChoice, restoreChoices } from "./choices.ts";
 import { type Checkpoint, Continuity } from "./continuity.ts";
 import { type Answer, HostError } from "./host.ts";
 import type { Hosting } from "./hosting.ts";
+import { dispositionOf, Outcomes } from "./outcomes.ts";
 import { Progress } from "./progress.ts";
 import { firstMessageOf, type SessionRecord } from "./record.ts";
 import { Successors } from "./successors.ts";
-
-const ABORTED = { status: "aborted", error: "The run was aborted." } as const;
 
 /** A session in memory, which takes commands from many clients. It knows no transport and no storage. */
 export class LiveSession {
@@ -33,10 +31,8 @@ export class LiveSession {
   readonly #dispatcher: Dispatcher;
   readonly #encode = createEventEncoder();
   readonly #progress = new Progress();
-  readonly #awaitingResult: ((result: RunResult) => void)[] = [];
+  readonly #outcomes = new Outcomes();
   #waitingRuns = 0;
-  /** The latest event or command that cut an extension's command short. */
-  #mishap: { status: "failed" | "aborted"; error: string } | undefined;
   /** The id at which the last run ended or, as a run may have died with an earlier process, this session opened. */
   #runSince: number;
 
@@ -68,7 +64,7 @@ export class LiveSession {
     if (!inheritedRun) return;
     this.#progress.inherit(inheritedRun.runningTools);
     if (inheritedRun.hasPartial) this.#emit({ type: "message_withdrawn" });
-    this.resumed = this.#nextResult();
+    this.resumed = this.#outcomes.next();
     void this.#dispatch({ type: "continue" }, () => {});
   }
 
@@ -144,7 +140,7 @@ export class LiveSession {
   /** `onStarted` is told the answer's `eventId`, at the moment that the run is accepted. */
   async run(params: Record<string, unknown>, onStarted?: (eventId: number) => void): Promise<Answer> {
     const before = this.#hosting.events.lastId;
-    const earlierMishap = this.#mishap;
+    const resultOfHandled = this.#outcomes.expectHandled();
     const command = { ...params, type: "prompt", streamingBehavior: undefined };
     return this.#dispatch(command, async (response, cause) => {
       if (!response.success) {
@@ -153,15 +149,17 @@ export class LiveSession {
         throw new HostError("invalid", response.error);
       }
       const eventId = this.#effectStart(response, before);
-      if (hasStarted(response)) onStarted?.(eventId);
-      const result = await (hasStarted(response) ? this.#nextResult() : this.#resultOfHandled(before, earlierMishap));
-      return { json: toJson(result), eventId };
+      if (dispositionOf(response) !== "started") {
+        return { json: toJson(resultOfHandled(await this.#resultOfRunAfter(before))), eventId };
+      }
+      onStarted?.(eventId);
+      return { json: toJson(await this.#outcomes.next()), eventId };
     });
   }
 
   /** Aborts what is running, refuses what is waiting, and resolves when all has ended. */
   stop(): Promise<void> {
-    this.#mishap = { ...ABORTED };
+    this.#outcomes.noteAbort();
     this.#dispatcher.stop();
     return this.#dispatcher.finish();
   }
@@ -177,7 +175,7 @@ export class LiveSession {
     const startsRun = mayStartRun(command);
     if (startsRun && !this.isRunning) this.#hosting.admitRun();
     if (startsRun) this.#waitingRuns++;
-    else if (isRecord(command) && command.type === "abort") this.#mishap = { ...ABORTED };
+    else if (isRecord(command) && command.type === "abort") this.#outcomes.noteAbort();
     return new Promise((resolve) => {
       this.#dispatcher.dispatch(command, (response, cause) => {
         resolve(read(response, cause));
@@ -188,36 +186,30 @@ export class LiveSession {
 
   /** The run that a command started or joined ends after any that settled while the command waited. */
   #effectStart(response: RpcResponse, before: number): number {
-    if (hasStarted(response)) return this.#hosting.events.lastId;
-    return dispositionOf(response) === "queued" ? Math.max(before, this.record.lastRun?.eventId ?? 0) : before;
+    const disposition = dispositionOf(response);
+    if (disposition === "started") return this.#hosting.events.lastId;
+    return disposition === "queued" ? Math.max(before, this.record.lastRun?.eventId ?? 0) : before;
   }
 
-  #nextResult(): Promise<RunResult> {
-    return new Promise((resolve) => this.#awaitingResult.push(resolve));
-  }
-
-  /** An extension took the prompt, and may have started a run of its own. */
-  async #resultOfHandled(after: number, earlierMishap: unknown): Promise<RunResult> {
+  /** An extension that took a prompt may have started a run of its own. */
+  async #resultOfRunAfter(eventId: number): Promise<RunResult | undefined> {
     await this.runtime.waitForIdle();
     const { lastRun } = this.record;
-    const mishap = this.#mishap === earlierMishap ? undefined : this.#mishap;
-    const result = lastRun && lastRun.eventId > after ? lastRun.result : new Run({}).finish();
-    return mishap && result.status === "completed" ? { ...result, ...mishap, text: "", output: undefined } : result;
+    return lastRun && lastRun.eventId > eventId ? lastRun.result : undefined;
   }
 
   #emit(event: AgentSessionEvent | RpcClientEvent): void {
     const { events, onSettled } = this.#hosting;
     events.append(this.#encode(event), event.type === "message_update" && "delta" in event.assistantMessageEvent);
     this.#progress.observe(event);
-    if (event.type === "extension_error" && event.event === "command")
-      this.#mishap = { status: "failed", error: `The extension ${event.extensionPath} failed: ${event.error}` };
-    if (event.type === "session_info_changed") this.#remember({ name: event.name });
-    else if (event.type === "message_end" && event.message.role === "user" && this.record.firstMessage === undefined) {
-      this.#remember({ firstMessage: firstMessageOf([event.message]) });
+    this.#outcomes.observe(event);
+    if (event.type === "session_info_changed") {
+      this.#remember({ name: event.name });
+    } else if (event.type === "message_end" && event.message.role === "user") {
+      if (this.record.firstMessage === undefined) this.#remember({ firstMessage: firstMessageOf([event.message]) });
     } else if (event.type === "agent_settled") {
       this.#remember({ lastRun: { since: this.#runSince, eventId: events.lastId, result: event.result } });
       this.#runSince = events.lastId;
-      for (const resolve of this.#awaitingResult.splice(0)) resolve(event.result);
       onSettled(event.result);
     }
   }
@@ -230,12 +222,4 @@ export class LiveSession {
 
 export function mayStartRun(command: unknown): boolean {
   return isRecord(command) && typeof command.type === "string" && findCommand(command.type)?.startsRun === true;
-}
-
-function dispositionOf(response: RpcResponse): unknown {
-  return "data" in response && isRecord(response.data) && "disposition" in response.data && response.data.disposition;
-}
-
-function hasStarted(response: RpcResponse): boolean {
-  return dispositionOf(response) === "started";
 }

@@ -1,11 +1,15 @@
 import { messageOf } from "../base/errors.ts";
 import { findModelByName } from "../models/model-name.ts";
+import type { NewSessionOptions } from "../protocol/served-sessions.ts";
 import type { AgentSession } from "../runtime/agent-session.ts";
 import type { CreateAgentSessionFromServicesOptions as Options } from "../runtime/create-session.ts";
-import { HostError, type NewSession } from "./host.ts";
+import { HostError } from "./host.ts";
 
 /** Gives a session that has just been made what its creator asked for. */
-export async function setUpSession(session: AgentSession, { name, model, thinkingLevel }: NewSession): Promise<void> {
+export async function setUpSession(
+  session: AgentSession,
+  { name, model, thinkingLevel }: NewSessionOptions,
+): Promise<void> {
   try {
     const named = model === undefined ? undefined : findModelByName(session.modelRuntime, model);
     if (named) await session.setModel(named.model);

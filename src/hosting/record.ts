@@ -1,5 +1,6 @@
 import type { AgentMessage } from "../agent/messages.ts";
 import { contentText } from "../ai/messages.ts";
+import { betweenCharacters } from "../base/wording.ts";
 import type { SessionEntry } from "../history/entries.ts";
 import type { RpcSnapshot, RpcToolDeclaration } from "../protocol/types.ts";
 import type { Answer } from "./host.ts";
@@ -46,10 +47,7 @@ export function recordOf(entries: readonly SessionEntry[], choices?: Choices): S
 /** The start of the first prompt, for a list of sessions. */
 export function firstMessageOf(messages: AgentMessage[]): string | undefined {
   const first = messages.find((message) => message.role === "user");
-  return (
-    first &&
-    contentText(first.content)
-      .slice(0, MAX_FIRST_MESSAGE)
-      .replace(/[\ud800-\udbff]$/, "")
-  );
+  if (!first) return undefined;
+  const text = contentText(first.content);
+  return text.slice(0, betweenCharacters(text, MAX_FIRST_MESSAGE));
 }

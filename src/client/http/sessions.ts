@@ -1,27 +1,7 @@
-import type { RpcParams } from "../../commands/types.ts";
+import type { NewSessionOptions, ServedSession, SessionPage } from "../../protocol/served-sessions.ts";
 import { Endpoint, type ServerOptions, sessionPath } from "./endpoint.ts";
 
-export interface NewSessionOptions {
-  name?: string;
-  /** As for `--model`. */
-  model?: string;
-  thinkingLevel?: RpcParams<"set_thinking_level">["level"];
-}
-
-export interface ServedSession {
-  id: string;
-  name?: string;
-  firstMessage: string;
-  created: string;
-  modified: string;
-  isRunning: boolean;
-}
-
-export interface SessionPage {
-  sessions: ServedSession[];
-  /** Present when there are more. Pass it as `cursor`. */
-  nextCursor?: string;
-}
+export type { NewSessionOptions, ServedSession, SessionPage };
 
 /** The sessions of a server. To open one, give its id to an `HttpClient`. */
 export class HttpSessions {

@@ -1,8 +1,10 @@
 // Sessions as rows: what any node may do without holding one.
+
 import { toJson } from "../../base/json.ts";
 import type { SessionEntry, SessionHeader, SessionInfo } from "../../history/entries.ts";
-import { invalidCursor, type PageRequest, type SessionPage } from "../../hosting/host.ts";
+import { invalidCursor, type PageRequest } from "../../hosting/host.ts";
 import { type Choices, recordOf, type SessionRecord } from "../../hosting/record.ts";
+import type { SessionPage } from "../../protocol/served-sessions.ts";
 import type { Query } from "./database.ts";
 
 /** Event ids start from the clock, so that one from a session's earlier life is never taken for a new one. */

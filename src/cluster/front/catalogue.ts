@@ -5,9 +5,10 @@ import { uuidv7 } from "../../base/ids.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import { createHeader, isValidSessionId } from "../../history/header.ts";
 import { SessionManager } from "../../history/session-manager.ts";
-import { DEFAULT_LIMITS, type HostOptions, type NewSession, tooManySessions } from "../../hosting/host.ts";
+import { DEFAULT_LIMITS, type HostOptions, tooManySessions } from "../../hosting/host.ts";
 import { setUpSession } from "../../hosting/new-session.ts";
 import type { Seed } from "../../hosting/successors.ts";
+import type { NewSessionOptions } from "../../protocol/served-sessions.ts";
 import type { Query } from "../database/database.ts";
 import { hasAtLeast, hasSession, insertSession } from "../database/sessions.ts";
 
@@ -22,7 +23,7 @@ export class Catalogue {
   }
 
   /** Resolves to the id. */
-  async add(seed?: Seed, request: NewSession = {}): Promise<string> {
+  async add(seed?: Seed, request: NewSessionOptions = {}): Promise<string> {
     const { workspaces, maxSessions = DEFAULT_LIMITS.maxSessions } = this.#options;
     if (await hasAtLeast(this.#query, maxSessions)) throw tooManySessions(maxSessions);
     const id = uuidv7();
@@ -46,7 +47,7 @@ export class Catalogue {
   }
 
   /** What was asked for is tried on a session in memory, whose extensions never start. */
-  async #firstEntries(cwd: string, request: NewSession): Promise<SessionEntry[]> {
+  async #firstEntries(cwd: string, request: NewSessionOptions): Promise<SessionEntry[]> {
     if (Object.values(request).every((value) => value === undefined)) return [];
     const { createRuntime, agentDir } = this.#options;
     const sessionManager = SessionManager.inMemory(cwd);

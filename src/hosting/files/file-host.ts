@@ -1,10 +1,12 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { pause } from "../../base/abort.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { uuidv7 } from "../../base/ids.ts";
 import { MEGABYTE } from "../../base/limits.ts";
 import { createHeader } from "../../history/header.ts";
 import { listSessions } from "../../history/listing.ts";
+import type { NewSessionOptions, SessionPage } from "../../protocol/served-sessions.ts";
 import { createAgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import { restorePosition } from "../choices.ts";
 import { gauge, RunTotals } from "../figures.ts";
@@ -14,10 +16,8 @@ import {
   type Figure,
   HostError,
   type HostOptions,
-  type NewSession,
   type PageRequest,
   type SessionHost,
-  type SessionPage,
   shuttingDown,
   tooManySessions,
   type Watch,
@@ -70,7 +70,7 @@ export class FileHost implements SessionHost {
     });
   }
 
-  async create(request: NewSession): Promise<string> {
+  async create(request: NewSessionOptions): Promise<string> {
     const id = await this.#add();
     try {
       await this.#residents.use(id, (resident) => resident.setUp(request));
@@ -131,9 +131,7 @@ export class FileHost implements SessionHost {
     const deadline = Date.now() + graceMs;
     const isWorking = ({ live }: Resident): boolean =>
       live.isRunning || !live.runtime.session.isIdle || live.runtime.session.isBashRunning;
-    while (Date.now() < deadline && this.#residents.all().some(isWorking)) {
-      await new Promise((resume) => setTimeout(resume, DRAIN_POLL_MS));
-    }
+    while (Date.now() < deadline && this.#residents.all().some(isWorking)) await pause(DRAIN_POLL_MS);
     await this.#residents.close();
   }
 
@@ -153,9 +151,9 @@ export class FileHost implements SessionHost {
 
   async #open(id: string): Promise<Resident> {
     const { createRuntime, agentDir } = this.#options;
-    // The share of each has halved, and one that is idle would never notice.
-    if (Number.isInteger(Math.log2(this.#residents.size)))
-      for (const { events } of this.#residents.all()) events.trim();
+    // Each doubling of the sessions halves their room for events, which one that is idle would never notice.
+    const hasDoubled = Number.isInteger(Math.log2(this.#residents.size));
+    if (hasDoubled) for (const { events } of this.#residents.all()) events.trim();
     const history = this.#folder.claim(id, this.#workspaceOf(id));
     try {
       const record = this.#folder.readRecord(id);

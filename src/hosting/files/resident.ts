@@ -1,7 +1,9 @@
 import { toJson } from "../../base/json.ts";
+import type { RpcSnapshot } from "../../protocol/events.ts";
+import type { NewSessionOptions } from "../../protocol/served-sessions.ts";
 import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import { EventLog } from "../event-log.ts";
-import type { Answer, HostedEvent, NewSession, Watch, Watcher, WatchRequest } from "../host.ts";
+import type { Answer, HostedEvent, Watch, Watcher, WatchRequest } from "../host.ts";
 import type { Hosting } from "../hosting.ts";
 import { IdempotencyKeys, keyOfCommand, keyOfRun } from "../idempotency.ts";
 import { LiveSession } from "../live-session.ts";
@@ -39,7 +41,7 @@ export class Resident {
     return this.events.watcherCount === 0 && this.live.isAtRest;
   }
 
-  async setUp(request: NewSession): Promise<void> {
+  async setUp(request: NewSessionOptions): Promise<void> {
     await setUpSession(this.live.runtime.session, request);
     await this.#writing;
   }
@@ -53,17 +55,13 @@ export class Resident {
   }
 
   watch({ after, snapshot }: WatchRequest, watcher: Watcher): Watch {
-    const missed = after === undefined || snapshot ? undefined : this.events.since(after);
-    const startsAfter = missed ? (after as number) : this.events.lastId;
-    const reason = !missed && (snapshot ? "requested" : after !== undefined && "expired");
-    const standing = !missed || this.#lateStarts.has(startsAfter) ? this.live.standingEvents().map(toJson) : [];
-    if (!missed && standing.length > 0) this.#noteLateStart(startsAfter);
-    const present = [
-      ...(reason ? [toJson(this.live.snapshot(reason))] : []),
-      ...standing.filter((json) => !missed?.some((event) => event.json === json)),
-    ];
-    const first = present.map((json): HostedEvent => ({ id: startsAfter, json }));
-    return { startsAfter, stop: this.events.watch(watcher, [...first, ...(missed ?? [])]) };
+    if (snapshot) return this.#watchFromNow(watcher, "requested");
+    if (after === undefined) return this.#watchFromNow(watcher);
+    const missed = this.events.since(after);
+    if (!missed) return this.#watchFromNow(watcher, "expired");
+    const standing = this.#lateStarts.has(after) ? this.live.standingEvents().map(toJson) : [];
+    const repeated = standing.filter((json) => !missed.some((event) => event.json === json));
+    return { startsAfter: after, stop: this.events.watch(watcher, [...numbered(repeated, after), ...missed]) };
   }
 
   /** `requests` settles when those in progress have been answered. */
@@ -87,6 +85,14 @@ export class Resident {
     this.events.close();
   }
 
+  #watchFromNow(watcher: Watcher, snapshotReason?: RpcSnapshot["reason"]): Watch {
+    const startsAfter = this.events.lastId;
+    const present = this.live.standingEvents().map(toJson);
+    if (present.length > 0) this.#noteLateStart(startsAfter);
+    if (snapshotReason) present.unshift(toJson(this.live.snapshot(snapshotReason)));
+    return { startsAfter, stop: this.events.watch(watcher, numbered(present, startsAfter)) };
+  }
+
   #noteLateStart(id: number): void {
     const [oldest] = this.#lateStarts.add(id);
     if (oldest && this.#lateStarts.size > MAX_LATE_STARTS) this.#lateStarts.delete(oldest);
@@ -103,4 +109,8 @@ export class Resident {
     }
     return this.#nextWrite;
   }
+}
+
+function numbered(events: string[], id: number): HostedEvent[] {
+  return events.map((json) => ({ id, json }));
 }

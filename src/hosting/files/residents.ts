@@ -124,6 +124,7 @@ export class Residents {
       this.#options.warn(id, `It did not end cleanly: ${messageOf(thrown)}`);
       resident.abandon();
     });
+    // Another session may share the models, and so may one that is still opening.
     for (const { resident: other } of this.#seats.values()) {
       if (!other || other.live.runtime.session.modelRuntime === session.modelRuntime) return;
     }

@@ -11,7 +11,8 @@ import type { FileEntry, SessionHeader } from "../../history/entries.ts";
 import { LogFile } from "../../history/log-file.ts";
 import { readHeader } from "../../history/session-file.ts";
 import { SessionManager } from "../../history/session-manager.ts";
-import { HostError, invalidCursor, type ListedSession, noSuchSession } from "../host.ts";
+import type { ServedSession } from "../../protocol/served-sessions.ts";
+import { HostError, invalidCursor, noSuchSession } from "../host.ts";
 import { RECORD_VERSION, type SessionRecord } from "../record.ts";
 
 /** An id becomes a file's name, so nothing else may pass for one. */
@@ -103,7 +104,7 @@ export class SessionFolder {
   }
 
   /** Reads no more of the log than its header. Nothing when the session has just been deleted. */
-  describe(id: string, known?: SessionRecord): Omit<ListedSession, "isRunning"> | undefined {
+  describe(id: string, known?: SessionRecord): Omit<ServedSession, "isRunning"> | undefined {
     const stats = statSync(this.logPath(id), { throwIfNoEntry: false });
     if (!stats) return undefined;
     const { name, firstMessage = "" } = known ?? this.#recordIfReadable(id);

@@ -1,7 +1,8 @@
 import { VERSION } from "../../base/version.ts";
 import { protocolDocument } from "../../commands/document.ts";
-import { array, boolean, integer, object, optional, refine, type Schema, string } from "../../protocol/schema.ts";
-import { MAX_KEY_LENGTH, NEW_SESSION, PAGE_SIZE } from "./requests.ts";
+import { boolean, integer, object, optional, type Schema, string } from "../../protocol/schema.ts";
+import { NEW_SESSION, SessionPage } from "../../protocol/served-sessions.ts";
+import { MAX_KEY_LENGTH, PAGE_SIZE } from "./requests.ts";
 import { EVENT_ID_HEADER } from "./responses.ts";
 
 const REFUSALS: Record<number, string> = {
@@ -39,7 +40,6 @@ const key = parameter("header", "Idempotency-Key", "A repeat with the same key g
   maxLength: MAX_KEY_LENGTH,
 });
 const headers = { [EVENT_ID_HEADER]: { description: "The last event before this took effect.", schema: integer } };
-const dateTime = refine(string, { format: "date-time" });
 const frame = object({
   id: string,
   event: optional(string),
@@ -144,14 +144,6 @@ export function openApiJson(basePath: string): string {
   const { $defs } = protocolDocument();
   const prompt = $defs.PromptCommand?.properties as Record<string, Schema>;
   const { id: _id, type: _type, streamingBehavior: _streamingBehavior, ...properties } = prompt;
-  const listed = object({
-    id: string,
-    name: optional(string),
-    firstMessage: string,
-    created: dateTime,
-    modified: dateTime,
-    isRunning: boolean,
-  });
   const document = {
     openapi: "3.1.0",
     info: { title: "Pinion", version: VERSION },
@@ -170,7 +162,7 @@ export function openApiJson(basePath: string): string {
         ...$defs,
         Refusal: object({ error: string }),
         NewSession: object(NEW_SESSION),
-        SessionPage: object({ sessions: array(listed), nextCursor: optional(string) }),
+        SessionPage,
         RunRequest: { type: "object", properties, required: ["message"] },
       },
     },

@@ -3,19 +3,12 @@ import { messageOf, PinionError } from "../../base/errors.ts";
 import { isRecord, parseJson } from "../../base/json.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { decodeInput } from "../../base/text.ts";
-import { HostError, type NewSession, type PageRequest, type WatchRequest } from "../../hosting/host.ts";
+import { HostError, type PageRequest, type WatchRequest } from "../../hosting/host.ts";
 import { readParams } from "../../protocol/check.ts";
-import { ThinkingLevel } from "../../protocol/messages.ts";
-import { optional, refine, string } from "../../protocol/schema.ts";
+import { NEW_SESSION, type NewSessionOptions } from "../../protocol/served-sessions.ts";
 
 export const PAGE_SIZE = { default: 50, maximum: 1000 };
 export const MAX_KEY_LENGTH = 255;
-
-export const NEW_SESSION = {
-  name: optional(refine(string, { maxLength: 1000 })),
-  model: optional(refine(string, { maxLength: 1000, description: "An id, provider/id or part of a name." })),
-  thinkingLevel: optional(ThinkingLevel),
-};
 
 export class BodyTooLarge extends PinionError {
   constructor() {
@@ -62,7 +55,7 @@ export async function readObject(request: HonoRequest): Promise<Record<string, u
   throw new HostError("invalid", "The body must be a JSON object.");
 }
 
-export async function readNewSession(request: HonoRequest): Promise<NewSession> {
+export async function readNewSession(request: HonoRequest): Promise<NewSessionOptions> {
   return readParams({ ...(await readObject(request)), type: "session" }, NEW_SESSION);
 }
 
@@ -78,9 +71,12 @@ export function readWatch(request: HonoRequest): WatchRequest {
   const snapshot = request.query("snapshot")?.toLowerCase() ?? "false";
   if (snapshot !== "true" && snapshot !== "false") throw new HostError("invalid", '"snapshot" must be true or false.');
   const lastId = request.header("last-event-id");
-  // An id that is no number is as unknown as one that is too old.
-  const after = lastId ? (/^\d{1,16}$/.test(lastId) ? Number(lastId) : 0) : undefined;
-  return { after, snapshot: snapshot === "true" };
+  return { after: lastId ? eventNumber(lastId) : undefined, snapshot: snapshot === "true" };
+}
+
+/** An id that is no number is as unknown as one that is too old. */
+function eventNumber(id: string): number {
+  return /^\d{1,16}$/.test(id) ? Number(id) : 0;
 }
 
 export function readKey(request: HonoRequest): string | undefined {
