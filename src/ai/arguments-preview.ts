@@ -43,7 +43,10 @@ function complete(json: string): string {
     } else if (character === '"') {
       at = stringEnd(json, at + 1);
       const isClosed = json[at] === '"';
-      if (!isKeyNext) [end, quote] = isClosed ? [at + 1, ""] : [at, '"'];
+      if (!isKeyNext) {
+        end = isClosed ? at + 1 : at;
+        quote = isClosed ? "" : '"';
+      }
       if (!isClosed) break;
     } else {
       SCALAR.lastIndex = at;
@@ -59,9 +62,15 @@ function complete(json: string): string {
 function stringEnd(json: string, start: number): number {
   let at = start;
   while (at < json.length && json[at] !== '"') {
-    const length = json[at] !== "\\" ? 1 : json[at + 1] === "u" ? 6 : 2;
+    const length = characterLength(json, at);
     if (at + length > json.length) break;
     at += length;
   }
   return at;
+}
+
+/** An escape such as `\n` or `\u00e9` is one character. */
+function characterLength(json: string, at: number): number {
+  if (json[at] !== "\\") return 1;
+  return json[at + 1] === "u" ? 6 : 2;
 }

@@ -145,7 +145,8 @@ export class Reply {
     for (const call of this.#calls) this.endCall(call, stop === "length");
     this.endBlock();
     const hasCalls = this.message.content.some((block) => block.type === "toolCall");
-    const reason = stop === "length" ? stop : hasCalls ? "toolUse" : "stop";
+    const natural = hasCalls ? "toolUse" : "stop";
+    const reason = stop === "length" ? stop : natural;
     this.message.stopReason = reason;
     this.stream.push({ type: "done", reason, message: this.message });
   }

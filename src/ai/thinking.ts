@@ -31,3 +31,12 @@ export function thinkingBudget(level: ModelThinkingLevel, budgets: ThinkingBudge
 export function fitBudget(budget: number, maxTokens: number): number {
   return Math.min(budget, Math.max(0, maxTokens - ANSWER_TOKENS));
 }
+
+/** The model's, under those of its thinking level, under the request's. */
+export function samplingParams(
+  model: Model,
+  level: ModelThinkingLevel,
+  options: StreamOptions,
+): Record<string, unknown> {
+  return { ...model.samplingParams, ...model.samplingParamsByThinkingLevel?.[level], ...options.samplingParams };
+}

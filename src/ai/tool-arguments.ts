@@ -36,7 +36,10 @@ function coerce(given: unknown, value: unknown): unknown {
   const isWanted = value === null || types.includes(typeof value);
   if (!isWanted && types.includes("array") && !types.includes("integer")) return [coerce(schema.items, value)];
   if (isRecord(value)) return coerceFields(schema, value);
-  if (isWanted) return value;
+  return isWanted ? value : coerceScalar(types, value);
+}
+
+function coerceScalar(types: unknown[], value: unknown): unknown {
   if (typeof value !== "string") return types.includes("string") && !types.includes("integer") ? String(value) : value;
   if ((types.includes("number") || types.includes("integer")) && NUMBER.test(value)) return Number(value);
   if (types.includes("boolean") && (value === "true" || value === "false")) return value === "true";

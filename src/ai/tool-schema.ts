@@ -32,13 +32,10 @@ export function toolNamed(name: string, { system }: RepairedHistory): string {
 /** One object that has the properties of every branch. */
 function flatten(schema: Schema, root: Schema, depth: number): Schema {
   const { anyOf, oneOf, allOf, $ref, $schema, not, enum: values, ...rest } = schema;
-  const branches = (list: unknown[]): Schema[] =>
-    depth < MAX_ROOT_DEPTH
-      ? list
-          .flat()
-          .filter(isRecord)
-          .map((branch) => flatten(branch, root, depth + 1))
-      : [];
+  const branches = (list: unknown[]): Schema[] => {
+    const found = depth < MAX_ROOT_DEPTH ? list.flat().filter(isRecord) : [];
+    return found.map((branch) => flatten(branch, root, depth + 1));
+  };
   const all = [rest, ...branches([allOf, typeof $ref === "string" && pointedAt(root, $ref)])];
   const any = branches([anyOf, oneOf]);
   if (all.length + any.length === 1) return { ...rest, properties: rest.properties ?? {} };
@@ -63,8 +60,10 @@ function requiredBy({ required }: Schema): unknown[] {
 }
 
 function mendArrays(schema: Schema): Schema {
-  const mend = (value: unknown): unknown =>
-    Array.isArray(value) ? value.map(mend) : isRecord(value) ? mendArrays(value) : value;
+  const mend = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(mend);
+    return isRecord(value) ? mendArrays(value) : value;
+  };
   const { additionalItems, ...mended } = schema;
   for (const key of SUBSCHEMAS) if (key in mended) mended[key] = mend(mended[key]);
   for (const key of SCHEMA_MAPS) {

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
+import { onAbort } from "../base/abort.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import { expandHome } from "../config/paths.ts";
 import { localWorkspace } from "./local-workspace.ts";
@@ -26,14 +27,13 @@ export function createLocalBashOperations(options: { shellPath?: string } & Work
       const abort = (): void => stop.abort(new Error("aborted"));
       const expire = (): void => stop.abort(new Error(`timeout:${timeout}`));
       const timer = timeout && timeout > 0 ? setTimeout(expire, Math.min(timeout * 1000, MAX_TIMER_MS)) : undefined;
-      if (signal?.aborted) abort();
-      signal?.addEventListener("abort", abort);
+      const stopListening = onAbort(signal, abort);
       try {
         const spawnOptions = { cwd, env, signal: stop.signal, onStdout: onData, onStderr: onData };
         return await workspace.spawn(shell, ["-c", script], spawnOptions);
       } finally {
         clearTimeout(timer);
-        signal?.removeEventListener("abort", abort);
+        stopListening();
       }
     },
   };

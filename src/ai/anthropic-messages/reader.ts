@@ -6,7 +6,7 @@ import type {
   Usage,
 } from "@anthropic-ai/sdk/resources/messages/messages";
 import { parseJson } from "../../base/json.ts";
-import type { EventReader } from "../http/exchange.ts";
+import type { EventReader } from "../http/answer.ts";
 import type { ThinkingContent } from "../messages.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { Reply, StreamedCall } from "../reply.ts";
@@ -56,20 +56,33 @@ export class MessagesReader implements EventReader {
 
   read(event: RawMessageStreamEvent): void {
     const { message } = this.#reply;
-    if (event.type === "message_start") {
-      const { id, model, usage } = event.message ?? {};
-      if (id) message.responseId = id;
-      if (model && model !== message.model) message.responseModel = model;
-      this.#count(usage);
-    } else if (event.type === "content_block_start") this.#start(event.index, { ...event.content_block });
-    else if (event.type === "content_block_delta") this.#delta(event.index, event.delta);
-    else if (event.type === "content_block_stop") this.#stop(this.#blocks.get(event.index));
-    else if (event.type === "message_delta") {
-      this.#reason = event.delta?.stop_reason ?? this.#reason;
-      this.#explanation ??= event.delta?.stop_details?.explanation;
-      message.rawStopReason = this.#reason;
-      this.#count(event.usage);
-    } else if (event.type === "message_stop") this.done = true;
+    switch (event.type) {
+      case "message_start": {
+        const { id, model, usage } = event.message ?? {};
+        if (id) message.responseId = id;
+        if (model && model !== message.model) message.responseModel = model;
+        this.#count(usage);
+        break;
+      }
+      case "content_block_start":
+        this.#start(event.index, { ...event.content_block });
+        break;
+      case "content_block_delta":
+        this.#delta(event.index, event.delta);
+        break;
+      case "content_block_stop":
+        this.#stop(this.#blocks.get(event.index));
+        break;
+      case "message_delta":
+        this.#reason = event.delta?.stop_reason ?? this.#reason;
+        this.#explanation ??= event.delta?.stop_details?.explanation;
+        message.rawStopReason = this.#reason;
+        this.#count(event.usage);
+        break;
+      case "message_stop":
+        this.done = true;
+        break;
+    }
   }
 
   resume(body: RequestBody): RequestBody | undefined {

@@ -1,5 +1,5 @@
 import type { Candidate, GenerateContentResponse, GenerateContentResponseUsageMetadata, Part } from "@google/genai";
-import type { EventReader } from "../http/exchange.ts";
+import type { EventReader } from "../http/answer.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { Reply, TokenCounts } from "../reply.ts";
 import type { RequestBody } from "../serialise.ts";

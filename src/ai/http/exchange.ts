@@ -2,23 +2,19 @@ import type { IncomingMessage } from "node:http";
 import { DEFAULT_STALL_MS } from "../../base/limits.ts";
 import { ServerError } from "../failure.ts";
 import type { Model } from "../model.ts";
-import { resolveCompat } from "../providers/servers.ts";
 import { type RepairedHistory, repairHistory, wellFormedJson } from "../repair.ts";
 import type { Reply } from "../reply.ts";
 import { ReplyError } from "../reply-error.ts";
 import type { StreamOptions } from "../request.ts";
 import { encodeBody, type RequestBody } from "../serialise.ts";
-import { endedEarly, silentOverflow } from "../stops.ts";
 import type { Respond } from "../stream-reply.ts";
-import { EventDecoder } from "./events.ts";
+import { type EventReader, type Reading, readAnswer, TRAILER_MS } from "./answer.ts";
 import { explain } from "./explain.ts";
 import { type HeaderLayer, mergeHeaders, plainHeaders, secretsIn } from "./headers.ts";
-import { post, readErrorBody, release } from "./post.ts";
+import { post, readErrorBody } from "./post.ts";
 import { parseHttpUrl } from "./route.ts";
 import { Watchdog } from "./watchdog.ts";
 
-/** How long a finished answer waits for its usage and end marker, and an error for its body. */
-const TRAILER_MS = 10_000;
 /** A server that pauses more often than this has its answer taken as cut short. */
 const MAX_RESUMES = 16;
 
@@ -29,29 +25,6 @@ export interface WireRequest {
   body: RequestBody;
   /** Stored with the reply. */
   prefixHash?: string;
-}
-
-/** A request as it went out. */
-export interface Sent {
-  url: URL;
-  headers: Record<string, string>;
-  body: RequestBody;
-  proxy: string | undefined;
-}
-
-export interface EventReader {
-  /** Feeds one event to the reply. An event with an `error` never comes here. May throw a `ServerError`. */
-  read(event: object): void;
-  /** Whether the server has said why the answer ended. */
-  readonly complete: boolean;
-  /** Whether the API's last event has come, so that nothing is left to wait for. */
-  readonly done?: boolean;
-  /** The request that continues an answer which the server has paused. */
-  resume?(body: RequestBody): RequestBody | undefined;
-  /** Throws when an answer that arrived whole cannot be trusted. */
-  verify?(sent: Sent): Promise<void>;
-  /** Finishes or fails the reply. */
-  finish(): void;
 }
 
 /** All that is particular to one wire API. */
@@ -126,57 +99,6 @@ async function exchange(request: WireRequest, reading: Omit<Reading, "watchdog">
   } finally {
     watchdog.close();
   }
-}
-
-interface Reading {
-  reply: Reply;
-  reader: EventReader;
-  model: Model;
-  options: StreamOptions;
-  watchdog: Watchdog;
-}
-
-async function readAnswer(
-  response: IncomingMessage,
-  { reply, reader, model, options, watchdog }: Reading,
-): Promise<void> {
-  const decoder = new EventDecoder();
-  const deliver = async (events: Record<string, unknown>[]): Promise<void> => {
-    const { progress } = reply;
-    const { complete } = reader;
-    for (const event of events) {
-      if (options.onProviderStreamEvent) await options.onProviderStreamEvent(event, model);
-      if (event.error) throw new ServerError(event);
-      reader.read(event);
-    }
-    if (reply.progress === progress && reader.complete === complete) return;
-    // Time spent waiting for a slow reader is not the model's.
-    watchdog.pause();
-    await reply.drained();
-    // A server that goes on after saying that it has finished gets the full wait again.
-    watchdog.restart(reader.complete && !complete ? TRAILER_MS : undefined);
-  };
-
-  reply.start();
-  let broken = false;
-  try {
-    for await (const bytes of response.iterator({ destroyOnReturn: false })) {
-      await deliver(decoder.feed(bytes));
-      if (decoder.done || reader.done) break;
-    }
-  } catch (error) {
-    if (error !== response.errored) throw error;
-    broken = true;
-  }
-  broken ||= watchdog.stalled;
-  if (!broken && !decoder.done && !reader.done) await deliver(decoder.end());
-  if (!broken && reply.message.content.length === 0 && resolveCompat(model, {}).emptyReplyMeansOverflow) {
-    throw silentOverflow(model.provider);
-  }
-  if (!reader.complete && !decoder.done && (broken || model.compat?.supportsFinishReason !== false)) {
-    throw endedEarly(model.provider);
-  }
-  await release(response);
 }
 
 function secretsOf({ headers }: WireRequest, model: Model, options: StreamOptions): string[] {

@@ -61,8 +61,8 @@ export async function readErrorBody(response: IncomingMessage): Promise<unknown>
 /** Frees the connection for the next request. A server that holds it open delays neither the reply nor the exit. */
 export async function release(response: IncomingMessage): Promise<void> {
   if (response.readableEnded || response.destroyed) return;
-  const closed = new Promise((resolve) => response.on("close", resolve).resume());
-  if (response.complete) return void (await closed);
+  const closed = new Promise<void>((resolve) => response.on("close", resolve).resume());
+  if (response.complete) return closed;
   response.socket.unref();
   const timer = setTimeout(() => response.destroy(), LINGER_MS).unref();
   void closed.then(() => clearTimeout(timer));

@@ -41,16 +41,11 @@ export class CallSorter {
     };
     let known = this.#find(piece);
     if (!known && !piece.id && !piece.name && !json) return;
-    if (known && continuesName(known, piece)) piece.name = known.call.block.name += piece.name;
-    // Some servers end a call by sending all of it again.
-    const echo =
-      piece.id &&
-      piece.name &&
-      json &&
-      known?.id === piece.id &&
-      known.call.block.name === piece.name &&
-      known.call.json === json &&
-      isWhole(json);
+    if (known && continuesName(known, piece)) {
+      known.call.block.name += piece.name;
+      piece.name = known.call.block.name;
+    }
+    const echo = known !== undefined && repeatsCall(known, piece);
     if (!known || (!echo && startsAnother(known, piece))) {
       const call = this.#reply.startCall(piece.name || (known?.call.block.name ?? ""), piece.id);
       known = { call, id: piece.id, index: piece.index, namedAgain: false };
@@ -71,6 +66,12 @@ export class CallSorter {
     const last = this.#known.at(-1);
     return last && opensObject(json) && isWhole(last.call.json) ? undefined : last;
   }
+}
+
+/** Some servers end a call by sending all of it again. */
+function repeatsCall({ call, id }: Known, piece: Piece): boolean {
+  if (!piece.id || !piece.name || !piece.json) return false;
+  return piece.id === id && piece.name === call.block.name && piece.json === call.json && isWhole(piece.json);
 }
 
 /** A server that gives each call an id would have given one to a new call. */

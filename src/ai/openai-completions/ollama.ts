@@ -1,7 +1,7 @@
 // Ollama drops part of a prompt that does not fit, and answers as if nothing were missing. No field of this API
 // forbids that or reports it, so the prompt is measured against the context that the model was loaded with.
 import type { IncomingMessage } from "node:http";
-import type { Sent } from "../http/exchange.ts";
+import type { Sent } from "../http/answer.ts";
 import { readErrorBody } from "../http/post.ts";
 import { openRequest, proxyFor } from "../http/route.ts";
 import type { AssistantMessage } from "../messages.ts";

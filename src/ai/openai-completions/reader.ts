@@ -1,5 +1,5 @@
 import { ServerError } from "../failure.ts";
-import type { EventReader, Sent } from "../http/exchange.ts";
+import type { EventReader, Sent } from "../http/answer.ts";
 import type { Reply, TokenCounts } from "../reply.ts";
 import { refusal, unusableStop } from "../stops.ts";
 import { tokenCount } from "../usage.ts";

@@ -51,7 +51,10 @@ export class ReasoningReader {
     const last = this.#details.at(-1);
     const continues =
       last && last.type === detail.type && last.index === detail.index && detail.type !== "reasoning.encrypted";
-    if (!continues) return void this.#details.push({ ...detail });
+    if (!continues) {
+      this.#details.push({ ...detail });
+      return;
+    }
     for (const [key, value] of Object.entries(detail)) {
       if (key === "text" || key === "summary") last[key] = `${last[key] ?? ""}${value ?? ""}`;
       else if (value) last[key] = value;

@@ -11,7 +11,7 @@ import { chatFamily } from "../providers/servers.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { StreamOptions } from "../request.ts";
 import { Memo, outputLimit, type Serialised, serialise } from "../serialise.ts";
-import { chooseLevel } from "../thinking.ts";
+import { chooseLevel, samplingParams } from "../thinking.ts";
 import { acceptableSchema } from "../tool-schema.ts";
 import { getSystemMessageText } from "../transcript.ts";
 import { compatOf } from "./compat.ts";
@@ -71,9 +71,7 @@ export function chatRequest(model: Model, history: RepairedHistory, options: Str
     providerOptions: compat.vercelGatewayRouting && { gateway: compat.vercelGatewayRouting },
     tool_stream: (lastTool && compat.zaiToolStream) || undefined,
     priority: compat.vllmPriority,
-    ...model.samplingParams,
-    ...model.samplingParamsByThinkingLevel?.[level],
-    ...options.samplingParams,
+    ...samplingParams(model, level, options),
   };
   const affinity = compat.sendSessionAffinityHeaders ? AFFINITY_HEADERS[compat.sessionAffinityFormat ?? "openai"] : [];
   const headers = { ...keyHeader(options.apiKey, compat.apiKeyHeader), ...affinityHeaders(affinity, options) };

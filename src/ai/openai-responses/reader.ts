@@ -5,7 +5,7 @@ import type {
   ResponseUsage,
 } from "openai/resources/responses/responses";
 import { ServerError } from "../failure.ts";
-import type { EventReader } from "../http/exchange.ts";
+import type { EventReader } from "../http/answer.ts";
 import type { ThinkingContent } from "../messages.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { Reply, StreamedCall, TokenCounts } from "../reply.ts";
@@ -13,6 +13,8 @@ import { endedEarly, refusal, unusableStop } from "../stops.ts";
 import { toolNamed } from "../tool-schema.ts";
 import { tokenCount } from "../usage.ts";
 import type { TextSignature } from "./items.ts";
+
+type Output<Type> = Extract<ResponseOutputItem, { type: Type }>;
 
 interface Item {
   id?: string;
@@ -115,31 +117,37 @@ export class ResponsesReader implements EventReader {
 
   /** The whole item has the last word, as some servers stream only part of it or none. */
   #close(item: Item, output: ResponseOutputItem): void {
-    const reply = this.#reply;
     this.#open(item, output);
     item.id = output.id;
     item.ended = true;
-    if (output.type === "reasoning") {
-      const parts = output.summary?.length ? output.summary : (output.content ?? []);
-      if (!item.text) this.#think(item, parts.map(({ text }) => text).join("\n\n"));
-      if (item.thought) item.thought.thinkingSignature = JSON.stringify(output);
-      reply.endBlock();
-    } else if (output.type === "message") {
-      let text = "";
-      for (const part of output.content ?? []) {
-        if (part.type === "refusal") this.#refusal += part.refusal;
-        else text += part.text ?? "";
-      }
-      if (text.startsWith(item.text)) this.#text(item, text.slice(item.text.length));
-      const signature: TextSignature = { v: 1, id: output.id, phase: output.phase ?? undefined };
-      if (item.text) reply.signText(JSON.stringify(signature));
-    } else if (output.type === "function_call" && item.call) {
-      const { call } = item;
-      const json = typeof output.arguments === "string" ? output.arguments : JSON.stringify(output.arguments ?? {});
-      if (json.startsWith(call.json)) reply.callArguments(call, json.slice(call.json.length));
-      else if (json && output.arguments) call.json = json;
-      reply.endCall(call, output.status === "incomplete");
+    if (output.type === "reasoning") this.#closeReasoning(item, output);
+    else if (output.type === "message") this.#closeMessage(item, output);
+    else if (output.type === "function_call" && item.call) this.#closeCall(item.call, output);
+  }
+
+  #closeReasoning(item: Item, output: Output<"reasoning">): void {
+    const parts = output.summary?.length ? output.summary : (output.content ?? []);
+    if (!item.text) this.#think(item, parts.map(({ text }) => text).join("\n\n"));
+    if (item.thought) item.thought.thinkingSignature = JSON.stringify(output);
+    this.#reply.endBlock();
+  }
+
+  #closeMessage(item: Item, output: Output<"message">): void {
+    let text = "";
+    for (const part of output.content ?? []) {
+      if (part.type === "refusal") this.#refusal += part.refusal;
+      else text += part.text ?? "";
     }
+    if (text.startsWith(item.text)) this.#text(item, text.slice(item.text.length));
+    const signature: TextSignature = { v: 1, id: output.id, phase: output.phase ?? undefined };
+    if (item.text) this.#reply.signText(JSON.stringify(signature));
+  }
+
+  #closeCall(call: StreamedCall, output: Output<"function_call">): void {
+    const json = typeof output.arguments === "string" ? output.arguments : JSON.stringify(output.arguments ?? {});
+    if (json.startsWith(call.json)) this.#reply.callArguments(call, json.slice(call.json.length));
+    else if (json && output.arguments) call.json = json;
+    this.#reply.endCall(call, output.status === "incomplete");
   }
 
   #identify({ id, model }: Partial<Response> = {}): void {

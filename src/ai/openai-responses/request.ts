@@ -14,7 +14,7 @@ import { resolveCompat } from "../providers/servers.ts";
 import type { RepairedHistory } from "../repair.ts";
 import type { StreamOptions } from "../request.ts";
 import { outputLimit, serialise } from "../serialise.ts";
-import { chooseLevel } from "../thinking.ts";
+import { chooseLevel, samplingParams } from "../thinking.ts";
 import { acceptableSchema, wireName } from "../tool-schema.ts";
 import { getSystemMessageText } from "../transcript.ts";
 import { inputItems } from "./items.ts";
@@ -64,11 +64,7 @@ export function responsesRequest(model: Model, history: RepairedHistory, options
     include: model.reasoning || family.levels ? ["reasoning.encrypted_content"] : undefined,
     ...caching(compat, options),
   };
-  const sampling = {
-    ...model.samplingParams,
-    ...model.samplingParamsByThinkingLevel?.[level],
-    ...options.samplingParams,
-  };
+  const sampling = samplingParams(model, level, options);
   const affinity = compat.sendSessionAffinityHeaders ? AFFINITY_HEADERS[compat.sessionAffinityFormat ?? "openai"] : [];
   const headers = { ...keyHeader(options.apiKey, compat.apiKeyHeader), ...affinityHeaders(affinity, options) };
   return { path: pathOf(model), headers, body: { fields: { ...standard, ...sampling }, listName: "input", list } };

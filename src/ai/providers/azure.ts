@@ -1,11 +1,11 @@
 import { UsageError } from "../../base/errors.ts";
 import type { Model } from "../model.ts";
-import type { ProviderEnv } from "./env-keys.ts";
+import { type ProviderEnv, readVariable } from "./env-keys.ts";
 
 /** The model at its account's own address. Only Azure has one, with names of its own for deployments. */
 export function atAccountAddress(model: Model, own: ProviderEnv = {}): Model {
   if (model.provider !== "azure") return model;
-  const read = (name: string): string | undefined => (own[name] ?? process.env[name])?.trim() || undefined;
+  const read = (name: string): string | undefined => readVariable(name, own);
   const resource = read("AZURE_OPENAI_RESOURCE_NAME");
   const address = read("AZURE_OPENAI_BASE_URL") ?? (resource ? `https://${resource}.openai.azure.com` : model.baseUrl);
   if (!URL.canParse(address)) {
