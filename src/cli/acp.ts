@@ -1,14 +1,12 @@
-import { throwErrors } from "../base/diagnostic.ts";
 import { UsageError } from "../base/errors.ts";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { SessionManager } from "../history/session-manager.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
 import { runAcpMode } from "../modes/acp/acp-mode.ts";
-import { loadDiagnostics } from "../runtime/extension-setup.ts";
 import { createAgentSessionRuntime } from "../runtime/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import { readIfPipe } from "./prompt-input.ts";
-import { extensionFlagsOf, serviceSource } from "./services.ts";
+import { loadExtensionFlags, serviceSource } from "./services.ts";
 import { sessionDirFor, sessionFactory } from "./start-runtime.ts";
 
 const NOT_FOR_EDITORS = ["continue", "resume", "session", "session-id", "fork", "name", "output-schema"] as const;
@@ -25,9 +23,9 @@ export async function runAcp(argv: string[], given: Arguments): Promise<number> 
   const createModels = (): Promise<ModelRuntime> =>
     ModelRuntime.create({ tracePath: flags.trace && resolvePath(flags.trace, ".") });
 
-  const early = given.hasUnknownFlags ? await (await serviceSource(flags, await createModels())).preview() : undefined;
-  if (early) throwErrors(loadDiagnostics(early.resourceLoader.getExtensions()));
-  const args = { ...(early ? parseArguments(argv, extensionFlagsOf(early)) : given), flags };
+  const preview = given.hasUnknownFlags && (await serviceSource(flags, await createModels()));
+  const whole = preview ? parseArguments(argv, await loadExtensionFlags(preview)) : given;
+  const args = { ...whole, flags };
   if (args.files.length + args.messages.length > 0)
     throw new UsageError("--mode acp takes no prompt or @file. The editor sends the prompts.");
 

@@ -26,13 +26,26 @@ export function parseArguments(
 ): Arguments {
   const own = { ...FLAGS, ...ofSubcommand };
   const table = { ...ofExtensions, ...own };
-  const extensionFlags = new Map<string, boolean | string>();
-  let hasUnknownFlags = false;
   const values: Record<string, unknown> = {};
+  const extensionFlags = new Map<string, boolean | string>();
   const messages: string[] = [];
   const files: string[] = [];
   const rest = [...argv];
+  let hasUnknownFlags = false;
   let flagsEnded = false;
+
+  const takeFlag = (spelling: string, inline: string | undefined): void => {
+    const found = findFlag(spelling, table);
+    if (!found && !ofExtensions && spelling.startsWith("--")) {
+      hasUnknownFlags = true;
+      return;
+    }
+    const [name, flag] = found ?? unknownFlag(spelling, table);
+    const read = (): string | true => readValue(name, flag, inline, rest, table);
+    if (Object.hasOwn(own, name)) values[name] = withValue(values[name], flag, read());
+    else if (!flag.value && (inline === "true" || inline === "false")) extensionFlags.set(name, inline === "true");
+    else extensionFlags.set(name, read());
+  };
 
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
     if (word === "--" && !flagsEnded) flagsEnded = true;
@@ -40,27 +53,25 @@ export function parseArguments(
     else if (flagsEnded || !LOOKS_LIKE_FLAG.test(word)) messages.push(word);
     else {
       const [spelling = "", inline] = word.split(/=(.*)/s);
-      const found = findFlag(spelling, table);
-      if (!found && !ofExtensions && spelling.startsWith("--")) {
-        hasUnknownFlags = true;
-        continue;
-      }
-      const [name, flag] = found ?? unknownFlag(spelling, table);
-      if (!Object.hasOwn(own, name)) {
-        const isSwitched = !flag.value && (inline === "true" || inline === "false");
-        extensionFlags.set(name, isSwitched ? inline === "true" : readValue(name, flag, inline, rest, table));
-        continue;
-      }
-      const value = readValue(name, flag, inline, rest, table);
-      const items = flag.list === "commas" ? splitCommas(String(value)) : [value];
-      values[name] = flag.list ? [...((values[name] as unknown[]) ?? []), ...items] : value;
+      takeFlag(spelling, inline);
     }
   }
+  assertNoConflict(values);
+  return { flags: values as Flags, messages, files, extensionFlags, hasUnknownFlags };
+}
+
+/** A list grows with each use of its flag. Any other flag keeps its last value. */
+function withValue(earlier: unknown, { list }: Flag, value: string | true): unknown {
+  if (!list) return value;
+  const items = list === "commas" ? splitCommas(String(value)) : [value];
+  return Array.isArray(earlier) ? [...earlier, ...items] : items;
+}
+
+function assertNoConflict(values: Record<string, unknown>): void {
   for (const [name, others] of Object.entries(CONFLICTS)) {
     const other = name in values && others.find((candidate) => candidate in values);
     if (other) throw new UsageError(`--${name} cannot be used with --${other}.`);
   }
-  return { flags: values as Flags, messages, files, extensionFlags, hasUnknownFlags };
 }
 
 function findFlag(spelling: string, table: Record<string, Flag>): [string, Flag] | undefined {

@@ -18,8 +18,9 @@ const CLOSING = `Examples:
 Exit codes: 0 done, 1 failed, 2 usage or set-up error, 3 a limit was reached, 128 + n for signal n`;
 
 export function spellingOf(name: string, { short, value, optional }: Flag): string {
-  const argument = value ? (optional ? ` [${value}]` : ` <${value}>`) : "";
-  return `${short ? `-${short}, ` : ""}--${name}${argument}`;
+  const names = short ? `-${short}, --${name}` : `--${name}`;
+  if (!value) return names;
+  return optional ? `${names} [${value}]` : `${names} <${value}>`;
 }
 
 export function descriptionOf({ doc, choices, list }: Flag): string {

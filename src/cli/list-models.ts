@@ -16,15 +16,8 @@ export function modelTable(models: readonly Model[], search: string): string {
     throw new UsageError(`No model matches "${search}". Run pinion --list-models to see them all.`);
   const rows = [HEADINGS, ...matches.toSorted((a, b) => (fullName(a) < fullName(b) ? -1 : 1)).map(rowOf)];
   const widths = HEADINGS.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  return rows
-    .map(
-      (row) =>
-        `${row
-          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-          .join("  ")
-          .trimEnd()}\n`,
-    )
-    .join("");
+  const padded = rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  "));
+  return padded.map((line) => `${line.trimEnd()}\n`).join("");
 }
 
 function rowOf({ provider, id, contextWindow, maxTokens, reasoning, input }: Model): string[] {

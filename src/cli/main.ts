@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { throwErrors } from "../base/diagnostic.ts";
 import { ExitCode, UsageError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { resolvePath } from "../config/paths.ts";
@@ -11,14 +10,13 @@ import { runRpcMode } from "../modes/lazy-rpc.ts";
 import { print, report } from "../modes/output.ts";
 import { type PrintModeOptions, runPrintMode } from "../modes/print/print-mode.ts";
 import { watchSignals } from "../modes/signals.ts";
-import { loadDiagnostics } from "../runtime/extension-setup.ts";
 import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import { keepCompiledCode } from "./code-cache/save.ts";
 import type { Flag, Flags } from "./flags.ts";
 import { guardProcess } from "./process-guard.ts";
 import { readPromptInput } from "./prompt-input.ts";
-import { extensionFlagsOf, type ServiceSource, serviceSource } from "./services.ts";
+import { extensionFlagsOf, loadExtensionFlags, type ServiceSource, serviceSource } from "./services.ts";
 import { startRuntime } from "./start-runtime.ts";
 import { findSubcommand } from "./subcommands/index.ts";
 
@@ -50,10 +48,8 @@ export async function main(argv: string[]): Promise<number> {
   const terminal = opensTerminal(flags) ? await import("./terminal.ts") : undefined;
   const trust = terminal && new terminal.TrustQuestions();
   const source = await serviceSource(flags, modelRuntime, trust);
-  const early = args.hasUnknownFlags || flags["list-models"] !== undefined ? await source.preview() : undefined;
-  // A flag or a model may be missing only because its extension failed to load.
-  if (early) throwErrors(loadDiagnostics(early.resourceLoader.getExtensions()));
-  const whole = early ? parseArguments(argv, extensionFlagsOf(early)) : args;
+  const needsExtensions = args.hasUnknownFlags || flags["list-models"] !== undefined;
+  const whole = needsExtensions ? parseArguments(argv, await loadExtensionFlags(source)) : args;
   if (terminal && trust) return terminal.runTerminal(whole, source, trust);
   if (flags["list-models"] === undefined) return runMode(whole, source);
   const { modelTable } = await import("./list-models.ts");
@@ -70,9 +66,12 @@ function opensTerminal(flags: Flags): boolean {
 async function help(flags: Flags): Promise<string> {
   guardProcess();
   exportToChildren(flags);
-  const findFlags = async (): Promise<Record<string, Flag>> =>
-    extensionFlagsOf(await (await serviceSource(flags, new ModelRuntime())).preview());
-  return (await import("./help.ts")).helpText(await findFlags().catch(() => ({})));
+  const findFlags = async (): Promise<Record<string, Flag>> => {
+    const source = await serviceSource(flags, new ModelRuntime());
+    return extensionFlagsOf(await source.preview());
+  };
+  const { helpText } = await import("./help.ts");
+  return helpText(await findFlags().catch(() => ({})));
 }
 
 async function runMode(args: Arguments, source: ServiceSource): Promise<number> {

@@ -47,14 +47,9 @@ export async function chooseModels(
 async function namedModel(flags: Flags, runtime: ModelRuntime, proxy?: string): Promise<NamedModel | undefined> {
   const { model: name, "base-url": address, "api-key": apiKey } = flags;
   let id = flags.provider === undefined ? undefined : findProvider(runtime, flags.provider);
-  if (address !== undefined && id) runtime.registerProvider(id, { baseUrl: checkedUrl(address).href });
-  else if (address !== undefined) {
-    id = AT_BASE_URL;
-    const url = checkedUrl(address);
-    if (url.pathname === "/") url.pathname = "/v1";
-    // The name is the server's own id, word for word: `openai/gpt-oss-20b` does not name OpenAI here.
-    const models = name?.trim() ? [{ id: splitLevel(name).stem }] : undefined;
-    runtime.registerProvider(id, { api: "openai-completions", baseUrl: url.href, models });
+  if (address !== undefined) {
+    if (id) runtime.registerProvider(id, { baseUrl: checkedUrl(address).href });
+    else id = registerServer(runtime, checkedUrl(address), name);
   }
   if (name !== undefined) return findModelByName(runtime, name, id, { inlineApiKey: apiKey !== undefined });
   if (id === undefined) return undefined;
@@ -69,6 +64,15 @@ async function namedModel(flags: Flags, runtime: ModelRuntime, proxy?: string): 
   const [first] = runtime.getModels(id);
   const warning = `The server has ${models.length} models, and the first is used: ${first?.id}. Choose with --model.`;
   return first && { model: first, warning: models.length > 1 ? warning : undefined };
+}
+
+/** Makes a provider of a Chat Completions server, and returns its id. */
+function registerServer(runtime: ModelRuntime, url: URL, modelName: string | undefined): string {
+  if (url.pathname === "/") url.pathname = "/v1";
+  // The name is the server's own id, word for word: `openai/gpt-oss-20b` does not name OpenAI here.
+  const models = modelName?.trim() ? [{ id: splitLevel(modelName).stem }] : undefined;
+  runtime.registerProvider(AT_BASE_URL, { api: "openai-completions", baseUrl: url.href, models });
+  return AT_BASE_URL;
 }
 
 function checkedUrl(address: string): URL {

@@ -2,7 +2,7 @@ import { UsageError } from "../base/errors.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import { FLAG_GROUPS, FLAGS, type Flag } from "./flags.ts";
-import { milliseconds } from "./run-flags.ts";
+import { milliseconds, type NumberRule, readNumber, whole } from "./numbers.ts";
 import { SERVE_FLAGS, type ServeFlags } from "./serve-flags.ts";
 
 const DEFAULT_PORT = 7466;
@@ -14,6 +14,9 @@ const UNFIT_FLAGS = [
   ...Object.keys({ ...FLAG_GROUPS.Session, ...FLAG_GROUPS.Terminal }).filter((name) => name !== "session-dir"),
   ...["print", "mode", "export", "list-models", "version"],
 ];
+
+const PORT: NumberRule = { takes: "a number from 0 to 65535", parse: whole, accepts: (port) => port <= 65_535 };
+const COUNT: NumberRule = { takes: "a whole number above 0", parse: whole, accepts: (count) => count >= 1 };
 
 export type ServeArguments = Arguments & { flags: ServeFlags };
 
@@ -43,31 +46,24 @@ export function parseServeArguments(argv: string[], ofExtensions?: Record<string
 }
 
 export function serveSettingsOf(flags: ServeFlags): ServeSettings {
-  const read = (name: keyof ServeFlags, wanted: string, parse: (text: string) => number): number | undefined => {
-    const text = flags[name];
-    if (typeof text !== "string") return undefined;
-    const value = parse(text.trim());
-    if (Number.isNaN(value)) throw new UsageError(`--${name} takes ${wanted}, not "${text}".`);
-    return value;
-  };
-  const within = (value: number, least: number, most: number): number =>
-    value >= least && value <= most ? value : Number.NaN;
-  const whole = (text: string): number => (/^\d+$/.test(text) ? Number(text) : Number.NaN);
-  const count = (name: keyof ServeFlags): number | undefined =>
-    read(name, "a whole number above 0", (text) => within(whole(text), 1, Infinity));
-  const time = (name: keyof ServeFlags, least: number): number | undefined =>
-    read(name, `a time such as 90s or 5m${least >= 1000 ? `, from ${least / 1000}s` : ""}`, (text) =>
-      within(milliseconds(text), least, MAX_TIMER_MS / 2),
-    );
   // Node takes an empty address to mean every one.
   if (flags.host?.trim() === "") throw new UsageError("--host is empty. Give an address, such as 127.0.0.1.");
   return {
     address: flags.host?.trim().replace(/^\[(.*)\]$/, "$1") ?? "127.0.0.1",
-    port: read("port", "a number from 0 to 65535", (text) => within(whole(text), 0, 65_535)) ?? DEFAULT_PORT,
-    drainMs: time("drain-time", 0) ?? DEFAULT_DRAIN_MS,
-    leaseMs: time("lease-time", 1000),
-    idleMs: time("idle-time", 1),
-    maxSessions: count("max-sessions"),
-    maxRuns: count("max-runs"),
+    port: readNumber(flags, "port", PORT) ?? DEFAULT_PORT,
+    drainMs: readNumber(flags, "drain-time", timeFrom(0)) ?? DEFAULT_DRAIN_MS,
+    leaseMs: readNumber(flags, "lease-time", timeFrom(1000)),
+    idleMs: readNumber(flags, "idle-time", timeFrom(1)),
+    maxSessions: readNumber(flags, "max-sessions", COUNT),
+    maxRuns: readNumber(flags, "max-runs", COUNT),
+  };
+}
+
+function timeFrom(leastMs: number): NumberRule {
+  const least = leastMs >= 1000 ? `, from ${leastMs / 1000}s` : "";
+  return {
+    takes: `a time such as 90s or 5m${least}`,
+    parse: milliseconds,
+    accepts: (ms) => ms >= leastMs && ms <= MAX_TIMER_MS / 2,
   };
 }

@@ -1,8 +1,10 @@
+import { throwErrors } from "../base/diagnostic.ts";
 import { getAgentDir } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
 import type { InlineExtension } from "../extensions/types.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
+import { loadDiagnostics } from "../runtime/extension-setup.ts";
 import { type AgentSessionServices, createAgentSessionServices, type TrustAsker } from "../runtime/services.ts";
 import { builtInExtensions } from "./built-in-extensions.ts";
 import type { Flag, Flags } from "./flags.ts";
@@ -60,6 +62,13 @@ export async function serviceSource(
       return ready || create(cwd);
     },
   };
+}
+
+/** Loads the extensions ahead of the session. A flag or a model may be missing only because one of them failed to load. */
+export async function loadExtensionFlags(source: ServiceSource): Promise<Record<string, Flag>> {
+  const services = await source.preview();
+  throwErrors(loadDiagnostics(services.resourceLoader.getExtensions()));
+  return extensionFlagsOf(services);
 }
 
 export function extensionFlagsOf({ resourceLoader }: AgentSessionServices): Record<string, Flag> {

@@ -56,15 +56,17 @@ export function findSubcommand(argv: string[]): { flags: Flags; run(): Promise<n
   // What follows `--` belongs to another program.
   const own = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
   const at = own.findIndex((word) => /^--agent-dir(=|$)/.test(word));
-  const length = at < 0 ? 0 : argv[at]?.includes("=") ? 1 : 2;
-  const [name = "", ...args] = argv.toSpliced(at, length);
+  const agentDir = at < 0 ? [] : argv.slice(at, at + wordsOfFlag(argv[at]));
+  const [name = "", ...args] = argv.toSpliced(at, agentDir.length);
   const subcommand = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined;
   if (!subcommand) return undefined;
-  const { flags } = parseArguments([
-    ...argv.slice(at, at + length),
-    ...own.filter((word) => /^(-h|--help)$/.test(word)),
-  ]);
+  const { flags } = parseArguments([...agentDir, ...own.filter((word) => /^(-h|--help)$/.test(word))]);
   return { flags, run: async () => (await subcommand.load()).run(args) };
+}
+
+/** `--name=value` is one word, and `--name value` is two. */
+function wordsOfFlag(word = ""): number {
+  return word.includes("=") ? 1 : 2;
 }
 
 function packageCommand(verb: PackageVerb, usage: Subcommand["usage"]): Subcommand {

@@ -117,29 +117,27 @@ async function perform(verb: PackageVerb, { flags, sources }: Request, manager: 
     if (verb === "update") await manager.update(source);
     else if (verb === "install") await manager.installAndPersist(source, { local });
     else if (!(await manager.removeAndPersist(source, { local }))) {
-      const scope = local ? "project" : "user";
-      if (packages.some((one) => one.scope !== scope && one.source === source)) {
-        const advice = local ? "your own packages. Leave out -l" : "the project's packages. Pass -l";
-        throw new UsageError(`${source} is one of ${advice} to remove it.`);
-      }
-      throw notListedError(
-        source,
-        manager.listConfiguredPackages().filter((one) => one.scope === scope),
-      );
+      throw notRemovedError(source, local ? "project" : "user", manager.listConfiguredPackages());
     }
   }
 }
 
+function notRemovedError(source: string, scope: "project" | "user", packages: ConfiguredPackage[]): Error {
+  if (packages.some((one) => one.scope !== scope && one.source === source)) {
+    const advice = scope === "project" ? "your own packages. Leave out -l" : "the project's packages. Pass -l";
+    return new UsageError(`${source} is one of ${advice} to remove it.`);
+  }
+  const inScope = packages.filter((one) => one.scope === scope);
+  return notListedError(source, inScope);
+}
+
 function listing(packages: ConfiguredPackage[]): string {
-  const groups = Object.entries({ user: "User packages:", project: "Project packages:" }).flatMap(
-    ([scope, heading]) => {
-      const lines = packages
-        .filter((one) => one.scope === scope)
-        .map(
-          (one) => `  ${one.source}${one.filtered ? " (filtered)" : ""}\n    ${one.installedPath ?? "not installed"}`,
-        );
-      return lines.length > 0 ? [heading, ...lines].join("\n") : [];
-    },
-  );
+  const describe = ({ source, filtered, installedPath }: ConfiguredPackage): string =>
+    `  ${source}${filtered ? " (filtered)" : ""}\n    ${installedPath ?? "not installed"}`;
+  const group = (scope: string, heading: string): string[] => {
+    const lines = packages.filter((one) => one.scope === scope).map(describe);
+    return lines.length > 0 ? [[heading, ...lines].join("\n")] : [];
+  };
+  const groups = [...group("user", "User packages:"), ...group("project", "Project packages:")];
   return `${stripControls(groups.join("\n\n")) || NO_PACKAGES}\n`;
 }

@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { throwErrors } from "../../base/diagnostic.ts";
 import { ExitCode, UsageError } from "../../base/errors.ts";
 import { getAgentDir, resolvePath } from "../../config/paths.ts";
 import { FileHost } from "../../hosting/files/file-host.ts";
@@ -12,13 +11,12 @@ import { createApp } from "../../modes/server/app.ts";
 import { listen } from "../../modes/server/listen.ts";
 import { EXIT_CODES, watchSignals } from "../../modes/signals.ts";
 import { createAgentSessionFromServices } from "../../runtime/create-session.ts";
-import { loadDiagnostics } from "../../runtime/extension-setup.ts";
 import type { CreateAgentSessionRuntimeFactory } from "../../runtime/session-runtime.ts";
 import { takeDatabase } from "../database-address.ts";
 import { boundGarbage } from "../heap.ts";
 import { guardProcess } from "../process-guard.ts";
 import { flagsOfServe, parseServeArguments, type ServeArguments, serveSettingsOf } from "../serve-arguments.ts";
-import { extensionFlagsOf, serviceSource } from "../services.ts";
+import { loadExtensionFlags, serviceSource } from "../services.ts";
 import { sessionFactory } from "../start-runtime.ts";
 
 /** For aborting the runs that outlast the drain, and closing their sessions. */
@@ -85,9 +83,7 @@ async function runtimeFactory(
   const { flags } = args;
   const modelRuntime = await ModelRuntime.create({ tracePath: flags.trace && resolvePath(flags.trace, ".") });
   const source = await serviceSource(flags, modelRuntime);
-  const early = args.hasUnknownFlags ? await source.preview() : undefined;
-  if (early) throwErrors(loadDiagnostics(early.resourceLoader.getExtensions()));
-  const whole = early ? parseServeArguments(argv, extensionFlagsOf(early)) : args;
+  const whole = args.hasUnknownFlags ? parseServeArguments(argv, await loadExtensionFlags(source)) : args;
   const sandbox = flags["no-sandbox"] ? undefined : true;
   return sessionFactory({ ...whole, flags: { ...whole.flags, sandbox } }, source, (options) =>
     createAgentSessionFromServices(hostedOptions(options, hidden)),
