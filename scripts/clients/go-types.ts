@@ -49,7 +49,8 @@ class TypeWriter {
     const name = exported(type.name);
     const records = [...this.#descendants(type.name).filter(this.#isRecord).map(exported), "Unknown"];
     const own = ["EventType() string", "JSON() json.RawMessage", "keep(data []byte)"];
-    const inherited = name === "Event" ? own : this.#events.has(type.name) ? ["Event"] : [];
+    const parents = this.#events.has(type.name) ? ["Event"] : [];
+    const inherited = name === "Event" ? own : parents;
     const cases = type.members.map(({ value, name: member }) => {
       const decode = this.#isRecord(member) ? `member[${exported(member)}]` : `decode${exported(member)}`;
       return `\tcase "${value}":\n\t\treturn ${decode}(data)\n`;

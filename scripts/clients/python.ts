@@ -25,8 +25,10 @@ export const emitPython: Emitter = ({ types, commands }) => {
 const quote = (text: string): string => JSON.stringify(text);
 const docstring = (text: string): string => `""${quote(text)}""`;
 const names = (commands: Command[]): string => `{${commands.map(({ type }) => quote(type)).join(", ")}}`;
-const literal = (value: string | boolean): string =>
-  value === true ? "True" : value === false ? "False" : quote(value);
+const literal = (value: string | boolean): string => {
+  if (typeof value === "string") return quote(value);
+  return value ? "True" : "False";
+};
 const block = (head: string, lines: string[]): string => [head, ...lines].join("\n").replace(/\n(?!\n)/g, "\n    ");
 
 function module(doc: string, parts: string[]): string {

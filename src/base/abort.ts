@@ -7,6 +7,10 @@ export function onAbort(signal: AbortSignal | undefined, action: () => void): ()
   return () => signal?.removeEventListener("abort", action);
 }
 
+export function whenAborted(signal: AbortSignal): Promise<undefined> {
+  return new Promise((resolve) => onAbort(signal, () => resolve(undefined)));
+}
+
 /** Waits for `work`, but no longer than `graceMs` after an abort: code from outside may ignore its signal. */
 export function unlessAborted<T>(work: T | Promise<T>, signal: AbortSignal | undefined, graceMs = 0): Promise<T> {
   return new Promise((resolve, reject) => {

@@ -1,3 +1,4 @@
+import { announceEntry } from "../session/core.ts";
 import { checkContent, checkCustomMessage, checkUsage, ensure, storable } from "./checks.ts";
 import type { Scope } from "./scope.ts";
 import type { ExtensionActions } from "./types.ts";
@@ -18,10 +19,7 @@ export function inBackground(
 export function createActions(scope: Scope, extensionPath: string): ExtensionActions {
   const { session, parts } = scope;
   const history = session.sessionManager;
-  const announce = (id: string): void => {
-    const entry = history.getEntry(id);
-    if (entry) parts.core.emit({ type: "entry_appended", entry });
-  };
+  const announce = (id: string): void => announceEntry(parts.core, id);
   const checkDelivery = (deliverAs: string | undefined, ...others: string[]): void => {
     const known = ["steer", "followUp", ...others];
     ensure(

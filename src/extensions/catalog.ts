@@ -83,8 +83,10 @@ export class ExtensionCatalog {
 
   #merge<Value>(entriesOf: (extension: Extension) => Iterable<[string, Value]>): Map<string, Value> {
     const merged = new Map<string, Value>();
-    for (const extension of this.extensions.toSorted((a, b) => Number(a.replaceable ?? 0) - Number(b.replaceable ?? 0)))
+    const replaceableLast = this.extensions.toSorted((a, b) => Number(a.replaceable ?? 0) - Number(b.replaceable ?? 0));
+    for (const extension of replaceableLast) {
       for (const [name, value] of entriesOf(extension)) if (!merged.has(name)) merged.set(name, value);
+    }
     return merged;
   }
 }

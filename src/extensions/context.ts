@@ -52,7 +52,10 @@ export function createContext(scope: Scope): ExtensionContext {
     },
     isIdle: () => session.isIdle || runner.isSettling,
     isProjectTrusted: () => session.settingsManager.isProjectTrusted(),
-    abort: () => void (bindings.abortHandler ? bindings.abortHandler() : parts.halt()),
+    abort() {
+      if (bindings.abortHandler) bindings.abortHandler();
+      else void parts.halt();
+    },
     hasPendingMessages: () => session.agent.hasQueuedMessages(),
     shutdown: () => bindings.shutdownHandler?.(),
     getContextUsage: () => session.getContextUsage(),

@@ -36,7 +36,8 @@ export function execCommand(
       for (const timer of timers) clearTimeout(timer);
       stopListening();
       const truncated = room < 0;
-      const code = child.signalCode ? 128 + constants.signals[child.signalCode] : failure ? 1 : child.exitCode;
+      const ownCode = failure ? 1 : child.exitCode;
+      const code = child.signalCode ? 128 + constants.signals[child.signalCode] : ownCode;
       const stderr = failure?.message ?? Buffer.concat(output.stderr).toString();
       resolve({
         stdout: Buffer.concat(output.stdout).toString(),

@@ -1,4 +1,4 @@
-import { onAbort } from "../base/abort.ts";
+import { onAbort, whenAborted } from "../base/abort.ts";
 import { createHeadlessUI } from "./headless-ui.ts";
 import type { Scope } from "./scope.ts";
 import type { ExtensionUIContext, ExtensionUIDialogOptions, UIPromptEndEvent, UIPromptKind } from "./types.ts";
@@ -23,7 +23,7 @@ export function createSessionUI(scope: Scope): ExtensionUIContext {
   ): Promise<T | undefined> => {
     if (!hasUI(scope)) return undefined;
     const closing = new AbortController();
-    const closed = new Promise<undefined>((resolve) => onAbort(closing.signal, () => resolve(undefined)));
+    const closed = whenAborted(closing.signal);
     const listening = [options?.signal, dispatch.interruption, parts.runner.signal, runtime.lifetime.signal].map(
       (signal) => onAbort(signal, () => closing.abort()),
     );

@@ -72,8 +72,9 @@ function findWithoutLevel(search: Search, text: string): NamedModel {
   // `a/b` is provider a's model b, or else an id with a slash in it, as resellers have.
   const prefixed = rest ? runtime.getProviderIds().find((id) => id.toLowerCase() === prefix.toLowerCase()) : undefined;
   if (!prefixed || (named && named !== prefixed)) return findIn(search, text);
-  const mayBeId = named || (!inlineApiKey && !runtime.hasConfiguredAuth(prefixed));
-  const whole = mayBeId ? (named ? runtime.getModels(named) : runtime.getAvailableSnapshot()) : [];
+  let whole: readonly Model[] = [];
+  if (named) whole = runtime.getModels(named);
+  else if (!inlineApiKey && !runtime.hasConfiguredAuth(prefixed)) whole = runtime.getAvailableSnapshot();
   const matches = whole.filter((model) => isExactly(model, text));
   return matches.length > 0 ? { model: bestMatch(text, matches) } : findIn({ ...search, provider: prefixed }, rest);
 }

@@ -11,7 +11,8 @@ export type EntryType = "file" | "folder" | undefined;
 export function typeOf(path: string): EntryType {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
-    return stats?.isFile() ? "file" : stats?.isDirectory() ? "folder" : undefined;
+    if (stats?.isFile()) return "file";
+    return stats?.isDirectory() ? "folder" : undefined;
   } catch {
     return undefined;
   }

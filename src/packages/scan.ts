@@ -64,9 +64,10 @@ export function skillFiles(root: string, standalone: "top" | "below"): string[] 
     const skill = entries.find(({ path, type }) => type === "file" && isSkillFile(path));
     if (skill) return [skill.path];
     const takesStandalone = (folder === root) === (standalone === "top");
-    return entries.flatMap((entry) =>
-      entry.type === "folder" ? search(entry.path) : takesStandalone ? match(entry, "skills") : [],
-    );
+    return entries.flatMap((entry) => {
+      if (entry.type === "folder") return search(entry.path);
+      return takesStandalone ? match(entry, "skills") : [];
+    });
   };
   return typeOf(root) === "folder" ? search(root) : [];
 }

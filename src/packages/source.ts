@@ -79,7 +79,8 @@ function remoteRepository(spec: string): GitSource | undefined {
 
 /** The same for all ways of writing one package, whatever the version. */
 export function identityOf(source: Source): string {
-  return `${source.type}:${source.type === "npm" ? source.name : source.type === "git" ? source.place : source.path}`;
+  if (source.type === "npm") return `npm:${source.name}`;
+  return source.type === "git" ? `git:${source.place}` : `local:${source.path}`;
 }
 
 /** Where the package's files are, for a scope whose settings are in `base`. Pi uses the same places. */

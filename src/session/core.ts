@@ -20,3 +20,9 @@ export interface SessionCore {
   around: Surroundings;
   emit(event: AgentSessionEvent): void;
 }
+
+/** For an entry that no other event tells of. */
+export function announceEntry({ history, emit }: SessionCore, id: string): void {
+  const entry = history.getEntry(id);
+  if (entry) emit({ type: "entry_appended", entry });
+}

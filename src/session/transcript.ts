@@ -1,5 +1,5 @@
 import type { AgentMessage } from "../agent/messages.ts";
-import type { SessionCore } from "./core.ts";
+import { announceEntry, type SessionCore } from "./core.ts";
 
 /** Keeps the agent's messages and the stored history the same. The history is the authority. */
 export class Transcript {
@@ -43,10 +43,8 @@ export class Transcript {
 
   /** Takes a failed attempt out of the model's context. It stays in the history, where its cost still counts. */
   withdraw(message: AgentMessage): void {
-    const { history, emit } = this.#core;
     const id = this.#entryIds.get(message);
-    const entry = id && history.getEntry(history.appendContextEdit(id, null));
-    if (entry) emit({ type: "entry_appended", entry });
+    if (id) announceEntry(this.#core, this.#core.history.appendContextEdit(id, null));
     this.refresh();
   }
 

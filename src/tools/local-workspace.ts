@@ -22,7 +22,7 @@ export const localWorkspace: Workspace = {
 async function stat(path: string): Promise<FileInfo | undefined> {
   try {
     const stats = fs.statSync(path);
-    return { kind: stats.isFile() ? "file" : stats.isDirectory() ? "directory" : "special", size: stats.size };
+    return { kind: kindOf(stats), size: stats.size };
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw error;
@@ -57,4 +57,9 @@ function createSpillFile(): SpillFile {
   const path = join(tmpdir(), `pinion-bash-${crypto.randomUUID()}.log`);
   const fd = fs.openSync(path, "wx", 0o600);
   return { path, append: (data) => fs.writeFileSync(fd, data), close: () => fs.closeSync(fd) };
+}
+
+function kindOf(stats: fs.Stats): FileInfo["kind"] {
+  if (stats.isFile()) return "file";
+  return stats.isDirectory() ? "directory" : "special";
 }

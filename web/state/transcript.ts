@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import type { AgentMessage } from "../../src/agent/messages.ts";
-import type { AssistantMessage } from "../../src/ai/messages.ts";
+import type { AssistantMessage, ThinkingContent } from "../../src/ai/messages.ts";
 import type { JsonAgentSessionEvent } from "../../src/protocol/types.ts";
 import type { RunResult } from "../../src/session/run-result.ts";
 import { tokens } from "../format.ts";
@@ -59,7 +59,8 @@ export class Transcript {
       case "bashExecution": {
         const call = toolUse("bash", { command: message.command });
         call.output.value = { content: contentOf(message.output) };
-        call.status.value = message.cancelled ? "stopped" : message.exitCode ? "failed" : "done";
+        const outcome = message.exitCode ? "failed" : "done";
+        call.status.value = message.cancelled ? "stopped" : outcome;
         this.#append(call);
         break;
       }
@@ -185,7 +186,7 @@ export class Transcript {
         this.#openCalls.set(block.id, call);
         return;
       }
-      const text = block.type === "text" ? block.text : block.redacted ? "" : block.thinking;
+      const text = block.type === "text" ? block.text : readableThought(block);
       if (text || this.#reply.has(index)) this.#prose(index, block.type).text.value = text;
     });
   }
@@ -214,4 +215,8 @@ export class Transcript {
     for (const call of this.#openCalls.values()) call.status.value = "stopped";
     this.#openCalls.clear();
   }
+}
+
+function readableThought({ redacted, thinking }: ThinkingContent): string {
+  return redacted ? "" : thinking;
 }

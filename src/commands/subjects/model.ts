@@ -1,6 +1,7 @@
 import type { Model as SdkModel } from "../../ai/model.ts";
 import { UsageError } from "../../base/errors.ts";
 import { didYouMean } from "../../base/suggest.ts";
+import { fullName } from "../../models/best-match.ts";
 import { ThinkingLevel } from "../../protocol/messages.ts";
 import { array, boolean, named, nullable, object, string } from "../../protocol/schema.ts";
 import { Model } from "../../protocol/values.ts";
@@ -19,7 +20,7 @@ export const MODEL_COMMANDS = {
         session.modelRuntime.getModel(provider, modelId) ?? (owner?.builtIn && owner.getUnlistedModel(modelId));
       if (!model) {
         const name = `${provider}/${modelId}`;
-        const known = (await session.modelRuntime.getAvailable()).map(({ provider, id }) => `${provider}/${id}`);
+        const known = (await session.modelRuntime.getAvailable()).map(fullName);
         throw new UsageError(`Model not found: ${name}.${didYouMean(name, known)}`);
       }
       await session.setModel(model);

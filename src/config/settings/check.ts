@@ -23,32 +23,34 @@ export function checkSettings(written: Fields, source: string, scope: SettingsSc
 
   function checkGroup(fields: Fields, group: Group, prefix: string): Fields {
     const usable = Object.entries(fields).flatMap(([key, value]): [string, unknown][] => {
-      const name = prefix + key;
       const entry = Object.hasOwn(group, key) ? group[key] : undefined;
-      if (!entry) {
-        const hint = spellingHint(key, group, prefix);
-        if (hint) report("warning", `${JSON.stringify(name)} is not a setting, so it has no effect. ${hint}`);
-        return [[key, value]];
+      if (entry) {
+        const checked = checkValue(prefix + key, value, entry);
+        return checked === undefined ? [] : [[key, checked]];
       }
-      if (value === null || value === undefined) return [];
-      if (!isRule(entry)) {
-        if (isRecord(value)) return [[key, checkGroup(value, entry, `${name}.`)]];
-        report(
-          "error",
-          `"${name}" must be an object with any of ${Object.keys(entry).join(", ")}, not ${show(value)}.`,
-        );
-      } else if (entry.globalOnly && scope === "project") {
-        report("warning", `"${name}" has no effect in a project. Move it to settings.json in the agent folder.`);
-      } else if (!entry.accepts(value)) {
-        report("error", `"${name}" must be ${entry.expected}, not ${show(value)}.`);
-      } else {
-        const feature = entry.lacking?.(value);
-        if (feature) lacking.add(feature);
-        return [[key, value]];
-      }
-      return [];
+      const hint = spellingHint(key, group, prefix);
+      if (hint) report("warning", `${JSON.stringify(prefix + key)} is not a setting, so it has no effect. ${hint}`);
+      return [[key, value]];
     });
     return Object.fromEntries(usable);
+  }
+
+  /** Undefined when the value cannot be used. */
+  function checkValue(name: string, value: unknown, entry: Group[string]): unknown {
+    if (value === null || value === undefined) return undefined;
+    if (!isRule(entry)) {
+      if (isRecord(value)) return checkGroup(value, entry, `${name}.`);
+      report("error", `"${name}" must be an object with any of ${Object.keys(entry).join(", ")}, not ${show(value)}.`);
+    } else if (entry.globalOnly && scope === "project") {
+      report("warning", `"${name}" has no effect in a project. Move it to settings.json in the agent folder.`);
+    } else if (!entry.accepts(value)) {
+      report("error", `"${name}" must be ${entry.expected}, not ${show(value)}.`);
+    } else {
+      const feature = entry.lacking?.(value);
+      if (feature) lacking.add(feature);
+      return value;
+    }
+    return undefined;
   }
 
   const settings = checkGroup(withPresentNames(written), SETTINGS, "");
@@ -75,12 +77,17 @@ function spellingHint(key: string, group: Group, prefix: string): string | undef
   const [outer = "", inner] = key.split(".");
   if (inner && Object.hasOwn(group, outer)) return `Nest it: "${outer}": { "${inner}": … }.`;
   const plain = key.toLowerCase().replace(/[\s_-]/g, "");
-  const allowed = plain.length < 5 ? 0 : plain.length < 8 ? 1 : 2;
+  const allowed = slipsAllowedIn(plain);
   const [nearest] = Object.keys(group)
     .filter((known) => Math.abs(known.length - plain.length) <= allowed)
     .map((known) => ({ known, edits: distance(plain, known.toLowerCase()) }))
     .sort((a, b) => a.edits - b.edits);
   return nearest && nearest.edits <= allowed ? `Did you mean "${prefix}${nearest.known}"?` : undefined;
+}
+
+function slipsAllowedIn({ length }: string): number {
+  if (length < 5) return 0;
+  return length < 8 ? 1 : 2;
 }
 
 function show(value: unknown): string {

@@ -1,6 +1,7 @@
 import { convertToLlm } from "../../history/messages.ts";
 import { SessionManager } from "../../history/session-manager.ts";
 import { estimateAll } from "../../session/compaction/tokens.ts";
+import { announceEntry } from "../../session/core.ts";
 import { checkCustomMessage, checkUsage, ensure, storable } from "../checks.ts";
 import type { Scope } from "../scope.ts";
 import type { AgentBeforeSettleEvent, BoundaryContextPreview, SessionBoundaryDraft, TurnEndEvent } from "../types.ts";
@@ -42,10 +43,10 @@ export async function crossBoundary(scope: Scope, boundary: Boundary): Promise<b
   });
   if (entries.length === 0) return goOn;
 
-  const added = entries.flatMap((draft) => history.getEntry(append(history, draft)) ?? []);
+  const added = entries.map((draft) => append(history, draft));
   await history.flush();
   parts.transcript.refresh();
-  for (const entry of added) parts.core.emit({ type: "entry_appended", entry });
+  for (const id of added) announceEntry(parts.core, id);
   return goOn;
 }
 

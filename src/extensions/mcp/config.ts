@@ -24,23 +24,28 @@ export function loadMcpConfig(place: { agentDir: string; cwd: string; projectTru
   const paths = mcpConfigPaths(place.agentDir, place.cwd);
   const servers = new Map<string, McpServerEntry>();
   const errors: string[] = [];
-  for (const scope of place.projectTrusted ? (["global", "project"] as const) : (["global"] as const)) {
+  const add = (origin: Omit<McpServerEntry, "config">, raw: unknown): void => {
+    const namespace = namespaceOf(origin.name);
+    const earlier = servers.get(namespace);
+    try {
+      servers.set(namespace, readEntry(origin, raw, earlier));
+    } catch (error) {
+      // The project meant to change the user's server, perhaps to turn it off, so that must not run unchanged.
+      if (earlier?.scope !== origin.scope) servers.delete(namespace);
+      errors.push(`${origin.source}: ${messageOf(error)}`);
+    }
+  };
+  const addFile = (scope: "global" | "project"): void => {
     const source = paths[scope];
     try {
-      for (const [name, raw] of Object.entries(serversIn(expectObject(readJsonFile(source), source), source))) {
-        const earlier = servers.get(namespaceOf(name));
-        try {
-          servers.set(namespaceOf(name), readEntry({ name, source, scope }, raw, earlier));
-        } catch (error) {
-          // The project meant to change the user's server, perhaps to turn it off, so that must not run unchanged.
-          if (earlier?.scope !== scope) servers.delete(namespaceOf(name));
-          errors.push(`${source}: ${messageOf(error)}`);
-        }
-      }
+      const file = expectObject(readJsonFile(source), source);
+      for (const [name, raw] of Object.entries(serversIn(file, source))) add({ name, source, scope }, raw);
     } catch (error) {
       errors.push(messageOf(error));
     }
-  }
+  };
+  addFile("global");
+  if (place.projectTrusted) addFile("project");
   return { servers: [...servers.values()], errors };
 }
 

@@ -125,12 +125,13 @@ export class McpServers {
     void Promise.all(attempts).then(() => over.abort());
     await pause(this.#options.startupWaitMs ?? DEFAULT_WAIT_MS, over.signal);
     stopListening();
-    for (const { entry, state, settled } of over.signal.aborted ? [] : connections) {
-      this.#overdue.add(settled);
-      if (state === "connecting")
-        this.#warn(`MCP server "${entry.name}" is slow. Its tools are added when it connects.`);
-    }
+    if (!over.signal.aborted) for (const connection of connections) this.#giveUpOn(connection);
     this.#publish();
+  }
+
+  #giveUpOn({ entry, state, settled }: McpConnection): void {
+    this.#overdue.add(settled);
+    if (state === "connecting") this.#warn(`MCP server "${entry.name}" is slow. Its tools are added when it connects.`);
   }
 
   #changed(): void {

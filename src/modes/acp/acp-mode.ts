@@ -1,6 +1,6 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import { type AnyMessage, RequestError } from "@agentclientprotocol/sdk";
-import { onAbort } from "../../base/abort.ts";
+import { onAbort, whenAborted } from "../../base/abort.ts";
 import { ExitCode } from "../../base/errors.ts";
 import { Output } from "../output.ts";
 import { readRecords } from "../rpc/input.ts";
@@ -23,7 +23,7 @@ export async function runAcpMode(source: SessionSource): Promise<number> {
   onAbort(output.closed, () => stopping.abort());
   try {
     await Promise.race([
-      new Promise<void>((resolve) => onAbort(stopping.signal, resolve)),
+      whenAborted(stopping.signal),
       readRecords(process.stdin, {
         onRecord: (record, taken) => void inbox.write(record as AnyMessage).then(taken, taken),
         onUnreadable(problem, taken) {

@@ -2,6 +2,7 @@ import type { SessionConfigOption, SetSessionConfigOptionRequest } from "@agentc
 import type { Model } from "../../ai/model.ts";
 import { UsageError } from "../../base/errors.ts";
 import { didYouMean } from "../../base/suggest.ts";
+import { fullName } from "../../models/best-match.ts";
 import type { AgentSession } from "../../runtime/agent-session.ts";
 
 /** The menus that an editor shows beside the prompt. */
@@ -11,7 +12,7 @@ export function choicesOf(session: AgentSession): SessionConfigOption[] {
     name: "Model",
     category: "model",
     type: "select",
-    currentValue: session.model ? nameOf(session.model) : "",
+    currentValue: session.model ? fullName(session.model) : "",
     options: [...modelsOf(session).keys()].map((value) => ({ value, name: value })),
   };
   const thinking: SessionConfigOption = {
@@ -44,9 +45,5 @@ export async function applyChoice(
 /** Those of `--models` or `enabledModels`, or else all that have a key. The current one is always among them. */
 function modelsOf({ model, scopedModels, modelRuntime }: AgentSession): Map<string, Model> {
   const offered = scopedModels.length > 0 ? scopedModels.map((one) => one.model) : modelRuntime.getAvailableSnapshot();
-  return new Map([...offered, ...(model ? [model] : [])].map((one) => [nameOf(one), one]));
-}
-
-function nameOf({ provider, id }: Model): string {
-  return `${provider}/${id}`;
+  return new Map([...offered, ...(model ? [model] : [])].map((one) => [fullName(one), one]));
 }

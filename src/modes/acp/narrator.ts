@@ -37,11 +37,7 @@ export class Narrator {
         break;
       }
       case "message_end":
-        if (event.message.role === "custom") this.#retell(event.message, new Map());
-        if (event.message.role !== "assistant") break;
-        // An extension's provider may give its reply whole.
-        if (!this.#hasStreamed) for (const block of event.message.content) this.#sayBlock(block);
-        this.#hasStreamed = false;
+        this.#endMessage(event.message);
         break;
       case "tool_execution_start": {
         const call = beginCall({
@@ -99,6 +95,14 @@ export class Narrator {
     // A call that was cut short by a crash has no result, and would spin for ever.
     for (const id of calls.keys()) if (!this.#running.has(id)) this.#end(id, {}, true, calls);
     this.usage(session);
+  }
+
+  #endMessage(message: AgentMessage): void {
+    if (message.role === "custom") this.#retell(message, new Map());
+    if (message.role !== "assistant") return;
+    // An extension's provider may give its reply whole.
+    if (!this.#hasStreamed) for (const block of message.content) this.#sayBlock(block);
+    this.#hasStreamed = false;
   }
 
   #retell(message: AgentMessage, calls: Map<string, Call>): void {

@@ -39,7 +39,10 @@ export async function submit(session: AgentSession, input: PromptInput, signal: 
   const name = /^\/(\S+)/.exec(text)?.[1];
   const own = name === undefined ? undefined : session.getCommands().find((command) => command.name === name);
   const builtIn = own ? undefined : BUILT_IN.find((command) => command.name === name);
-  if (builtIn) return void (await builtIn.run(session, text.slice(builtIn.name.length + 1).trim()));
+  if (builtIn) {
+    await builtIn.run(session, text.slice(builtIn.name.length + 1).trim());
+    return;
+  }
   // A template would split the files into arguments, and drop those that it has no place for.
   const isApart = own?.source === "prompt" && context !== "";
   const attachment = { customType: "editor-context", content: context, display: false };

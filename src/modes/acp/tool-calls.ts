@@ -77,7 +77,8 @@ export function outputContent(output: ToolOutput | undefined): ToolCallContent[]
 /** Editors draw text as Markdown, so it goes in a fence that nothing in it can close. */
 export function verbatim(text: string): ToolCallContent[] {
   if (text === "") return [];
-  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2) + 1);
+  const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
+  const fence = "`".repeat(Math.max(3, longestRun + 1));
   return [{ type: "content", content: { type: "text", text: `${fence}\n${text.replace(/\n$/, "")}\n${fence}` } }];
 }
 

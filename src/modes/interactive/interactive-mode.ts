@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import type { ImageContent } from "../../ai/messages.ts";
 import { onAbort } from "../../base/abort.ts";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { ExitCode } from "../../base/errors.ts";
@@ -8,17 +7,11 @@ import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
 import { onThemeChange, theme } from "../../tui/theme/current.ts";
 import { watchSignals } from "../signals.ts";
 import type { App } from "./app.ts";
-import { offerFirstModel } from "./commands/index.ts";
 import { ExtensionUI } from "./extension-ui.ts";
+import { type OpeningOptions, open } from "./opening.ts";
 import { Screen, type ScreenOptions } from "./screen.ts";
 
-export interface InteractiveModeOptions extends ScreenOptions {
-  initialMessage?: string;
-  initialImages?: ImageContent[];
-  /** Further prompts, each sent when the one before has completed. */
-  initialMessages?: string[];
-  /** Starts with the list of earlier sessions. */
-  resume?: boolean;
+export interface InteractiveModeOptions extends ScreenOptions, OpeningOptions {
   startupDiagnostics?: Diagnostic[];
   modelFallbackMessage?: string;
 }
@@ -58,7 +51,7 @@ export class InteractiveMode {
     try {
       await new Promise<void>((resolve, reject) => {
         onAbort(this.#leaving.signal, resolve);
-        this.init().then(() => this.#screen.attempt(() => this.#open()), reject);
+        this.init().then(() => this.#screen.attempt(() => open(this.#screen, this.#options)), reject);
       });
       const { terminal } = this.#screen.tui;
       // The release of the key that quit would otherwise reach the shell.
@@ -180,23 +173,6 @@ export class InteractiveMode {
     listen(process.stdin, "end", quit);
     // These stay, since a terminal that has hung up fails the last writes too.
     for (const stream of [process.stdin, process.stdout]) stream.on("error", quit);
-  }
-
-  async #open(): Promise<void> {
-    const screen = this.#screen;
-    const { resume, initialMessage, initialImages, initialMessages = [] } = this.#options;
-    if (resume) await (await import("./commands/resume.ts")).resume(screen, "");
-    if (!screen.session.model) await offerFirstModel(screen);
-    const prompts = [initialMessage ?? [], initialMessages].flat();
-    let isCompleted = true;
-    screen.session.subscribe((event) => {
-      if (event.type === "agent_settled") isCompleted = event.result.status === "completed";
-    });
-    for (const [at, text] of prompts.entries()) {
-      if (!isCompleted) return screen.editor.putBack(prompts.slice(at));
-      screen.editor.remember(text);
-      await screen.sender.prompt(text, "followUp", at === 0 ? initialImages : undefined);
-    }
   }
 
   #sayHowToResume(): void {

@@ -19,8 +19,7 @@ export interface PrintModeOptions {
   messages?: string[];
 }
 
-const EXIT_CODES: Record<RunStatus, number> = {
-  completed: ExitCode.done,
+const EXIT_CODES: Record<Exclude<RunStatus, "completed">, number> = {
   failed: ExitCode.failed,
   aborted: ExitCode.failed,
   limit: ExitCode.limit,
@@ -73,9 +72,9 @@ export async function runPrintMode(runtime: AgentSessionRuntime, options: PrintM
     await runtime.dispose();
     await output.finish().finally(signals.stop);
   }
-  return (
-    signals.exitCode ?? (EXIT_CODES[result?.status ?? "completed"] || (commandFailed ? ExitCode.failed : ExitCode.done))
-  );
+  if (signals.exitCode !== undefined) return signals.exitCode;
+  if (result && result.status !== "completed") return EXIT_CODES[result.status];
+  return commandFailed ? ExitCode.failed : ExitCode.done;
 }
 
 function streamEvents(session: AgentSession, output: Output): void {

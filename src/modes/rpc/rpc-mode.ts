@@ -1,4 +1,4 @@
-import { onAbort } from "../../base/abort.ts";
+import { onAbort, whenAborted } from "../../base/abort.ts";
 import { ExitCode, messageOf } from "../../base/errors.ts";
 import { Dispatcher, failure } from "../../commands/dispatcher.ts";
 import { findCommand } from "../../commands/table.ts";
@@ -38,8 +38,8 @@ export async function runRpcMode(runtime: AgentSessionRuntime): Promise<number> 
   onAbort(stopping.signal, () => dispatcher.stop());
   try {
     await Promise.race([
-      new Promise<void>((resolve) => onAbort(stopping.signal, resolve)),
-      dispatcher.started.then(() => new Promise<void>((resolve) => onAbort(leaving.signal, resolve))),
+      whenAborted(stopping.signal),
+      dispatcher.started.then(() => whenAborted(leaving.signal)),
       readRecords(process.stdin, {
         onRecord: (record, answered) => dispatcher.dispatch(record, (response) => respond(response, answered)),
         onUnreadable: (problem, answered) => respond(failure("parse", `Failed to parse command: ${problem}`), answered),

@@ -2,7 +2,7 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText, type ImageContent } from "../../ai/messages.ts";
 import { PinionError } from "../../base/errors.ts";
 import { convertToLlm } from "../../history/messages.ts";
-import type { SessionCore } from "../core.ts";
+import { announceEntry, type SessionCore } from "../core.ts";
 import { type CompactionPlan, planCompaction } from "./plan.ts";
 import { quotePrompts } from "./prompts.ts";
 import { requireModel, sessionAuthor } from "./session-author.ts";
@@ -55,21 +55,17 @@ async function store(
   toQuote: AgentMessage[],
   fromExtension: boolean,
 ): Promise<CompactionResult> {
-  const { history, agent, emit } = core;
-  const announce = (id: string): void => {
-    const entry = history.getEntry(id);
-    if (entry) emit({ type: "entry_appended", entry });
-  };
+  const { history, agent } = core;
   const contents = convertToLlm(toQuote).map(({ content }) => content);
   const summary = draft.summary + quotePrompts(contents.map((content) => contentText(content)));
   const { firstKeptEntryId, tokensBefore, details, usage } = draft;
   const name = history.getSessionName();
 
-  for (const { targetId, content } of edits) announce(history.appendContextEdit(targetId, { content }));
+  for (const { targetId, content } of edits) announceEntry(core, history.appendContextEdit(targetId, { content }));
   const id = history.appendCompaction(summary, firstKeptEntryId || null, tokensBefore, details, fromExtension, usage);
   const images = contents.flatMap(imagesIn);
   const restored = restoreImages(core, images);
-  if (restored) announce(restored);
+  if (restored) announceEntry(core, restored);
   // With these repeated here, opening the session needs nothing from before the kept messages.
   history.appendThinkingLevelChange(agent.state.thinkingLevel);
   if (name) history.appendSessionInfo(name);

@@ -27,9 +27,9 @@ export async function listFiles(root: string, signal: AbortSignal): Promise<stri
     for (const entry of entries) {
       const child = path + entry.name + (entry.isDirectory() ? "/" : "");
       if (entry.name === ".git" || isIgnored(child, rules)) continue;
-      if (entry.isDirectory()) {
-        if (folders.length < MAX_FOLDERS) folders.push({ path: child, rules });
-      } else if (files.push(child) >= MAX_LISTED_FILES) return files;
+      if (!entry.isDirectory()) files.push(child);
+      else if (folders.length < MAX_FOLDERS) folders.push({ path: child, rules });
+      if (files.length >= MAX_LISTED_FILES) return files;
     }
   }
   return files;

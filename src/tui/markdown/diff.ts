@@ -24,8 +24,10 @@ export function renderDiff(diffText: string, { palette = theme }: RenderDiffOpti
   for (const { index } of signs.matchAll(/(?<!-)-\+(?!\+)/g)) {
     lines.splice(index, 2, ...markChangedWords(lines[index] ?? "", lines[index + 1] ?? "", palette));
   }
-  const color = (sign: string | undefined): Parameters<DiffPalette["fg"]>[0] =>
-    sign === "+" ? "toolDiffAdded" : sign === "-" ? "toolDiffRemoved" : "toolDiffContext";
+  const color = (sign: string | undefined): Parameters<DiffPalette["fg"]>[0] => {
+    if (sign === "+") return "toolDiffAdded";
+    return sign === "-" ? "toolDiffRemoved" : "toolDiffContext";
+  };
   return lines.map((line, index) => palette.fg(color(signs[index]), line)).join("\n");
 }
 

@@ -49,7 +49,7 @@ function shareWidth(wanted: number[], available: number): number[] | undefined {
 
 function align(text: string, width: number, side: Tokens.TableCell["align"] | undefined): string {
   const spare = Math.max(0, width - visibleWidth(text));
-  const before = side === "right" ? spare : side === "center" ? spare >> 1 : 0;
+  const before = { left: 0, center: Math.floor(spare / 2), right: spare }[side ?? "left"];
   return " ".repeat(before) + text + " ".repeat(spare - before);
 }
 

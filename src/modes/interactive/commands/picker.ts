@@ -140,8 +140,10 @@ export class Picker<Item> implements Component, Focusable {
     const rows = windowAround([...this.#items], this.#selected, this.#pageSize).map((item) => {
       const { lead = "", label, color, detail = "" } = row(item, room - 2);
       const chosen = item === this.#items[this.#selected];
-      const style = (text: string): string =>
-        chosen ? theme.bold(theme.fg("accent", text)) : color ? theme.fg(color, text) : text;
+      const style = (text: string): string => {
+        if (chosen) return theme.bold(theme.fg("accent", text));
+        return color ? theme.fg(color, text) : text;
+      };
       return { chosen, text: lead + style(plainLine(label)), detail: plainLine(detail) };
     });
     const widest = (texts: string[]): number => Math.max(...texts.map(visibleWidth));

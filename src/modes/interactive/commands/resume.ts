@@ -47,7 +47,10 @@ export async function resume(app: App, query: string): Promise<void> {
       color: info.name ? "warning" : undefined,
       detail: `${ageOf(info.modified)} · ${counted(info.messageCount, "message")}`,
     }),
-    about: ({ path, cwd }) => (view.paths ? shortPath(path) : view.all ? shortPath(cwd) : ""),
+    about({ path, cwd }) {
+      if (view.paths) return shortPath(path);
+      return view.all ? shortPath(cwd) : "";
+    },
     keys: [
       { key: "tui.select.confirm", hint: "open" },
       {
@@ -70,9 +73,8 @@ export async function resume(app: App, query: string): Promise<void> {
   for (let choice = await showPicker(app, picker); choice; choice = await showPicker(app, picker)) {
     const { item, key } = choice;
     if (key === "tui.select.confirm") return open(app, item);
-    await (key === "app.session.rename" ? rename : remove)(app, item).catch((thrown) =>
-      app.notify(messageOf(thrown), "error"),
-    );
+    const change = key === "app.session.rename" ? rename : remove;
+    await change(app, item).catch((thrown) => app.notify(messageOf(thrown), "error"));
     for (const scope of ["here", "all"] as const) {
       lists[scope] &&= lists[scope].filter(({ path }) => path !== item.path || existsSync(path));
       for (const info of lists[scope] ?? []) if (info.path === item.path) info.name = item.name;

@@ -19,7 +19,11 @@ function row<const Value>(
   get: () => Value,
   set: (value: Value) => void,
 ): SettingRow {
-  const shown = (): string => (typeof get() === "boolean" ? (get() ? "on" : "off") : String(get()));
+  const shown = (): string => {
+    const value = get();
+    if (typeof value !== "boolean") return String(value);
+    return value ? "on" : "off";
+  };
   const step = (by: number): boolean => {
     const next = values.at((values.indexOf(get()) + by) % values.length) ?? get();
     set(next);

@@ -75,7 +75,8 @@ export function layOut(items: TreeItem[], passes: (item: TreeItem) => boolean, f
   const schedule = (siblings: TreeItem[], indent: string): void => {
     for (const [fromEnd, item] of siblings.toReversed().entries()) {
       item.startsBranch = siblings.length > 1;
-      const [own, below] = !item.startsBranch ? ["", ""] : fromEnd === 0 ? ["└─ ", "   "] : ["├─ ", "│  "];
+      const forkGuides = fromEnd === 0 ? ["└─ ", "   "] : ["├─ ", "│  "];
+      const [own = "", below = ""] = item.startsBranch ? forkGuides : [];
       item.guides = indent + own;
       pending.push({ item, indent: (indent + below).slice(-MAX_GUIDE_LENGTH) });
     }

@@ -40,7 +40,8 @@ export function excerpt(source: string, width: number, options: ExcerptOptions):
   const total = countLines(text);
   const most = options.isLive ? MAX_LIVE_LINES : MAX_LINES;
   // A note about one hidden line would take the room of that line.
-  const wanted = expanded ? most : total === options.lines + 1 ? total : options.lines;
+  const whenFolded = total === options.lines + 1 ? total : options.lines;
+  const wanted = expanded ? most : whenFolded;
   const chosen = choose(text, Math.min(wanted, total), fromEnd);
   const hidden = total - chosen.length;
   const rows = paint(chosen, fromEnd ? hidden + 1 : 1).flatMap((line, at) => {
@@ -63,7 +64,7 @@ function choose(text: string, count: number, fromEnd: boolean): string[] {
   let room = MAX_CHARACTERS;
   let edge = fromEnd ? text.length : -1;
   while (lines.length < count && room > 0) {
-    const found = fromEnd ? (edge > 0 ? text.lastIndexOf("\n", edge - 1) : -1) : text.indexOf("\n", edge + 1);
+    const found = fromEnd ? lineFeedBefore(text, edge) : text.indexOf("\n", edge + 1);
     const line = readable(fromEnd ? text.slice(found + 1, edge) : text.slice(edge + 1, found < 0 ? undefined : found));
     lines.push(line);
     room -= line.length;
@@ -78,4 +79,8 @@ function readable(line: string): string {
   const last = ended.slice(ended.lastIndexOf("\r") + 1);
   const cut = clipped(last, MAX_LINE_LENGTH);
   return stripControls(cut).replaceAll("\t", "   ");
+}
+
+function lineFeedBefore(text: string, end: number): number {
+  return end > 0 ? text.lastIndexOf("\n", end - 1) : -1;
 }

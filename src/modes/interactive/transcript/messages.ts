@@ -33,9 +33,11 @@ function aside(stage: Stage, label: string, source: ProseSource, { folds = true 
     const folded = folds && !stage.toolsExpanded;
     const heading = theme.bold(theme.fg("customMessageLabel", stripControls(label)));
     const sign = theme.fg("customMessageLabel", "◆");
+    const content = (room: number): readonly string[] =>
+      folds ? markdownOf(stage, source).render(room) : body(stage, source, room);
     return panel({ sign, tint: "customMessageBg", margin: marginOf(stage), width }, (room) => [
       ...wrapTextWithAnsi(heading + (folded ? theme.fg("dim", expandHint()) : ""), room),
-      ...(folded ? [] : folds ? markdownOf(stage, source).render(room) : body(stage, source, room)),
+      ...(folded ? [] : content(room)),
     ]);
   });
 }

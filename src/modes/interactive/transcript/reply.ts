@@ -65,8 +65,7 @@ export class Reply {
   /** An extension may replace a message as it ends, when the old words are already printed. */
   #retractChanged({ content }: AssistantMessage): void {
     for (const [index, stretches] of this.#stretches) {
-      const block = content[index];
-      const text = block?.type === "text" ? block.text : block?.type === "thinking" ? block.thinking : "";
+      const text = wordsOf(content[index]);
       if (text.startsWith(stretches.map((stretch) => stretch.text).join(""))) continue;
       for (const [at, stretch] of stretches.entries()) stretch.text = at === 0 ? text : "";
       this.#stage.requestReprint();
@@ -93,4 +92,9 @@ export class Reply {
     this.#add(part);
     return part;
   }
+}
+
+function wordsOf(block: AssistantMessage["content"][number] | undefined): string {
+  if (block?.type === "text") return block.text;
+  return block?.type === "thinking" ? block.thinking : "";
 }
