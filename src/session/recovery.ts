@@ -4,6 +4,7 @@ import { messageOf } from "../base/errors.ts";
 import type { SessionCore } from "./core.ts";
 import type { Fallback } from "./fallback.ts";
 import type { HistoryWork } from "./history-work.ts";
+import { type ImageEdit, withoutRefusedImages } from "./refused-images.ts";
 import type { ReplyProblem } from "./reply-problem.ts";
 import { Retry } from "./retry.ts";
 import type { Run } from "./run.ts";
@@ -12,7 +13,7 @@ import type { Transcript } from "./transcript.ts";
 /** Token counts are estimates, so a first compaction can fall short. */
 const MAX_OVERFLOWS = 2;
 
-/** What a run does about a bad reply or a full context: wait and ask again, compact, change model, or give up. */
+/** What a run does about a bad reply or a full context: ask again, compact, drop an image, change model, or give up. */
 export class Recovery {
   readonly retry: Retry;
   readonly #core: SessionCore;
@@ -32,7 +33,8 @@ export class Recovery {
   }
 
   willRetry(run: Run, problem: ReplyProblem): boolean {
-    return this.#needsRoom(run, problem) || this.retry.allows(problem) || this.#fallback.next(problem) !== undefined;
+    const isMendable = this.#needsRoom(run, problem) || this.#imageEdits(run, problem).length > 0;
+    return isMendable || this.retry.allows(problem) || this.#fallback.next(problem) !== undefined;
   }
 
   /** Compacts when the context is nearly full. If that fails the request goes ahead, since it may still fit. */
@@ -49,7 +51,10 @@ export class Recovery {
     if (!run.mayRequest()) return;
     this.#transcript.withdraw(reply);
     const standIn = this.retry.allows(problem) ? undefined : this.#fallback.next(problem);
-    if (standIn) {
+    const imageEdits = this.#imageEdits(run, problem);
+    if (imageEdits.length > 0) {
+      for (const { targetId, content } of imageEdits) this.#transcript.edit(targetId, { content });
+    } else if (standIn) {
       this.retry.end(problem.message);
       await this.#fallback.moveTo(standIn, problem);
     } else if (this.#needsRoom(run, problem)) {
@@ -58,6 +63,10 @@ export class Recovery {
         run.stop("failed", `${problem.message} Compaction did not help: ${messageOf(thrown)}`),
       );
     } else if (!(await this.retry.wait(problem, run.signal))) run.stop("failed", problem.message);
+  }
+
+  #imageEdits({ prompts }: Run, problem: ReplyProblem): ImageEdit[] {
+    return withoutRefusedImages(this.#core.history, problem, prompts);
   }
 
   #needsRoom({ overflows, lastReply }: Run, { kind }: ReplyProblem): boolean {

@@ -1,4 +1,5 @@
 import type { AgentMessage } from "../agent/messages.ts";
+import type { ContextEditEntry } from "../history/entries.ts";
 import { announceEntry, type SessionCore } from "./core.ts";
 
 /** Keeps the agent's messages and the stored history the same. The history is the authority. */
@@ -45,6 +46,12 @@ export class Transcript {
   withdraw(message: AgentMessage): void {
     const id = this.#entryIds.get(message);
     if (id) announceEntry(this.#core, this.#core.history.appendContextEdit(id, null));
+    this.refresh();
+  }
+
+  /** Changes what the model sees of an entry. */
+  edit(targetId: string, replacement: ContextEditEntry["replacement"]): void {
+    announceEntry(this.#core, this.#core.history.appendContextEdit(targetId, replacement));
     this.refresh();
   }
 

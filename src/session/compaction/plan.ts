@@ -6,7 +6,7 @@ import type { SessionProjection } from "../../history/entries.ts";
 import { cutPoints, type Item, itemsOf } from "./cut-points.ts";
 import { collectFileOps } from "./files.ts";
 import { shorten } from "./shorten.ts";
-import { estimateAll, sum } from "./tokens.ts";
+import { estimateAll, isFinishedReply, sum } from "./tokens.ts";
 import type { CompactionLimits, CompactionPreparation, CompactionReason } from "./types.ts";
 
 /** Less than this of a tool result is of no use. */
@@ -42,7 +42,7 @@ export function planCompaction(projection: SessionProjection, situation: Situati
   }
 
   const firstKept = items[cut];
-  const summarised = items.slice(0, cut).map(({ message }) => message);
+  const summarised = worthSummarising(items, situation).slice(0, cut);
   const turnStart = firstKept?.message.role === "assistant" ? summarised.findLastIndex(isUser) : -1;
   const keptFrom = firstKept && entries.findIndex(({ id }) => id === firstKept.id);
   const preparation = {
@@ -56,6 +56,16 @@ export function planCompaction(projection: SessionProjection, situation: Situati
     settings,
   };
   return { preparation, edits };
+}
+
+/** A prompt that overflowed the window by itself was never read. All of it would take hundreds of paid requests. */
+function worthSummarising(items: Item[], { prompts, contextWindow }: Situation): AgentMessage[] {
+  const lastReply = items.findLastIndex(({ message }) => isFinishedReply(message));
+  return items.map(({ message, tokens }, at) =>
+    message.role === "user" && at > lastReply && tokens > contextWindow && !prompts.includes(message)
+      ? { ...message, content: shorten(contentText(message.content), contextWindow / 4) }
+      : message,
+  );
 }
 
 function isUser({ role }: AgentMessage): boolean {
