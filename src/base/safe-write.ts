@@ -4,6 +4,7 @@ import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { createDraft, type Draft, discardDraft } from "./draft.ts";
 import { codeOf, PinionError } from "./errors.ts";
+import { copyAttributes } from "./file-attributes.ts";
 import { overwrite } from "./overwrite.ts";
 
 export interface SafeWriteOptions {
@@ -100,6 +101,7 @@ function publish(draft: Draft, target: Target, data: string | Uint8Array): void 
 function renameOver(draft: Draft, { path, before, mode }: Target): boolean {
   try {
     if (before) fs.fchownSync(draft.fd, before.uid, before.gid);
+    if (before) copyAttributes(path, draft);
     if (mode !== undefined) fs.fchmodSync(draft.fd, mode);
     fs.renameSync(draft.path, path);
     return true;

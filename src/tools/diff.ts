@@ -1,9 +1,13 @@
 import { type StructuredPatchHunk, structuredPatch } from "diff";
-import { countLineFeeds } from "./truncate.ts";
+import { MEGABYTE } from "../base/limits.ts";
+import { clipped } from "../base/wording.ts";
+import type { Replacement } from "./edit-match.ts";
+import { countLineFeeds, truncateLine } from "./truncate.ts";
 
 const CONTEXT_LINES = 4;
 /** The search for the shortest diff takes the square of this. */
 const MAX_CHANGED_LINES = 1000;
+const MAX_DETAILS_LENGTH = MEGABYTE;
 
 interface NumberedDiff {
   diff: string;
@@ -24,10 +28,52 @@ export function generateUnifiedPatch(
   return unified(path, hunksOf(before, after, contextLines));
 }
 
-/** Both forms, from one comparison. */
-export function describeChange(path: string, before: string, after: string): NumberedDiff & { patch: string } {
-  const hunks = hunksOf(before, after, CONTEXT_LINES);
-  return { ...numbered(hunks, before, after), patch: unified(path, hunks) };
+/** Both forms, from one comparison. They are stored with the session, so lines of any length cannot go in whole. */
+export function describeChange(
+  path: string,
+  before: string,
+  after: string,
+  replacements: Replacement[],
+): NumberedDiff & { patch: string } {
+  const hunks = hunksAround(before, after, replacements);
+  const size = hunks.flatMap(({ lines }) => lines).reduce((sum, line) => sum + line.length + 1, 0);
+  if (size <= MAX_DETAILS_LENGTH) return { ...numbered(hunks, before, after), patch: unified(path, hunks) };
+  const shortened = hunks.map((hunk) => ({ ...hunk, lines: hunk.lines.map((line) => truncateLine(line).text) }));
+  const { diff, firstChangedLine } = numbered(shortened, before, after);
+  return { diff: clipped(diff, MAX_DETAILS_LENGTH), firstChangedLine, patch: "" };
+}
+
+/** Replacements that are far apart are compared one by one, which spares the lines between them. */
+function hunksAround(before: string, after: string, replacements: Replacement[]): StructuredPatchHunk[] {
+  const parts: StructuredPatchHunk[][] = [];
+  const from = { old: 0, now: 0, oldLine: 0, newLine: 0 };
+  let growth = 0;
+  for (const [index, { start, end, text }] of replacements.entries()) {
+    growth += text.length - (end - start);
+    const next = replacements[index + 1];
+    const cut = next ? quietPlace(before, end, next.start) : before.length;
+    if (cut === undefined) continue;
+    const [old, now] = [before.slice(from.old, cut), after.slice(from.now, cut + growth)];
+    parts.push(hunksOf(old, now, CONTEXT_LINES).map((hunk) => shifted(hunk, from.oldLine, from.newLine)));
+    if (!next) break;
+    from.oldLine += countLineFeeds(old);
+    from.newLine += countLineFeeds(now);
+    from.old = cut;
+    from.now = cut + growth;
+  }
+  return parts.flat();
+}
+
+/** The start of a line between two places, with more lines on each side than any hunk shows. */
+function quietPlace(text: string, start: number, end: number): number | undefined {
+  const gap = text.slice(start, end);
+  const middle = gap.indexOf("\n", gap.length >> 1) + 1;
+  const isQuiet = [gap.slice(0, middle), gap.slice(middle)].every((half) => countLineFeeds(half) > MAX_CHANGED_LINES);
+  return isQuiet ? start + middle : undefined;
+}
+
+function shifted(hunk: StructuredPatchHunk, oldLines: number, newLines: number): StructuredPatchHunk {
+  return { ...hunk, oldStart: hunk.oldStart + oldLines, newStart: hunk.newStart + newLines };
 }
 
 function hunksOf(before: string, after: string, context: number): StructuredPatchHunk[] {
@@ -36,11 +82,7 @@ function hunksOf(before: string, after: string, context: number): StructuredPatc
   const now = after.slice(head, after.length - tail);
   const patch = structuredPatch("", "", old, now, "", "", { context, maxEditLength: MAX_CHANGED_LINES });
   const skipped = countLineFeeds(before.slice(0, head));
-  return (patch?.hunks ?? [oneHunk(old, now, context)]).map((hunk) => ({
-    ...hunk,
-    oldStart: hunk.oldStart + skipped,
-    newStart: hunk.newStart + skipped,
-  }));
+  return (patch?.hunks ?? [oneHunk(old, now, context)]).map((hunk) => shifted(hunk, skipped, skipped));
 }
 
 /** The lengths of the whole lines at each end that are too far from any change to be shown, or worth comparing. */

@@ -10,6 +10,7 @@ interface Edited {
   bytes: Buffer;
   before: string;
   after: string;
+  replacements: Replacement[];
 }
 
 /** Applies edits to a file's bytes. Those outside the matches are copied, never decoded and encoded again. */
@@ -26,8 +27,9 @@ export async function replaceInBytes(
   }
   if (!isUtf8(bytes)) return replaceAscii(bytes, edits, path);
   const before = bytes.toString();
-  const after = spliceText(before, planReplacements(before, edits, path));
-  return { bytes: Buffer.from(after), before, after };
+  const replacements = planReplacements(before, edits, path);
+  const after = spliceText(before, replacements);
+  return { bytes: Buffer.from(after), before, after, replacements };
 }
 
 /** In an unknown encoding only ASCII can be matched and written without a guess. */
@@ -35,14 +37,24 @@ function replaceAscii(bytes: Buffer, edits: Edit[], path: string): Edited {
   if (edits.some(({ oldText, newText }) => NON_ASCII.test(oldText + newText))) {
     throw new PinionError(`${path} is not UTF-8, and the edit is not plain ASCII. ${NAME_IT}`);
   }
-  const before = bytes.toString("latin1").replace(/[\x80-\xff]/g, "\ufffd");
+  const before = asciiOf(bytes);
   const replacements = planReplacements(before, edits, path);
   // In GBK, Big5 and Shift JIS the second byte of a character can look like ASCII.
   if (replacements.some(({ start }) => /\ufffd[0-9@-~]/.test(before.substring(start - 1, start + 1)))) {
     throw new PinionError(`${path} is not UTF-8, and the match may start inside a character. ${NAME_IT}`);
   }
   const edited = spliceBytes(bytes, replacements, (index) => index, Buffer.from);
-  return { bytes: edited, before, after: spliceText(before, replacements) };
+  return { bytes: edited, before, after: spliceText(before, replacements), replacements };
+}
+
+/** One character for each byte. A regular expression would hold all its matches at once. */
+function asciiOf(bytes: Buffer): string {
+  const units = Buffer.allocUnsafe(2 * bytes.length);
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at] as number;
+    units.writeUInt16LE(byte < 0x80 ? byte : 0xfffd, 2 * at);
+  }
+  return units.toString("utf16le");
 }
 
 function replaceEncoded(bytes: Buffer, edits: Edit[], codec: Codec, path: string): Edited {
@@ -54,7 +66,7 @@ function replaceEncoded(bytes: Buffer, edits: Edit[], codec: Codec, path: string
   if (losesBytes || codec.decode(edited) !== after) {
     throw new PinionError(`newText has characters that cannot be stored as ${codec.name}. ${path} is unchanged.`);
   }
-  return { bytes: edited, before, after };
+  return { bytes: edited, before, after, replacements };
 }
 
 /** Turns rising positions in the text into positions in the bytes, by watching how many the decoder has used. */

@@ -14,7 +14,7 @@ import type { Workspace } from "./workspace.ts";
 export interface EditToolDetails {
   /** With line numbers, for display. */
   diff: string;
-  /** A unified patch. */
+  /** A unified patch. Empty when the lines that it would hold are over 1 MB. */
   patch: string;
   firstChangedLine?: number;
 }
@@ -42,9 +42,9 @@ export async function editFile(
   const found = operations ? absolute : (await locateFile(workspace, path, cwd)).path;
   const change = async (): Promise<EditToolDetails> => {
     const file = await (operations ? openWith(operations, found) : openIn(workspace, found));
-    const { bytes, before, after } = await replaceInBytes(file.bytes, edits, encoding, path);
+    const { bytes, before, after, replacements } = await replaceInBytes(file.bytes, edits, encoding, path);
     if (bytes.equals(file.bytes)) throw new PinionError(`The edits would leave ${path} as it is. Check newText.`);
-    const details = describeChange(path, before, after);
+    const details = describeChange(path, before, after, replacements);
     signal?.throwIfAborted();
     await file.save(bytes);
     return details;

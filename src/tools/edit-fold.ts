@@ -4,8 +4,9 @@ export interface Folded {
   original(index: number, side: "start" | "end"): number;
 }
 
-/** `stricter` is the same text under the fold before, if that is at hand. */
-export type Fold = (text: string, stricter?: Folded) => Folded;
+type Fold = (text: string) => Folded;
+
+const BLOCK_LENGTH = 16_384;
 
 const LOOKALIKES: [RegExp, string][] = [
   [/[\u2018-\u201b]/, "'"],
@@ -22,9 +23,28 @@ const SUSPECT = /(?<![ \t])[ \t]+\n|[\t\n -~]?[^\t\n -~]+/g;
 /** From strict to loose: exact; any line end; also trailing blanks, accents' forms and look-alike punctuation. */
 export const FOLDS: Fold[] = [
   (text) => ({ text, original: (index) => index }),
-  foldLineEnds,
-  (text, stricter = foldLineEnds(text)) => foldLookalikes(stricter),
+  (text) => inBlocks(text, foldLineEnds),
+  (text) => inBlocks(text, (block) => foldLookalikes(foldLineEnds(block))),
 ];
+
+/** A fold's way back can cost many times its text, so it is made again for the one block that is asked about. */
+function inBlocks(source: string, fold: Fold): Folded {
+  const blocks: { from: number; to: number; at: number }[] = [];
+  let text = "";
+  for (let from = 0; from < source.length; ) {
+    const to = source.indexOf("\n", from + BLOCK_LENGTH) + 1 || source.length;
+    blocks.push({ from, to, at: text.length });
+    text += fold(source.slice(from, to)).text;
+    from = to;
+  }
+  return {
+    text,
+    original(index, side) {
+      const block = blocks.findLast(({ at }) => at < index || (at === index && side === "start"));
+      return block ? block.from + fold(source.slice(block.from, block.to)).original(index - block.at, side) : 0;
+    },
+  };
+}
 
 function foldLineEnds(source: string): Folded {
   return {

@@ -52,7 +52,7 @@ function findSpan(
   path: string,
 ): { start: number; end: number } {
   for (const [level, fold] of FOLDS.entries()) {
-    folded[level] ??= fold(content, folded[level - 1]);
+    folded[level] ??= fold(content);
     const { text, original } = folded[level];
     const wanted = fold(oldText).text;
     const places = placesOf(wanted, text, MAX_PLACES_NAMED);

@@ -143,3 +143,33 @@ test("a patch for the middle of a long text applies, and names the right line", 
     { seed: 1 },
   );
 });
+
+test("edits anywhere in a long file land in their places, and their patch applies", async () => {
+  const { call, write, read } = project();
+  const lines = Array.from({ length: 6000 }, (_, n) => `“${n}”  \r\n`);
+  const places = fc.uniqueArray(fc.nat(599), { minLength: 1, maxLength: 3 });
+  const property = fc.asyncProperty(places, async (tens) => {
+    write("f", lines.join(""));
+    const quoted = (first) => Array.from({ length: 10 }, (_, n) => `"${first + n}"\n`).join("");
+    const edits = tens.map((ten) => ({ oldText: quoted(10 * ten), newText: "new\n" }));
+    const { details } = await call("edit", { path: "f", edits });
+    const after = lines
+      .map((line, n) => (tens.includes(Math.floor(n / 10)) ? "new\r\n".repeat(Number(n % 10 === 0)) : line))
+      .join("");
+    expect(read("f") === after).toBe(true);
+    expect(details.patch).toBe(generateUnifiedPatch("f", lines.join(""), after));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 40 });
+});
+
+test("a loose match may start or end at any line of a long file", async () => {
+  const { edit, write, read } = project();
+  // The text is folded in blocks, and these lines stand around the end of the first.
+  for (let filler = 16_370; filler < 16_390; filler++) {
+    const head = `${"x".repeat(filler)}\r\n`;
+    write("f", `${head}“a” \r\n \r\n“b”\r\nz`);
+    await edit("f", '"a"\n', "1\n");
+    await edit("f", '"b"', "2");
+    expect(read("f").slice(head.length)).toBe("1\r\n \r\n2\r\nz");
+  }
+});

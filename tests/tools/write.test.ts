@@ -1,5 +1,16 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, chownSync, linkSync, lstatSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import {
+  chmodSync,
+  chownSync,
+  closeSync,
+  linkSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  statSync,
+  symlinkSync,
+} from "node:fs";
+import native from "fs-native-extensions";
 import { build } from "rolldown";
 import { expect, test } from "vitest";
 import { writeFileSafelySync } from "../../src/base/safe-write.ts";
@@ -71,4 +82,52 @@ test.runIf(canMount)("on a full disk files stay whole, also when a hard-linked o
     encoding: "utf8",
   });
   expect(stdout.trim().split("\n")).toEqual(["ENOSPC", "ENOSPC", "ENOSPC", "one", "two", "linked", "plain", "twin"]);
+});
+
+test("text that was read in the wrong encoding is not written back, nor is half of a character", async () => {
+  const { call, write, bytes, read } = project();
+  write("gbk", Buffer.from("c4e3bac3", "hex"));
+  await expect(call("write", { path: "gbk", content: "\ufffd\ufffd!" })).rejects.toThrow('"encoding"');
+  await expect(call("write", { path: "gbk", content: "\ud83d" })).rejects.toThrow("half of a character");
+  expect(bytes("gbk").toString("hex")).toBe("c4e3bac3");
+  for (const content of ["\ufffd", "\ufffd again"]) await call("write", { path: "meant", content });
+  expect(read("meant")).toBe("\ufffd again");
+});
+
+test.runIf(process.platform === "linux")("a write keeps the access list and the attributes", async ({ skip }) => {
+  const { call, write, path, cwd } = project();
+  const withFile = (name, use) => {
+    const fd = openSync(path(name), "r");
+    try {
+      return use(fd);
+    } finally {
+      closeSync(fd);
+    }
+  };
+  // user::rw-, user:1234:rw-, group::---, mask::rw-, other::---
+  const list = Buffer.from(
+    "0200000001000600ffffffff02000600d204000004000000ffffffff10000600ffffffff20000000ffffffff",
+    "hex",
+  );
+  for (const name of ["listed", "plain"]) write(name, "old");
+  try {
+    withFile("listed", (fd) => native.setAttrSync(fd, "system.posix_acl_access", list));
+    withFile("listed", (fd) => native.setAttrSync(fd, "user.origin", "shop"));
+    withFile(cwd, (fd) => native.setAttrSync(fd, "system.posix_acl_default", list));
+  } catch {
+    skip("This file system has no access lists.");
+  }
+  const state = () =>
+    ["listed", "plain"].map((name) => [
+      statSync(path(name)).mode,
+      withFile(name, (fd) =>
+        native
+          .listAttrsSync(fd)
+          .sort()
+          .map((key) => native.getAttrSync(fd, key)),
+      ),
+    ]);
+  const [before, { ino }] = [state(), statSync(path("listed"))];
+  for (const name of ["listed", "plain"]) await call("write", { path: name, content: "new" });
+  expect([state(), statSync(path("listed")).ino === ino]).toEqual([before, false]);
 });
