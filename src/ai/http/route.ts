@@ -10,9 +10,14 @@ export function proxyFor(url: URL, chosen?: string): URL | undefined {
   const address = chosen || variable(`${url.protocol.slice(0, -1)}_proxy`) || variable("all_proxy");
   if (!address || isExempt(url)) return undefined;
   const proxy = parseHttpUrl(address.includes("://") ? address : `http://${address}`);
-  if (proxy) return proxy;
+  // A proxy elsewhere could not reach this machine, and would be shown the key and the conversation.
+  if (proxy) return isLoopback(url) && !isLoopback(proxy) ? undefined : proxy;
   const mend = "Correct the proxy setting, HTTP_PROXY, HTTPS_PROXY or ALL_PROXY, or list the host in NO_PROXY.";
   throw new ReplyError(`The proxy's address is not an http or https URL. ${mend}`, { kind: "request" });
+}
+
+export function isLoopback({ hostname }: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/.test(hostname);
 }
 
 export function parseHttpUrl(text: string): URL | undefined {

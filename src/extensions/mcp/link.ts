@@ -7,7 +7,6 @@ import {
   SdkError,
   SdkErrorCode,
   SdkHttpError,
-  StreamableHTTPClientTransport,
   type Transport,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
@@ -15,6 +14,7 @@ import { pause, unlessAborted } from "../../base/abort.ts";
 import { messageOf } from "../../base/errors.ts";
 import { stripControls } from "../../base/terminal-text.ts";
 import { VERSION } from "../../base/version.ts";
+import { HttpTransport } from "./http-transport.ts";
 import { type McpServerConfig, STATELESS_PROTOCOL } from "./server-config.ts";
 import { StdioTransport } from "./stdio-transport.ts";
 import { createTransport, type McpHost } from "./transport.ts";
@@ -74,7 +74,7 @@ export class Link {
   async close(): Promise<void> {
     this.#closing.abort();
     const transport = this.#transport;
-    if (transport instanceof StreamableHTTPClientTransport)
+    if (transport instanceof HttpTransport)
       await unlessAborted(transport.terminateSession(), AbortSignal.timeout(GOODBYE_MS)).catch(ignore);
     await transport?.close();
   }
@@ -87,6 +87,7 @@ export class Link {
 
   /** The cause of a failure, for a person or the model. Without `error`, why the link closed. */
   explain(error?: unknown): string {
+    if (this.#transport instanceof HttpTransport && this.#transport.ending) return this.#transport.ending;
     const stdio = this.#transport instanceof StdioTransport ? this.#transport : undefined;
     const stderr = stdio?.ending && stdio.stderrTail.trim();
     const closed = error === undefined || (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);

@@ -1,8 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import type { FetchLike } from "@modelcontextprotocol/client";
-import { openRequest, proxyFor } from "../../ai/http/route.ts";
-import { isLoopback } from "./server-config.ts";
+import { isLoopback, openRequest, proxyFor } from "../../ai/http/route.ts";
 
 const STATUSES_WITHOUT_BODY = [204, 205, 304];
 

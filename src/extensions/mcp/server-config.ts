@@ -1,3 +1,4 @@
+import { isLoopback } from "../../ai/http/route.ts";
 import { UsageError } from "../../base/errors.ts";
 import { isRecord } from "../../base/json.ts";
 import { matchesWildcard } from "../../base/wildcard.ts";
@@ -108,10 +109,6 @@ export function readServerConfig(name: string, raw: unknown): McpServerConfig {
     if (url.protocol !== "https:" && !isLoopback(url)) refuse(name, `"auth" sends a key, so the "url" must use https`);
   }
   return config;
-}
-
-export function isLoopback({ hostname }: URL): boolean {
-  return ["localhost", "127.0.0.1", "[::1]"].includes(hostname);
 }
 
 function refuse(name: string, cause: string): never {

@@ -11,7 +11,7 @@ import spawn from "cross-spawn";
 import { pause } from "../../base/abort.ts";
 import { codeOf, messageOf, PinionError } from "../../base/errors.ts";
 import { nestsTooDeep } from "../../base/json.ts";
-import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
+import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { LineSplitter } from "../../base/lines.ts";
 import { killProcessTree, newTreeMark } from "../../base/process-tree.ts";
 
@@ -95,12 +95,17 @@ export class StdioTransport implements Transport {
   }
 
   #receive(line: string): void {
+    // Many servers log to stdout.
+    if (!line.trimStart().startsWith("{")) return;
+    if (nestsTooDeep(line)) {
+      this.#finish(`It sent a message that nests deeper than the limit of ${MAX_JSON_DEPTH} levels.`);
+      return;
+    }
     let message: JSONRPCMessage;
     try {
-      if (!line.trimStart().startsWith("{") || nestsTooDeep(line)) return;
       message = deserializeMessage(line);
     } catch {
-      return; // Many servers log to stdout.
+      return; // Some log in JSON.
     }
     this.onmessage?.(message);
   }

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
-import { StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
+import type { Transport } from "@modelcontextprotocol/client";
 import { PinionError } from "../../base/errors.ts";
 import { configValueVariables, resolveConfigValue } from "../../config/config-value.ts";
 import { expandHome, resolvePath } from "../../config/paths.ts";
 import type { ModelRegistry } from "../../models/model-registry.ts";
 import { shellEnv } from "../../tools/shell-env.ts";
+import { HttpTransport } from "./http-transport.ts";
 import { proxiedFetch } from "./proxy.ts";
 import type { McpHttpServerConfig, McpServerConfig, McpStdioServerConfig } from "./server-config.ts";
 import { StdioTransport } from "./stdio-transport.ts";
@@ -40,7 +41,7 @@ async function httpTransport({ url, headers, auth }: McpHttpServerConfig, host: 
   // The error that `fetch` would give quotes the value, which is often a secret.
   const broken = Object.entries(resolved).find(([, value]) => /[^\t\x20-\xff]/.test(value.trim()));
   if (broken) throw new PinionError(`headers.${broken[0]} holds a line break or a character that HTTP does not allow.`);
-  return new StreamableHTTPClientTransport(new URL(url), {
+  return new HttpTransport(new URL(url), {
     fetch: proxiedFetch(new URL(url), host.proxy),
     requestInit: { headers: resolved },
     redirectPolicy: "same-origin",
