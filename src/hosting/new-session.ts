@@ -23,7 +23,7 @@ export async function setUpSession(
 
 /** Fits a session's options to a server. `closed` are the folders that hold other sessions' logs or work. */
 export function hostedOptions(options: Options, closed: (string | undefined)[]): Options {
-  return { ...options, ...storedModel(options), sandbox: hostedSandbox(options.sandbox, closed) };
+  return { ...options, ...storedModel(options), keepsProvider: true, sandbox: hostedSandbox(options.sandbox, closed) };
 }
 
 /** On unless it is `false`. */
@@ -33,10 +33,10 @@ export function hostedSandbox(sandbox: Options["sandbox"], closed: (string | und
   return sandbox !== false && { ...chosen, hidden };
 }
 
-/** A server's model is only a default: a session that is opened again keeps its own, while that can be used. */
-function storedModel({ sessionManager, services, model }: Options): Partial<Options> {
+/** A server's model is only a default: a session that is opened again keeps its own. */
+function storedModel({ sessionManager, model }: Options): Partial<Options> {
   const stored = sessionManager.buildSessionContext().model;
-  const isDefault = stored?.provider === model?.provider && stored?.modelId === model?.id;
-  if (!stored || !(isDefault || services.modelRuntime.hasConfiguredAuth(stored.provider))) return {};
+  if (!stored) return {};
+  const isDefault = stored.provider === model?.provider && stored.modelId === model.id;
   return { model: isDefault ? model : undefined, thinkingLevel: undefined };
 }

@@ -17,6 +17,8 @@ export interface ModelWishes {
   scopedModels?: ScopedModel[];
   /** A default that names nothing then leaves the session with no model, and is not an error. */
   hasOwnModels?: boolean;
+  /** Where nobody reads a warning before the next request, a continued session must not move to another provider. */
+  keepsProvider?: boolean;
   /** What a continued session last used. */
   stored?: { model: { provider: string; modelId: string } | null; thinkingLevel: string };
 }
@@ -29,6 +31,8 @@ export interface InitialModel {
 }
 
 export function noModelError(runtime?: ModelRuntime): UsageError {
+  if (runtime?.getAvailableSnapshot().length)
+    return new UsageError("This session has no model. Choose one with --model, or with the set_model command.");
   const signedIn = runtime?.getSubscriptionIds().join(", ");
   const note = signedIn ? ` auth.json has a subscription sign-in for ${signedIn}, which Pinion cannot use.` : "";
   return new UsageError(
@@ -58,6 +62,12 @@ export function chooseInitialModel(
   }
   if (!model) return { model, thinkingLevel: "off" };
 
+  const lost = last && !restored && `This session used ${last.provider}/${last.modelId}, which is not set up.`;
+  if (lost && wishes.keepsProvider && model.provider !== last.provider) {
+    const fallbackMessage = `${lost} Set it up, or choose a model such as ${fullName(model)}.`;
+    return { model: undefined, thinkingLevel: "off", fallbackMessage };
+  }
+
   const { modelThinkingLevels, defaultThinkingLevel } = settings.current;
   const levels = [
     wishes.thinkingLevel,
@@ -69,10 +79,7 @@ export function chooseInitialModel(
   return {
     model,
     thinkingLevel: clampThinkingLevel(model, levels.find(isThinkingLevel) ?? "medium"),
-    fallbackMessage:
-      last && !restored
-        ? `This session used ${last.provider}/${last.modelId}, which is not set up. It continues with ${fullName(model)}.`
-        : undefined,
+    fallbackMessage: lost ? `${lost} It continues with ${fullName(model)}.` : undefined,
   };
 }
 

@@ -70,6 +70,9 @@ export function readModelsFile(path: string, diagnostics: Diagnostic[]): Record<
       const meant = Object.keys(rules).find((known) => known.toLowerCase() === key.toLowerCase().replace(/[-_]/g, ""));
       const expected = meant && rules[meant];
       if (meant && meant !== key) throw new UsageError(`${path}: "${name}" must be spelt "${meant}".`);
+      // Requests that were meant for a gateway would go to the provider itself.
+      if (!expected && rules.baseUrl?.accepts(value) && !fields.baseUrl && /url|base|endpoint|host/i.test(key))
+        throw new UsageError(`${path}: "${name}" has no effect. A server's address goes in "baseUrl".`);
       // To turn off what Pinion lacks asks for nothing.
       if (!expected && value !== false)
         diagnostics.push({

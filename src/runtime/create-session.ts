@@ -39,6 +39,8 @@ export interface CreateAgentSessionFromServicesOptions extends SessionChoices {
   sessionManager: SessionManager;
   /** @internal The host chose the providers, so they may well lack the user's default model. */
   hasOwnModels?: boolean;
+  /** @internal A continued session whose provider is not set up gets no model, and not another provider's. */
+  keepsProvider?: boolean;
   /** Called when the session is disposed. */
   onDispose?: () => unknown;
 }

@@ -90,11 +90,11 @@ describe("bad input", () => {
   });
 
   test.each([
-    [{ defaultmodel: "a" }, 'Did you mean "defaultModel"?'],
-    [{ default_model: "a" }, 'Did you mean "defaultModel"?'],
+    [{ defaultmodel: "a" }, 'Write it as "defaultModel"'],
+    [{ default_model: 7 }, 'Did you mean "defaultModel"?'],
     [{ retry: { maxRetrys: 1 } }, 'Did you mean "retry.maxRetries"?'],
     [{ terminal: { images: "kitty", hyperlinks: false } }, "does not have inline images."],
-    [{ "retry.enabled": false }, 'Nest it: "retry": { "enabled"'],
+    [{ "retry.enabled": "no" }, 'Nest it: "retry": { "enabled"'],
     [
       { defaultTools: ["+codemode"], codemode: {}, cacheWarming: "idle", transport: "websocket" },
       "does not have cache warming, codemode, the WebSocket transport.",
@@ -110,6 +110,15 @@ describe("bad input", () => {
     const { settings } = withFiles(content);
     expect(settings.diagnostics).toEqual([]);
     expect(settings.getGlobalSettings()).toEqual(content);
+  });
+
+  test("a key in another spelling counts, unless the right one is there too", () => {
+    const { settings } = withFiles(
+      { Retry: { MAX_RETRIES: 9 }, Theme: "light", theme: "dark" },
+      { HttpProxy: "http://a" },
+    );
+    expect(settings.current).toMatchObject({ retry: { maxRetries: 9 }, theme: "dark", httpIdleTimeoutMs: 300_000 });
+    expect(settings.current.httpProxy).toBeUndefined();
   });
 
   test("a project cannot set the proxy", () => {

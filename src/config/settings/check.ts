@@ -1,9 +1,9 @@
-import { distance } from "fastest-levenshtein";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { isRecord } from "../../base/json.ts";
 import { clipped } from "../../base/wording.ts";
 import { mergeSettings } from "./merge.ts";
 import { type Group, isRule } from "./rules.ts";
+import { respell, spellingHint } from "./spelling.ts";
 import { SETTINGS, type Settings, type SettingsScope } from "./table.ts";
 
 type Fields = Record<string, unknown>;
@@ -53,7 +53,8 @@ export function checkSettings(written: Fields, source: string, scope: SettingsSc
     return undefined;
   }
 
-  const settings = checkGroup(withPresentNames(written), SETTINGS, "");
+  const respelt = respell(written, SETTINGS, (problem) => report("warning", problem));
+  const settings = checkGroup(withPresentNames(respelt), SETTINGS, "");
   if (lacking.size > 0) report("warning", `Pinion does not have ${[...lacking].sort().join(", ")}. The rest is used.`);
   return { settings, diagnostics };
 }
@@ -70,24 +71,6 @@ function withPresentNames({ queueMode, websockets, ...rest }: Fields): Fields {
     implied.retry = { provider: { maxRetryDelayMs: retry.maxDelayMs } };
   }
   return mergeSettings(implied, rest);
-}
-
-/** Extensions keep their own keys here, so only a key that is very like a real one is worth a word. */
-function spellingHint(key: string, group: Group, prefix: string): string | undefined {
-  const [outer = "", inner] = key.split(".");
-  if (inner && Object.hasOwn(group, outer)) return `Nest it: "${outer}": { "${inner}": … }.`;
-  const plain = key.toLowerCase().replace(/[\s_-]/g, "");
-  const allowed = slipsAllowedIn(plain);
-  const [nearest] = Object.keys(group)
-    .filter((known) => Math.abs(known.length - plain.length) <= allowed)
-    .map((known) => ({ known, edits: distance(plain, known.toLowerCase()) }))
-    .sort((a, b) => a.edits - b.edits);
-  return nearest && nearest.edits <= allowed ? `Did you mean "${prefix}${nearest.known}"?` : undefined;
-}
-
-function slipsAllowedIn({ length }: string): number {
-  if (length < 5) return 0;
-  return length < 8 ? 1 : 2;
 }
 
 function show(value: unknown): string {
