@@ -159,6 +159,8 @@ export class Agent {
     this.#assertIdle();
     const state = this.#state;
     this.#controller = new AbortController();
+    // Each call of a batch listens, and Node takes more than ten for a leak.
+    globalThis.process?.getBuiltinModule?.("node:events").setMaxListeners(0, this.#controller.signal);
     const { signal } = this.#controller;
     Object.assign(state, { isStreaming: true, errorMessage: undefined });
     const emit = (event: AgentEvent): Promise<void> | undefined => {

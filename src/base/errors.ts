@@ -14,7 +14,9 @@ export class UsageError extends PinionError {
 }
 
 export function messageOf(thrown: unknown): string {
-  return thrown instanceof Error ? thrown.message : String(thrown);
+  if (!(thrown instanceof Error)) return String(thrown);
+  const isTooLong = codeOf(thrown) === "ERR_STRING_TOO_LONG" || thrown.message === "Invalid string length";
+  return isTooLong ? "The text is over 512 MB, which is the most that Node holds in one piece." : thrown.message;
 }
 
 export function errorOf(thrown: unknown): Error {

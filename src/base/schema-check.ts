@@ -4,17 +4,15 @@ import { isRecord } from "./json.ts";
 import { schemaProblems } from "./schema.ts";
 import { inCurrentDialect, pointedAt, subschemas } from "./schema-walk.ts";
 
-const DRAFTS = [
-  Meta["https://json-schema.org/draft/2020-12/schema"],
-  Meta["http://json-schema.org/draft-07/schema#"],
-  Meta["http://json-schema.org/draft-04/schema#"],
-];
+const LATEST_DRAFT = Meta["https://json-schema.org/draft/2020-12/schema"];
+/** Tried first, since checking against them is several times quicker. */
+const OLDER_DRAFTS = [Meta["http://json-schema.org/draft-07/schema#"], Meta["http://json-schema.org/draft-04/schema#"]];
 
 /** A validator passes over what it does not understand, so a mistake in a schema would let any value through. */
 export function assertValidSchema(schema: unknown, source: string): void {
   const current = inCurrentDialect(schema);
-  const verdicts = DRAFTS.map((draft) => schemaProblems(draft, current));
-  const problem = verdicts.every((problems) => problems.length > 0) ? verdicts[0]?.[0] : referenceProblem(schema);
+  const fitsOlder = OLDER_DRAFTS.some((draft) => schemaProblems(draft, current).length === 0);
+  const problem = (fitsOlder ? undefined : schemaProblems(LATEST_DRAFT, current)[0]) ?? referenceProblem(schema);
   if (problem) throw new UsageError(`${source} is not a valid JSON Schema: ${problem}.`);
 }
 

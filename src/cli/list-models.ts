@@ -4,6 +4,7 @@ import { noModelError } from "../models/initial-model.ts";
 import { fullName } from "../models/model-name.ts";
 
 const HEADINGS = ["provider", "model", "context", "max-out", "thinking", "images"];
+const { format } = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 /** A table of the models whose names hold every word of `search`. */
 export function modelTable(models: readonly Model[], search: string): string {
@@ -15,13 +16,12 @@ export function modelTable(models: readonly Model[], search: string): string {
   if (matches.length === 0)
     throw new UsageError(`No model matches "${search}". Run pinion --list-models to see them all.`);
   const rows = [HEADINGS, ...matches.toSorted((a, b) => (fullName(a) < fullName(b) ? -1 : 1)).map(rowOf)];
-  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  const widths = HEADINGS.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0));
   const padded = rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  "));
   return padded.map((line) => `${line.trimEnd()}\n`).join("");
 }
 
 function rowOf({ provider, id, contextWindow, maxTokens, reasoning, input }: Model): string[] {
-  const { format } = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
   return [
     provider,
     id,

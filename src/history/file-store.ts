@@ -21,7 +21,7 @@ export class FileStore implements HistoryStore {
   private loaded: readonly StoredEntry[];
   private upgraded: Buffer | undefined;
   /** Lines that wait for the conversation to start, so that an unused session leaves no file. */
-  private waiting: string[];
+  private waiting: Buffer[];
 
   /** `existing` is what was read from `path`, if there is a file. */
   constructor(path: string, header: SessionHeader, sessionDir: string, existing?: SessionFile) {
@@ -101,10 +101,10 @@ export class FileStore implements HistoryStore {
     });
   }
 
-  private write(lines: string[]): void {
+  private write(lines: Buffer[]): void {
     if (this.upgraded) this.file?.replace(this.upgraded);
     this.upgraded = undefined;
-    const bytes = Buffer.concat((this.file?.endsMidLine ? ["\n", ...lines] : lines).map((line) => Buffer.from(line)));
+    const bytes = Buffer.concat(this.file?.endsMidLine ? [Buffer.from("\n"), ...lines] : lines);
     if (this.file) this.file.append(bytes);
     else this.file = this.createFile(bytes);
     this.reader.skip(bytes);
@@ -134,8 +134,8 @@ export class FileStore implements HistoryStore {
   }
 }
 
-function toLine(entry: FileEntry): string {
-  return `${toJson(entry)}\n`;
+function toLine(entry: FileEntry): Buffer {
+  return Buffer.from(`${toJson(entry)}\n`);
 }
 
 function startsConversation(entry: SessionEntry): boolean {

@@ -19,7 +19,8 @@ export function parseLenientYaml(text: string): unknown {
 }
 
 function parseYaml(text: string): unknown {
-  return parse(text, { logLevel: "error", prettyErrors: false });
+  // The search for repeated keys takes quadratic time. The last one counts, as in plain front matter.
+  return parse(text, { logLevel: "error", prettyErrors: false, uniqueKeys: false });
 }
 
 function quoteIfInvalid(field: string): string {

@@ -74,8 +74,14 @@ export class Output {
     this.#buffer = "";
     if (text === "" || this.closed.aborted) return;
     const write = this.#stream[DIRECT_WRITE] ?? this.#stream.write;
-    this.#written = new Promise((resolve) => write.call(this.#stream, text, "utf8", () => resolve()));
+    const safe = this.#stream.isTTY ? escapeHighControls(text) : text;
+    this.#written = new Promise((resolve) => write.call(this.#stream, safe, "utf8", () => resolve()));
   }
+}
+
+/** JSON leaves these in its strings as they are, and a terminal obeys them. */
+function escapeHighControls(json: string): string {
+  return json.replace(/[\x7f-\x9f]/g, (found) => `\\u00${found.charCodeAt(0).toString(16)}`);
 }
 
 function isReaderGone(error: unknown): boolean {

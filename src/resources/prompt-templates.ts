@@ -47,7 +47,9 @@ export function parseCommandArgs(text: string): string[] {
   );
 }
 
-const PLACEHOLDER = /\$(\d+|@|ARGUMENTS)|\$\{(\d+|@|ARGUMENTS):-([^}]*)\}|\$\{@:(\d+)(?::(\d+))?\}/g;
+// A fallback stops where another starts, or each unclosed one would be read to the end of the file.
+const PLACEHOLDER =
+  /\$(\d+|@|ARGUMENTS)|\$\{(\d+|@|ARGUMENTS):-((?:(?!\$\{[\w@]+:-)[^}])*)\}|\$\{@:(\d+)(?::(\d+))?\}/g;
 
 /** In one pass, so that a `$1` inside an argument stays as it is. */
 export function substituteArgs(content: string, args: string[]): string {

@@ -1,9 +1,10 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { lines, RPC } from "../rpc/support.ts";
+import { lines, RPC, rpc } from "../rpc/support.ts";
 import { toolCall } from "../support/chat-server.ts";
-import { jsonLines, world } from "../support/cli.ts";
+import { jsonLines, ROOT, world } from "../support/cli.ts";
+import { startPty } from "../support/pty.ts";
 import { serve } from "../support/server.ts";
 
 test("waits between retries have jitter", async () => {
@@ -51,4 +52,69 @@ test("control codes in a tool's name or a server's error do not reach stderr", a
   const w = await world([toolCall(`look${title}`, { path: title }), { status: 400, error: `No${title}` }]);
   const { code, stderr } = await w.run("-p", "go", "--verbose");
   expect([code, ["\x1b", "\x07", "\x9b"].filter((control) => stderr.includes(control))]).toEqual([1, []]);
+});
+
+test.each([["-p"], ["--mode", "json"]])("with %s on a terminal, control codes do not reach it", async (...mode) => {
+  const codes = "\x1b]0;title\x07\x9b2J";
+  const w = await world([toolCall("read", { path: codes }), `${codes} done`]);
+  const pty = startPty(w, { args: [...mode, "go"] });
+  expect(await pty.exited).toBe(0);
+  expect(pty.raw()).toMatch(/read.*done/s);
+  for (const code of ["\x1b]0;", "\x07", "\x9b"]) expect(pty.raw()).not.toContain(code);
+});
+
+test("many calls in one reply all run, with nothing on stderr", async () => {
+  const toolCalls = Array.from({ length: 30 }, (_, n) => ({ name: "bash", arguments: { command: `echo ${n}` } }));
+  const w = await world([{ toolCalls }, "ok"]);
+  expect(await w.run("-p", "go")).toEqual({ code: 0, stdout: "ok\n", stderr: "" });
+  expect(w.requests[1].body.messages.slice(-30).map(({ content }) => Number(content))).toEqual([...toolCalls.keys()]);
+});
+
+test("a device gets a quick answer from each file tool", async () => {
+  const args = { path: "/dev/zero", content: "x", edits: [{ oldText: "a", newText: "b" }] };
+  const w = await world([{ toolCalls: ["read", "edit"].map((name) => ({ name, arguments: args })) }, "ok"]);
+  await w.run("-p", "go");
+  for (const { content } of w.requests[1].body.messages.slice(-2)) expect(content).toContain("not a regular file");
+});
+
+test("unknown entries and fields survive a continuation and a fork", async () => {
+  const w = await world(["one", "two", "three"]);
+  await w.run("-p", "first");
+  const [file] = w.sessionFiles();
+  const stored = jsonLines(w.read(file));
+  const last = Object.assign(stored.at(-1), { mood: "calm" });
+  const novel = { type: "bookmark", id: "b1", parentId: last.id, timestamp: last.timestamp, page: { n: 7 } };
+  w.write(file, lines(...stored, novel));
+  await w.run("-c", "-p", "second");
+  await w.run("--fork", file, "-p", "third");
+  expect(w.sessionFiles().map((path) => jsonLines(w.read(path)))).toEqual(
+    Array(2).fill(expect.arrayContaining([last, novel])),
+  );
+});
+
+test.each(["an abort", "the end of input"])(
+  "%s closes an approval over RPC, and the call does not run",
+  async (end) => {
+    const agent = await rpc([toolCall("write", { path: "made", content: "x" }), "ok"], "--ask", "write");
+    agent.send({ type: "prompt", message: "go" });
+    const { id } = await agent.next("extension_ui_request");
+    if (end === "an abort") agent.send({ type: "abort" });
+    else agent.child.stdin.end();
+    await agent.next("agent_settled");
+    expect((await agent.next("extension_ui_closed")).id).toBe(id);
+    expect(() => agent.read("made")).toThrow("ENOENT");
+  },
+);
+
+test("the SDK leaves its host's stdout, signals and stray errors alone", async () => {
+  const w = await world(["ok"]);
+  w.agentFile("extensions/loud.ts", 'export default (pi) => pi.on("turn_start", () => console.log("extension"));');
+  w.write(
+    "host.mjs",
+    `import { createAgentSession } from ${JSON.stringify(join(ROOT, "dist/index.js"))};
+    const { session } = await createAgentSession();
+    const { text } = await session.run("go");
+    console.log(text, ["SIGINT", "SIGTERM", "unhandledRejection"].map((name) => process.listenerCount(name)).join());`,
+  );
+  expect(await w.shell("node host.mjs")).toEqual({ code: 0, stdout: "extension\nok 0,0,0\n", stderr: "" });
 });

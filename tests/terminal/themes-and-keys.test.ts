@@ -1,3 +1,4 @@
+import { truncateSync } from "node:fs";
 import { expect, test } from "vitest";
 import { THEME_TOKENS } from "../../src/tui/theme/tokens.ts";
 import { world } from "../support/cli.ts";
@@ -37,4 +38,11 @@ test("keybindings.json rebinds a key, and a wrong entry costs only itself", asyn
   await pty.waitFor("still here");
   pty.press("ctrl+c", "ctrl+q");
   expect(await pty.exited).toBe(0);
+});
+
+test("a theme file past its limit is refused unread", async () => {
+  const home = await world();
+  truncateSync(home.write("huge.json", ""), 20 * 2 ** 30);
+  const pty = await openPty(home, { args: ["--theme", "huge.json", "--use-theme", "huge"], columns: 300 });
+  await pty.waitFor(/at most 1 MB/);
 });
