@@ -184,3 +184,33 @@ except KeyboardInterrupt: print(ascii(agent.run("Again").text))
             world.hanging.get(timeout=30)
             program.send_signal(signal.SIGINT)
         assert program.stdout.read().decode().strip() == ascii("é\u2028🪶")
+
+
+def test_events_that_nobody_reads_are_dropped_and_the_result_still_comes(world, make, monkeypatch):
+    monkeypatch.setattr("pinion_agent._feed.MAX_IDLE_BYTES", 100_000)
+    world.replies = ["x" * 200_000]
+    with make(Pinion) as agent, agent.events() as idle:
+        run = agent.stream("Go")
+        assert len(run.result().text) == 200_000
+        for unread in (run, idle):
+            with pytest.raises(PinionError, match="none was read"):
+                next(unread)
+
+
+def test_a_reader_that_is_only_slow_loses_nothing(make, monkeypatch):
+    monkeypatch.setattr("pinion_agent._feed.MAX_IDLE_BYTES", 20_000)
+    with make(Pinion) as agent, agent.events() as events:
+        names, renames = [], (event.name for event in events if event.type == "session_info_changed")
+        for n in range(60):
+            agent.set_session_name(str(n))
+            if n % 10 == 0:
+                names.append(next(renames))
+        names += [next(renames) for _ in range(54)]
+        assert names == [str(n) for n in range(60)]
+
+
+def test_events_that_are_let_go_unread_are_not_kept(make):
+    with make(Pinion) as agent:
+        agent.events()
+        gc.collect()
+        assert not agent._connection.listeners

@@ -61,7 +61,10 @@ class AsyncPinion(Client, AsyncCommands):
 
     def events(self) -> AsyncEvents:
         """Every event from now on, in or between runs."""
-        return AsyncEvents(self, Feed(self._connection))
+        feed = Feed(self._connection)
+        events = AsyncEvents(self, feed)
+        feed.close_with(events)
+        return events
 
     async def register_tools(self, tools: Tools) -> None:
         """Offers these functions to the model, in place of those offered before."""

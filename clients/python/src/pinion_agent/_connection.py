@@ -19,7 +19,7 @@ OnError = Callable[[PinionError], object]
 
 
 class Listener(Protocol):
-    def hear(self, event: Json, position: int) -> None: ...
+    def hear(self, event: Json, position: int, size: int) -> None: ...
     def fail(self, error: PinionError) -> None: ...
 
 
@@ -100,13 +100,13 @@ class Connection(ABC):
                 self._pending[record["id"]] = on_data, on_error
             self._transmit(record, data)
 
-    def receive(self, record: Json, position: int) -> None:
+    def receive(self, record: Json, position: int, size: int = 0) -> None:
         with self.lock:
             if self.error:
                 return
             if record.get("type") != "response":
                 for listener in list(self.listeners):
-                    listener.hear(record, position)
+                    listener.hear(record, position, size)
                 self.answerer.hear(record)
             elif not record.get("success"):
                 self.refuse(record, CommandError(record.get("error")))

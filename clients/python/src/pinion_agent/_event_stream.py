@@ -17,7 +17,7 @@ class EventStream:
         self,
         endpoint: Endpoint,
         path: str,
-        on_event: Callable[[Json, int], None],
+        on_event: Callable[[Json, int, int], None],
         on_lost: Callable[[PinionError], None],
     ) -> None:
         self.opened: Promise[None] = Promise()
@@ -61,7 +61,7 @@ class EventStream:
                 if (event := decode(data)) and not self._is_closed:
                     # A request that is sent again keeps its old id.
                     self._last_id = event_id if event.get("type") == "snapshot" else max(self._last_id, event_id)
-                    self._on_event(event, self._last_id)
+                    self._on_event(event, self._last_id, len(data))
             raise ConnectionError("the stream ended")
 
 

@@ -63,7 +63,7 @@ class RunFeed(Feed):
         self.settled: Promise[Json] = Promise()
         self._after: int | None = None
         # Over HTTP, events can overtake the response that says where the run begins.
-        self._early: list[tuple[Json, int]] = []
+        self._early: list[tuple[Json, int, int]] = []
         self._is_unwanted = self._is_aborting = False
         command: Json = {"type": "continue" if message is None else "prompt", "message": message}
         fields = {wire_name(name): value for name, value in options.items()}
@@ -106,12 +106,12 @@ class RunFeed(Feed):
         self.closed.resolve(None)
         super().fail(error)
 
-    def hear(self, event: Json, position: int) -> None:
+    def hear(self, event: Json, position: int, size: int) -> None:
         if self._after is None:
-            self._early.append((event, position))
+            self._early.append((event, position, size))
         elif position > self._after and not self._is_over:
             if self._keeps_events:
-                super().hear(event, position)
+                super().hear(event, position, size)
             kind = event.get("type")
             if kind == "agent_settled":
                 self.settled.resolve(event["result"])
@@ -141,7 +141,7 @@ class RunFeed(Feed):
         """Events were missed, and the run may have ended among them. Another run's result must not stand in for it."""
         if (last := snapshot.last_run) and last.since <= after < last.event_id:
             aborted = last.result.status == "aborted"
-            self.hear({"type": "agent_settled", "aborted": aborted, "result": last.result.raw}, position)
+            self.hear({"type": "agent_settled", "aborted": aborted, "result": last.result.raw}, position, 0)
         elif snapshot.running_since is None or snapshot.running_since > after:
             self.fail(PinionError(_OUTCOME_LOST))
 

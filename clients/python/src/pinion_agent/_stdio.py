@@ -102,7 +102,7 @@ class StdioConnection(Connection):
         with stdout:
             for position, line in enumerate(stdout, 1):
                 if record := decode(line):
-                    self.receive(record, position)
+                    self.receive(record, position, len(line))
                 else:
                     # A wrapper script may print a line of its own, which is a diagnostic like any other.
                     self._keep(line)

@@ -56,7 +56,10 @@ class Pinion(Client, Commands):
 
     def events(self) -> Events:
         """Every event from now on, in or between runs."""
-        return Events(self, Feed(self._connection))
+        feed = Feed(self._connection)
+        events = Events(self, feed)
+        feed.close_with(events)
+        return events
 
     def register_tools(self, tools: Tools) -> None:
         """Offers these functions to the model, in place of those offered before."""

@@ -13,8 +13,8 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.ObjIntConsumer;
 import java.util.function.Supplier;
 
 /** Hands out replies and events, whatever carries them. A program's own code never runs on the thread that reads. */
@@ -59,7 +59,7 @@ final class Connection {
   }
 
   /** Ending the future from outside, as by {@code cancel} or {@code orTimeout}, aborts the run. */
-  <T> CompletableFuture<T> run(Prompt prompt, Consumer<Event> onEvent, Function<RunResult, T> convert) {
+  <T> CompletableFuture<T> run(Prompt prompt, ObjIntConsumer<Event> onEvent, Function<RunResult, T> convert) {
     var watch = new RunWatch(onEvent);
     watches.add(watch);
     failWithAgent(watch.result).whenComplete((result, failure) -> watches.remove(watch));
@@ -82,13 +82,14 @@ final class Connection {
     return outcome;
   }
 
-  void receive(JsonObject record, long position) {
-    receive(WireAdapters.member(Event.class, record), () -> record, position);
+  void receive(JsonObject record, long position, int size) {
+    receive(WireAdapters.member(Event.class, record), () -> record, position, size);
   }
 
-  void receive(Event event, Supplier<JsonObject> record, long position) {
+  /** The size is that of the event's JSON. */
+  void receive(Event event, Supplier<JsonObject> record, long position, int size) {
     for (var listener : listeners) listening.execute(() -> tell(listener, event, record));
-    for (RunWatch watch : watches) watch.hear(event, position);
+    for (RunWatch watch : watches) watch.hear(event, position, size);
     if (end.get() == null) answerer.hear(event);
   }
 

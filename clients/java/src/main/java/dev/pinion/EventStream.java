@@ -12,10 +12,13 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
-import java.util.function.ObjLongConsumer;
 
 /** One session's events, resumed from the last one whenever the connection breaks. */
 final class EventStream {
+  interface Listener {
+    void hear(JsonObject event, long position, int size);
+  }
+
   /** Three of the server's keep-alive comments. A connection can die without a sign. */
   private static final long SILENCE_NANOS = TimeUnit.SECONDS.toNanos(45);
 
@@ -23,12 +26,12 @@ final class EventStream {
   final CompletableFuture<Void> opened = new CompletableFuture<>();
   private final Endpoint endpoint;
   private final String path;
-  private final ObjLongConsumer<JsonObject> onEvent;
+  private final Listener onEvent;
   private volatile boolean wantsSnapshot;
   private volatile long lastId;
   private boolean isClosed;
 
-  EventStream(Endpoint server, String sessionId, boolean wantsSnapshot, ObjLongConsumer<JsonObject> onEvent) {
+  EventStream(Endpoint server, String sessionId, boolean wantsSnapshot, Listener onEvent) {
     endpoint = server.sibling();
     path = Endpoint.sessionPath(sessionId) + "/events";
     this.wantsSnapshot = wantsSnapshot;
@@ -121,17 +124,18 @@ final class EventStream {
       else if (line.startsWith("id:")) id = Long.parseLong(line.substring("id:".length()).strip());
       else if (line.isBlank()) {
         JsonObject event = Json.decode(data.toString());
+        int size = data.length();
         data = new StringBuilder();
-        if (event != null) deliver(event);
+        if (event != null) deliver(event, size);
       }
     }
 
-    private void deliver(JsonObject event) {
+    private void deliver(JsonObject event, int size) {
       boolean isSnapshot = Json.text(event, "type").equals("snapshot");
       if (isSnapshot) wantsSnapshot = false;
       // A request that is sent again keeps its old place.
       lastId = isSnapshot ? id : Math.max(lastId, id);
-      onEvent.accept(event, lastId);
+      onEvent.hear(event, lastId, size);
     }
   }
 }

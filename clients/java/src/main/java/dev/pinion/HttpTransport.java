@@ -93,7 +93,7 @@ final class HttpTransport implements Transport {
     if (!tools.isEmpty()) post("register_tools", Json.encode(Answerer.registration(tools)));
   }
 
-  private void hear(JsonObject event, long position) {
+  private void hear(JsonObject event, long position, int size) {
     String type = Json.text(event, "type");
     boolean isDialog = type.equals("extension_ui_request") && DIALOG_METHODS.contains(Json.text(event, "method"));
     if ((isDialog || type.equals("tool_request")) && seen.putIfAbsent(Json.text(event, "id"), event) != null) return;
@@ -104,19 +104,19 @@ final class HttpTransport implements Transport {
       case "snapshot" -> endStaleRequests(event.getAsJsonArray("runningTools"), position);
       default -> {}
     }
-    connection.receive(event, position);
+    connection.receive(event, position, size);
   }
 
   /** The events that ended them were among those that a snapshot replaces. */
   private void endStaleRequests(JsonArray runningTools, long position) {
     seen.forEach((id, request) -> {
       if (request.has("toolCallId")) {
-        if (lacks(runningTools, "toolCallId", request)) hear(Json.command("tool_cancel", "id", id), position);
+        if (lacks(runningTools, "toolCallId", request)) hear(Json.command("tool_cancel", "id", id), position, 0);
         return;
       }
       connection.request(Json.command("get_dialogs"), JsonObject.class).thenAccept(open -> {
         if (seen.containsKey(id) && lacks(open.getAsJsonArray("dialogs"), "id", request)) {
-          hear(Json.command("extension_ui_closed", "id", id), position);
+          hear(Json.command("extension_ui_closed", "id", id), position, 0);
         }
       });
     });

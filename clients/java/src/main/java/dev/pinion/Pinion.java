@@ -68,12 +68,12 @@ public final class Pinion extends Commands implements AutoCloseable {
 
   /** As {@link #run(Prompt)}, without waiting. Cancelling the future, or its timing out, aborts the run. */
   public CompletableFuture<RunResult> runAsync(Prompt prompt) {
-    return connection.run(prompt, event -> {}, result -> result);
+    return connection.run(prompt, (event, size) -> {}, result -> result);
   }
 
   /** As {@link #runAsync(Prompt)}, for an answer in the form of a record. */
   public <T extends Record> CompletableFuture<T> runAsync(Prompt prompt, Class<T> output) {
-    return connection.run(prompt.outputSchema(output), event -> {}, result -> output(result, output));
+    return connection.run(prompt.outputSchema(output), (event, size) -> {}, result -> output(result, output));
   }
 
   /** Reads the output of a run whose prompt had {@link Prompt#outputSchema(Class)}. */

@@ -110,14 +110,14 @@ final class ProcessTransport implements Transport {
   private void read(String line) {
     Event event = deltas.event(line);
     if (event == null) readTree(line);
-    else connection.receive(event, () -> Json.decode(line), ++position);
+    else connection.receive(event, () -> Json.decode(line), ++position, line.length());
   }
 
   private void readTree(String line) {
     JsonObject record = Json.decode(line);
     // A wrapper script may print a line of its own, which is a diagnostic like any other.
     if (record == null) keep(line + "\n");
-    else if (!Json.text(record, "type").equals("response")) connection.receive(record, ++position);
+    else if (!Json.text(record, "type").equals("response")) connection.receive(record, ++position, line.length());
     else {
       var reply = pending.remove(Json.text(record, "id"));
       if (reply != null) reply.complete(new Reply(record, position));

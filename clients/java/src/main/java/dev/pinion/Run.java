@@ -5,20 +5,17 @@ import dev.pinion.Protocol.RunResult;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
 import java.util.Optional;
-import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.LinkedBlockingQueue;
 
 /** A run in progress, whose events one thread reads. A second loop goes on from where the first stopped. */
 public final class Run implements Iterable<Event>, AutoCloseable {
-  /** An empty element marks the end. */
-  private final BlockingQueue<Optional<Event>> queue = new LinkedBlockingQueue<>();
+  private final EventQueue queue = new EventQueue();
   private final CompletableFuture<RunResult> result;
   private Optional<Event> ahead;
 
   Run(Connection connection, Prompt prompt) {
-    result = connection.run(prompt, event -> queue.add(Optional.of(event)), completed -> completed);
-    result.whenComplete((value, failure) -> queue.add(Optional.empty()));
+    result = connection.run(prompt, queue::add, completed -> completed);
+    result.whenComplete((value, failure) -> queue.end());
   }
 
   /** Waits for each event. After the last, it throws as {@link #result} does if the run has no answer. */

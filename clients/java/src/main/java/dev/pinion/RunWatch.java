@@ -10,33 +10,33 @@ import dev.pinion.Protocol.Unknown;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
+import java.util.function.ObjIntConsumer;
 
 /** Picks one run out of a session's events: those after a position, up to the first {@code agent_settled}. */
 final class RunWatch {
-  private record Heard(Event event, long position) {}
+  private record Heard(Event event, long position, int size) {}
 
   final CompletableFuture<RunResult> result = new CompletableFuture<>();
-  private final Consumer<Event> onEvent;
+  private final ObjIntConsumer<Event> onEvent;
   /** Events can overtake the response that says where the run begins. */
   private final List<Heard> early = new ArrayList<>();
   private boolean hasBegun;
   private long after;
 
-  RunWatch(Consumer<Event> onEvent) {
+  RunWatch(ObjIntConsumer<Event> onEvent) {
     this.onEvent = onEvent;
   }
 
   synchronized void begin(long position) {
     hasBegun = true;
     after = position;
-    early.forEach(heard -> hear(heard.event, heard.position));
+    early.forEach(heard -> hear(heard.event, heard.position, heard.size));
     early.clear();
   }
 
-  synchronized void hear(Event event, long position) {
-    if (!hasBegun) early.add(new Heard(event, position));
-    else if (position > after && !result.isDone()) take(event);
+  synchronized void hear(Event event, long position, int size) {
+    if (!hasBegun) early.add(new Heard(event, position, size));
+    else if (position > after && !result.isDone()) take(event, size);
   }
 
   /** The events now come from another session. A run that has yet to begin will begin there. */
@@ -49,8 +49,8 @@ final class RunWatch {
     result.completeExceptionally(new PinionException(reason));
   }
 
-  private void take(Event event) {
-    onEvent.accept(event);
+  private void take(Event event, int size) {
+    onEvent.accept(event, size);
     if (event instanceof SnapshotEvent snapshot) bridge(snapshot);
     else if (event instanceof AgentSettledEvent settled) {
       if (settled.result().status() == RunStatus.COMPLETED) result.complete(settled.result());
@@ -64,7 +64,7 @@ final class RunWatch {
   private void bridge(SnapshotEvent snapshot) {
     LastRun last = snapshot.lastRun();
     if (last != null && last.since() <= after && after < last.eventId()) {
-      take(new AgentSettledEvent(last.result().status() == RunStatus.ABORTED, last.result()));
+      take(new AgentSettledEvent(last.result().status() == RunStatus.ABORTED, last.result()), 0);
     } else if (snapshot.runningSince() == null || snapshot.runningSince() > after) {
       fail("The server no longer knows how the run ended: it restarted, or later runs came while the client was away. "
           + "Read the session's messages to see how far it got.");
