@@ -29,3 +29,10 @@ export function dollars(cost: number): string {
 export function subjectOf(args: Record<string, unknown>): string | undefined {
   return [args.command, args.pattern, args.path, ...Object.values(args)].find((value) => typeof value === "string");
 }
+
+/** A Markdown code block whose fence nothing in the text can close, so that the text cannot pass for other words. */
+export function fenced(text: string): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text}\n${fence}`;
+}

@@ -92,10 +92,10 @@ function toResult(value: unknown): { content: string | ClientToolResult["content
 }
 
 function isToolResult(value: unknown): value is ClientToolResult {
-  const isBlock = (block: unknown): boolean =>
-    isRecord(block) &&
-    (block.type === "text"
-      ? typeof block.text === "string"
-      : block.type === "image" && typeof block.data === "string" && typeof block.mimeType === "string");
+  const isBlock = (block: unknown): boolean => {
+    if (!isRecord(block)) return false;
+    if (block.type === "text") return typeof block.text === "string";
+    return block.type === "image" && typeof block.data === "string" && typeof block.mimeType === "string";
+  };
   return isRecord(value) && Array.isArray(value.content) && value.content.length > 0 && value.content.every(isBlock);
 }

@@ -4,7 +4,7 @@ import { ClientConnection } from "./connection.ts";
 
 type QueueMode = RpcParams<"set_steering_mode">["mode"];
 
-/** One method for each command. The table in `commands/` says what each does. */
+/** Shorthands for `request`. The table in `commands/` says what each does. */
 export abstract class CommandMethods extends ClientConnection {
   hello(): Promise<RpcResult<"hello">> {
     return this.request({ type: "hello" });

@@ -5,7 +5,7 @@ import type { ContextEditEntry, SessionEntry } from "./entries.ts";
 const derived = new WeakMap<object, AgentMessage[]>();
 const edited = new WeakMap<object, AgentMessage[]>();
 
-function once(cache: WeakMap<object, AgentMessage[]>, key: object, derive: () => AgentMessage[]): AgentMessage[] {
+function remembered(cache: WeakMap<object, AgentMessage[]>, key: object, derive: () => AgentMessage[]): AgentMessage[] {
   const messages = cache.get(key) ?? derive();
   cache.set(key, messages);
   return [...messages];
@@ -13,7 +13,7 @@ function once(cache: WeakMap<object, AgentMessage[]>, key: object, derive: () =>
 
 /** What one entry adds to the context. Most kinds add nothing. */
 export function sessionEntryToContextMessages(entry: SessionEntry): AgentMessage[] {
-  return entry.type === "message" ? [entry.message] : once(derived, entry, () => deriveMessages(entry));
+  return entry.type === "message" ? [entry.message] : remembered(derived, entry, () => deriveMessages(entry));
 }
 
 function deriveMessages(entry: SessionEntry): AgentMessage[] {
@@ -55,7 +55,7 @@ export function projectContextEntry(entry: SessionEntry, edit: ContextEditEntry 
   if (!edit || !isEditable(entry)) return messages;
   const replacement = fitReplacement(entry, edit.replacement);
   if (!replacement) return [];
-  return once(edited, edit, () =>
+  return remembered(edited, edit, () =>
     messages.map((message) => ({ ...message, content: replacement.content }) as AgentMessage),
   );
 }

@@ -1,5 +1,6 @@
 import type { AgentMessage } from "../agent/messages.ts";
 import type { ImageContent, Message, TextContent, UserMessage } from "../ai/messages.ts";
+import { fenced } from "../base/wording.ts";
 
 /** A command that the user ran, as opposed to one that the model called for. */
 export interface BashExecutionMessage {
@@ -99,11 +100,4 @@ export function bashExecutionToText(message: BashExecutionMessage): string {
   if (truncated && fullOutputPath) parts.push(`The output was cut. All of it is in ${fullOutputPath}`);
   else if (truncated) parts.push(`The output was cut, and the rest was not saved. ${fullOutputError ?? ""}`.trim());
   return parts.join("\n\n");
-}
-
-/** The fence is longer than any inside, so that output cannot pass for the user's own words. */
-function fenced(text: string): string {
-  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}\n${text}\n${fence}`;
 }

@@ -1,5 +1,5 @@
 import type { AuthResult } from "../ai/provider-object.ts";
-import { findBearerVariable, type ProviderEnv } from "../ai/providers/env-keys.ts";
+import { findBearerVariable, type ProviderEnv, readVariable } from "../ai/providers/env-keys.ts";
 import { UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json.ts";
 import { configValueIsSet, configValueVariables } from "../config/config-value.ts";
@@ -154,7 +154,7 @@ export class Keyring {
       return { source, label: "models.json", value: config.apiKey };
     }
     const env = this.envOf(id);
-    const plain = keyVariables?.find((name) => (env?.[name] ?? process.env[name])?.trim());
+    const plain = keyVariables?.find((name) => readVariable(name, env ?? {}));
     const variable = plain ?? (config.keyAuth ? undefined : findBearerVariable(id, baseUrl, env));
     return variable ? { source: "environment", label: variable, value: `$${variable}`, isBearer: !plain } : undefined;
   }

@@ -64,28 +64,25 @@ const PROVIDER: Record<string, Rule> = {
 export function readModelsFile(path: string, diagnostics: Diagnostic[]): Record<string, ProviderConfig> {
   const check = (fields: unknown, rules: Record<string, Rule>, where: string): Fields => {
     if (!isRecord(fields)) throw new UsageError(`${path}: "${where}" must be an object.`);
-    const given = Object.entries(fields).filter(([key, value]) => {
+    const usable: Fields = {};
+    for (const [key, value] of Object.entries(fields)) {
       const name = where ? `${where}.${key}` : key;
-      // A misspelt key would leave a model with the wrong address or limit, so one that differs in case alone is refused.
-      const meant = Object.keys(rules).find((known) => known.toLowerCase() === key.toLowerCase().replace(/[-_]/g, ""));
-      const expected = meant && rules[meant];
-      if (meant && meant !== key) throw new UsageError(`${path}: "${name}" must be spelt "${meant}".`);
+      const expected = ruleFor(key, rules, `${path}: "${name}"`);
       // Requests that were meant for a gateway would go to the provider itself.
       if (!expected && rules.baseUrl?.accepts(value) && !fields.baseUrl && /url|base|endpoint|host/i.test(key))
         throw new UsageError(`${path}: "${name}" has no effect. A server's address goes in "baseUrl".`);
       // To turn off what Pinion lacks asks for nothing.
-      if (!expected && value !== false)
-        diagnostics.push({
-          type: "warning",
-          message: `${path}: "${name}" has no effect.${didYouMean(key, Object.keys(rules))}`,
-        });
-      if (expected && value !== null && !expected.accepts(value))
-        throw new UsageError(`${path}: "${name}" must be ${expected.expected}.`);
+      if (!expected && value !== false) {
+        const message = `${path}: "${name}" has no effect.${didYouMean(key, Object.keys(rules))}`;
+        diagnostics.push({ type: "warning", message });
+      }
+      if (!expected || value === null) continue;
+      if (!expected.accepts(value)) throw new UsageError(`${path}: "${name}" must be ${expected.expected}.`);
       // Its unknown keys stay, since an extension's own wire API may read them.
-      if (expected && key === "compat" && value !== null) check(value, COMPAT_RULES, name);
-      return expected && value !== null;
-    });
-    return Object.fromEntries(given);
+      if (key === "compat") check(value, COMPAT_RULES, name);
+      usable[key] = value;
+    }
+    return usable;
   };
   const checkEach = (all: unknown, where: string, one: (fields: unknown, where: string) => Fields): Fields =>
     Object.fromEntries(Object.entries(all ?? {}).map(([key, fields]) => [key, one(fields, `${where}.${key}`)]));
@@ -103,4 +100,12 @@ export function readModelsFile(path: string, diagnostics: Diagnostic[]): Record<
       modelOverrides: checkEach(provider.modelOverrides, `${where}.modelOverrides`, checkModel),
     };
   }) as Record<string, ProviderConfig>;
+}
+
+/** A misspelt key would leave a model with the wrong address or limit, so one that differs in case alone is refused. */
+function ruleFor(key: string, rules: Record<string, Rule>, place: string): Rule | undefined {
+  const plain = key.toLowerCase().replace(/[-_]/g, "");
+  const meant = Object.keys(rules).find((known) => known.toLowerCase() === plain);
+  if (meant && meant !== key) throw new UsageError(`${place} must be spelt "${meant}".`);
+  return meant ? rules[meant] : undefined;
 }

@@ -44,7 +44,11 @@ export async function askKeyAuth(
   const read = new Map<string, string | undefined>();
   const result = await keyAuth.resolve({
     ctx: {
-      env: async (name) => read.set(name, env?.[name] ?? process.env[name]).get(name),
+      async env(name) {
+        const value = env?.[name] ?? process.env[name];
+        read.set(name, value);
+        return value;
+      },
       fileExists: async (path) => existsSync(resolvePath(path, process.cwd())),
     },
     credential: key || env ? { type: "api_key", key, env } : undefined,

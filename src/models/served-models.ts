@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { mergeHeaders } from "../ai/http/headers.ts";
-import { openRequest, proxyFor } from "../ai/http/route.ts";
+import { get } from "../ai/http/route.ts";
 import { publicAddress } from "../ai/trace.ts";
 import { codeOf, messageOf, UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json.ts";
@@ -18,10 +18,7 @@ export async function servedModels(baseUrl: string, auth: AuthResult["auth"], pr
   url.pathname = `${url.pathname.replace(/\/+$/, "")}/models`;
   const headers = mergeHeaders({ authorization: auth.apiKey && `Bearer ${auth.apiKey}` }, auth.headers);
   try {
-    const request = await openRequest(url, proxyFor(url, proxy), { headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      request.on("response", resolve).on("error", reject).end();
-    });
+    const response = await get(url, { headers, proxy, timeoutMs: TIMEOUT_MS });
     const models = (await entriesOf(response)).flatMap(modelOf);
     if (models.length === 0) throw new Error("it lists none");
     return models;

@@ -147,6 +147,7 @@ export class DefaultPackageManager {
     settings.assertValid();
     const tell = (type: ProgressEvent["type"], message: string): void =>
       this.#onProgress?.({ type, action, source: label, message });
+    const npmCommand = settings.getNpmCommand();
     const job: Job = {
       base: baseOf(this.#options, scope),
       label,
@@ -154,7 +155,7 @@ export class DefaultPackageManager {
       allowScripts,
       offline,
       signal,
-      npmCommand: settings.getNpmCommand()?.length ? (settings.getNpmCommand() ?? []) : ["npm"],
+      npmCommand: npmCommand?.length ? npmCommand : ["npm"],
       warn: (message) => tell("progress", message),
       commit: async () => record && this.#list(scope).record(record),
     };

@@ -58,15 +58,8 @@ function localRepository(spec: string, base: string): GitSource | undefined {
   const [, path, ref] = LOCAL_GIT_SPEC.exec(spec) ?? [];
   if (!path) return undefined;
   const url = resolvePath(path, base);
-  return {
-    type: "git",
-    url,
-    place: `local/${url
-      .split(/[:\\/]+/)
-      .filter(Boolean)
-      .join("/")}`,
-    ref,
-  };
+  const parts = url.split(/[:\\/]+/).filter(Boolean);
+  return { type: "git", url, place: `local/${parts.join("/")}`, ref };
 }
 
 function remoteRepository(spec: string): GitSource | undefined {

@@ -1,4 +1,4 @@
-import type { Agent, ClientRequest, OutgoingHttpHeaders, RequestOptions } from "node:http";
+import type { Agent, ClientRequest, IncomingMessage, OutgoingHttpHeaders, RequestOptions } from "node:http";
 import { ReplyError } from "../reply-error.ts";
 
 // An idle connection is kept for a minute, which outlasts most tool calls. It never holds the process open.
@@ -46,6 +46,17 @@ export async function openRequest(
   };
   const path = url.origin + url.pathname + url.search;
   return clientFor(proxy).request(proxy.origin, { ...options, path, headers, agent: poolFor(proxy) });
+}
+
+/** Resolves at the headers of a GET. The time limit also covers its body. */
+export async function get(
+  url: URL,
+  options: { headers: OutgoingHttpHeaders; proxy?: string; timeoutMs: number },
+): Promise<IncomingMessage> {
+  const { headers, proxy, timeoutMs } = options;
+  const request = await openRequest(url, proxyFor(url, proxy), { headers, signal: AbortSignal.timeout(timeoutMs) });
+  // `events.once` would stop listening for the error that a later timeout brings.
+  return new Promise((resolve, reject) => request.on("response", resolve).on("error", reject).end());
 }
 
 function clientFor(url: URL): Pick<typeof import("node:http"), "request" | "Agent"> {

@@ -1,9 +1,6 @@
-// Ollama drops part of a prompt that does not fit, and answers as if nothing were missing. No field of this API
-// forbids that or reports it, so the prompt is measured against the context that the model was loaded with.
-import type { IncomingMessage } from "node:http";
 import type { Sent } from "../http/answer.ts";
 import { readErrorBody } from "../http/post.ts";
-import { openRequest, proxyFor } from "../http/route.ts";
+import { get } from "../http/route.ts";
 import type { AssistantMessage } from "../messages.ts";
 import { ReplyError } from "../reply-error.ts";
 import { serialise } from "../serialise.ts";
@@ -27,10 +24,7 @@ export async function assertPromptWasRead({ model, provider, usage }: AssistantM
 /** Asked after the answer, since only a model that is loaded has a context. */
 async function loadedContext(id: string, { url: chat, headers, proxy }: Sent): Promise<number | undefined> {
   const url = new URL("../../api/ps", chat);
-  const request = await openRequest(url, proxyFor(url, proxy), { headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    request.on("response", resolve).on("error", reject).end();
-  });
+  const response = await get(url, { headers, proxy, timeoutMs: TIMEOUT_MS });
   const { models } = (await readErrorBody(response)) as { models: { name: string; context_length?: number }[] };
   const names = [id, `${id}:latest`].map((name) => name.toLowerCase());
   return models.find(({ name }) => names.includes(name.toLowerCase()))?.context_length;

@@ -94,7 +94,11 @@ export class LayeredSettings {
 
   /** Waits until each change so far is saved or has failed. `drainErrors` tells which. */
   async flush(): Promise<void> {
-    for (let awaited: Promise<void> | undefined; awaited !== this.#saving; await awaited) awaited = this.#saving;
+    let awaited: Promise<void>;
+    do {
+      awaited = this.#saving;
+      await awaited;
+    } while (awaited !== this.#saving);
   }
 
   drainErrors(): SettingsError[] {

@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { getAgentDir, mcpConfigPaths } from "../../config/paths.ts";
 import type { ExtensionContext, ExtensionFactory } from "../types.ts";
-import type { McpServers, McpServersOptions } from "./servers.ts";
-
-export type McpExtensionOptions = McpServersOptions;
+import type { McpExtensionOptions } from "./options.ts";
+import type { McpServers } from "./servers.ts";
 
 /** Gives a session the tools and resources of MCP servers. Add `createToolSearchExtension()` beside it. */
 export function createMcpExtension(options: McpExtensionOptions = {}): ExtensionFactory {

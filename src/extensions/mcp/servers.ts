@@ -5,24 +5,14 @@ import { didYouMean } from "../../base/suggest.ts";
 import { matchesWildcard } from "../../base/wildcard.ts";
 import { getAgentDir } from "../../config/paths.ts";
 import type { ExtensionAPI, ExtensionContext } from "../types.ts";
-import { type LoadedMcpConfig, loadMcpConfig, type McpServerEntry } from "./config.ts";
+import { loadMcpConfig, type McpServerEntry } from "./config.ts";
 import { McpConnection } from "./connection.ts";
+import type { McpExtensionOptions } from "./options.ts";
 import { ToolPublisher } from "./publisher.ts";
 import { exposuresOf, namespaceOf, readServerConfig } from "./server-config.ts";
 import { serversSection } from "./status.ts";
 
 const DEFAULT_WAIT_MS = 10_000;
-
-export interface McpServersOptions {
-  /** By default, `mcp.json` is read from the agent folder and from a trusted project. */
-  loadConfig?: (ctx: ExtensionContext) => LoadedMcpConfig;
-  /** How long a prompt or a search waits for servers that are connecting. Default 10000. */
-  startupWaitMs?: number;
-  /** The MCP names and patterns in the session's choice of tools. They are waited for, and a stray one is reported. */
-  namedTools?: string[];
-  /** Takes warnings, and the answer of `/mcp`, in a session that has no user interface. */
-  onNotice?: (message: string, level: "info" | "warning") => void;
-}
 
 /** The servers of one session: those of `mcp.json`, then those that extensions register. */
 export class McpServers {
@@ -30,7 +20,7 @@ export class McpServers {
 
   readonly #pi: ExtensionAPI;
   readonly #ctx: ExtensionContext;
-  readonly #options: McpServersOptions;
+  readonly #options: McpExtensionOptions;
   readonly #configured: McpServerEntry[];
   readonly #publisher: ToolPublisher;
   readonly #warned = new Set<string>();
@@ -40,7 +30,7 @@ export class McpServers {
   /** Tools are held back until they are first needed, so that their order does not depend on which server is quickest. */
   #phase: "starting" | "live" | "closed" = "starting";
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext, options: McpServersOptions) {
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, options: McpExtensionOptions) {
     this.#pi = pi;
     this.#ctx = ctx;
     this.#options = options;

@@ -4,6 +4,7 @@ import { parsePatch } from "diff";
 import type { ToolResultMessage } from "../../ai/messages.ts";
 import { isRecord } from "../../base/json.ts";
 import { MEGABYTE } from "../../base/limits.ts";
+import { fenced } from "../../base/wording.ts";
 import { resolvePath } from "../../config/paths.ts";
 
 const MAX_HEADLINE = 100;
@@ -74,12 +75,10 @@ export function outputContent(output: ToolOutput | undefined): ToolCallContent[]
   );
 }
 
-/** Editors draw text as Markdown, so it goes in a fence that nothing in it can close. */
+/** Editors draw text as Markdown, so it goes in a fence. */
 export function verbatim(text: string): ToolCallContent[] {
   if (text === "") return [];
-  const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
-  const fence = "`".repeat(Math.max(3, longestRun + 1));
-  return [{ type: "content", content: { type: "text", text: `${fence}\n${text.replace(/\n$/, "")}\n${fence}` } }];
+  return [{ type: "content", content: { type: "text", text: fenced(text.replace(/\n$/, "")) } }];
 }
 
 export function headline(text: string): string {
