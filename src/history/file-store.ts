@@ -8,6 +8,9 @@ import { inUse, LogFile } from "./log-file.ts";
 import type { SessionFile } from "./session-file.ts";
 import type { EarlierEntries, HistoryStore, StoredEntry } from "./store.ts";
 
+/** A fork is written in parts, so that a long session is not held in memory twice more. */
+const COPIED_AT_ONCE = 200;
+
 /** A session as a JSONL file. Writes are synchronous, so a kill loses nothing that `append` returned for. */
 export class FileStore implements HistoryStore {
   readonly header: SessionHeader;
@@ -40,7 +43,13 @@ export class FileStore implements HistoryStore {
     const name = `${header.timestamp.replace(/[:.]/g, "-")}_${header.id}.jsonl`;
     const store = new FileStore(join(sessionDir, name), header, sessionDir);
     store.loaded = entries;
-    store.appendAll(entries);
+    try {
+      for (let at = 0; at < entries.length; at += COPIED_AT_ONCE)
+        store.appendAll(entries.slice(at, at + COPIED_AT_ONCE));
+    } catch (error) {
+      store.file?.remove();
+      throw error;
+    }
     return store;
   }
 

@@ -9,6 +9,7 @@ import { tryLock } from "../../src/base/file-lock.ts";
 import { lockFileSync } from "../../src/config/file-lock.ts";
 import { FileStore } from "../../src/history/file-store.ts";
 import { SessionManager } from "../../src/index.ts";
+import { world } from "../support/cli.ts";
 import { scratch } from "../support/scratch.ts";
 import { scriptedSession } from "../support/sdk.ts";
 import { project } from "../tools/support.ts";
@@ -81,4 +82,16 @@ test("a run waits for the disk once, and fails if the disk does", async () => {
   sync.mockRejectedValueOnce(new Error("EIO"));
   await session.prompt("Again.").catch(() => {});
   expect(events.at(-1).result).toMatchObject({ status: "failed", error: "EIO" });
+});
+
+test("a long fork is whole, or leaves no file when the disk fills", async () => {
+  const w = await world(["ok"]);
+  const source = SessionManager.create(w.cwd, w.path("source"));
+  for (let n = 0; n < 450; n++)
+    source.appendMessage({ role: "user", content: `${n} ${"x".repeat(500)}`, timestamp: n });
+  source.close();
+  const fork = `pinion -p go --fork ${source.getSessionFile()}`;
+  expect([(await w.shell(`ulimit -f 200; ${fork}`)).code, w.sessionFiles()]).toEqual([1, []]);
+  expect((await w.shell(fork)).code).toBe(0);
+  expect(SessionManager.open(w.sessionFiles()[0]).getEntries().slice(0, 450)).toEqual(source.getEntries());
 });
