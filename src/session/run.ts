@@ -2,6 +2,7 @@ import type { AgentMessage } from "../agent/messages.ts";
 import { type AssistantMessage, contentText, type Usage } from "../ai/messages.ts";
 import { addUsage, emptyUsage } from "../ai/usage.ts";
 import { monotonicMs } from "../base/clock.ts";
+import { toJson } from "../base/json.ts";
 import { counted } from "../base/wording.ts";
 import type { RunContract } from "./run-contract.ts";
 import type { RunLimit, RunResult } from "./run-result.ts";
@@ -127,7 +128,7 @@ export class Run {
     if (this.#ending) return { ...this.#ending, text: "", ...spent };
     const submitted = this.output?.submitted;
     const answer = submitted
-      ? { text: JSON.stringify(submitted.value), output: submitted.value }
+      ? { text: toJson(submitted.value), output: submitted.value }
       : { text: contentText(this.lastReply?.content ?? "") };
     return { status: "completed", ...answer, ...spent };
   }

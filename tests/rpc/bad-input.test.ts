@@ -89,3 +89,21 @@ test("shell output that nobody reads is not kept without bound", async () => {
   expect(stdout.length).toBeLessThan(12 * MB);
   expect(stdout.includes("Some output is left out")).toBe(true);
 });
+
+test("stdin is left unread while too much is unanswered, and no command is lost", { timeout: 60_000 }, async () => {
+  const r = await rpc();
+  r.send({ type: "bash", command: "until [ -e go ]; do sleep 0.05; done" });
+  const command = lines({ type: "new_session", padding: "x".repeat(8 * MB) });
+  let written = 0;
+  const sending = (async () => {
+    for (; written < 24; written++) await new Promise((taken) => r.child.stdin.write(command, taken));
+    r.child.stdin.end();
+  })();
+  await eventually(() => written >= 16);
+  // Time for a reader that did not stop to take more. It cannot fail one that did.
+  await new Promise((resume) => setTimeout(resume, 500));
+  expect(written).toBe(16);
+  r.write("go", "");
+  await sending;
+  expect(jsonLines((await r.done).stdout).filter(({ success }) => success)).toHaveLength(25);
+});

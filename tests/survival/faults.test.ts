@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { editor } from "../acp/support.ts";
 import { lines, RPC, rpc } from "../rpc/support.ts";
 import { toolCall } from "../support/chat-server.ts";
 import { jsonLines, ROOT, world } from "../support/cli.ts";
@@ -20,6 +21,16 @@ test("U+2029 is accepted raw and written escaped", async () => {
   const { stdout } = await w.pipe(lines({ type: "prompt", message: "a\u2029b" }), ...RPC);
   expect([w.requests[0].text.includes("a\u2029b"), stdout.includes("\u2029")]).toEqual([true, false]);
   expect(jsonLines(stdout).at(-1).result.text).toBe("c\u2029d");
+});
+
+test("so it is for an editor, and in a structured answer", async () => {
+  const w = await world(["c\u2029d", toolCall("submit_result", { result: "e\u2028f" })]);
+  const client = await editor(w);
+  const thread = await client.open();
+  await thread.prompt("go");
+  expect([thread.said(), client.output.stdout.includes("\u2029")]).toEqual(["c\u2029d", false]);
+  const schema = w.write("schema.json", { type: "string" });
+  expect((await w.run("-p", "go", "--output-schema", schema)).stdout).toBe('"e\\u2028f"\n');
 });
 
 test("logins at once all succeed, and the file stays private", { timeout: 60_000 }, async () => {

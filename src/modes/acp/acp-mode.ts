@@ -2,6 +2,7 @@ import { setImmediate as nextTick } from "node:timers/promises";
 import { type AnyMessage, RequestError } from "@agentclientprotocol/sdk";
 import { onAbort, whenAborted } from "../../base/abort.ts";
 import { ExitCode } from "../../base/errors.ts";
+import { toJson } from "../../base/json.ts";
 import { Output } from "../output.ts";
 import { readRecords } from "../rpc/input.ts";
 import { watchSignals } from "../signals.ts";
@@ -11,7 +12,7 @@ import { type SessionSource, Threads } from "./threads.ts";
 /** Serves an editor on stdin and stdout until it leaves or a signal comes. Returns the exit code. */
 export async function runAcpMode(source: SessionSource): Promise<number> {
   const output = new Output();
-  const send = (message: AnyMessage): void => output.write(`${JSON.stringify(message)}\n`);
+  const send = (message: AnyMessage): void => output.write(`${toJson(message)}\n`);
   const incoming = new TransformStream<AnyMessage, AnyMessage>();
   const inbox = incoming.writable.getWriter();
   const threads = new Threads(source);
