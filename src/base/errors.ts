@@ -27,3 +27,14 @@ export function errorOf(thrown: unknown): Error {
 export function codeOf(thrown: unknown): string | undefined {
   return (thrown as NodeJS.ErrnoException | null | undefined)?.code;
 }
+
+/** False if the action failed with one of these codes. */
+export function tolerating(codes: string[], action: () => unknown): boolean {
+  try {
+    action();
+    return true;
+  } catch (error) {
+    if (codes.includes(codeOf(error) ?? "")) return false;
+    throw error;
+  }
+}

@@ -4,7 +4,7 @@
 import { mkdirSync, rmdirSync, statSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
 import { pause } from "../base/abort.ts";
-import { codeOf, messageOf, PinionError } from "../base/errors.ts";
+import { messageOf, PinionError, tolerating } from "../base/errors.ts";
 
 /** A lock that was not touched for this long has lost its holder. */
 const STALE_MS = 10_000;
@@ -39,8 +39,8 @@ function tryLock(path: string, deadline: number): FileLock | undefined {
   const folder = `${path}.lock`;
   try {
     mkdirSync(dirname(path), { recursive: true });
-    if (Date.now() - (touchedAt(folder) ?? Date.now()) > STALE_MS) unless("ENOENT", () => rmdirSync(folder));
-    if (unless("EEXIST", () => mkdirSync(folder))) return hold(path, folder);
+    if (Date.now() - (touchedAt(folder) ?? Date.now()) > STALE_MS) tolerating(["ENOENT"], () => rmdirSync(folder));
+    if (tolerating(["EEXIST"], () => mkdirSync(folder))) return hold(path, folder);
   } catch (thrown) {
     throw cannotSave(path, messageOf(thrown));
   }
@@ -63,7 +63,7 @@ function hold(path: string, folder: string): FileLock {
   const release = (): void => {
     clearInterval(heartbeat);
     if (held.delete(release) && held.size === 0) process.off("exit", releaseAll);
-    if (isHeld()) unless("ENOENT", () => rmdirSync(folder));
+    if (isHeld()) tolerating(["ENOENT"], () => rmdirSync(folder));
   };
   if (held.size === 0) process.on("exit", releaseAll);
   held.add(release);
@@ -84,17 +84,6 @@ function releaseAll(): void {
 
 function touchedAt(folder: string): number | undefined {
   return statSync(folder, { throwIfNoEntry: false })?.mtimeMs;
-}
-
-/** False when `action` fails with `code`, which means that another process was quicker. */
-function unless(code: string, action: () => void): boolean {
-  try {
-    action();
-    return true;
-  } catch (error) {
-    if (codeOf(error) === code) return false;
-    throw error;
-  }
 }
 
 function cannotSave(path: string, reason: string): PinionError {

@@ -33,7 +33,8 @@ export async function findBubblewrap(cwd: string): Promise<string> {
   const program = pathFolders()
     .map((folder) => trace(join(folder, "bwrap")))
     .filter(({ real, links }) => ![real, ...links.map(({ path }) => path)].some((path) => isWithin(path, cwd)))
-    .find(({ real }) => orElse(() => accessSync(real, constants.X_OK) === undefined, false))?.real;
+    .map(({ real }) => real)
+    .find(isExecutable);
   if (!program) throw unavailable("bubblewrap is not installed. Install it with `apt-get install bubblewrap`");
   if (working.has(program)) return program;
 
@@ -56,6 +57,15 @@ export async function findBubblewrap(cwd: string): Promise<string> {
   }
   working.add(program);
   return program;
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function unavailable(why: string): UsageError {
@@ -87,7 +97,8 @@ export async function runConfined(
     for (const { path, source, access } of mounts.values()) {
       if (access !== "none") {
         // By descriptor, since another command could turn the path into a link before bubblewrap gets to it.
-        const fd = FIRST_FREE_FD + handles.push(openExactly(source)) - 1;
+        const fd = FIRST_FREE_FD + handles.length;
+        handles.push(openExactly(source));
         args.push(access === "write" ? "--bind-fd" : "--ro-bind-fd", String(fd), path);
       } else if (statSync(source, { throwIfNoEntry: false })?.isDirectory() === false) {
         args.push("--ro-bind", "/dev/null", path);

@@ -2,14 +2,14 @@
 // Then it is opened, the kernel confirms that this is the place that was judged, and only the descriptor is used.
 import { mkdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { codeOf, PinionError } from "../base/errors.ts";
+import { codeOf, PinionError, tolerating } from "../base/errors.ts";
 import { type SafeWriteOptions, writeFileSafely } from "../base/safe-write.ts";
 import { selfAndAncestors } from "../config/paths.ts";
 import { localWorkspace } from "../tools/local-workspace.ts";
 import type { FileInfo } from "../tools/workspace.ts";
 import type { Layout } from "./layout.ts";
 import { type Handle, isWithin, linkTarget, openExactly, statsOf, trace } from "./paths.ts";
-import { unless } from "./placeholder.ts";
+
 import { PROJECT_MARKS } from "./projects.ts";
 
 export class SandboxFiles {
@@ -64,7 +64,7 @@ export class SandboxFiles {
       const source = this.#layout.sourceOf(folder);
       if (!source || statsOf(source)?.isDirectory()) continue;
       using parent = openExactly(dirname(this.#writable(folder)));
-      await naming(folder, () => unless(["EEXIST"], () => mkdirSync(join(parent.path, basename(folder)))));
+      await naming(folder, () => tolerating(["EEXIST"], () => mkdirSync(join(parent.path, basename(folder)))));
     }
   }
 

@@ -31,7 +31,8 @@ export function trace(path: string, readLink = linkTarget): { real: string; link
     real = join(real, name);
     const target = readLink(real);
     if (target === undefined) continue;
-    if (links.push({ path: real, target }) > MAX_LINKS) break;
+    links.push({ path: real, target });
+    if (links.length > MAX_LINKS) break;
     rest.unshift(...target.split("/"));
     real = target.startsWith("/") ? "/" : dirname(real);
   }

@@ -3,7 +3,7 @@
 // it, and `rmdir` succeeds only for the last. Leases are empty folders, which git does not see.
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { codeOf, PinionError } from "../base/errors.ts";
+import { PinionError, tolerating } from "../base/errors.ts";
 import { entriesOf, type Handle, openExactly, orElse, statsOf } from "./paths.ts";
 
 /** Tells a placeholder from the user's own empty folder, from the moment that it is made. */
@@ -19,7 +19,7 @@ export interface Reservation {
 
 export function isPlaceholder(path: string): boolean {
   const stats = statsOf(path);
-  return stats?.isDirectory() === true && (stats.mode & (STICKY | 0o002)) === STICKY;
+  return stats?.isDirectory() === true && (stats.mode & (STICKY | fs.constants.S_IWOTH)) === STICKY;
 }
 
 /** A file cannot hold its own leases. */
@@ -36,14 +36,14 @@ export function reserve(reservation: Reservation): (() => void) | undefined {
     if (statsOf(path) && !isPlaceholder(leaseFolderOf(reservation))) return undefined;
     using parent = openExactly(dirname(path));
     if (!canChange(parent)) return undefined;
-    unless(["EEXIST"], () => fs.mkdirSync(leasesIn(parent.path), STICKY | 0o755));
-    const isLeased = unless(["ENOENT"], () => {
+    tolerating(["EEXIST"], () => fs.mkdirSync(leasesIn(parent.path), STICKY | 0o755));
+    const isLeased = tolerating(["ENOENT"], () => {
       using leases = openExactly(leaseFolderOf(reservation));
       fs.mkdirSync(join(leases.path, name));
     });
     if (!isLeased) continue; // Another process has just removed it.
     if (standIn !== undefined)
-      unless(["EEXIST"], () => fs.writeFileSync(join(parent.path, basename(path)), standIn, { flag: "wx" }));
+      tolerating(["EEXIST"], () => fs.writeFileSync(join(parent.path, basename(path)), standIn, { flag: "wx" }));
     return () => orElse(() => release(reservation, name), undefined);
   }
   throw new PinionError(`The sandbox cannot guard ${path}. Remove ${leaseFolderOf(reservation)}.`);
@@ -52,7 +52,7 @@ export function reserve(reservation: Reservation): (() => void) | undefined {
 /** Where this user can add nothing, neither can a command. An owner could change the folder's mode first. */
 function canChange(folder: Handle): boolean {
   const closed = fs.fstatSync(folder.fd).uid === process.getuid?.() ? ["EROFS"] : ["EROFS", "EACCES"];
-  return unless(closed, () => fs.accessSync(folder.path, fs.constants.W_OK));
+  return tolerating(closed, () => fs.accessSync(folder.path, fs.constants.W_OK));
 }
 
 function release(reservation: Reservation, own: string): void {
@@ -75,15 +75,4 @@ function release(reservation: Reservation, own: string): void {
   const isUntouched = stats?.isFile() && stats.size === standIn?.length;
   fs.rmdirSync(join(parent.path, basename(leaseFolderOf(reservation))));
   if (isUntouched) fs.unlinkSync(file);
-}
-
-/** False if the action failed with one of these codes. */
-export function unless(codes: string[], action: () => unknown): boolean {
-  try {
-    action();
-    return true;
-  } catch (error) {
-    if (codes.includes(codeOf(error) ?? "")) return false;
-    throw error;
-  }
 }

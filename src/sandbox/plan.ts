@@ -60,7 +60,9 @@ function outline({ cwd, hidden, toolchains }: Survey, own: Scratch): Layout {
   for (const path of [...SYSTEM_FOLDERS, "/etc/resolv.conf"]) layout.grant(path, "read");
   layout.hide(homedir());
   for (const path of toolchains) layout.grant(path, "read");
-  for (const path of [outerRepositoryOf(root) ?? [], cwd].flat()) layout.grant(path, "write");
+  const outerRepository = outerRepositoryOf(root);
+  if (outerRepository) layout.grant(outerRepository, "write");
+  layout.grant(cwd, "write");
   for (const path of [...hidden, own.root]) layout.hide(path);
   layout.grant(rgPath, "read");
   layout.mount(own.spills(), "read");

@@ -1,4 +1,5 @@
 // What programs need of the machine. /run, /var and the real /tmp are left out, and with them the machine's sockets.
+import { constants } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { entriesOf, isWithin, statsOf, trace } from "./paths.ts";
@@ -18,7 +19,10 @@ export function pathFolders(): string[] {
 /** What only its owner may read in /etc, which would be open to a sandbox that root starts. */
 export function systemSecrets(): string[] {
   const paths = ["/etc", "/etc/ssh", "/etc/ssl"].flatMap((at) => entriesOf(at).map(({ name }) => join(at, name)));
-  return paths.filter((path) => ((statsOf(path)?.mode ?? 0o004) & 0o004) === 0);
+  return paths.filter((path) => {
+    const stats = statsOf(path);
+    return stats !== undefined && (stats.mode & constants.S_IROTH) === 0;
+  });
 }
 
 /** The programs on PATH that live outside the system's folders, and their libraries. Nothing in `closed` is followed. */

@@ -1,13 +1,15 @@
 import { type StructuredPatchHunk, structuredPatch } from "diff";
 import { MEGABYTE } from "../base/limits.ts";
+import { countLineFeeds, countLines } from "../base/line-count.ts";
 import { clipped } from "../base/wording.ts";
 import type { Replacement } from "./edit-match.ts";
-import { countLineFeeds, truncateLine } from "./truncate.ts";
+import { truncateLine } from "./truncate.ts";
 
 const CONTEXT_LINES = 4;
 /** The search for the shortest diff takes the square of this. */
 const MAX_CHANGED_LINES = 1000;
 const MAX_DETAILS_LENGTH = MEGABYTE;
+const LINE_WITH_END = /[^\n]*\n|[^\n]+/g;
 
 interface NumberedDiff {
   diff: string;
@@ -67,7 +69,7 @@ function hunksAround(before: string, after: string, replacements: Replacement[])
 /** The start of a line between two places, with more lines on each side than any hunk shows. */
 function quietPlace(text: string, start: number, end: number): number | undefined {
   const gap = text.slice(start, end);
-  const middle = gap.indexOf("\n", gap.length >> 1) + 1;
+  const middle = gap.indexOf("\n", Math.floor(gap.length / 2)) + 1;
   const isQuiet = [gap.slice(0, middle), gap.slice(middle)].every((half) => countLineFeeds(half) > MAX_CHANGED_LINES);
   return isQuiet ? start + middle : undefined;
 }
@@ -93,6 +95,7 @@ function sharedEnds(before: string, after: string, context: number): { head: num
   let end = before.length;
   const growth = after.length - before.length;
   while (Math.min(end, end + growth) > head && before.charCodeAt(end - 1) === after.charCodeAt(end + growth - 1)) end--;
+  // Both edges move outwards, past the rest of the changed line and past the context.
   for (let line = 0; line <= context; line++) {
     head = head < 2 ? 0 : before.lastIndexOf("\n", head - 2) + 1;
     end = before.indexOf("\n", end) + 1 || before.length;
@@ -102,8 +105,8 @@ function sharedEnds(before: string, after: string, context: number): { head: num
 
 /** Everything from the first change to the last, as removed and added. */
 function oneHunk(before: string, after: string, context: number): StructuredPatchHunk {
-  const old: string[] = before.match(/[^\n]*\n|[^\n]+/g) ?? [];
-  const now: string[] = after.match(/[^\n]*\n|[^\n]+/g) ?? [];
+  const old: string[] = before.match(LINE_WITH_END) ?? [];
+  const now: string[] = after.match(LINE_WITH_END) ?? [];
   const shared = Math.min(old.length, now.length);
   let head = 0;
   while (head < shared && old[head] === now[head]) head++;
@@ -139,7 +142,7 @@ function unified(path: string, hunks: StructuredPatchHunk[]): string {
 }
 
 function numbered(hunks: StructuredPatchHunk[], before: string, after: string): NumberedDiff {
-  const oldCount = countLineFeeds(before) + Number(before !== "" && !before.endsWith("\n"));
+  const oldCount = countLines(before);
   const width = String(Math.max(oldCount, countLineFeeds(after) + 1)).length;
   const gap = `${" ".repeat(width + 2)}...`;
   const rows: string[] = [];

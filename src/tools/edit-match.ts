@@ -1,8 +1,9 @@
 import { distance } from "fastest-levenshtein";
 import { PinionError } from "../base/errors.ts";
+import { countLineFeeds } from "../base/line-count.ts";
 import { FOLDS, type Folded } from "./edit-fold.ts";
 import { placesOf } from "./edit-search.ts";
-import { countLineFeeds, truncateLine } from "./truncate.ts";
+import { truncateLine } from "./truncate.ts";
 
 export interface Edit {
   oldText: string;
@@ -19,6 +20,7 @@ const MAX_PLACES_NAMED = 10;
 const MAX_LINES_COMPARED = 50_000;
 const MAX_LINES_SHOWN = 20;
 const MAX_COLUMNS_COMPARED = 120;
+const MIN_LIKENESS = 0.3;
 
 /** Where each edit lands in `content`, in the order of the text. Throws unless each has one place of its own. */
 export function planReplacements(content: string, edits: Edit[], path: string): Replacement[] {
@@ -83,17 +85,22 @@ function withLineEndsOf(content: string, start: number, end: number, { oldText, 
   if (changesOnlyLineEnds) return newText;
 
   const lineEnd = content.includes("\n") ? /(\r?\n)/ : /(\r)/;
+  // The separator is captured, so lines and their ends alternate.
   const pieces = content.slice(start, end).split(lineEnd);
+  const oldLines = pieces.filter((_, at) => at % 2 === 0);
+  const oldEnds = pieces.filter((_, at) => at % 2 === 1);
+  // Equal lines may end differently. Their ends are stacked so that the first comes off first.
   const endsOfLine = new Map<string | undefined, string[]>();
-  for (let at = pieces.length - 2; at > 0; at -= 2) {
-    const ends = endsOfLine.get(pieces[at - 1]) ?? [];
-    endsOfLine.set(pieces[at - 1], ends);
-    ends.push(pieces[at] ?? "\n");
+  for (const [at, oldEnd] of [...oldEnds.entries()].reverse()) {
+    const ends = endsOfLine.get(oldLines[at]) ?? [];
+    ends.push(oldEnd);
+    endsOfLine.set(oldLines[at], ends);
   }
-  const lineBefore = content.slice(Math.max(0, content.lastIndexOf("\n", start) - 1));
-  const usual = pieces.at(-2) ?? (lineEnd.exec(content.slice(end)) ?? lineEnd.exec(lineBefore))?.[0] ?? "\n";
+  const fromLineBefore = content.slice(Math.max(0, content.lastIndexOf("\n", start) - 1));
+  const nearby = lineEnd.exec(content.slice(end)) ?? lineEnd.exec(fromLineBefore);
+  const usual = oldEnds.at(-1) ?? nearby?.[0] ?? "\n";
   const last = lines.pop();
-  return lines.map((line, at) => line + (endsOfLine.get(line)?.pop() ?? pieces[2 * at + 1] ?? usual)).join("") + last;
+  return lines.map((line, at) => line + (endsOfLine.get(line)?.pop() ?? oldEnds[at] ?? usual)).join("") + last;
 }
 
 /** The part of the file that is most like `oldText`, found by that text's longest line. */
@@ -102,7 +109,7 @@ function nearestLines(content: string, oldText: string): string {
   const wanted = oldText.split("\n", MAX_LINES_SHOWN).map(gist);
   const anchor = wanted.reduce((longest, line) => (line.length > longest.length ? line : longest));
   const lines = content.split(/\r?\n/, MAX_LINES_COMPARED);
-  let best = { at: -1, score: 0.3 };
+  let best = { at: -1, score: MIN_LIKENESS };
   for (const [at, line] of lines.map(gist).entries()) {
     const score = 1 - distance(anchor, line) / Math.max(anchor.length, line.length);
     if (score > best.score) best = { at, score };

@@ -9,6 +9,8 @@ import { DEFAULT_MAX_BYTES, GREP_MAX_LINE_LENGTH, type TruncationResult, truncat
 import type { Workspace, WorkspaceOptions } from "./workspace.ts";
 
 const DEFAULT_LIMIT = 100;
+/** A line of ripgrep's output: `./file`, a NUL, the line's number, its mark and its text. */
+const RECORD = /^\.[\\/](.*?)\0(\d+)([:-])(.*?)\r?$/s;
 
 const parameters = {
   type: "object",
@@ -125,10 +127,11 @@ async function search(
   let size = 0;
   let binary: string | false = false;
   const onRecord = (record: string): boolean => {
-    const [, file, line, mark, text = ""] = /^\.[\\/](.*?)\0(\d+)([:-])(.*?)\r?$/s.exec(record) ?? [];
+    const [, file, line, mark, text = ""] = RECORD.exec(record) ?? [];
     if (!file && record.includes("binary file matches")) binary = `${target} is a binary file, and it matches.`;
     if (!file || !mark || wanted?.(file) === false) return true;
-    if (mark === ":" && ++matches > limit) return false;
+    if (mark === ":") matches++;
+    if (matches > limit) return false;
     hits.push({ file, line: Number(line), mark, text });
     size += file.length + Math.min(text.length, GREP_MAX_LINE_LENGTH);
     return size <= DEFAULT_MAX_BYTES;

@@ -82,7 +82,8 @@ async function scan(chunks: AsyncIterable<Uint8Array>, offset: number): Promise<
     const chunk = asBuffer(bytes);
     let start = lineFeeds >= offset - 1 ? 0 : chunk.length;
     for (let at = chunk.indexOf(LINE_FEED); at >= 0; at = chunk.indexOf(LINE_FEED, at + 1)) {
-      if (++lineFeeds === offset - 1) start = at + 1;
+      lineFeeds++;
+      if (lineFeeds === offset - 1) start = at + 1;
     }
     if (size < WINDOW_BYTES && start < chunk.length) kept.push(chunk.subarray(start));
     size += chunk.length - start;

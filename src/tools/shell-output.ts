@@ -2,8 +2,8 @@ import { TextDecoder } from "node:util";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { messageOf } from "../base/errors.ts";
 import { MAX_SPILL_BYTES } from "../base/limits.ts";
+import { countLineFeeds } from "../base/line-count.ts";
 import {
-  countLineFeeds,
   DEFAULT_MAX_BYTES,
   DEFAULT_MAX_LINES,
   firstBytes,

@@ -106,12 +106,6 @@ function continuesCharacter(byte = 0): boolean {
   return (byte & 0xc0) === 0x80;
 }
 
-export function countLineFeeds(text: string): number {
-  let count = 0;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
-  return count;
-}
-
 /** Notes for the model follow the text, each in brackets. */
 export function withNotes(text: string, notes: (string | false | undefined)[]): string {
   const lines = notes.filter(Boolean).map((note) => `[${note}]`);

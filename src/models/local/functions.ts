@@ -35,9 +35,10 @@ function toGrammar(schema: unknown): object {
   if (schema.type !== "object") return ANY_VALUE;
   const properties = Object.entries(isRecord(schema.properties) ? schema.properties : {});
   const required = properties.filter(([name]) => Array.isArray(schema.required) && schema.required.includes(name));
+  const isOpen = required.length < properties.length || required.length === 0 || Boolean(schema.additionalProperties);
   return {
     type: "object",
     properties: Object.fromEntries(required.map(([name, property]) => [name, toGrammar(property)])),
-    additionalProperties: required.length < properties.length || required.length === 0 || !!schema.additionalProperties,
+    additionalProperties: isOpen,
   };
 }

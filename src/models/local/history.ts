@@ -17,13 +17,14 @@ export function toChatHistory({ system, messages }: RepairedHistory): HistoryIte
   const history: HistoryItem[] = prompt ? [{ type: "system", text: prompt }] : [];
   for (const message of messages) {
     if (message.role === "user") history.push({ type: "user", text: contentText(message.content) });
-    else if (message.role === "assistant") lastResponse(history).push(...toParts(message, results));
+    else if (message.role === "assistant") openResponse(history).push(...toParts(message, results));
   }
-  lastResponse(history);
+  openResponse(history);
   return history;
 }
 
-function lastResponse(history: HistoryItem[]): ResponsePart[] {
+/** The response that the history ends with. An empty one is added if it ends otherwise. */
+function openResponse(history: HistoryItem[]): ResponsePart[] {
   const last = history.at(-1);
   if (last?.type === "model") return last.response;
   const response: ResponsePart[] = [];

@@ -5,6 +5,7 @@ import type { AutocompleteProvider, SlashCommand } from "../../tui/editor/autoco
 import { CombinedAutocompleteProvider } from "../../tui/editor/combined-provider.ts";
 import { CustomEditor } from "../../tui/editor/custom-editor.ts";
 import type { EditorComponent } from "../../tui/editor/editor-component.ts";
+import { PASTE_END, PASTE_START } from "../../tui/text/escapes.ts";
 import { getEditorTheme } from "../../tui/theme/component-themes.ts";
 import { theme } from "../../tui/theme/current.ts";
 import { bindActions } from "./actions.ts";
@@ -48,7 +49,7 @@ export class PromptEditor {
   }
 
   paste(text: string): void {
-    this.#current.handleInput(`\x1b[200~${text.replaceAll("\x1b", "")}\x1b[201~`);
+    this.#current.handleInput(PASTE_START + text.replaceAll("\x1b", "") + PASTE_END);
     this.#screen.tui.requestRender();
   }
 

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Component } from "../../tui/component.ts";
 import { typedText } from "../../tui/editor/editing-keys.ts";
 import { getKeybindings } from "../../tui/keys/keybindings.ts";
+import { PASTE_START } from "../../tui/text/escapes.ts";
 import type { TUI } from "../../tui/tui.ts";
 
 const PAUSE_MS = 1000;
@@ -39,5 +40,5 @@ export class Typing {
 function isWriting(data: string): boolean {
   const edits = ["tui.editor.deleteCharBackward", "tui.editor.deleteWordBackward", "tui.input.newLine"] as const;
   const isEdit = edits.some((action) => getKeybindings().matches(data, action));
-  return isEdit || data.startsWith("\x1b[200~") || typedText(data) !== undefined;
+  return isEdit || data.startsWith(PASTE_START) || typedText(data) !== undefined;
 }

@@ -18,7 +18,8 @@ export function checkOrigin({ allowedHosts = [], allowedOrigins = [] }: AccessOp
     const host = c.req.header("host") ?? new URL(c.req.url).host;
     const url = URL.canParse(`http://${host}`) ? new URL(`http://${host}`) : undefined;
     const name = url?.hostname ?? "";
-    if (!(name === "localhost" || isIP(name.replace(/^\[|\]$/g, "")) || names.includes(name))) {
+    const isAddress = isIP(name.replace(/^\[|\]$/g, "")) !== 0;
+    if (name !== "localhost" && !isAddress && !names.includes(name)) {
       return refuse(
         403,
         `This server does not answer to the name "${host}". Allow it with --allow-host or allowedHosts.`,

@@ -55,7 +55,7 @@ export function movedSelection(data: string, selected: number, count: number, pa
 
 /** The items in sight, with the selected one in the middle where it can be. */
 export function windowAround<T>(items: T[], selected: number, size: number): T[] {
-  const start = Math.max(0, Math.min(selected - (size >> 1), items.length - size));
+  const start = Math.max(0, Math.min(selected - Math.floor(size / 2), items.length - size));
   return items.slice(start, start + size);
 }
 

@@ -100,7 +100,7 @@ export class SettingsList implements Component, Focusable {
     const theme = this.#theme;
     const current = this.#matches[this.#selected];
     const shown = windowAround(this.#matches, this.#selected, this.#maxVisible);
-    const column = Math.min(width >> 1, Math.max(0, ...this.#items.map((item) => visibleWidth(item.label))));
+    const column = Math.min(Math.floor(width / 2), Math.max(0, ...this.#items.map((item) => visibleWidth(item.label))));
     const lines = this.#search ? [...this.#search.render(width), ""] : [];
     lines.push(...shown.map((item) => this.#drawItem(item, item === current, column)));
     if (!current) lines.push(theme.hint("  No matching settings"));

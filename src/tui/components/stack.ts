@@ -78,10 +78,10 @@ export class HStack extends Stack {
       .filter(({ size }) => size > 0)
       .map(({ entry, size }) => ({ size, lines: renderGuarded(entry.component, size) }));
     const height = Math.max(0, ...drawn.map(({ lines }) => lines.length));
-    const sink = { stretch: 0, start: 0, center: 0.5, end: 1 }[this.align ?? "start"];
+    const shareAbove = { stretch: 0, start: 0, center: 0.5, end: 1 }[this.align ?? "start"];
     return Array.from({ length: height }, (_, row) => {
       const cells = drawn.map(({ size, lines }) =>
-        truncateToWidth(lines[row - Math.floor((height - lines.length) * sink)] ?? "", size, "", true),
+        truncateToWidth(lines[row - Math.floor((height - lines.length) * shareAbove)] ?? "", size, "", true),
       );
       return truncateToWidth(cells.join(" ".repeat(this.gap)), width, "");
     });

@@ -59,7 +59,8 @@ export class CombinedAutocompleteProvider implements AutocompleteProvider {
     const after = line.slice(cursorCol + Number(closesQuote));
     const isCommand = before === "" && isCommandName(prefix) && !/^"?\//.test(item.value);
     const isFolder = /\/"?$/.test(item.value);
-    const space = (isCommand || (prefix.startsWith("@") && !isFolder)) && !after.startsWith(" ") ? " " : "";
+    const isComplete = isCommand || (prefix.startsWith("@") && !isFolder);
+    const space = isComplete && !after.startsWith(" ") ? " " : "";
     const head = before + (isCommand ? "/" : "") + item.value + space;
     // In a quoted folder the cursor stays inside the quotes, ready for the next name.
     const inQuotes = isFolder && item.value.endsWith('"');

@@ -6,6 +6,9 @@ import { runKeyAction } from "./editing-keys.ts";
 import { cleanText } from "./pastes.ts";
 import type { TextBuffer } from "./text-buffer.ts";
 
+const LONGEST_WORD = 256;
+const WORD_BOUNDARY = /[\s(，。：、]/;
+
 /** The cursor as a line and an offset in it. */
 export function locate({ text, cursor, lineStart }: TextBuffer): { line: number; col: number } {
   return { line: text.slice(0, lineStart).split("\n").length - 1, col: cursor - lineStart };
@@ -48,18 +51,16 @@ export class CompletionMenu {
 
   close(): void {
     this.#request?.abort();
-    this.#request = this.#offer = this.#failure = undefined;
+    this.#request = undefined;
+    this.#offer = undefined;
+    this.#failure = undefined;
     this.#forced = false;
   }
 
   /** After an edit: follows the text if the menu is open, and opens it in a command or after a trigger. */
   refresh(): void {
     const before = this.#before();
-    const word =
-      before
-        .slice(-256)
-        .split(/[\s(，。：、]/)
-        .pop() ?? "";
+    const word = before.slice(-LONGEST_WORD).split(WORD_BOUNDARY).pop() ?? "";
     const triggers = ["@", "#", ...(this.provider?.triggerCharacters ?? [])];
     const triggered = /^\/.*$/.test(before) || triggers.some((trigger) => word.startsWith(trigger));
     if (triggered || (this.#offer && word)) void this.#ask(false);
@@ -119,12 +120,12 @@ export class CompletionMenu {
       if (byTab) this.#forced = provider.shouldTriggerFileCompletion?.(lines, line, col) ?? true;
       const found = await provider.getSuggestions(lines, line, col, { signal, force: this.#forced });
       if (signal.aborted) return;
-      const [first, second] = found?.items ?? [];
-      if (found && first && (second || !byTab)) this.#show(found.items, found.prefix);
-      else {
+      const first = found?.items?.[0];
+      if (!found || !first) this.close();
+      else if (byTab && found.items.length === 1) {
         this.close();
-        if (found && first) this.#apply(first, found.prefix);
-      }
+        this.#apply(first, found.prefix);
+      } else this.#show(found.items, found.prefix);
     } catch (thrown) {
       if (signal.aborted) return;
       this.close();

@@ -134,7 +134,7 @@ export class Editor implements EditorComponent, Focusable {
   invalidate(): void {}
 
   render(width: number): string[] {
-    const margin = " ".repeat(Math.max(0, Math.min(this.#paddingX, (width - 3) >> 1)));
+    const margin = " ".repeat(Math.max(0, Math.min(this.#paddingX, Math.floor((width - 3) / 2))));
     const inner = width - 2 * margin.length;
     const { lines, above, below } = this.#viewport.draw(inner, this.#height(), this.focused);
     const inset = (line: string): string => padToWidth(margin + line, width);

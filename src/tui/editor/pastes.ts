@@ -1,7 +1,6 @@
 import { stripControls } from "../../base/terminal-text.ts";
+import { PASTE_END, PASTE_START } from "../text/escapes.ts";
 
-const START = "\x1b[200~";
-const END = "\x1b[201~";
 const MARKER = /\[paste #\d+ (?:\+\d+ lines|\d+ chars)\]/g;
 const LONGEST_MARKER = 40;
 const UNFOLDED = { lines: 10, characters: 1000 };
@@ -49,21 +48,21 @@ export class PasteReader {
   #carry = "";
 
   claims(data: string): boolean {
-    return this.#pieces !== undefined || data.startsWith(START);
+    return this.#pieces !== undefined || data.startsWith(PASTE_START);
   }
 
   /** Once the paste is complete, returns its clean text and whatever input came after it. */
   read(data: string): { text: string; rest: string } | undefined {
-    const piece = this.#pieces ? this.#carry + data : data.slice(START.length);
+    const piece = this.#pieces ? this.#carry + data : data.slice(PASTE_START.length);
     const pieces = this.#pieces ?? [];
-    const end = piece.indexOf(END);
+    const end = piece.indexOf(PASTE_END);
     if (end < 0) {
-      pieces.push(piece.slice(0, -END.length));
+      pieces.push(piece.slice(0, -PASTE_END.length));
       this.#pieces = pieces;
-      this.#carry = piece.slice(-END.length);
+      this.#carry = piece.slice(-PASTE_END.length);
       return undefined;
     }
     this.#pieces = undefined;
-    return { text: cleanText(pieces.join("") + piece.slice(0, end)), rest: piece.slice(end + END.length) };
+    return { text: cleanText(pieces.join("") + piece.slice(0, end)), rest: piece.slice(end + PASTE_END.length) };
   }
 }

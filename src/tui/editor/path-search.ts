@@ -5,6 +5,9 @@ import type { FileLister } from "./list-files.ts";
 
 const MAX_MATCHES = 50;
 const MAX_FOLDER_ENTRIES = 500;
+/** Among fuzzy matches, a short path ranks higher, and so does one that starts with the query. */
+const CHARACTERS_PER_POINT = 10;
+const START_BONUS = 50;
 /** One listing serves a burst of typing. */
 const LISTING_LIFETIME_MS = 3000;
 
@@ -46,7 +49,8 @@ export class PathSearch {
     const wanted = query.toLowerCase();
     const penalty = (path: string): number => {
       const lower = path.toLowerCase();
-      return path.length / 10 - (lower.startsWith(wanted) || basename(lower).startsWith(wanted) ? 50 : 0);
+      const startsAlike = lower.startsWith(wanted) || basename(lower).startsWith(wanted);
+      return path.length / CHARACTERS_PER_POINT - (startsAlike ? START_BONUS : 0);
     };
     const candidates = query.endsWith("/") ? paths.filter((path) => path !== query) : paths;
     return fuzzyFilter(candidates, query, (path) => path, penalty).slice(0, MAX_MATCHES);

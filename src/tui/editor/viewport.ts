@@ -26,18 +26,20 @@ export function drawRow(text: string, width: number, cursor?: number, focused = 
 function rowStarts(line: string, width: number): number[] {
   const starts = [0];
   let used = 0;
-  let chance: { at: number; used: number } | undefined;
+  /** The last place in this row at which it could end. */
+  let lastBreak: { at: number; used: number } | undefined;
   for (const cells = new Cells(line); cells.next(); ) {
     const isSpace = line[cells.start] === " ";
     // One space may hang in the column that is kept for the cursor.
-    while (used > 0 && used + cells.width > width + Number(isSpace)) {
-      const taken = (cells.width === 1 && chance) || { at: cells.start, used };
+    const room = isSpace ? width + 1 : width;
+    while (used > 0 && used + cells.width > room) {
+      const taken = cells.width === 1 && lastBreak ? lastBreak : { at: cells.start, used };
       starts.push(taken.at);
       used -= taken.used;
-      chance = undefined;
+      lastBreak = undefined;
     }
     used += cells.width;
-    if (isSpace || cells.width > 1) chance = { at: cells.end, used };
+    if (isSpace || cells.width > 1) lastBreak = { at: cells.end, used };
   }
   return used > width ? [...starts, line.length] : starts;
 }
@@ -125,5 +127,5 @@ export class Viewport {
 export function rule(width: number, arrow: string, hidden: number): string {
   const label = hidden > 0 ? ` ${arrow} ${hidden} more ` : "";
   if (label.length > width) return "─".repeat(width);
-  return ("─".repeat((width - label.length) >> 1) + label).padEnd(width, "─");
+  return ("─".repeat(Math.floor((width - label.length) / 2)) + label).padEnd(width, "─");
 }

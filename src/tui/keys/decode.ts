@@ -133,8 +133,8 @@ function decodeFunctional(data: string): KeyEvent | undefined {
 function keyOfCode(field: string | undefined): string | undefined {
   const code = Number(field);
   if (code >= PRIVATE_USE.first && code <= PRIVATE_USE.last) return KEYPAD[code - FIRST_KEYPAD_CODE];
-  const isCharacter = code > 0x20 && code <= 0x10ffff && (code < 0x7f || code > 0x9f);
-  return isCharacter ? String.fromCodePoint(code) : BY_CODE[code];
+  const isPrintable = code > 0x20 && code <= 0x10ffff && (code < 0x7f || code > 0x9f);
+  return isPrintable ? String.fromCodePoint(code) : BY_CODE[code];
 }
 
 function isCharacter(key: string): boolean {

@@ -1,7 +1,6 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: escape sequences are made of them
 
-const PASTE_START = "\x1b[200~";
-const PASTE_END = "\x1b[201~";
+import { PASTE_END, PASTE_START } from "../text/escapes.ts";
 
 const WHOLE =
   /\x1b(?:\x1b[[O][A-D]|\[\[[A-E]|\[\d\$|\[[0-?]{0,64}[ -/]{0,4}[@-~]|O\d?[@-~]|[\]P_][ -~]{0,4096}(?:\x07|\x1b\\))/y;

@@ -100,13 +100,17 @@ export class BlockReader {
       this.#containers = [...this.#containers, { kind: "quote" }];
       return this.#openContainers(rest, undefined);
     }
-    const counts = sibling?.kind === "item" && !this.#look.options.preserveOrderedListMarkers;
-    const next = counts && sibling.number !== undefined ? sibling.number + 1 : Number(digits);
-    const number = digits ? next : undefined;
+    const number = digits ? this.#numberAfter(sibling, Number(digits)) : undefined;
     const task = TASK.exec(rest)?.[0] ?? "";
     const marker = `${digits ? `${number}${delimiter}` : "-"} ${task}`;
     this.#containers = [...this.#containers, { kind: "item", marker, indent: Math.max(2, opener.length), number }];
     return task ? rest.slice(task.length) : this.#openContainers(rest, undefined);
+  }
+
+  /** A list counts on from its first number, whatever its later items say. */
+  #numberAfter(sibling: Container | undefined, written: number): number {
+    const previous = sibling?.kind === "item" ? sibling.number : undefined;
+    return previous === undefined || this.#look.options.preserveOrderedListMarkers ? written : previous + 1;
   }
 
   #startLeaf(line: string): void {

@@ -2,6 +2,8 @@ import type { MarkdownTheme } from "./theme.ts";
 
 const OPENING = /^( {0,3})(`{3,}(?!.*`)|~{3,}) *([\w+#.-]*)/;
 const PROBE = "x";
+/** A probe colours all the held lines again, so a long comment is not probed at each of its lines. */
+const PROBE_EVERY = 4;
 /** A comment or string that stays open for longer loses its colour. */
 const MAX_HELD_LINES = 128;
 
@@ -39,9 +41,11 @@ export class CodeFence {
 
   /** Returns the coloured lines that no later line can change. */
   add(line: string): string[] {
-    const count = this.#held.push(line.slice(Math.min(this.#indent, line.length - line.trimStart().length)));
+    const leadingSpaces = line.length - line.trimStart().length;
+    this.#held.push(line.slice(Math.min(this.#indent, leadingSpaces)));
+    const count = this.#held.length;
     if (count >= MAX_HELD_LINES) return this.flush();
-    if (count > 4 && count % 4 !== 0) return [];
+    if (count > PROBE_EVERY && count % PROBE_EVERY !== 0) return [];
     // If a word on the next line is coloured as it is alone, nothing is open. That holds for any highlighter.
     const lines = this.#highlight([...this.#held, PROBE]);
     this.#neutralProbe ??= this.#highlight([PROBE])[0];

@@ -15,13 +15,15 @@ export interface RenderDiffOptions {
 }
 
 const GUTTER = /^[-+] *\d* ?\s*/;
+/** In the lines' signs: a lone removed line, and then a lone added one. */
+const ONE_FOR_ONE = /(?<!-)-\+(?!\+)/g;
 const MAX_CHANGED_WORDS = 40;
 
 /** Colours the edit tool's numbered diff. Where one line replaces one other, the words that differ stand out. */
 export function renderDiff(diffText: string, { palette = theme }: RenderDiffOptions = {}): string {
   const lines = stripControls(diffText).replaceAll("\t", "   ").split("\n");
   const signs = lines.map((line) => (/^[-+]/.test(line) ? line[0] : " ")).join("");
-  for (const { index } of signs.matchAll(/(?<!-)-\+(?!\+)/g)) {
+  for (const { index } of signs.matchAll(ONE_FOR_ONE)) {
     lines.splice(index, 2, ...markChangedWords(lines[index] ?? "", lines[index + 1] ?? "", palette));
   }
   const color = (sign: string | undefined): Parameters<DiffPalette["fg"]>[0] => {

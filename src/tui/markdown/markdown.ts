@@ -89,7 +89,8 @@ export class Markdown implements Component {
       this.#offset = end + 1;
     }
     for (const block of this.#reader.blocks.slice(this.#laidOut)) {
-      if (this.#laidOut++ === 0) this.#finished = this.#padding();
+      if (this.#laidOut === 0) this.#finished = this.#padding();
+      this.#laidOut++;
       for (const line of this.#draw(block)) this.#finished.push(line);
     }
   }
@@ -102,7 +103,7 @@ export class Markdown implements Component {
 
   /** Leaves room for one wide character. */
   #margin(): number {
-    return Math.max(0, Math.min(this.#paddingX, (this.#width - 2) >> 1));
+    return Math.max(0, Math.min(this.#paddingX, Math.floor((this.#width - 2) / 2)));
   }
 
   #draw(block: Block): string[] {

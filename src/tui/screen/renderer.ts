@@ -1,7 +1,7 @@
 import { CURSOR_MARKER, FAKE_CURSOR_START } from "../component.ts";
 import { visibleWidth } from "../text/width.ts";
 import { safeLine } from "./safe-line.ts";
-import { Surface } from "./surface.ts";
+import { type Cursor, Surface } from "./surface.ts";
 
 export interface Size {
   width: number;
@@ -48,17 +48,9 @@ export class Renderer {
       cover(screen);
       lines = lines.slice(0, scrolled).concat(screen);
     }
-    const marked = lines.findLastIndex(hasCursor);
-    const line = marked >= (cover ? scrolled : settled.length - this.#hidden) ? lines[marked] : undefined;
-    let cursor = { row: lines.length - 1, column: 0, visible: false };
-    if (line !== undefined) {
-      const column = visibleWidth(line.slice(0, line.indexOf(CURSOR_MARKER)));
-      cursor = { row: marked, column: Math.min(column, width - 1), visible: showCursor };
-      if (showCursor)
-        lines[marked] = line
-          .replace(CURSOR_MARKER + FAKE_CURSOR_START, "")
-          .replace(FAKE_CURSOR_START + CURSOR_MARKER, "");
-    }
+    const firstLiveRow = cover ? scrolled : settled.length - this.#hidden;
+    const cursor = placeCursor(lines, firstLiveRow, width, showCursor);
+
     this.#settled = settled.slice(scrolled);
     this.#reachesAll &&= scrolled === 0;
     this.#liveRows = visible.length;
@@ -119,6 +111,17 @@ export class Renderer {
       return safe;
     });
   }
+}
+
+/** Where a live line marks the cursor. If the terminal's own is to show, the drawn one is taken out of `lines`. */
+function placeCursor(lines: string[], firstLiveRow: number, width: number, visible: boolean): Cursor {
+  const row = lines.findLastIndex(hasCursor);
+  const line = lines[row];
+  if (line === undefined || row < firstLiveRow) return { row: lines.length - 1, column: 0, visible: false };
+  const column = visibleWidth(line.slice(0, line.indexOf(CURSOR_MARKER)));
+  if (visible)
+    lines[row] = line.replace(CURSOR_MARKER + FAKE_CURSOR_START, "").replace(FAKE_CURSOR_START + CURSOR_MARKER, "");
+  return { row, column: Math.min(column, width - 1), visible };
 }
 
 /** Of lines too many for the screen, the last ones, or those from the cursor on. Never none: the cursor needs a row. */

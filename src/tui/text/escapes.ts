@@ -8,6 +8,10 @@ const SEQUENCE_HERE = new RegExp(SEQUENCES.source, "y");
 
 export const CLOSE_LINK = "\x1b]8;;\x1b\\";
 
+/** A terminal puts these around what is pasted. */
+export const PASTE_START = "\x1b[200~";
+export const PASTE_END = "\x1b[201~";
+
 /** Where the sequence that starts at `at` ends; `at` itself when none starts there. */
 export function sequenceEnd(text: string, at: number): number {
   SEQUENCE_HERE.lastIndex = at;

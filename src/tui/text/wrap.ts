@@ -37,7 +37,8 @@ function findBreaks(line: string, width: number): Break[] {
   let rowColumn = 0;
   let wordEnd: number | undefined;
   let mayBreak = false;
-  let chance: (Break & { column: number }) | undefined;
+  /** The last place in this row at which it could end. */
+  let lastBreak: (Break & { column: number }) | undefined;
   for (const cells = new Cells(line); cells.next(); column += cells.width) {
     if (cells.width === 0) continue;
     const first = line.charAt(cells.start);
@@ -48,13 +49,13 @@ function findBreaks(line: string, width: number): Break[] {
     }
     const isWide = cells.width > 1;
     if (wordEnd !== undefined && (mayBreak || isWide) && !NEVER_STARTS_A_ROW.includes(first)) {
-      chance = { end: wordEnd, next: cells.start, column };
+      lastBreak = { end: wordEnd, next: cells.start, column };
     }
     while (column > rowColumn && column + cells.width - rowColumn > width) {
-      const taken = chance ?? { end: wordEnd ?? cells.start, next: cells.start, column };
+      const taken = lastBreak ?? { end: wordEnd ?? cells.start, next: cells.start, column };
       breaks.push(taken);
       rowColumn = taken.column;
-      chance = undefined;
+      lastBreak = undefined;
     }
     if (isBlank) continue;
     wordEnd = cells.end;

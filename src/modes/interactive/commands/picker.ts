@@ -54,6 +54,8 @@ const MAX_ROWS = 14;
 /** Rows of the screen that are left to the footer. */
 const RESERVED_ROWS = 3;
 const MIN_LABEL_WIDTH = 16;
+/** The columns before a label, and those between it and its detail. */
+const ARROW_AND_GAP = 4;
 /** More than any screen shows of one line. */
 const MAX_LINE_LENGTH = 1000;
 
@@ -147,8 +149,12 @@ export class Picker<Item> implements Component, Focusable {
       return { chosen, text: lead + style(plainLine(label)), detail: plainLine(detail) };
     });
     const widest = (texts: string[]): number => Math.max(...texts.map(visibleWidth));
-    const detailWidth = Math.min(widest(rows.map(({ detail }) => detail)), Math.max(0, room - 4 - MIN_LABEL_WIDTH));
-    const labelWidth = Math.min(widest(rows.map(({ text }) => text)), room - 4 - Math.min(detailWidth, room >> 1));
+    const detailWidth = Math.min(
+      widest(rows.map(({ detail }) => detail)),
+      Math.max(0, room - ARROW_AND_GAP - MIN_LABEL_WIDTH),
+    );
+    const keptForDetail = Math.min(detailWidth, Math.floor(room / 2));
+    const labelWidth = Math.min(widest(rows.map(({ text }) => text)), room - ARROW_AND_GAP - keptForDetail);
     return rows.map(({ chosen, text, detail }) => {
       const columns = detail && detailWidth > 0;
       const label = columns ? padToWidth(truncateToWidth(text, labelWidth, "…"), labelWidth + 2) : text;

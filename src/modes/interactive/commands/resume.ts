@@ -11,7 +11,7 @@ import { plainLine } from "./picker.ts";
 import { ask, createPicker, hasWords, showPicker } from "./shared.ts";
 import { offerFork } from "./transfer.ts";
 
-const AGES = { y: 525_600, mo: 43_200, d: 1440, h: 60, m: 1 };
+const MINUTES_IN = { y: 525_600, mo: 43_200, d: 1440, h: 60, m: 1 };
 
 export async function resume(app: App, query: string): Promise<void> {
   const view = { all: false, namedOnly: false, oldestFirst: false, paths: false };
@@ -84,25 +84,24 @@ export async function resume(app: App, query: string): Promise<void> {
 }
 
 async function open(app: App, info: SessionInfo): Promise<void> {
-  const { runtime, session } = app;
-  if (info.path === session.sessionFile) return;
-  const isGone = !existsSync(info.cwd);
-  const obstacle = isGone
-    ? `Its folder ${shortPath(info.cwd)} is gone.`
-    : isInUse(info) && "Another process has it open.";
+  if (info.path === app.session.sessionFile) return;
+  const obstacle = obstacleTo(info);
   if (obstacle && !(await offerFork(app, obstacle))) return;
-  let { path } = info;
-  if (obstacle) {
-    const fork = SessionManager.forkFrom(
-      path,
-      isGone ? runtime.cwd : info.cwd,
-      session.sessionManager.getCustomSessionDir(),
-    );
-    await fork.flush().finally(() => fork.close());
-    path = fork.getSessionFile() ?? path;
-  }
-  const { cancelled } = await runtime.switchSession(path);
+  const { cancelled } = await app.runtime.switchSession(obstacle ? await forkOf(app, info) : info.path);
   if (!cancelled) app.notify(`${obstacle ? "Forked" : "Resumed"} "${titleOf(info)}"`);
+}
+
+function obstacleTo(info: SessionInfo): string | undefined {
+  if (!existsSync(info.cwd)) return `Its folder ${shortPath(info.cwd)} is gone.`;
+  return isInUse(info) ? "Another process has it open." : undefined;
+}
+
+/** Returns the fork's file. */
+async function forkOf({ runtime, session }: App, { path, cwd }: SessionInfo): Promise<string> {
+  const folder = existsSync(cwd) ? cwd : runtime.cwd;
+  const fork = SessionManager.forkFrom(path, folder, session.sessionManager.getCustomSessionDir());
+  await fork.flush().finally(() => fork.close());
+  return fork.getSessionFile() ?? path;
 }
 
 async function rename(app: App, info: SessionInfo): Promise<void> {
@@ -151,6 +150,7 @@ function titleOf({ name, firstMessage }: SessionInfo): string {
 
 function ageOf(time: Date): string {
   const minutes = (Date.now() - time.getTime()) / 60_000;
-  const unit = Object.entries(AGES).find(([, length]) => minutes >= length);
-  return unit ? `${Math.floor(minutes / unit[1])}${unit[0]} ago` : "now";
+  for (const [unit, length] of Object.entries(MINUTES_IN))
+    if (minutes >= length) return `${Math.floor(minutes / length)}${unit} ago`;
+  return "now";
 }

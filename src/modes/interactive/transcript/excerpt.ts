@@ -1,3 +1,4 @@
+import { countLines } from "../../../base/line-count.ts";
 import { stripControls } from "../../../base/terminal-text.ts";
 import { clipped, counted } from "../../../base/wording.ts";
 import { truncateToWidth } from "../../../tui/text/slice.ts";
@@ -26,12 +27,6 @@ const MAX_CHARACTERS = 200_000;
 const MAX_LINE_LENGTH = 2000;
 /** About how many rows a vital line may take while it is folded. */
 const VITAL_ROWS = 5;
-
-export function countLines(text: string): number {
-  let count = text && !text.endsWith("\n") ? 1 : 0;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
-  return count;
-}
 
 /** One end of a text of any size and from any source, and a line that says how much more there is. */
 export function excerpt(source: string, width: number, options: ExcerptOptions): string[] {

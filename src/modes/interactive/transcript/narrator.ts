@@ -42,7 +42,7 @@ export class Narrator {
         break;
       }
       case "message_end":
-        this.#tell(event.message);
+        this.#showMessage(event.message);
         break;
       case "tool_execution_start":
         this.#card(event.toolCallId)?.start();
@@ -54,20 +54,20 @@ export class Narrator {
         this.#card(event.toolCallId)?.finish(event.result, event.isError, event.durationMs);
         break;
       case "entry_appended":
-        this.#note(event.entry);
+        this.#showEntry(event.entry);
         break;
       case "auto_retry_start":
       case "summarization_retry_scheduled":
-        this.#say(event.errorMessage, "error");
-        this.#say(`Retrying in ${duration(event.delayMs)} (${event.attempt} of ${event.maxAttempts}).`, "warning");
+        this.#notify(event.errorMessage, "error");
+        this.#notify(`Retrying in ${duration(event.delayMs)} (${event.attempt} of ${event.maxAttempts}).`, "warning");
         break;
       case "model_fallback":
-        this.#say(`${event.from} could not answer, so ${event.to} takes over.`, "warning");
+        this.#notify(`${event.from} could not answer, so ${event.to} takes over.`, "warning");
         break;
       case "compaction_end":
         if (event.result) this.#add(compactionSummary(this.#stage, event.result));
-        else if (event.aborted) this.#say("Compaction was cancelled.", "warning");
-        else if (event.errorMessage) this.#say(event.errorMessage, "error");
+        else if (event.aborted) this.#notify("Compaction was cancelled.", "warning");
+        else if (event.errorMessage) this.#notify(event.errorMessage, "error");
         break;
       case "agent_settled":
         this.#settle(event.result);
@@ -77,10 +77,10 @@ export class Narrator {
 
   replay(entry: SessionEntry): void {
     this.#lastNotice = "";
-    this.#note(entry);
+    this.#showEntry(entry);
     for (const message of sessionEntryToContextMessages(entry)) {
       if (message.role === "assistant") this.#beginReply(entry);
-      this.#tell(message, entry);
+      this.#showMessage(message, entry);
     }
   }
 
@@ -95,7 +95,7 @@ export class Narrator {
     this.#unplacedMessages = 0;
   }
 
-  #say(text: string, type: NoticeType): void {
+  #notify(text: string, type: NoticeType): void {
     if (text !== this.#lastNotice) this.#add(notice(text, type));
     this.#lastNotice = text;
   }
@@ -111,7 +111,7 @@ export class Narrator {
     return this.#reply;
   }
 
-  #tell(message: AgentMessage, entry?: SessionEntry): void {
+  #showMessage(message: AgentMessage, entry?: SessionEntry): void {
     const stage = this.#stage;
     if (message.role !== "assistant" && message.role !== "system") this.#unplacedMessages++;
     switch (message.role) {
@@ -149,21 +149,26 @@ export class Narrator {
     this.#lastReplyAt = message.timestamp;
     if (stopReason === "error" || stopReason === "aborted") this.close();
     const ending = replyNotice(message);
-    if (ending) this.#say(...ending);
+    if (ending) this.#notify(...ending);
   }
 
-  #note(entry: SessionEntry): void {
+  #showEntry(entry: SessionEntry): void {
     if (entry.type === "custom") this.#add(customEntry(this.#stage, entry));
-    if (entry.type !== "context_edit" || entry.replacement || this.#reply?.isEmpty !== false) return;
+    else if (this.#withdrawsLastReply(entry))
+      this.#add(notice("The unfinished reply above is withdrawn: the model will not see it.", "info"));
+  }
+
+  #withdrawsLastReply(entry: SessionEntry): boolean {
+    if (entry.type !== "context_edit" || entry.replacement) return false;
+    if (!this.#reply || this.#reply.isEmpty) return false;
     const target = this.#stage.session?.sessionManager.getEntry(entry.targetId);
-    if (target?.type !== "message" || target.message.role !== "assistant") return;
-    if (target.message.timestamp !== this.#lastReplyAt) return;
-    this.#add(notice("The unfinished reply above is withdrawn: the model will not see it.", "info"));
+    if (target?.type !== "message") return false;
+    return target.message.role === "assistant" && target.message.timestamp === this.#lastReplyAt;
   }
 
   #settle({ status, error }: RunResult): void {
     this.close();
-    if (status === "aborted") this.#say(INTERRUPTED, "warning");
-    else if (error) this.#say(error, status === "limit" ? "warning" : "error");
+    if (status === "aborted") this.#notify(INTERRUPTED, "warning");
+    else if (error) this.#notify(error, status === "limit" ? "warning" : "error");
   }
 }

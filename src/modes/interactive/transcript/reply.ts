@@ -1,4 +1,4 @@
-import type { AssistantMessage } from "../../../ai/messages.ts";
+import type { AssistantMessage, ToolCall } from "../../../ai/messages.ts";
 import type { SessionEntry } from "../../../history/entries.ts";
 import type { Part } from "./printer.ts";
 import { Prose, type ProseSource } from "./prose.ts";
@@ -44,9 +44,7 @@ export class Reply {
     content.forEach((block, index) => {
       if (block.type === "text") this.#write(index, "assistant", block.text);
       else if (block.type === "thinking") this.#write(index, "assistant-thinking", block.thinking);
-      else if (block.type !== "toolCall") return;
-      else if (!this.#cards.has(index)) this.#cards.set(index, this.#begin(new ToolCard(this.#stage, block)));
-      else if (changed === undefined || changed === index) this.#cards.get(index)?.setCall(block);
+      else if (block.type === "toolCall") this.#showCall(index, block, changed === undefined || changed === index);
     });
   }
 
@@ -70,6 +68,12 @@ export class Reply {
       for (const [at, stretch] of stretches.entries()) stretch.text = at === 0 ? text : "";
       this.#stage.requestReprint();
     }
+  }
+
+  #showCall(index: number, call: ToolCall, hasChanged: boolean): void {
+    const card = this.#cards.get(index);
+    if (!card) this.#cards.set(index, this.#begin(new ToolCard(this.#stage, call)));
+    else if (hasChanged) card.setCall(call);
   }
 
   #write(index: number, type: ProseSource["type"], text: string): void {

@@ -121,25 +121,25 @@ export class ToolCard implements Part {
     const renderers = renderersOf(name, this.#stage);
     this.#renderers = renderers;
     const { renderCall = look.renderCall, renderResult = look.renderResult } = renderers;
-    const contextWith = this.#context();
+
     this.#callSlot.fill(
-      (last) => renderCall(args, theme, contextWith(last)),
-      () => look.renderCall(args, theme, contextWith(undefined)),
+      (last) => renderCall(args, theme, this.#context(last)),
+      () => look.renderCall(args, theme, this.#context(undefined)),
     );
     if (this.#result) {
       const result = { ...this.#result, content: this.#result.content ?? [] };
       const options = { expanded: this.#stage.toolsExpanded, isPartial: this.isOpen };
       this.#resultSlot.fill(
-        (last) => renderResult(result, options, theme, contextWith(last)),
-        () => look.renderResult(result, options, theme, contextWith(undefined)),
+        (last) => renderResult(result, options, theme, this.#context(last)),
+        () => look.renderResult(result, options, theme, this.#context(undefined)),
       );
     }
     return renderers;
   }
 
-  #context(): (lastComponent: Component | undefined) => ToolRenderContext {
+  #context(lastComponent: Component | undefined): ToolRenderContext {
     const { session, given, toolsExpanded } = this.#stage;
-    return (lastComponent) => ({
+    return {
       ...keybindingHints,
       args: this.#call.arguments,
       toolCallId: this.id,
@@ -155,7 +155,7 @@ export class ToolCard implements Part {
       isError: this.#status === "failed",
       durationMs: this.#durationMs,
       outputPad: marginOf(this.#stage),
-    });
+    };
   }
 
   /** A printed card changes only with the whole screen, so a renderer that finishes late gets one reprint. */

@@ -1,5 +1,6 @@
+import { countLines } from "../../../../base/line-count.ts";
 import { counted } from "../../../../base/wording.ts";
-import { countLines, excerpt } from "../excerpt.ts";
+import { excerpt } from "../excerpt.ts";
 import { drawn } from "../text.ts";
 import { asCode, type Look, plainResult, shownPath, textOf, title } from "./look.ts";
 
