@@ -1,44 +1,19 @@
-import { chmodSync, readdirSync, realpathSync } from "node:fs";
-import { isBuiltin } from "node:module";
-import { transform } from "esbuild";
-import { defineConfig, type OutputChunk, type Plugin } from "rolldown";
+import { chmodSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { defineConfig } from "rolldown";
 import manifest from "./package.json" with { type: "json" };
-import { cacheable } from "./scripts/cacheable-plugin.ts";
+import { cacheable, cheapBuiltins, selfContained, shortLines } from "./scripts/build/plugins.ts";
+import { webPlugin } from "./scripts/build/web-plugin.ts";
 import { catalogPlugin } from "./scripts/catalog/plugin.ts";
-import { webPlugin } from "./scripts/web-plugin.ts";
 
-/**
- * Importing a built-in as an ES module runs all its lazy getters: `node:http` then loads undici, and `node:fs` loads
- * streams. `process.getBuiltinModule` does not.
- */
-function cheapBuiltins(): Plugin {
-  const rewrite = (statement: string, bindings: string | undefined, id: string): string => {
-    if (!isBuiltin(id)) return statement;
-    const patterns = bindings?.match(/\{.*\}|[\w$]+(?=,|$)/g) ?? [];
-    return patterns
-      .map((names) => `const ${names.replaceAll(" as ", ": ")} = process.getBuiltinModule("${id}");`)
-      .join("");
-  };
-  return {
-    name: "cheap-builtins",
-    renderChunk: (code) => code.replace(/^import (?:(.+) from )?"([^"]+)";$/gm, rewrite),
-  };
-}
+rmSync("dist", { recursive: true, force: true });
 
-/** Node prints the line that threw an uncaught error, and a minified one would fill the screen. */
-const shortLines: Plugin = {
-  name: "short-lines",
-  async generateBundle(_, files) {
-    const wrap = async (file: OutputChunk): Promise<void> => {
-      file.code = (await transform(file.code, { minifyWhitespace: true, lineLimit: 200 })).code;
-    };
-    await Promise.all(Object.values(files).map((file) => file.type === "chunk" && wrap(file)));
-  },
-};
+const entries = (...names: string[]): Record<string, string> =>
+  Object.fromEntries(names.map((name) => [name, `src/${name}.ts`]));
 
-/** The files at the top of `src/`, and those in `src/lazy/`, which `lazyModule` loads. */
-const entries = [...readdirSync("src"), ...readdirSync("src/lazy").map((name) => `lazy/${name}`)].flatMap(
-  (name) => /^(.*)\.ts$/.exec(name)?.[1] ?? [],
+/** What `lazyModule` loads. */
+const LAZY_ENTRIES = entries(
+  ...["index", "client", "tui"],
+  ...readdirSync("src/lazy").map((name) => `lazy/${name.replace(/\.ts$/, "")}`),
 );
 
 const UNUSED_PEERS = /^(@opentelemetry\/|winston|@dbos-inc\/dbos-enterprise|pg-native)/;
@@ -49,13 +24,15 @@ function group(name: string, ...modules: string[]): { name: string; test(id: str
   return { name, test: (id) => paths.includes(id) };
 }
 
-/** Small modules for whose sake one group would otherwise load another. */
-const SHARED_BY_GROUPS = ["ai/http/headers", "extensions/event-bus", "extensions/guards", "models/model-registry"];
+/** What every prompt needs, and small modules for whose sake one group would otherwise load another. */
+const IN_EVERY_RUN = [
+  ...["ai/http/exchange", "ai/thinking", "ai/tool-schema"],
+  ...["ai/http/headers", "extensions/event-bus", "extensions/guards", "models/model-registry"],
+];
 
-const WIRE_APIS = ["openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai"];
+const plainBuilders = selfContained(realpathSync("src/lazy/typebox-builders.ts"));
 
-const node = defineConfig({
-  input: Object.fromEntries(entries.map((name) => [name, `src/${name}.ts`])),
+const forNode = defineConfig({
   platform: "node",
   transform: { target: "node20.19" },
   // The first three hold native code. Everything else is bundled, but for what the cluster's libraries only mention.
@@ -67,31 +44,59 @@ const node = defineConfig({
     UNUSED_PEERS,
   ],
   resolve: { mainFields: ["module", "main"] },
-  plugins: [
-    catalogPlugin,
-    webPlugin,
-    cheapBuiltins(),
-    cacheable("start-up", "rpc", "extensions", ...WIRE_APIS),
-    shortLines,
-    { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) },
-  ],
   preserveEntrySignatures: "allow-extension",
+});
+
+// One character outside ASCII makes a whole file slower to decode, and twice as large in memory.
+const minify = { compress: true, mangle: true, codegen: { asciiOnly: true } };
+
+/** What programs import. Each file costs start-up about a millisecond, so a prompt needs only a few. */
+const library = defineConfig({
+  ...forNode,
+  input: { ...entries("core", "ai", "server"), ...LAZY_ENTRIES },
+  plugins: [catalogPlugin, plainBuilders, webPlugin, cheapBuiltins, shortLines],
+  // Some modules load at first use for the command's sake, and are also exported.
+  checks: { ineffectiveDynamicImport: false },
   output: {
     dir: "dist",
-    cleanDir: true,
-    // One character outside ASCII makes a whole file slower to decode, and twice as large in memory.
-    minify: { compress: true, mangle: true, codegen: { asciiOnly: true } },
+    minify,
     chunkFileNames: "chunks/[name]-[hash].js",
-    // Each file costs start-up about a millisecond, so a mode needs only two or three. The rest loads on first use.
+    codeSplitting: {
+      groups: [group("start-up", "index", ...IN_EVERY_RUN), group("extensions", "extensions/load")],
+    },
+  },
+});
+
+/** The same source again for the `pinion` command, as scripts, since V8 can keep a script's compiled functions. */
+const command = defineConfig({
+  ...forNode,
+  input: { process: "src/cli/process.ts", ...LAZY_ENTRIES },
+  plugins: [catalogPlugin, plainBuilders, shortLines, cacheable],
+  output: {
+    dir: "dist/command",
+    format: "cjs",
+    strict: true,
+    exports: "named",
+    minify,
+    entryFileNames: "[name].cjs",
+    chunkFileNames: "chunks/[name].cjs",
     codeSplitting: {
       groups: [
-        group("start-up", "cli/process", "ai/http/exchange", "ai/thinking", "ai/tool-schema", ...SHARED_BY_GROUPS),
+        group("start-up", "cli/process", ...IN_EVERY_RUN),
         group("rpc", "modes/rpc/rpc-mode"),
         group("extensions", "extensions/load"),
         group("sdk", "index"),
       ],
     },
   },
+});
+
+/** The executable, which only loads the command. */
+const executable = defineConfig({
+  ...forNode,
+  input: "src/cli.ts",
+  plugins: [cheapBuiltins, { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) }],
+  output: { file: "dist/cli.js" },
 });
 
 /** Apart from the rest, whose shared chunks import Node's modules. */
@@ -101,4 +106,4 @@ const browserClient = defineConfig({
   output: { file: "dist/browser/client.js", minify: true },
 });
 
-export default [node, browserClient];
+export default [library, command, executable, browserClient];

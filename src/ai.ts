@@ -27,6 +27,6 @@ export { completeSimple, streamSimple } from "./ai/stream.ts";
 export { streamReply } from "./ai/stream-reply.ts";
 export { parseStreamingJson } from "./ai/streamed-call.ts";
 export * from "./ai/transcript.ts";
-export { Type } from "./ai/type-builder.ts";
+export { StringEnum, Type } from "./ai/type-builder.ts";
 export { calculateCost } from "./ai/usage.ts";
 export { uuidv7 } from "./base/ids.ts";

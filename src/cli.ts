@@ -1,6 +1,7 @@
 #!/usr/bin/env node
-import { enableCodeCaches } from "./cli/code-cache/load.ts";
+import { join } from "node:path";
+import { createLoader } from "./cli/code-cache/load.ts";
+import type * as Process from "./cli/process.ts";
 
-enableCodeCaches();
-const { runCli } = await import("./cli/process.ts");
+const { runCli } = createLoader(join(import.meta.dirname, "command")).entry("process") as typeof Process;
 await runCli(process.argv.slice(2));

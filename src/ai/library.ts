@@ -1,5 +1,4 @@
 // Models without a `ModelRuntime`: keys come from the options or the environment, and no file is read.
-import type { TUnsafe } from "typebox";
 import { UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { type ProviderStreamOptions, toSimpleOptions } from "./api-options.ts";
@@ -79,12 +78,4 @@ export function isRetryableAssistantError(message: AssistantMessage): boolean {
 
 function failureOf({ failure, errorMessage, provider, model }: AssistantMessage): Failure {
   return failure ?? classify(new ServerError(errorMessage), unlistedModel(provider, model));
-}
-
-/** A schema for one of several strings, in the form that every provider accepts. */
-export function StringEnum<const T extends readonly string[]>(
-  values: T,
-  options: { description?: string; default?: T[number] } = {},
-): TUnsafe<T[number]> {
-  return { type: "string", enum: [...values], ...options } as unknown as TUnsafe<T[number]>;
 }

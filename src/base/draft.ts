@@ -1,4 +1,4 @@
-import * as fs from "node:fs";
+import { closeSync, constants, existsSync, openSync, readdirSync, rmSync, unlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { tryLock } from "./file-lock.ts";
 
@@ -7,7 +7,7 @@ const SWEEP_EVERY_MS = 60_000;
 const swept = new Set<string>();
 
 /** A link or a pipe may have taken the place of a file since it was inspected. */
-export const ONLY_A_FILE: number = fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+export const ONLY_A_FILE: number = constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 /** A file's next content, beside it. It is locked while its writer lives, which tells it from one that a kill left. */
 export interface Draft {
@@ -20,21 +20,21 @@ export function createDraft(beside: string, mode: number): Draft {
   removeAbandoned(folder);
   for (;;) {
     const path = join(folder, `.pinion-${process.pid}-${Math.random().toString(36).slice(2)}.tmp`);
-    const draft = { path, fd: fs.openSync(path, "wx", mode) };
+    const draft = { path, fd: openSync(path, "wx", mode) };
     if (claim(draft)) return draft;
     discardDraft(draft);
   }
 }
 
 export function discardDraft(draft: Draft): void {
-  fs.closeSync(draft.fd);
-  fs.rmSync(draft.path, { force: true });
+  closeSync(draft.fd);
+  rmSync(draft.path, { force: true });
 }
 
 /** False when another writer took the draft for abandoned, in the moment before it was locked. */
 function claim({ path, fd }: Draft): boolean {
   try {
-    return tryLock(fd) && fs.existsSync(path);
+    return tryLock(fd) && existsSync(path);
   } catch {
     return true; // Where nothing can be locked, nothing is removed either.
   }
@@ -46,18 +46,18 @@ function removeAbandoned(folder: string): void {
   swept.add(folder);
   setTimeout(() => swept.delete(folder), SWEEP_EVERY_MS).unref();
   ifAllowed(() => {
-    for (const name of fs.readdirSync(folder)) {
+    for (const name of readdirSync(folder)) {
       if (DRAFT_NAME.test(name)) ifAllowed(() => removeUnlessLocked(join(folder, name)));
     }
   });
 }
 
 function removeUnlessLocked(path: string): void {
-  const fd = fs.openSync(path, fs.constants.O_WRONLY | ONLY_A_FILE);
+  const fd = openSync(path, constants.O_WRONLY | ONLY_A_FILE);
   try {
-    if (tryLock(fd)) fs.unlinkSync(path);
+    if (tryLock(fd)) unlinkSync(path);
   } finally {
-    fs.closeSync(fd);
+    closeSync(fd);
   }
 }
 

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { loader } from "./command-loader.ts";
 import { once } from "./once.ts";
 
 /**
@@ -9,7 +10,7 @@ import { once } from "./once.ts";
  *     const terminal = lazyModule<typeof import("../tui.ts")>("tui");
  */
 export function lazyModule<Module>(entry: string): () => Module {
-  return once(() => createRequire(import.meta.url)(`#entry/${entry}`) as Module);
+  return once(() => (loader?.entry(entry) ?? createRequire(import.meta.url)(`#entry/${entry}`)) as Module);
 }
 
 /** A stand-in for a function or class that loads the real one when it is first called, constructed or extended. */

@@ -1,6 +1,6 @@
 // No system call replaces a file's content at one stroke, and a kill can stop even a single `write` between two pages.
 // So the writing is done by a process of its own, which finishes whatever becomes of this one.
-import * as fs from "node:fs";
+import { closeSync, constants, fchmodSync, fstatSync, openSync } from "node:fs";
 import { ONLY_A_FILE } from "./draft.ts";
 import { PinionError } from "./errors.ts";
 
@@ -27,9 +27,9 @@ try {
 /** Writes into the file itself, and puts the old bytes back if that fails. */
 export function overwrite(path: string, data: string | Uint8Array, mode: number | undefined): void {
   const input = typeof data === "string" ? Buffer.from(data) : data;
-  const fd = fs.openSync(path, fs.constants.O_RDWR | ONLY_A_FILE);
+  const fd = openSync(path, constants.O_RDWR | ONLY_A_FILE);
   try {
-    if (mode !== undefined && mode !== (fs.fstatSync(fd).mode & 0o7777)) fs.fchmodSync(fd, mode);
+    if (mode !== undefined && mode !== (fstatSync(fd).mode & 0o7777)) fchmodSync(fd, mode);
     const { spawnSync } = process.getBuiltinModule("node:child_process");
     const apart = { detached: true, windowsHide: true, cwd: "/", env: writerEnvironment() };
     const { error, status, signal, stdout } = spawnSync(process.execPath, ["-e", WRITER, String(input.length)], {
@@ -44,7 +44,7 @@ export function overwrite(path: string, data: string | Uint8Array, mode: number 
     const { code, message } = JSON.parse(stdout.toString());
     throw Object.assign(new Error(message), { code });
   } finally {
-    fs.closeSync(fd);
+    closeSync(fd);
   }
 }
 

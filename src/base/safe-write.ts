@@ -1,6 +1,20 @@
 // write-file-atomic is unfit here: it ignores a short write, so a full disk renames a cut-off file into place, and it
 // installs signal handlers in its host.
-import * as fs from "node:fs";
+import {
+  accessSync,
+  constants,
+  fchmodSync,
+  fchownSync,
+  fsync,
+  fsyncSync,
+  lstatSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  type Stats,
+  writeFile,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { createDraft, type Draft, discardDraft } from "./draft.ts";
 import { codeOf, PinionError } from "./errors.ts";
@@ -17,7 +31,7 @@ export interface SafeWriteOptions {
 interface Target {
   /** With symbolic links followed. */
   path: string;
-  before: fs.Stats | undefined;
+  before: Stats | undefined;
   mode: number | undefined;
 }
 
@@ -32,9 +46,9 @@ export async function writeFileSafely(
   if (!draft) return overwrite(target.path, data, target.mode);
   try {
     await new Promise<void>((done, fail) => {
-      fs.writeFile(draft.fd, data, (error) => {
+      writeFile(draft.fd, data, (error) => {
         if (error) fail(error);
-        else fs.fsync(draft.fd, (error) => (error ? fail(error) : done()));
+        else fsync(draft.fd, (error) => (error ? fail(error) : done()));
       });
     });
     publish(draft, target, data);
@@ -51,8 +65,8 @@ export function writeFileSafelySync(path: string, data: string | Uint8Array, opt
     return;
   }
   try {
-    fs.writeFileSync(draft.fd, data);
-    fs.fsyncSync(draft.fd);
+    writeFileSync(draft.fd, data);
+    fsyncSync(draft.fd);
     publish(draft, target, data);
   } finally {
     discardDraft(draft);
@@ -62,23 +76,23 @@ export function writeFileSafelySync(path: string, data: string | Uint8Array, opt
 /** Where a write to `path` lands. Unlike `realpath`, it also answers for missing files and dangling links. */
 export function followLinks(path: string): string {
   try {
-    return fs.realpathSync.native(path);
+    return realpathSync.native(path);
   } catch (error) {
     if (codeOf(error) !== "ENOENT" || dirname(path) === path) throw error;
   }
   const folder = followLinks(dirname(path));
-  const isLink = fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
-  return isLink ? followLinks(resolve(folder, fs.readlinkSync(path))) : join(folder, basename(path));
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? followLinks(resolve(folder, readlinkSync(path))) : join(folder, basename(path));
 }
 
 function inspect(given: string, { mode, followLinks: follows = true }: SafeWriteOptions): Target {
   const path = follows ? followLinks(given) : given;
-  const before = fs.lstatSync(path, { throwIfNoEntry: false });
+  const before = lstatSync(path, { throwIfNoEntry: false });
   if (!before) return { path, before, mode };
   if (!before.isFile()) throw new PinionError(`${given} is not a regular file, so it was not written.`);
   // A rename needs no permission on the file, and root needs none at all.
   if ((before.mode & 0o222) === 0) throw new PinionError(`${given} is read-only. Make it writable to change it.`);
-  fs.accessSync(path, fs.constants.W_OK);
+  accessSync(path, constants.W_OK);
   return { path, before, mode: mode ?? before.mode & 0o7777 };
 }
 
@@ -100,10 +114,10 @@ function publish(draft: Draft, target: Target, data: string | Uint8Array): void 
 /** False when the draft cannot take the target's place: another user owns that, or it is a mount point. */
 function renameOver(draft: Draft, { path, before, mode }: Target): boolean {
   try {
-    if (before) fs.fchownSync(draft.fd, before.uid, before.gid);
+    if (before) fchownSync(draft.fd, before.uid, before.gid);
     if (before) copyAttributes(path, draft);
-    if (mode !== undefined) fs.fchmodSync(draft.fd, mode);
-    fs.renameSync(draft.path, path);
+    if (mode !== undefined) fchmodSync(draft.fd, mode);
+    renameSync(draft.path, path);
     return true;
   } catch (error) {
     if (before) return false;

@@ -46,7 +46,7 @@ export async function readIfPipe(textOrPath: string): Promise<string> {
 }
 
 async function readPipedText(): Promise<string> {
-  if (process.getBuiltinModule("node:tty").isatty(0)) return "";
+  if (process.stdin.isTTY) return "";
   const message = "Waiting for stdin to end. If there is no input to send, add </dev/null to the command.";
   const notice = setTimeout(() => report({ type: "info", message }), STDIN_NOTICE_MS);
   try {

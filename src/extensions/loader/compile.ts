@@ -87,7 +87,7 @@ function withImportsAsCalls(code: string): string {
     const namespace = /\* as ([\w$]+)/.exec(clause)?.[1];
     calls.push(
       `const { ${named.map((pair) => pair.join(": "))} } = ${load};`,
-      namespace ? `const ${namespace} = ${load};` : "",
+      namespace ? `const ${namespace} = await __import("${specifier}");` : "",
     );
     return statement.replace(/.+/g, "");
   });

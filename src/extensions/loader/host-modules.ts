@@ -1,3 +1,4 @@
+import { StringEnum, Type } from "../../ai/type-builder.ts";
 import { lazyModule } from "../../base/lazy-module.ts";
 import * as guards from "../guards.ts";
 
@@ -10,25 +11,21 @@ const root = entry("index");
 const tui = entry("tui");
 const typebox = entry("lazy/typebox");
 
-/** Inside Pi, its model library also offers TypeBox's builder. */
-const ai = (): Namespace =>
-  Object.defineProperty({ ...root() }, "Type", { enumerable: true, get: (): unknown => typebox().Type });
-
 /** What an extension gets from the host, whatever is installed beside it. Each loads when it is first imported. */
 const HOST_MODULES: Readonly<Record<string, () => Namespace>> = {
   "pinion-agent": root,
   "pinion-agent/core": root,
-  "pinion-agent/ai": ai,
-  "pinion-agent/compat": ai,
+  "pinion-agent/ai": root,
+  "pinion-agent/compat": root,
   "pinion-agent/client": entry("client"),
   "pinion-agent/tui": tui,
   "pi-coding-agent": root,
   "pi-agent-core": root,
-  "pi-ai": ai,
-  "pi-ai/compat": ai,
-  "pi-ai/models": ai,
-  "pi-ai/oauth": ai,
-  "pi-ai/providers/all": ai,
+  "pi-ai": root,
+  "pi-ai/compat": root,
+  "pi-ai/models": root,
+  "pi-ai/oauth": root,
+  "pi-ai/providers/all": root,
   "pi-tui": tui,
   typebox,
   "typebox/compile": entry("lazy/typebox-compile"),
@@ -45,8 +42,15 @@ export function hostKeyOf(specifier: string): string | undefined {
   return Object.hasOwn(HOST_MODULES, key) ? key : undefined;
 }
 
-/** With `names`, it may hold little more than those. Most extensions want only `defineTool` or a guard from the SDK. */
+/** All that most extensions want of a large module. */
+const COMMON_PARTS = new Map<() => Namespace, Namespace>([
+  [root, { ...guards, StringEnum, Type }],
+  [typebox, { Type, default: Type }],
+]);
+
+/** With `names`, it may hold little more than those. */
 export function loadHostModule(specifier: string, names: string[] = []): Namespace | undefined {
   const load = HOST_MODULES[hostKeyOf(specifier) ?? ""];
-  return load === root && names.length > 0 && names.every((name) => Object.hasOwn(guards, name)) ? guards : load?.();
+  const part = load && COMMON_PARTS.get(load);
+  return part && names.length > 0 && names.every((name) => Object.hasOwn(part, name)) ? part : load?.();
 }

@@ -13,7 +13,7 @@ type Factory = (api: Loose) => Promise<void>;
 
 /** Evaluates an extension's module, afresh on each call, and returns its factory. Errors name the file and line. */
 export async function importExtension(path: string, { agentDir }: { agentDir: string }): Promise<Factory> {
-  const file = realpathSync(path);
+  const file = realpathSync.native(path);
   const { code, sourceMap } = await compiled(file, agentDir);
   const filename = `${file}.compiled`;
   const located = (thrown: unknown): never => {

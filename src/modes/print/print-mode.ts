@@ -40,7 +40,7 @@ export async function runPrintMode(runtime: AgentSessionRuntime, options: PrintM
         report({ type: "warning", message: `Going on with ${event.to}. ${event.errorMessage}` });
     });
     if (options.mode === "json") streamEvents(session, output);
-    else if (process.getBuiltinModule("node:tty").isatty(2)) session.subscribe(showProgress);
+    else if (process.stderr.isTTY) session.subscribe(showProgress);
   };
   attach(runtime.session);
   runtime.onSessionChange(attach);
