@@ -1,9 +1,13 @@
-import { getNodeValue, type Node, parseTree, printParseErrorCode, visit } from "jsonc-parser";
+import type { Node } from "jsonc-parser";
 import { UsageError } from "./errors.ts";
 import { isRecord, parseJson } from "./json.ts";
+import { lazyModule } from "./lazy-module.ts";
 import { MAX_JSON_DEPTH, MEGABYTE } from "./limits.ts";
 
 export const MAX_JSON_FILE_BYTES: number = 16 * MEGABYTE;
+
+/** Most files are plain JSON, and never need it. */
+const parser = lazyModule<typeof import("../lazy/jsonc.ts")>("lazy/jsonc");
 
 const DIALECT = { allowTrailingComma: true, allowEmptyContent: true };
 
@@ -29,11 +33,12 @@ export function parseJsonc(text: string, source: string): unknown {
   } catch {
     const tree = parseJsoncTree(text, source);
     // The library's objects have no prototype. The clone's are ordinary.
-    return tree && structuredClone(getNodeValue(tree));
+    return tree && structuredClone(parser().getNodeValue(tree));
   }
 }
 
 export function parseJsoncTree(text: string, source: string): Node | undefined {
+  const { parseTree, printParseErrorCode, visit } = parser();
   // The parser recurses and carries on after an error, so a first pass stops at the first problem.
   const refuse = (cause: string, line: number, column: number): never => {
     throw new UsageError(

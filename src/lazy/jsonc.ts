@@ -1,0 +1,1 @@
+export { getNodeValue, parseTree, printParseErrorCode, visit } from "jsonc-parser";
