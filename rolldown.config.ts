@@ -44,7 +44,8 @@ const forNode = defineConfig({
     UNUSED_PEERS,
   ],
   resolve: { mainFields: ["module", "main"] },
-  preserveEntrySignatures: "allow-extension",
+  // Shared code stays in files named by their hash, so a process that outlives an upgrade never mixes two releases.
+  preserveEntrySignatures: "strict",
 });
 
 // One character outside ASCII makes a whole file slower to decode, and twice as large in memory.
@@ -79,7 +80,7 @@ const command = defineConfig({
     exports: "named",
     minify,
     entryFileNames: "[name].cjs",
-    chunkFileNames: "chunks/[name].cjs",
+    chunkFileNames: "chunks/[name]-[hash].cjs",
     codeSplitting: {
       groups: [
         group("start-up", "cli/process", ...IN_EVERY_RUN),

@@ -1,3 +1,5 @@
+import { homedir } from "node:os";
+import { isAbsolute, join } from "node:path";
 import type { Script } from "node:vm";
 
 export interface CompiledFile {
@@ -21,3 +23,10 @@ declare const commandLoader: CommandLoader | undefined;
 
 /** The loader passes itself to each file that it runs. The library's files have none. */
 export const loader = typeof commandLoader === "undefined" ? undefined : commandLoader;
+
+/** Where the loader keeps code. Node's own choice is under /tmp, where another user could plant some. */
+export function compiledCodeFolder(): string | undefined {
+  const folder = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pinion/compiled");
+  // So could the author of a project, if the folder were taken from the current one.
+  return isAbsolute(folder) ? folder : undefined;
+}

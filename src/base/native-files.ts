@@ -19,7 +19,8 @@ export function nativeFiles(): NativeFiles {
 
 /** The package's JavaScript takes several times longer to load than its binary. The version is pinned for this path. */
 function loadAddon(): NativeFiles {
-  const require = createRequire(import.meta.url);
-  const root = dirname(require.resolve("fs-native-extensions"));
-  return require(join(root, "prebuilds", `${process.platform}-${process.arch}`, "fs-native-extensions.node"));
+  const root = dirname(createRequire(import.meta.url).resolve("fs-native-extensions"));
+  const binary = { exports: {} as NativeFiles };
+  process.dlopen(binary, join(root, "prebuilds", `${process.platform}-${process.arch}`, "fs-native-extensions.node"));
+  return binary.exports;
 }

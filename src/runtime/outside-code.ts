@@ -1,6 +1,7 @@
 // The code that Pinion runs with the user's full rights, now or at its next start. A sandbox must not change it.
 import { statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
+import { compiledCodeFolder } from "../base/command-loader.ts";
 import { CONFIG_DIR_NAME, resolvePath } from "../config/paths.ts";
 import { compiled } from "../extensions/loader/cache.ts";
 import { loadMcpConfig } from "../extensions/mcp/config.ts";
@@ -24,12 +25,16 @@ export async function codeRunOutside(services: AgentSessionServices): Promise<st
   const modules = [...entries, ...scripts.filter((path) => JAVASCRIPT.test(path) && isWithin(trace(path).real, root))];
   const imports = await Promise.all(modules.map((path) => importsOf(path, agentDir)));
   const named = resourceLoader.getNamedPaths?.() ?? [];
-  const install = ["dist", "node_modules", "package.json"].map((name) => join(getPackageDir(), name));
-  const all = [...entries, ...packages, ...declaredIn(services), ...named, ...scripts, ...imports.flat(), ...install];
+  const all = [...entries, ...packages, ...declaredIn(services), ...named, ...scripts, ...imports.flat(), ...ownCode()];
   // A package that is the workspace itself is guarded by its files alone, or nothing could be written.
   return [...new Set(all.map((path) => withDependencies(path, root)))].filter(
     (path) => !isWithin(root, trace(path).real),
   );
+}
+
+function ownCode(): string[] {
+  const install = ["dist", "node_modules", "package.json"].map((name) => join(getPackageDir(), name));
+  return install.concat(compiledCodeFolder() ?? []);
 }
 
 /** Local packages and resource folders that the settings name, whether or not they loaded this time. */

@@ -37,7 +37,7 @@ const LIST_AT_EXIT = `process.on("exit", () => {
 describe("what loads", () => {
   test("each lazy part is in the build, under the text that stands for it", () => {
     const names = readdirSync(join(ROOT, "dist"), { recursive: true, encoding: "utf8" });
-    const code = names.filter((name) => name.endsWith(".js")).map((name) => readCode(join(ROOT, "dist", name)));
+    const code = names.filter((name) => /\.c?js$/.test(name)).map((name) => readCode(join(ROOT, "dist", name)));
     expect(Object.values(LAZY_PARTS).filter((text) => !code.some((file) => file.includes(text)))).toEqual([]);
   });
 
@@ -56,7 +56,7 @@ describe("what loads", () => {
     expect(await done).toMatchObject({ code: 0, stderr: "" });
 
     const { builtIns, scripts } = JSON.parse(readFileSync(join(w.cwd, "loaded.json"), "utf8"));
-    const files = (scripts as string[]).filter((url) => /^file:.*\.js$/.test(url)).map((url) => fileURLToPath(url));
+    const files = (scripts as string[]).filter((url) => url.includes("/dist/")).map((url) => fileURLToPath(url));
     const code = files.map(readCode).join();
     expect(files.map((file) => basename(file))).toContainEqual(expect.stringMatching(/^start-up-/));
     expect(files.length, files.join("\n")).toBeLessThanOrEqual(MAX_FILES);
@@ -65,16 +65,20 @@ describe("what loads", () => {
   });
 
   test.each([
-    ["defineTool", false],
-    ["defineTool, SessionManager", true],
-  ])("an extension that imports %s loads the SDK: %s", async (names, loadsSdk) => {
+    ['import { defineTool } from "pinion-agent"', "defineTool", []],
+    ['import { StringEnum, Type } from "@earendil-works/pi-ai"', "Type.Array(StringEnum([]))", []],
+    ['import { Type } from "typebox"', "Type.Object({ a: Type.Optional(Type.String()) })", []],
+    ['import { Type } from "typebox"', "Type.Partial(Type.Object({}))", ["lazy/typebox"]],
+    ['import { SessionManager } from "pinion-agent"', "SessionManager", ["index"]],
+  ])("an extension with %s that uses %s loads %j", async (statement, use, large) => {
     const w = await world(["Hello."]);
-    w.agentFile("extensions/e.ts", `import { ${names} } from "pinion-agent"; export default () => [${names}].length;`);
+    w.agentFile("extensions/e.ts", `${statement}; export default () => ${use};`);
     const args = ["--require", w.write("list.cjs", LIST_AT_EXIT), BIN, "-p", "Hi"];
     const { child, done } = w.launch(process.execPath, args);
     child.stdin.end();
     expect(await done).toMatchObject({ code: 0, stderr: "" });
-    expect(readFileSync(join(w.cwd, "loaded.json"), "utf8").includes("/chunks/sdk-")).toBe(loadsSdk);
+    const loaded = readFileSync(join(w.cwd, "loaded.json"), "utf8");
+    expect(["index", "lazy/typebox"].filter((name) => loaded.includes(`/command/${name}.cjs`))).toEqual(large);
   });
 });
 
@@ -84,7 +88,13 @@ describe("the cache of compiled code", () => {
   test("is private, is accepted by the next run, and is made again when it is cut short or is not code", async () => {
     const w = await world(Array(4).fill("Hello."));
     const folder = join(w.home, ".cache/pinion/compiled");
-    const tell = `process.on("exit", () => console.error(globalThis.pinionCompiler.chunks[0].keptBytes));`;
+    const tell = `const vm = require("node:vm");
+      vm.Script = class extends vm.Script {
+        constructor(source, options) {
+          super(source, options);
+          if (options.filename.includes("start-up-")) console.error(this.cachedDataRejected, options.cachedData.length);
+        }
+      };`;
     expect(await w.run("-p", "Hi")).toEqual(answered);
     const file = join(folder, String(readdirSync(folder).find((name) => name.startsWith("start-up-"))));
     const { size, mode } = statSync(file);
@@ -92,13 +102,21 @@ describe("the cache of compiled code", () => {
 
     const { child, done } = w.launch(process.execPath, ["--require", w.write("tell.cjs", tell), BIN, "-p", "Hi"]);
     child.stdin.end();
-    expect(await done).toEqual({ ...answered, stderr: `${size}\n` });
+    expect(await done).toEqual({ ...answered, stderr: `false ${size}\n` });
 
     for (const damage of [() => truncateSync(file, 100_000), () => writeFileSync(file, "")]) {
       damage();
       expect(await w.run("-p", "Hi")).toEqual(answered);
       expect(statSync(file).size).toBeGreaterThan(100_000);
     }
+  });
+
+  test("lets an extension import an ES module that awaits, on the first run and on the next", async () => {
+    const w = await world(Array(2).fill("Hello."));
+    w.agentFile("node_modules/late/package.json", { type: "module", exports: "./main.js" });
+    w.agentFile("node_modules/late/main.js", "export default await Promise.resolve(() => {});");
+    w.agentFile("extensions/e.ts", 'export { default } from "late";');
+    expect([await w.run("-p", "Hi"), await w.run("-p", "Hi")]).toEqual([answered, answered]);
   });
 
   test("is done without when it cannot be written, would be in the project, or is turned off", async () => {

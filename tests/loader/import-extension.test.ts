@@ -1,3 +1,4 @@
+import { Type } from "typebox";
 import { expect, test } from "vitest";
 import { importExtension } from "../../src/extensions/loader/import-extension.ts";
 import { scratch } from "../support/scratch.ts";
@@ -64,6 +65,19 @@ import { kept } from "typebox";
     "/",
     'import { kept } from "typebox";',
   ]);
+});
+
+test("`Type` is the whole of TypeBox's, however it is imported", async () => {
+  const { load } = extension({
+    "ext.ts": `import Builder, * as all from "typebox";
+      import { Type } from "typebox";
+      const make = (T) => T.Partial(T.Object({ a: T.String({ minLength: 1 }), b: T.Optional(T.Enum(["x"])) }));
+      export default (report) => report([make(Type), make(Builder), make(all), Object.keys({ ...Type }), "Pick" in Type]);`,
+  });
+  const partial = Type.Partial(Type.Object({ a: Type.String({ minLength: 1 }), b: Type.Optional(Type.Enum(["x"])) }));
+  const [named, byDefault, whole, names, has] = await load();
+  expect([named, byDefault, whole]).toEqual([partial, partial, partial]);
+  expect([names.toSorted(), has]).toEqual([Object.keys(Type).toSorted(), true]);
 });
 
 test("dependencies load in either module format, and one that needs the host gets it", async () => {

@@ -81,4 +81,12 @@ describeSandbox("--sandbox", () => {
     const { data } = await send({ type: "bash", command: "touch free && echo x >> vendor/dist/cli.js" });
     expect(data.output).toContain("vendor/dist/cli.js: Read-only");
   });
+
+  test("protects Pinion's compiled code, when the cache is in the workspace", async () => {
+    const w = await world();
+    w.env.XDG_CACHE_HOME = w.path(".cache");
+    const send = rpc(w, ["--sandbox"]);
+    const command = "touch free && mkdir -p .cache/pinion/compiled && touch .cache/pinion/compiled/planted";
+    expect((await send({ type: "bash", command })).data.output).toContain("Read-only");
+  });
 });

@@ -1,17 +1,16 @@
-// The entry file holds this, so it may import none of Pinion's code.
+// The executable holds this, and is compiled anew at each start, so it imports little.
 import { readFileSync } from "node:fs";
 import module from "node:module";
-import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { Script } from "node:vm";
-import type { CommandLoader } from "../../base/command-loader.ts";
+import { type CommandLoader, compiledCodeFolder } from "../../base/command-loader.ts";
 
 /**
- * Runs the CommonJS files in `root`, with the code that an earlier run compiled. Node's own cache needs Node 22 and holds
+ * Runs the scripts in `root` as CommonJS modules, with the code that an earlier run compiled. Node's own cache needs Node 22 and holds
  * no function's body, and its module loaders take about a millisecond for each file.
  */
 export function createLoader(root: string): CommandLoader {
-  const cache = cacheFolder();
+  const cache = process.env.NODE_DISABLE_COMPILE_CACHE ? undefined : compiledCodeFolder();
   // For the packages that Node loads itself, such as an extension's dependencies.
   if (cache) (module as { enableCompileCache?: (folder: string) => void }).enableCompileCache?.(cache);
 
@@ -53,13 +52,6 @@ export function createLoader(root: string): CommandLoader {
   }
 
   return loader;
-}
-
-function cacheFolder(): string | undefined {
-  // Node's own choice of folder is under /tmp, where another user could plant code.
-  const folder = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pinion/compiled");
-  // So could the author of a project, if the folder were taken from the current one.
-  return isAbsolute(folder) && !process.env.NODE_DISABLE_COMPILE_CACHE ? folder : undefined;
 }
 
 function readIfThere(path: string): Buffer | undefined {
