@@ -113,6 +113,8 @@ describe("updating", () => {
     );
     const output = { dir: w.path("out"), entryFileNames: "count.mjs", chunkFileNames: "[name]-[hash].mjs" };
     await build({ input, platform: "node", resolve: { mainFields: ["module", "main"] }, output });
+    w.write("package.json", { imports: { "#entry/*": "./dist/*.js" } });
+    symlinkSync(`${import.meta.dirname}/../../dist`, w.path("dist"));
     const path = w.write("a.json", '{ "count": 0 /* kept */ }');
     const count = () => promisify(execFile)(process.execPath, [w.path("out/count.mjs"), path]);
     await Promise.all(Array.from({ length: 8 }, count));

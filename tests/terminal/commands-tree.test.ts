@@ -59,7 +59,7 @@ test("a summary of the branch comes along, and Esc during it returns to the tree
   pty.press("enter");
   await pty.waitFor("No summary");
   pty.press("down", "enter");
-  await pty.waitForGone(/Pears planted|Summari[sz]ing/);
+  await pty.waitFor("Summary of the branch");
   await talk(pty, "go on", "Noted");
   expect(home.requests[2]?.text).toMatch(/Apples planted.*Pears were tried.*go on/);
 });
