@@ -25,6 +25,14 @@ function bytesOf(key: string) {
   return control ? String.fromCharCode(control.charCodeAt(0) - 96) : (KEYS[key] ?? key);
 }
 
+/**
+ * When a pseudo-terminal closes, node-pty drops all but 4 KB of what it has not yet read. So a shell keeps it open, and
+ * puts the program's exit code after its output.
+ */
+const KEEPER = String.raw`trap : INT QUIT; "$@"; printf '\033]7777;%d\007' $?; kill -STOP $$`;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: an escape sequence is made of them
+const EXIT_REPORT = /\x1b\]7777;(\d+)\x07/;
+
 interface Options {
   args?: string[];
   columns?: number;
@@ -39,26 +47,27 @@ export function startPty(home: Pick<Awaited<ReturnType<typeof world>>, "cwd" | "
   const { args = [], columns: cols = 80, rows = 24, command = [process.execPath, BIN] } = options;
   const terminal = new xterm.Terminal({ cols, rows, scrollback: 20_000, allowProposedApi: true });
   const env = { ...home.env, TERM: "xterm-256color", LANG: "C.UTF-8", ...options.env };
-  const child = spawn(command[0] as string, [...command.slice(1), ...args], { cols, rows, cwd: home.cwd, env });
+  const child = spawn("/bin/sh", ["-c", KEEPER, "sh", ...command, ...args], { cols, rows, cwd: home.cwd, env });
   let raw = "";
-  let alive = true;
   let held = "";
+  let onExit: (code: number) => void;
+  const exited = new Promise<number>((resolve) => {
+    onExit = resolve;
+  });
   child.onData((data) => {
     raw += data;
     held += data;
+    const code = EXIT_REPORT.exec(raw.slice(-data.length - 16))?.[1];
     // As in a real terminal, a frame shows only when it is whole.
-    if (held.lastIndexOf("\x1b[?2026h") > held.lastIndexOf("\x1b[?2026l")) return;
-    terminal.write(held);
+    if (!code && held.lastIndexOf("\x1b[?2026h") > held.lastIndexOf("\x1b[?2026l")) return;
+    terminal.write(held, () => code && onExit(Number(code)));
     held = "";
   });
-  terminal.onData((answer) => alive && child.write(answer));
-  const exited = new Promise<number>((resolve) =>
-    child.onExit(({ exitCode, signal }) => {
-      alive = false;
-      terminal.write(held, () => resolve(signal ? 128 + signal : exitCode));
-    }),
-  );
-  onTestFinished(() => void (alive && child.kill("SIGKILL")));
+  const answering = terminal.onData((answer) => child.write(answer));
+  onTestFinished(() => {
+    answering.dispose();
+    process.kill(-child.pid, "SIGKILL");
+  });
 
   function textFrom(first: number) {
     const { active } = terminal.buffer;
@@ -78,14 +87,13 @@ export function startPty(home: Pick<Awaited<ReturnType<typeof world>>, "cwd" | "
     });
 
   return {
-    child,
     terminal,
     exited,
     screen,
     /** The scrollback and the screen. */
     scrollback,
     /** Every byte that the program wrote. */
-    raw: () => raw,
+    raw: () => raw.replace(EXIT_REPORT, ""),
     type: (text: string) => child.write(text),
     paste: (text: string) => child.write(`\x1b[200~${text}\x1b[201~`),
     press: (...keys: string[]) => child.write(keys.map(bytesOf).join("")),
@@ -95,7 +103,9 @@ export function startPty(home: Pick<Awaited<ReturnType<typeof world>>, "cwd" | "
     waitFor: (wanted: string | RegExp | (() => unknown)) =>
       until(typeof wanted === "function" ? wanted : () => has(scrollback(), wanted), String(wanted)),
     waitForGone: (unwanted: string | RegExp) => until(() => !has(screen(), unwanted), `${unwanted} to go`),
-    resize(columns: number, height = terminal.rows) {
+    /** What has come so far is drawn first, at the size that it was made for. */
+    async resize(columns: number, height = terminal.rows) {
+      await new Promise<void>((drawn) => terminal.write("", drawn));
       terminal.resize(columns, height);
       child.resize(columns, height);
     },
