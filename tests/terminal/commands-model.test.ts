@@ -18,7 +18,7 @@ test("/model changes the session's model, and Ctrl+S makes one the default", asy
   pty.press("wren", "ctrl+s");
   await pty.waitFor("now the default");
   expect(agentJson(home, "settings.json")).toMatchObject({ defaultProvider: "mock", defaultModel: "wren-1" });
-  await run(pty, "/model mock/heron-2:high", /heron-2.*high/);
+  await run(pty, "/model mock/heron-2:high", "heron-2 · high");
   await run(pty, "/model nothing-like-it", /No model.*nothing-like-it|Unknown model/);
 });
 

@@ -126,7 +126,11 @@ test("prints, stray errors and components that throw or draw too wide cost only 
 });
 
 test("a question that comes in the middle of a prompt is not answered by the rest of it", async () => {
+  // The clock stands still until Enter, so that a slow machine is not taken for a pause in the typing.
   const body = `onStart((ui) => {
+    const now = performance.now();
+    performance.now = () => now;
+    ui.onTerminalInput((key) => void (key === "\\r" && delete performance.now));
     ui.onTerminalInput((key) => void (key === "," && ui.confirm("Wipe it?", "").then((yes) => ui.notify("said " + yes))));
     ui.notify("ready");
   });`;

@@ -44,8 +44,8 @@ test("a resize to 20 columns, control codes and 10 MB of output leave a working 
   const pty = await openPty(home);
   pty.submit("go");
   await pty.waitFor("All done");
-  pty.resize(20);
-  await pty.waitFor(/^─{20}\n\n─{20}\n[\s\S]*wren-1/m);
+  await pty.resize(20);
+  await pty.waitFor(/[^─]\n─{20}\n\n─{20}\n[^─]*wren-1/);
   pty.submit("more");
   await pty.waitFor("Again");
   expect(pty.raw()).not.toContain("\x1b]0;taken");

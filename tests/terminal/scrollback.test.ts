@@ -31,7 +31,7 @@ test("unfolding, a new width and a new session keep what the terminal held befor
   await pty.waitFor("item 59");
   pty.press("ctrl+o");
   await pty.waitFor(/row 1\.[\s\S]*item 59/);
-  pty.resize(50);
+  await pty.resize(50);
   await pty.waitFor(/^─{50}\n\n─{50}$/m);
   pty.submit("/new");
   await pty.waitFor(() => /^\s*Pinion/.test(pty.screen()));
@@ -47,10 +47,10 @@ test("a new theme, /reload and a new height print no line twice, and lose none",
   pty.type("\x1b]10;rgb:0000/0000/0000\x07\x1b]11;rgb:ffff/ffff/ffff\x07");
   await pty.waitFor(() => pty.raw().includes("item 59", before));
   pty.submit("/reload");
-  await pty.waitFor(/Reloaded|again/);
+  await pty.waitFor("Reloaded");
   for (const rows of [14, 30]) {
     const seen = pty.raw().length;
-    pty.resize(80, rows);
+    await pty.resize(80, rows);
     await pty.waitFor(() => pty.raw().includes("wren-1", seen));
   }
   pty.type("typed");

@@ -15,8 +15,9 @@ test("a streamed answer reaches the scrollback as it comes, each line once, also
   pty.submit("List them");
   await pty.waitFor("item 59 ends");
   expect(pty.scrollback()).toContain("item 0 ends");
-  pty.resize(20);
-  await pty.waitFor(/^─{20}\n\n─{20}$/m);
+  await pty.resize(20);
+  // Until the editor is drawn anew, each of its rules is wrapped over four rows.
+  await pty.waitFor(/[^─]\n─{20}\n\n─{20}\n[^─]/);
   open();
   await pty.waitFor("All done.");
   expect([...new Set(pty.scrollback().match(/item \d+ ends/g))]).toEqual(items.map((_, index) => `item ${index} ends`));

@@ -62,7 +62,7 @@ test("the model reads the output of ! and not of !!, and Esc stops a command", a
   const home = await world(["Seen"]);
   const pty = await openPty(home);
   pty.submit("!echo open$((1+1))");
-  await pty.waitFor("open2");
+  await pty.waitFor(/! \$ echo.*\s+open2/);
   pty.submit("!!echo secret$((1+2)); sleep 100");
   await pty.waitFor("secret3");
   pty.press("escape");
