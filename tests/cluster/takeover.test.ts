@@ -61,6 +61,16 @@ describeCluster("a node is killed", () => {
     },
   );
 
+  test("during a command that keeps starting processes: none is left", async () => {
+    const busy = "exec 9>lock; flock 9; for n in $(seq 500); do (sleep 600 & sleep 0.001); echo x > begun; done";
+    const c = await cluster([toolCall("bash", { command: busy })], ["--no-sandbox"]);
+    const node = await c.node();
+    await node.command(await node.create(), prompt("go"));
+    await eventually(() => existsSync(join(c.cwd, "begun")));
+    await node.stop();
+    expect((await c.shell("flock -w 20 lock true")).code).toBe(0);
+  });
+
   test("with an approval open: it keeps its id, an earlier one is not asked again, and each tool runs once", async () => {
     const same = bash("echo x >> ran");
     const c = await cluster([{ toolCalls: [same, same, same] }, "Done"], ["--ask", "bash"]);

@@ -4,12 +4,20 @@ import { TREE_MARK_PREFIX } from "../../base/process-tree.ts";
 
 const BEATS_PER_LEASE = 5;
 
-/** It acts when no line comes for `$2` seconds, or its input closes. It looks until none is left, since one may fork. */
-const SCRIPT = `while :; do
+/**
+ * It acts when no line comes for `$2` seconds, or its input closes. It looks until none is left, since one may fork, and
+ * again before it ends, since a process shows no environment while it loads a program.
+ */
+const SCRIPT = `reap() {
+  while found=$(grep -lsF "$1" /proc/[0-9]*/environ | cut -d/ -f3) && [ -n "$found" ]; do
+    kill -9 $found || sleep 0.01
+  done
+}
+while :; do
   timeout "$2" sh -c 'read -r _' && continue
   status=$?
-  while found=$(grep -lsF "$1" /proc/[0-9]*/environ | cut -d/ -f3) && [ -n "$found" ] && kill -9 $found; do :; done
-  case $status in 1 | 126 | 127) exit ;; esac
+  reap "$1"
+  case $status in 1 | 126 | 127) sleep 1; reap "$1"; exit ;; esac
 done`;
 
 /**
