@@ -23,18 +23,17 @@ export class ScratchPostgres {
   /** PostgreSQL refuses to run as root. */
   readonly #user = process.getuid?.() === 0 ? { uid: idOfNobody("-u"), gid: idOfNobody("-g") } : undefined;
   readonly #settings: string[];
-  readonly #port: number;
+  #port = 0;
   #server: ChildProcess | undefined;
   #databases = 0;
 
-  private constructor(port: number, settings: string[]) {
-    this.#port = port;
-    this.#settings = [`port=${port}`, "listen_addresses=127.0.0.1", "unix_socket_directories=", ...settings];
+  private constructor(settings: string[]) {
+    this.#settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", ...settings];
   }
 
   /** Each of `settings` is `name=value`. */
   static async create(settings: string[] = []): Promise<ScratchPostgres> {
-    const postgres = new ScratchPostgres(await freePort(), settings);
+    const postgres = new ScratchPostgres(settings);
     const root = postgres.#root;
     writeFileSync(join(root, "password"), PASSWORD, { mode: 0o644 });
     if (postgres.#user) chownSync(root, postgres.#user.uid, postgres.#user.gid);
@@ -53,7 +52,9 @@ export class ScratchPostgres {
 
   async start(): Promise<void> {
     if (this.#server) return;
-    const args = ["-D", "data", ...this.#settings.flatMap((setting) => ["-c", setting])];
+    // Chosen last, since any other server may take a port that is free.
+    this.#port ||= await freePort();
+    const args = ["-D", "data", "-p", String(this.#port), ...this.#settings.flatMap((setting) => ["-c", setting])];
     const server = spawn(join(POSTGRES_BIN ?? "", "postgres"), args, {
       cwd: this.#root,
       stdio: "ignore",

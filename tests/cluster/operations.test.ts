@@ -15,6 +15,7 @@ describeCluster("operating a cluster", () => {
     const [one, two, three] = [await node.create(), await node.create(), await node.create({ name: "Idle" })];
     await node.command(three, { type: "get_state" });
     await node.command(one, prompt("go"));
+    await c.received();
     const waiting = node.run(two, "go");
     await eventually(async () => (await node.figure("pinion_queue_waiting")) === 1);
     expect((await node.command(three, { type: "get_state" })).data.sessionName).toBe("Idle");

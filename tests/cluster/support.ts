@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, vi } from "vitest";
+import { afterAll, beforeAll, onTestFailed, vi } from "vitest";
 import { POSTGRES_BIN, ScratchPostgres, sql } from "../../bench/support/postgres.ts";
 import type { ChatReply } from "../support/chat-server.ts";
 import { world } from "../support/cli.ts";
@@ -26,7 +26,11 @@ export async function cluster(replies: ChatReply[] = [], flags: string[] | ((w) 
   return {
     ...w,
     url,
-    node: (...more: string[]) => serve(w, ...shared, ...more),
+    async node(...more: string[]) {
+      const node = await serve(w, ...shared, ...more);
+      onTestFailed(() => console.error(`The node at ${node.url} said:\n${node.output.stderr}`));
+      return node;
+    },
     sql: (text: string, values?: unknown[]) => sql(url, text, values),
   };
 }
@@ -48,7 +52,8 @@ export async function conversation(node, id: string) {
 export async function heldByFirst(c: Awaited<ReturnType<typeof cluster>>) {
   const first = await c.node();
   const id = await first.create();
-  await first.command(id, { type: "get_state" });
+  // It is refused, but waits for a lasting hold. A read would go past a slow queue, and leave the session to any node.
+  await first.command(id, prompt(""));
   const second = await c.node();
   return { first, second, id, watch: await second.watch(id) };
 }

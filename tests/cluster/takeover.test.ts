@@ -7,6 +7,7 @@ import { eventually } from "../support/cli.ts";
 import { settled, streamedText } from "../support/server.ts";
 import { cluster, conversation, describeCluster, heldByFirst, ofType, prompt, toldIn } from "./support.ts";
 
+const HOUR_MS = 3_600_000;
 const HALF = { text: "Half", hang: true };
 const bash = (command: string) => ({ name: "bash", arguments: { command } });
 const read = ({ cwd }, name: string) => (existsSync(join(cwd, name)) ? readFileSync(join(cwd, name), "utf8") : "");
@@ -140,11 +141,11 @@ describeCluster("a node is killed", () => {
     const first = await c.node();
     const id = await first.create();
     const after = (await first.request(`/v1/sessions/${id}/events`)).headers.get("pinion-event-id");
-    await first.command(id, prompt("go", { maxTimeMs: 3000 }));
-    const accepted = Date.now();
+    await first.command(id, prompt("go", { maxTimeMs: HOUR_MS }));
     await c.received();
     await first.stop();
-    await eventually(() => Date.now() > accepted + 3000);
+    const later = c.write("later.cjs", `const { now } = Date; Date.now = () => now() + ${HOUR_MS};`);
+    c.env.NODE_OPTIONS = `--require ${later}`;
     const watch = await (await c.node()).watch(id, { after });
     expect((await watch.until(settled)).result).toMatchObject({ status: "limit", limit: "time" });
     expect(c.requests).toHaveLength(1);
