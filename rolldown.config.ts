@@ -63,7 +63,12 @@ const library = defineConfig({
     minify,
     chunkFileNames: "chunks/[name]-[hash].js",
     codeSplitting: {
-      groups: [group("start-up", "index", ...IN_EVERY_RUN), group("extensions", "extensions/load")],
+      groups: [
+        // A client needs none of the engine.
+        group("client", "client/rpc-client"),
+        group("start-up", "index", ...IN_EVERY_RUN),
+        group("extensions", "extensions/load"),
+      ],
     },
   },
 });

@@ -64,6 +64,14 @@ describe("what loads", () => {
     expect(builtIns.filter((name: string) => COSTLY_BUILT_INS.test(name))).toEqual([]);
   });
 
+  test("the client loads none of the engine", async () => {
+    const w = await world();
+    const args = ["--require", w.write("list.cjs", LIST_AT_EXIT), join(ROOT, "dist/client.js")];
+    expect(await w.launch(process.execPath, args).done).toMatchObject({ code: 0, stderr: "" });
+    const { scripts } = JSON.parse(readFileSync(join(w.cwd, "loaded.json"), "utf8"));
+    expect(scripts.filter((url) => url.includes("/chunks/")).join()).not.toContain("start-up-");
+  });
+
   test.each([
     ['import { defineTool } from "pinion-agent"', "defineTool", []],
     ['import { StringEnum, Type } from "@earendil-works/pi-ai"', "Type.Array(StringEnum([]))", []],
@@ -111,11 +119,13 @@ describe("the cache of compiled code", () => {
     }
   });
 
-  test("lets an extension import an ES module that awaits, on the first run and on the next", async () => {
+  test("lets an extension import a module that awaits or has a computed name, on the first run and on the next", async () => {
     const w = await world(Array(2).fill("Hello."));
     w.agentFile("node_modules/late/package.json", { type: "module", exports: "./main.js" });
     w.agentFile("node_modules/late/main.js", "export default await Promise.resolve(() => {});");
-    w.agentFile("extensions/e.ts", 'export { default } from "late";');
+    w.agentFile("beside.mjs", "");
+    const computed = 'for (const name of ["zlib", "../beside.mjs", "typebox"]) await import(name);';
+    w.agentFile("extensions/e.ts", `${computed} export { default } from "late";`);
     expect([await w.run("-p", "Hi"), await w.run("-p", "Hi")]).toEqual([answered, answered]);
   });
 

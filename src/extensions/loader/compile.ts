@@ -72,7 +72,7 @@ async function withComputedImports(code: string): Promise<string> {
     .map(({ importStart }) => importStart);
   const parts = [0, ...starts].map((start, at) => code.slice(start, starts[at]));
   return `${parts.join("__computed_")}
-async function __computed_import(name, options) { return require.hosted(String(name)) ?? import(name, options); }`;
+async function __computed_import(name, options) { return require.unlessPackage(String(name), options) ?? import(name, options); }`;
 }
 
 /** The imports move to the first line, and leave their line feeds behind, so that the source map still holds. */

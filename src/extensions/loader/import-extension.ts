@@ -74,7 +74,12 @@ function withDefault(exports: Namespace): Namespace {
 function requirer(file: string): (specifier: string) => unknown {
   const require = (): NodeJS.Require => createRequire(file);
   return Object.assign((specifier: string): unknown => loadHostModule(specifier) ?? require()(specifier), {
-    hosted: loadHostModule,
+    // Only a package needs the extension's own `import()`, at which Node prints a warning.
+    unlessPackage(specifier: string, options?: ImportCallOptions): Namespace | Promise<Namespace> | undefined {
+      if (isBuiltin(specifier)) return import(specifier);
+      const isLocated = /^\.{0,2}\//.test(specifier) || URL.canParse(specifier);
+      return isLocated ? import(new URL(specifier, pathToFileURL(file)).href, options) : loadHostModule(specifier);
+    },
     resolve: (specifier: string): string => require().resolve(specifier),
     resolveUrl: (specifier: string): string =>
       specifier.startsWith(".")
