@@ -33,10 +33,10 @@ export function hostedSandbox(sandbox: Options["sandbox"], closed: (string | und
   return sandbox !== false && { ...chosen, hidden };
 }
 
-/** A server's model is only a default: a session that is opened again keeps its own. */
+/** A server's model is only a default: a session that is opened again keeps its own, while that is set up. */
 function storedModel({ sessionManager, model }: Options): Partial<Options> {
   const stored = sessionManager.buildSessionContext().model;
   if (!stored) return {};
   const isDefault = stored.provider === model?.provider && stored.modelId === model.id;
-  return { model: isDefault ? model : undefined, thinkingLevel: undefined };
+  return { model: isDefault ? model : undefined, thinkingLevel: undefined, standInModel: model };
 }

@@ -19,6 +19,8 @@ export interface ModelWishes {
   hasOwnModels?: boolean;
   /** Where nobody reads a warning before the next request, a continued session must not move to another provider. */
   keepsProvider?: boolean;
+  /** Chosen by name for a continued session whose own model is not set up, so it may be another provider's. */
+  standInModel?: Model;
   /** What a continued session last used. */
   stored?: { model: { provider: string; modelId: string } | null; thinkingLevel: string };
 }
@@ -55,7 +57,7 @@ export function chooseInitialModel(
   const scope = wishes.scopedModels ?? resolveModelScope(settings.current.enabledModels, runtime).scopedModels;
   let model: Model | undefined;
   try {
-    model = wishes.model ?? restored ?? defaultModel(runtime, settings, scope)?.model;
+    model = wishes.model ?? restored ?? wishes.standInModel ?? defaultModel(runtime, settings, scope)?.model;
   } catch (thrown) {
     if (!wishes.hasOwnModels) throw thrown;
     return { model: undefined, thinkingLevel: "off", fallbackMessage: messageOf(thrown) };
@@ -63,7 +65,7 @@ export function chooseInitialModel(
   if (!model) return { model, thinkingLevel: "off" };
 
   const lost = last && !restored && `This session used ${last.provider}/${last.modelId}, which is not set up.`;
-  if (lost && wishes.keepsProvider && model.provider !== last.provider) {
+  if (lost && wishes.keepsProvider && !wishes.standInModel && model.provider !== last.provider) {
     const fallbackMessage = `${lost} Set it up, or choose a model such as ${fullName(model)}.`;
     return { model: undefined, thinkingLevel: "off", fallbackMessage };
   }

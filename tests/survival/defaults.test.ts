@@ -22,7 +22,8 @@ test("a session whose provider has lost its key goes to another only when that i
   expect((await w.run("-c", "-p", "more", "--model", "mock/wren-1")).stdout).toBe("ok\n");
 });
 
-test("nor does a server's session, after a restart", async () => {
+/** A served session whose provider was removed while the server was down. */
+async function strandedSession() {
   const w = await world(["ok"]);
   const own = await chatServer(["private"]);
   w.agentFile("models.json", { providers: { mock: w.provider, own: { ...w.provider, baseUrl: own.url } } });
@@ -32,7 +33,18 @@ test("nor does a server's session, after a restart", async () => {
   expect((await first.run(id, "secret")).text).toBe("private");
   await first.stop("SIGTERM");
   w.agentFile("models.json", { providers: { mock: w.provider } });
-  const second = await serve(w, "--model", "mock/wren-1");
+  return { w, id };
+}
+
+test("a server that was given a model goes on with it in such a session", async () => {
+  const { w, id } = await strandedSession();
+  const second = await serve(w, "--model", "mock/heron-2");
+  expect([(await second.run(id, "more")).text, w.requests[0].body.model]).toEqual(["ok", "heron-2"]);
+});
+
+test("a server that was given none leaves the choice to its client", async () => {
+  const { w, id } = await strandedSession();
+  const second = await serve(w);
   expect([(await second.run(id, "more")).error, w.requests]).toEqual([expect.stringContaining("set_model"), []]);
   await second.command(id, { type: "set_model", provider: "mock", modelId: "wren-1" });
   expect((await second.run(id, "more")).text).toBe("ok");
