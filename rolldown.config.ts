@@ -65,7 +65,7 @@ const library = defineConfig({
     codeSplitting: {
       groups: [
         // A client needs none of the engine.
-        group("client", "client/rpc-client"),
+        group("client", "client"),
         group("start-up", "index", ...IN_EVERY_RUN),
         group("extensions", "extensions/load"),
       ],

@@ -13,7 +13,7 @@ const LAZY_PARTS = {
   "Anthropic's API": "content_block_delta",
   MCP: "tools/call",
   ACP: "session/request_permission",
-  server: "/v1/sessions",
+  server: "openapi.json",
   cluster: "pg_advisory",
   sandbox: "--unshare-",
   YAML: "tag:yaml.org",
