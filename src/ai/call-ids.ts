@@ -1,4 +1,5 @@
-import type { Message } from "./messages.ts";
+import { groupedBy } from "../base/group.ts";
+import type { Message, ToolCall, ToolResultMessage } from "./messages.ts";
 
 const VALID_ID = /^[\w-]{1,64}$/;
 
@@ -20,6 +21,13 @@ export class CallIds {
     this.#taken.add(id);
     return id;
   }
+}
+
+/** Has each call's result at the place of the call. Ids that repeat pair off in order. */
+export function resultsOf(calls: ToolCall[], results: ToolResultMessage[]): (ToolResultMessage | undefined)[] {
+  if (calls.every(({ id }, at) => results[at]?.toolCallId === id)) return results;
+  const byId = groupedBy(results.toReversed(), ({ toolCallId }) => toolCallId);
+  return calls.map(({ id }) => byId.get(id)?.pop());
 }
 
 /** The Responses API gives a call two ids, which are stored as `call_id|item_id`. */

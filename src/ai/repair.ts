@@ -1,7 +1,7 @@
 // A stored conversation records what happened; a request must be one that a server accepts. Nothing here changes a
 // stored message, and each repair depends only on what came before it, so that requests only grow at the end.
 // The one exception is a reply marked `reasoningReset`.
-import { CallIds, joinCallId, splitCallId } from "./call-ids.ts";
+import { CallIds, joinCallId, resultsOf, splitCallId } from "./call-ids.ts";
 import type { AssistantMessage, SystemMessage, ToolCall, ToolResultMessage, UserMessage } from "./messages.ts";
 import type { Model } from "./model.ts";
 import type { Context } from "./request.ts";
@@ -38,31 +38,37 @@ export function repairHistory(model: Model, context: Context, resetReasoning = f
     if (repaired !== source) history.sources.set(repaired, source);
   };
 
-  let calls: { call: ToolCall; id: string; result?: ToolResultMessage }[] = [];
+  let calls: ToolCall[] = [];
+  let sentIds: string[] = [];
+  let results: ToolResultMessage[] = [];
   let prompts: UserMessage[] = [];
   const closeTurn = (): void => {
-    for (const { call, id, result = interrupted(call) } of calls) {
+    const answers = resultsOf(calls, results);
+    calls.forEach((call, at) => {
+      const id = sentIds[at] as string;
+      const result = answers[at] ?? interrupted(call);
       const fits = result.toolCallId === id && result.toolName === call.name;
       add(result, readableBy(model, fits ? result : { ...result, toolCallId: id, toolName: call.name }));
-    }
+    });
     for (const prompt of prompts) add(prompt, readableBy(model, prompt));
     calls = [];
+    sentIds = [];
+    results = [];
     prompts = [];
   };
 
   for (const [place, message] of stored.entries()) {
     if (message.role === "user") prompts.push(message);
-    else if (message.role === "toolResult") {
-      const waiting = calls.find(({ call, result }) => !result && call.id === message.toolCallId);
-      if (waiting) waiting.result = message;
-    } else if (message.role === "assistant" && isUsable(message)) {
+    else if (message.role === "toolResult") results.push(message);
+    else if (message.role === "assistant" && isUsable(message)) {
       closeTurn();
       const own = place >= resetAt && isOwn(message);
       const content = (own ? message.content : message.content.flatMap(withoutOpaqueState)).map((block) => {
         if (block.type !== "toolCall") return block;
         const { callId, itemId } = splitCallId(block.id);
         const id = joinCallId(ids.claim(callId), own && model.api.endsWith("responses") ? itemId : undefined);
-        calls.push({ call: block, id });
+        calls.push(block);
+        sentIds.push(id);
         return id === block.id ? block : { ...block, id };
       });
       const same =

@@ -20,14 +20,16 @@ interface Piece {
 /** Sorts the pieces of tool calls into calls. Servers share, omit and change both index and id, so neither is trusted. */
 export class CallSorter {
   readonly #reply: Reply;
-  readonly #known: Known[] = [];
+  /** The latest call for each id, each index, each pair of them, and for neither. */
+  readonly #latest = new Map<string, Known>();
+  #count = 0;
 
   constructor(reply: Reply) {
     this.#reply = reply;
   }
 
   get count(): number {
-    return this.#known.length;
+    return this.#count;
   }
 
   read({ id, index, function: part, extra_content }: CallPiece): void {
@@ -49,23 +51,32 @@ export class CallSorter {
     if (!known || (!echo && startsAnother(known, piece))) {
       const call = this.#reply.startCall(piece.name || (known?.call.block.name ?? ""), piece.id);
       known = { call, id: piece.id, index: piece.index, namedAgain: false };
-      this.#known.push(known);
+      this.#remember(known);
     } else known.namedAgain = !json && (known.namedAgain || piece.name === known.call.block.name);
     known.call.block.name ||= piece.name;
     if (extra_content) known.call.block.thoughtSignature = JSON.stringify(extra_content);
     if (!echo) this.#reply.callArguments(known.call, json);
   }
 
+  #remember(known: Known): void {
+    this.#count++;
+    for (const id of [known.id, undefined]) {
+      for (const index of [known.index, undefined]) this.#latest.set(keyOf(id, index), known);
+    }
+  }
+
   /** The call that this piece would continue. */
   #find({ id, index, name, json }: Piece): Known | undefined {
-    const fits = (known: Known): boolean => index === undefined || known.index === index;
-    const found = (id && this.#known.findLast((known) => known.id === id && fits(known))) || this.#known.findLast(fits);
+    const found = this.#latest.get(keyOf(id, index)) ?? this.#latest.get(keyOf(undefined, index));
     if (found || name) return found;
     // A new index without a name: the server numbers its pieces rather than its calls, unless the name is yet to come.
-    if (id) return this.#known.findLast((known) => known.id === id);
-    const last = this.#known.at(-1);
-    return last && opensObject(json) && isWhole(last.call.json) ? undefined : last;
+    const last = this.#latest.get(keyOf(id, undefined));
+    return !id && last && opensObject(json) && isWhole(last.call.json) ? undefined : last;
   }
+}
+
+function keyOf(id: string | undefined, index: number | undefined): string {
+  return `${index ?? ""} ${id ?? ""}`;
 }
 
 /** Some servers end a call by sending all of it again. */

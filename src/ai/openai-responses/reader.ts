@@ -4,6 +4,7 @@ import type {
   ResponseStreamEvent,
   ResponseUsage,
 } from "openai/resources/responses/responses";
+import { groupedBy } from "../../base/group.ts";
 import { ServerError } from "../failure.ts";
 import type { EventReader } from "../http/answer.ts";
 import type { ThinkingContent } from "../messages.ts";
@@ -160,9 +161,9 @@ export class ResponsesReader implements EventReader {
     this.#identify(response);
     if (response.usage) this.#reply.usage(tokenCounts(response.usage));
     if (response.error) throw new ServerError(response.error);
-    const streamed = [...this.#items.values()];
+    const streamed = groupedBy(this.#items.values(), ({ id }) => id);
     for (const output of response.output ?? []) {
-      const item = streamed.length > 0 ? streamed.find(({ id }) => id === output.id) : { text: "" };
+      const item = streamed.size > 0 ? streamed.get(output.id)?.[0] : { text: "" };
       if (item && !item.ended) this.#close(item, output);
       // Some servers give the encrypted reasoning only here.
       else if (item?.thought && !item.thought.thinkingSignature?.includes('"encrypted_content":"')) {

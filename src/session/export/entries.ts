@@ -1,4 +1,5 @@
 import type { AgentMessage } from "../../agent/messages.ts";
+import { resultsOf } from "../../ai/call-ids.ts";
 import { type AssistantMessage, type ToolCall, type ToolResultMessage, toolCallsOf } from "../../ai/messages.ts";
 import { getSystemMessageText } from "../../ai/transcript.ts";
 import { figure } from "../../base/wording.ts";
@@ -9,19 +10,22 @@ import { output, toolCall } from "./tool-call.ts";
 
 /** Draws one line of entries. A result is drawn with its call, where that is on the same line. */
 export class EntryRenderer {
-  readonly #results = new Map<ToolCall, ToolResultMessage>();
-  readonly #paired = new Set<ToolResultMessage>();
+  readonly #results = new Map<ToolCall, ToolResultMessage | undefined>();
+  readonly #paired = new Set<ToolResultMessage | undefined>();
   #model: string | undefined;
 
   constructor(entries: SessionEntry[]) {
-    let calls: ToolCall[] = [];
+    const turns: { calls: ToolCall[]; results: ToolResultMessage[] }[] = [];
     for (const message of entries.flatMap(sessionEntryToContextMessages)) {
-      if (message.role === "assistant") calls = toolCallsOf(message);
-      if (message.role !== "toolResult") continue;
-      const call = calls.find((call) => call.id === message.toolCallId && !this.#results.has(call));
-      if (!call) continue;
-      this.#results.set(call, message);
-      this.#paired.add(message);
+      if (message.role === "assistant") turns.push({ calls: toolCallsOf(message), results: [] });
+      if (message.role === "toolResult") turns.at(-1)?.results.push(message);
+    }
+    for (const { calls, results } of turns) {
+      const answers = resultsOf(calls, results);
+      for (const [at, call] of calls.entries()) {
+        this.#results.set(call, answers[at]);
+        this.#paired.add(answers[at]);
+      }
     }
   }
 

@@ -1,4 +1,5 @@
 import { contentText } from "../../ai/messages.ts";
+import { groupedBy } from "../../base/group.ts";
 import { clipped, dollars, figure } from "../../base/wording.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import type { SessionManager } from "../../history/session-manager.ts";
@@ -58,13 +59,8 @@ function totals(history: SessionManager): Markup {
 function conversation(history: SessionManager): Markup[] {
   const current = history.getBranch();
   const onCurrent = new Set(current.map(({ id }) => id));
-  const others: Children = new Map();
-  for (const entry of history.getEntries()) {
-    if (onCurrent.has(entry.id)) continue;
-    const siblings = others.get(entry.parentId) ?? [];
-    siblings.push(entry);
-    others.set(entry.parentId, siblings);
-  }
+  const offCurrent = history.getEntries().filter(({ id }) => !onCurrent.has(id));
+  const others: Children = groupedBy(offCurrent, ({ parentId }) => parentId);
   const forksAt = (id: string | null): Markup[] =>
     (others.get(id) ?? []).flatMap((first) => otherBranches(history, first, others));
   return [...forksAt(null), ...line(history, current, forksAt)];
@@ -79,7 +75,7 @@ function otherBranches(history: SessionManager, first: SessionEntry, children: C
     for (const { id } of entries) {
       const [next, ...later] = children.get(id) ?? [];
       if (next) entries.push(next);
-      starts.push(...later);
+      for (const sibling of later) starts.push(sibling);
     }
     const body = line(history, entries, () => []);
     const title = html`<b>${start === first ? "Other branch" : "Fork of the branch above"}</b><span>${openingWords(entries)}</span>`;

@@ -101,7 +101,7 @@ export class Narrator {
   }
 
   #card(id: string): ToolCard | undefined {
-    return this.#reply?.cards.find((card) => card.id === id && card.isOpen);
+    return this.#reply?.openCard(id);
   }
 
   #beginReply(entry?: SessionEntry): Reply {

@@ -1,4 +1,5 @@
 import type { AssistantMessage, ToolCall } from "../../../ai/messages.ts";
+import { groupedBy } from "../../../base/group.ts";
 import type { SessionEntry } from "../../../history/entries.ts";
 import type { Part } from "./printer.ts";
 import { Prose, type ProseSource } from "./prose.ts";
@@ -23,7 +24,9 @@ export class Reply {
   /** Both by the index of the block. A text's stretches follow one another. */
   readonly #cards = new Map<number, ToolCard>();
   readonly #stretches = new Map<number, ProseSource[]>();
+  #cardsById: Map<string, ToolCard[]> | undefined;
   #open: ProseSource | undefined;
+  #lastShown = 0;
 
   constructor(stage: Stage, add: (part: Part) => void, entry?: SessionEntry) {
     this.#stage = stage;
@@ -39,13 +42,24 @@ export class Reply {
     return this.#cards.size === 0 && this.#stretches.size === 0;
   }
 
-  /** `changed` is the index of the block that grew. */
+  openCard(id: string): ToolCard | undefined {
+    this.#cardsById ??= groupedBy(this.#cards.values(), (card) => card.id);
+    return this.#cardsById.get(id)?.find(({ isOpen }) => isOpen);
+  }
+
+  /** `changed` is the index of the block that grew. The message may be ahead of that news, so its end is shown too. */
   update({ content }: AssistantMessage, changed?: number): void {
-    content.forEach((block, index) => {
-      if (block.type === "text") this.#write(index, "assistant", block.text);
-      else if (block.type === "thinking") this.#write(index, "assistant-thinking", block.thinking);
-      else if (block.type === "toolCall") this.#showCall(index, block, changed === undefined || changed === index);
-    });
+    const show = (index: number): void => {
+      const block = content[index];
+      if (block?.type === "text") this.#write(index, "assistant", block.text);
+      else if (block?.type === "thinking") this.#write(index, "assistant-thinking", block.thinking);
+      else if (block?.type === "toolCall") this.#showCall(index, block, changed === undefined || changed === index);
+    };
+    const from = changed === undefined ? 0 : this.#lastShown;
+    if (changed !== undefined && changed < from) show(changed);
+    for (let index = from; index < content.length; index++) show(index);
+    this.#lastShown = Math.max(0, content.length - 1);
+    this.#cardsById = undefined;
   }
 
   finish(message: AssistantMessage): void {
