@@ -50,7 +50,8 @@ function flatten(schema: Schema, root: Schema, depth: number): Schema {
     const list = [...known.values()];
     return [name, list.length > 1 ? { anyOf: list } : list[0]];
   });
-  const inEvery = any.flatMap(requiredBy).filter((name) => any.every((branch) => requiredBy(branch).includes(name)));
+  const [first = [], ...others] = any.map((branch) => new Set(requiredBy(branch)));
+  const inEvery = [...first].filter((name) => others.every((names) => names.has(name)));
   const required = [...new Set([...all.flatMap(requiredBy), ...inEvery])];
   return { ...rest, properties: Object.fromEntries(properties), required };
 }

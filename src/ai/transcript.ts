@@ -1,4 +1,5 @@
 // The prompt and the tools live in the conversation, as system messages. Replaying those in order gives the current state.
+import { groupedBy } from "../base/group.ts";
 import { contentText, type Message, type SystemMessage, type Tool, type ToolReference } from "./messages.ts";
 import type { Context } from "./request.ts";
 
@@ -69,8 +70,10 @@ export interface ToolStateChanges {
 }
 
 export function getToolStateChanges(previous: readonly Tool[], current: readonly Tool[]): ToolStateChanges {
-  const isNew = (tool: Tool): boolean => !previous.some((old) => declarationsEqual(old, tool));
-  const isGone = ({ name }: Tool): boolean => !current.some((tool) => tool.name === name);
+  const before = groupedBy(previous, ({ name }) => name);
+  const names = new Set(current.map(({ name }) => name));
+  const isNew = (tool: Tool): boolean => !before.get(tool.name)?.some((old) => declarationsEqual(old, tool));
+  const isGone = ({ name }: Tool): boolean => !names.has(name);
   return {
     toolsAdded: current.filter(isNew).map(toToolDeclaration),
     toolsRemoved: previous.filter(isGone).map(({ name }) => ({ name })),

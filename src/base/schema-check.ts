@@ -1,5 +1,6 @@
 import { Meta } from "typebox/schema";
 import { UsageError } from "./errors.ts";
+import { groupedBy } from "./group.ts";
 import { isRecord } from "./json.ts";
 import { schemaProblems } from "./schema.ts";
 import { inCurrentDialect, pointedAt, subschemas } from "./schema-walk.ts";
@@ -21,23 +22,25 @@ function referenceProblem(root: unknown): string | undefined {
   // With several ids a reference depends on where it stands. The validator knows those rules.
   if (nodes.slice(1).some((node) => typeof node.$id === "string")) return undefined;
   const ownId = String(nodes[0]?.$id ?? "");
+  const anchors = groupedBy(nodes, (node) => node.$anchor ?? node.$dynamicAnchor);
   const resolve = (reference: string): unknown => {
     const [address, fragment = ""] = reference.split("#");
     if (address && address !== ownId) return undefined;
-    if (fragment && !fragment.startsWith("/"))
-      return nodes.find((node) => fragment === (node.$anchor ?? node.$dynamicAnchor));
+    if (fragment && !fragment.startsWith("/")) return anchors.get(fragment)?.[0];
     return pointedAt(root, fragment);
   };
+  const sound = new Set<unknown>();
   for (const start of nodes) {
     const passed = new Set<unknown>();
     let node: unknown = start;
-    while (isRecord(node) && typeof node.$ref === "string") {
+    while (isRecord(node) && typeof node.$ref === "string" && !sound.has(node)) {
       const reference = node.$ref;
       passed.add(node);
       node = resolve(reference);
       if (node === undefined) return `the $ref "${reference}" names nothing in this schema`;
       if (passed.has(node)) return `the $ref "${reference}" leads back to itself`;
     }
+    for (const link of passed) sound.add(link);
   }
   return undefined;
 }

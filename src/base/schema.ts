@@ -1,14 +1,24 @@
-import { Errors } from "typebox/schema";
+import { ErrorContext, Errors } from "typebox/schema";
 import { isRecord } from "./json.ts";
 
 const MAX_PROBLEMS = 8;
+/** A name that every object inherits, as JSON. */
+const INHERITED_NAME = new RegExp(`"(${Object.getOwnPropertyNames(Object.prototype).join("|")})"`);
+
+// The validator keeps two sets for each wrong item, even once it has stopped collecting errors: 2 GB for 8 MB of `{}`.
+// By then it fails every item unseen, so failing one step sooner changes no verdict.
+const enterItem = ErrorContext.prototype.Push;
+ErrorContext.prototype.Push = function (this: ErrorContext): true {
+  return (!this.AtCapacity() && enterItem.call(this)) as true;
+};
 
 /**
  * What is wrong with `value` under a JSON Schema, each problem led by the path of its field. The validator is large,
  * so import this module with `import()` from anything that loads at start-up.
  */
 export function schemaProblems(schema: object | boolean, value: unknown): string[] {
-  const [valid, errors] = Errors(schema, withoutPrototypes(value));
+  const asksForInherited = INHERITED_NAME.test(JSON.stringify(schema));
+  const [valid, errors] = Errors(schema, asksForInherited ? withoutPrototypes(value) : value);
   if (valid) return [];
   const problems = errors.map((error) => {
     const field = error.instancePath.slice(1).replaceAll("/", ".");

@@ -28,8 +28,8 @@ export const TOOL_COMMANDS = {
     order: "write",
     params: { toolNames: array(string) },
     run({ toolNames }, { session }) {
-      const known = session.getAllTools().map(({ name }) => name);
-      const unknown = toolNames.find((name) => !known.includes(name));
+      const known = new Set(session.getAllTools().map(({ name }) => name));
+      const unknown = toolNames.find((name) => !known.has(name));
       if (unknown !== undefined)
         throw new UsageError(`Unknown tool "${unknown}" in toolNames.${didYouMean(unknown, known)}`);
       session.setActiveToolsByName(toolNames);
