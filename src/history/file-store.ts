@@ -1,3 +1,4 @@
+import type { Stats } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PinionError } from "../base/errors.ts";
 import { toJson } from "../base/json.ts";
@@ -5,7 +6,7 @@ import type { FileEntry, SessionEntry, SessionHeader } from "./entries.ts";
 import { LineReader } from "./line-reader.ts";
 import { findNamesake } from "./locations.ts";
 import { inUse, LogFile } from "./log-file.ts";
-import type { SessionFile } from "./session-file.ts";
+import { readBody, type SessionFile } from "./session-file.ts";
 import type { EarlierEntries, HistoryStore, StoredEntry } from "./store.ts";
 
 /** A fork is written in parts, so that a long session is not held in memory twice more. */
@@ -51,6 +52,22 @@ export class FileStore implements HistoryStore {
       throw error;
     }
     return store;
+  }
+
+  /** Writes a session of `header` and the entries that the file at `source` had when `stats` were taken. Returns its path. */
+  static copy(sessionDir: string, header: SessionHeader, source: string, stats: Stats): string {
+    const store = FileStore.start(sessionDir, header);
+    try {
+      store.explained("write", () => {
+        store.write(store.waiting);
+        readBody(source, stats, (part) => store.file?.append(part));
+      });
+    } catch (error) {
+      store.file?.remove();
+      throw error;
+    }
+    store.close();
+    return store.path;
   }
 
   startSession(header: SessionHeader, entries: readonly SessionEntry[]): FileStore {

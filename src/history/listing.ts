@@ -3,8 +3,9 @@ import type { SessionInfo, SessionListProgress } from "./entries.ts";
 import { readSessionFile, type SessionFile } from "./session-file.ts";
 import { EntryTree } from "./tree.ts";
 
-/** Sorting for every file would make a long list quadratic. */
+/** Each partial list is sorted, so at a steady rate they would make a long list quadratic. */
 const FILES_PER_PARTIAL_LIST = 50;
+const MAX_PARTIAL_LISTS = 20;
 
 /** Describes each file that is a session, the latest activity first. */
 export async function listSessions(
@@ -15,12 +16,13 @@ export async function listSessions(
   signal?.throwIfAborted();
   const sessions: SessionInfo[] = [];
   const sorted = (): SessionInfo[] => sessions.toSorted((a, b) => b.modified.getTime() - a.modified.getTime());
+  const filesPerList = Math.max(FILES_PER_PARTIAL_LIST, Math.ceil(paths.length / MAX_PARTIAL_LISTS));
   for (const [index, path] of paths.entries()) {
     await new Promise((resume) => setImmediate(resume));
     signal?.throwIfAborted();
     const session = describe(path);
     if (session) sessions.push(session);
-    const withList = index % FILES_PER_PARTIAL_LIST === 0 || index === paths.length - 1;
+    const withList = index % filesPerList === 0 || index === paths.length - 1;
     onProgress?.(index + 1, paths.length, withList ? sorted() : undefined);
   }
   return sorted();

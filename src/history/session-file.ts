@@ -8,7 +8,7 @@ import { decodeText } from "../base/text.ts";
 import { EarlierLines } from "./earlier-lines.ts";
 import { CURRENT_SESSION_VERSION, type FileEntry, type SessionHeader } from "./entries.ts";
 import { parseRecord, toHeader } from "./entry-shape.ts";
-import { readRange, withFile } from "./file-bytes.ts";
+import { readInto, readRange, withFile } from "./file-bytes.ts";
 import { assertReadableVersion } from "./header.ts";
 import { bodyStart, EAGER_BYTES, LINE_FEED, LineReader, peekLinks } from "./line-reader.ts";
 import { migrateSessionEntries } from "./migration.ts";
@@ -68,6 +68,17 @@ export function readSessionFile(path: string, extent: "whole" | "end" = "whole")
     if (error instanceof UsageError) throw error;
     throw new UsageError(`Cannot read the session ${path}: ${messageOf(error)}`, { cause: error });
   }
+}
+
+/** Hands out, in parts, what follows the header of a file that has not been rewritten since `stats` were taken. */
+export function readBody(path: string, { ino, size }: Stats, use: (part: Buffer) => void): void {
+  withFile(path, (descriptor, now) => {
+    if (now.ino !== ino || now.size < size) throw new UsageError(`Another program replaced ${path}. Try again.`);
+    const buffer = Buffer.allocUnsafe(MEGABYTE);
+    for (let at = bodyStart(readRange(descriptor, 0, HEADER_BYTES)); at < size; at += buffer.length) {
+      use(readInto(descriptor, buffer.subarray(0, size - at), at));
+    }
+  });
 }
 
 function readOpenFile(path: string, descriptor: number, stats: Stats, extent: "whole" | "end"): SessionFile {

@@ -83,10 +83,16 @@ export class SessionManager extends SessionWriter {
     options?: NewSessionOptions,
   ): SessionManager {
     const parentSession = resolve(sourcePath);
-    const source = readSessionFile(parentSession);
+    const source = readSessionFile(parentSession, "end");
     if (!source?.header) throw new UsageError(`Cannot fork ${parentSession}: it is ${source ? "empty" : "not there"}.`);
     const dir = chooseDir(targetCwd, sessionDir);
     const header = createHeader(resolve(targetCwd), { ...options, parentSession });
+    if (source.earlier) {
+      // A long session is copied unread, and then opens from its end as the source would.
+      const fork = SessionManager.open(FileStore.copy(dir, header, parentSession, source.stats), dir);
+      fork.claim();
+      return fork;
+    }
     const fork = new SessionManager(
       FileStore.start(dir, header, new EntryTree(source.entries).entries()),
       targetCwd,

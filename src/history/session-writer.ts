@@ -70,7 +70,7 @@ export class SessionWriter extends SessionReader {
     const target = this.requireEntry(targetId);
     if (!isEditable(target))
       throw new UsageError(`Entry ${targetId} has no message content that an edit could replace.`);
-    if (![...this.tree.ancestry(this.leafId)].some(({ id }) => id === targetId)) {
+    if (!this.tree.leadsTo(targetId, this.leafId)) {
       throw new UsageError(`Entry ${targetId} is not on the active branch, so an edit of it would have no effect.`);
     }
     if (replacement !== null && typeof replacement?.content !== "string" && !Array.isArray(replacement?.content)) {

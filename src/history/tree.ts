@@ -64,6 +64,14 @@ export class EntryTree {
     }
   }
 
+  /** Whether `ancestorId` is on the path to `id`. It looks no further up than it must. */
+  leadsTo(ancestorId: string, id: string | null): boolean {
+    for (let node = id === null ? undefined : this.find(id); node; node = this.parentOf(node)) {
+      if (node.stored.id === ancestorId) return true;
+    }
+    return false;
+  }
+
   /** The nearest entry of a type, from `id` upwards. */
   latest<Type extends SessionEntry["type"]>(
     id: string | null,
