@@ -57,7 +57,7 @@ export function createActions(scope: Scope, extensionPath: string): ExtensionAct
       ensure(Array.isArray(names), "pi.setActiveTools() needs a list of names.");
       session.setActiveToolsByName(names);
     },
-    getSettings: () => structuredClone(session.settingsManager.getSettings()),
+    getSettings: () => session.settingsManager.getSettings(),
     getCommands: () => session.getCommands(),
     async setModel(model) {
       if (!session.modelRuntime.hasConfiguredAuth(model.provider)) return false;

@@ -84,7 +84,7 @@ export class ToolSet {
 
   /** `awaited` are the starts of the names of tools that are still to come. */
   assertChoicesMatch(awaited: readonly string[] = []): void {
-    this.#selection.assertAllMatch([...this.#seen], this.#core.settings.getSettings(), awaited);
+    this.#selection.assertAllMatch([...this.#seen], this.#core.settings.written, awaited);
   }
 
   /** Also those that are forbidden, or gone. */

@@ -2,7 +2,7 @@ import { type Diagnostic, throwErrors } from "../../base/diagnostic.ts";
 import { errorOf, messageOf, UsageError } from "../../base/errors.ts";
 import { hasTrustRequiringProjectResources, savedTrust } from "../trust-lookup.ts";
 import { type CheckedSettings, checkSettings } from "./check.ts";
-import { mergeSettings, stackLayers, withDefaults, withoutPatched } from "./merge.ts";
+import { knownSettings, mergeSettings, stackLayers, withDefaults, withoutPatched } from "./merge.ts";
 import type { SettingsSource } from "./sources.ts";
 import type { CurrentSettings, Settings, SettingsScope } from "./table.ts";
 
@@ -39,8 +39,13 @@ export class LayeredSettings {
 
   /** The settings in force, with defaults filled in. A change makes a new object. */
   get current(): CurrentSettings {
-    this.#current ??= withDefaults(this.#merged());
+    this.#current ??= withDefaults(this.written);
     return this.#current;
+  }
+
+  /** @internal The settings that Pinion knows, without defaults. */
+  get written(): Settings {
+    return stackLayers(this.#stack().map(knownSettings));
   }
 
   /** What is wrong with the settings as last read. An error means that something written is not in force. */
@@ -55,7 +60,7 @@ export class LayeredSettings {
 
   /** All layers merged, without defaults. */
   getSettings(): Settings {
-    return structuredClone(this.#merged());
+    return structuredClone(stackLayers(this.#stack()));
   }
 
   getGlobalSettings(): Settings {
@@ -120,8 +125,8 @@ export class LayeredSettings {
     this.#saving = this.#saving.then(() => source.save(patch)).catch((thrown) => this.#noteError(scope, thrown));
   }
 
-  #merged(): Settings {
-    return stackLayers([this.#layers.global.settings, this.#layers.project.settings, this.#overrides]);
+  #stack(): Settings[] {
+    return [this.#layers.global.settings, this.#layers.project.settings, this.#overrides];
   }
 
   #load(scope: SettingsScope): void {

@@ -42,6 +42,11 @@ export function stackLayers(layers: Settings[]): Settings {
   });
 }
 
+/** Without the keys of extensions, which may be any number. */
+export function knownSettings(settings: Fields): Settings {
+  return Object.fromEntries(Object.keys(SETTINGS).flatMap((key) => (key in settings ? [[key, settings[key]]] : [])));
+}
+
 export function withDefaults(settings: Settings): CurrentSettings {
   const filled = fill(SETTINGS, settings) as unknown as CurrentSettings;
   const { defaultTools, sessionDir, shellPath, httpIdleTimeoutMs } = settings;

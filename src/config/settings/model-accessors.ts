@@ -43,7 +43,7 @@ export class ModelAccessors extends LayeredSettings {
     this.save({ modelThinkingLevels: { [`${provider}/${modelId}`]: undefined as never } });
   }
   getThinkingBudgets(): ThinkingBudgetsSettings | undefined {
-    return this.getSettings().thinkingBudgets;
+    return this.written.thinkingBudgets;
   }
   getRetryEnabled(): boolean {
     return this.current.retry.enabled;

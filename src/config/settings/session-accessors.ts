@@ -50,7 +50,7 @@ export class SessionAccessors extends ModelAccessors {
   }
   /** Undefined when no layer chooses tools. */
   getDefaultTools(): string[] | undefined {
-    return this.getSettings().defaultTools && this.current.defaultTools;
+    return this.written.defaultTools && this.current.defaultTools;
   }
   getShellPath(): string | undefined {
     return this.current.shellPath;

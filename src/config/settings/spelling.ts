@@ -5,6 +5,8 @@ import { type Group, isRule } from "./rules.ts";
 
 type Fields = Record<string, unknown>;
 
+const NAMES = new WeakMap<Group, Map<string, string>>();
+
 /**
  * Reads `default_model` or `"images.blockImages"` as the setting that it can only mean. Left without effect, such a key
  * could send data where the user said that it must not go. A key that is spelt right wins.
@@ -23,13 +25,13 @@ export function respell(fields: Fields, group: Group, warn: (problem: string) =>
     meant = mergeSettings(meant, respell(nested, group, warn, prefix));
     return [];
   });
-  return mergeSettings(meant, Object.fromEntries(rest));
+  const asWritten = Object.fromEntries(rest);
+  return Object.keys(meant).length > 0 ? mergeSettings(meant, asWritten) : asWritten;
 }
 
 /** The value must fit too, since the key may be an extension's own. */
 function pathOf([first = "", ...inner]: string[], group: Group, value: unknown): string[] | undefined {
-  const plain = plainForm(first);
-  const name = Object.keys(group).find((known) => known.length === plain.length && known.toLowerCase() === plain);
+  const name = namesIn(group).get(plainForm(first));
   const entry = name && group[name];
   if (!entry) return undefined;
   const fits = isRule(entry) ? entry.accepts(value) : isRecord(value);
@@ -44,11 +46,19 @@ export function spellingHint(key: string, group: Group, prefix: string): string 
   if (inner && Object.hasOwn(group, outer)) return `Nest it: "${outer}": { "${inner}": … }.`;
   const plain = plainForm(key);
   const allowed = slipsAllowedIn(plain);
-  const [nearest] = Object.keys(group)
-    .filter((known) => Math.abs(known.length - plain.length) <= allowed)
-    .map((known) => ({ known, edits: distance(plain, known.toLowerCase()) }))
-    .sort((a, b) => a.edits - b.edits);
-  return nearest && nearest.edits <= allowed ? `Did you mean "${prefix}${nearest.known}"?` : undefined;
+  let nearest = { name: "", edits: allowed + 1 };
+  namesIn(group).forEach((name, known) => {
+    const edits = Math.abs(known.length - plain.length) <= allowed ? distance(plain, known) : Infinity;
+    if (edits < nearest.edits) nearest = { name, edits };
+  });
+  return nearest.name ? `Did you mean "${prefix}${nearest.name}"?` : undefined;
+}
+
+/** A group's names, by their plain forms. */
+function namesIn(group: Group): Map<string, string> {
+  const names = NAMES.get(group) ?? new Map(Object.keys(group).map((name) => [name.toLowerCase(), name]));
+  NAMES.set(group, names);
+  return names;
 }
 
 function slipsAllowedIn({ length }: string): number {
