@@ -108,7 +108,7 @@ class Editor {
 
   #remove(member: Node): void {
     const lineStart = this.#lineStart(member.offset);
-    const restOfLine = /[ \t]*,?[ \t]*(?:\r\n?|\n)/y;
+    const restOfLine = /[ \t]*(?:,[ \t]*)?(?:\r\n?|\n)/y;
     restOfLine.lastIndex = endOf(member);
     const rest = this.#text.slice(lineStart, member.offset).trim() ? undefined : restOfLine.exec(this.#text)?.[0];
     if (rest === undefined) this.#splice(member.offset, endOf(member), "");

@@ -29,7 +29,8 @@ export class Inbox {
 
   texts(): QueuedTexts {
     const all = [...this.#waiting.values()];
-    const of = (wanted: Delivery): string[] => all.flatMap(({ delivery, text }) => (delivery === wanted ? text : []));
+    const of = (wanted: Delivery): string[] =>
+      all.filter(({ delivery }) => delivery === wanted).map(({ text }) => text);
     return { steering: of("steer"), followUp: of("followUp") };
   }
 

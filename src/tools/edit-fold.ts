@@ -37,11 +37,15 @@ function inBlocks(source: string, fold: Fold): Folded {
     text += fold(source.slice(from, to)).text;
     from = to;
   }
+  let latest: { from: number; folded: Folded } | undefined;
   return {
     text,
     original(index, side) {
       const block = blocks.findLast(({ at }) => at < index || (at === index && side === "start"));
-      return block ? block.from + fold(source.slice(block.from, block.to)).original(index - block.at, side) : 0;
+      if (!block) return 0;
+      const { from, to, at } = block;
+      if (latest?.from !== from) latest = { from, folded: fold(source.slice(from, to)) };
+      return from + latest.folded.original(index - at, side);
     },
   };
 }

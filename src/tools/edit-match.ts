@@ -83,6 +83,7 @@ function withLineEndsOf(content: string, start: number, end: number, { oldText, 
   const lines = (content[end] === "\r" ? newText.replace(/\r$/, "") : newText).split(/\r?\n/);
   const changesOnlyLineEnds = oldText.includes("\r\n") && oldText.replaceAll("\r\n", "\n") === lines.join("\n");
   if (changesOnlyLineEnds) return newText;
+  if (lines.length === 1) return lines.join("");
 
   const lineEnd = content.includes("\n") ? /(\r?\n)/ : /(\r)/;
   // The separator is captured, so lines and their ends alternate.

@@ -1,4 +1,4 @@
-const FENCE = /^\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
+const FENCE = /^\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
 /** After a blank line, only an indented line or a list's item, perhaps half written, can belong to the block before. */
 const NEW_BLOCK = /^(?![-*+](?:\s|$)|\d+(?:[.)](?:\s|$)|$))\S/;
 

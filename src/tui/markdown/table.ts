@@ -11,7 +11,9 @@ export function renderTable(table: Tokens.Table, width: number, look: Look): str
   const header = table.header.map((cell) => look.theme.bold(text(cell)));
   const body = table.rows.map((row) => row.map(text));
   const wanted = header.map((_, column) =>
-    Math.max(1, ...[header, ...body].flatMap((row) => (row[column] ?? "").split("\n").map(visibleWidth))),
+    [header, ...body]
+      .flatMap((row) => (row[column] ?? "").split("\n"))
+      .reduce((widest, line) => Math.max(widest, visibleWidth(line)), 1),
   );
   const widths = shareWidth(wanted, width - 3 * header.length - 1);
   if (!widths) return renderRecords(header, body, width);

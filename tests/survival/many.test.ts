@@ -1,0 +1,131 @@
+// Very many small things. A search inside a loop over them would pass the test's time, and a spread the stack.
+import { appendFileSync, statSync } from "node:fs";
+import { expect, test } from "vitest";
+import { acceptableSchema } from "../../src/ai/tool-schema.ts";
+import { getToolStateChanges } from "../../src/ai/transcript.ts";
+import { toolCallsOf } from "../../src/ai.ts";
+import { onAbort } from "../../src/base/abort.ts";
+import { assertValidSchema } from "../../src/base/schema-check.ts";
+import { SessionManager } from "../../src/index.ts";
+import { Reply } from "../../src/modes/interactive/transcript/reply.ts";
+import { renderPage } from "../../src/session/export/page.ts";
+import { planReplacements } from "../../src/tools/edit-match.ts";
+import { answerTo, assistant, bodyFor, call, result, user } from "../ai/fixtures.ts";
+import { events, wire } from "../ai/native.ts";
+import { line, open, saved } from "../history/support.ts";
+import { RPC } from "../rpc/support.ts";
+import { ending, frame } from "../support/chat-server.ts";
+import { jsonLines, world } from "../support/cli.ts";
+
+const names = (count: number) => Array.from({ length: count }, (_, n) => `n${n}`);
+
+test("the calls of a reply get their arguments, which come after all their names", async () => {
+  const ids = names(60_000);
+  const heads = ids.map((id, index) => ({ index, id, function: { name: "f" } }));
+  const tails = ids.map((id, index) => ({ index, function: { arguments: `{"id":"${id}"}` } }));
+  const calls = toolCallsOf(await answerTo({ raw: frame({ tool_calls: [...heads, ...tails] }) + ending() }));
+  expect(calls.filter(({ id, arguments: args }) => args.id === id)).toHaveLength(ids.length);
+});
+
+test("the items of a response are found again at its end", async () => {
+  const output = names(100_000).map((id) => ({ type: "web_search_call", id }));
+  const last = { type: "message", id: "last", content: [{ type: "output_text", text: "ok" }] };
+  const stream = events(
+    ...[...output.slice(50_000), last].map((item, at) => ({
+      type: "response.output_item.added",
+      output_index: at,
+      item,
+    })),
+    { type: "response.completed", response: { output: [...output, last] } },
+  );
+  expect(await wire("openai-responses", "gpt-5.5", stream).answer(stream)).toMatchObject({ content: [{ text: "ok" }] });
+});
+
+test("results that were stored in another order are sent in that of their calls", async () => {
+  const ids = names(60_000);
+  const messages = [user("go"), assistant(ids.map((id) => call(id))), ...ids.toReversed().map((id) => result(id))];
+  const sent = (await bodyFor({ messages })).messages.slice(2);
+  expect(sent.map(({ content }) => content).join()).toBe(ids.join());
+});
+
+test("an abort reaches every call that still listens", () => {
+  const controller = new AbortController();
+  let heard = 0;
+  const stops = names(200_000).map(() => onAbort(controller.signal, () => heard++));
+  for (const stop of stops.slice(150_000)) stop();
+  controller.abort();
+  expect(heard).toBe(150_000);
+});
+
+test("the terminal makes one card for each call as it streams, and finds it again", () => {
+  const ids = names(40_000);
+  const cards = [];
+  const reply = new Reply({ requestRender() {} }, (card) => cards.push(card));
+  const message = assistant([]);
+  for (const id of ids) reply.update(message, message.content.push(call(id)) - 1);
+  expect(ids.filter((id, at) => reply.openCard(id) === cards[at])).toHaveLength(cards.length);
+  expect(cards).toHaveLength(ids.length);
+});
+
+test("the one tool that differs is found", () => {
+  const tools = names(100_000).map((name) => ({ name, description: "", parameters: {} }));
+  expect(getToolStateChanges(tools.slice(1), tools.slice(0, -1))).toEqual({
+    toolsAdded: [tools[0]],
+    toolsRemoved: [{ name: "n99999" }],
+  });
+});
+
+test("a long chain of references is followed to its end", () => {
+  const $defs = Object.fromEntries(names(10_000).map((name, n) => [name, { $ref: `#/$defs/n${n + 1}` }]));
+  assertValidSchema({ $defs: { ...$defs, n10000: {} } }, "It");
+  expect(() => assertValidSchema({ $defs }, "It")).toThrow('"#/$defs/n10000" names nothing');
+});
+
+test("a union requires what each of its branches does", () => {
+  const required = names(200_000);
+  const schema = acceptableSchema({ anyOf: [{ required }, { required: required.slice(1) }] });
+  expect(schema.required.join()).toBe(required.slice(1).join());
+});
+
+test("millions of wrong items are refused in little more memory than they take", async () => {
+  const w = await world();
+  w.env.NODE_OPTIONS = "--max-old-space-size=200";
+  const { stdout } = await w.pipe(`{"type":"prompt","message":"go","images":[${"{},".repeat(1_500_000)}{}]}\n`, ...RPC);
+  expect(jsonLines(stdout)).toMatchObject([{ error: expect.stringContaining("images.0 must have required") }]);
+});
+
+test("loose edits land in one long line", () => {
+  const words = names(4000);
+  const content = words.map((word) => `“${word}” ${"é ".repeat(10)}`).join("");
+  const edits = words.map((word) => ({ oldText: `"${word}"`, newText: word }));
+  const planned = planReplacements(content, edits, "f");
+  expect(planned.filter(({ start, end, text }) => content.slice(start, end) === `“${text}”`)).toHaveLength(4000);
+});
+
+test("an export holds the last of a branch's many forks", () => {
+  const note = (id, parentId) => ({ type: "custom", customType: "note", id, parentId });
+  const forks = names(150_000).map((id) => note(id, "left"));
+  const entries = [note("left", null), ...forks, JSON.parse(line("last", "left", "LAST")), note("current", null)];
+  expect(renderPage(SessionManager.inMemory(".", {}, entries))).toContain("LAST");
+});
+
+test("a session larger than the heap is forked whole, or not at all when the disk fills", async () => {
+  const w = await world(["ok"]);
+  const { file, ids } = saved("first");
+  const old = names(100).map((id, n) => line(id, n === 0 ? ids[0] : `n${n - 1}`, "x".repeat(1_000_000)));
+  appendFileSync(file, old.join(""));
+  const source = open(file);
+  source.appendCompaction("SUMMARY", null, 1);
+  source.appendThinkingLevelChange("off");
+  source.appendModelChange("mock", "wren-1");
+  const { size } = statSync(file);
+
+  w.env.NODE_OPTIONS = "--max-old-space-size=64";
+  const fork = `pinion -p go --fork ${file}`;
+  expect([(await w.shell(`ulimit -f 5000; ${fork}`)).code, w.sessionFiles()]).toEqual([1, []]);
+  expect([(await w.shell(fork)).stdout, w.requests[0].text]).toEqual(["ok\n", expect.stringContaining("SUMMARY")]);
+  const bodyOf = (path) => w.bytes(path).subarray(w.bytes(path).indexOf("\n"));
+  const [body, [copy]] = [bodyOf(file), w.sessionFiles()];
+  expect(bodyOf(copy).subarray(0, body.length).equals(body)).toBe(true);
+  expect([open(copy).getHeader(), statSync(file).size]).toMatchObject([{ parentSession: file, cwd: w.cwd }, size]);
+});
