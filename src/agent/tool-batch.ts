@@ -3,6 +3,9 @@ import type { AgentEventSink } from "./events.ts";
 import type { AgentContext, FinishedToolCall as Finished, LoopHooks } from "./hooks.ts";
 import { admitToolCall } from "./tool-call.ts";
 
+/** Each may hold a few files or pipes open, and a process may be allowed only 1,024. */
+const MAX_RUNNING_CALLS = 128;
+
 export interface BatchResult {
   /** In the order of the calls. */
   toolResults: ToolResultMessage[];
@@ -72,7 +75,11 @@ export async function runToolBatch(
   } else {
     const admitted: (() => Promise<Finished>)[] = [];
     for (const call of calls) admitted.push(await admit(call));
-    finished.push(...(await Promise.all(admitted.map((run) => run()))));
+    const waiting = admitted.entries();
+    const work = async (): Promise<void> => {
+      for (const [at, run] of waiting) finished[at] = await run();
+    };
+    await Promise.all(admitted.slice(0, MAX_RUNNING_CALLS).map(work));
   }
   return {
     toolResults: finished.map(({ message }) => message),

@@ -1,25 +1,10 @@
 import { MAX_TIMER_MS } from "./limits.ts";
 
-/** Node searches a signal's listeners at each change, and every call of a reply listens. So they share one. */
-class AbortActions extends Set<() => void> {
-  handleEvent(): void {
-    for (const action of this) action();
-  }
-}
-
-const actionsOf = new WeakMap<AbortSignal, AbortActions>();
-
 /** Calls `action` when the signal aborts, or at once if it has. Returns a function that stops listening. */
 export function onAbort(signal: AbortSignal | undefined, action: () => void): () => void {
   if (signal?.aborted) action();
-  if (!signal || signal.aborted) return () => {};
-  const actions = actionsOf.get(signal) ?? new AbortActions();
-  actionsOf.set(signal, actions.add(action));
-  signal.addEventListener("abort", actions, { once: true });
-  return () => {
-    actions.delete(action);
-    if (actions.size === 0) signal.removeEventListener("abort", actions);
-  };
+  else signal?.addEventListener("abort", action, { once: true });
+  return () => signal?.removeEventListener("abort", action);
 }
 
 export function whenAborted(signal: AbortSignal): Promise<undefined> {

@@ -1,3 +1,4 @@
+import { groupedBy } from "../base/group.ts";
 import type { Loose } from "../base/loose.ts";
 import type {
   EntryRenderer,
@@ -50,8 +51,9 @@ export class ExtensionCatalog {
         ({ name }) => !replaceable || !this.extensions.some((other) => !other.replaceable && other.commands.has(name)),
       ),
     );
+    const byName = groupedBy(all, ({ name }) => name);
     return all.map((command) => {
-      const namesakes = all.filter(({ name }) => name === command.name);
+      const namesakes = byName.get(command.name) ?? [];
       return {
         ...command,
         invocationName: namesakes.length > 1 ? `${command.name}:${namesakes.indexOf(command) + 1}` : command.name,

@@ -4,7 +4,6 @@ import { expect, test } from "vitest";
 import { acceptableSchema } from "../../src/ai/tool-schema.ts";
 import { getToolStateChanges } from "../../src/ai/transcript.ts";
 import { toolCallsOf } from "../../src/ai.ts";
-import { onAbort } from "../../src/base/abort.ts";
 import { assertValidSchema } from "../../src/base/schema-check.ts";
 import { SessionManager } from "../../src/index.ts";
 import { Reply } from "../../src/modes/interactive/transcript/reply.ts";
@@ -48,13 +47,14 @@ test("results that were stored in another order are sent in that of their calls"
   expect(sent.map(({ content }) => content).join()).toBe(ids.join());
 });
 
-test("an abort reaches every call that still listens", () => {
-  const controller = new AbortController();
-  let heard = 0;
-  const stops = names(200_000).map(() => onAbort(controller.signal, () => heard++));
-  for (const stop of stops.slice(150_000)) stop();
-  controller.abort();
-  expect(heard).toBe(150_000);
+test("a reply has more calls than the process may have open files", async () => {
+  const ids = names(2000);
+  const toolCalls = ids.map((id) => ({ id, name: "read", arguments: { path: "f" } }));
+  const w = await world([{ toolCalls }, "ok"], { contextWindow: 1e7 });
+  w.write("f", "TEXT");
+  expect((await w.shell("ulimit -n 1024; pinion -p go")).stdout).toBe("ok\n");
+  const results = w.requests[1].body.messages.filter(({ role }) => role === "tool");
+  expect(results.map((sent) => `${sent.tool_call_id} ${sent.content}`)).toEqual(ids.map((id) => `${id} TEXT`));
 });
 
 test("the terminal makes one card for each call as it streams, and finds it again", () => {
