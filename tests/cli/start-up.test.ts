@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
@@ -117,6 +117,15 @@ describe("the cache of compiled code", () => {
       expect(await w.run("-p", "Hi")).toEqual(answered);
       expect(statSync(file).size).toBeGreaterThan(100_000);
     }
+  });
+
+  test("drops what an earlier release left long ago", async () => {
+    const w = await world(["Hello."]);
+    const folder = join(w.home, ".cache/pinion/compiled");
+    w.write(join(folder, "recent"), "");
+    utimesSync(w.write(join(folder, "old"), ""), 0, 0);
+    expect(await w.run("-p", "Hi")).toEqual(answered);
+    expect(readdirSync(folder).filter((name) => !name.includes("-"))).toEqual(["recent"]);
   });
 
   test("lets an extension import a module that awaits or has a computed name, on the first run and on the next", async () => {

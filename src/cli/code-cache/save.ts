@@ -1,24 +1,37 @@
-import { mkdirSync } from "node:fs";
-import { dirname } from "node:path";
+import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { type CompiledFile, loader } from "../../base/command-loader.ts";
 import { writeFileSafelySync } from "../../base/safe-write.ts";
 
 /** A process that has lived this long can spare the few milliseconds that it takes to look for new code. */
 const LONG_LIFE_S = 2;
 const WORTHWHILE_GROWTH = 1.02;
+const STALE_AFTER_MS = 30 * 24 * 60 * 60_000;
 
 /** At the exit, keeps each loaded file's code, with every function that has run by then. */
 export function keepCompiledCode(): void {
-  process.once("exit", () => loader?.compiled.forEach(keep));
+  process.once("exit", () => {
+    const compiled = loader?.compiled ?? [];
+    const fresh = compiled.filter(({ keptBytes }) => keptBytes === 0);
+    try {
+      if (fresh[0]) prepareFolder(dirname(fresh[0].path));
+      for (const file of process.uptime() < LONG_LIFE_S ? fresh : compiled) keep(file);
+    } catch {
+      // A cache that cannot be written costs only speed.
+    }
+  });
+}
+
+/** Each release of Pinion or Node has files of its own. An old one that is still in use is simply made again. */
+function prepareFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const path of readdirSync(folder).map((name) => join(folder, name))) {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (stats?.isFile() && Date.now() - stats.mtimeMs > STALE_AFTER_MS) rmSync(path, { force: true });
+  }
 }
 
 function keep({ script, path, keptBytes }: CompiledFile): void {
-  if (keptBytes > 0 && process.uptime() < LONG_LIFE_S) return;
-  try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    const code = script.createCachedData();
-    if (code.length > keptBytes * WORTHWHILE_GROWTH) writeFileSafelySync(path, code, { mode: 0o600 });
-  } catch {
-    // A cache that cannot be written costs only speed.
-  }
+  const code = script.createCachedData();
+  if (code.length > keptBytes * WORTHWHILE_GROWTH) writeFileSafelySync(path, code, { mode: 0o600 });
 }
