@@ -27,10 +27,10 @@ test("the calls of a reply get their arguments, which come after all their names
 });
 
 test("the items of a response are found again at its end", async () => {
-  const output = names(100_000).map((id) => ({ type: "web_search_call", id }));
+  const output = names(200_000).map((id) => ({ type: "web_search_call", id }));
   const last = { type: "message", id: "last", content: [{ type: "output_text", text: "ok" }] };
   const stream = events(
-    ...[...output.slice(50_000), last].map((item, at) => ({
+    ...[...output.slice(150_000), last].map((item, at) => ({
       type: "response.output_item.added",
       output_index: at,
       item,
@@ -41,7 +41,7 @@ test("the items of a response are found again at its end", async () => {
 });
 
 test("results that were stored in another order are sent in that of their calls", async () => {
-  const ids = names(60_000);
+  const ids = names(100_000);
   const messages = [user("go"), assistant(ids.map((id) => call(id))), ...ids.toReversed().map((id) => result(id))];
   const sent = (await bodyFor({ messages })).messages.slice(2);
   expect(sent.map(({ content }) => content).join()).toBe(ids.join());

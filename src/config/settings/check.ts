@@ -3,10 +3,12 @@ import { isRecord } from "../../base/json.ts";
 import { clipped } from "../../base/wording.ts";
 import { mergeSettings } from "./merge.ts";
 import { type Group, isRule } from "./rules.ts";
-import { respell, spellingHint } from "./spelling.ts";
+import { resemblesSetting, respell, spellingHint } from "./spelling.ts";
 import { SETTINGS, type Settings, type SettingsScope } from "./table.ts";
 
 type Fields = Record<string, unknown>;
+
+const FORMER_NAMES = ["queueMode", "websockets"];
 
 export interface CheckedSettings {
   /** What was written, without the values that cannot be used. Unknown keys stay. */
@@ -53,8 +55,15 @@ export function checkSettings(written: Fields, source: string, scope: SettingsSc
     return undefined;
   }
 
-  const respelt = respell(written, SETTINGS, (problem) => report("warning", problem));
-  const settings = checkGroup(withPresentNames(respelt), SETTINGS, "");
+  // The keys of extensions may be any number, so they are set aside and not copied at each step.
+  const settings: Fields = Object.create(null);
+  const own: Fields = {};
+  for (const key of Object.keys(written)) {
+    const isOwn = FORMER_NAMES.includes(key) || resemblesSetting(key, SETTINGS);
+    if (written[key] !== undefined) (isOwn ? own : settings)[key] = written[key];
+  }
+  const respelt = respell(own, SETTINGS, (problem) => report("warning", problem));
+  Object.assign(settings, checkGroup(withPresentNames(respelt), SETTINGS, ""));
   if (lacking.size > 0) report("warning", `Pinion does not have ${[...lacking].sort().join(", ")}. The rest is used.`);
   return { settings, diagnostics };
 }

@@ -25,8 +25,13 @@ export function respell(fields: Fields, group: Group, warn: (problem: string) =>
     meant = mergeSettings(meant, respell(nested, group, warn, prefix));
     return [];
   });
-  const asWritten = Object.fromEntries(rest);
-  return Object.keys(meant).length > 0 ? mergeSettings(meant, asWritten) : asWritten;
+  return mergeSettings(meant, Object.fromEntries(rest));
+}
+
+/** False for a key that is neither one of the group's, in any spelling, nor like one. */
+export function resemblesSetting(key: string, group: Group): boolean {
+  const [outer = ""] = key.split(".");
+  return namesIn(group).has(plainForm(outer)) || spellingHint(key, group, "") !== undefined;
 }
 
 /** The value must fit too, since the key may be an extension's own. */
