@@ -118,10 +118,9 @@ test("faulty servers cost only their own tools, and one that crashes starts agai
 });
 
 test("tools follow the order of the file, not the speed of the servers, and then the servers' changes", async () => {
-  const afterRelisting = () => new Promise<string>((resolve) => setTimeout(resolve, 500, "done"));
   const w = await withServers({ first: testServer("slow"), second: testServer() }, [
     toolCall("mcp__first__change"),
-    afterRelisting,
+    "done",
     "done",
   ]);
   setTimeout(() => w.write(join(w.cwd, "go"), ""), 1000);

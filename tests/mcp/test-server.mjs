@@ -22,6 +22,7 @@ if (has("noisy")) {
 }
 while (has("slow") && !existsSync("go")) await new Promise((resolve) => setTimeout(resolve, 10));
 
+let afterListing;
 const tools = {
   hello: () => say("hi"),
   "a.b": () => say("dot"),
@@ -36,11 +37,12 @@ const tools = {
     console.error("out of memory");
     process.exit(9);
   },
-  change() {
+  change(id) {
     delete tools.hello;
     tools.added = () => say("new");
     send({ method: "notifications/tools/list_changed" });
-    return say("changed");
+    // The call ends only when the client has been sent the new list.
+    afterListing = () => send({ id, result: say("changed") });
   },
 };
 
@@ -51,12 +53,13 @@ const methods = {
     serverInfo: { name: "test", version: "1" },
   }),
   "tools/list": () => ({ tools: Object.keys(tools).map((name) => ({ name, inputSchema: { type: "object" } })) }),
-  "tools/call": ({ name }) => tools[name](),
+  "tools/call": ({ name }, id) => tools[name](id),
   "notifications/cancelled": () => appendFileSync("cancelled", "x"),
 };
 
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
-  const result = methods[method]?.(params);
+  const result = methods[method]?.(params, id);
   if (result) send({ id, result });
+  if (method === "tools/list") afterListing?.();
 }

@@ -82,7 +82,7 @@ test("shell output that nobody reads is not kept without bound", async () => {
   const r = await rpc();
   r.child.stdout.pause();
   r.send({ type: "bash", command: `head -c ${40 * MB} /dev/zero | tr '\\0' x; echo > done` });
-  await expect.poll(() => r.read("done"), { timeout: 20_000 }).toBe("\n");
+  await expect.poll(() => r.read("done")).toBe("\n");
   r.child.stdout.resume();
   r.child.stdin.end();
   const { stdout } = await r.done;

@@ -26,7 +26,7 @@ test.runIf(process.platform === "linux")("an abort kills daemons too", async () 
   const running = call("bash", { command }, { signal: stop.signal, onUpdate: () => stop.abort() });
   await expect(running).rejects.toThrow("Command aborted");
   const pids = read("pids").trim().split("\n").map(Number);
-  await vi.waitFor(() => expect(pids.map(isRunning)).toEqual([false, false]));
+  await expect.poll(() => pids.map(isRunning)).toEqual([false, false]);
 });
 
 test("a child that is left behind does not hold the call, and may go on printing", async () => {
@@ -34,7 +34,7 @@ test("a child that is left behind does not hold the call, and may go on printing
   const child = "for i in {1..200}; do [ -e go ] && break; sleep 0.05; done; echo late; echo alive > done";
   expect((await call("bash", { command: `(${child}) & echo hi` })).text).toBe("hi\n");
   write("go", "");
-  await vi.waitFor(() => expect(read("done")).toBe("alive\n"), 5000);
+  await expect.poll(() => read("done")).toBe("alive\n");
 });
 
 test("long output is cut to its end and saved whole", async () => {

@@ -191,7 +191,7 @@ describe("completion", () => {
     ["out/m", "out/main.js"],
   ])("Tab completes %s", async (typed, completed) => {
     const editor = press(open(project()), typed, "tab");
-    await vi.waitFor(() => expect(editor.getText()).toBe(completed));
+    await expect.poll(() => editor.getText()).toBe(completed);
   });
 
   test("typing on cancels a search, and a failure is only shown", async () => {
