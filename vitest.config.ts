@@ -8,8 +8,6 @@ export default defineConfig({
     setupFiles: ["tests/support/setup.ts"],
     // Most tests wait for a child process, so no core needs to be kept free.
     maxWorkers: "100%",
-    // Tests of real terminals, browsers and databases can lose a race. On your own machine a failure shows at once.
-    retry: process.env.CI ? 2 : 0,
     testTimeout: 30_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000 } },
