@@ -1,4 +1,5 @@
-import { chmodSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { chmodSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { defineConfig } from "rolldown";
 import manifest from "./package.json" with { type: "json" };
 import { cacheable, cheapBuiltins, selfContained, shortLines } from "./scripts/build/plugins.ts";
@@ -97,12 +98,18 @@ const command = defineConfig({
   },
 });
 
-/** The executable, which only loads the command. */
+function writeLaunchers(): void {
+  chmodSync(manifest.bin.pinion, 0o755);
+  // Programs written for Pi name this file as their `cliPath`.
+  writeFileSync("dist/cli.js", `#!/usr/bin/env node\nimport "./${basename(manifest.bin.pinion)}";\n`, { mode: 0o755 });
+}
+
+/** The executable, which only loads the command. As CommonJS, it spares Node the start of its ES module loader. */
 const executable = defineConfig({
   ...forNode,
   input: "src/cli.ts",
-  plugins: [cheapBuiltins, { name: "executable", writeBundle: () => chmodSync("dist/cli.js", 0o755) }],
-  output: { file: "dist/cli.js" },
+  plugins: [cheapBuiltins, { name: "launchers", writeBundle: writeLaunchers }],
+  output: { file: manifest.bin.pinion, format: "cjs", strict: true },
 });
 
 /** Apart from the rest, whose shared chunks import Node's modules. */

@@ -61,7 +61,7 @@ for (const [index, { language }] of readers.entries()) {
 }
 
 async function time([program = "", ...args]: string[]): Promise<number> {
-  const agent = [process.execPath, resolve("dist/cli.js")];
+  const agent = [process.execPath, resolve("dist/cli.cjs")];
   const { stdout } = await run(program, [...args, home.cwd, ...agent], { env: home.env });
   const [count, ms] = stdout.split(" ").map(Number);
   if (count !== DELTAS) throw new Error(`${program} read ${count} deltas of ${DELTAS}.`);

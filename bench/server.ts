@@ -8,7 +8,7 @@ import { type ScriptedReply, scriptedServer } from "./support/scripted-server.ts
 import { Served } from "./support/served.ts";
 import { median, runWorkloads, verdict } from "./support/workloads.ts";
 
-const PINION = [resolve("dist/cli.js"), "serve", "--port", "0"];
+const PINION = [resolve("dist/cli.cjs"), "serve", "--port", "0"];
 const WORDS = Array.from({ length: 500 }, (_, index) => `word${index} `);
 /** Ten seconds at a model's usual pace. */
 const LONG_REPLY = { deltas: WORDS.map((content) => ({ content })), gapMs: 20 };

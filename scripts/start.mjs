@@ -2,4 +2,4 @@
 import "./ensure-built.mjs";
 
 process.chdir(process.env.INIT_CWD ?? ".");
-await import(new URL("../dist/cli.js", import.meta.url).href);
+await import(new URL("../dist/cli.cjs", import.meta.url).href);

@@ -4,4 +4,4 @@ import { createLoader } from "./cli/code-cache/load.ts";
 import type * as Process from "./cli/process.ts";
 
 const { runCli } = createLoader(join(import.meta.dirname, "command")).entry("process") as typeof Process;
-await runCli(process.argv.slice(2));
+void runCli(process.argv.slice(2));

@@ -38,7 +38,7 @@ export class Stage {
 
   async serve(database?: string): Promise<Served> {
     const flags = database ? ["--database", database] : [];
-    const server = await Served.start(this.home, [resolve("dist/cli.js"), "serve", "--port", "0", ...flags]);
+    const server = await Served.start(this.home, [resolve("dist/cli.cjs"), "serve", "--port", "0", ...flags]);
     this.#servers.push(server);
     return server;
   }

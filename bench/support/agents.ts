@@ -17,7 +17,7 @@ const peerFolder = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"),
 
 /** As built in the current folder. It runs on the same Node as Pi. */
 export function pinion(): Agent {
-  return { name: "Pinion", node: recentNode(), root: resolve("."), script: resolve("dist/cli.js") };
+  return { name: "Pinion", node: recentNode(), root: resolve("."), script: resolve("dist/cli.cjs") };
 }
 
 /** Installs it outside the project at the first use. */

@@ -127,7 +127,7 @@ async function runUntilKilled(
   afterEvents: number,
   delayMs: number,
 ): Promise<{ events: Announcement[]; stderr: string; code: number | null }> {
-  const args = [resolve("dist/cli.js"), "--mode", "json", "--session-dir", sessions, "--session-id", "one", "Go."];
+  const args = [resolve("dist/cli.cjs"), "--mode", "json", "--session-dir", sessions, "--session-id", "one", "Go."];
   const child = spawn(process.execPath, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
   let stdout = "";
   let isDoomed = false;

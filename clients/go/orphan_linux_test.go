@@ -33,7 +33,7 @@ func TestAKilledClientLeavesNoAgent(t *testing.T) {
 	must(fmt.Fscan(output, &pid))
 	isAgent := func() bool {
 		words, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-		return strings.Contains(string(words), "cli.js") || strings.Contains(string(words), "pinion")
+		return strings.Contains(string(words), "cli.cjs") || strings.Contains(string(words), "pinion")
 	}
 	if !isAgent() {
 		t.Error(pid, "is not the agent")

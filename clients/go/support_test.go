@@ -86,7 +86,7 @@ func scripted(t *testing.T, replies ...object) pinion.SpawnOptions {
 	mock := object{"baseUrl": model.URL, "api": "openai-completions", "apiKey": "key", "models": []object{{"id": "wren"}}}
 	check(t, os.WriteFile(filepath.Join(home, "models.json"), must(json.Marshal(object{"providers": object{"mock": mock}})), 0o600))
 	return pinion.SpawnOptions{
-		Command: []string{"node", must(filepath.Abs("../../dist/cli.js"))},
+		Command: []string{"node", must(filepath.Abs("../../dist/cli.cjs"))},
 		Dir:     t.TempDir(),
 		Env:     []string{"HOME=" + home, "PI_CODING_AGENT_DIR=" + home, "PI_OFFLINE=1"},
 		Model:   "mock/wren",

@@ -8,11 +8,14 @@ const chunksOf = (files: OutputBundle): OutputChunk[] => Object.values(files).fi
 
 /**
  * Importing a built-in as an ES module runs all its lazy getters: `node:http` then loads undici, and `node:fs` loads
- * streams. `process.getBuiltinModule` does not.
+ * streams. `process.getBuiltinModule` does not, and it is quicker than `require` too.
  */
 export const cheapBuiltins: Plugin = {
   name: "cheap-builtins",
-  renderChunk: (code) => code.replace(/^import (?:(.+) from )?"([^"]+)";$/gm, withoutBuiltinImport),
+  renderChunk: (code, _, { format }) =>
+    format === "cjs"
+      ? code.replaceAll('= require("node:', '= process.getBuiltinModule("node:')
+      : code.replace(/^import (?:(.+) from )?"([^"]+)";$/gm, withoutBuiltinImport),
 };
 
 function withoutBuiltinImport(statement: string, bindings: string | undefined, id: string): string {

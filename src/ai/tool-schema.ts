@@ -4,6 +4,7 @@ import { isRecord } from "../base/json.ts";
 import { pointedAt } from "../base/schema-walk.ts";
 import { shortCallId } from "./call-ids.ts";
 import type { RepairedHistory } from "./repair.ts";
+import { Memo } from "./serialise.ts";
 
 type Schema = Record<string, unknown>;
 export type ObjectSchema = Schema & { type: "object" };
@@ -12,10 +13,13 @@ const SCHEMA_MAPS = ["properties", "patternProperties", "$defs", "definitions"];
 const SUBSCHEMAS = ["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf"];
 const MAX_ROOT_DEPTH = 8;
 
+/** Sessions share their tools' schemas. */
+const acceptable = new Memo<ObjectSchema>();
+
 /** Servers want a plain object at the top, and one schema for the items of each array. */
 export function acceptableSchema(parameters: object | undefined): ObjectSchema {
   const root = (parameters ?? {}) as Schema;
-  return { ...mendArrays(flatten(root, root, 0)), type: "object" };
+  return acceptable.get(root, root, () => ({ ...mendArrays(flatten(root, root, 0)), type: "object" }));
 }
 
 /** A name that every server accepts. */

@@ -9,6 +9,7 @@ export const fullName = ({ provider, id }: Model): string => `${provider}/${id}`
 
 /** The one of `matches` that `name` means. Matches that differ only in their numbers are versions of one model. */
 export function bestMatch(name: string, matches: readonly Model[]): Model {
+  if (matches[0] && matches.length === 1) return matches[0];
   const wanted = simplified(name);
   const nicknamed = [...PROVIDERS.values()].find(({ nicknames }) => nicknames?.includes(wanted))?.defaultFamily;
   const words = (text: string): string => `-${simplified(text).replaceAll("/", "-")}-`;

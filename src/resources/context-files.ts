@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { resolvePath, selfAndAncestors } from "../config/paths.ts";
 import { type InstructionFile, readFirst } from "./instruction-file.ts";
@@ -23,7 +23,8 @@ export function loadProjectContextFiles(folders: ContextFolders, diagnostics: Di
   const upwards = selfAndAncestors(resolvePath(folders.cwd, "."));
   const found = new Map<string, InstructionFile>();
   for (const folder of new Set([resolvePath(folders.agentDir, "."), ...upwards.reverse()])) {
-    const candidates = NAMES.map((name) => join(folder, name));
+    const prefix = join(folder, sep);
+    const candidates = NAMES.map((name) => prefix + name);
     const file = readFirst(candidates, diagnostics, "warning");
     if (!file?.content.trim()) continue;
     const identity = realpathSync.native(file.path);

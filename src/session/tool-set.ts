@@ -108,7 +108,7 @@ export class ToolSet {
 
   loadout(): ToolLoadout {
     const tools = (keep: (definition: SessionTool) => boolean): AnyAgentTool[] =>
-      [...this.#registered.values()].flatMap(({ definition, tool }) => (keep(definition) ? tool : []));
+      [...this.#registered.values()].filter(({ definition }) => keep(definition)).map(({ tool }) => tool);
     const find = (name: string): SessionTool | undefined => this.#registered.get(name)?.definition;
     return {
       registered: tools(() => true),

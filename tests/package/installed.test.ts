@@ -27,7 +27,7 @@ test("one copy with its dependencies is within 75 MB", () => {
 });
 
 describe("the installed command", () => {
-  const bin = join(folder, "node_modules/pinion-agent/dist/cli.js");
+  const bin = join(folder, "node_modules/pinion-agent/dist/cli.cjs");
 
   test("searches and edits a file, with a TypeScript extension loaded", async () => {
     const w = await world([
@@ -43,6 +43,14 @@ describe("the installed command", () => {
     expect(await done).toEqual({ code: 0, stdout: "Fixed.\n", stderr: "" });
     expect(w.read("a.txt")).toBe("hello\n");
     expect(w.requests[3].text).toMatch(/a\.txt:1.*Noted\./);
+  });
+
+  test("also starts from the file that Pi's programs name as their cliPath", async () => {
+    const w = await world(["Hello."]);
+    const cliPath = join(folder, "node_modules/@earendil-works/pi-coding-agent/dist/cli.js");
+    const { child, done } = w.launch(process.execPath, [cliPath, "-p", "Hi"]);
+    child.stdin.end();
+    expect(await done).toEqual({ code: 0, stdout: "Hello.\n", stderr: "" });
   });
 
   test("holds a conversation in a terminal", async () => {

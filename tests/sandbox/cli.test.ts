@@ -77,9 +77,9 @@ describeSandbox("--sandbox", () => {
     for (const name of ["dist", "package.json"])
       cpSync(join(ROOT, name), w.path(`vendor/${name}`), { recursive: true });
     symlinkSync(join(ROOT, "node_modules"), join(w.root, "node_modules"));
-    const send = rpc(w, ["--sandbox"], w.path("vendor/dist/cli.js"));
-    const { data } = await send({ type: "bash", command: "touch free && echo x >> vendor/dist/cli.js" });
-    expect(data.output).toContain("vendor/dist/cli.js: Read-only");
+    const send = rpc(w, ["--sandbox"], w.path("vendor/dist/cli.cjs"));
+    const { data } = await send({ type: "bash", command: "touch free && echo x >> vendor/dist/cli.cjs" });
+    expect(data.output).toContain("vendor/dist/cli.cjs: Read-only");
   });
 
   test("protects Pinion's compiled code, when the cache is in the workspace", async () => {

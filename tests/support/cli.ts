@@ -8,7 +8,7 @@ import { type ChatReply, chatServer } from "./chat-server.ts";
 import { scratch } from "./scratch.ts";
 
 export const ROOT = join(import.meta.dirname, "../..");
-export const BIN = join(ROOT, "dist/cli.js");
+export const BIN = join(ROOT, "dist/cli.cjs");
 
 export const jsonLines = (text: string): Loose[] =>
   text

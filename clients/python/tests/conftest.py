@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-COMMAND = ["node", str(Path(__file__).parents[3] / "dist/cli.js")]
+COMMAND = ["node", str(Path(__file__).parents[3] / "dist/cli.cjs")]
 
 
 class World:

@@ -5,6 +5,8 @@ import { type CurrentSettings, DEFAULT_TOOL_NAMES, SETTINGS, type Settings } fro
 
 type Fields = Record<string, unknown>;
 
+const KNOWN_KEYS = Object.keys(SETTINGS);
+
 /** A copy of `base` with `patch` on top. Objects merge, lists are replaced, and `undefined` removes a key. */
 export function mergeSettings(base: Fields, patch: Fields): Fields {
   const merged = new Map(Object.entries(base));
@@ -44,7 +46,7 @@ export function stackLayers(layers: Settings[]): Settings {
 
 /** Without the keys of extensions, which may be any number. */
 export function knownSettings(settings: Fields): Settings {
-  return Object.fromEntries(Object.keys(SETTINGS).flatMap((key) => (key in settings ? [[key, settings[key]]] : [])));
+  return Object.fromEntries(KNOWN_KEYS.filter((key) => key in settings).map((key) => [key, settings[key]]));
 }
 
 export function withDefaults(settings: Settings): CurrentSettings {

@@ -9,7 +9,7 @@ import { mockModel } from "./model.mjs";
 import { network } from "./network.mjs";
 
 const here = (path) => join(import.meta.dirname, path);
-export const BIN = here("../../../dist/cli.js");
+export const BIN = here("../../../dist/cli.cjs");
 // The scenarios are about clients, and must also run where the server has no sandbox.
 const FLAGS = ["--no-sandbox", "-e", here("extension.mjs")];
 const MODEL = "mock/wren-1";
