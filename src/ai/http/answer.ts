@@ -6,6 +6,7 @@ import type { Reply } from "../reply.ts";
 import type { StreamOptions } from "../request.ts";
 import type { RequestBody } from "../serialise.ts";
 import { endedEarly, silentOverflow } from "../stops.ts";
+import { CrowdMember } from "./crowd.ts";
 import { EventDecoder } from "./events.ts";
 import { release } from "./post.ts";
 import type { Watchdog } from "./watchdog.ts";
@@ -67,15 +68,21 @@ export async function readAnswer(
   };
 
   reply.start();
+  const member = new CrowdMember();
   let broken = false;
   try {
     for await (const bytes of response.iterator({ destroyOnReturn: false })) {
       await deliver(decoder.feed(bytes));
       if (decoder.done || reader.done) break;
+      if (!reader.complete && !response.complete) await member.pauseAfter(bytes);
     }
   } catch (error) {
     if (error !== response.errored) throw error;
     broken = true;
+    // The iterator drops what came before the break and was still unread, which may be the end of the answer.
+    for (let rest = response.read(); rest && !reader.done; rest = response.read()) await deliver(decoder.feed(rest));
+  } finally {
+    member.leave();
   }
   broken ||= watchdog.stalled;
   if (!broken && !decoder.done && !reader.done) await deliver(decoder.end());
