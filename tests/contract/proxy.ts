@@ -14,6 +14,8 @@ interface Passed {
 /** An HTTP proxy on loopback that sends requests to each of `urls` in turn, and breaks what a test tells it to. */
 export async function proxy(servers: { urls: string[] }) {
   const passed: Passed[] = [];
+  /** The type of each command whose response went out whole. */
+  const answered: string[] = [];
   const streams = new Set<ServerResponse>();
   const faults = {
     /** Streams cannot connect. */
@@ -57,7 +59,7 @@ export async function proxy(servers: { urls: string[] }) {
         answer,
         (chunks) => upTo(isStream ? faults.cutAfterBytes : Infinity, chunks),
         response,
-        () => {},
+        (error) => void (error || answered.push(type)),
       );
     });
   });
@@ -69,6 +71,7 @@ export async function proxy(servers: { urls: string[] }) {
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     passed,
+    answered,
     faults,
     /** Cuts the streams, and keeps them from coming back until `restore`. */
     cut() {

@@ -7,14 +7,18 @@ import { type Deploy, deployed, GUARDED, lastSent } from "./transport.ts";
 
 export function sessionCases(deploy: Deploy) {
   const served = (replies?) => deployed(deploy, replies);
+  // The model may be asked before the prompt has its response, and a crash in between is another case.
+  const accepted = (network, prompts: number) =>
+    eventually(() => network.answered.filter((type) => type === "prompt").length === prompts);
 
   describe("servers and sessions", () => {
     test("a crash in mid-run ends the waiting run with no false answer, and the session goes on", async () => {
       const { connect, servers } = await served(["Before", { text: "Half", hang: true }, "After", "After"]);
-      const { client, streamed } = await connect();
+      const { client, streamed, network } = await connect();
       await client.run("one");
       const outcome = client.run("two").then(({ status, text }) => `${status}:${text}`, String);
       await eventually(() => streamed().includes("Half"));
+      await accepted(network, 2);
       await servers.crash();
       // A host may take the run up again, report it as failed, or have forgotten it.
       expect(await outcome).toMatch(/^completed:After$|^failed:$|no longer knows how the run ended/);
@@ -26,6 +30,7 @@ export function sessionCases(deploy: Deploy) {
       const { client, network } = await connect();
       const run = client.run("mine").then(({ text }) => text, String);
       await received();
+      await accepted(network, 1);
       network.cut();
       await servers.crash();
       const other = await connect({ sessionId: client.sessionId });
