@@ -1,10 +1,8 @@
-import { once } from "node:events";
-import { createServer, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { contentText, streamSimple } from "../../src/ai.ts";
-import { ending, frame, gate } from "../support/chat-server.ts";
+import { chatServer, ending, frame, gate } from "../support/chat-server.ts";
 import { hello, modelAt } from "./fixtures.ts";
 
 const WORDS = Array.from({ length: 60 }, (_, at) => `word${at} `);
@@ -13,8 +11,7 @@ const WORDS = Array.from({ length: 60 }, (_, at) => `word${at} `);
 async function trickling(count: number, end: (response: ServerResponse) => void) {
   const responses: ServerResponse[] = [];
   const closed = gate();
-  const server = createServer(async (request, response) => {
-    request.resume();
+  const handle = async (response: ServerResponse) => {
     response.on("close", closed.open);
     if (responses.push(response) < count) return;
     for (const word of WORDS) {
@@ -22,10 +19,9 @@ async function trickling(count: number, end: (response: ServerResponse) => void)
       await sleep(3);
     }
     responses.forEach(end);
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
-  return { model: modelAt(`http://127.0.0.1:${(server.address() as AddressInfo).port}`), closed: closed.opened };
+  };
+  const { url } = await chatServer(Array(count).fill({ handle }));
+  return { model: modelAt(url), closed: closed.opened };
 }
 
 async function read(stream, onDelta = async () => {}) {
