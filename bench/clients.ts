@@ -1,7 +1,7 @@
 // How long each client takes to read a reply of 50,000 deltas: `npm run bench:clients [-- LANGUAGE…]`.
 import { execFile } from "node:child_process";
-import { resolve } from "node:path";
 import { promisify } from "node:util";
+import { PINION_SCRIPT } from "./support/agents.ts";
 import { Home } from "./support/home.ts";
 import { scriptedServer } from "./support/scripted-server.ts";
 
@@ -61,7 +61,7 @@ for (const [index, { language }] of readers.entries()) {
 }
 
 async function time([program = "", ...args]: string[]): Promise<number> {
-  const agent = [process.execPath, resolve("dist/cli.cjs")];
+  const agent = [process.execPath, PINION_SCRIPT];
   const { stdout } = await run(program, [...args, home.cwd, ...agent], { env: home.env });
   const [count, ms] = stdout.split(" ").map(Number);
   if (count !== DELTAS) throw new Error(`${program} read ${count} deltas of ${DELTAS}.`);

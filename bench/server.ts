@@ -1,14 +1,14 @@
 // npm run bench:server -- [--only cpu,crowd,memory] [--runs N]
 // Loads `pinion serve`, with its defaults, and exits 1 when a target is missed.
-import { resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { PINION_SCRIPT } from "./support/agents.ts";
 import { Home } from "./support/home.ts";
 import { RELAY } from "./support/relay.ts";
 import { type ScriptedReply, scriptedServer } from "./support/scripted-server.ts";
 import { Served } from "./support/served.ts";
 import { median, runWorkloads, verdict } from "./support/workloads.ts";
 
-const PINION = [resolve("dist/cli.cjs"), "serve", "--port", "0"];
+const PINION = [PINION_SCRIPT, "serve", "--port", "0"];
 const WORDS = Array.from({ length: 500 }, (_, index) => `word${index} `);
 /** Ten seconds at a model's usual pace. */
 const LONG_REPLY = { deltas: WORDS.map((content) => ({ content })), gapMs: 20 };

@@ -1,5 +1,5 @@
-import { resolve } from "node:path";
 import { HttpClient } from "../../src/client.ts";
+import { PINION_SCRIPT } from "../support/agents.ts";
 import { Home } from "../support/home.ts";
 import {
   type ScriptedReply,
@@ -38,7 +38,7 @@ export class Stage {
 
   async serve(database?: string): Promise<Served> {
     const flags = database ? ["--database", database] : [];
-    const server = await Served.start(this.home, [resolve("dist/cli.cjs"), "serve", "--port", "0", ...flags]);
+    const server = await Served.start(this.home, [PINION_SCRIPT, "serve", "--port", "0", ...flags]);
     this.#servers.push(server);
     return server;
   }

@@ -11,13 +11,16 @@ export interface Agent {
   script: string;
 }
 
+/** The executable, as built in the current folder. */
+export const PINION_SCRIPT = resolve("dist/cli.cjs");
+
 const PEER = "@earendil-works/pi-coding-agent";
 const PEER_VERSIONS = "~1.11.0";
 const peerFolder = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pinion-peer");
 
-/** As built in the current folder. It runs on the same Node as Pi. */
+/** It runs on the same Node as Pi. */
 export function pinion(): Agent {
-  return { name: "Pinion", node: recentNode(), root: resolve("."), script: resolve("dist/cli.cjs") };
+  return { name: "Pinion", node: recentNode(), root: resolve("."), script: PINION_SCRIPT };
 }
 
 /** Installs it outside the project at the first use. */

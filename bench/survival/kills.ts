@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { PINION_SCRIPT } from "../support/agents.ts";
 import { Home } from "../support/home.ts";
 import { type ScriptedReply, scriptedServer } from "../support/scripted-server.ts";
 import { type Announcement, auditFile, auditSession, type Change } from "./audit.ts";
@@ -127,7 +128,7 @@ async function runUntilKilled(
   afterEvents: number,
   delayMs: number,
 ): Promise<{ events: Announcement[]; stderr: string; code: number | null }> {
-  const args = [resolve("dist/cli.cjs"), "--mode", "json", "--session-dir", sessions, "--session-id", "one", "Go."];
+  const args = [PINION_SCRIPT, "--mode", "json", "--session-dir", sessions, "--session-id", "one", "Go."];
   const child = spawn(process.execPath, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
   let stdout = "";
   let isDoomed = false;
