@@ -1,4 +1,4 @@
-import type { Node } from "jsonc-parser";
+import type { Node, ParseOptions } from "jsonc-parser";
 import { UsageError } from "./errors.ts";
 import { isRecord, parseJson } from "./json.ts";
 import { lazyModule } from "./lazy-module.ts";
@@ -17,6 +17,7 @@ const CAUSES: Record<string, string> = {
   InvalidCharacter: "a string holds a raw control character",
   UnexpectedEndOfString: "a string is not closed",
   UnexpectedEndOfComment: "a comment is not closed",
+  InvalidCommentToken: "comments are not allowed",
   CommaExpected: "a comma is missing",
   ColonExpected: "a colon is missing",
   ValueExpected: "a value is missing",
@@ -38,13 +39,41 @@ export function parseJsonc(text: string, source: string): unknown {
 }
 
 export function parseJsoncTree(text: string, source: string): Node | undefined {
-  const { parseTree, printParseErrorCode, visit } = parser();
   // The parser recurses and carries on after an error, so a first pass stops at the first problem.
-  const refuse = (cause: string, line: number, column: number): never => {
+  validate(text, DIALECT, (cause, line, column) => {
     throw new UsageError(
       `${source} is not valid JSON at line ${line + 1}, column ${column + 1}: ${cause}. Correct it and try again.`,
     );
-  };
+  });
+  return parser().parseTree(text, [], DIALECT);
+}
+
+/** The first error in the text, if it has one. Lines count from 1. */
+export function findJsonError(text: string, dialect: "json" | "jsonc"): { line: number; cause: string } | undefined {
+  try {
+    JSON.parse(text);
+    return undefined;
+  } catch {
+    // Its message does not always give a position.
+  }
+  let first: { line: number; cause: string } | undefined;
+  try {
+    validate(text, dialect === "jsonc" ? DIALECT : { disallowComments: true }, (cause, line) => {
+      first = { line: line + 1, cause };
+      throw new SyntaxError(cause);
+    });
+  } catch (thrown) {
+    if (!first) throw thrown;
+  }
+  return first;
+}
+
+function validate(
+  text: string,
+  dialect: ParseOptions,
+  refuse: (cause: string, line: number, column: number) => never,
+): void {
+  const { printParseErrorCode, visit } = parser();
   let depth = 0;
   const enter = (_offset: number, _length: number, line: number, column: number): void => {
     if (++depth > MAX_JSON_DEPTH) refuse(`it nests deeper than the limit of ${MAX_JSON_DEPTH} levels`, line, column);
@@ -61,9 +90,8 @@ export function parseJsoncTree(text: string, source: string): Node | undefined {
         refuse(CAUSES[printParseErrorCode(code)] ?? "a number or an escape is malformed", line, column);
       },
     },
-    DIALECT,
+    dialect,
   );
-  return parseTree(text, [], DIALECT);
 }
 
 /** The object that a file must hold. A missing or blank file counts as an empty one. */

@@ -8,6 +8,7 @@ import type { Edit } from "./edit-match.ts";
 import { locateFile, readAll } from "./files.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
+import { syntaxWarning } from "./syntax-check.ts";
 import { formatSize } from "./truncate.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -26,6 +27,11 @@ export interface EditOperations {
   access(absolutePath: string): Promise<void>;
 }
 
+interface EditOutcome {
+  details: EditToolDetails;
+  warning: string | undefined;
+}
+
 interface OpenFile {
   bytes: Buffer;
   save(bytes: Buffer): Promise<void>;
@@ -37,17 +43,18 @@ export async function editFile(
   cwd: string,
   { operations, workspace = localWorkspace }: { operations?: EditOperations; workspace?: Workspace },
   signal: AbortSignal | undefined,
-): Promise<EditToolDetails> {
+): Promise<EditOutcome> {
   const absolute = resolvePath(path, cwd);
   const found = operations ? absolute : (await locateFile(workspace, path, cwd)).path;
-  const change = async (): Promise<EditToolDetails> => {
+  const change = async (): Promise<EditOutcome> => {
     const file = await (operations ? openWith(operations, found) : openIn(workspace, found));
     const { bytes, before, after, replacements } = await replaceInBytes(file.bytes, edits, encoding, path);
     if (bytes.equals(file.bytes)) throw new PinionError(`The edits would leave ${path} as it is. Check newText.`);
     const details = describeChange(path, before, after, replacements);
     signal?.throwIfAborted();
     await file.save(bytes);
-    return details;
+    const warning = await syntaxWarning({ path: found, before: file.bytes, after: bytes }, workspace, signal);
+    return { details, warning };
   };
   return found === absolute ? change() : withFileMutationQueue(found, change);
 }

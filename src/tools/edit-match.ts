@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { PinionError } from "../base/errors.ts";
 import { countLineFeeds } from "../base/line-count.ts";
+import { clipped } from "../base/wording.ts";
 import { FOLDS, type Folded } from "./edit-fold.ts";
 import { placesOf } from "./edit-search.ts";
 import { truncateLine } from "./truncate.ts";
@@ -16,34 +17,60 @@ export interface Replacement {
   text: string;
 }
 
+const MAX_FAILURES_REPORTED = 20;
+const MAX_FAILURE_LENGTH = 2000;
 const MAX_PLACES_NAMED = 10;
 const MAX_LINES_COMPARED = 50_000;
 const MAX_LINES_SHOWN = 20;
 const MAX_COLUMNS_COMPARED = 120;
 const MIN_LIKENESS = 0.3;
 
-/** Where each edit lands in `content`, in the order of the text. Throws unless each has one place of its own. */
+/** Where each edit lands in `content`, in the order of the text. Throws, with every failure, unless each has its own place. */
 export function planReplacements(content: string, edits: Edit[], path: string): Replacement[] {
   if (edits.length === 0) throw new PinionError("edits is empty. Give at least one oldText and newText.");
   const folded: Folded[] = [];
-  const planned = edits.map((edit, index) => {
-    const name = `edits[${index}]`;
-    if (typeof edit.newText !== "string") throw new PinionError(`${name}.newText must be a string.`);
-    if (!edit.oldText) throw new PinionError(`${name}.oldText is empty. Quote the text next to the new one.`);
-    for (const field of ["oldText", "newText"] as const) {
-      if (!edit[field].isWellFormed()) throw new PinionError(`${name}.${field} holds half of a character.`);
+  const planned: (Replacement & { name: string })[] = [];
+  const failures: string[] = [];
+  for (const [index, edit] of edits.entries()) {
+    if (failures.length === MAX_FAILURES_REPORTED) {
+      failures.push(`The edits from edits[${index}] on were not checked.`);
+      break;
     }
-    const { start, end } = findSpan(content, folded, edit.oldText, `${name}.oldText`, path);
-    return { name, start, end, text: withLineEndsOf(content, start, end, edit) };
-  });
-  planned.sort((a, b) => a.start - b.start);
-  for (const [index, next] of planned.entries()) {
-    const previous = planned[index - 1];
-    if (previous && previous.end > next.start) {
-      throw new PinionError(`${previous.name} and ${next.name} overlap in ${path}. Merge them into one edit.`);
+    const name = `edits[${index}]`;
+    try {
+      assertUsable(edit, name);
+      const { start, end } = findSpan(content, folded, edit.oldText, `${name}.oldText`, path);
+      planned.push({ name, start, end, text: withLineEndsOf(content, start, end, edit) });
+    } catch (thrown) {
+      if (!(thrown instanceof PinionError)) throw thrown;
+      failures.push(clipped(thrown.message, MAX_FAILURE_LENGTH));
     }
   }
-  return planned;
+  planned.sort((a, b) => a.start - b.start);
+  failures.push(...overlaps(planned, path).slice(0, MAX_FAILURES_REPORTED));
+  if (failures.length === 0) return planned;
+  if (edits.length > 1) failures.push("No edit was applied. Correct these, and send all the edits again.");
+  throw new PinionError(failures.join("\n\n"));
+}
+
+function assertUsable(edit: Edit, name: string): void {
+  if (typeof edit.newText !== "string") throw new PinionError(`${name}.newText must be a string.`);
+  if (!edit.oldText) throw new PinionError(`${name}.oldText is empty. Quote the text next to the new one.`);
+  for (const field of ["oldText", "newText"] as const) {
+    if (!edit[field].isWellFormed()) throw new PinionError(`${name}.${field} holds half of a character.`);
+  }
+}
+
+function overlaps(sorted: (Replacement & { name: string })[], path: string): string[] {
+  const found: string[] = [];
+  let furthest = { name: "", end: 0 };
+  for (const next of sorted) {
+    if (furthest.end > next.start) {
+      found.push(`${furthest.name} and ${next.name} overlap in ${path}. Merge them into one edit.`);
+    }
+    if (next.end > furthest.end) furthest = next;
+  }
+  return found;
 }
 
 function findSpan(

@@ -1,10 +1,12 @@
 import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
 import { isRecord, parseJson } from "../base/json.ts";
+import { counted } from "../base/wording.ts";
 import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
 import type { EditOperations, EditToolDetails } from "./edit-file.ts";
 import { ENCODING_PARAMETER } from "./encoding.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
+import { withNotes } from "./truncate.ts";
 import type { WorkspaceOptions } from "./workspace.ts";
 
 const parameters = {
@@ -47,11 +49,11 @@ export function createEditToolDefinition(
     async execute(_id, input, signal, _onUpdate, ctx) {
       const folder = ctx?.cwd || cwd;
       // The queue is joined before anything is awaited, so that changes apply in the order of the calls.
-      const details = await withFileMutationQueue(resolvePath(input.path, folder), async () =>
+      const { details, warning } = await withFileMutationQueue(resolvePath(input.path, folder), async () =>
         (await import("./edit-file.ts")).editFile(input, folder, options, signal),
       );
-      const count = input.edits.length;
-      return textResult(`Made ${count} ${count === 1 ? "replacement" : "replacements"} in ${input.path}.`, details);
+      const summary = `Made ${counted(input.edits.length, "replacement")} in ${input.path}.`;
+      return textResult(withNotes(summary, [warning]), details);
     },
   };
 }

@@ -1,14 +1,12 @@
 import { dirname } from "node:path";
 import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
 import { PinionError } from "../base/errors.ts";
-import { MAX_RECORD_BYTES } from "../base/limits.ts";
-import { isUnicode } from "../base/text.ts";
 import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
-import { readAll } from "./files.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
-import type { Workspace, WorkspaceOptions } from "./workspace.ts";
+import { withNotes } from "./truncate.ts";
+import type { WorkspaceOptions } from "./workspace.ts";
 
 const parameters = {
   type: "object",
@@ -32,7 +30,6 @@ export function createWriteToolDefinition(
   cwd: string,
   options: WriteToolOptions = {},
 ): BuiltInTool<typeof parameters, undefined> {
-  const files = options.operations ?? options.workspace ?? localWorkspace;
   return {
     name: "write",
     label: "write",
@@ -44,27 +41,21 @@ export function createWriteToolDefinition(
       if (/(^|\/)$/.test(given)) throw new PinionError(`The path "${given}" lacks a file name.`);
       if (!content.isWellFormed()) throw new PinionError("content holds half of a character.");
       const path = resolvePath(given, ctx?.cwd || cwd);
-      await withFileMutationQueue(path, async () => {
+      const { operations, workspace = localWorkspace } = options;
+      const warning = await withFileMutationQueue(path, async () => {
         signal?.throwIfAborted();
-        if (content.includes("\ufffd") && !options.operations)
-          await refuseGarbledCopy(options.workspace ?? localWorkspace, path);
-        await files.mkdir(dirname(path));
-        await files.writeFile(path, content);
+        if (operations) {
+          await operations.mkdir(dirname(path));
+          await operations.writeFile(path, content);
+          return undefined;
+        }
+        const { writeFile } = await import("./write-file.ts");
+        return writeFile(workspace, path, content, signal);
       });
-      return textResult(`Wrote ${Buffer.byteLength(content)} bytes to ${given}.`, undefined);
+      const summary = `Wrote ${Buffer.byteLength(content)} bytes to ${given}.`;
+      return textResult(withNotes(summary, [warning]), undefined);
     },
   };
-}
-
-/** A model that read a file in the wrong encoding writes U+FFFD back for each character that it could not see. */
-async function refuseGarbledCopy(workspace: Workspace, path: string): Promise<void> {
-  const old = await workspace.stat(path);
-  if (old?.kind !== "file") return;
-  const refusal = (): Error =>
-    new PinionError(
-      `${path} is unchanged: content has \ufffd in place of text that would be lost. Read it with its "encoding", and use edit.`,
-    );
-  if (!isUnicode(await readAll(workspace.read(path), MAX_RECORD_BYTES, refusal))) throw refusal();
 }
 
 export function createWriteTool(cwd: string, options?: WriteToolOptions): AgentTool<typeof parameters, undefined> {
