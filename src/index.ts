@@ -29,7 +29,14 @@ export type * from "./extensions/types.ts";
 export * from "./history/entries.ts";
 export { createHeader } from "./history/header.ts";
 export { MemoryStore } from "./history/memory-store.ts";
-export * from "./history/messages.ts";
+export {
+  type BashExecutionMessage,
+  type BranchSummaryMessage,
+  bashExecutionToText,
+  type CompactionSummaryMessage,
+  type CustomMessage,
+  convertToLlm,
+} from "./history/messages.ts";
 export * from "./history/session-manager.ts";
 export type { HistoryStore } from "./history/store.ts";
 export type { AuthResult, AuthStatus } from "./models/keyring.ts";

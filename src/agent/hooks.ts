@@ -106,6 +106,7 @@ export interface FinishedToolCall {
   message: ToolResultMessage;
   /** The result asks for no further reply. */
   terminate: boolean;
+  skipLaterCalls?: string;
 }
 
 export interface AgentLoopConfig extends LoopHooks, StreamOptions {

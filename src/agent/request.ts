@@ -6,6 +6,7 @@ import { monotonicMs } from "../base/clock.ts";
 import type { AgentEventSink } from "./events.ts";
 import type { AgentLoopConfig, PrepareRequestContext, StreamFn } from "./hooks.ts";
 import { isLlmMessage } from "./messages.ts";
+import { correctToolNames } from "./tool-names.ts";
 
 /** How long a stream may take to end after an abort. */
 const ABORT_GRACE_MS = 1000;
@@ -55,6 +56,7 @@ export async function requestReply(
     }),
   );
   finished = true;
+  correctToolNames(message, context.tools ?? []);
   message.thinkingLevel ??= thinkingLevel;
   message.durationMs ??= Math.round(monotonicMs() - startedAt);
   if (!partial) await emit({ type: "message_start", message });

@@ -4,17 +4,17 @@ import { monotonicMs } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Loose } from "../base/loose.ts";
 import { once } from "../base/once.ts";
-import { didYouMean } from "../base/suggest.ts";
 import type { AgentContext, ToolCallHooks } from "./hooks.ts";
 import { plainlyFits } from "./plain-arguments.ts";
 import type { AgentToolResult, AgentToolUpdateCallback, AnyAgentTool } from "./tool.ts";
+import { unknownToolMessage } from "./tool-names.ts";
 import { amended, attempt, errorResult } from "./tool-result.ts";
 
 const NOT_RUN = "The run was aborted, so this call did not run.";
 const CUT_OFF =
   "Your reply hit the output limit, so this call did not run. Send it again, in smaller parts if need be.";
 
-const loadValidator = once(() => import("../ai/tool-arguments.ts"));
+const loadValidator = once(() => import("./tool-arguments.ts"));
 
 export interface AgentToolCallOutcome {
   toolCall: ToolCall;
@@ -30,6 +30,8 @@ export interface RunToolCallOptions extends ToolCallHooks {
   context: AgentContext;
   signal?: AbortSignal;
   onUpdate?: AgentToolUpdateCallback;
+  /** Why the call must not run. */
+  skipReason?: string;
 }
 
 /** A call that has passed every check, with the arguments that its tool is to get. */
@@ -59,6 +61,7 @@ export async function runToolCall(toolCall: ToolCall, options: RunToolCallOption
 async function judge(toolCall: ToolCall, options: RunToolCallOptions): Promise<AdmittedCall | AgentToolCallOutcome> {
   const { assistantMessage, context, signal } = options;
   if (signal?.aborted) return refusal(toolCall, NOT_RUN);
+  if (options.skipReason) return refusal(toolCall, options.skipReason);
   if (assistantMessage.stopReason === "length") return refusal(toolCall, CUT_OFF);
   try {
     const tool = findTool(toolCall, options);
@@ -77,19 +80,14 @@ async function judge(toolCall: ToolCall, options: RunToolCallOptions): Promise<A
 function findTool(toolCall: ToolCall, { tools, missingToolError }: RunToolCallOptions): AnyAgentTool {
   const tool = tools.find(({ name }) => name === toolCall.name);
   if (tool) return tool;
-  const hint = didYouMean(
-    toolCall.name,
-    tools.map(({ name }) => name),
-  );
-  throw new Error(missingToolError?.(toolCall) ?? `Tool ${toolCall.name} not found.${hint}`);
+  throw new Error(missingToolError?.(toolCall) ?? unknownToolMessage(toolCall.name, tools));
 }
 
 async function checkedArguments(tool: AnyAgentTool, toolCall: ToolCall): Promise<unknown> {
   if (toolCall.argumentsError) throw new Error(`The call did not run. ${toolCall.argumentsError}`);
   const given = tool.prepareArguments ? tool.prepareArguments(structuredClone(toolCall.arguments)) : toolCall.arguments;
   if (plainlyFits(tool.parameters, given)) return structuredClone(given);
-  const { validateToolArguments } = await loadValidator();
-  return validateToolArguments(tool, { ...toolCall, arguments: given as ToolCall["arguments"] });
+  return (await loadValidator()).checkArguments(tool, toolCall, given);
 }
 
 async function start(call: AdmittedCall, options: RunToolCallOptions): Promise<AgentToolCallOutcome> {

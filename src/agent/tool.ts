@@ -16,6 +16,8 @@ export interface AgentToolResult<TDetails = unknown> {
   isError?: boolean;
   /** Ends the run after this batch, if every result in the batch asks for it. */
   terminate?: boolean;
+  /** The reply's calls that have not begun do not run, and each gets this text as its error. */
+  skipLaterCalls?: string;
 }
 
 export type AgentToolUpdateCallback<TDetails = Loose> = (partialResult: AgentToolResult<TDetails>) => void;
@@ -30,6 +32,13 @@ export interface AgentTool<TParameters extends object = object, TDetails = Loose
   outputSchema?: object;
   /** One `sequential` tool makes its whole batch run in order. */
   executionMode?: ToolExecutionMode;
+  /** A call waits for all that come before it in the reply, and all after it wait for it. */
+  exclusive?: boolean;
+  /**
+   * What happens to an argument that `parameters` does not list. By default the tool gets it, unless ignoring it would
+   * change the call's meaning, as with `cwd` or `append`. With `refuse`, only a remark such as `description` passes.
+   */
+  unknownArguments?: "allow" | "refuse";
   execute(
     toolCallId: string,
     params: AgentToolParams<TParameters>,

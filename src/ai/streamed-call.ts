@@ -1,5 +1,5 @@
 import { messageOf } from "../base/errors.ts";
-import { isRecord, type JsonObject, parseJson } from "../base/json.ts";
+import { isRecord, type JsonObject, parseJson, parseLenientJson } from "../base/json.ts";
 import { isPreviewDue, previewArguments } from "./arguments-preview.ts";
 import type { ToolCall } from "./messages.ts";
 
@@ -48,7 +48,9 @@ export function readArguments(json: string, cutOff: boolean): { value?: JsonObje
   try {
     // Servers send nothing, or null, for a call without parameters.
     const value = (!cutOff && json.trim() === "" ? null : parseJson(json.replace(PLACEHOLDER, ""))) ?? {};
-    if (isRecord(value)) return { value: value as JsonObject };
+    // Some encode the object twice.
+    const decoded = typeof value === "string" ? parseLenientJson(value) : value;
+    if (isRecord(decoded)) return { value: decoded as JsonObject };
     return {
       problem: `The arguments must be a JSON object, not ${Array.isArray(value) ? "an array" : `a ${typeof value}`}.`,
     };

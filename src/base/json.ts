@@ -13,6 +13,20 @@ export function parseJson(text: string): unknown {
   return JSON.parse(text);
 }
 
+/** JSON as models write it, with raw line breaks and tabs in its strings. Undefined if it is not JSON even so. */
+export function parseLenientJson(text: string): unknown {
+  let inString = false;
+  const escaped = text.replace(/\\.|["\n\r\t]/g, (token) => {
+    if (token === '"') inString = !inString;
+    return inString && token < " " ? JSON.stringify(token).slice(1, -1) : token;
+  });
+  try {
+    return parseJson(escaped);
+  } catch {
+    return undefined;
+  }
+}
+
 export function nestsTooDeep(json: string): boolean {
   if (json.length <= MAX_JSON_DEPTH) return false;
   let depth = 0;

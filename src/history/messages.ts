@@ -27,6 +27,11 @@ export interface CustomMessage<T = unknown> {
   timestamp: number;
 }
 
+/** Something that Pinion itself tells the model. */
+export function noteToModel(kind: string, content: string): CustomMessage {
+  return { role: "custom", customType: `pinion.${kind}`, content, display: false, timestamp: Date.now() };
+}
+
 export interface BranchSummaryMessage {
   role: "branchSummary";
   summary: string;

@@ -50,7 +50,7 @@ export const RunResult = mirror<SdkRunResult>("RunResult", {
   text: string,
   output: optional(anything),
   error: optional(string),
-  limit: optional(choice("turns", "cost", "time")),
+  limit: optional(choice("turns", "cost", "time", "repeats")),
   turns: integer,
   usage: Usage,
   durationMs: number,

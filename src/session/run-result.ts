@@ -1,7 +1,7 @@
 import type { Usage } from "../ai/messages.ts";
 
 export type RunStatus = "completed" | "failed" | "aborted" | "limit";
-export type RunLimit = "turns" | "cost" | "time";
+export type RunLimit = "turns" | "cost" | "time" | "repeats";
 
 /** How a run ended. */
 export interface RunResult<Output = unknown> {

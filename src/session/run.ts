@@ -4,6 +4,7 @@ import { addUsage, emptyUsage } from "../ai/usage.ts";
 import { monotonicMs } from "../base/clock.ts";
 import { toJson } from "../base/json.ts";
 import { counted } from "../base/wording.ts";
+import { RepeatedFailures } from "./repeated-failures.ts";
 import type { RunContract } from "./run-contract.ts";
 import type { RunLimit, RunResult } from "./run-result.ts";
 import type { StructuredOutput } from "./structured-output.ts";
@@ -40,6 +41,9 @@ export class Run {
   cutOffs: number;
   /** Times that the context overflowed since the last good reply. */
   overflows: number;
+  /** Replies in a row that ended with a call written as text. */
+  textCalls = 0;
+  readonly failures = new RepeatedFailures();
   readonly #controller = new AbortController();
   readonly #startedAt: number;
   /** The same moment, on the clock that never jumps. */
@@ -79,6 +83,10 @@ export class Run {
     this.#end({ status, error });
   }
 
+  stopAtLimit(limit: RunLimit, cause: string): void {
+    this.#end({ status: "limit", limit, error: `${cause} The session can be continued.` });
+  }
+
   /** Asked before each request. At a limit, it stops the run. */
   mayRequest(): boolean {
     const { maxTurns = Infinity, maxCost = Infinity } = this.contract;
@@ -103,6 +111,7 @@ export class Run {
       if (this.#isAnswered) this.prompts.length = 0;
       this.prompts.push(message);
       this.#isAnswered = false;
+      this.failures.reset();
     } else if (message.role === "toolResult") {
       addUsage(this.usage, message.usage);
     } else if (message.role === "assistant") {
@@ -145,11 +154,7 @@ export class Run {
   }
 
   #reach(limit: RunLimit, amount: string): void {
-    this.#end({
-      status: "limit",
-      limit,
-      error: `The run reached its limit of ${amount}. The session can be continued.`,
-    });
+    this.stopAtLimit(limit, `The run reached its limit of ${amount}.`);
   }
 
   #end(ending: Ending): void {

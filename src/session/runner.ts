@@ -5,6 +5,7 @@ import { onAbort } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
 import { admit } from "./admission.ts";
 import type { SessionCore } from "./core.ts";
+import { correctionFor } from "./corrections.ts";
 import type { Fallback } from "./fallback.ts";
 import type { RunHooks } from "./hooks.ts";
 import type { Instructions } from "./instructions.ts";
@@ -162,8 +163,11 @@ export class Runner {
 
   async #finishTurn(run: Run, turn: AgentTurnContext): Promise<AgentTurnDecision | undefined> {
     const { message, awaitsReply } = turn;
-    const isWanted = await this.#hooks?.endTurn(turn);
-    this.#parts.transcript.endTurn();
+    const { transcript, tools } = this.#parts;
+    const correction = correctionFor(run, turn, tools.active());
+    const isWanted = (await this.#hooks?.endTurn(turn)) || (correction && turn.toolResults.length === 0);
+    if (correction) transcript.addAside(correction);
+    transcript.endTurn();
     if (message.stopReason === "error" || message.stopReason === "aborted") return undefined;
     const hasWork = isWanted || (awaitsReply && !run.output?.submitted) || this.#core.agent.hasQueuedMessages();
     if (run.output?.failure) run.stop("failed", run.output.failure);

@@ -4,7 +4,7 @@ import { isRecord } from "../base/json.ts";
 import { schemaProblems } from "../base/schema.ts";
 import { assertValidSchema } from "../base/schema-check.ts";
 import { inCurrentDialect, subschemas } from "../base/schema-walk.ts";
-import type { CustomMessage } from "../history/messages.ts";
+import { type CustomMessage, noteToModel } from "../history/messages.ts";
 import { type AnyToolDefinition, textResult } from "../tools/definition.ts";
 
 const TOOL_NAME = "submit_result";
@@ -36,6 +36,7 @@ export class StructuredOutput {
       promptSnippet: "Hand in the final answer",
       promptGuidelines: [`A program reads your answer. Give it by calling ${TOOL_NAME}, not as text.`],
       parameters: isWrapped ? wrap(schema) : schema,
+      unknownArguments: "allow",
       // Checked as given, before the loop would coerce it: a program is promised what the model really said.
       prepareArguments(given) {
         const sent = given as Record<string, unknown>;
@@ -78,8 +79,7 @@ export class StructuredOutput {
   /** For a model that stopped without calling the tool. */
   remind(): CustomMessage {
     this.#miss(`It did not call ${TOOL_NAME}.`);
-    const content = `Your answer is not in yet. Call ${TOOL_NAME} with it now.`;
-    return { role: "custom", customType: "pinion.output-reminder", content, display: false, timestamp: Date.now() };
+    return noteToModel("output-reminder", `Your answer is not in yet. Call ${TOOL_NAME} with it now.`);
   }
 
   #miss(why: string): void {

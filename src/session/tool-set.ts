@@ -139,7 +139,9 @@ export class ToolSet {
 
     const path = origin === "sdk" ? `<sdk:${name}>` : `builtin:${name}`;
     sourceInfo ??= createSyntheticSourceInfo(path, { source: origin });
-    this.#registered.set(name, { definition, origin, sourceInfo, tool: this.#wrap(definition, origin), replaced });
+    // Whatever replaces `bash`, `edit` or `write` changes files too.
+    const tool = { ...this.#wrap(definition, origin), exclusive: definition.exclusive ?? earlier?.tool.exclusive };
+    this.#registered.set(name, { definition, origin, sourceInfo, tool, replaced });
   }
 
   #isActive({ name, exposure }: SessionTool): boolean {

@@ -47,6 +47,8 @@ export function createBashToolDefinition(
   return {
     name: "bash",
     label: "bash",
+    exclusive: true,
+    unknownArguments: "refuse",
     description:
       "Run a command in a new bash shell in the working directory, with stdin closed. Returns stdout and stderr: " +
       "the last 2000 lines or 50 KB, with the rest saved to a file.",

@@ -25,7 +25,7 @@ export type ToolsOptions = WorkspaceOptions & { [Name in ToolName]?: Parameters<
 
 export const BUILT_IN_TOOL_NAMES = Object.keys(FACTORIES) as readonly ToolName[];
 export const DEFAULT_TOOL_NAMES: readonly ToolName[] = DEFAULT_SETTING;
-const READ_ONLY_TOOL_NAMES: readonly ToolName[] = ["read", "grep", "find", "ls"];
+export const READ_ONLY_TOOL_NAMES: readonly ToolName[] = ["read", "grep", "find", "ls"];
 
 /** All built-in tools. Those outside `DEFAULT_TOOL_NAMES` have `defaultActive: false`. */
 export function createBuiltInToolDefinitions(cwd: string, options?: ToolsOptions): AnyToolDefinition[] {

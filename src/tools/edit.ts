@@ -1,5 +1,5 @@
 import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
-import { isRecord, parseJson } from "../base/json.ts";
+import { isRecord, parseLenientJson } from "../base/json.ts";
 import { counted } from "../base/wording.ts";
 import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
@@ -39,6 +39,8 @@ export function createEditToolDefinition(
   return {
     name: "edit",
     label: "edit",
+    exclusive: true,
+    unknownArguments: "refuse",
     description:
       "Replace text in a file. Each oldText must occur exactly once in the file as it is now, and must not " +
       "overlap another. Either all edits apply or none does.",
@@ -68,8 +70,8 @@ export function createEditTool(
 /** Reshapes what models send in place of an `edits` array. Values stay as they are, for validation to judge. */
 function prepareArguments(args: unknown): EditToolInput {
   if (!isRecord(args)) return args as EditToolInput;
-  const { oldText, newText, ...rest } = args;
-  let edits = typeof args.edits === "string" ? parsedOrSame(args.edits) : args.edits;
+  const { old_string, new_string, oldText = old_string, newText = new_string, ...rest } = args;
+  let edits = typeof args.edits === "string" ? (parseLenientJson(args.edits) ?? args.edits) : args.edits;
   if (isRecord(edits)) edits = [edits];
   if (typeof oldText === "string") {
     edits ??= [];
@@ -77,12 +79,4 @@ function prepareArguments(args: unknown): EditToolInput {
     if (Array.isArray(edits) && !edits.some(repeats)) edits = [...edits, { oldText, newText }];
   }
   return (edits === args.edits ? args : { ...rest, edits }) as EditToolInput;
-}
-
-function parsedOrSame(text: string): unknown {
-  try {
-    return parseJson(text);
-  } catch {
-    return text;
-  }
 }

@@ -50,6 +50,7 @@ export function createFindToolDefinition(
   return {
     name: "find",
     label: "find",
+    unknownArguments: "refuse",
     description: "Find files and folders by name, at any depth. Skips what .gitignore lists.",
     promptSnippet: "Find files by name",
     parameters,

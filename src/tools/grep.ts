@@ -60,6 +60,7 @@ export function createGrepToolDefinition(
   return {
     name: "grep",
     label: "grep",
+    unknownArguments: "refuse",
     description: "Search the text of files. Returns path:line: text for each match. Skips what .gitignore lists.",
     promptSnippet: "Search inside files",
     parameters,

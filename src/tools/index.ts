@@ -1,7 +1,15 @@
 // The public names. Start-up code imports single files instead, since this one loads the differ.
 export * from "./bash.ts";
 export * from "./bash-operations.ts";
-export * from "./built-in.ts";
+export {
+  BUILT_IN_TOOL_NAMES,
+  createBuiltInToolDefinitions,
+  createCodingTools,
+  createReadOnlyTools,
+  DEFAULT_TOOL_NAMES,
+  type ToolName,
+  type ToolsOptions,
+} from "./built-in.ts";
 export { generateDiffString, generateUnifiedPatch } from "./diff.ts";
 export * from "./edit.ts";
 export type { EditOperations, EditToolDetails } from "./edit-file.ts";

@@ -43,6 +43,7 @@ export function createLsToolDefinition(
   return {
     name: "ls",
     label: "ls",
+    unknownArguments: "refuse",
     description: "List a folder in alphabetical order, dotfiles included. Folders end in a slash.",
     promptSnippet: "List a folder",
     parameters,

@@ -67,6 +67,7 @@ export function createReadToolDefinition(
   return {
     name: "read",
     label: "read",
+    unknownArguments: "refuse",
     description:
       "Read a text file or an image (PNG, JPEG, GIF, WebP). Text comes in pages of up to 2000 lines or 50 KB; " +
       "use offset for the next page.",

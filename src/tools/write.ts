@@ -33,6 +33,8 @@ export function createWriteToolDefinition(
   return {
     name: "write",
     label: "write",
+    exclusive: true,
+    unknownArguments: "refuse",
     description: "Create a file, or replace all of its content, as UTF-8. Missing folders are created.",
     promptSnippet: "Create or replace a whole file",
     promptGuidelines: ["Change part of a file with edit; keep write for new files and full rewrites."],

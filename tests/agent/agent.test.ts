@@ -74,7 +74,7 @@ const parameters = {
 };
 
 test.each([
-  [{ s: 5, n: "42", b: "true", list: "1.5" }, '{"s":"5","n":42,"b":true,"list":[1.5]}'],
+  [{ s: 5, n: "42", b: "true", list: '["1.5"]' }, '{"s":"5","n":42,"b":true,"list":[1.5]}'],
   [{ s: "x", n: null }, '{"s":"x"}'],
   [{ s: null }, "s must be string"],
   [{ s: "x", n: "" }, "n must be integer"],

@@ -1193,9 +1193,10 @@ const (
 type RunResultLimit string
 
 const (
-	RunResultLimitTurns RunResultLimit = "turns"
-	RunResultLimitCost  RunResultLimit = "cost"
-	RunResultLimitTime  RunResultLimit = "time"
+	RunResultLimitTurns   RunResultLimit = "turns"
+	RunResultLimitCost    RunResultLimit = "cost"
+	RunResultLimitTime    RunResultLimit = "time"
+	RunResultLimitRepeats RunResultLimit = "repeats"
 )
 
 // RunResult is a record of the protocol.

@@ -13,6 +13,7 @@ import {
 } from "../messages.ts";
 import { opaque, type RepairedHistory, type Turn, wellFormedJson } from "../repair.ts";
 import { MessageCache, type Serialised, serialise } from "../serialise.ts";
+import { inThinkTags, THINK_TAG_SIGNATURE } from "./think-tags.ts";
 import { REASONING_FIELDS, type SentCall, type SentMessage, type SentReply } from "./wire.ts";
 
 const MAX_ID_LENGTH = 40;
@@ -70,16 +71,18 @@ function convert(message: Turn, compat: Compat): SentMessage {
 function reply(message: AssistantMessage, compat: Compat): SentReply {
   const sent: SentReply = { role: "assistant" };
   let thoughts = "";
+  let tagged = "";
   for (const block of message.content) {
     if (block.type === "text") sent.extra_content ??= opaque(block.textSignature);
     if (block.type !== "thinking" || compat.supportsReasoningReplay === false) continue;
     const field = REASONING_FIELDS.find((name) => name === block.thinkingSignature);
     const details = field ? undefined : opaque(block.thinkingSignature);
-    if (compat.requiresThinkingAsText) thoughts += block.thinking;
+    if (block.thinkingSignature === THINK_TAG_SIGNATURE) tagged += inThinkTags(block.thinking);
+    else if (compat.requiresThinkingAsText) thoughts += block.thinking;
     else if (field) sent[field] = (sent[field] ?? "") + block.thinking;
     else if (Array.isArray(details)) sent.reasoning_details = [...(sent.reasoning_details ?? []), ...details];
   }
-  const text = (thoughts && `<thinking>\n${thoughts}\n</thinking>\n\n`) + contentText(message.content, "");
+  const text = tagged + (thoughts && `<thinking>\n${thoughts}\n</thinking>\n\n`) + contentText(message.content, "");
   sent.content = text || (compat.requiresNonNullAssistantContent ? "" : null);
   if (compat.requiresReasoningContentOnAssistantMessages) sent.reasoning_content ??= "";
   const calls = toolCallsOf(message);

@@ -5,6 +5,7 @@ import { refusal, unusableStop } from "../stops.ts";
 import { tokenCount } from "../usage.ts";
 import { CallSorter } from "./calls.ts";
 import { ReasoningReader } from "./reasoning.ts";
+import { ThinkTagReader } from "./think-tags.ts";
 import type { ChatUsage, Chunk, ContentPiece, Delta } from "./wire.ts";
 
 const FINISHED = [
@@ -26,6 +27,7 @@ export class ChatReader implements EventReader {
   readonly #reply: Reply;
   readonly #calls: CallSorter;
   readonly #reasoning: ReasoningReader;
+  readonly #text: ThinkTagReader;
   #refusal = "";
   #extraContent: unknown;
   #isOllama = false;
@@ -34,6 +36,7 @@ export class ChatReader implements EventReader {
     this.#reply = reply;
     this.#calls = new CallSorter(reply);
     this.#reasoning = new ReasoningReader(reply);
+    this.#text = new ThinkTagReader(reply);
   }
 
   get complete(): boolean {
@@ -63,6 +66,7 @@ export class ChatReader implements EventReader {
     const reply = this.#reply;
     const { provider, content, rawStopReason = "stop" } = reply.message;
     const reason = rawStopReason.toLowerCase();
+    this.#text.flush();
     this.#reasoning.finish(this.#calls.count > 0);
     const text = content.findLast((block) => block.type === "text");
     if (text && this.#extraContent) text.textSignature = JSON.stringify(this.#extraContent);
@@ -74,19 +78,21 @@ export class ChatReader implements EventReader {
 
   #delta(delta: Delta): void {
     this.#reasoning.read(delta);
-    if (typeof delta.content === "string") this.#reply.text(delta.content);
+    if (typeof delta.content === "string") this.#text.read(delta.content);
     else if (Array.isArray(delta.content)) for (const piece of delta.content) this.#contentPiece(piece);
     if (delta.refusal) this.#refusal += delta.refusal;
     if (delta.extra_content) this.#extraContent = delta.extra_content;
+    if (!delta.tool_calls?.length && !delta.function_call) return;
+    this.#text.flush();
     if (delta.tool_calls?.length) for (const piece of delta.tool_calls) this.#calls.read(piece ?? {});
-    else if (delta.function_call) this.#calls.read({ function: delta.function_call });
+    else this.#calls.read({ function: delta.function_call });
   }
 
   /** Mistral's reasoning models send content as a list of pieces. */
   #contentPiece({ text, thinking = "" }: ContentPiece): void {
     const thought = Array.isArray(thinking) ? thinking.map((piece) => piece.text).join("") : thinking;
     if (thought) this.#reply.thinking(thought);
-    if (text) this.#reply.text(text);
+    if (text) this.#text.read(text);
   }
 }
 

@@ -143,7 +143,10 @@ export class Handover implements RunKeeper {
 
   #recall(call: ToolCall, signal?: AbortSignal): FinishedToolCall | Promise<FinishedToolCall> | undefined {
     const stored = this.#known.get(call.id);
-    if (stored) return { message: stored, terminate: this.#milestones.had("terminated", call.id) };
+    if (stored) {
+      const terminate = this.#milestones.had("terminated", call.id);
+      return { message: stored, terminate, skipLaterCalls: this.#milestones.skipReason };
+    }
     const isHarmless = this.#options.mayRejoin(call.name) || call.name === this.#run?.output?.tool.name;
     if (isHarmless || !this.#milestones.had("begun", call.id)) return undefined;
     return runningCall.run(call.id, async () => {

@@ -2,6 +2,7 @@ import type { AgentEvent } from "../../agent/events.ts";
 
 const IN_LOOP = "agent_start";
 const REPLIED = "replied";
+const SKIPPING = "skipping ";
 
 /** What has happened in the present turn. After a takeover the turn is gone through again, and these are left out. */
 export class Milestones {
@@ -38,8 +39,15 @@ export class Milestones {
     }
     if (event.type === "tool_execution_end" && event.result?.terminate)
       this.#passed.add(`terminated ${event.toolCallId}`);
+    if (event.type === "tool_execution_end" && event.result?.skipLaterCalls)
+      this.#passed.add(`${SKIPPING}${event.result.skipLaterCalls}`);
     this.#passed.add(name);
     return true;
+  }
+
+  /** Why the turn's remaining calls do not run, if a result before the takeover said so. */
+  get skipReason(): string | undefined {
+    return [...this.#inherited].find((name) => name.startsWith(SKIPPING))?.slice(SKIPPING.length);
   }
 
   beginCall(toolCallId: string): void {

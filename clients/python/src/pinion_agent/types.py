@@ -687,7 +687,7 @@ class AgentEndEvent(Record):
 RunStatus: TypeAlias = Literal["completed", "failed", "aborted", "limit"]
 
 
-RunResultLimit: TypeAlias = Literal["turns", "cost", "time"]
+RunResultLimit: TypeAlias = Literal["turns", "cost", "time", "repeats"]
 
 
 class RunResult(Record):

@@ -174,7 +174,7 @@ public final class Protocol {
   public enum RunStatus { @SerializedName("completed") COMPLETED, @SerializedName("failed") FAILED,
       @SerializedName("aborted") ABORTED, @SerializedName("limit") LIMIT, UNKNOWN }
   public enum RunResultLimit { @SerializedName("turns") TURNS, @SerializedName("cost") COST,
-      @SerializedName("time") TIME, UNKNOWN }
+      @SerializedName("time") TIME, @SerializedName("repeats") REPEATS, UNKNOWN }
   public record RunResult(RunStatus status, String text, @Nullable JsonElement output, @Nullable String error,
       @Nullable RunResultLimit limit, long turns, Usage usage, double durationMs) {}
   /** The run is over. Every run ends with exactly one. */
