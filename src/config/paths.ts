@@ -27,6 +27,11 @@ export function isOffline(): boolean {
   return !/^(?:0|false|no|off|)$/i.test(process.env.PI_OFFLINE?.trim() ?? "");
 }
 
+/** By the text of two absolute paths: links are not followed. */
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
 /** `folder` and each folder above it, nearest first. */
 export function selfAndAncestors(folder: string): string[] {
   const folders: string[] = [];

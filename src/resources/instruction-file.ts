@@ -11,6 +11,8 @@ const MAX_INSTRUCTION_BYTES = MEGABYTE;
 export interface InstructionFile {
   path: string;
   content: string;
+  /** The context file whose `@path` imports led here. */
+  importedBy?: string;
 }
 
 /** The first of `paths` that can be used. Each one before it that exists adds a diagnostic of the given type. */
@@ -28,6 +30,11 @@ export function readFirst(
     }
   }
   return undefined;
+}
+
+/** The text of a file that is no loss if it is missing or unusable. */
+export function readOptional(path: string): string | undefined {
+  return readFirst([path], [], "info")?.content;
 }
 
 function isPresent(path: string): boolean {

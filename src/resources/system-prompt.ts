@@ -24,6 +24,8 @@ export interface BuildSystemPromptOptions {
   /** Further sections, by tag name. One that bears a built-in section's name replaces it. */
   sections?: Record<string, string>;
   contextFiles?: InstructionFile[];
+  /** The platform, git branch and top-level files, as the conversation began. */
+  environment?: string;
   /** Listed only when a selected tool can open their files. */
   skills?: Skill[];
   /** For extensions to read. The built-in prompt is the same for every model. */
@@ -55,6 +57,7 @@ export function buildSystemPromptSections(options: BuildSystemPromptOptions): Re
     ["addendum", options.appendSystemPrompt ?? ""],
     ["project_context", projectContext(options.contextFiles ?? [])],
     ["skills", skillList(options.skills ?? [], selectedTools, tools)],
+    ["environment", options.environment ?? ""],
     ["cwd", options.cwd],
   ]);
   for (const [name, body] of Object.entries(options.sections ?? {})) {
@@ -66,6 +69,11 @@ export function buildSystemPromptSections(options: BuildSystemPromptOptions): Re
   const sections: Record<string, string> = { preamble: customPrompt || PREAMBLE };
   for (const [name, body] of bodies) if (body) sections[name] = `<${name}>\n${body}\n</${name}>`;
   return sections;
+}
+
+/** A section's text without its tags. */
+export function sectionBody(section: string | null | undefined): string | undefined {
+  return section?.slice(section.indexOf("\n") + 1, section.lastIndexOf("\n"));
 }
 
 export function buildSystemPrompt(options: BuildSystemPromptOptions): string {
@@ -85,11 +93,13 @@ function rules(tools: string[], { toolGuidelines, promptGuidelines = [] }: Build
 
 function projectContext(files: InstructionFile[]): string {
   if (files.length === 0) return "";
-  const quoted = files.map(({ path, content }) => {
-    const attribute = path.replace(/["<>\n]/g, (character) => `&#${character.charCodeAt(0)};`);
-    return `<project_instructions path="${attribute}">\n${content.trimEnd()}\n</project_instructions>`;
-  });
+  const quoted = files.map(quoteInstructions);
   return ["Follow these instructions. Where they conflict, the later file wins.", ...quoted].join("\n\n");
+}
+
+export function quoteInstructions({ path, content }: InstructionFile): string {
+  const attribute = path.replace(/["<>\n]/g, (character) => `&#${character.charCodeAt(0)};`);
+  return `<project_instructions path="${attribute}">\n${content.trimEnd()}\n</project_instructions>`;
 }
 
 function skillList(skills: Skill[], selected: readonly string[], declared: string[]): string {

@@ -3,6 +3,8 @@ import type { Diagnostic } from "../base/diagnostic.ts";
 import { resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
 import type { LoadExtensionsResult } from "../extensions/types.ts";
+import { loadSubfolderContextFiles } from "../resources/context-files.ts";
+import type { InstructionFile } from "../resources/instruction-file.ts";
 import { type Instructions, loadInstructions } from "../resources/instructions.ts";
 import { type LoadPromptsResult, loadPromptFiles } from "../resources/prompt-templates.ts";
 import { namedFiles, type ResourceDiagnostic } from "../resources/resource-file.ts";
@@ -123,6 +125,16 @@ export class DefaultResourceLoader implements ResourceLoader {
 
   getAgentsFiles(): AgentsFiles {
     return { agentsFiles: this.#instructions?.agentsFiles ?? [] };
+  }
+
+  getSubfolderAgentsFiles(folder: string, diagnostics: Diagnostic[]): InstructionFile[] {
+    const { cwd, noContextFiles, agentsFilesOverride } = this.#options;
+    if (noContextFiles) return [];
+    const found = loadSubfolderContextFiles(folder, cwd, this.getAgentsFiles().agentsFiles, diagnostics);
+    if (found.length === 0 || !agentsFilesOverride) return found;
+    // The host may drop or change these too. The files that it adds are in the system prompt already.
+    const { agentsFiles } = agentsFilesOverride({ agentsFiles: [...found] });
+    return agentsFiles.filter(({ path }) => found.some((file) => file.path === path));
   }
 
   getSystemPrompt(): string | undefined {

@@ -42,8 +42,8 @@ export async function createSessionSandbox(
       return { readable, protected: [...(await code.paths), ...promptFilesOf(services)] };
     },
   });
-  for (const { path } of resourceLoader.getAgentsFiles().agentsFiles) {
-    if (dirname(path) === cwd && !sandbox.readWithin(path, () => true))
+  for (const { path, importedBy = path } of resourceLoader.getAgentsFiles().agentsFiles) {
+    if (dirname(importedBy) === cwd && !sandbox.readWithin(path, () => true))
       services.diagnostics.push({ type: "warning", message: `${path} is not used: it leads out of the sandbox.` });
   }
   return sandbox;

@@ -2,6 +2,8 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { PinionError } from "../base/errors.ts";
 
+export { isWithin } from "../config/paths.ts";
+
 /** Names a file without opening it for reading, so a pipe cannot block. Node has no constant for it. */
 const O_PATH = 0o10000000;
 const MAX_LINKS = 40;
@@ -15,10 +17,6 @@ export interface Link {
 export interface Handle extends Disposable {
   fd: number;
   path: string;
-}
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
 }
 
 /** Where a path leads, even if nothing is there, and the links on the way. */

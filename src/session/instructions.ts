@@ -1,19 +1,25 @@
-import { dirname } from "node:path";
+import type { AgentMessage } from "../agent/messages.ts";
 import type { SystemMessage } from "../ai/messages.ts";
 import { getCurrentSystemMessage, getToolStateChanges } from "../ai/transcript.ts";
+import type { Diagnostic } from "../base/diagnostic.ts";
+import { isWithin } from "../config/paths.ts";
+import { describeEnvironment } from "../resources/environment.ts";
 import { type InstructionFile, readText } from "../resources/instruction-file.ts";
 import type { Skill } from "../resources/skills.ts";
-import { type BuildSystemPromptOptions, buildSystemPromptSections } from "../resources/system-prompt.ts";
+import { type BuildSystemPromptOptions, buildSystemPromptSections, sectionBody } from "../resources/system-prompt.ts";
 import type { SessionCore } from "./core.ts";
+import { type LoadFolderContext, subfolderContext } from "./subfolder-context.ts";
 import type { ToolSet } from "./tool-set.ts";
 
-type Unfilled = "customPrompt" | "forceSystemPrompt" | "model";
+type Unfilled = "customPrompt" | "forceSystemPrompt" | "model" | "environment";
 export type NormalizedBuildSystemPromptOptions = Pick<BuildSystemPromptOptions, Unfilled> &
   Required<Omit<BuildSystemPromptOptions, Unfilled>>;
 
 /** Where a session's instructions come from. */
 export interface InstructionSource {
-  getAgentsFiles(): { agentsFiles: { path: string; content: string }[] };
+  getAgentsFiles(): { agentsFiles: InstructionFile[] };
+  /** The context files of a folder below the working one, asked for when the model works there. */
+  getSubfolderAgentsFiles?(folder: string, diagnostics: Diagnostic[]): InstructionFile[];
   getSkills(): { skills: Skill[] };
   getSystemPrompt(): string | undefined;
   getAppendSystemPrompt(): string[];
@@ -25,6 +31,7 @@ export class Instructions {
   readonly #source: InstructionSource;
   readonly #tools: ToolSet;
   readonly #reread = new WeakMap<InstructionFile, string | undefined>();
+  #firstEnvironment: string | undefined;
   /** What extensions have made of the options, for the run in progress. */
   forRun: BuildSystemPromptOptions | undefined;
 
@@ -37,10 +44,13 @@ export class Instructions {
   options(): BuildSystemPromptOptions {
     const tools = this.#tools.active();
     const { id, name, provider } = this.#core.agent.state.model;
+    const customPrompt = this.#source.getSystemPrompt();
     return {
       cwd: this.#core.cwd,
       model: { id, name, provider },
-      customPrompt: this.#source.getSystemPrompt(),
+      customPrompt,
+      // A host that writes the prompt decides what is in it, and a model without tools has no use for the files.
+      environment: customPrompt || tools.length === 0 ? undefined : this.#environment(),
       appendSystemPrompt: this.#source.getAppendSystemPrompt().join("\n\n"),
       contextFiles: this.#source.getAgentsFiles().agentsFiles.flatMap((file) => this.#confined(file)),
       skills: this.#source.getSkills().skills,
@@ -73,8 +83,17 @@ export class Instructions {
     };
   }
 
+  /** What the model has yet to be told before its next request. */
+  update(): AgentMessage[] {
+    const { agent, cwd } = this.#core;
+    return [
+      ...this.#promptChanges(),
+      ...subfolderContext(agent.state.messages, cwd, (folder) => this.#contextOf(folder)),
+    ];
+  }
+
   /** What changed in the prompt or the tools since the model was last told: one message, or none. */
-  update(): SystemMessage[] {
+  #promptChanges(): SystemMessage[] {
     const { messages, tools } = this.#core.agent.state;
     const { sections: told = {}, toolsAdded: declared = [] } = getCurrentSystemMessage(messages) ?? {};
     const wanted = buildSystemPromptSections(this.current());
@@ -91,10 +110,29 @@ export class Instructions {
     return [{ role: "system", content: "", sections, ...toolChanges, timestamp: Date.now() }];
   }
 
-  /** A sandbox can make its own AGENTS.md a link to a secret, so that file is read again, from inside the workspace. */
+  /** A conversation keeps the description that it began with, or its lack of one: a change would void the provider's cache. */
+  #environment(): string | undefined {
+    const { agent, cwd } = this.#core;
+    const told = getCurrentSystemMessage(agent.state.messages)?.sections;
+    if (told && sectionBody(told.cwd) === cwd) return sectionBody(told.environment);
+    this.#firstEnvironment ??= describeEnvironment(cwd);
+    return this.#firstEnvironment;
+  }
+
+  #contextOf(folder: string): ReturnType<LoadFolderContext> {
+    const diagnostics: Diagnostic[] = [];
+    const found = this.#source.getSubfolderAgentsFiles?.(folder, diagnostics) ?? [];
+    return {
+      files: found.flatMap((file) => this.#confined(file)),
+      warnings: diagnostics.map(({ message }) => message),
+    };
+  }
+
+  /** A sandbox can make its own AGENTS.md a link to a secret, so its files and their imports are read again, from inside. */
   #confined(file: InstructionFile): InstructionFile[] {
     const { sandbox, cwd } = this.#core;
-    if (!sandbox || dirname(file.path) !== cwd) return [file];
+    const isInWorkspace = [file.path, file.importedBy].some((path) => path && isWithin(path, cwd));
+    if (!sandbox || !isInWorkspace) return [file];
     if (!this.#reread.has(file)) this.#reread.set(file, sandbox.readWithin(file.path, readText));
     const content = this.#reread.get(file);
     return content === undefined ? [] : [{ ...file, content }];

@@ -1,6 +1,6 @@
-import { existsSync, type FSWatcher, readFileSync, statSync, watch } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { type FSWatcher, watch } from "node:fs";
 import { Listeners } from "../../base/listeners.ts";
+import { findRepository, readBranch } from "../../resources/git-repository.ts";
 
 /** The branch that a folder is on. It watches git's own file, so it neither runs git nor polls. */
 export class GitBranch {
@@ -12,12 +12,12 @@ export class GitBranch {
     this.stop();
     this.#set(null);
     try {
-      const gitDir = findGitDir(cwd);
+      const gitDir = findRepository(cwd)?.gitDir;
       if (!gitDir) return;
-      this.#set(readBranch(gitDir));
+      this.#set(readBranch(gitDir) ?? null);
       // Git replaces HEAD by renaming, which a watch on the file itself would not outlive.
       this.#watcher = watch(gitDir, { persistent: false }, (_, file) => {
-        if (file === "HEAD") this.#set(readBranch(gitDir));
+        if (file === "HEAD") this.#set(readBranch(gitDir) ?? null);
       }).on("error", () => this.stop());
     } catch {
       // A repository that cannot be read or watched costs only its place in the footer.
@@ -32,20 +32,5 @@ export class GitBranch {
     if (name === this.name) return;
     this.name = name;
     this.changes.notify();
-  }
-}
-
-function findGitDir(folder: string): string | undefined {
-  const path = join(folder, ".git");
-  if (!existsSync(path)) return dirname(folder) === folder ? undefined : findGitDir(dirname(folder));
-  // In a worktree or a submodule it is a file that names the folder.
-  return statSync(path).isFile() ? resolve(folder, readFileSync(path, "utf8").replace("gitdir:", "").trim()) : path;
-}
-
-function readBranch(gitDir: string): string | null {
-  try {
-    return /^ref: refs\/heads\/(.+)/.exec(readFileSync(join(gitDir, "HEAD"), "utf8"))?.[1] ?? "detached";
-  } catch {
-    return null;
   }
 }

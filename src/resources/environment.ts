@@ -1,0 +1,73 @@
+import { type Dirent, opendirSync } from "node:fs";
+import { clipped } from "../base/wording.ts";
+import { findRepository, readBranch } from "./git-repository.ts";
+
+/** A folder such as /tmp is not listed to its end. */
+const MAX_ENTRIES_READ = 2000;
+const MAX_LISTING_BYTES = 600;
+const MAX_NAME_LENGTH = 60;
+const PLATFORMS: Record<string, string> = { linux: "Linux", darwin: "macOS", win32: "Windows" };
+
+/** The platform, the git branch and the top-level files, in about 1,000 characters at most. */
+export function describeEnvironment(cwd: string): string {
+  const repository = findRepository(cwd);
+  const branch = repository && readBranch(repository.gitDir);
+  const files = listing(cwd);
+  const lines = [
+    `Platform: ${PLATFORMS[process.platform] ?? process.platform} ${process.arch}`,
+    branch && `Git branch at the start: ${quotedIfOdd(branch)}`,
+    files && `Top-level files at the start: ${files}`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+function listing(folder: string): string | undefined {
+  const entries = readEntries(folder);
+  if (!entries) return undefined;
+  const names = entries
+    .filter(({ name }) => name !== ".git")
+    .map((entry) => ({ rank: rankOf(entry), name: entry.isDirectory() ? `${entry.name}/` : entry.name }))
+    .sort((a, b) => a.rank - b.rank || (a.name < b.name ? -1 : 1));
+  const shown: string[] = [];
+  let size = 0;
+  for (const { name } of names) {
+    const text = quotedIfOdd(name);
+    // Measured as it is sent.
+    size += Buffer.byteLength(JSON.stringify(text));
+    if (size > MAX_LISTING_BYTES) return `${shown.join(", ")} (and more)`;
+    shown.push(text);
+  }
+  return shown.join(", ") || "(none)";
+}
+
+/** What says most about a project comes first, and so survives a cut. */
+function rankOf(entry: Dirent): number {
+  if (/^(?:readme|makefile$|package\.json$|pyproject\.toml$|cargo\.toml$|go\.mod$|pom\.xml$)/i.test(entry.name))
+    return 0;
+  if (entry.name.startsWith(".")) return 3;
+  return entry.isDirectory() ? 1 : 2;
+}
+
+function readEntries(folder: string): Dirent[] | undefined {
+  try {
+    const dir = opendirSync(folder);
+    try {
+      const entries: Dirent[] = [];
+      for (let next = dir.readSync(); next && entries.length < MAX_ENTRIES_READ; next = dir.readSync())
+        entries.push(next);
+      return entries;
+    } finally {
+      dir.closeSync();
+    }
+  } catch {
+    return undefined; // The tools report a folder that cannot be read.
+  }
+}
+
+/** A name can neither start a line nor close a tag, and so cannot pass for a part of the prompt. */
+function quotedIfOdd(name: string): string {
+  const short = clipped(name, MAX_NAME_LENGTH);
+  if (/^[\w.@+/-]+$/.test(short)) return short;
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(short).replace(/[<>\u007f-\u009f\u2028-\u202e]/g, escaped);
+}
