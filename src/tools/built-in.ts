@@ -1,12 +1,16 @@
 import type { AnyAgentTool } from "../agent/tool.ts";
+import { contentText } from "../ai/messages.ts";
+import { messageOf } from "../base/errors.ts";
 import { DEFAULT_TOOL_NAMES as DEFAULT_SETTING } from "../config/settings/table.ts";
-import { createBashToolDefinition } from "./bash.ts";
+import { type BashToolInput, createBashToolDefinition } from "./bash.ts";
 import { type AnyToolDefinition, toAgentTool } from "./definition.ts";
 import { createEditToolDefinition } from "./edit.ts";
 import { createFindToolDefinition } from "./find.ts";
 import { createGrepToolDefinition } from "./grep.ts";
+import { localWorkspace } from "./local-workspace.ts";
 import { createLsToolDefinition } from "./ls.ts";
 import { createReadToolDefinition } from "./read.ts";
+import { SeenFiles, type SeenFilesOptions, seenFilesOf } from "./seen-files.ts";
 import type { WorkspaceOptions } from "./workspace.ts";
 import { createWriteToolDefinition } from "./write.ts";
 
@@ -29,21 +33,46 @@ export const READ_ONLY_TOOL_NAMES: readonly ToolName[] = ["read", "grep", "find"
 
 /** All built-in tools. Those outside `DEFAULT_TOOL_NAMES` have `defaultActive: false`. */
 export function createBuiltInToolDefinitions(cwd: string, options?: ToolsOptions): AnyToolDefinition[] {
-  return BUILT_IN_TOOL_NAMES.map((name) => ({
-    ...define(name, cwd, options),
-    defaultActive: DEFAULT_TOOL_NAMES.includes(name),
+  return define(BUILT_IN_TOOL_NAMES, cwd, options).map((tool) => ({
+    ...tool,
+    defaultActive: DEFAULT_TOOL_NAMES.some((name) => name === tool.name),
   }));
 }
 
 export function createCodingTools(cwd: string, options?: ToolsOptions): AnyAgentTool[] {
-  return DEFAULT_TOOL_NAMES.map((name) => toAgentTool(define(name, cwd, options)));
+  return define(DEFAULT_TOOL_NAMES, cwd, options).map((tool) => toAgentTool(tool));
 }
 
 export function createReadOnlyTools(cwd: string, options?: ToolsOptions): AnyAgentTool[] {
-  return READ_ONLY_TOOL_NAMES.map((name) => toAgentTool(define(name, cwd, options)));
+  return define(READ_ONLY_TOOL_NAMES, cwd, options).map((tool) => toAgentTool(tool));
 }
 
-function define(name: ToolName, cwd: string, options: ToolsOptions = {}): AnyToolDefinition {
-  const create: (cwd: string, options: WorkspaceOptions) => AnyToolDefinition = FACTORIES[name];
-  return create(cwd, { ...options[name], workspace: options[name]?.workspace ?? options.workspace });
+function define(names: readonly ToolName[], cwd: string, options: ToolsOptions = {}): AnyToolDefinition[] {
+  const seenFiles = new SeenFiles();
+  return names.map((name) => {
+    const create: (cwd: string, options: SeenFilesOptions) => AnyToolDefinition = FACTORIES[name];
+    const own = { seenFiles, ...options[name], workspace: options[name]?.workspace ?? options.workspace };
+    const tool = create(cwd, own);
+    return name === "bash" && !options.bash?.operations ? notingFilesShown(tool, cwd, own) : tool;
+  });
+}
+
+/** A model also looks at files with commands such as `cat`. */
+function notingFilesShown(bash: AnyToolDefinition, cwd: string, options: SeenFilesOptions): AnyToolDefinition {
+  return {
+    ...bash,
+    async execute(id, input, signal, onUpdate, ctx) {
+      const note = async (output: string): Promise<void> => {
+        const { noteCommand } = await import("./shown-by-command.ts");
+        const run = { command: (input as BashToolInput).command, output, cwd: ctx?.cwd || cwd };
+        await noteCommand(run, options.workspace ?? localWorkspace, seenFilesOf(options, ctx));
+      };
+      const result = await bash.execute(id, input, signal, onUpdate, ctx).catch(async (thrown: unknown) => {
+        if (!signal?.aborted) await note(messageOf(thrown));
+        throw thrown;
+      });
+      await note(contentText(result.content));
+      return result;
+    },
+  };
 }

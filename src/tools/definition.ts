@@ -1,3 +1,4 @@
+import type { AgentMessage } from "../agent/messages.ts";
 import type { AgentTool, AgentToolParams, AgentToolResult, AgentToolUpdateCallback } from "../agent/tool.ts";
 import type { Model, ModelThinkingLevel } from "../ai/model.ts";
 import type { Loose } from "../base/loose.ts";
@@ -7,7 +8,11 @@ export interface ToolContext {
   cwd: string;
   model: Model | undefined;
   thinkingLevel?: ModelThinkingLevel;
-  sessionManager: { getSessionId(): string; getSessionFile(): string | undefined };
+  sessionManager: {
+    getSessionId(): string;
+    getSessionFile(): string | undefined;
+    buildSessionContext?(): { messages: AgentMessage[] };
+  };
 }
 
 export interface ToolDefinition<TParams extends object = object, TDetails = unknown, TContext = ToolContext>

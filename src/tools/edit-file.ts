@@ -8,6 +8,7 @@ import type { Edit } from "./edit-match.ts";
 import { locateFile, readAll } from "./files.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
+import type { SeenFiles } from "./seen-files.ts";
 import { syntaxWarning } from "./syntax-check.ts";
 import { formatSize } from "./truncate.ts";
 import type { Workspace } from "./workspace.ts";
@@ -42,10 +43,12 @@ export async function editFile(
   { path, edits, encoding }: { path: string; edits: Edit[]; encoding?: string },
   cwd: string,
   { operations, workspace = localWorkspace }: { operations?: EditOperations; workspace?: Workspace },
+  seen: SeenFiles,
   signal: AbortSignal | undefined,
 ): Promise<EditOutcome> {
   const absolute = resolvePath(path, cwd);
-  const found = operations ? absolute : (await locateFile(workspace, path, cwd)).path;
+  const located = operations ? undefined : await locateFile(workspace, path, cwd);
+  const found = located?.path ?? absolute;
   const change = async (): Promise<EditOutcome> => {
     const file = await (operations ? openWith(operations, found) : openIn(workspace, found));
     const { bytes, before, after, replacements } = await replaceInBytes(file.bytes, edits, encoding, path);
@@ -53,6 +56,7 @@ export async function editFile(
     const details = describeChange(path, before, after, replacements);
     signal?.throwIfAborted();
     await file.save(bytes);
+    if (located) await seen.edited({ ...located, bytes: file.bytes }, bytes, encoding);
     const warning = await syntaxWarning({ path: found, before: file.bytes, after: bytes }, workspace, signal);
     return { details, warning };
   };

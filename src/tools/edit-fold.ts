@@ -20,11 +20,13 @@ const LOOSE = /(?<![ \t])[ \t]+(?=\n)|\P{M}\p{M}{1,30}|[\p{Zs}\u2010-\u2026\u221
 /** Stretches that may hold something loose. Finding them first is far quicker than testing every character. */
 const SUSPECT = /(?<![ \t])[ \t]+\n|[\t\n -~]?[^\t\n -~]+/g;
 
+export const foldLoosely: Fold = (text) => inBlocks(text, (block) => foldLookalikes(foldLineEnds(block)));
+
 /** From strict to loose: exact; any line end; also trailing blanks, accents' forms and look-alike punctuation. */
 export const FOLDS: Fold[] = [
   (text) => ({ text, original: (index) => index }),
   (text) => inBlocks(text, foldLineEnds),
-  (text) => inBlocks(text, (block) => foldLookalikes(foldLineEnds(block))),
+  foldLoosely,
 ];
 
 /** A fold's way back can cost many times its text, so it is made again for the one block that is asked about. */

@@ -106,7 +106,7 @@ function findSpan(
 }
 
 /** `newText` with the file's line ends. A line that the edit keeps also keeps its own. */
-function withLineEndsOf(content: string, start: number, end: number, { oldText, newText }: Edit): string {
+export function withLineEndsOf(content: string, start: number, end: number, { oldText, newText }: Edit): string {
   const lines = (content[end] === "\r" ? newText.replace(/\r$/, "") : newText).split(/\r?\n/);
   const changesOnlyLineEnds = oldText.includes("\r\n") && oldText.replaceAll("\r\n", "\n") === lines.join("\n");
   if (changesOnlyLineEnds) return newText;

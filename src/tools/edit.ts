@@ -6,8 +6,8 @@ import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
 import type { EditOperations, EditToolDetails } from "./edit-file.ts";
 import { ENCODING_PARAMETER } from "./encoding.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
+import { type SeenFilesOptions, seenFilesOf } from "./seen-files.ts";
 import { withNotes } from "./truncate.ts";
-import type { WorkspaceOptions } from "./workspace.ts";
 
 const parameters = {
   type: "object",
@@ -28,7 +28,7 @@ const parameters = {
 
 export type EditToolInput = AgentToolParams<typeof parameters>;
 
-export interface EditToolOptions extends WorkspaceOptions {
+export interface EditToolOptions extends SeenFilesOptions {
   operations?: EditOperations;
 }
 
@@ -52,7 +52,7 @@ export function createEditToolDefinition(
       const folder = ctx?.cwd || cwd;
       // The queue is joined before anything is awaited, so that changes apply in the order of the calls.
       const { details, warning } = await withFileMutationQueue(resolvePath(input.path, folder), async () =>
-        (await import("./edit-file.ts")).editFile(input, folder, options, signal),
+        (await import("./edit-file.ts")).editFile(input, folder, options, seenFilesOf(options, ctx), signal),
       );
       const summary = `Made ${counted(input.edits.length, "replacement")} in ${input.path}.`;
       return textResult(withNotes(summary, [warning]), details);

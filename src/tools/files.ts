@@ -4,24 +4,25 @@ import type { FileInfo, Workspace } from "./workspace.ts";
 
 /** Finds what a model meant by a path. The path as given always wins over another spelling of it. */
 export async function locate(workspace: Workspace, given: string, cwd: string): Promise<FileInfo & { path: string }> {
-  for (const spelling of spellingsOf(given)) {
-    const path = resolvePath(spelling, cwd);
+  const paths = [...new Set([given, given.replace(/^@/, "")])].map((spelling) => resolvePath(spelling, cwd));
+  for (const path of paths) {
     const info = await workspace.stat(path);
+    if (info) return { ...info, path };
+  }
+  const { respell } = await import("./look-alike.ts");
+  for (const typed of paths) {
+    const path = await respell(workspace, typed);
+    const info = path !== typed && (await workspace.stat(path));
     if (info) return { ...info, path };
   }
   throw notFound(resolvePath(given, cwd));
 }
 
-function* spellingsOf(path: string): Iterable<string> {
-  yield path;
-  const bare = path.replace(/^@/, "");
-  yield bare;
-  // macOS decomposes accents, and names screenshots with a narrow space and a curly apostrophe.
-  yield bare.normalize("NFD");
-  yield bare.replace(/ (?=[AP]M\.)/i, "\u202f").replaceAll("'", "’");
-}
-
-export async function locateFile(workspace: Workspace, given: string, cwd: string): Promise<{ path: string }> {
+export async function locateFile(
+  workspace: Workspace,
+  given: string,
+  cwd: string,
+): Promise<FileInfo & { path: string }> {
   const found = await locate(workspace, given, cwd);
   if (found.kind === "directory") throw new PinionError(`${given} is a directory. Name a file in it.`);
   if (found.kind === "special") throw notRegular(given);

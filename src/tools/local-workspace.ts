@@ -32,7 +32,7 @@ export const localWorkspace: Workspace = {
 async function stat(path: string): Promise<FileInfo | undefined> {
   try {
     const stats = statSync(path);
-    return { kind: kindOf(stats), size: stats.size };
+    return { kind: kindOf(stats), size: stats.size, changedAt: stats.ctimeMs };
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw error;

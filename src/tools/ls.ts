@@ -3,7 +3,7 @@ import type { AgentTool, AgentToolParams } from "../agent/tool.ts";
 import { PinionError } from "../base/errors.ts";
 import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
-import { countOr, notFound } from "./files.ts";
+import { countOr, locate, notFound } from "./files.ts";
 import { limitNote, listingResult } from "./listing.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import type { TruncationResult } from "./truncate.ts";
@@ -48,9 +48,11 @@ export function createLsToolDefinition(
     promptSnippet: "List a folder",
     parameters,
     async execute(_id, input, signal, _onUpdate, ctx) {
-      const files = options.operations ?? operationsOf(options.workspace ?? localWorkspace);
+      const { workspace = localWorkspace } = options;
+      const files = options.operations ?? operationsOf(workspace);
       const isFolder = async (path: string): Promise<boolean> => (await files.stat(path)).isDirectory();
-      const folder = resolvePath(input.path || ".", ctx?.cwd || cwd);
+      const [given, base] = [input.path || ".", ctx?.cwd || cwd];
+      const folder = options.operations ? resolvePath(given, base) : (await locate(workspace, given, base)).path;
       if (!(await files.exists(folder))) throw notFound(folder);
       if (!(await isFolder(folder))) throw new PinionError(`${folder} is not a directory.`);
       const names = (await files.readdir(folder)).toSorted(new Intl.Collator("en").compare);

@@ -17,7 +17,8 @@ export async function withFileMutationQueue<T>(path: string, change: () => Promi
   }
 }
 
-function identityOf(path: string): string {
+/** The same for every name and link of one file. */
+export function identityOf(path: string): string {
   try {
     const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
     // A safe write gives a file a new inode, unless it has hard links.

@@ -3,6 +3,7 @@ import { PinionError } from "../base/errors.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { decodeText } from "../base/text.ts";
 import { asBuffer, type Codec } from "./encoding.ts";
+import type { Page } from "./seen-files.ts";
 import {
   DEFAULT_MAX_BYTES,
   DEFAULT_MAX_LINES,
@@ -41,7 +42,7 @@ interface Window {
 export async function readPage(
   chunks: AsyncIterable<Uint8Array>,
   { offset, limit, codec }: PageRequest,
-): Promise<{ text: string; truncation?: TruncationResult }> {
+): Promise<{ text: string; truncation?: TruncationResult; shown: Page }> {
   const window = await scan(codec ? toUtf8(chunks, codec) : chunks, offset);
   if (offset > Math.max(1, window.lines)) {
     throw new PinionError(`Offset ${offset} is beyond the end of the file, which has ${window.lines} lines.`);
@@ -63,7 +64,8 @@ export async function readPage(
   ];
   const cutShort = page.truncated && page.outputLines < limit;
   const truncation = { ...page, totalLines: window.lines - offset + 1, totalBytes: window.size };
-  return { text: withNotes(text, notes), truncation: cutShort ? truncation : undefined };
+  const shown = { firstLine: offset, lastLine: last, reachedEnd: window.reachedEnd && last >= window.lines };
+  return { shown, text: withNotes(text, notes), truncation: cutShort ? truncation : undefined };
 }
 
 async function scan(chunks: AsyncIterable<Uint8Array>, offset: number): Promise<Window> {

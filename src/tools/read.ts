@@ -4,12 +4,13 @@ import { MAX_RECORD_BYTES } from "../base/limits.ts";
 import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, type ToolContext, textResult, toAgentTool } from "./definition.ts";
 import { declaredEncoding, ENCODING_PARAMETER, loadCodec, looksBinary } from "./encoding.ts";
+import { COMPARED_BYTES, type FileState, stateOf } from "./file-state.ts";
 import { countOr, locateFile, readAll } from "./files.ts";
 import { detectImageType, type ImageResizeOptions, prepareImage } from "./image.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import { readPage } from "./read-page.ts";
+import { type SeenFilesOptions, seenFilesOf } from "./seen-files.ts";
 import { formatSize, type TruncationResult } from "./truncate.ts";
-import type { WorkspaceOptions } from "./workspace.ts";
 
 const parameters = {
   type: "object",
@@ -52,7 +53,7 @@ export interface ReadOperations {
   createReadStream?(absolutePath: string, options: { signal?: AbortSignal }): AsyncIterable<Uint8Array>;
 }
 
-export interface ReadToolOptions extends WorkspaceOptions {
+export interface ReadToolOptions extends SeenFilesOptions {
   autoResizeImages?: boolean;
   resizeOptions?: ImageResizeOptions;
   operations?: ReadOperations;
@@ -80,18 +81,23 @@ export function createReadToolDefinition(
       const file = await open(path, ctx?.cwd || cwd, options, signal);
       const { start, chunks, close } = await peek(file.chunks, signal);
       try {
-        if (file.imageType ?? detectImageType(start)) return await readImage(path, chunks, options, ctx);
+        const seen = seenFilesOf(options, ctx);
+        if (file.imageType ?? detectImageType(start)) {
+          if (file.state) seen.sawWhole(file.state, undefined);
+          return await readImage(path, chunks, options, ctx);
+        }
         const declared = declaredEncoding(start, encoding);
         if (!declared && looksBinary(start)) {
           throw new PinionError(
             `${path} is a binary file. Inspect it with bash, or pass "encoding" if it is text such as utf-16le.`,
           );
         }
-        const { text, truncation } = await readPage(chunks, {
+        const { text, truncation, shown } = await readPage(chunks, {
           offset: countOr(offset, 1),
           limit: countOr(limit, Number.POSITIVE_INFINITY),
           codec: declared ? await loadCodec(declared) : undefined,
         });
+        if (file.state) await seen.sawPart(file.state, encoding, shown);
         return { ...textResult(text, truncation && { truncation }), structuredContent: text };
       } finally {
         await close();
@@ -112,8 +118,11 @@ async function open(
   cwd: string,
   { operations, workspace = localWorkspace }: ReadToolOptions,
   signal: AbortSignal | undefined,
-): Promise<{ chunks: AsyncIterable<Uint8Array> | Uint8Array[]; imageType?: string | null }> {
-  if (!operations) return { chunks: workspace.read((await locateFile(workspace, given, cwd)).path) };
+): Promise<{ chunks: AsyncIterable<Uint8Array> | Uint8Array[]; imageType?: string | null; state?: FileState }> {
+  if (!operations) {
+    const state = await stateOf(workspace, await locateFile(workspace, given, cwd));
+    return { state, chunks: state.bytes.length < COMPARED_BYTES ? [state.bytes] : workspace.read(state.path) };
+  }
   const path = resolvePath(given, cwd);
   await operations.access(path);
   const imageType = await operations.detectImageMimeType?.(path);

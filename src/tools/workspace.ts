@@ -2,6 +2,8 @@ export interface FileInfo {
   /** `special` is a pipe, socket or device, which could block or never end. */
   kind: "file" | "directory" | "special";
   size: number;
+  /** When it last changed in any way, in milliseconds since 1970, where that is known. */
+  changedAt?: number;
 }
 
 export interface SpawnOptions {

@@ -5,8 +5,9 @@ import { resolvePath } from "../config/paths.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "./definition.ts";
 import { localWorkspace } from "./local-workspace.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
+import { type SeenFilesOptions, seenFilesOf } from "./seen-files.ts";
 import { withNotes } from "./truncate.ts";
-import type { WorkspaceOptions } from "./workspace.ts";
+import type { Written } from "./write-file.ts";
 
 const parameters = {
   type: "object",
@@ -22,7 +23,7 @@ export interface WriteOperations {
   mkdir(dir: string): Promise<void>;
 }
 
-export interface WriteToolOptions extends WorkspaceOptions {
+export interface WriteToolOptions extends SeenFilesOptions {
   operations?: WriteOperations;
 }
 
@@ -35,7 +36,7 @@ export function createWriteToolDefinition(
     label: "write",
     exclusive: true,
     unknownArguments: "refuse",
-    description: "Create a file, or replace all of its content, as UTF-8. Missing folders are created.",
+    description: "Create a file, or replace all of its content. Missing folders are created.",
     promptSnippet: "Create or replace a whole file",
     promptGuidelines: ["Change part of a file with edit; keep write for new files and full rewrites."],
     parameters,
@@ -44,18 +45,17 @@ export function createWriteToolDefinition(
       if (!content.isWellFormed()) throw new PinionError("content holds half of a character.");
       const path = resolvePath(given, ctx?.cwd || cwd);
       const { operations, workspace = localWorkspace } = options;
-      const warning = await withFileMutationQueue(path, async () => {
+      const { size, notes } = await withFileMutationQueue(path, async (): Promise<Written> => {
         signal?.throwIfAborted();
         if (operations) {
           await operations.mkdir(dirname(path));
           await operations.writeFile(path, content);
-          return undefined;
+          return { size: Buffer.byteLength(content), notes: [] };
         }
         const { writeFile } = await import("./write-file.ts");
-        return writeFile(workspace, path, content, signal);
+        return writeFile({ workspace, path, content, seen: seenFilesOf(options, ctx), signal });
       });
-      const summary = `Wrote ${Buffer.byteLength(content)} bytes to ${given}.`;
-      return textResult(withNotes(summary, [warning]), undefined);
+      return textResult(withNotes(`Wrote ${size} bytes to ${given}.`, notes), undefined);
     },
   };
 }

@@ -39,7 +39,11 @@ export function workspaceContract(name: string, create: (cwd: string) => Workspa
       await workspace.mkdir(at("a/b"));
       await workspace.writeFile(at("a/b/c"), bytes);
       expect((await read(at("a/b/c"))).equals(bytes)).toBe(true);
-      expect(await workspace.stat(at("a/b/c"))).toEqual({ kind: "file", size: bytes.length });
+      expect(await workspace.stat(at("a/b/c"))).toEqual({
+        kind: "file",
+        size: bytes.length,
+        changedAt: expect.any(Number),
+      });
       expect(await workspace.readdir(at("a"))).toEqual(["b"]);
     });
 
