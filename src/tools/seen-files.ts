@@ -19,6 +19,8 @@ interface Seen {
   /** Absent when it is only known to differ from the file's. */
   version: string | undefined;
   encoding: string | undefined;
+  /** The reply whose call showed that the file had changed. */
+  changeShownTo?: AgentMessage;
   /** How far a newer version has been read, page by page from its start. */
   rereading?: { version: string; nextLine: number };
 }
@@ -55,7 +57,20 @@ export class SeenFiles {
   }
 
   sawWhole(file: FileState, encoding: string | undefined): void {
-    this.#set(file.path, { version: versionOf(file), encoding });
+    const version = versionOf(file);
+    const old = this.#seen.get(identityOf(file.path));
+    const isNews = old !== undefined && old.version !== version;
+    this.#set(file.path, { version, encoding, changeShownTo: isNews ? this.#latestReply() : old?.changeShownTo });
+  }
+
+  wrote(path: string, bytes: Buffer, encoding: string | undefined): void {
+    this.#set(path, { version: versionOf({ bytes, size: bytes.length }), encoding });
+  }
+
+  /** A reply that reads a changed file and also writes it was composed before the model could see the change. */
+  isChangeUnread(path: string): boolean {
+    const reply = this.#seen.get(identityOf(path))?.changeShownTo;
+    return reply !== undefined && reply === this.#latestReply();
   }
 
   /** A part does not show what changed elsewhere, so an outdated file stays so until its pages are all read. */
@@ -76,8 +91,13 @@ export class SeenFiles {
   /** The model knows its own edit, but learns nothing from it of a change that came before. */
   async edited(before: FileState, after: Buffer, encoding: string | undefined): Promise<void> {
     const known = await this.knowledgeOf(before);
+    const seen = this.#seen.get(identityOf(before.path));
     const version = known?.isOutdated ? undefined : versionOf({ bytes: after, size: after.length });
-    this.#set(before.path, { version, encoding: encoding ?? known?.encoding });
+    this.#set(before.path, { version, encoding: encoding ?? known?.encoding, changeShownTo: seen?.changeShownTo });
+  }
+
+  #latestReply(): AgentMessage | undefined {
+    return this.#conversation?.messages().findLast(({ role }) => role === "assistant");
   }
 
   #set(path: string, seen: Seen): void {

@@ -61,7 +61,7 @@ async function replace(
   old: FileState | undefined,
 ): Promise<Written> {
   const known = old && (await seen.knowledgeOf(old));
-  if (known?.isOutdated && !old?.bytes.equals(Buffer.from(content))) {
+  if (old && (known?.isOutdated || seen.isChangeUnread(path)) && !old.bytes.equals(Buffer.from(content))) {
     throw new PinionError(
       `${path} has changed since you last saw it, so nothing was written. Read all of it again, and keep those changes in what you write.`,
     );
@@ -70,7 +70,7 @@ async function replace(
   signal?.throwIfAborted();
   await workspace.mkdir(dirname(path));
   await workspace.writeFile(path, bytes);
-  seen.sawWhole({ path, bytes, size: bytes.length }, known?.encoding);
+  seen.wrote(path, bytes, known?.encoding);
   const warning = await syntaxWarning({ path, before: old?.bytes, after: bytes }, workspace, signal);
   return { size: bytes.length, notes: [warning] };
 }

@@ -113,3 +113,16 @@ test("another encoding is kept once it is named, and never guessed", async () =>
   for (const content of ["plain\n", "再见\n"]) await w.call("write", { path: "f", content });
   expect(w.bytes("f")).toEqual(iconv.encode("再见\r\n", "gbk"));
 });
+
+test("a read in the same reply as the write comes too late for it", async () => {
+  const [read, write] = [calling("read", { path }), calling("write", rewrite)];
+  const both = { toolCalls: [...read.toolCalls, ...write.toolCalls] };
+  const w = await scriptedSession([read, "ok", both, "ok", write, "ok"]);
+  w.write(path, OLD);
+  await w.session.prompt("look");
+  w.write(path, CHANGED);
+  await w.session.prompt("write");
+  expect(w.read(path)).toBe(CHANGED);
+  await w.session.prompt("again");
+  expect(w.read(path)).toBe("mine\n");
+});
