@@ -37,8 +37,12 @@ export class ContextImports {
    * folder that imports must stay in. Only the user's own file has none.
    */
   of(file: InstructionFile, project: string | undefined, depth = 1): InstructionFile[] {
-    return importsIn(file.content).flatMap((mention) => {
-      const path = resolvePath(mention, dirname(realpathSync.native(file.path)));
+    const mentions = importsIn(file.content);
+    if (mentions.length === 0) return [];
+    const folder = dirname(realpathSync.native(file.path));
+    return mentions.flatMap((mention) => {
+      if (this.#count > MAX_FILES) return [];
+      const path = resolvePath(mention, folder);
       try {
         const content = this.#read(mention, path, project, depth);
         if (!content?.trim()) return [];
@@ -53,15 +57,14 @@ export class ContextImports {
   }
 
   #read(mention: string, path: string, project: string | undefined, depth: number): string | undefined {
-    if (!existsSync(path) || statSync(path).isDirectory()) {
-      if (TEXT_FILE.test(mention) || PLAIN_PATH.test(mention)) throw new UsageError(`there is no file ${path}.`);
-      return undefined; // A package, a person or a decorator.
-    }
-    const real = realpathSync.native(path);
-    if (this.#loaded.has(real)) return undefined;
+    const real = existsSync(path) && !statSync(path).isDirectory() ? realpathSync.native(path) : undefined;
+    // What neither is a file nor reads as one is a package, a person or a decorator.
+    if (real ? this.#loaded.has(real) : !TEXT_FILE.test(mention) && !PLAIN_PATH.test(mention)) return undefined;
+    // Refused imports count too, which bounds the warnings.
+    if (++this.#count > MAX_FILES) throw new UsageError(`it and the rest are past the limit of ${MAX_FILES} imports.`);
+    if (!real) throw new UsageError(`there is no file ${path}.`);
     if (project) assertImportable(path, project);
     if (depth > MAX_DEPTH) throw new UsageError(`imports nest deeper than the limit of ${MAX_DEPTH}.`);
-    if (++this.#count > MAX_FILES) throw new UsageError(`the limit of ${MAX_FILES} imports is reached.`);
     const content = readText(real);
     if (this.#length + content.length > MAX_TOTAL_LENGTH) throw new UsageError("imports are limited to 1 MB in all.");
     this.#length += content.length;

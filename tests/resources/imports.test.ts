@@ -74,6 +74,13 @@ test("depth is bounded", () => {
   expect([imported.length, warnings]).toEqual([5, [expect.stringContaining("limit of 5")]]);
 });
 
+test("the number of imports is bounded, refused ones too", () => {
+  const w = scratch();
+  w.write("AGENTS.md", Array.from({ length: 500 }, (_, n) => `@${n}.md`).join(" "));
+  const { warnings } = load(w);
+  expect([warnings.length, warnings.at(-1)]).toEqual([101, expect.stringContaining("limit of 100")]);
+});
+
 test("whatever a fence holds, only the import after it counts", () => {
   const w = scratch();
   w.write("in.md", "in");

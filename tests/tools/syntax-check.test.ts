@@ -2,6 +2,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { localWorkspace } from "../../src/tools/local-workspace.ts";
+import { sandboxProblem } from "../support/sandbox.ts";
+import { calling, scriptedSession } from "../support/sdk.ts";
 import { project } from "./support.ts";
 
 const hasPython = spawnSync("python3", ["-V"]).status === 0;
@@ -60,6 +62,13 @@ test.runIf(hasPython)("Python is compiled, and never run", async () => {
   expect((await edit("a.py", "    a", "a")).text).toMatch(/line 3: expected an indented block/);
   expect((await edit("a.py", "è", "é")).text).not.toContain("syntax");
   expect(existsSync(path("ran"))).toBe(false);
+});
+
+test.runIf(hasPython && !sandboxProblem)("Python is checked in a sandbox too", async () => {
+  const write = calling("write", { path: "new/a.py", content: "def f(:\n" });
+  const { session, requests } = await scriptedSession([write, "ok"], { sandbox: true });
+  await session.prompt("go");
+  expect(JSON.stringify(requests[1].messages.at(-1))).toContain("syntax error at line 1");
 });
 
 test("a missing Python is no error, and other files start no program", async () => {
