@@ -6,6 +6,7 @@ interface ProcessRow {
   /** The session where the system tells it, otherwise the process group. */
   leader: number;
   startTicks: number;
+  isZombie?: boolean;
 }
 
 /** How all of this process's marks begin. A pid alone would also fit those of an earlier process. */
@@ -20,42 +21,69 @@ function randomLetters(): string {
   return Math.random().toString(36).slice(2).toUpperCase();
 }
 
-/** Kills a process that was spawned `detached`, and all that descend from it. It returns once the signals are sent. */
-export function killProcessTree(root: number, mark?: string): void {
+/**
+ * Kills a process that was spawned `detached`, all that descend from it, and all that carry the mark. It returns once
+ * the signals are sent.
+ */
+export function killProcessTree(root: number | undefined, mark?: string): void {
   if (process.platform === "win32") {
-    process.getBuiltinModule("node:child_process").spawnSync("taskkill", ["/F", "/T", "/PID", String(root)]);
+    if (root) process.getBuiltinModule("node:child_process").spawnSync("taskkill", ["/F", "/T", "/PID", String(root)]);
     return;
   }
   // All are stopped before any is killed: a stopped process cannot fork, and its children keep their parent.
-  const tree = new Set([root]);
-  send(-root, "SIGSTOP");
+  const tree = new Set(root ? [root] : []);
+  if (root) send(-root, "SIGSTOP");
   try {
     let known: number;
     do {
       known = tree.size;
-      stopDescendants(tree, root, mark);
+      // One that we may not stop could fork for ever, and this search with it.
+      growTree(tree, root, mark, ({ pid }) => send(pid, "SIGSTOP"));
     } while (tree.size > known);
   } finally {
-    tree.delete(root);
-    for (const pid of [-root, ...tree]) send(pid, "SIGKILL");
+    for (const pid of tree) send(pid === root ? -root : pid, "SIGKILL");
   }
 }
 
-/** One look at the system's processes. Those that belong to the tree are stopped, and added to it. */
-function stopDescendants(tree: Set<number>, root: number, mark: string | undefined): void {
+/** The topmost processes that are left of a tree whose root has exited. */
+export function findProcessTree(root: number | undefined, mark: string): number[] {
+  const tree = new Set(root ? [root] : []);
+  const found = growTree(tree, root, mark, ({ isZombie }) => !isZombie);
+  return found.filter(({ parent }) => !tree.has(parent)).map(({ pid }) => pid);
+}
+
+export function hasProcessGroup(leader: number): boolean {
+  return send(-leader, 0);
+}
+
+/** A zombie has ended, though a container with no init process keeps it for ever. */
+export function isAlive(pid: number): boolean {
+  return send(pid, 0) && !readRow(pid)?.isZombie;
+}
+
+/** One look at the system's processes. Those that belong to the tree, and are accepted, are added and returned. */
+function growTree(
+  tree: Set<number>,
+  root: number | undefined,
+  mark: string | undefined,
+  accept: (row: ProcessRow) => boolean,
+): ProcessRow[] {
   const rows = listProcesses();
   const eldest = rows.find(({ pid }) => pid === root) ?? rows.find(({ pid }) => pid === process.pid);
   const isMarked = ({ pid, startTicks }: ProcessRow): boolean =>
     !!mark && startTicks >= (eldest?.startTicks ?? 0) && carries(pid, mark);
+  const added: ProcessRow[] = [];
   for (const row of rows) {
     if (tree.has(row.pid)) continue;
     const belongs = tree.has(row.parent) || tree.has(row.leader) || isMarked(row);
-    // One that we may not stop could fork for ever, and this search with it.
-    if (belongs && send(row.pid, "SIGSTOP")) tree.add(row.pid);
+    if (!belongs || !accept(row)) continue;
+    tree.add(row.pid);
+    added.push(row);
   }
+  return added;
 }
 
-function send(pid: number, signal: NodeJS.Signals): boolean {
+function send(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(pid, signal);
   } catch {
@@ -65,13 +93,16 @@ function send(pid: number, signal: NodeJS.Signals): boolean {
 
 function listProcesses(): ProcessRow[] {
   if (!existsSync("/proc/self/stat")) return listWithPs();
-  return readdirSync("/proc").flatMap((name) => {
-    const stat = /^\d+$/.test(name) && readProc(name, "stat");
-    if (!stat) return [];
-    // The fields follow the program's name, which may itself hold spaces and brackets.
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return { pid: Number(name), parent: Number(fields[1]), leader: Number(fields[3]), startTicks: Number(fields[19]) };
-  });
+  return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && readRow(Number(name))) || []);
+}
+
+function readRow(pid: number): ProcessRow | undefined {
+  const stat = readProc(pid, "stat");
+  if (!stat) return undefined;
+  // The fields follow the program's name, which may itself hold spaces and brackets.
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const isZombie = fields[0] === "Z";
+  return { pid, parent: Number(fields[1]), leader: Number(fields[3]), startTicks: Number(fields[19]), isZombie };
 }
 
 function listWithPs(): ProcessRow[] {
@@ -89,7 +120,7 @@ function carries(pid: number, mark: string): boolean {
   return readProc(pid, "environ").includes(`${mark}=`);
 }
 
-function readProc(pid: number | string, file: string): string {
+function readProc(pid: number, file: string): string {
   try {
     return readFileSync(`/proc/${pid}/${file}`, "latin1");
   } catch {

@@ -43,6 +43,7 @@ export const FLAG_GROUPS = {
     tools: { short: "t", value: "names", list: "commas", doc: "Allow only these tools; or +name and -name to adjust" },
     "exclude-tools": { short: "xt", value: "names", list: "commas", doc: "Remove these tools; * matches any text" },
     ask: { value: "names", list: "commas", doc: "Confirm each call of these tools; denied where nobody can be asked" },
+    "keep-jobs": { doc: "Let commands that still run live on when the session ends" },
     "no-builtin-tools": { short: "nbt", doc: "Start without the built-in tools" },
     "no-tools": { short: "nt", doc: "Start without any tool" },
   },

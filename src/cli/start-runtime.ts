@@ -67,6 +67,7 @@ export async function sessionFactory(
       ...choice,
       fallbackModels: flags["fallback-model"]?.map((name) => findModelByName(modelRuntime, name).model),
       sandbox: sandboxOf(flags),
+      keepJobs: flags["keep-jobs"],
       tools: flags.tools,
       ask: flags.ask,
       excludeTools: flags["exclude-tools"],

@@ -165,6 +165,14 @@ export abstract class CommandMethods extends ClientConnection {
     return this.request({ type: "abort_bash" });
   }
 
+  async listJobs(): Promise<RpcResult<"list_jobs">["jobs"]> {
+    return (await this.request({ type: "list_jobs" })).jobs;
+  }
+
+  killJob(jobId: number): Promise<RpcResult<"kill_job">> {
+    return this.request({ type: "kill_job", jobId });
+  }
+
   async getDialogs(): Promise<RpcResult<"get_dialogs">["dialogs"]> {
     return (await this.request({ type: "get_dialogs" })).dialogs;
   }

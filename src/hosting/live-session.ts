@@ -82,7 +82,9 @@ export class LiveSession {
 
   /** Whether closing it would lose nothing. */
   get isAtRest(): boolean {
-    return !this.isBusy && this.runtime.session.pendingMessageCount === 0;
+    const { session } = this.runtime;
+    const hasJobs = session.listJobs().some(({ status }) => status === "running");
+    return !this.isBusy && !hasJobs && session.pendingMessageCount === 0;
   }
 
   /** Nothing unless the host offers durability. */

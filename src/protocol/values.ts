@@ -143,5 +143,18 @@ export const ToolInfo = named(
   object({ name: string, description: string, parameters: JsonObject, active: boolean }),
 );
 
+export const Job = named(
+  "Job",
+  object({
+    id: integer,
+    command: string,
+    status: choice("running", "exited", "killed"),
+    pid: optional(integer),
+    logPath: optional(string),
+    startedAt: integer,
+    exitCode: optional(integer),
+  }),
+);
+
 /** `open` is false for an answer that came too late. */
 export const AnswerTaken = named("AnswerTaken", object({ open: boolean }));

@@ -107,7 +107,12 @@ export async function createAgentSessionFromServices(
     const fallbackModels =
       options.fallbackModels ?? settings.current.fallbackModels.map((name) => findModelByName(models, name).model);
     const sandbox = options.sandbox
-      ? await (await import("./session-sandbox.ts")).createSessionSandbox(services, history, options.sandbox)
+      ? await (await import("./session-sandbox.ts")).createSessionSandbox(
+          services,
+          history,
+          options.sandbox,
+          options.keepJobs,
+        )
       : undefined;
     const agent = createSessionAgent({ history, settings, models }, initialState);
     const session = new AgentSession({ ...options, ...services, agent, scopedModels, fallbackModels, sandbox });

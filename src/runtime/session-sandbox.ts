@@ -13,6 +13,7 @@ export async function createSessionSandbox(
   services: AgentSessionServices,
   history: SessionManager,
   options: SandboxOptions | true,
+  keepJobs?: boolean,
 ): Promise<Sandbox> {
   const { cwd, agentDir, resourceLoader, settingsManager } = services;
   const { network, hidden: chosen = [] } = options === true ? {} : options;
@@ -32,6 +33,7 @@ export async function createSessionSandbox(
     cwd,
     network,
     hidden,
+    keepJobs,
     id: history.getSessionId(),
     passVariables: settingsManager.current.shellPassEnv,
     async paths() {

@@ -1,7 +1,8 @@
 import { accessSync, constants, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../base/errors.ts";
-import { runProcess } from "../tools/local-process.ts";
+import { type LocalProcess, runProcess } from "../tools/local-process.ts";
+import type { PipePool } from "../tools/output-pipe.ts";
 import type { SpawnOptions } from "../tools/workspace.ts";
 import { Layout } from "./layout.ts";
 import { type Handle, isWithin, openExactly, orElse, statsOf, trace } from "./paths.ts";
@@ -9,7 +10,7 @@ import { leaseFolderOf, reserve } from "./placeholder.ts";
 import { pathFolders, SYSTEM_FOLDERS } from "./system.ts";
 
 const ISOLATION = [
-  ...["--unshare-all", "--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1"],
+  ...["--unshare-all", "--cap-drop", "ALL", "--new-session", "--as-pid-1"],
   // In a namespace of its own making, a command could rename what is a mount point here.
   ...["--unshare-user", "--disable-userns"],
 ];
@@ -17,7 +18,10 @@ const ISOLATION = [
  * Process 1. Unlike bubblewrap's own, it is waited for, so nothing is left running when the guards are lifted. Its
  * remarks, such as "Killed", are dropped.
  */
-const INIT = ["/bin/sh", "-c", 'exec 3>&2 2>/dev/null; (exec "$@" 2>&3 3>&-); exit $?', "sandbox"];
+const INIT = 'exec 3>&2 2>/dev/null; (exec "$@" 2>&3 3>&- </dev/null); code=$?';
+/** The sandbox ends with process 1. While others are left, that stays, and reports the exit code through its stdin. */
+const AWAIT_JOBS = `others() { kill -s 0 -- -1; }
+if others && command -p sleep 0.02 && others; then echo $code >&0; while others && command -p sleep 0.2; do :; done; fi`;
 /** Bubblewrap's own limit. */
 const MAX_ARGUMENTS = 9000;
 const FIRST_FREE_FD = 3;
@@ -72,14 +76,40 @@ function unavailable(why: string): UsageError {
   return new UsageError(`No sandbox is available: ${why}, or pass --no-sandbox to give the model all your rights.`);
 }
 
+interface Confinement {
+  program: string;
+  layout: Layout;
+  network?: boolean;
+  pipes?: PipePool;
+  /** Lets the command outlive this process. */
+  keepJobs?: boolean;
+}
+
 /** Runs a command in new namespaces that hold only what the layout shows. */
 export async function runConfined(
-  { program, layout, network }: { program: string; layout: Layout; network?: boolean },
+  { program, layout, network, pipes, keepJobs }: Confinement,
   command: string[],
   options: SpawnOptions,
 ): Promise<{ exitCode: number }> {
   const releases: (() => void)[] = [];
   const handles: Handle[] = [];
+  const liftGuards = (): void => {
+    for (const release of releases.splice(0).reverse()) release();
+  };
+  let sandbox: LocalProcess | undefined;
+  const onStart = (started: LocalProcess): void => {
+    sandbox = started;
+    // These leases hold for as long as the sandbox runs, whatever becomes of this process.
+    if (keepJobs)
+      releases.push(...[...layout.reservations.values()].flatMap((each) => reserve(each, started.pid) ?? []));
+    options.onStart?.({
+      isRunning: () => started.isRunning(),
+      // Each command has process ids of its own.
+      pids: () => [],
+      detach: (logPath) => started.detach(logPath),
+      kill: () => started.kill(),
+    });
+  };
   try {
     const mounts = new Map(layout.mounts.map((mount) => [mount.path, mount]));
     for (const reservation of layout.reservations.values()) {
@@ -93,6 +123,7 @@ export async function runConfined(
     }
 
     const args = [...ISOLATION, ...(network ? ["--share-net"] : []), "--proc", "/proc", "--dev", "/dev"];
+    if (!keepJobs) args.push("--die-with-parent");
     const emptied = ["/"];
     for (const { path, source, access } of mounts.values()) {
       if (access !== "none") {
@@ -109,7 +140,9 @@ export async function runConfined(
     }
     for (const [path, target] of layout.links) args.push("--symlink", target, path);
     for (const path of emptied) args.push("--remount-ro", path);
-    args.push("--chdir", options.cwd, "--", ...INIT, ...command);
+    const reportsExit = options.onStart !== undefined;
+    const init = [INIT, ...(reportsExit ? [AWAIT_JOBS] : []), "exit $code"].join("\n");
+    args.push("--chdir", options.cwd, "--", "/bin/sh", "-c", init, "sandbox", ...command);
     if (args.length >= MAX_ARGUMENTS) {
       throw new UsageError(
         `The sandbox cannot guard ${mounts.size} paths, as the workspace holds too many repositories or .pi folders. Start in one project's folder.`,
@@ -118,10 +151,18 @@ export async function runConfined(
     using nothing = openExactly("/dev/null");
     const fds = handles.map(({ fd }) => fd);
     for (const fd of inheritedDescriptors()) fds[fd - FIRST_FREE_FD] ??= nothing.fd;
-    return await runProcess(program, args, { ...options, cwd: "/", fds: Array.from(fds, (fd) => fd ?? "ignore") });
+    return await runProcess(program, args, {
+      ...options,
+      cwd: "/",
+      pipes,
+      reportsExit,
+      onStart,
+      fds: Array.from(fds, (fd) => fd ?? "ignore"),
+    });
   } finally {
     for (const handle of handles) handle[Symbol.dispose]();
-    for (const release of releases.reverse()) release();
+    if (sandbox?.isRunning()) void sandbox.exited.then(liftGuards);
+    else liftGuards();
   }
 }
 

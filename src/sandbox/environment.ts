@@ -1,3 +1,5 @@
+import { UNATTENDED_VARIABLES } from "../tools/shell-env.ts";
+
 const HARMLESS =
   /^(PATH|HOME|USER|LOGNAME|SHELL|TERM|COLORTERM|NO_COLOR|CI|TZ|LANG|LANGUAGE|LC_[A-Z]+|AI_AGENT|PI_CODING_AGENT|PI_OFFLINE|PI_(SESSION_ID|PROVIDER|MODEL|REASONING_LEVEL)|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
 const TOOLCHAINS = /^(VIRTUAL_ENV|CONDA_PREFIX|PYENV_(ROOT|VERSION)|NVM_DIR|VOLTA_HOME|JAVA_HOME|GOROOT|RUSTUP_HOME)$/;
@@ -19,6 +21,7 @@ export function sandboxEnv(
 ): NodeJS.ProcessEnv {
   const passes = ([name, value]: [string, string | undefined]): boolean =>
     value !== process.env[name] ||
+    value === UNATTENDED_VARIABLES[name] ||
     passVariables.includes(name) ||
     HARMLESS.test(name) ||
     TOOLCHAINS.test(name) ||

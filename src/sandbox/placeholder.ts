@@ -28,9 +28,9 @@ export function leaseFolderOf({ path, standIn }: Reservation): string {
 }
 
 /** Makes sure that the path exists, until the returned function is called. There is none if nothing had to be made. */
-export function reserve(reservation: Reservation): (() => void) | undefined {
+export function reserve(reservation: Reservation, holderPid: number = process.pid): (() => void) | undefined {
   const { path, standIn } = reservation;
-  const name = `.pinion-lease-${process.pid}-${crypto.randomUUID()}`;
+  const name = `.pinion-lease-${holderPid}-${crypto.randomUUID()}`;
   const leasesIn = (parent: string): string => join(parent, basename(leaseFolderOf(reservation)));
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     if (statsOf(path) && !isPlaceholder(leaseFolderOf(reservation))) return undefined;

@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { PinionError, UsageError } from "../base/errors.ts";
-import type { FileInfo, SpawnOptions, SpillFile, Workspace } from "../tools/workspace.ts";
+import { PipePool } from "../tools/output-pipe.ts";
+import type { FileInfo, ProcessHandle, SpawnOptions, SpillFile, Workspace } from "../tools/workspace.ts";
 import { findBubblewrap, runConfined } from "./bubblewrap.ts";
 import { sandboxEnv } from "./environment.ts";
 import { SandboxFiles } from "./files.ts";
@@ -28,6 +30,8 @@ export interface SandboxConfig extends SandboxOptions {
   id?: string;
   /** Inherited variables that commands get, besides the harmless ones. */
   passVariables?: string[];
+  /** Lets commands outlive this process. */
+  keepJobs?: boolean;
   /** Asked for at each use, since a reload changes them. */
   paths?(): SandboxPaths | Promise<SandboxPaths>;
 }
@@ -60,6 +64,10 @@ export class Sandbox implements Workspace {
   readonly #config: SandboxConfig;
   readonly #program: string;
   readonly #scratch: Scratch;
+  /** Its own, since a command could keep hold of a pipe and read what the next user writes. */
+  readonly #pipes = new PipePool();
+  /** The commands that may outlive the sandbox, and still need its /tmp. */
+  #kept: ProcessHandle[] = [];
   #survey: Survey | undefined;
   #reading: { files: SandboxFiles; readable: string; until: number } | undefined;
 
@@ -120,8 +128,19 @@ export class Sandbox implements Workspace {
     // From here to the start of the process nothing is awaited, so no placeholder goes between the plan and its use.
     const layout = plan();
     const env = sandboxEnv(options.env, this.#config);
-    const confinement = { program: this.#program, layout, network: this.#config.network };
-    return runConfined(confinement, [program, ...args], { ...options, env });
+    const { network, keepJobs } = this.#config;
+    const onStart = (handle: ProcessHandle): void => {
+      if (keepJobs) this.#kept = [...this.#kept.filter((each) => each.isRunning()), handle];
+      options.onStart?.(handle);
+    };
+    const confinement = { program: this.#program, layout, network, keepJobs, pipes: this.#pipes };
+    return runConfined(confinement, [program, ...args], { ...options, env, onStart: options.onStart && onStart });
+  }
+
+  /** No command can run in a sandbox whose folder is gone. */
+  assertFolderExists(): void {
+    const { cwd } = this.#config;
+    if (!existsSync(cwd)) throw new PinionError(`The sandbox's folder ${cwd} no longer exists. Restore it to go on.`);
   }
 
   createSpillFile(): SpillFile {
@@ -129,8 +148,9 @@ export class Sandbox implements Workspace {
   }
 
   /** Removes the private /tmp. */
-  dispose(): Promise<void> {
-    return this.#scratch.dispose();
+  async dispose(): Promise<void> {
+    this.#pipes.close();
+    if (!this.#kept.some((handle) => handle.isRunning())) await this.#scratch.dispose();
   }
 
   async #reader(): Promise<SandboxFiles> {

@@ -5,6 +5,7 @@ import type { ModelRuntime } from "../models/model-runtime.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { AgentSessionEvent } from "./events.ts";
 import type { Surroundings } from "./hooks.ts";
+import type { Jobs } from "./jobs.ts";
 
 /** What the parts of one session share. */
 export interface SessionCore {
@@ -17,6 +18,7 @@ export interface SessionCore {
   automatic: { compaction: boolean; retry: boolean };
   /** Confines the built-in tools, the user's shell and exports. */
   sandbox?: Sandbox;
+  jobs: Jobs;
   around: Surroundings;
   emit(event: AgentSessionEvent): void;
 }

@@ -59,6 +59,8 @@ export class Inbox {
   }
 
   #announce(): void {
-    this.#core.emit({ type: "queue_update", ...this.texts() });
+    const texts = this.texts();
+    this.#core.jobs.setSteeringQueued(texts.steering.length > 0);
+    this.#core.emit({ type: "queue_update", ...texts });
   }
 }

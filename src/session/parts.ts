@@ -16,6 +16,7 @@ import type { Surroundings } from "./hooks.ts";
 import { Inbox } from "./inbox.ts";
 import { type InstructionSource, Instructions } from "./instructions.ts";
 import { Intake } from "./intake.ts";
+import { Jobs } from "./jobs.ts";
 import { ModelSelection } from "./model-selection.ts";
 import { Prompter } from "./prompter.ts";
 import { Recorder } from "./recorder.ts";
@@ -36,6 +37,8 @@ export interface SessionOptions extends ToolChoices {
   fallbackModels?: Model[];
   /** Limits and an output schema for each run that does not give its own. */
   runDefaults?: RunContract;
+  /** Lets jobs live on when the session ends, and when this process does. */
+  keepJobs?: boolean;
 }
 
 export interface SessionConfig extends SessionOptions {
@@ -80,6 +83,7 @@ export class SessionParts {
       models,
       automatic,
       sandbox: config.sandbox,
+      jobs: new Jobs(settings, config),
       around,
       emit: (event) => this.listeners.notify(event),
     };

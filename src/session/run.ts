@@ -89,11 +89,18 @@ export class Run {
 
   /** Asked before each request. At a limit, it stops the run. */
   mayRequest(): boolean {
-    const { maxTurns = Infinity, maxCost = Infinity } = this.contract;
-    if (this.turns >= maxTurns) this.#reach("turns", counted(maxTurns, "turn"));
-    // Prices add up in binary fractions, which can fall a hair short of the decimal limit.
-    if (this.usage.cost.total >= maxCost * (1 - 1e-9)) this.#reach("cost", `$${maxCost}`);
+    const reached = this.reachedLimit();
+    if (reached) this.#reach(reached.limit, reached.amount);
     return !this.signal.aborted;
+  }
+
+  /** The limit that forbids another request, if one does. */
+  reachedLimit(): { limit: RunLimit; amount: string } | undefined {
+    const { maxTurns = Infinity, maxCost = Infinity } = this.contract;
+    if (this.turns >= maxTurns) return { limit: "turns", amount: counted(maxTurns, "turn") };
+    // Prices add up in binary fractions, which can fall a hair short of the decimal limit.
+    if (this.usage.cost.total >= maxCost * (1 - 1e-9)) return { limit: "cost", amount: `$${maxCost}` };
+    return undefined;
   }
 
   /** A cost limit would never be reached with a server that counts no tokens. */

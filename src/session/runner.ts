@@ -136,7 +136,7 @@ export class Runner {
       const problem = problemOf(run.lastReply);
       if (problem) await this.#recover(run, run.lastReply, problem);
       else if (run.output && !run.output.submitted && !agent.hasQueuedMessages()) incoming = [run.output.remind()];
-      else if (!(await this.#hasMoreToDo())) return;
+      else if (!(await this.#hasMoreToDo()) && (run.reachedLimit() || !this.#core.jobs.remind())) return;
       if (run.output?.failure) return run.stop("failed", run.output.failure);
       if (!run.mayRequest()) return;
     }
@@ -146,7 +146,7 @@ export class Runner {
     const { agent } = this.#core;
     if (run.unfinished) return agent.prompt([]);
     if (incoming.length === 0 && agent.hasQueuedMessages()) return agent.continue();
-    return agent.prompt([...this.#parts.instructions.update(), ...incoming]);
+    return agent.prompt([...this.#parts.instructions.update(), ...this.#core.jobs.takeNotices(), ...incoming]);
   }
 
   async #recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
@@ -177,12 +177,13 @@ export class Runner {
 
   async #prepareTurn(run: Run): Promise<AgentLoopTurnUpdate> {
     await this.#parts.recovery.makeRoom(run);
-    return { messages: this.#parts.instructions.update() };
+    return { messages: [...this.#parts.instructions.update(), ...this.#core.jobs.takeNotices()] };
   }
 
   /** Room for a new prompt is made once the prompt is stored, so that a kill during the summary cannot lose it. */
   async #prepareRequest(run: Run): Promise<AgentRequestUpdate | undefined> {
     const { state } = this.#core.agent;
+    this.#core.sandbox?.assertFolderExists();
     // The model may have been changed since the run began.
     if (run.contract.maxCost !== undefined) this.#core.models.assertPriced(state.model);
     if (state.model.cost.input + state.model.cost.output > 0) run.requireKnownCost();

@@ -4,22 +4,28 @@ import { onAbort } from "../base/abort.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import { expandHome } from "../config/paths.ts";
 import { localWorkspace } from "./local-workspace.ts";
-import { shellEnv } from "./shell-env.ts";
-import type { Workspace, WorkspaceOptions } from "./workspace.ts";
+import { commandEnv } from "./shell-env.ts";
+import type { SpawnOptions, Workspace, WorkspaceOptions } from "./workspace.ts";
 
 export interface BashOperations {
   /** Rejects with the message `aborted` or `timeout:<seconds>`, once the command has been killed. */
   exec(
     command: string,
     cwd: string,
-    options: { onData: (data: Buffer) => void; signal?: AbortSignal; timeout?: number; env?: NodeJS.ProcessEnv },
+    options: {
+      onData: (data: Buffer) => void;
+      signal?: AbortSignal;
+      timeout?: number;
+      env?: NodeJS.ProcessEnv;
+      onStart?: SpawnOptions["onStart"];
+    },
   ): Promise<{ exitCode: number | null }>;
 }
 
 export function createLocalBashOperations(options: { shellPath?: string } & WorkspaceOptions = {}): BashOperations {
   const { shellPath, workspace = localWorkspace } = options;
   return {
-    async exec(command, cwd, { onData, signal, timeout, env = shellEnv() }) {
+    async exec(command, cwd, { onData, signal, timeout, env = commandEnv(), onStart }) {
       const shell = expandHome(shellPath ?? "") || (await findShell(workspace));
       // One pipe keeps output and errors in the order in which they were written.
       const script = /(^|\/)(ba|da|z|k)?sh$/.test(shell) ? `exec 2>&1; ${command}` : command;
@@ -27,9 +33,18 @@ export function createLocalBashOperations(options: { shellPath?: string } & Work
       const abort = (): void => stop.abort(new Error("aborted"));
       const expire = (): void => stop.abort(new Error(`timeout:${timeout}`));
       const timer = timeout && timeout > 0 ? setTimeout(expire, Math.min(timeout * 1000, MAX_TIMER_MS)) : undefined;
+      timer?.unref();
       const stopListening = onAbort(signal, abort);
       try {
-        const spawnOptions = { cwd, env, signal: stop.signal, onStdout: onData, onStderr: onData };
+        const spawnOptions = {
+          cwd,
+          env,
+          signal: stop.signal,
+          onStdout: onData,
+          onStderr: onData,
+          mergeOutput: true,
+          onStart,
+        };
         return await workspace.spawn(shell, ["-c", script], spawnOptions);
       } finally {
         clearTimeout(timer);

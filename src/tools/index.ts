@@ -21,6 +21,7 @@ export * from "./ls.ts";
 export { withFileMutationQueue } from "./mutation-queue.ts";
 export * from "./read.ts";
 export type { BashResult, BashSpawnContext, BashSpawnHook } from "./run-shell.ts";
+export type { JobInfo } from "./shell-jobs.ts";
 export {
   DEFAULT_MAX_BYTES,
   DEFAULT_MAX_LINES,
@@ -31,5 +32,5 @@ export {
   truncateLine,
   truncateTail,
 } from "./truncate.ts";
-export type { FileInfo, SpawnOptions, SpillFile, Workspace } from "./workspace.ts";
+export type { FileInfo, ProcessHandle, SpawnOptions, SpillFile, Workspace } from "./workspace.ts";
 export * from "./write.ts";

@@ -27,10 +27,29 @@ export const SECRET_VARIABLES: readonly string[] = [
   "XIAOMI_TOKEN_PLAN_SGP_API_KEY",
 ];
 
+/** What keeps programs from waiting for a person. Git takes the text that it proposed; other editing fails. */
+export const UNATTENDED_VARIABLES: Readonly<Record<string, string>> = {
+  EDITOR: "false",
+  VISUAL: "false",
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  GH_PAGER: "cat",
+  MANPAGER: "cat",
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_ASKPASS: "",
+  GCM_INTERACTIVE: "never",
+  SSH_ASKPASS_REQUIRE: "never",
+  SUDO_ASKPASS: "",
+  GPG_TTY: "",
+  DEBIAN_FRONTEND: "noninteractive",
+};
+
 export interface ShellEnvOptions {
   /** More names to withhold, asked for at each command. */
   secretVariables?: () => Iterable<string>;
-  /** Secret names to let through. */
+  /** Names to let through as they are: secrets, or those that Pinion sets so that no program waits for a person. */
   passVariables?: string[];
   /** Added last. */
   env?: Record<string, string>;
@@ -53,4 +72,10 @@ export function shellEnv(options: ShellEnvOptions = {}, ctx?: ToolContext): Node
   for (const name of options.passVariables ?? []) withheld.delete(name);
   const allowed = Object.entries(variables).filter(([name, value]) => value !== undefined && !withheld.has(name));
   return { ...Object.fromEntries(allowed), ...options.env };
+}
+
+/** The environment of a shell command, which nobody attends. */
+export function commandEnv(options: ShellEnvOptions = {}, ctx?: ToolContext): NodeJS.ProcessEnv {
+  const unattended = Object.entries(UNATTENDED_VARIABLES).filter(([name]) => !options.passVariables?.includes(name));
+  return shellEnv({ ...options, env: { ...Object.fromEntries(unattended), ...options.env } }, ctx);
 }

@@ -13,6 +13,25 @@ export interface SpawnOptions {
   signal?: AbortSignal;
   onStdout(data: Buffer): void;
   onStderr(data: Buffer): void;
+  /** Asks for both streams as one, in the order written, through `onStdout`. */
+  mergeOutput?: boolean;
+  /** Gets a handle once the program runs. In a workspace that gives none, jobs have no pid and end with Pinion. */
+  onStart?(process: ProcessHandle): void;
+}
+
+/** A program that was started, together with all that it starts. */
+export interface ProcessHandle {
+  /** Whether anything is left, also after the program itself has exited. */
+  isRunning(): boolean;
+  /** The ids by which the workspace's other programs can signal the topmost processes. Empty if they cannot. */
+  pids(): number[];
+  /**
+   * Appends all further output to a file, of bounded size, in a way that neither needs this process nor keeps it alive.
+   * Resolves when nothing is left running.
+   */
+  detach(logPath: string): Promise<void>;
+  /** Resolves when all have ended, or soon if some cannot be killed. */
+  kill(): Promise<void>;
 }
 
 /** Holds output that is too long to show. */

@@ -71,6 +71,9 @@ test("every command does its job, and every record matches the published schema"
   expect(await r.data("auth_login", { provider: "mock", apiKey: "new-key" })).toMatchObject({ source: "auth.json" });
   expect(await r.data("auth_logout", { provider: "mock" })).toMatchObject({ ready: true, source: "models.json" });
   expect((await r.data("auth_check", { provider: "groq" })).providers[0].problem).toContain("GROQ_API_KEY");
+  await r.data("bash", { command: "sleep 30 &" });
+  expect((await r.data("list_jobs")).jobs).toMatchObject([{ id: 1, command: "sleep 30 &", status: "running" }]);
+  expect(await r.data("kill_job", { jobId: 1 })).toMatchObject({ id: 1, status: "killed" });
   for (const type of ["abort", "abort_bash", "abort_retry"]) await r.data(type);
 
   const answered = new Set(r.records().map((record) => record.command));

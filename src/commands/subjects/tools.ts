@@ -3,8 +3,8 @@ import type { JsonObject } from "../../base/json.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { ClientTool, toolAnswer } from "../../protocol/client-tools.ts";
 import { bashOutcome } from "../../protocol/messages.ts";
-import { array, boolean, named, object, optional, string } from "../../protocol/schema.ts";
-import { AnswerTaken, ToolInfo } from "../../protocol/values.ts";
+import { array, boolean, integer, named, object, optional, string } from "../../protocol/schema.ts";
+import { AnswerTaken, Job, ToolInfo } from "../../protocol/values.ts";
 import { command } from "../command.ts";
 
 export const TOOL_COMMANDS = {
@@ -64,5 +64,18 @@ export const TOOL_COMMANDS = {
     doc: "Ends every `bash` command sent before it.",
     order: "immediate",
     run: (_, { session }) => session.abortBash(),
+  }),
+  list_jobs: command({
+    doc: "Lists the commands that run on after their calls, and the latest that have ended.",
+    order: "read",
+    result: object({ jobs: array(Job) }),
+    run: (_, { session }) => ({ jobs: session.listJobs() }),
+  }),
+  kill_job: command({
+    doc: "Kills all of a job's processes. A job that has ended is left as it is.",
+    order: "immediate",
+    params: { jobId: integer },
+    result: Job,
+    run: ({ jobId }, { session }) => session.killJob(jobId),
   }),
 };

@@ -101,6 +101,10 @@ export const SETTINGS = {
   shellPath: text,
   shellCommandPrefix: text,
   shellPassEnv: withDefault(texts, []),
+  shellYieldSeconds: withDefault(
+    rule<number>("a number of seconds, 0 or more", (value) => typeof value === "number" && value >= 0),
+    120,
+  ),
   images: { autoResize: on, blockImages: off },
 
   defaultProjectTrust: globalOnly(withDefault(oneOf("ask", "always", "never"), "ask")),

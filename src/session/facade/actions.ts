@@ -3,6 +3,7 @@ import type { ImageContent, UserMessage } from "../../ai/messages.ts";
 import { cleanupSessionResources } from "../../ai/session-resources.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { BashResult } from "../../tools/run-shell.ts";
+import type { JobInfo } from "../../tools/shell-jobs.ts";
 import type { CompactionResult } from "../compaction/types.ts";
 import type { QueuedTexts } from "../inbox.ts";
 import type { NavigateTreeOptions, NavigateTreeResult } from "../navigation.ts";
@@ -124,6 +125,16 @@ export class SessionActions extends SessionControls {
     void this.parts.shell.abort();
   }
 
+  /** The commands that run on after their calls, and the latest that have ended. */
+  listJobs(): JobInfo[] {
+    return this.parts.core.jobs.list();
+  }
+
+  /** Kills all of a job's processes, and waits for that. */
+  killJob(id: number): Promise<JobInfo> {
+    return this.parts.core.jobs.kill(id);
+  }
+
   /** Takes the conversation from the history again, after a direct change to `sessionManager`. */
   refreshContext(): void {
     this.parts.transcript.refresh();
@@ -140,8 +151,9 @@ export class SessionActions extends SessionControls {
     const release = async (): Promise<void> => {
       intake.close();
       if (!this.isIdle || shell.isRunning) await Promise.all([this.parts.halt(), shell.abort()]);
+      const killing = core.jobs.close();
       const closing = core.around.close();
-      if (closing) await closing;
+      if (closing || killing) await Promise.all([closing, killing]);
       listeners.clear();
       cleanupSessionResources(this.sessionManager.getSessionId());
       // A file is written as each entry comes, and is free at once. Any other store may still hold some in a queue.
