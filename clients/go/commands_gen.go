@@ -52,6 +52,8 @@ var commandTraits = map[string]traits{
 	"tool_response":                 {isAnswer: true, isRepeatable: true},
 	"bash":                          {stoppedBy: "abort_bash"},
 	"abort_bash":                    {isRepeatable: true},
+	"list_jobs":                     {isRepeatable: true},
+	"kill_job":                      {isRepeatable: true},
 	"hello":                         {isRepeatable: true},
 	"get_dialogs":                   {isRepeatable: true},
 	"extension_ui_response":         {isAnswer: true, isRepeatable: true},
@@ -262,6 +264,17 @@ func (c *Client) Bash(ctx context.Context, params protocol.BashParams) (protocol
 // AbortBash sends the command "abort_bash". Ends every "bash" command sent before it.
 func (c *Client) AbortBash(ctx context.Context) error {
 	return c.Request(ctx, "abort_bash", nil, nil)
+}
+
+// ListJobs sends the command "list_jobs". Lists the commands that run on after their calls, and the latest that
+// have ended.
+func (c *Client) ListJobs(ctx context.Context) (protocol.ListJobsResult, error) {
+	return request[protocol.ListJobsResult](ctx, c, "list_jobs", nil)
+}
+
+// KillJob sends the command "kill_job". Kills all of a job's processes. A job that has ended is left as it is.
+func (c *Client) KillJob(ctx context.Context, params protocol.KillJobParams) (protocol.Job, error) {
+	return request[protocol.Job](ctx, c, "kill_job", params)
 }
 
 // Hello sends the command "hello". Tells the protocol's version and what this agent can do. No other command

@@ -18,10 +18,10 @@ const ISOLATION = [
  * Process 1. Unlike bubblewrap's own, it is waited for, so nothing is left running when the guards are lifted. Its
  * remarks, such as "Killed", are dropped.
  */
-const INIT = 'exec 3>&2 2>/dev/null; (exec "$@" 2>&3 3>&- </dev/null); code=$?';
-/** The sandbox ends with process 1. While others are left, that stays, and reports the exit code through its stdin. */
+const INIT = 'exec 4>&2 2>/dev/null; (exec "$@" 2>&4 3>&- 4>&-); code=$?';
+/** The sandbox ends with process 1. While others are left, that stays, and reports the exit code on descriptor 3. */
 const AWAIT_JOBS = `others() { kill -s 0 -- -1; }
-if others && command -p sleep 0.02 && others; then echo $code >&0; while others && command -p sleep 0.2; do :; done; fi`;
+if others && command -p sleep 0.02 && others; then echo $code >&3; while others && command -p sleep 0.2; do :; done; fi`;
 /** Bubblewrap's own limit. */
 const MAX_ARGUMENTS = 9000;
 const FIRST_FREE_FD = 3;
@@ -124,12 +124,16 @@ export async function runConfined(
 
     const args = [...ISOLATION, ...(network ? ["--share-net"] : []), "--proc", "/proc", "--dev", "/dev"];
     if (!keepJobs) args.push("--die-with-parent");
+    const reportsExit = options.onStart !== undefined;
+    const fds: (number | "pipe")[] = reportsExit ? ["pipe"] : [];
     const emptied = ["/"];
     for (const { path, source, access } of mounts.values()) {
       if (access !== "none") {
         // By descriptor, since another command could turn the path into a link before bubblewrap gets to it.
-        const fd = FIRST_FREE_FD + handles.length;
-        handles.push(openExactly(source));
+        const fd = FIRST_FREE_FD + fds.length;
+        const handle = openExactly(source);
+        handles.push(handle);
+        fds.push(handle.fd);
         args.push(access === "write" ? "--bind-fd" : "--ro-bind-fd", String(fd), path);
       } else if (statSync(source, { throwIfNoEntry: false })?.isDirectory() === false) {
         args.push("--ro-bind", "/dev/null", path);
@@ -140,7 +144,6 @@ export async function runConfined(
     }
     for (const [path, target] of layout.links) args.push("--symlink", target, path);
     for (const path of emptied) args.push("--remount-ro", path);
-    const reportsExit = options.onStart !== undefined;
     const init = [INIT, ...(reportsExit ? [AWAIT_JOBS] : []), "exit $code"].join("\n");
     args.push("--chdir", options.cwd, "--", "/bin/sh", "-c", init, "sandbox", ...command);
     if (args.length >= MAX_ARGUMENTS) {
@@ -149,13 +152,11 @@ export async function runConfined(
       );
     }
     using nothing = openExactly("/dev/null");
-    const fds = handles.map(({ fd }) => fd);
     for (const fd of inheritedDescriptors()) fds[fd - FIRST_FREE_FD] ??= nothing.fd;
     return await runProcess(program, args, {
       ...options,
       cwd: "/",
       pipes,
-      reportsExit,
       onStart,
       fds: Array.from(fds, (fd) => fd ?? "ignore"),
     });

@@ -22,11 +22,12 @@ until cat >>"$1"; do echo '[The log was full, and starts over here.]' >"$1" || e
 const sharedPipes = new PipePool();
 
 export interface ProcessOptions extends Omit<SpawnOptions, "onStart"> {
-  /** Open files that the program gets as descriptors 3, 4 and so on. */
-  fds?: (number | "ignore")[];
+  /**
+   * Open files that the program gets as descriptors 3, 4 and so on. A program that wraps a command, and may outlast it,
+   * takes a `pipe` first, and writes the command's exit code there.
+   */
+  fds?: (number | "ignore" | "pipe")[];
   pipes?: PipePool;
-  /** The program wraps a command, and may outlast it. It then writes the command's exit code to its stdin. */
-  reportsExit?: boolean;
   onStart?(process: LocalProcess): void;
 }
 
@@ -58,7 +59,7 @@ function supervise(program: string, args: string[], options: ProcessOptions, pip
       child = spawn(program, args, {
         cwd,
         env: { ...env, [mark]: "1" },
-        stdio: [options.reportsExit ? "pipe" : "ignore", output, output, ...fds],
+        stdio: ["ignore", output, output, ...fds],
         detached: process.platform !== "win32",
         windowsHide: true,
       });
@@ -109,7 +110,7 @@ export class LocalProcess implements ProcessHandle {
     });
     this.exited = new Promise((resolve) => child.on("exit", () => resolve()));
     for (const reader of readers) this.#watchOutput(reader);
-    child.stdin?.on("error", () => {}).once("data", (code) => this.#onExit(Number(String(code))));
+    child.stdio[3]?.on("error", () => {}).once("data", (code) => this.#onExit(Number(String(code))));
     child.on("exit", (code, signal) => {
       // `kill PID` is meant for the job, and not only for its shell.
       if (signal && this.#isDetached) killProcessTree(this.#liveGroup(), mark);
@@ -193,7 +194,7 @@ export class LocalProcess implements ProcessHandle {
   /** The pipes are drained rather than closed, or a server in the background would die of its next log line. */
   #stopReading(): void {
     for (const reader of this.#readers) if (!reader.destroyed) reader.removeAllListeners("data").resume().unref();
-    const status = this.#child.stdin as Socket | null;
+    const status = this.#child.stdio[3] as Socket | undefined;
     if (status && !status.destroyed) status.unref();
   }
 }

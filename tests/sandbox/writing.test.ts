@@ -159,9 +159,9 @@ describeSandbox("what a sandbox can write", () => {
     for (const each of ["plugins/b.ts", "templates/b.md", "prompt.md"]) await expectUnchangeable(each);
   });
 
-  test("a timeout, an abort and a plain exit each end every process of the command", async () => {
+  test("a timeout, an abort and the end of the session each end every process of a command", async () => {
     const { open, path } = place();
-    const { call, sh } = await open();
+    const { call, sh, session } = await open();
     const name = `sleep 600.${process.pid}`;
     const stray = `env -i setsid ${name} >/dev/null 2>&1 & touch started`;
     const stop = new AbortController();
@@ -170,7 +170,10 @@ describeSandbox("what a sandbox can write", () => {
     stop.abort();
     expect((await aborted).text).toMatch(/abort/i);
     expect((await call("bash", { command: `${stray}; wait`, timeout: 0.5 })).text).toMatch(/timed out/i);
+    await eventually(() => !isAnyRunning(name));
     await sh(stray);
+    expect(session.listJobs()).toMatchObject([{ status: "running" }]);
+    await session[Symbol.asyncDispose]();
     await eventually(() => !isAnyRunning(name));
   });
 });

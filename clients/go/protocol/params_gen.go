@@ -165,3 +165,8 @@ type BashParams struct {
 	Command            string `json:"command"`
 	ExcludeFromContext bool   `json:"excludeFromContext,omitempty"`
 }
+
+// KillJobParams are the parameters of the command "kill_job". An optional one is left out if it is zero.
+type KillJobParams struct {
+	JobID int64 `json:"jobId"`
+}

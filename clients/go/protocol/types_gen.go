@@ -1018,6 +1018,31 @@ type BashResult struct {
 	FullOutputError string `json:"fullOutputError,omitempty"`
 }
 
+// JobStatus is one of the constants below, or a later one.
+type JobStatus string
+
+const (
+	JobStatusRunning JobStatus = "running"
+	JobStatusExited  JobStatus = "exited"
+	JobStatusKilled  JobStatus = "killed"
+)
+
+// Job is a record of the protocol.
+type Job struct {
+	ID        int64     `json:"id"`
+	Command   string    `json:"command"`
+	Status    JobStatus `json:"status"`
+	Pid       *int64    `json:"pid,omitempty"`
+	LogPath   string    `json:"logPath,omitempty"`
+	StartedAt int64     `json:"startedAt"`
+	ExitCode  *int64    `json:"exitCode,omitempty"`
+}
+
+// ListJobsResult is a record of the protocol.
+type ListJobsResult struct {
+	Jobs []Job `json:"jobs"`
+}
+
 // HelloResult is a record of the protocol.
 type HelloResult struct {
 	Name            string   `json:"name"`

@@ -11,7 +11,7 @@ from ._records import wrap
 
 
 ANSWERS = {"tool_response", "extension_ui_response"}
-READS_AND_IMMEDIATE = {"abort", "abort_retry", "get_state", "get_messages", "get_last_assistant_text", "get_session_stats", "get_entries", "get_tree", "get_commands", "get_fork_messages", "list_sessions", "get_available_models", "get_available_thinking_levels", "auth_check", "get_tools", "tool_response", "abort_bash", "hello", "get_dialogs", "extension_ui_response"}
+READS_AND_IMMEDIATE = {"abort", "abort_retry", "get_state", "get_messages", "get_last_assistant_text", "get_session_stats", "get_entries", "get_tree", "get_commands", "get_fork_messages", "list_sessions", "get_available_models", "get_available_thinking_levels", "auth_check", "get_tools", "tool_response", "abort_bash", "list_jobs", "kill_job", "hello", "get_dialogs", "extension_ui_response"}
 
 
 class Commands(ABC):
@@ -212,6 +212,16 @@ class Commands(ABC):
     def abort_bash(self) -> None:
         """Ends every `bash` command sent before it."""
         self.request({"type": "abort_bash"})
+
+    def list_jobs(self) -> types.ListJobsResult:
+        """Lists the commands that run on after their calls, and the latest that have ended."""
+        data: types.ListJobsResult = wrap(types.ListJobsResult, self.request({"type": "list_jobs"}))
+        return data
+
+    def kill_job(self, job_id: int) -> types.Job:
+        """Kills all of a job's processes. A job that has ended is left as it is."""
+        data: types.Job = wrap(types.Job, self.request({"type": "kill_job", "jobId": job_id}))
+        return data
 
     def hello(self) -> types.HelloResult:
         """Tells the protocol's version and what this agent can do. No other command needs it first."""
@@ -422,6 +432,16 @@ class AsyncCommands(ABC):
     async def abort_bash(self) -> None:
         """Ends every `bash` command sent before it."""
         await self.request({"type": "abort_bash"})
+
+    async def list_jobs(self) -> types.ListJobsResult:
+        """Lists the commands that run on after their calls, and the latest that have ended."""
+        data: types.ListJobsResult = wrap(types.ListJobsResult, await self.request({"type": "list_jobs"}))
+        return data
+
+    async def kill_job(self, job_id: int) -> types.Job:
+        """Kills all of a job's processes. A job that has ended is left as it is."""
+        data: types.Job = wrap(types.Job, await self.request({"type": "kill_job", "jobId": job_id}))
+        return data
 
     async def hello(self) -> types.HelloResult:
         """Tells the protocol's version and what this agent can do. No other command needs it first."""

@@ -614,6 +614,23 @@ class BashResult(Record):
     full_output_error: str | None = None
 
 
+JobStatus: TypeAlias = Literal["running", "exited", "killed"]
+
+
+class Job(Record):
+    id: int
+    command: str
+    status: JobStatus
+    pid: int | None = None
+    log_path: str | None = None
+    started_at: int
+    exit_code: int | None = None
+
+
+class ListJobsResult(Record):
+    jobs: list[Job]
+
+
 class HelloResult(Record):
     name: str
     version: str

@@ -230,6 +230,14 @@ public abstract sealed class Commands permits Pinion {
   public CompletableFuture<Void> abortBash() {
     return call(Void.class, "abort_bash");
   }
+  /** Lists the commands that run on after their calls, and the latest that have ended. */
+  public CompletableFuture<ListJobsResult> listJobs() {
+    return call(ListJobsResult.class, "list_jobs");
+  }
+  /** Kills all of a job's processes. A job that has ended is left as it is. */
+  public CompletableFuture<Job> killJob(long jobId) {
+    return call(Job.class, "kill_job", "jobId", jobId);
+  }
   /** Tells the protocol's version and what this agent can do. No other command needs it first. */
   public CompletableFuture<HelloResult> hello() {
     return call(HelloResult.class, "hello");

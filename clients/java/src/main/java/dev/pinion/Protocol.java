@@ -155,6 +155,11 @@ public final class Protocol {
   public record AnswerTaken(boolean open) {}
   public record BashResult(String output, @Nullable Long exitCode, boolean cancelled, boolean truncated,
       @Nullable String fullOutputPath, @Nullable String fullOutputError) {}
+  public enum JobStatus { @SerializedName("running") RUNNING, @SerializedName("exited") EXITED,
+      @SerializedName("killed") KILLED, UNKNOWN }
+  public record Job(long id, String command, JobStatus status, @Nullable Long pid, @Nullable String logPath,
+      long startedAt, @Nullable Long exitCode) {}
+  public record ListJobsResult(List<Job> jobs) {}
   public record HelloResult(String name, String version, long protocolVersion, List<String> capabilities,
       List<String> commands, long maxRecordBytes) {}
   @Tag("select") public record SelectRequest(String id, String title, @Nullable Double timeout,
