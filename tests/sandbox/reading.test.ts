@@ -70,7 +70,8 @@ describeSandbox("what a sandbox can read", () => {
   test("no descriptor of the outside is left open in a command", async () => {
     const { sh } = await place().open();
     const { output } = await sh("readlink /proc/1/fd/* /proc/$$/fd/*");
-    expect(new Set(output.match(/^\/.*/gm))).toEqual(new Set(["/dev/null"]));
+    const ownOutput = expect.stringMatching(/\/pinion-pipe-.* \(deleted\)$/);
+    expect(new Set(output.match(/^\/.*/gm))).toEqual(new Set(["/dev/null", ownOutput]));
   });
 
   test("a loaded skill with its folder, but not the neighbours of a lone file", async () => {
