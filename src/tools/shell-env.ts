@@ -59,9 +59,8 @@ export interface ShellEnvOptions {
 
 export function shellEnv(options: ShellEnvOptions = {}, ctx?: ToolContext): NodeJS.ProcessEnv {
   const session = options.exposeSessionEnvironment === false ? undefined : ctx;
-  // Set even when undefined, so that the values of an outer agent are not inherited.
+  // Listed even when undefined, so that the values of an outer agent are not inherited.
   const variables = {
-    ...process.env,
     PI_SESSION_ID: session?.sessionManager?.getSessionId(),
     PI_SESSION_FILE: session?.sessionManager?.getSessionFile(),
     PI_PROVIDER: session?.model?.provider,
@@ -70,8 +69,15 @@ export function shellEnv(options: ShellEnvOptions = {}, ctx?: ToolContext): Node
   };
   const withheld = new Set([...SECRET_VARIABLES, ...(options.secretVariables?.() ?? [])]);
   for (const name of options.passVariables ?? []) withheld.delete(name);
-  const allowed = Object.entries(variables).filter(([name, value]) => value !== undefined && !withheld.has(name));
-  return { ...Object.fromEntries(allowed), ...options.env };
+  // One pass, since this runs for each command and each read of `process.env` is a native call.
+  const env: NodeJS.ProcessEnv = {};
+  for (const name of Object.keys(process.env)) {
+    if (!withheld.has(name) && !(name in variables)) env[name] = process.env[name];
+  }
+  for (const [name, value] of Object.entries(variables)) {
+    if (value !== undefined && !withheld.has(name)) env[name] = value;
+  }
+  return Object.assign(env, options.env);
 }
 
 /** The environment of a shell command, which nobody attends. */
