@@ -1,6 +1,7 @@
 // The entry `pinion-agent/core`: the loop, with no session around it.
 
 export type * from "./agent/events.ts";
+export { type RunToolCallOptions, runToolCall } from "./agent/harness.ts";
 export type * from "./agent/hooks.ts";
 export { agentLoop, runAgentLoop } from "./agent/loop.ts";
 export * from "./agent/loop-continue.ts";
@@ -9,5 +10,5 @@ export * from "./agent/messages.ts";
 export type { QueueMode } from "./agent/queue.ts";
 export type { AgentInitialState, AgentState } from "./agent/state.ts";
 export type * from "./agent/tool.ts";
-export { type AgentToolCallOutcome, type RunToolCallOptions, runToolCall } from "./agent/tool-call.ts";
+export type { AgentToolCallOutcome } from "./agent/tool-stages.ts";
 export * from "./runtime/configured-agent.ts";

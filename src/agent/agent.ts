@@ -3,8 +3,16 @@ import type { StreamOptions } from "../ai/request.ts";
 import { UsageError } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { AgentEvent } from "./events.ts";
-import type { AgentLoopConfig, AgentLoopTurnUpdate, AgentTurnContext, Answer, LoopHooks, StreamFn } from "./hooks.ts";
-import { runAgentLoop } from "./loop.ts";
+import { BARE_HARNESS, type Harness } from "./harness.ts";
+import type {
+  AgentLoopConfig,
+  AgentLoopTurnUpdate,
+  AgentTurnContext,
+  HookResult,
+  LoopHooks,
+  StreamFn,
+} from "./hooks.ts";
+import { runLoop } from "./loop.ts";
 import type { AgentMessage } from "./messages.ts";
 import { MessageQueue, type QueueMode } from "./queue.ts";
 import {
@@ -18,8 +26,8 @@ import {
 
 /** The options that stay on an agent as properties, and may be replaced between runs. */
 export interface AgentSettings extends LoopHooks, Omit<StreamOptions, "signal" | "reasoning"> {
-  prepareNextTurn?: (signal?: AbortSignal) => Answer<AgentLoopTurnUpdate>;
-  prepareNextTurnWithContext?: (turn: AgentTurnContext, signal?: AbortSignal) => Answer<AgentLoopTurnUpdate>;
+  prepareNextTurn?: (signal?: AbortSignal) => HookResult<AgentLoopTurnUpdate>;
+  prepareNextTurnWithContext?: (turn: AgentTurnContext, signal?: AbortSignal) => HookResult<AgentLoopTurnUpdate>;
 }
 
 export interface AgentOptions extends AgentSettings {
@@ -41,6 +49,7 @@ export class Agent {
   readonly #listeners = new Listeners<[AgentEvent, AbortSignal]>();
   readonly #steering: MessageQueue;
   readonly #followUps: MessageQueue;
+  #harness = BARE_HARNESS;
   #controller: AbortController | undefined;
   #idle: Promise<unknown> = Promise.resolve();
 
@@ -51,6 +60,11 @@ export class Agent {
     this.#steering = new MessageQueue(steeringMode);
     this.#followUps = new MessageQueue(followUpMode);
     this.#state = createState(initialState);
+  }
+
+  /** @internal For the session that owns this agent. */
+  useHarness(harness: Harness): void {
+    this.#harness = harness;
   }
 
   get state(): AgentState {
@@ -110,6 +124,11 @@ export class Agent {
     return this.peekQueuedMessages().length > 0;
   }
 
+  /** @internal Empties both queues, and returns what was still in them. */
+  takeQueuedMessages(): AgentMessage[] {
+    return [...this.#steering.messages.splice(0), ...this.#followUps.messages.splice(0)];
+  }
+
   /** The queued messages that would be delivered next. */
   peekQueuedMessages(): AgentMessage[] {
     return this.#nextQueue().peek();
@@ -167,13 +186,18 @@ export class Agent {
       track(state, event);
       return this.#listeners.notifyInTurn(event, signal);
     };
-    const running = runAgentLoop(prompts, state, this.#loopConfig(signal), emit, signal, this.streamFunction).finally(
-      () => {
-        Object.assign(state, { isStreaming: false, streamingMessage: undefined });
-        state.pendingToolCalls.clear();
-        this.#controller = undefined;
-      },
-    );
+    const loop = {
+      config: this.#loopConfig(signal),
+      harness: this.#harness,
+      streamFn: this.streamFunction,
+      emit,
+      signal,
+    };
+    const running = runLoop(prompts, state, loop).finally(() => {
+      Object.assign(state, { isStreaming: false, streamingMessage: undefined });
+      state.pendingToolCalls.clear();
+      this.#controller = undefined;
+    });
     this.#idle = Promise.allSettled([running]);
     await running;
   }

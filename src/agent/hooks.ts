@@ -8,11 +8,11 @@ import type { AgentToolResult, AnyAgentTool, ToolExecutionMode } from "./tool.ts
 
 export type ThinkingLevel = ModelThinkingLevel;
 
-type Reply = ReadableEvents<AssistantMessageEvent, AssistantMessage>;
-export type StreamFn = (model: Model, context: Context, options?: StreamOptions) => Reply | Promise<Reply>;
+export type ReplyStream = ReadableEvents<AssistantMessageEvent, AssistantMessage>;
+export type StreamFn = (model: Model, context: Context, options?: StreamOptions) => ReplyStream | Promise<ReplyStream>;
 
 /** A hook may answer now, later or not at all. */
-export type Answer<T> = T | undefined | void | Promise<T | undefined> | Promise<void>;
+export type HookResult<T> = T | undefined | void | Promise<T | undefined> | Promise<void>;
 
 export interface AgentContext {
   messages: AgentMessage[];
@@ -25,6 +25,8 @@ export interface BeforeToolCallContext {
   /** Checked against the tool's schema. A change made here reaches the tool, but not the transcript. */
   args: unknown;
   context: AgentContext;
+  /** Set when another tool made the call. */
+  parentToolCallId?: string;
 }
 
 export interface BeforeToolCallResult {
@@ -69,12 +71,8 @@ export interface AgentLoopTurnUpdate extends AgentRequestUpdate {
 
 export interface ToolCallHooks {
   /** Runs after validation. One that throws blocks the call. */
-  beforeToolCall?: (call: BeforeToolCallContext, signal?: AbortSignal) => Answer<BeforeToolCallResult>;
-  afterToolCall?: (call: AfterToolCallContext, signal?: AbortSignal) => Answer<AfterToolCallResult>;
-  /** Runs when a call has passed every check. The tool waits for it, so a store can note that it may have begun. */
-  onToolStart?: (toolCall: ToolCall) => Promise<void>;
-  /** Wraps the tool and the hook after it, so that what they do can be traced to the call. */
-  aroundTool?: <T>(toolCall: ToolCall, run: () => T) => T;
+  beforeToolCall?: (call: BeforeToolCallContext, signal?: AbortSignal) => HookResult<BeforeToolCallResult>;
+  afterToolCall?: (call: AfterToolCallContext, signal?: AbortSignal) => HookResult<AfterToolCallResult>;
   /** The error for a call that names no tool. */
   missingToolError?: (toolCall: ToolCall) => string | undefined;
 }
@@ -84,29 +82,10 @@ export interface LoopHooks extends ToolCallHooks {
   transformContext?: (messages: AgentMessage[], signal?: AbortSignal) => AgentMessage[] | Promise<AgentMessage[]>;
   getApiKey?: (provider: string) => Promise<string | undefined> | string | undefined;
   /** Runs before every request. What it returns holds for the rest of the run. */
-  prepareRequest?: (request: PrepareRequestContext, signal?: AbortSignal) => Answer<AgentRequestUpdate>;
+  prepareRequest?: (request: PrepareRequestContext, signal?: AbortSignal) => HookResult<AgentRequestUpdate>;
   /** Runs before `turn_end`, and may end the run or ask for one more reply. */
-  finishTurn?: (turn: AgentTurnContext, signal?: AbortSignal) => Answer<AgentTurnDecision>;
-  /**
-   * Gets each result as its call finishes. Message events wait for the whole batch, to keep the order of the calls,
-   * so a store that must survive a kill writes from here.
-   */
-  onToolResult?: (message: ToolResultMessage) => Promise<void> | void;
-  /** Asked as the loop starts. A reply that is in the context already has its turn finished, with no request. */
-  takeUnfinishedReply?: () => AssistantMessage | undefined;
-  /** A call whose outcome is known is neither checked nor run. */
-  recallToolCall?: (
-    toolCall: ToolCall,
-    signal?: AbortSignal,
-  ) => FinishedToolCall | Promise<FinishedToolCall> | undefined;
+  finishTurn?: (turn: AgentTurnContext, signal?: AbortSignal) => HookResult<AgentTurnDecision>;
   toolExecution?: ToolExecutionMode;
-}
-
-export interface FinishedToolCall {
-  message: ToolResultMessage;
-  /** The result asks for no further reply. */
-  terminate: boolean;
-  skipLaterCalls?: string;
 }
 
 export interface AgentLoopConfig extends LoopHooks, StreamOptions {
@@ -114,7 +93,7 @@ export interface AgentLoopConfig extends LoopHooks, StreamOptions {
   /** Runs before each request. A custom message that is still there afterwards is dropped. */
   convertToLlm: (messages: AgentMessage[]) => AgentMessage[] | Promise<AgentMessage[]>;
   /** Runs between two turns. */
-  prepareNextTurn?: (turn: AgentTurnContext) => Answer<AgentLoopTurnUpdate>;
+  prepareNextTurn?: (turn: AgentTurnContext) => HookResult<AgentLoopTurnUpdate>;
   /** Asked before every turn. */
   getSteeringMessages?: () => AgentMessage[] | Promise<AgentMessage[]>;
   /** Asked when the run would otherwise end. */

@@ -2,20 +2,26 @@ import { EventStream } from "../ai/event-stream.ts";
 import type { AssistantMessage, SystemMessage } from "../ai/messages.ts";
 import { getCurrentTools, getToolStateChanges } from "../ai/transcript.ts";
 import type { AgentEvent, AgentEventSink } from "./events.ts";
+import { BARE_HARNESS } from "./harness.ts";
 import type { AgentContext, AgentLoopConfig, AgentRequestUpdate, PrepareRequestContext, StreamFn } from "./hooks.ts";
 import type { AgentMessage } from "./messages.ts";
-import { requestReply } from "./request.ts";
+import { type Loop, requestReply } from "./request.ts";
 import { runToolBatch } from "./tool-batch.ts";
 
 /** Model, tools, model, until a reply asks for nothing and no message waits. Returns the messages that it added. */
-export async function runAgentLoop(
+export function runAgentLoop(
   prompts: AgentMessage[],
-  initial: AgentContext,
+  context: AgentContext,
   config: AgentLoopConfig,
   emit: AgentEventSink,
   signal: AbortSignal | undefined,
   streamFn: StreamFn,
 ): Promise<AgentMessage[]> {
+  return runLoop(prompts, context, { config, emit, signal, streamFn, harness: BARE_HARNESS });
+}
+
+export async function runLoop(prompts: AgentMessage[], initial: AgentContext, loop: Loop): Promise<AgentMessage[]> {
+  const { config, emit, signal, harness } = loop;
   const request: PrepareRequestContext = {
     context: { tools: initial.tools, messages: [...initial.messages] },
     model: config.model,
@@ -42,13 +48,14 @@ export async function runAgentLoop(
   const steering = async (): Promise<AgentMessage[]> => (await config.getSteeringMessages?.()) ?? [];
   const ask = async (incoming: AgentMessage[]): Promise<AssistantMessage> => {
     await add([...undeclaredTools(request.context, incoming), ...incoming]);
+    apply({ context: await harness.prepareContext?.() });
     apply((await config.prepareRequest?.({ ...request }, signal)) ?? {});
-    const reply = await requestReply(request, config, emit, signal, streamFn);
+    const reply = await requestReply(request, loop);
     await finish(reply);
     return reply;
   };
 
-  let unfinished = config.takeUnfinishedReply?.();
+  let unfinished = harness.takeUnfinishedReply?.();
   await emit({ type: "agent_start" });
   let incoming = unfinished ? [] : [...prompts, ...(await steering())];
   for (;;) {
@@ -56,23 +63,29 @@ export async function runAgentLoop(
     const message = unfinished ?? (await ask(incoming));
     unfinished = undefined;
     const { context } = request;
-    const { toolResults, awaitsReply } = await runToolBatch(message, context, config, emit, signal);
+    const batch = { assistantMessage: message, context, tools: context.tools ?? [], hooks: config, emit, signal };
+    const { toolResults, awaitsReply } = await runToolBatch(batch, harness.callTool, config.toolExecution);
     await add(toolResults);
 
     const turn = { message, toolResults, awaitsReply, context, newMessages };
-    const decision = await config.finishTurn?.(turn, signal);
+    const wanted = (await config.finishTurn?.(turn, signal)) ?? undefined;
+    const decision = harness.finishTurn ? await harness.finishTurn(turn, wanted) : wanted;
     await emit({ type: "turn_end", message, toolResults });
     const broken = message.stopReason === "error" || message.stopReason === "aborted";
     if (broken || signal?.aborted || decision?.action === "end") break;
 
+    // Compaction takes long, so queued messages stay in their queue, where they can be taken back, until it is done.
+    apply({ context: await harness.prepareContext?.() });
+    if (signal?.aborted) break;
     incoming = await steering();
     if (!awaitsReply && incoming.length === 0) incoming = (await config.getFollowUpMessages?.()) ?? [];
     if (!awaitsReply && incoming.length === 0 && decision?.action !== "continue") break;
 
     const update = (await config.prepareNextTurn?.(turn)) ?? {};
     apply(update);
-    // Preparing can take long, as compaction does, so look again for steering that came meanwhile.
-    incoming = [...(update.messages ?? []), ...(incoming.length > 0 ? incoming : await steering())];
+    // The host's hook can take long too, so look again for steering that came meanwhile.
+    if (incoming.length === 0) incoming = await steering();
+    incoming = [...(harness.takeUpdates?.() ?? []), ...(update.messages ?? []), ...incoming];
   }
   await emit({ type: "agent_end", messages: newMessages });
   return newMessages;

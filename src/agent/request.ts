@@ -4,20 +4,26 @@ import type { AssistantMessage } from "../ai/messages.ts";
 import { unlessAborted } from "../base/abort.ts";
 import { monotonicMs } from "../base/clock.ts";
 import type { AgentEventSink } from "./events.ts";
+import type { Harness } from "./harness.ts";
 import type { AgentLoopConfig, PrepareRequestContext, StreamFn } from "./hooks.ts";
-import { isLlmMessage } from "./messages.ts";
 import { correctToolNames } from "./tool-names.ts";
 
 /** How long a stream may take to end after an abort. */
 const ABORT_GRACE_MS = 1000;
 
+/** What stays the same for one run of the loop. */
+export interface Loop {
+  config: AgentLoopConfig;
+  harness: Harness;
+  streamFn: StreamFn;
+  emit: AgentEventSink;
+  signal: AbortSignal | undefined;
+}
+
 /** Asks the model for one reply and relays its stream, up to `message_end`. Any failure comes back as a reply. */
 export async function requestReply(
   { context, model, thinkingLevel }: PrepareRequestContext,
-  config: AgentLoopConfig,
-  emit: AgentEventSink,
-  signal: AbortSignal | undefined,
-  streamFn: StreamFn,
+  { config, emit, signal, streamFn, harness }: Loop,
 ): Promise<AssistantMessage> {
   const startedAt = monotonicMs();
   let partial: AssistantMessage | undefined;
@@ -34,12 +40,16 @@ export async function requestReply(
   };
 
   const ask = async (): Promise<AssistantMessage> => {
-    const transformed = (await config.transformContext?.([...context.messages], signal)) ?? context.messages;
-    const messages = (await config.convertToLlm(transformed)).filter(isLlmMessage);
-    const apiKey = (await config.getApiKey?.(model.provider)) ?? config.apiKey;
-    signal?.throwIfAborted();
-    const reasoning = thinkingLevel === "off" ? undefined : thinkingLevel;
-    const stream = await streamFn(model, { messages }, { ...config, apiKey, reasoning, signal });
+    const { messages } = context;
+    const options = { ...config, reasoning: thinkingLevel === "off" ? undefined : thinkingLevel, signal };
+    const stream = await harness.requestModel({
+      purpose: "turn",
+      model,
+      context: { messages },
+      options,
+      hooks: config,
+      streamFn,
+    });
     for await (const batch of batchesOf(stream)) {
       for (const event of batch) {
         const pending = relay(event);

@@ -1,4 +1,3 @@
-import { announceEntry } from "../session/core.ts";
 import { checkContent, checkCustomMessage, checkUsage, ensure, storable } from "./checks.ts";
 import type { Scope } from "./scope.ts";
 import type { ExtensionActions } from "./types.ts";
@@ -17,9 +16,8 @@ export function inBackground(
 }
 
 export function createActions(scope: Scope, extensionPath: string): ExtensionActions {
-  const { session, parts } = scope;
+  const { session, port } = scope;
   const history = session.sessionManager;
-  const announce = (id: string): void => announceEntry(parts.core, id);
   const checkDelivery = (deliverAs: string | undefined, ...others: string[]): void => {
     const known = ["steer", "followUp", ...others];
     ensure(
@@ -42,11 +40,11 @@ export function createActions(scope: Scope, extensionPath: string): ExtensionAct
       }),
     appendEntry(customType, data) {
       ensure(typeof customType === "string", "pi.appendEntry() needs the entry's type, as a string.");
-      announce(history.appendCustomEntry(customType, storable(data)));
+      port.announceEntry(history.appendCustomEntry(customType, storable(data)));
     },
     appendUsage({ kind, provider, model, usage, note }) {
       checkUsage(usage ?? null);
-      announce(history.appendUsage(kind, provider, model, storable(usage), note).id);
+      port.announceEntry(history.appendUsage(kind, provider, model, storable(usage), note).id);
     },
     setSessionName: (name) => session.setSessionName(name),
     getSessionName: () => session.sessionName,

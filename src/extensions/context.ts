@@ -25,11 +25,10 @@ export function extend<Base extends object, More extends object>(
 }
 
 export function createContext(scope: Scope): ExtensionContext {
-  const { session, parts, bindings } = scope;
-  const { runner } = parts;
+  const { session, port, bindings } = scope;
   const members: ExtensionContext = {
     ui: createSessionUI(scope),
-    cwd: parts.core.cwd,
+    cwd: port.cwd,
     sessionManager: session.sessionManager,
     modelRegistry: new ModelRegistry(session.modelRuntime),
     get mode() {
@@ -48,13 +47,13 @@ export function createContext(scope: Scope): ExtensionContext {
       return session.thinkingLevel;
     },
     get signal() {
-      return runner.isSettling ? undefined : runner.signal;
+      return port.settling ? undefined : port.runSignal;
     },
-    isIdle: () => session.isIdle || runner.isSettling,
+    isIdle: () => session.isIdle || port.settling !== undefined,
     isProjectTrusted: () => session.settingsManager.isProjectTrusted(),
     abort() {
       if (bindings.abortHandler) bindings.abortHandler();
-      else void parts.halt();
+      else void port.halt();
     },
     hasPendingMessages: () => session.agent.hasQueuedMessages(),
     shutdown: () => bindings.shutdownHandler?.(),
@@ -62,7 +61,7 @@ export function createContext(scope: Scope): ExtensionContext {
     getSystemPrompt: () => session.systemPrompt,
     compact({ customInstructions, onComplete, onError } = {}) {
       inBackground(scope, "<session>", "compact", async () => {
-        if (runner.isSettling) await runner.settled;
+        if (port.settling) await port.settling;
         const fail = onError && ((thrown: unknown): void => onError(errorOf(thrown)));
         await session.compact(customInstructions).then(onComplete, fail);
       });
@@ -72,12 +71,12 @@ export function createContext(scope: Scope): ExtensionContext {
 }
 
 export function createCommandContext(scope: Scope, context: ExtensionContext): ExtensionCommandContext {
-  const { session, parts, bindings } = scope;
+  const { session, port, bindings } = scope;
   const noRuntime = async (): Promise<never> => {
     throw new UsageError("This host cannot replace its session. It needs an AgentSessionRuntime for that.");
   };
   return extend(scope, context, {
-    getSystemPromptOptions: () => parts.instructions.editableOptions(),
+    getSystemPromptOptions: () => port.promptOptions("session"),
     waitForIdle: () => session.waitForIdle(),
     navigateTree: session.navigateTree.bind(session),
     reload: () => session.reload(),

@@ -7,7 +7,6 @@ import { Dispatch } from "./dispatch.ts";
 import { historyHooks } from "./hooks/history.ts";
 import { inputHooks } from "./hooks/input.ts";
 import { RunEvents } from "./hooks/run.ts";
-import { NestedCalls } from "./nested-calls.ts";
 import type { ExtensionSetting, Scope } from "./scope.ts";
 import type {
   ExtensionCommandContext,
@@ -35,7 +34,6 @@ export class ExtensionRunner extends ExtensionCatalog {
   readonly hooks: SessionHooks;
   readonly #scope: Scope;
   readonly #context: ExtensionContext;
-  readonly #nested: NestedCalls;
   readonly #unwire: () => void;
   #isStarted = false;
 
@@ -43,19 +41,18 @@ export class ExtensionRunner extends ExtensionCatalog {
     super(extensions);
     const dispatch = new Dispatch(extensions, {
       context: () => this.#context,
-      runSignal: () => setting.parts.runner.signal,
+      runSignal: () => setting.port.runSignal,
       onError: (error) => this.emitError(error),
     });
     const scope: Scope = { ...setting, runtime, dispatch, background: new Set() };
     this.#scope = scope;
     this.#context = createContext(scope);
-    this.#nested = new NestedCalls(scope);
     this.hooks = {
       input: inputHooks(scope, this),
-      run: new RunEvents(scope, this.#nested),
+      run: new RunEvents(scope),
       history: historyHooks(scope),
     };
-    this.#unwire = extensions.length > 0 ? wire(scope, this, this.#nested, () => this.#isStarted) : () => {};
+    this.#unwire = extensions.length > 0 ? wire(scope, this, () => this.#isStarted) : () => {};
   }
 
   /** What extensions have set going, such as a prompt, and that has not yet ended. */
@@ -92,13 +89,12 @@ export class ExtensionRunner extends ExtensionCatalog {
   }
 
   createToolContext(toolCallId: string, signal: AbortSignal | undefined): ExtensionToolContext {
-    const { tools } = this.#scope.parts;
-    const caller = { id: toolCallId, signal, made: 0 };
+    const { port } = this.#scope;
     const members: Omit<ExtensionToolContext, keyof ExtensionContext> = {
       get tools() {
-        return tools.loadout().callable;
+        return port.callableTools();
       },
-      executeTool: (name, args, options) => this.#nested.execute(caller, name, args, options),
+      executeTool: port.executorFor(toolCallId, signal),
     };
     return extend(this.#scope, this.#context, members);
   }
@@ -131,13 +127,13 @@ export class ExtensionRunner extends ExtensionCatalog {
 
   /** Resolves to the paths of the resources that the extensions bring. */
   async start(event: SessionStartEvent): Promise<Required<ResourcesDiscoverResult>> {
-    const { dispatch, parts } = this.#scope;
+    const { dispatch, port } = this.#scope;
     this.#isStarted = true;
     await dispatch.notify(event);
     reportUnconnectedServers(this.#scope);
     const found: Required<ResourcesDiscoverResult> = { skillPaths: [], promptPaths: [], themePaths: [] };
     const reason = event.reason === "reload" ? "reload" : "startup";
-    await dispatch.ask("resources_discover", () => ({ type: "resources_discover", cwd: parts.core.cwd, reason }), {
+    await dispatch.ask("resources_discover", () => ({ type: "resources_discover", cwd: port.cwd, reason }), {
       take(answer) {
         for (const kind of RESOURCE_KINDS) {
           const paths = answer?.[kind] ?? [];

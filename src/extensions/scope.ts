@@ -1,13 +1,55 @@
+import type { Agent } from "../agent/agent.ts";
+import type { ThinkingLevel } from "../agent/hooks.ts";
+import type { UserMessage } from "../ai/messages.ts";
+import type { Model } from "../ai/model.ts";
+import type { SettingsManager } from "../config/settings-manager.ts";
+import type { SessionManager } from "../history/session-manager.ts";
+import type { ScopedModel } from "../models/model-name.ts";
+import type { ModelRuntime } from "../models/model-runtime.ts";
 import type { SlashCommandInfo } from "../resources/commands.ts";
-import type { SessionActions } from "../session/facade/actions.ts";
-import type { SessionParts } from "../session/parts.ts";
+import type { CompactionResult, ContextUsage } from "../session/compaction/types.ts";
+import type { AgentSessionEventListener } from "../session/events.ts";
+import type { ExtensionPort } from "../session/extension-port.ts";
+import type { NavigateTreeOptions, NavigateTreeResult } from "../session/navigation.ts";
+import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../session/prompt-options.ts";
+import type { ToolInfo } from "../session/tool-traits.ts";
 import type { Dispatch } from "./dispatch.ts";
 import type { ExtensionBindings, ExtensionRuntime } from "./types.ts";
 
+/** The public members of `AgentSession` that extensions use. */
+interface PublicSession {
+  readonly agent: Agent;
+  readonly sessionManager: SessionManager;
+  readonly settingsManager: SettingsManager;
+  readonly modelRuntime: ModelRuntime;
+  readonly model: Model | undefined;
+  readonly scopedModels: readonly ScopedModel[];
+  readonly thinkingLevel: ThinkingLevel;
+  readonly systemPrompt: string;
+  readonly sessionName: string | undefined;
+  readonly isIdle: boolean;
+  subscribe(listener: AgentSessionEventListener): () => void;
+  sendUserMessage(content: UserMessage["content"], options?: SendUserMessageOptions): Promise<void>;
+  sendCustomMessage(message: CustomMessageInput, options?: CustomMessageOptions): Promise<void>;
+  waitForIdle(): Promise<void>;
+  compact(customInstructions?: string): Promise<CompactionResult>;
+  navigateTree(targetId: string, options?: NavigateTreeOptions): Promise<NavigateTreeResult>;
+  refreshContext(): void;
+  reload(): Promise<void>;
+  getContextUsage(): ContextUsage | undefined;
+  getCommands(): SlashCommandInfo[];
+  getAllTools(): ToolInfo[];
+  getActiveToolNames(): string[];
+  setActiveToolsByName(names: string[]): void;
+  setModel(model: Model): Promise<void>;
+  setThinkingLevel(level: ThinkingLevel): void;
+  setSessionName(name: string): void;
+}
+
 /** The session that extensions run in, and its host. */
 export interface ExtensionSetting {
-  session: SessionActions & { getCommands(): SlashCommandInfo[]; reload(): Promise<void> };
-  parts: SessionParts;
+  session: PublicSession;
+  port: ExtensionPort;
   /** A host may bind again, so read from this at each use. */
   bindings: ExtensionBindings;
 }

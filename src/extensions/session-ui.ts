@@ -9,7 +9,7 @@ export function hasUI({ bindings }: Scope): boolean {
 
 /** The host's interface, with dialogs that close when the session aborts or ends, and that extensions hear of. */
 export function createSessionUI(scope: Scope): ExtensionUIContext {
-  const { bindings, dispatch, parts, runtime } = scope;
+  const { bindings, dispatch, port, runtime } = scope;
   const headless = createHeadlessUI(bindings);
   const host = (): ExtensionUIContext => bindings.uiContext ?? headless;
   let open = 0;
@@ -24,8 +24,8 @@ export function createSessionUI(scope: Scope): ExtensionUIContext {
     if (!hasUI(scope)) return undefined;
     const closing = new AbortController();
     const closed = whenAborted(closing.signal);
-    const listening = [options?.signal, dispatch.interruption, parts.runner.signal, runtime.lifetime.signal].map(
-      (signal) => onAbort(signal, () => closing.abort()),
+    const listening = [options?.signal, dispatch.interruption, port.runSignal, runtime.lifetime.signal].map((signal) =>
+      onAbort(signal, () => closing.abort()),
     );
     if (open++ === 0) {
       span = { reason: "ui_prompt", kind, title };

@@ -2,24 +2,15 @@ import type { AgentSessionEvent } from "../session/events.ts";
 import type { SessionTool } from "../session/tool-traits.ts";
 import { createActions, inBackground } from "./actions.ts";
 import type { ExtensionCatalog } from "./catalog.ts";
-import { shapeContext, withProviderEvents } from "./hooks/request.ts";
-import { patchToolResult } from "./hooks/tool-result.ts";
-import type { NestedCalls } from "./nested-calls.ts";
 import { applyProviders } from "./providers.ts";
 import type { Scope } from "./scope.ts";
 import type { RegisteredTool } from "./types.ts";
 
 /** Joins loaded extensions to their session. Returns a function that parts them again. */
-export function wire(
-  scope: Scope,
-  catalog: ExtensionCatalog,
-  nested: NestedCalls,
-  isStarted: () => boolean,
-): () => void {
-  const { session, parts, runtime, dispatch } = scope;
+export function wire(scope: Scope, catalog: ExtensionCatalog, isStarted: () => boolean): () => void {
+  const { session, port, runtime, dispatch } = scope;
   const addTools = (tools: RegisteredTool[]): void => {
-    for (const tool of tools)
-      parts.tools.register([guarded(scope, tool)], { origin: "extension", sourceInfo: tool.sourceInfo });
+    for (const tool of tools) port.addTool(guarded(scope, tool), tool.sourceInfo);
   };
   runtime.link = {
     actionsFor: (extensionPath) => createActions(scope, extensionPath),
@@ -43,16 +34,10 @@ export function wire(
   };
   addTools(catalog.getAllRegisteredTools());
 
-  const { agent } = session;
-  const { transformContext, afterToolCall, streamFunction } = agent;
-  agent.transformContext = (messages) => shapeContext(scope, messages);
-  agent.afterToolCall = (call, signal) => patchToolResult(scope, nested, call, signal);
-  agent.streamFunction = withProviderEvents(scope, streamFunction);
   const unsubscribe = session.subscribe(relay(scope));
   return () => {
     unsubscribe();
-    Object.assign(agent, { transformContext, afterToolCall, streamFunction });
-    parts.tools.removeExtensionTools();
+    port.removeTools();
   };
 }
 

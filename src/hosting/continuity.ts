@@ -6,11 +6,10 @@ import type { Handlers } from "../commands/table.ts";
 import type { ToolAnswer } from "../protocol/client-tools.ts";
 import type { RpcDialog, RpcNotice, UiAnswer } from "../protocol/dialogs.ts";
 import type { RpcSnapshot, RpcToolRequest } from "../protocol/events.ts";
-import { AgentSession } from "../runtime/agent-session.ts";
+import type { AgentSession } from "../runtime/agent-session.ts";
 import type { RunCheckpoint } from "../session/handover/checkpoint.ts";
-import { Handover } from "../session/handover/handover.ts";
+import { type Handover, runCheckpointer } from "../session/handover/handover.ts";
 import type { QueuedMessage } from "../session/inbox.ts";
-import type { SessionParts } from "../session/parts.ts";
 
 export const CHECKPOINT_VERSION = 1;
 const ORPHANED = "A question was closed, since the node that asked it has stopped. What asked it does not go on.";
@@ -43,7 +42,7 @@ export interface Durability {
 
 /** Takes a live session up from a checkpoint, and makes the next. */
 export class Continuity {
-  readonly #parts: SessionParts;
+  readonly #session: AgentSession;
   readonly #handover: Handover;
   readonly #inherited: Checkpoint | undefined;
   #dispatcher: Dispatcher | undefined;
@@ -52,15 +51,17 @@ export class Continuity {
   /** Make it before anything listens to the session, since what it restores is no news. */
   constructor(session: AgentSession, { inherited, secure }: Durability) {
     const mayRejoin = (name: string): boolean => this.#dispatcher?.clientTools.has(name) ?? false;
-    this.#parts = AgentSession.partsOf(session);
-    this.#handover = new Handover(this.#parts, {
-      secure,
-      mayRejoin,
-      answersFor: (...args) => this.#answersFor(...args),
-    });
+    this.#session = session;
+    this.#handover = session.install(
+      runCheckpointer({
+        secure,
+        mayRejoin,
+        answersFor: (...args) => this.#answersFor(...args),
+      }),
+    );
     this.#inherited = inherited;
     this.#pendingRun = inherited?.run;
-    for (const { delivery, message } of inherited?.queued ?? []) this.#parts.inbox.add(delivery, message);
+    this.#handover.requeue(inherited?.queued ?? []);
   }
 
   /** The inherited run, until it has started again. */
@@ -91,7 +92,7 @@ export class Continuity {
     clientTools.requests.subjectOf = ({ toolCallId }) => toolCallId;
     dialogs.requests.inherit(this.#inherited?.dialogs ?? []);
     clientTools.requests.inherit(this.#inherited?.toolCalls ?? []);
-    this.#parts.listeners.add(({ type }) => {
+    this.#session.subscribe(({ type }) => {
       if (type === "turn_end" || type === "agent_settled") this.#forget();
     });
   }
@@ -108,7 +109,7 @@ export class Continuity {
     return {
       version: CHECKPOINT_VERSION,
       run: run ? { ...run, ...view, hasPartial } : this.#pendingRun && { ...this.#pendingRun, hasPartial: false },
-      queued: this.#parts.inbox.list(),
+      queued: this.#handover.queued,
       shown: this.#dispatcher?.dialogs.shown() ?? [],
       dialogs: this.#dispatcher?.dialogs.requests.kept ?? [],
       toolCalls: this.#dispatcher?.clientTools.requests.kept ?? [],
@@ -117,9 +118,9 @@ export class Continuity {
 
   /** What is typed into a tool's dialog may be a secret, so only a choice is kept for the model. */
   #subjectOf({ method }: RpcDialog): string | undefined {
-    const { guardedCallId, runningCallId } = this.#handover;
+    const { guardedId, runningId } = this.#handover.currentCall ?? {};
     const isChoice = method === "confirm" || method === "select";
-    return guardedCallId ?? (runningCallId !== undefined && isChoice ? inside(runningCallId) : undefined);
+    return guardedId ?? (runningId !== undefined && isChoice ? inside(runningId) : undefined);
   }
 
   async #answersFor(toolCallId: string, signal?: AbortSignal): Promise<string[]> {

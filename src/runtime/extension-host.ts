@@ -8,9 +8,8 @@ import type {
   SessionStartEvent,
 } from "../extensions/types.ts";
 import { expandInput } from "../resources/commands.ts";
-import { idleAskSettings } from "../session/approval.ts";
+import type { ExtensionPort } from "../session/extension-port.ts";
 import type { SessionHooks, Surroundings } from "../session/hooks.ts";
-import type { SessionParts } from "../session/parts.ts";
 import type { AgentSession, AgentSessionConfig } from "./agent-session.ts";
 import { loadDiagnostics, registerProviders, takeExtensions } from "./extension-setup.ts";
 import { noExtensions } from "./resource-extensions.ts";
@@ -22,7 +21,7 @@ export class ExtensionHost implements Surroundings {
   /** What the extensions are told when the session is disposed. */
   ending: Omit<SessionShutdownEvent, "type"> = { reason: "quit" };
   readonly #config: AgentSessionConfig;
-  #joined: { session: AgentSession; parts: SessionParts } | undefined;
+  #joined: { session: AgentSession; port: ExtensionPort } | undefined;
   #loaded: LoadExtensionsResult | undefined;
   #attaching: Promise<ExtensionRunner> | undefined;
   /** Pending while the extensions start, and rejected for good when they could not. */
@@ -38,13 +37,13 @@ export class ExtensionHost implements Surroundings {
     return this.runner?.hooks;
   }
 
-  get #setting(): { session: AgentSession; parts: SessionParts; bindings: ExtensionBindings } {
+  get #setting(): { session: AgentSession; port: ExtensionPort; bindings: ExtensionBindings } {
     if (!this.#joined) throw new Error("The session is not built yet.");
     return { ...this.#joined, bindings: this.bindings };
   }
 
-  join(session: AgentSession, parts: SessionParts): void {
-    this.#joined = { session, parts };
+  join(session: AgentSession, port: ExtensionPort): void {
+    this.#joined = { session, port };
     const { extensions, errors } = this.#config.resourceLoader.getExtensions();
     if (extensions.length + errors.length > 0) return;
     this.#hasBegun = true;
@@ -80,13 +79,13 @@ export class ExtensionHost implements Surroundings {
 
   async reload(): Promise<void> {
     const { resourceLoader, modelRuntime, cwd } = this.#config;
-    const { parts } = this.#setting;
+    const { port } = this.#setting;
     await this.ready();
-    parts.prompter.assertIdle();
+    port.assertIdle();
     await resourceLoader.reload();
     const loaded = resourceLoader.getExtensions();
     throwErrors(loadDiagnostics(loaded));
-    parts.prompter.assertIdle();
+    port.assertIdle();
     this.#begin(async () => {
       const old = this.#loaded?.runtime;
       await this.runner?.stop({ type: "session_shutdown", reason: "reload" });
@@ -130,7 +129,7 @@ export class ExtensionHost implements Surroundings {
 
   /** Ends the run but, unlike an abort, not the wait for a command: that may be what asks for it. */
   halt(): Promise<void> {
-    return this.#setting.parts.halt();
+    return this.#setting.port.halt();
   }
 
   interrupt(): void {
@@ -166,9 +165,8 @@ export class ExtensionHost implements Surroundings {
   }
 
   #checkToolChoices(awaited: string[]): void {
-    const { parts } = this.#setting;
-    parts.tools.assertChoicesMatch(awaited);
-    this.#config.diagnostics?.push(...idleAskSettings(parts));
+    const warnings = this.#setting.port.checkToolChoices(awaited);
+    this.#config.diagnostics?.push(...warnings);
   }
 
   async #announce(runner: ExtensionRunner, event: SessionStartEvent): Promise<void> {

@@ -197,7 +197,7 @@ export class AgentSessionRuntime {
       sessionStartEvent: { type: "session_start", reason, previousSessionFile: old.sessionFile },
     });
 
-    old.passSwitchesTo(next.session);
+    next.session.applyState(old.sessionState);
     old.extensions.ending = { reason, targetSessionFile: next.session.sessionFile };
     this.#beforeInvalidate?.();
     await old[Symbol.asyncDispose]();

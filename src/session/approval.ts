@@ -1,61 +1,74 @@
 import { distance } from "fastest-levenshtein";
-import type { BeforeToolCallContext, BeforeToolCallResult } from "../agent/hooks.ts";
+import { refuse, type ToolStage } from "../agent/tool-stages.ts";
+import { unlessAborted } from "../base/abort.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { matchesWildcard } from "../base/wildcard.ts";
 import type { SessionCore } from "./core.ts";
-import { isMcpToolName, type ToolChoices } from "./tool-selection.ts";
+import { isMcpToolName } from "./tool-selection.ts";
 import type { ToolSet } from "./tool-set.ts";
 
-const MAX_SLIP = 2;
+const MAX_TYPO_DISTANCE = 2;
 
-interface Guarded {
-  core: SessionCore;
-  config: ToolChoices;
-  tools: ToolSet;
-}
+/** Asks the user about the calls of the tools that the `ask` option, or else the setting, names. */
+export class Approval {
+  readonly #core: SessionCore;
+  readonly #tools: ToolSet;
+  readonly #askOption: readonly string[] | undefined;
 
-/** Decides whether a call may run. The user is asked last, and so approves the arguments that the tool will get. */
-export async function guardToolCall(
-  { core: { around, settings }, config, tools }: Guarded,
-  call: BeforeToolCallContext,
-  signal?: AbortSignal,
-): Promise<BeforeToolCallResult | undefined> {
-  const verdict = await around.hooks?.run.beforeToolCall(call, signal);
-  if (verdict?.block) return verdict;
-  const { name } = call.toolCall;
-  const ask = config.ask ?? settings.current.ask;
-  let note = "";
-  if (!ask.some((pattern) => matchesWildcard(name, pattern))) {
+  constructor(core: SessionCore, tools: ToolSet, askOption: readonly string[] | undefined) {
+    this.#core = core;
+    this.#tools = tools;
+    this.#askOption = askOption;
+  }
+
+  readonly approve: ToolStage = async (call, next) => {
+    const { toolCall, args, signal } = call;
+    const note = this.#reasonToAsk(toolCall.name);
+    if (note === undefined) return next(call);
+    const asking = this.#core.around.confirm(`Allow ${toolCall.name}?${note}`, JSON.stringify(args, null, 2), signal);
+    const approved = await unlessAborted(asking, signal);
+    if (approved) return next(call);
+    const why =
+      approved === false
+        ? "The user did not approve this call"
+        : `${toolCall.name} needs approval and nobody can be asked`;
+    return refuse(call, `${why}${note}, so it did not run. Do not try to do the same another way.`);
+  };
+
+  /** The setting may name a tool of an extension that is off, so a name that matches nothing is only a warning. */
+  warnings(): Diagnostic[] {
+    return (this.#askOption ? [] : this.#core.settings.current.ask)
+      .filter((pattern) => !isMcpToolName(pattern) && this.#matchesNothing(pattern))
+      .map((pattern) => ({
+        type: "warning",
+        message: `"${pattern}" in the ask setting matches no tool, so it guards none.`,
+      }));
+  }
+
+  /** Undefined if the tool needs no approval, and empty if a pattern plainly names it. */
+  #reasonToAsk(name: string): string | undefined {
+    const ask = this.#askOption ?? this.#core.settings.current.ask;
+    if (ask.some((pattern) => matchesWildcard(name, pattern))) return "";
     // Tools that come late cannot be checked at the start, so a name that matches none guards those it may mean.
     const stray = ask
-      .filter((pattern) => resembles(pattern, name) || (config.ask && isMcpToolName(pattern) && isMcpToolName(name)))
-      .find((pattern) => matchesNothing(pattern, tools));
-    if (stray === undefined) return verdict;
-    note = ` ("${stray}" in the tools to ask about matches no tool, and may mean this one)`;
+      .filter(
+        (pattern) => resembles(pattern, name) || (this.#askOption && isMcpToolName(pattern) && isMcpToolName(name)),
+      )
+      .find((pattern) => this.#matchesNothing(pattern));
+    return stray === undefined
+      ? undefined
+      : ` ("${stray}" in the tools to ask about matches no tool, and may mean this one)`;
   }
-  const approved = await around.confirm(`Allow ${name}?${note}`, JSON.stringify(call.args, null, 2), signal);
-  if (approved) return undefined;
-  const why =
-    approved === false ? "The user did not approve this call" : `${name} needs approval and nobody can be asked`;
-  return { block: true, reason: `${why}${note}, so it did not run. Do not try to do the same another way.` };
-}
 
-/** The setting may name a tool of an extension that is off, so a name that matches nothing is only a warning. */
-export function idleAskSettings({ core, config, tools }: Guarded): Diagnostic[] {
-  return (config.ask ? [] : core.settings.current.ask)
-    .filter((pattern) => !isMcpToolName(pattern) && matchesNothing(pattern, tools))
-    .map((pattern) => ({
-      type: "warning",
-      message: `"${pattern}" in the ask setting matches no tool, so it guards none.`,
-    }));
-}
-
-function matchesNothing(pattern: string, tools: ToolSet): boolean {
-  return !tools.namesSeen().some((name) => matchesWildcard(name, pattern));
+  #matchesNothing(pattern: string): boolean {
+    return !this.#tools.namesSeen().some((name) => matchesWildcard(name, pattern));
+  }
 }
 
 /** Whether the two are nearly the same or, if they have namespaces, those are. */
 function resembles(pattern: string, name: string): boolean {
   const stem = (text: string): string => text.toLowerCase().replace(/^((?:mcp__)?.+?)__.*/, "$1");
-  return [pattern, stem(pattern)].some((one) => [name, stem(name)].some((other) => distance(one, other) <= MAX_SLIP));
+  return [pattern, stem(pattern)].some((one) =>
+    [name, stem(name)].some((other) => distance(one, other) <= MAX_TYPO_DISTANCE),
+  );
 }

@@ -1,4 +1,5 @@
 import type { Agent } from "../agent/agent.ts";
+import type { ModelPipeline } from "../agent/model-stages.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
@@ -20,6 +21,7 @@ export interface SessionCore {
   sandbox?: Sandbox;
   jobs: Jobs;
   around: Surroundings;
+  requestModel: ModelPipeline;
   emit(event: AgentSessionEvent): void;
 }
 

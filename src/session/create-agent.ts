@@ -1,7 +1,6 @@
 import { Agent } from "../agent/agent.ts";
 import type { StreamFn } from "../agent/hooks.ts";
 import type { AgentInitialState } from "../agent/state.ts";
-import type { Message } from "../ai/messages.ts";
 import { convertToLlm } from "../history/messages.ts";
 import type { SessionCore } from "./core.ts";
 
@@ -17,8 +16,7 @@ export function createSessionAgent(
     followUpMode,
     thinkingBudgets,
     sessionId: history.getSessionId(),
-    convertToLlm: (messages) =>
-      settings.current.images.blockImages ? convertToLlm(messages).map(withoutImages) : convertToLlm(messages),
+    convertToLlm,
     streamFn: streamAsSettingsSay(models, settings),
   });
 }
@@ -32,11 +30,4 @@ export function streamAsSettingsSay(models: SessionCore["models"], settings: Ses
       ...options,
     });
   };
-}
-
-function withoutImages(message: Message): Message {
-  if (message.role !== "user" && message.role !== "toolResult") return message;
-  if (typeof message.content === "string" || message.content.every(({ type }) => type === "text")) return message;
-  const note = { type: "text", text: "(An image was left out, because the settings block images.)" } as const;
-  return { ...message, content: message.content.map((block) => (block.type === "image" ? note : block)) };
 }

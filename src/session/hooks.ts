@@ -1,6 +1,7 @@
 import type { AgentEvent } from "../agent/events.ts";
-import type { AgentTurnContext, BeforeToolCallContext, BeforeToolCallResult } from "../agent/hooks.ts";
+import type { AgentTurnContext, ToolCallHooks } from "../agent/hooks.ts";
 import type { AgentMessage } from "../agent/messages.ts";
+import type { ModelStage } from "../agent/model-stages.ts";
 import type { ImageContent, ToolResultMessage, Usage } from "../ai/messages.ts";
 import type { Model } from "../ai/model.ts";
 import type { BranchSummaryEntry, SessionEntry } from "../history/entries.ts";
@@ -31,14 +32,20 @@ export interface InputHooks {
   modelSelected(model: Model, previous: Model | undefined, source: "set" | "cycle"): Promise<void>;
 }
 
-export interface RunHooks {
+export interface RunHooks extends ToolCallHooks {
   /** Returns the messages to add after the one that starts the run. */
   beforeRun(trigger: AgentMessage): Promise<AgentMessage[]>;
   /** Hears each event before the session acts on it, and may change the message of a `message_end`. */
   observe(event: AgentEvent): Promise<void> | undefined;
-  beforeToolCall(call: BeforeToolCallContext, signal?: AbortSignal): Promise<BeforeToolCallResult | undefined>;
+  /** The messages for one request. */
+  transformContext(messages: AgentMessage[]): Promise<AgentMessage[]>;
+  /** Shows a request and its response to the handlers of provider events. */
+  wrapRequest: ModelStage;
   /** The last chance to change a result, which is stored as soon as its call has finished. */
-  finishToolResult(message: ToolResultMessage, store: () => Promise<void>): Promise<void>;
+  reviewToolResult(
+    message: ToolResultMessage,
+    ending: Extract<AgentEvent, { type: "tool_execution_end" }>,
+  ): Promise<void>;
   /** These two resolve to whether one more reply is wanted. */
   endTurn(turn: AgentTurnContext): Promise<boolean>;
   beforeSettle(outcome: "completed" | "error"): Promise<boolean>;

@@ -28,10 +28,7 @@ export class Inbox {
   }
 
   texts(): QueuedTexts {
-    const all = [...this.#waiting.values()];
-    const of = (wanted: Delivery): string[] =>
-      all.filter(({ delivery }) => delivery === wanted).map(({ text }) => text);
-    return { steering: of("steer"), followUp: of("followUp") };
+    return textsOf([...this.#waiting.values()]);
   }
 
   list(): QueuedMessage[] {
@@ -49,13 +46,12 @@ export class Inbox {
     if (this.#waiting.delete(message)) this.#announce();
   }
 
-  /** Empties both queues, and returns what was in them. */
+  /** Takes back what is still queued. A message that the loop has taken is on its way, and is not handed back. */
   clear(): QueuedTexts {
-    const texts = this.texts();
-    this.#waiting.clear();
-    this.#core.agent.clearAllQueues();
+    const taken = this.#core.agent.takeQueuedMessages().flatMap((message) => this.#waiting.get(message) ?? []);
+    for (const { message } of taken) this.#waiting.delete(message);
     this.#announce();
-    return texts;
+    return textsOf(taken);
   }
 
   #announce(): void {
@@ -63,4 +59,9 @@ export class Inbox {
     this.#core.jobs.setSteeringQueued(texts.steering.length > 0);
     this.#core.emit({ type: "queue_update", ...texts });
   }
+}
+
+function textsOf(all: { delivery: Delivery; text: string }[]): QueuedTexts {
+  const of = (wanted: Delivery): string[] => all.filter(({ delivery }) => delivery === wanted).map(({ text }) => text);
+  return { steering: of("steer"), followUp: of("followUp") };
 }

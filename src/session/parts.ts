@@ -1,5 +1,8 @@
 import type { Agent } from "../agent/agent.ts";
+import type { ToolPipeline } from "../agent/tool-stages.ts";
 import type { Model } from "../ai/model.ts";
+import { cleanupSessionResources } from "../ai/session-resources.ts";
+import { messageOf } from "../base/errors.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
@@ -7,7 +10,7 @@ import type { ScopedModel } from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { ToolContext } from "../tools/definition.ts";
-import { guardToolCall } from "./approval.ts";
+import { Approval } from "./approval.ts";
 import type { SessionCore } from "./core.ts";
 import type { AgentSessionEvent } from "./events.ts";
 import { Fallback } from "./fallback.ts";
@@ -17,15 +20,19 @@ import { Inbox } from "./inbox.ts";
 import { type InstructionSource, Instructions } from "./instructions.ts";
 import { Intake } from "./intake.ts";
 import { Jobs } from "./jobs.ts";
+import { createModelPipeline } from "./model/pipeline.ts";
 import { ModelSelection } from "./model-selection.ts";
 import { Prompter } from "./prompter.ts";
 import { Recorder } from "./recorder.ts";
 import { Recovery } from "./recovery.ts";
 import type { RunContract } from "./run-contract.ts";
 import { Runner } from "./runner.ts";
+import type { SessionState } from "./state.ts";
 import type { ToolChoices } from "./tool-selection.ts";
 import { ToolSet } from "./tool-set.ts";
 import type { SessionTool } from "./tool-traits.ts";
+import { NestedCalls } from "./tools/nested-calls.ts";
+import { createToolPipeline } from "./tools/pipeline.ts";
 import { Transcript } from "./transcript.ts";
 import { UserShell } from "./user-shell.ts";
 
@@ -71,6 +78,11 @@ export class SessionParts {
   readonly intake: Intake;
   readonly prompter: Prompter;
   readonly shell: UserShell;
+  readonly approval: Approval;
+  readonly nestedCalls: NestedCalls;
+  readonly callTool: ToolPipeline;
+  state: Readonly<SessionState> = {};
+  #disposal: Promise<void> | undefined;
 
   constructor(config: SessionConfig, around: Surroundings) {
     const { agent, cwd, sessionManager: history, settingsManager: settings, modelRuntime: models } = config;
@@ -85,6 +97,7 @@ export class SessionParts {
       sandbox: config.sandbox,
       jobs: new Jobs(settings, config),
       around,
+      requestModel: (request) => requestModel(request),
       emit: (event) => this.listeners.notify(event),
     };
     this.config = config;
@@ -98,13 +111,18 @@ export class SessionParts {
     this.fallback = new Fallback(core, this.models, config.fallbackModels ?? []);
     this.recovery = new Recovery(core, this);
     this.runner = new Runner(core, this);
-    this.recorder = new Recorder(core, this, this.runner);
+    this.approval = new Approval(core, this.tools, config.ask);
+    this.nestedCalls = new NestedCalls(core, this.tools);
+    this.recorder = new Recorder(core, this);
     this.intake = new Intake(core, this.runner);
     this.prompter = new Prompter(core, this, config.runDefaults ?? {});
     this.shell = new UserShell(core, this.transcript);
 
+    this.callTool = createToolPipeline(this);
+    const requestModel = createModelPipeline(this);
+    agent.useHarness({ callTool: this.callTool, requestModel, ...this.runner.turnControl });
+
     this.tools.register(config.customTools ?? []);
-    agent.beforeToolCall = (call, signal) => guardToolCall(this, call, signal);
     this.transcript.refresh();
     this.models.recordInitial();
   }
@@ -123,8 +141,45 @@ export class SessionParts {
       await Promise.allSettled([runner.settled, work.waitForIdle(), ...intake.arriving]);
   }
 
+  applyState(changes: SessionState): void {
+    const { agent, automatic } = this.core;
+    this.state = { ...this.state, ...changes };
+    agent.steeringMode = changes.steeringMode ?? agent.steeringMode;
+    agent.followUpMode = changes.followUpMode ?? agent.followUpMode;
+    automatic.compaction = changes.autoCompaction ?? automatic.compaction;
+    automatic.retry = changes.autoRetry ?? automatic.retry;
+  }
+
+  /** An idle session is free at once, before the promise resolves. */
+  dispose(): Promise<void> {
+    this.#disposal ??= this.#release();
+    return this.#disposal;
+  }
+
+  async #release(): Promise<void> {
+    const { runner, work, shell, core } = this;
+    const { history } = core;
+    this.intake.close();
+    if (runner.signal || work.isRunning || shell.isRunning) await Promise.all([this.halt(), shell.abort()]);
+    const killing = core.jobs.close();
+    const closing = core.around.close();
+    if (closing || killing) await Promise.all([closing, killing]);
+    this.listeners.clear();
+    cleanupSessionResources(history.getSessionId());
+    // A file is written as each entry comes, and is free at once. Any other store may still hold some in a queue.
+    if (!history.getSessionFile()) await history.flush().catch(warnOfLoss);
+    history.close();
+    await this.config.sandbox?.dispose();
+    await this.config.onDispose?.();
+  }
+
   #toolContext(): ToolContext {
     const { cwd, agent, history } = this.core;
     return { cwd, model: this.models.model, thinkingLevel: agent.state.thinkingLevel, sessionManager: history };
   }
+}
+
+/** `dispose` has no caller left to reject to. */
+function warnOfLoss(thrown: unknown): void {
+  process.emitWarning(`The session's last entries were not stored: ${messageOf(thrown)}`, "PinionWarning");
 }

@@ -1,5 +1,6 @@
 import type { AgentEvent } from "../agent/events.ts";
 import type { AgentMessage } from "../agent/messages.ts";
+import type { ToolStage } from "../agent/tool-stages.ts";
 import type { Run } from "./run.ts";
 import type { RunContract } from "./run-contract.ts";
 
@@ -25,4 +26,7 @@ export interface RunKeeper {
   begin(run: Run): void;
   /** False for an event that listeners had before a takeover. */
   admit(event: AgentEvent): boolean;
+  /** Two stages of the tool pipeline: one before a call's guards, and one just before its tool runs. */
+  resumeCall: ToolStage;
+  beginCall: ToolStage;
 }

@@ -1,5 +1,7 @@
-import type { AgentLoopTurnUpdate, AgentRequestUpdate, AgentTurnContext, AgentTurnDecision } from "../agent/hooks.ts";
+import type { Harness } from "../agent/harness.ts";
+import type { AgentContext, AgentTurnContext, AgentTurnDecision } from "../agent/hooks.ts";
 import type { AgentMessage } from "../agent/messages.ts";
+import type { ModelStage } from "../agent/model-stages.ts";
 import type { AssistantMessage } from "../ai/messages.ts";
 import { onAbort } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
@@ -40,12 +42,30 @@ export class Runner {
   constructor(core: SessionCore, parts: RunnerParts) {
     this.#core = core;
     this.#parts = parts;
-    const { agent } = core;
-    agent.takeUnfinishedReply = () => this.#run?.takeUnfinished();
-    agent.finishTurn = (turn) => this.#run && this.#finishTurn(this.#run, turn);
-    agent.prepareRequest = () => this.#run && this.#prepareRequest(this.#run);
-    agent.prepareNextTurnWithContext = () => this.#run && this.#prepareTurn(this.#run);
   }
+
+  /** The first stage of the model pipeline. */
+  readonly enforceLimits: ModelStage = async (request, next) => {
+    const run = request.purpose === "turn" ? this.#run : undefined;
+    try {
+      this.#core.sandbox?.assertFolderExists();
+      // The model may have been changed since the run began.
+      if (run?.contract.maxCost !== undefined) this.#core.models.assertPriced(request.model);
+      if (request.model.cost.input + request.model.cost.output > 0) run?.requireKnownCost();
+    } catch (thrown) {
+      run?.stop("failed", messageOf(thrown));
+    }
+    if (run && !run.mayRequest()) run.signal.throwIfAborted();
+    return next(request);
+  };
+
+  /** What the loop asks of the session between requests. */
+  readonly turnControl: Omit<Harness, "callTool" | "requestModel"> = {
+    takeUnfinishedReply: () => this.#run?.takeUnfinished(),
+    finishTurn: async (turn, wanted) => (this.#run ? this.#finishTurn(this.#run, turn, wanted) : wanted),
+    prepareContext: async () => this.#run && this.#makeRoom(this.#run),
+    takeUpdates: () => (this.#run ? this.#takeUpdates() : []),
+  };
 
   get run(): Run | undefined {
     return this.#run;
@@ -146,7 +166,7 @@ export class Runner {
     const { agent } = this.#core;
     if (run.unfinished) return agent.prompt([]);
     if (incoming.length === 0 && agent.hasQueuedMessages()) return agent.continue();
-    return agent.prompt([...this.#parts.instructions.update(), ...this.#core.jobs.takeNotices(), ...incoming]);
+    return agent.prompt([...this.#takeUpdates(), ...incoming]);
   }
 
   async #recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
@@ -161,34 +181,35 @@ export class Runner {
     return agent.hasQueuedMessages() || (await this.#hooks?.beforeSettle("completed")) || agent.hasQueuedMessages();
   }
 
-  async #finishTurn(run: Run, turn: AgentTurnContext): Promise<AgentTurnDecision | undefined> {
-    const { message, awaitsReply } = turn;
+  async #finishTurn(
+    run: Run,
+    turn: AgentTurnContext,
+    hostWants?: AgentTurnDecision,
+  ): Promise<AgentTurnDecision | undefined> {
+    const { message, awaitsReply, toolResults } = turn;
     const { transcript, tools } = this.#parts;
     const correction = correctionFor(run, turn, tools.active());
-    const isWanted = (await this.#hooks?.endTurn(turn)) || (correction && turn.toolResults.length === 0);
+    const extensionWantsMore = await this.#hooks?.endTurn(turn);
     if (correction) transcript.addAside(correction);
     transcript.endTurn();
     if (message.stopReason === "error" || message.stopReason === "aborted") return undefined;
-    const hasWork = isWanted || (awaitsReply && !run.output?.submitted) || this.#core.agent.hasQueuedMessages();
     if (run.output?.failure) run.stop("failed", run.output.failure);
-    if (!hasWork || run.cutOffs >= MAX_CUT_OFFS || !run.mayRequest()) return { action: "end" };
+    const isWanted = extensionWantsMore || hostWants?.action === "continue" || (correction && toolResults.length === 0);
+    const hasWork = isWanted || (awaitsReply && !run.output?.submitted) || this.#core.agent.hasQueuedMessages();
+    if (!hasWork || hostWants?.action === "end" || run.cutOffs >= MAX_CUT_OFFS || !run.mayRequest())
+      return { action: "end" };
     return isWanted ? { action: "continue" } : undefined;
   }
 
-  async #prepareTurn(run: Run): Promise<AgentLoopTurnUpdate> {
-    await this.#parts.recovery.makeRoom(run);
-    return { messages: [...this.#parts.instructions.update(), ...this.#core.jobs.takeNotices()] };
+  #takeUpdates(): AgentMessage[] {
+    return [...this.#parts.instructions.update(), ...this.#core.jobs.takeNotices()];
   }
 
   /** Room for a new prompt is made once the prompt is stored, so that a kill during the summary cannot lose it. */
-  async #prepareRequest(run: Run): Promise<AgentRequestUpdate | undefined> {
+  async #makeRoom(run: Run): Promise<AgentContext | undefined> {
     const { state } = this.#core.agent;
-    this.#core.sandbox?.assertFolderExists();
-    // The model may have been changed since the run began.
-    if (run.contract.maxCost !== undefined) this.#core.models.assertPriced(state.model);
-    if (state.model.cost.input + state.model.cost.output > 0) run.requireKnownCost();
     const before = state.messages;
     await this.#parts.recovery.makeRoom(run);
-    return state.messages === before ? undefined : { context: { messages: state.messages, tools: state.tools } };
+    return state.messages === before ? undefined : { messages: state.messages, tools: state.tools };
   }
 }

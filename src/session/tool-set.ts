@@ -1,4 +1,5 @@
 import type { AnyAgentTool } from "../agent/tool.ts";
+import { refuse, type ToolStage } from "../agent/tool-stages.ts";
 import { UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json.ts";
 import { createSyntheticSourceInfo, type SourceInfo } from "../base/source-info.ts";
@@ -45,11 +46,17 @@ export class ToolSet {
       createBuiltInToolDefinitions(core.cwd, { workspace: core.sandbox, bash: shellOptionsOf(core), read }),
       { origin: "builtin" },
     );
-    core.agent.missingToolError = ({ name }) =>
-      this.active()
-        .map((tool) => tool.directCallError?.(name, this.loadout()))
-        .find(Boolean);
   }
+
+  /** A stage of the tool pipeline. An active tool may know the way to one that the model was not offered. */
+  readonly explainUnoffered: ToolStage = async (call, next) => {
+    const { name } = call.toolCall;
+    if (call.parentToolCallId || call.tools.some((tool) => tool.name === name)) return next(call);
+    const explanation = this.active()
+      .map((tool) => tool.directCallError?.(name, this.loadout()))
+      .find(Boolean);
+    return explanation ? refuse(call, explanation) : next(call);
+  };
 
   /** A tool replaces an earlier one of its name, but never the host's with an extension's. A forbidden one is left out. */
   register(definitions: readonly SessionTool[], registration: Registration = {}): void {

@@ -26,7 +26,7 @@ export class Transcript {
     this.#core.agent.state.messages = this.#core.history.buildSessionContext().messages;
   }
 
-  /** Stores a message once, however often it is offered. Rejects when it could not be stored. */
+  /** Stores a message, unless an earlier process did. Rejects when it could not be stored. */
   async record(message: AgentMessage): Promise<void> {
     if (this.#entryIds.has(message)) return;
     this.#append(message);

@@ -1,3 +1,4 @@
+import { BARE_HARNESS } from "../../src/agent/harness.ts";
 import type { AssistantMessage, ToolResultMessage } from "../../src/ai/messages.ts";
 import { userMessage } from "../../src/ai/messages.ts";
 import { createScriptedModel, type ScriptedReply } from "../../src/ai/scripted.ts";
@@ -46,6 +47,7 @@ export function bench(replies: ScriptedReply[], { contextWindow = 8000, history 
     settings,
     automatic,
     around: {},
+    requestModel: BARE_HARNESS.requestModel,
     emit: (event) => void events.push(event),
   } as SessionCore;
   const compactor = new Compactor(core);

@@ -6,18 +6,17 @@ import type { Scope } from "../scope.ts";
 import type { BeforeAgentStartEvent, NormalizedBuildSystemPromptOptions } from "../types.ts";
 
 /** Lets handlers shape one run's system prompt and tools. Returns the messages that they add. */
-export async function beforeRun({ dispatch, parts }: Scope, trigger: AgentMessage): Promise<AgentMessage[]> {
-  const { instructions, tools } = parts;
+export async function beforeRun({ dispatch, port, session }: Scope, trigger: AgentMessage): Promise<AgentMessage[]> {
   const about = aboutTrigger(trigger);
   if (!about || !dispatch.has("before_agent_start")) return [];
   const added: AgentMessage[] = [];
-  instructions.forRun = instructions.options();
+  port.runPrompt = port.promptOptions("session");
   // Each handler edits a copy, so one that fails leaves nothing behind.
   let options: NormalizedBuildSystemPromptOptions;
   let toolsBefore: string;
 
   const describe = (): BeforeAgentStartEvent => {
-    options = instructions.editableOptions(instructions.current());
+    options = port.promptOptions("run");
     toolsBefore = options.selectedTools.join();
     return {
       type: "before_agent_start",
@@ -34,8 +33,8 @@ export async function beforeRun({ dispatch, parts }: Scope, trigger: AgentMessag
       ensure(systemPrompt === undefined || typeof systemPrompt === "string", 'The "systemPrompt" must be a string.');
       if (message) checkCustomMessage(message);
       buildSystemPromptSections(options);
-      if (options.selectedTools.join() !== toolsBefore) tools.setActive(options.selectedTools);
-      instructions.forRun = { ...options, forceSystemPrompt: systemPrompt };
+      if (options.selectedTools.join() !== toolsBefore) session.setActiveToolsByName(options.selectedTools);
+      port.runPrompt = { ...options, forceSystemPrompt: systemPrompt };
       if (message)
         added.push({ ...storable(message), display: Boolean(message.display), role: "custom", timestamp: Date.now() });
     },

@@ -1,7 +1,6 @@
 import { convertToLlm } from "../../history/messages.ts";
 import { SessionManager } from "../../history/session-manager.ts";
 import { estimateAll } from "../../session/compaction/tokens.ts";
-import { announceEntry } from "../../session/core.ts";
 import { checkCustomMessage, checkUsage, ensure, storable } from "../checks.ts";
 import type { Scope } from "../scope.ts";
 import type { AgentBeforeSettleEvent, BoundaryContextPreview, SessionBoundaryDraft, TurnEndEvent } from "../types.ts";
@@ -11,7 +10,7 @@ type Boundary = Omit<TurnEndEvent, Proposed> | Omit<AgentBeforeSettleEvent, Prop
 
 /** Lets handlers add entries between two requests, and stores them. Resolves to whether they want one more reply. */
 export async function crossBoundary(scope: Scope, boundary: Boundary): Promise<boolean> {
-  const { dispatch, session, parts } = scope;
+  const { dispatch, session, port } = scope;
   const history = session.sessionManager;
   let entries: SessionBoundaryDraft[] = [];
   let goOn = false;
@@ -45,8 +44,8 @@ export async function crossBoundary(scope: Scope, boundary: Boundary): Promise<b
 
   const added = entries.map((draft) => append(history, draft));
   await history.flush();
-  parts.transcript.refresh();
-  for (const id of added) announceEntry(parts.core, id);
+  session.refreshContext();
+  for (const id of added) port.announceEntry(id);
   return goOn;
 }
 

@@ -6,7 +6,7 @@ import type { Scope } from "../scope.ts";
 type TreeAnswer = Awaited<ReturnType<HistoryHooks["beforeTree"]>>;
 
 /** Compaction, and moving in the tree. */
-export function historyHooks({ dispatch, parts, session }: Scope): HistoryHooks {
+export function historyHooks({ dispatch, session }: Scope): HistoryHooks {
   const history = session.sessionManager;
   return {
     async beforeCompact(preparation, { customInstructions, reason, willRetry = false, signal }) {
@@ -76,7 +76,7 @@ export function historyHooks({ dispatch, parts, session }: Scope): HistoryHooks 
     },
 
     async afterTree(oldLeafId, summaryEntry, fromExtension) {
-      parts.transcript.refresh();
+      session.refreshContext();
       await dispatch.notify({
         type: "session_tree",
         newLeafId: history.getLeafId(),

@@ -54,7 +54,7 @@ export function inputHooks(
     rewrite: (input, signal) => (dispatch.has("input") ? rewrite(input, signal) : undefined),
     async userBash(command, excludeFromContext, signal) {
       let taken: UserBashEventResult | undefined;
-      const event = { type: "user_bash", command, excludeFromContext, cwd: scope.parts.core.cwd } as const;
+      const event = { type: "user_bash", command, excludeFromContext, cwd: scope.port.cwd } as const;
       const isWhole = await dispatch.ask("user_bash", () => event, {
         signal,
         strict: true,

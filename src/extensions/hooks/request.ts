@@ -1,5 +1,5 @@
-import type { StreamFn } from "../../agent/hooks.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
+import type { Model } from "../../ai/model.ts";
 import type { StreamOptions } from "../../ai/request.ts";
 import { getCurrentSystemMessage } from "../../ai/transcript.ts";
 import { isRecord } from "../../base/json.ts";
@@ -19,7 +19,7 @@ export async function shapeContext(scope: Scope, given: AgentMessage[]): Promise
   }
   messages = await editMessages(scope, "context_with_system", messages);
 
-  const forced = scope.parts.instructions.forRun?.forceSystemPrompt;
+  const forced = scope.port.runPrompt?.forceSystemPrompt;
   if (forced === undefined) return messages;
   const { toolsAdded, timestamp = 0 } = getCurrentSystemMessage(messages) ?? {};
   return [
@@ -61,34 +61,32 @@ async function editMessages(
 }
 
 /** Shows each request and response to the handlers that ask for them. The others cost nothing. */
-export function withProviderEvents(scope: Scope, stream: StreamFn): StreamFn {
+export async function withProviderEvents(scope: Scope, model: Model, given: StreamOptions): Promise<StreamOptions> {
   const { dispatch } = scope;
-  return async (model, context, given = {}) => {
-    const options = { ...given };
-    if (dispatch.has("before_provider_headers")) {
-      const { auth } = (await scope.session.modelRuntime.getAuth(model, given)) ?? {};
-      options.headers = await editHeaders(scope, { ...model.headers, ...auth?.headers, ...given.headers });
-    }
-    if (dispatch.has("before_provider_request"))
-      options.onPayload = async (payload) => editPayload(scope, (await given.onPayload?.(payload, model)) ?? payload);
-    if (dispatch.has("after_provider_response"))
-      options.onResponse = async (response) => {
-        await given.onResponse?.(response, model);
-        await dispatch.notify({ type: "after_provider_response", ...response });
-      };
-    if (dispatch.has("provider_stream_event"))
-      options.onProviderStreamEvent = async (data) => {
-        await given.onProviderStreamEvent?.(data, model);
-        await dispatch.notify({
-          type: "provider_stream_event",
-          provider: model.provider,
-          api: model.api,
-          model: model.id,
-          data,
-        });
-      };
-    return stream(model, context, options);
-  };
+  const options = { ...given };
+  if (dispatch.has("before_provider_headers")) {
+    const { auth } = (await scope.session.modelRuntime.getAuth(model, given)) ?? {};
+    options.headers = await editHeaders(scope, { ...model.headers, ...auth?.headers, ...given.headers });
+  }
+  if (dispatch.has("before_provider_request"))
+    options.onPayload = async (payload) => editPayload(scope, (await given.onPayload?.(payload, model)) ?? payload);
+  if (dispatch.has("after_provider_response"))
+    options.onResponse = async (response) => {
+      await given.onResponse?.(response, model);
+      await dispatch.notify({ type: "after_provider_response", ...response });
+    };
+  if (dispatch.has("provider_stream_event"))
+    options.onProviderStreamEvent = async (data) => {
+      await given.onProviderStreamEvent?.(data, model);
+      await dispatch.notify({
+        type: "provider_stream_event",
+        provider: model.provider,
+        api: model.api,
+        model: model.id,
+        data,
+      });
+    };
+  return options;
 }
 
 async function editHeaders({ dispatch }: Scope, given: NonNullable<StreamOptions["headers"]>): Promise<typeof given> {

@@ -1,15 +1,23 @@
 import type { AgentEvent } from "../../agent/events.ts";
-import type { AgentTurnContext, BeforeToolCallContext, BeforeToolCallResult } from "../../agent/hooks.ts";
+import type {
+  AfterToolCallContext,
+  AfterToolCallResult,
+  AgentTurnContext,
+  BeforeToolCallContext,
+  BeforeToolCallResult,
+} from "../../agent/hooks.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
+import type { ModelStage } from "../../agent/model-stages.ts";
 import type { ToolResultMessage } from "../../ai/messages.ts";
 import type { RunHooks } from "../../session/hooks.ts";
 import type { RunResult } from "../../session/run-result.ts";
 import { checkMessage, checkUsage, ensure, storable } from "../checks.ts";
-import type { NestedCalls } from "../nested-calls.ts";
 import type { Scope } from "../scope.ts";
-import type { AgentActivityOutcome, ToolCallEvent } from "../types.ts";
+import type { AgentActivityOutcome, ToolCallEvent, ToolExecutionEndEvent } from "../types.ts";
 import { beforeRun } from "./before-run.ts";
 import { crossBoundary } from "./boundary.ts";
+import { shapeContext, withProviderEvents } from "./request.ts";
+import { describeCall, patchToolResult } from "./tool-result.ts";
 
 /** A failure aborts the run's signal too, and a handler should still have time to tell somebody of it. */
 const AFTER_FAILURE_MS = 3000;
@@ -18,15 +26,13 @@ const OUTCOMES: Record<string, AgentActivityOutcome> = { error: "error", aborted
 /** The course of a run. */
 export class RunEvents implements RunHooks {
   readonly #scope: Scope;
-  readonly #nested: NestedCalls;
-  /** Results that `message_end` handlers must see before they are stored, by the id of their call. */
-  readonly #unstored = new Map<string, { message: ToolResultMessage; store(): Promise<void> }>();
+  /** Results that handlers saw before they were stored, and the calls whose end they heard of then. */
   readonly #announced = new WeakSet<AgentMessage>();
+  readonly #ended = new Set<string>();
   #turnIndex = 0;
 
-  constructor(scope: Scope, nested: NestedCalls) {
+  constructor(scope: Scope) {
     this.#scope = scope;
-    this.#nested = nested;
   }
 
   beforeRun(trigger: AgentMessage): Promise<AgentMessage[]> {
@@ -40,16 +46,13 @@ export class RunEvents implements RunHooks {
       return dispatch.notify({ ...event, turnIndex: this.#turnIndex, timestamp: Date.now() });
     if (event.type === "turn_end" || ("message" in event && this.#announced.has(event.message))) return undefined;
     if (event.type === "message_end") return dispatch.has(event.type) ? this.#endMessage(event.message) : undefined;
-    if (event.type === "tool_execution_end") return this.#endCall(event);
+    if (event.type === "tool_execution_end" && this.#ended.delete(event.toolCallId)) return undefined;
+    if (event.type === "tool_execution_update" && this.#ended.has(event.toolCallId)) return undefined;
     return dispatch.notify(event);
   }
 
-  async beforeToolCall(
-    { toolCall, args }: BeforeToolCallContext,
-    signal?: AbortSignal,
-  ): Promise<BeforeToolCallResult | undefined> {
-    const about = { toolCallId: toolCall.id, toolName: toolCall.name, ...this.#nested.originOf(toolCall.id) };
-    const event = { type: "tool_call", ...about, input: args } as ToolCallEvent;
+  async beforeToolCall(call: BeforeToolCallContext, signal?: AbortSignal): Promise<BeforeToolCallResult | undefined> {
+    const event = { type: "tool_call", ...describeCall(call) } as ToolCallEvent;
     let verdict: BeforeToolCallResult | undefined;
     const isWhole = await this.#scope.dispatch.ask("tool_call", () => event, {
       signal,
@@ -63,16 +66,32 @@ export class RunEvents implements RunHooks {
     return isWhole ? verdict : { block: true, reason: "The call was aborted before it was allowed." };
   }
 
-  async finishToolResult(message: ToolResultMessage, store: () => Promise<void>): Promise<void> {
-    this.#nested.account(message);
-    if (this.#scope.dispatch.has("message_end")) this.#unstored.set(message.toolCallId, { message, store });
-    else await store();
+  afterToolCall(call: AfterToolCallContext, signal?: AbortSignal): Promise<AfterToolCallResult | undefined> {
+    return patchToolResult(this.#scope, call, signal);
+  }
+
+  transformContext(messages: AgentMessage[]): Promise<AgentMessage[]> {
+    return shapeContext(this.#scope, messages);
+  }
+
+  readonly wrapRequest: ModelStage = async (request, next) =>
+    next({ ...request, options: await withProviderEvents(this.#scope, request.model, request.options) });
+
+  /** The loop announces results when their whole batch is done. Storing cannot wait that long, so nor can handlers. */
+  async reviewToolResult(message: ToolResultMessage, ending: ToolExecutionEndEvent): Promise<void> {
+    const { dispatch } = this.#scope;
+    if (!dispatch.has("message_end")) return;
+    this.#announced.add(message);
+    this.#ended.add(ending.toolCallId);
+    await dispatch.notify(ending);
+    await dispatch.notify({ type: "message_start", message });
+    await this.#endMessage(message);
   }
 
   async endTurn({ message, toolResults }: AgentTurnContext): Promise<boolean> {
     const turnIndex = this.#turnIndex++;
     if (!this.#scope.dispatch.has("turn_end")) return false;
-    const idOf = (stored: AgentMessage): string => this.#scope.parts.transcript.entryIdOf(stored) ?? "";
+    const idOf = (stored: AgentMessage): string => this.#scope.port.entryIdOf(stored) ?? "";
     const ids = { messageEntryId: idOf(message), toolResultEntryIds: toolResults.map(idOf) };
     const outcome = OUTCOMES[message.stopReason] ?? "completed";
     return crossBoundary(this.#scope, { type: "turn_end", turnIndex, message, toolResults, ...ids, outcome });
@@ -86,20 +105,6 @@ export class RunEvents implements RunHooks {
     const event = { type: "agent_settled", aborted: status === "aborted" } as const;
     const graceMs = status === "failed" || status === "limit" ? AFTER_FAILURE_MS : undefined;
     await this.#scope.dispatch.ask(event.type, () => event, { graceMs });
-  }
-
-  /** The loop announces results when their whole batch is done. Storing cannot wait that long, so nor can handlers. */
-  async #endCall(event: Extract<AgentEvent, { type: "tool_execution_end" }>): Promise<void> {
-    const { dispatch } = this.#scope;
-    const unstored = this.#unstored.get(event.toolCallId);
-    this.#unstored.delete(event.toolCallId);
-    await dispatch.notify(event);
-    if (!unstored) return;
-    const { message, store } = unstored;
-    this.#announced.add(message);
-    await dispatch.notify({ type: "message_start", message });
-    await this.#endMessage(message);
-    await store();
   }
 
   /** Changes the message in place, since the loop and the agent's state both hold it. */

@@ -1,19 +1,27 @@
-import type { AfterToolCallContext, AfterToolCallResult } from "../../agent/hooks.ts";
+import type { AfterToolCallContext, AfterToolCallResult, BeforeToolCallContext } from "../../agent/hooks.ts";
 import { PinionError } from "../../base/errors.ts";
 import { checkUsage, ensure, isBlockList, storable } from "../checks.ts";
-import type { NestedCalls } from "../nested-calls.ts";
 import type { Scope } from "../scope.ts";
 import type { ToolResultEvent } from "../types.ts";
+
+/** The fields that `tool_call` and `tool_result` share. */
+export function describeCall({ toolCall, args, parentToolCallId }: BeforeToolCallContext): object {
+  return {
+    toolCallId: toolCall.id,
+    toolName: toolCall.name,
+    ...(parentToolCallId && { parentToolCallId }),
+    input: args,
+  };
+}
 
 /** Passes a result from handler to handler, each of which may patch it. */
 export async function patchToolResult(
   { dispatch }: Scope,
-  nested: NestedCalls,
-  { toolCall, args, result, isError }: AfterToolCallContext,
+  call: AfterToolCallContext,
   signal?: AbortSignal,
 ): Promise<AfterToolCallResult | undefined> {
   if (!dispatch.has("tool_result")) return undefined;
-  const about = { toolCallId: toolCall.id, toolName: toolCall.name, ...nested.originOf(toolCall.id), input: args };
+  const { result, isError } = call;
   let current = {
     content: result.content,
     details: result.details,
@@ -23,7 +31,7 @@ export async function patchToolResult(
   };
   const isWhole = await dispatch.ask(
     "tool_result",
-    () => ({ type: "tool_result", ...about, ...current }) as ToolResultEvent,
+    () => ({ type: "tool_result", ...describeCall(call), ...current }) as ToolResultEvent,
     {
       signal,
       take(patch) {

@@ -1,4 +1,4 @@
-import type { Answer, ThinkingLevel } from "../../agent/hooks.ts";
+import type { HookResult, ThinkingLevel } from "../../agent/hooks.ts";
 import type { UserMessage } from "../../ai/messages.ts";
 import type { Model } from "../../ai/model.ts";
 import type { NativeProvider } from "../../ai/provider-object.ts";
@@ -16,7 +16,7 @@ import type { ProjectTrustEvent, ProjectTrustEventResult, RegisteredMcpServer } 
 import type { AutocompleteItem } from "./terminal.ts";
 import type { ToolDefinition, ToolRendererResolver } from "./tools.ts";
 
-export type ExtensionHandler<Event, Result = undefined> = (event: Event, ctx: ExtensionContext) => Answer<Result>;
+export type ExtensionHandler<Event, Result = undefined> = (event: Event, ctx: ExtensionContext) => HookResult<Result>;
 export type ProjectTrustHandler = (
   event: ProjectTrustEvent,
   ctx: ProjectTrustContext,

@@ -1,6 +1,6 @@
 import type { ThinkingLevel } from "../../agent/hooks.ts";
-import type { AgentToolUpdateCallback, AnyAgentTool } from "../../agent/tool.ts";
-import type { AgentToolCallOutcome } from "../../agent/tool-call.ts";
+import type { AnyAgentTool } from "../../agent/tool.ts";
+import type { AgentToolCallOutcome } from "../../agent/tool-stages.ts";
 import type { UserMessage } from "../../ai/messages.ts";
 import type { Model } from "../../ai/model.ts";
 import type { ReadonlySessionManager, SessionManager } from "../../history/session-manager.ts";
@@ -10,6 +10,7 @@ import type { BuildSystemPromptOptions } from "../../resources/system-prompt.ts"
 import type { CompactionResult, ContextUsage } from "../../session/compaction/types.ts";
 import type { NavigateTreeOptions } from "../../session/navigation.ts";
 import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../../session/prompt-options.ts";
+import type { ExecuteToolOptions } from "../../session/tools/nested-calls.ts";
 import type { ExtensionMode, ExtensionUIContext } from "./ui.ts";
 
 export interface CompactOptions {
@@ -43,10 +44,7 @@ export interface ExtensionContext {
   getSystemPrompt(): string;
 }
 
-export interface ExecuteToolOptions {
-  signal?: AbortSignal;
-  onUpdate?: AgentToolUpdateCallback;
-}
+export type { ExecuteToolOptions };
 
 export interface ExtensionToolContext extends ExtensionContext {
   /** The tools that `executeTool` can call. */

@@ -16,8 +16,8 @@ export function sessionAuthor(core: SessionCore, occasion: Occasion, controls: S
   const summariser = new Summariser({
     ...controls,
     model,
-    send: async (context, options) =>
-      agent.streamFunction(model, context, { ...options, apiKey: await agent.getApiKey?.(model.provider) }),
+    send: (context, options) =>
+      core.requestModel({ purpose: "summary", model, context, options, hooks: agent, streamFn: agent.streamFunction }),
     retry: new Retry({ ...core, emit: (event) => emit(asSummaryEvent(event)) }),
     onRetryAttempt: () => emit({ type: "summarization_retry_attempt_start", ...occasion }),
   });

@@ -1,9 +1,11 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { AgentEvent } from "../../agent/events.ts";
-import type { FinishedToolCall } from "../../agent/hooks.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
+import type { AgentToolResult } from "../../agent/tool.ts";
+import type { ToolOutcome, ToolStage } from "../../agent/tool-stages.ts";
 import type { ToolCall, ToolResultMessage } from "../../ai/messages.ts";
 import { interrupted } from "../../ai/repair.ts";
+import type { QueuedMessage } from "../inbox.ts";
 import type { SessionParts } from "../parts.ts";
 import { Run } from "../run.ts";
 import type { RunKeeper, RunRequest } from "../run-request.ts";
@@ -20,13 +22,23 @@ export interface HandoverOptions {
   answersFor(toolCallId: string, signal?: AbortSignal): Promise<string[]>;
 }
 
+interface CurrentCall {
+  /** The model's call whose tool is running. */
+  runningId?: string;
+  /** The call, nested or not, whose guards are being asked. */
+  guardedId?: string;
+}
+
 /** One for all sessions, since each such store slows every promise in the process. */
-const runningCall = new AsyncLocalStorage<string>();
+const currentCall = new AsyncLocalStorage<CurrentCall>();
+
+/** For `session.install`. */
+export function runCheckpointer(options: HandoverOptions): (parts: SessionParts) => Handover {
+  return (parts) => new Handover(parts, options);
+}
 
 /** Tells at any moment how a session's run stands, and goes on with a run from what another process told. */
 export class Handover implements RunKeeper {
-  /** The call whose guards are being asked. */
-  guardedCallId: string | undefined;
   readonly #parts: SessionParts;
   readonly #options: HandoverOptions;
   #run: Run | undefined;
@@ -38,8 +50,6 @@ export class Handover implements RunKeeper {
   #known = new Map<string, ToolResultMessage>();
 
   constructor(parts: SessionParts, options: HandoverOptions) {
-    const { agent } = parts.core;
-    const guard = agent.beforeToolCall;
     this.#parts = parts;
     this.#options = options;
     parts.runner.keeper = this;
@@ -48,26 +58,54 @@ export class Handover implements RunKeeper {
       else if (type === "turn_end") this.#known.clear();
       else if (type === "agent_settled") this.#run = undefined;
     });
-    agent.beforeToolCall = async (call, signal) => {
-      this.guardedCallId = call.toolCall.id;
-      try {
-        return (await guard?.(call, signal)) ?? undefined;
-      } finally {
-        this.guardedCallId = undefined;
-      }
-    };
-    agent.onToolStart = ({ id }) => {
-      this.#milestones.beginCall(id);
-      return options.secure();
-    };
-    agent.aroundTool = ({ id }, run) => runningCall.run(id, run);
-    agent.recallToolCall = (call, signal) => this.#recall(call, signal);
   }
 
-  /** The call whose tool is the caller. */
-  get runningCallId(): string | undefined {
-    return runningCall.getStore();
+  /** The call whose guards or tool are the caller. */
+  get currentCall(): CurrentCall | undefined {
+    return currentCall.getStore();
   }
+
+  /** The user's messages that wait for a turn. */
+  get queued(): QueuedMessage[] {
+    return this.#parts.inbox.list();
+  }
+
+  requeue(messages: QueuedMessage[]): void {
+    for (const { delivery, message } of messages) this.#parts.inbox.add(delivery, message);
+  }
+
+  /** A call that had ended gets its stored result. One that had begun is not run again, unless that is harmless. */
+  readonly resumeCall: ToolStage = async (call, next) => {
+    const { toolCall, signal } = call;
+    const { id, name } = toolCall;
+    const stored = this.#known.get(id);
+    if (stored) {
+      const terminate = this.#milestones.had("terminated", id) || undefined;
+      return outcomeOf(toolCall, stored, { terminate, skipLaterCalls: this.#milestones.skipReason });
+    }
+    const isHarmless = this.#options.mayRejoin(name) || name === this.#run?.output?.tool.name;
+    if (isHarmless || !this.#milestones.had("begun", id))
+      return currentCall.run({ runningId: currentCall.getStore()?.runningId, guardedId: id }, next, call);
+    await call.waitForTurn?.();
+    const answers = await currentCall.run({ runningId: id }, () => this.#options.answersFor(id, signal));
+    const message = { ...interrupted(toolCall), timestamp: Date.now() };
+    for (const text of answers) message.content.push({ type: "text", text });
+    return outcomeOf(toolCall, message);
+  };
+
+  /** No tool starts before a checkpoint says that it may have. */
+  readonly beginCall: ToolStage = async (call, next) => {
+    const { toolCall, parentToolCallId } = call;
+    if (!parentToolCallId) {
+      this.#milestones.beginCall(toolCall.id);
+      await this.#options.secure();
+    }
+    // Changed in place, so that the hooks after the tool, which wrap this stage, also count as inside the call.
+    const current = currentCall.getStore() ?? {};
+    current.guardedId = undefined;
+    if (!parentToolCallId) current.runningId = toolCall.id;
+    return next(call);
+  };
 
   begin(run: Run): void {
     this.#run = run;
@@ -140,19 +178,9 @@ export class Handover implements RunKeeper {
     const replyAt = state.messages.findLastIndex(({ role }) => role === "assistant");
     state.messages = state.messages.filter(({ role }, at) => at <= replyAt || role !== "toolResult");
   }
+}
 
-  #recall(call: ToolCall, signal?: AbortSignal): FinishedToolCall | Promise<FinishedToolCall> | undefined {
-    const stored = this.#known.get(call.id);
-    if (stored) {
-      const terminate = this.#milestones.had("terminated", call.id);
-      return { message: stored, terminate, skipLaterCalls: this.#milestones.skipReason };
-    }
-    const isHarmless = this.#options.mayRejoin(call.name) || call.name === this.#run?.output?.tool.name;
-    if (isHarmless || !this.#milestones.had("begun", call.id)) return undefined;
-    return runningCall.run(call.id, async () => {
-      const message = interrupted(call);
-      for (const text of await this.#options.answersFor(call.id, signal)) message.content.push({ type: "text", text });
-      return { message: { ...message, timestamp: Date.now() }, terminate: false };
-    });
-  }
+function outcomeOf(toolCall: ToolCall, message: ToolResultMessage, more?: Partial<AgentToolResult>): ToolOutcome {
+  const { content, details, isError, durationMs } = message;
+  return { toolCall, message, result: { content, details, ...more }, isError, durationMs };
 }

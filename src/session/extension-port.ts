@@ -1,0 +1,91 @@
+import type { AgentMessage } from "../agent/messages.ts";
+import type { AnyAgentTool } from "../agent/tool.ts";
+import type { Diagnostic } from "../base/diagnostic.ts";
+import type { SourceInfo } from "../base/source-info.ts";
+import type { BuildSystemPromptOptions } from "../resources/system-prompt.ts";
+import { announceEntry } from "./core.ts";
+import type { NormalizedBuildSystemPromptOptions } from "./instructions.ts";
+import type { SessionParts } from "./parts.ts";
+import type { SessionTool } from "./tool-traits.ts";
+import type { ExecuteTool } from "./tools/nested-calls.ts";
+
+/** All that extensions may do with a session, beyond its public members. */
+export class ExtensionPort {
+  readonly #parts: SessionParts;
+
+  constructor(parts: SessionParts) {
+    this.#parts = parts;
+  }
+
+  get cwd(): string {
+    return this.#parts.core.cwd;
+  }
+
+  /** The signal of the run in progress. */
+  get runSignal(): AbortSignal | undefined {
+    return this.#parts.runner.signal;
+  }
+
+  /** A promise while a run that takes no more input settles. */
+  get settling(): Promise<unknown> | undefined {
+    const { runner } = this.#parts;
+    return runner.isSettling ? runner.settled : undefined;
+  }
+
+  /** Ends the run but, unlike an abort, not the wait for a command: that may be what asks for it. */
+  halt(): Promise<void> {
+    return this.#parts.halt();
+  }
+
+  assertIdle(): void {
+    this.#parts.prompter.assertIdle();
+  }
+
+  entryIdOf(message: AgentMessage): string | undefined {
+    return this.#parts.transcript.entryIdOf(message);
+  }
+
+  announceEntry(id: string): void {
+    announceEntry(this.#parts.core, id);
+  }
+
+  /** What extensions have made of the system prompt, for the run in progress. */
+  get runPrompt(): BuildSystemPromptOptions | undefined {
+    return this.#parts.instructions.forRun;
+  }
+
+  set runPrompt(options: BuildSystemPromptOptions) {
+    this.#parts.instructions.forRun = options;
+  }
+
+  /** A copy to edit: of the session's own options, or of those in force for this run. */
+  promptOptions(scope: "session" | "run"): NormalizedBuildSystemPromptOptions {
+    const { instructions } = this.#parts;
+    return instructions.editableOptions(scope === "run" ? instructions.current() : instructions.options());
+  }
+
+  addTool(tool: SessionTool, sourceInfo: SourceInfo): void {
+    this.#parts.tools.register([tool], { origin: "extension", sourceInfo });
+  }
+
+  removeTools(): void {
+    this.#parts.tools.removeExtensionTools();
+  }
+
+  /** The tools that another tool may call. */
+  callableTools(): readonly AnyAgentTool[] {
+    return this.#parts.tools.loadout().callable;
+  }
+
+  /** How the running call `toolCallId` calls other tools. */
+  executorFor(toolCallId: string, signal: AbortSignal | undefined): ExecuteTool {
+    const { nestedCalls, callTool, recorder } = this.#parts;
+    return nestedCalls.executorFor(toolCallId, { signal, callTool, emit: (event) => recorder.publish(event) });
+  }
+
+  /** Throws if a tool that the options name does not exist, unless its name starts with one of `awaited`. */
+  checkToolChoices(awaited: string[]): Diagnostic[] {
+    this.#parts.tools.assertChoicesMatch(awaited);
+    return this.#parts.approval.warnings();
+  }
+}

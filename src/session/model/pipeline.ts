@@ -1,0 +1,31 @@
+// The whole life of a model request, in order. A request for a summary takes the same path.
+import {
+  hostApiKey,
+  hostContextHooks,
+  type ModelPipeline,
+  type ModelStage,
+  rewriteMessages,
+  sendRequest,
+} from "../../agent/model-stages.ts";
+import { compose } from "../../base/middleware.ts";
+import type { SessionCore } from "../core.ts";
+import type { Runner } from "../runner.ts";
+import { blockImages } from "./block-images.ts";
+
+export function createModelPipeline({ core, runner }: { core: SessionCore; runner: Runner }): ModelPipeline {
+  const extensionContext = rewriteMessages((messages) => core.around.hooks?.run.transformContext(messages));
+  const extensionProviderHooks: ModelStage = (request, next) =>
+    core.around.hooks?.run.wrapRequest(request, next) ?? next(request);
+
+  return compose(
+    [
+      runner.enforceLimits, // ends a run that may make no more requests
+      extensionContext, // `context` and `context_with_system`
+      hostContextHooks, // the agent's `transformContext` and `convertToLlm`
+      blockImages(core.settings), // leaves images out, if the settings say so
+      hostApiKey, // the agent's `getApiKey`
+      extensionProviderHooks, // `before_provider_request` and the other provider events
+    ],
+    sendRequest,
+  );
+}

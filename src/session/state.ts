@@ -1,0 +1,12 @@
+import type { QueueMode } from "../agent/queue.ts";
+
+/**
+ * What callers have switched in one session, over its settings. It is in no settings file and not in the history, so it
+ * is plain JSON that a host can store, and that passes to the session which replaces this one.
+ */
+export interface SessionState {
+  steeringMode?: QueueMode;
+  followUpMode?: QueueMode;
+  autoCompaction?: boolean;
+  autoRetry?: boolean;
+}

@@ -1,0 +1,135 @@
+import type { AgentToolUpdateCallback } from "../../agent/tool.ts";
+import type { AgentToolCallOutcome, ToolInvocation, ToolPipeline } from "../../agent/tool-stages.ts";
+import {
+  type AssistantMessage,
+  contentText,
+  type NestedToolCallRecord,
+  type NestedToolCalls,
+  type ToolCall,
+  type ToolResultMessage,
+  type Usage,
+} from "../../ai/messages.ts";
+import { addUsage, emptyUsage } from "../../ai/usage.ts";
+import type { SessionCore } from "../core.ts";
+import type { ToolSet } from "../tool-set.ts";
+
+const LIMITS = { calls: 256, bytesPerCall: 8 * 1024, bytes: 32 * 1024, errorLength: 500, depth: 16 };
+
+/** All that was called beneath one call of the model's. */
+interface Ledger extends NestedToolCalls {
+  bytes: number;
+  usage?: Usage;
+}
+
+export interface ExecuteToolOptions {
+  signal?: AbortSignal;
+  onUpdate?: AgentToolUpdateCallback;
+}
+
+export type ExecuteTool = (name: string, args: unknown, options?: ExecuteToolOptions) => Promise<AgentToolCallOutcome>;
+
+/** The calls that tools make of other tools. They pass the same pipeline as the model's, and add no messages. */
+export class NestedCalls {
+  readonly #core: SessionCore;
+  readonly #tools: ToolSet;
+  readonly #running = new Map<string, { root: string; depth: number }>();
+  readonly #ledgers = new Map<string, Ledger>();
+
+  constructor(core: SessionCore, tools: ToolSet) {
+    this.#core = core;
+    this.#tools = tools;
+  }
+
+  executorFor(
+    parentToolCallId: string,
+    { signal, emit, callTool }: Pick<ToolInvocation, "signal" | "emit"> & { callTool: ToolPipeline },
+  ): ExecuteTool {
+    let made = 0;
+    return (name, args, options = {}) => {
+      const { agent } = this.#core;
+      const { messages } = agent.state;
+      const tools = [...this.#tools.loadout().callable];
+      const id = `${parentToolCallId}/${++made}`;
+      const toolCall: ToolCall = { type: "toolCall", id, name, arguments: (args ?? {}) as ToolCall["arguments"] };
+      return this.#track(toolCall, parentToolCallId, () =>
+        callTool({
+          toolCall,
+          args: toolCall.arguments,
+          tools,
+          parentToolCallId,
+          assistantMessage: messages.findLast(({ role }) => role === "assistant") as AssistantMessage,
+          context: { messages, tools },
+          hooks: agent,
+          emit,
+          signal: AbortSignal.any([signal ?? [], options.signal ?? []].flat()),
+          onUpdate: options.onUpdate,
+        }),
+      );
+    };
+  }
+
+  /** Adds to a result what was called, and spent, beneath it. */
+  account(message: ToolResultMessage): void {
+    const ledger = this.#ledgers.get(message.toolCallId);
+    if (!ledger) return;
+    this.#ledgers.delete(message.toolCallId);
+    message.nestedCalls = structuredClone({ calls: ledger.calls, complete: ledger.complete });
+    if (ledger.usage) message.usage = sum(message.usage, ledger.usage);
+  }
+
+  async #track(
+    toolCall: ToolCall,
+    parentId: string,
+    run: () => Promise<AgentToolCallOutcome>,
+  ): Promise<AgentToolCallOutcome> {
+    const { root = parentId, depth = 0 } = this.#running.get(parentId) ?? {};
+    const { record, ledger } = this.#enter(root, toolCall, sizeOf(toolCall));
+    if (depth >= LIMITS.depth)
+      toolCall.argumentsError = `Tools may call each other ${LIMITS.depth} levels deep at most.`;
+    this.#running.set(toolCall.id, { root, depth: depth + 1 });
+    const outcome = await run();
+    this.#running.delete(toolCall.id);
+    const { result, isError, durationMs } = outcome;
+    const error = isError ? contentText(result.content).slice(0, LIMITS.errorLength) : undefined;
+    Object.assign(record, { status: isError ? "error" : "ok", durationMs, error });
+    if (result.usage) ledger.usage = sum(ledger.usage, result.usage);
+    return outcome;
+  }
+
+  #enter(
+    root: string,
+    { id, name, arguments: args }: ToolCall,
+    bytes: number,
+  ): { record: NestedToolCallRecord; ledger: Ledger } {
+    const ledger = this.#ledgers.get(root) ?? { calls: [], complete: true, bytes: 0 };
+    this.#ledgers.set(root, ledger);
+    const isListed = ledger.calls.length < LIMITS.calls;
+    const fits = isListed && bytes <= LIMITS.bytesPerCall && ledger.bytes + bytes <= LIMITS.bytes;
+    const record: NestedToolCallRecord = {
+      id,
+      name,
+      status: "unfinished",
+      ...(fits ? { arguments: JSON.parse(JSON.stringify(args)) } : { argumentsBytes: bytes }),
+    };
+    if (isListed) ledger.calls.push(record);
+    if (fits) ledger.bytes += bytes;
+    else ledger.complete = false;
+    return { record, ledger };
+  }
+}
+
+/** Arguments that are not JSON fail the call, as a model's would. */
+function sizeOf(toolCall: ToolCall): number {
+  try {
+    return Buffer.byteLength(JSON.stringify(toolCall.arguments));
+  } catch {
+    Object.assign(toolCall, { arguments: {}, argumentsError: "Its arguments are not JSON." });
+    return 0;
+  }
+}
+
+function sum(...parts: (Usage | undefined)[]): Usage {
+  const total = emptyUsage();
+  for (const part of parts) addUsage(total, part);
+  return total;
+}

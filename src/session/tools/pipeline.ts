@@ -1,0 +1,47 @@
+// The whole life of a tool call, in order. A call that another tool makes takes the same path.
+import {
+  executeTool,
+  hostToolHooks,
+  schedule,
+  type ToolPipeline,
+  type ToolStage,
+  toolHooks,
+  trace,
+  validate,
+} from "../../agent/tool-stages.ts";
+import { compose } from "../../base/middleware.ts";
+import type { Approval } from "../approval.ts";
+import type { SessionCore } from "../core.ts";
+import type { Recorder } from "../recorder.ts";
+import type { Runner } from "../runner.ts";
+import type { ToolSet } from "../tool-set.ts";
+
+interface ToolPipelineParts {
+  core: SessionCore;
+  recorder: Recorder;
+  runner: Runner;
+  tools: ToolSet;
+  approval: Approval;
+}
+
+export function createToolPipeline({ core, recorder, runner, tools, approval }: ToolPipelineParts): ToolPipeline {
+  const extensionHooks = toolHooks(() => core.around.hooks?.run);
+  const resume: ToolStage = (call, next) => runner.keeper?.resumeCall(call, next) ?? next(call);
+  const checkpoint: ToolStage = (call, next) => runner.keeper?.beginCall(call, next) ?? next(call);
+
+  return compose(
+    [
+      trace, // emits the call's start, updates and end
+      recorder.recordResult, // stores the result before anyone hears of it
+      resume, // in a cluster, answers a call that began on another node
+      tools.explainUnoffered, // says how to reach a tool that the model was not offered
+      validate, // finds the tool and checks the arguments
+      extensionHooks, // `tool_call` and `tool_result`
+      hostToolHooks, // the agent's `beforeToolCall` and `afterToolCall`
+      approval.approve, // the last guard, so the user approves the arguments that the tool will get
+      schedule, // waits until the order of the reply's calls lets this one start
+      checkpoint, // in a cluster, stores that the call has begun
+    ],
+    executeTool,
+  );
+}
