@@ -11,4 +11,4 @@ export type { QueueMode } from "./agent/queue.ts";
 export type { AgentInitialState, AgentState } from "./agent/state.ts";
 export type * from "./agent/tool.ts";
 export type { AgentToolCallOutcome } from "./agent/tool-stages.ts";
-export * from "./runtime/configured-agent.ts";
+export * from "./sdk/configured-agent.ts";

@@ -9,6 +9,9 @@ export { CommandError } from "./client/connection.ts";
 export * from "./client/rpc-client.ts";
 export type * from "./client/types.ts";
 export type * from "./commands/types.ts";
+export * from "./compat/pi/discover-extensions.ts";
+export * from "./compat/pi/images.ts";
+export * from "./compat/pi/terminal.ts";
 export {
   type Credential,
   type CredentialInfo,
@@ -77,33 +80,30 @@ export {
   type SkillFrontmatter,
 } from "./resources/skills.ts";
 export type { BuildSystemPromptOptions } from "./resources/system-prompt.ts";
-export * from "./runtime/agent-session.ts";
+export * from "./sdk/agent-session.ts";
 export {
   type CreateAgentSessionFromServicesOptions,
   type CreateAgentSessionOptions,
   type CreateAgentSessionResult,
   createAgentSession,
   createAgentSessionFromServices,
-} from "./runtime/create-session.ts";
-export * from "./runtime/discover-extensions.ts";
-export * from "./runtime/image-exports.ts";
-export * from "./runtime/mcp-exports.ts";
-export * from "./runtime/package-paths.ts";
-export * from "./runtime/resource-loader.ts";
-export { checkSandbox } from "./runtime/sandbox-exports.ts";
-export * from "./runtime/services.ts";
-export * from "./runtime/session-runtime.ts";
-export * from "./runtime/terminal-exports.ts";
-export type { SandboxOptions } from "./sandbox/sandbox.ts";
+} from "./sdk/create-session.ts";
+export * from "./sdk/mcp-exports.ts";
+export * from "./sdk/package-paths.ts";
+export * from "./sdk/resource-loader.ts";
+export { checkSandbox } from "./sdk/sandbox-exports.ts";
+export * from "./sdk/services.ts";
+export * from "./sdk/session-runtime.ts";
 export * from "./session/compaction/index.ts";
 export type * from "./session/events.ts";
-export type { ModelCycleResult } from "./session/model-selection.ts";
-export type * from "./session/prompt-options.ts";
-export type { RunContract } from "./session/run-contract.ts";
-export type { RunHandle } from "./session/run-handle.ts";
-export type * from "./session/run-result.ts";
-export type * from "./session/run-result.ts";
+export type * from "./session/input/options.ts";
+export type { ModelCycleResult } from "./session/model/selection.ts";
+export type { RunHandle } from "./session/run/handle.ts";
+export type { RunLimits } from "./session/run/limits.ts";
+export type * from "./session/run/result.ts";
+export type * from "./session/run/result.ts";
 export type { SessionStats } from "./session/stats.ts";
-export type * from "./session/tool-traits.ts";
+export type * from "./session/tools/traits.ts";
 export type { ToolContext } from "./tools/definition.ts";
 export * from "./tools/index.ts";
+export type { SandboxOptions } from "./workspace/sandbox/sandbox.ts";

@@ -1,2 +1,2 @@
-export { type AgentServer, type AgentServerOptions, createAgentServer } from "./modes/server/agent-server.ts";
-export type { AccessOptions } from "./modes/server/options.ts";
+export { type AgentServer, type AgentServerOptions, createAgentServer } from "./server/http/agent-server.ts";
+export type { AccessOptions } from "./server/http/options.ts";

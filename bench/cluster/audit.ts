@@ -1,5 +1,5 @@
 import type { AgentMessage } from "../../src/agent/messages.ts";
-import { contentText, toolCallsOf } from "../../src/ai/messages.ts";
+import { contentText, toolCallsOf } from "../../src/ai/types/messages.ts";
 import type { SessionEntry } from "../../src/history/entries.ts";
 import { sql } from "../support/postgres.ts";
 

@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { StreamedCall } from "../../src/ai/streamed-call.ts";
+import { StreamedCall } from "../../src/ai/stream/streamed-call.ts";
 import { PinionError } from "../../src/base/errors.ts";
-import { LineSplitter } from "../../src/base/lines.ts";
+import { LineSplitter } from "../../src/base/text/lines.ts";
 import { SessionManager } from "../../src/history/session-manager.ts";
-import { planReplacements } from "../../src/tools/edit-match.ts";
+import { planReplacements } from "../../src/tools/edit/match.ts";
 import { decodeKey } from "../../src/tui/keys/decode.ts";
 import { InputSplitter } from "../../src/tui/keys/input-splitter.ts";
 

@@ -1,7 +1,7 @@
-import { type ImageContent, userMessage } from "../ai/messages.ts";
-import type { StreamOptions } from "../ai/request.ts";
+import { type ImageContent, userMessage } from "../ai/types/messages.ts";
+import type { StreamOptions } from "../ai/types/request.ts";
+import { Listeners } from "../base/async/listeners.ts";
 import { UsageError } from "../base/errors.ts";
-import { Listeners } from "../base/listeners.ts";
 import type { AgentEvent } from "./events.ts";
 import { BARE_HARNESS, type Harness } from "./harness.ts";
 import type {

@@ -1,5 +1,5 @@
-import type { AssistantMessageEvent } from "../ai/event-stream.ts";
-import type { ToolResultMessage } from "../ai/messages.ts";
+import type { AssistantMessageEvent } from "../ai/stream/event-stream.ts";
+import type { ToolResultMessage } from "../ai/types/messages.ts";
 import type { Loose } from "../base/loose.ts";
 import type { AgentMessage } from "./messages.ts";
 

@@ -1,5 +1,5 @@
-import type { AssistantMessage, ToolCall } from "../ai/messages.ts";
-import { compose } from "../base/middleware.ts";
+import type { AssistantMessage, ToolCall } from "../ai/types/messages.ts";
+import { compose } from "../base/async/middleware.ts";
 import type { AgentContext, AgentTurnContext, AgentTurnDecision, ToolCallHooks } from "./hooks.ts";
 import type { AgentMessage } from "./messages.ts";
 import { hostApiKey, hostContextHooks, type ModelPipeline, sendRequest } from "./model-stages.ts";

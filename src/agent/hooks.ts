@@ -1,7 +1,7 @@
-import type { AssistantMessageEvent, ReadableEvents } from "../ai/event-stream.ts";
-import type { AssistantMessage, ToolCall, ToolResultMessage } from "../ai/messages.ts";
-import type { Model, ModelThinkingLevel } from "../ai/model.ts";
-import type { Context, StreamOptions } from "../ai/request.ts";
+import type { AssistantMessageEvent, ReadableEvents } from "../ai/stream/event-stream.ts";
+import type { AssistantMessage, ToolCall, ToolResultMessage } from "../ai/types/messages.ts";
+import type { Model, ModelThinkingLevel } from "../ai/types/model.ts";
+import type { Context, StreamOptions } from "../ai/types/request.ts";
 import type { Loose } from "../base/loose.ts";
 import type { AgentMessage } from "./messages.ts";
 import type { AgentToolResult, AnyAgentTool, ToolExecutionMode } from "./tool.ts";

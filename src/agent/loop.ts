@@ -1,6 +1,6 @@
-import { EventStream } from "../ai/event-stream.ts";
-import type { AssistantMessage, SystemMessage } from "../ai/messages.ts";
+import { EventStream } from "../ai/stream/event-stream.ts";
 import { getCurrentTools, getToolStateChanges } from "../ai/transcript.ts";
+import type { AssistantMessage, SystemMessage } from "../ai/types/messages.ts";
 import type { AgentEvent, AgentEventSink } from "./events.ts";
 import { BARE_HARNESS } from "./harness.ts";
 import type { AgentContext, AgentLoopConfig, AgentRequestUpdate, PrepareRequestContext, StreamFn } from "./hooks.ts";

@@ -1,4 +1,4 @@
-import type { Message } from "../ai/messages.ts";
+import type { Message } from "../ai/types/messages.ts";
 
 /**
  * A program adds its own kinds of message by merging into this interface, and turns them into something that a model

@@ -1,7 +1,7 @@
 // The stages of a model request that need no session. `session/model/pipeline.ts` shows them in order, with the rest.
-import type { Model } from "../ai/model.ts";
-import type { Context, StreamOptions } from "../ai/request.ts";
-import type { Middleware } from "../base/middleware.ts";
+import type { Model } from "../ai/types/model.ts";
+import type { Context, StreamOptions } from "../ai/types/request.ts";
+import type { Middleware } from "../base/async/middleware.ts";
 import type { AgentLoopConfig, ReplyStream, StreamFn } from "./hooks.ts";
 import { type AgentMessage, isLlmMessage } from "./messages.ts";
 

@@ -1,4 +1,4 @@
-import { isRecord } from "../base/json.ts";
+import { isRecord } from "../base/json/json.ts";
 
 const PLAIN_KEYWORDS = new Set(["type", "description", "properties", "required", "items"]);
 
@@ -6,7 +6,7 @@ const PLAIN_KEYWORDS = new Set(["type", "description", "properties", "required",
  * Whether `value` surely fits `schema`. Most calls are right and most schemas are plain, and saying so here spares a
  * run the loading of the validator. False means only that the validator must judge.
  */
-export function plainlyFits(schema: unknown, value: unknown): boolean {
+export function fastValidate(schema: unknown, value: unknown): boolean {
   if (!isRecord(schema) || !Object.getOwnPropertyNames(schema).every(isPlainKeyword)) return false;
   switch (schema.type) {
     case "string":
@@ -15,7 +15,7 @@ export function plainlyFits(schema: unknown, value: unknown): boolean {
     case "number":
       return Number.isFinite(value);
     case "array":
-      return Array.isArray(value) && [...value].every((item) => plainlyFits(schema.items, item));
+      return Array.isArray(value) && [...value].every((item) => fastValidate(schema.items, item));
     case "object":
       return isRecord(value) && fieldsFit(schema, value);
     default:
@@ -32,6 +32,6 @@ function fieldsFit({ properties, required = [] }: Record<string, unknown>, value
   if (!isRecord(properties) || !Array.isArray(required)) return false;
   return (
     required.every((name) => Object.hasOwn(value, name)) &&
-    Object.keys(value).every((name) => Object.hasOwn(properties, name) && plainlyFits(properties[name], value[name]))
+    Object.keys(value).every((name) => Object.hasOwn(properties, name) && fastValidate(properties[name], value[name]))
   );
 }

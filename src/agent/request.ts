@@ -1,8 +1,8 @@
-import { failedReply } from "../ai/defer-stream.ts";
-import { type AssistantMessageEvent, batchesOf } from "../ai/event-stream.ts";
-import type { AssistantMessage } from "../ai/messages.ts";
-import { unlessAborted } from "../base/abort.ts";
-import { monotonicMs } from "../base/clock.ts";
+import { failedReply } from "../ai/stream/defer-stream.ts";
+import { type AssistantMessageEvent, batchesOf } from "../ai/stream/event-stream.ts";
+import type { AssistantMessage } from "../ai/types/messages.ts";
+import { unlessAborted } from "../base/async/abort.ts";
+import { monotonicMs } from "../base/async/clock.ts";
 import type { AgentEventSink } from "./events.ts";
 import type { Harness } from "./harness.ts";
 import type { AgentLoopConfig, PrepareRequestContext, StreamFn } from "./hooks.ts";

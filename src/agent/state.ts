@@ -1,5 +1,5 @@
-import type { Model } from "../ai/model.ts";
 import { createInitialSystemMessage, getCurrentSystemPrompt } from "../ai/transcript.ts";
+import type { Model } from "../ai/types/model.ts";
 import type { AgentEvent } from "./events.ts";
 import type { ThinkingLevel } from "./hooks.ts";
 import type { AgentMessage } from "./messages.ts";

@@ -1,7 +1,8 @@
 // What to do with arguments that a tool does not declare. Loaded only for a call that does not plainly fit its schema.
-import type { ToolCall } from "../ai/messages.ts";
+
 import { validateToolArguments } from "../ai/tool-arguments.ts";
-import { isRecord } from "../base/json.ts";
+import type { ToolCall } from "../ai/types/messages.ts";
+import { isRecord } from "../base/json/json.ts";
 import type { AnyAgentTool } from "./tool.ts";
 
 // The names in these tables are in lower case, without separators.

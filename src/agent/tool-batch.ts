@@ -1,4 +1,4 @@
-import { type ToolCall, type ToolResultMessage, toolCallsOf } from "../ai/messages.ts";
+import { type ToolCall, type ToolResultMessage, toolCallsOf } from "../ai/types/messages.ts";
 import type { AnyAgentTool, ToolExecutionMode } from "./tool.ts";
 import { type ToolInvocation, type ToolOutcome, type ToolPipeline, toolResultMessage } from "./tool-stages.ts";
 

@@ -1,5 +1,5 @@
-import { type AssistantMessage, toolCallsOf } from "../ai/messages.ts";
-import { didYouMean } from "../base/suggest.ts";
+import { type AssistantMessage, toolCallsOf } from "../ai/types/messages.ts";
+import { didYouMean } from "../base/text/suggest.ts";
 
 const MAX_NAMES_LISTED = 40;
 /** Chat templates leak a namespace before a name, or a special token after it. */

@@ -1,6 +1,6 @@
-import { unlessAborted } from "../base/abort.ts";
+import { unlessAborted } from "../base/async/abort.ts";
 import { messageOf } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
+import { isRecord } from "../base/json/json.ts";
 import type { AgentToolResult } from "./tool.ts";
 
 /** How long a tool may take to return after an abort. */

@@ -1,14 +1,14 @@
 // The stages of a tool call that need no session. `session/tools/pipeline.ts` shows them in order, with the rest.
-import type { AssistantMessage, ToolCall, ToolResultMessage } from "../ai/messages.ts";
-import { unlessAborted } from "../base/abort.ts";
-import { monotonicMs } from "../base/clock.ts";
+import type { AssistantMessage, ToolCall, ToolResultMessage } from "../ai/types/messages.ts";
+import { unlessAborted } from "../base/async/abort.ts";
+import { monotonicMs } from "../base/async/clock.ts";
+import type { Middleware } from "../base/async/middleware.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Loose } from "../base/loose.ts";
-import type { Middleware } from "../base/middleware.ts";
 import { once } from "../base/once.ts";
 import type { AgentEvent, AgentEventSink } from "./events.ts";
 import type { AgentContext, ToolCallHooks } from "./hooks.ts";
-import { plainlyFits } from "./plain-arguments.ts";
+import { fastValidate } from "./plain-arguments.ts";
 import type { AgentToolResult, AgentToolUpdateCallback, AnyAgentTool } from "./tool.ts";
 import { unknownToolMessage } from "./tool-names.ts";
 import { amended, attempt, errorResult } from "./tool-result.ts";
@@ -155,6 +155,6 @@ async function checkedArguments(call: ToolInvocation): Promise<unknown> {
   const tool = findTool(call);
   if (toolCall.argumentsError) throw new Error(`The call did not run. ${toolCall.argumentsError}`);
   const given = tool.prepareArguments ? tool.prepareArguments(structuredClone(toolCall.arguments)) : toolCall.arguments;
-  if (plainlyFits(tool.parameters, given)) return structuredClone(given);
+  if (fastValidate(tool.parameters, given)) return structuredClone(given);
   return (await loadValidator()).checkArguments(tool, toolCall, given);
 }

@@ -1,5 +1,5 @@
 import type { Static } from "typebox";
-import type { ImageContent, JsonValue, TextContent, Tool, Usage } from "../ai/messages.ts";
+import type { ImageContent, JsonValue, TextContent, Tool, Usage } from "../ai/types/messages.ts";
 import type { Loose } from "../base/loose.ts";
 
 export type ToolExecutionMode = "sequential" | "parallel";

@@ -1,5 +1,5 @@
-import { isThinkingLevel } from "./model.ts";
-import type { StreamOptions } from "./request.ts";
+import { isThinkingLevel } from "./types/model.ts";
+import type { StreamOptions } from "./types/request.ts";
 
 /** The options of `stream`, which may also ask for thinking in a wire API's own words. */
 export interface ProviderStreamOptions extends StreamOptions {

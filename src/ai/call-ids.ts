@@ -1,5 +1,5 @@
 import { groupedBy } from "../base/group.ts";
-import type { Message, ToolCall, ToolResultMessage } from "./messages.ts";
+import type { Message, ToolCall, ToolResultMessage } from "./types/messages.ts";
 
 const VALID_ID = /^[\w-]{1,64}$/;
 

@@ -2,10 +2,10 @@
 // stored message, and each repair depends only on what came before it, so that requests only grow at the end.
 // The one exception is a reply marked `reasoningReset`.
 import { CallIds, joinCallId, resultsOf, splitCallId } from "./call-ids.ts";
-import type { AssistantMessage, SystemMessage, ToolCall, ToolResultMessage, UserMessage } from "./messages.ts";
-import type { Model } from "./model.ts";
-import type { Context } from "./request.ts";
 import { getCurrentSystemMessage, normalizeContext } from "./transcript.ts";
+import type { AssistantMessage, SystemMessage, ToolCall, ToolResultMessage, UserMessage } from "./types/messages.ts";
+import type { Model } from "./types/model.ts";
+import type { Context } from "./types/request.ts";
 
 export type Turn = UserMessage | AssistantMessage | ToolResultMessage;
 type Block = AssistantMessage["content"][number];

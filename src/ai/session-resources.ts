@@ -1,4 +1,4 @@
-import { Listeners } from "../base/listeners.ts";
+import { Listeners } from "../base/async/listeners.ts";
 
 /** Frees what a provider keeps for one session, such as an open socket. With no id, for all sessions. */
 export type SessionResourceCleanup = (sessionId?: string) => void;

@@ -1,5 +1,5 @@
 // Tool calls that a model wrote into its text, because it or its server missed the format for calls.
-import { isRecord, type JsonObject, parseLenientJson } from "../base/json.ts";
+import { isRecord, type JsonObject, parseLenientJson } from "../base/json/json.ts";
 
 export interface TextCall {
   name: string;

@@ -1,8 +1,8 @@
-import { isRecord, parseLenientJson } from "../base/json.ts";
+import { isRecord, parseLenientJson } from "../base/json/json.ts";
+import { schemaProblems } from "../base/json/schema.ts";
+import { pointedAt } from "../base/json/schema-walk.ts";
 import type { Loose } from "../base/loose.ts";
-import { schemaProblems } from "../base/schema.ts";
-import { pointedAt } from "../base/schema-walk.ts";
-import type { Tool, ToolCall } from "./messages.ts";
+import type { Tool, ToolCall } from "./types/messages.ts";
 
 type Schema = Record<string, unknown>;
 

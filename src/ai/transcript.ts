@@ -1,7 +1,7 @@
 // The prompt and the tools live in the conversation, as system messages. Replaying those in order gives the current state.
 import { groupedBy } from "../base/group.ts";
-import { contentText, type Message, type SystemMessage, type Tool, type ToolReference } from "./messages.ts";
-import type { Context } from "./request.ts";
+import { contentText, type Message, type SystemMessage, type Tool, type ToolReference } from "./types/messages.ts";
+import type { Context } from "./types/request.ts";
 
 type Transcript = readonly { role: string }[];
 

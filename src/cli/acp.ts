@@ -3,7 +3,7 @@ import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { SessionManager } from "../history/session-manager.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
 import { runAcpMode } from "../modes/acp/acp-mode.ts";
-import { createAgentSessionRuntime } from "../runtime/session-runtime.ts";
+import { createAgentSessionRuntime } from "../sdk/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import { readIfPipe } from "./prompt-input.ts";
 import { loadExtensionFlags, serviceSource } from "./services.ts";

@@ -1,5 +1,5 @@
 import { UsageError } from "../base/errors.ts";
-import { didYouMean } from "../base/suggest.ts";
+import { didYouMean } from "../base/text/suggest.ts";
 import { CONFLICTS, FLAGS, type Flag, type Flags } from "./flags.ts";
 
 export interface Arguments {

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { mcpConfigPaths } from "../config/paths.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
-import { createMcpExtension } from "../extensions/mcp/index.ts";
 import { createToolSearchExtension } from "../extensions/tool-search/index.ts";
 import type { InlineExtension } from "../extensions/types.ts";
+import { createMcpExtension } from "../mcp/index.ts";
 import { note, report } from "../modes/output.ts";
-import { isMcpToolName } from "../session/tool-selection.ts";
+import { isMcpToolName } from "../session/tools/selection.ts";
 import type { Flags } from "./flags.ts";
 
 /** The command line's own extensions. A run that has no use for them loads only their small fronts. */

@@ -1,4 +1,4 @@
-import { THINKING_LEVELS } from "../ai/model.ts";
+import { THINKING_LEVELS } from "../ai/types/model.ts";
 
 export interface Flag {
   doc: string;

@@ -10,7 +10,7 @@ import { runRpcMode } from "../modes/lazy-rpc.ts";
 import { print, report } from "../modes/output.ts";
 import { type PrintModeOptions, runPrintMode } from "../modes/print/print-mode.ts";
 import { watchSignals } from "../modes/signals.ts";
-import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
+import type { AgentSessionRuntime } from "../sdk/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import { keepCompiledCode } from "./code-cache/save.ts";
 import type { Flag, Flags } from "./flags.ts";
@@ -102,7 +102,7 @@ async function preparePrompts(
 }
 
 async function exportSession(reference: string, { flags, messages: [outputPath] }: Arguments): Promise<string> {
-  const { exportHtml } = await import("../session/export/html.ts");
+  const { exportHtml } = await import("../export/html.ts");
   const history = SessionManager.open(findSession(reference, process.cwd(), flags["session-dir"]).path);
   const path = await exportHtml(history, outputPath, process.cwd());
   for (const message of history.takeWarnings()) report({ type: "warning", message });

@@ -1,14 +1,14 @@
 import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { Readable } from "node:stream";
-import type { ImageContent } from "../ai/messages.ts";
+import type { ImageContent } from "../ai/types/messages.ts";
 import { codeOf, messageOf, UsageError } from "../base/errors.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
-import { didYouMean } from "../base/suggest.ts";
-import { decodeInput } from "../base/text.ts";
+import { decodeInput } from "../base/text/decode.ts";
+import { didYouMean } from "../base/text/suggest.ts";
 import { resolvePath } from "../config/paths.ts";
 import { report } from "../modes/output.ts";
-import { detectImageType, prepareImage } from "../tools/image.ts";
+import { detectImageType, prepareImage } from "../tools/read/image.ts";
 import type { Arguments } from "./arguments.ts";
 
 const STDIN_NOTICE_MS = 2000;

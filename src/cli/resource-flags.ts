@@ -2,7 +2,7 @@ import { UsageError } from "../base/errors.ts";
 import { resolvePath } from "../config/paths.ts";
 import { BUILTIN_PREFIX } from "../packages/resource-set.ts";
 import { isManaged } from "../packages/source.ts";
-import type { DefaultResourceLoaderOptions } from "../runtime/resource-loader.ts";
+import type { DefaultResourceLoaderOptions } from "../sdk/resource-loader.ts";
 import type { Flags } from "./flags.ts";
 
 /** Paths are made absolute here, since a session may run in another folder than the one they were typed in. */

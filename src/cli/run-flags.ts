@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { UsageError } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
-import { parseJsonc } from "../base/jsonc.ts";
+import { isRecord } from "../base/json/json.ts";
+import { parseJsonc } from "../base/json/jsonc.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { resolvePath } from "../config/paths.ts";
-import type { RunContract } from "../session/run-contract.ts";
+import type { RunLimits } from "../session/run/limits.ts";
 import type { Flags } from "./flags.ts";
 import { decimal, milliseconds, type NumberRule, readNumber, whole } from "./numbers.ts";
 import { readIfPipe } from "./prompt-input.ts";
@@ -24,7 +24,7 @@ const TIME: NumberRule = {
 };
 
 /** The limits and the output schema that the flags set for every run. */
-export async function contractOf(flags: Flags): Promise<RunContract> {
+export async function limitsOf(flags: Flags): Promise<RunLimits> {
   const schemaFile = flags["output-schema"];
   return {
     maxTurns: readNumber(flags, "max-turns", TURNS),
@@ -41,7 +41,7 @@ async function readSchema(path: string): Promise<object | boolean> {
   const schema = piped === path ? readJsonFile(path) : parseJsonc(piped, path);
   if (!isRecord(schema) && typeof schema !== "boolean")
     throw new UsageError(`${path} must hold a JSON Schema, between { and }.`);
-  const { assertValidSchema } = await import("../base/schema-check.ts");
+  const { assertValidSchema } = await import("../base/json/schema-check.ts");
   assertValidSchema(schema, path);
   return schema;
 }

@@ -1,5 +1,5 @@
 import { UsageError } from "../base/errors.ts";
-import type { SandboxOptions } from "../sandbox/sandbox.ts";
+import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
 import type { Flags } from "./flags.ts";
 
 /** The session's `sandbox` option. `--no-sandbox` outranks a mode's default of `sandbox`. */

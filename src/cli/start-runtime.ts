@@ -2,17 +2,17 @@ import { throwErrors } from "../base/diagnostic.ts";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { getDefaultSessionDir } from "../history/session-manager.ts";
 import { findModelByName } from "../models/model-name.ts";
-import { createAgentSessionFromServices, sessionDirOf } from "../runtime/create-session.ts";
+import { createAgentSessionFromServices, sessionDirOf } from "../sdk/create-session.ts";
 import {
   type AgentSessionRuntime,
   type CreateAgentSessionRuntimeFactory,
   createAgentSessionRuntime,
-} from "../runtime/session-runtime.ts";
+} from "../sdk/session-runtime.ts";
 import type { Arguments } from "./arguments.ts";
 import type { Flags } from "./flags.ts";
 import { chooseModels } from "./model-flags.ts";
 import { openSession } from "./open-session.ts";
-import { contractOf } from "./run-flags.ts";
+import { limitsOf } from "./run-flags.ts";
 import { sandboxOf } from "./sandbox-flags.ts";
 import { type ServiceSource, settingsFor } from "./services.ts";
 
@@ -49,7 +49,7 @@ export async function sessionFactory(
   source: ServiceSource,
   create: typeof createAgentSessionFromServices = createAgentSessionFromServices,
 ): Promise<CreateAgentSessionRuntimeFactory> {
-  const runDefaults = await contractOf(flags);
+  const runDefaults = await limitsOf(flags);
   return async ({ cwd, sessionManager, sessionStartEvent }) => {
     const services = await source.take(cwd);
     const { modelRuntime, settingsManager, resourceLoader } = services;

@@ -1,10 +1,10 @@
-import type { ImageContent } from "../ai/messages.ts";
-import { onAbort } from "../base/abort.ts";
+import type { ImageContent } from "../ai/types/messages.ts";
+import { onAbort } from "../base/async/abort.ts";
 import { PinionError } from "../base/errors.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import type { RpcInput, RpcResult } from "../commands/types.ts";
 import type { JsonAgentSessionEvent } from "../protocol/types.ts";
-import type { RunResult } from "../session/run-result.ts";
+import type { RunResult } from "../session/run/result.ts";
 import { CommandMethods } from "./command-methods.ts";
 import { RunWatch } from "./run-watch.ts";
 import type { ClientRunOptions, RpcEventListener } from "./types.ts";

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
-import { LineSplitter } from "../base/lines.ts";
+import { LineSplitter } from "../base/text/lines.ts";
 
 /** Longer than the agent's own limit on an orderly end. */
 const KILL_AFTER_MS = 6000;

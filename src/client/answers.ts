@@ -1,5 +1,5 @@
 import { messageOf } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
+import { isRecord } from "../base/json/json.ts";
 import type { RpcInput } from "../commands/types.ts";
 import type { RpcDialog, RpcEvent, RpcToolRequest } from "../protocol/types.ts";
 import type { ClientTool, ClientToolResult, DialogHandler } from "./types.ts";

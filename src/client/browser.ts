@@ -1,7 +1,7 @@
 // `pinion-agent/client` in a browser: all of it that needs no process.
 export type * from "../commands/types.ts";
 export type * from "../protocol/types.ts";
-export type * from "../session/run-result.ts";
+export type * from "../session/run/result.ts";
 export { AgentClient } from "./agent-client.ts";
 export { CommandError } from "./connection.ts";
 export { HttpError, type ServerOptions } from "./http/endpoint.ts";

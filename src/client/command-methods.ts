@@ -1,4 +1,4 @@
-import type { ImageContent } from "../ai/messages.ts";
+import type { ImageContent } from "../ai/types/messages.ts";
 import type { RpcParams, RpcResult } from "../commands/types.ts";
 import { ClientConnection } from "./connection.ts";
 

@@ -1,5 +1,5 @@
+import { Listeners } from "../base/async/listeners.ts";
 import { PinionError } from "../base/errors.ts";
-import { Listeners } from "../base/listeners.ts";
 import type { RpcCommandType, RpcInput, RpcResponse, RpcResult } from "../commands/types.ts";
 import type { RpcEvent } from "../protocol/types.ts";
 import { Answerer } from "./answers.ts";

@@ -1,5 +1,5 @@
+import { Listeners } from "../base/async/listeners.ts";
 import { PinionError, UsageError } from "../base/errors.ts";
-import { Listeners } from "../base/listeners.ts";
 import type { RpcInput } from "../commands/types.ts";
 import type { RpcEvent, RpcSnapshot } from "../protocol/types.ts";
 import { AgentClient } from "./agent-client.ts";

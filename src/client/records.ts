@@ -1,5 +1,5 @@
 import { UsageError } from "../base/errors.ts";
-import { isRecord, nestsTooDeep, toJson } from "../base/json.ts";
+import { isRecord, nestsTooDeep, toJson } from "../base/json/json.ts";
 import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
 import type { RpcInput } from "../commands/types.ts";
 import type { ClientTool } from "./types.ts";

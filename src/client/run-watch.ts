@@ -1,6 +1,6 @@
 import { PinionError } from "../base/errors.ts";
 import type { JsonAgentSessionEvent, RpcEvent, RpcSnapshot } from "../protocol/types.ts";
-import type { RunResult } from "../session/run-result.ts";
+import type { RunResult } from "../session/run/result.ts";
 import type { RpcEventListener } from "./types.ts";
 
 const OUTCOME_LOST =

@@ -1,4 +1,4 @@
-import type { ImageContent, TextContent } from "../ai/messages.ts";
+import type { ImageContent, TextContent } from "../ai/types/messages.ts";
 import type { Loose } from "../base/loose.ts";
 import type { RpcParams } from "../commands/types.ts";
 import type { JsonAgentSessionEvent, RpcDialog, RpcToolDeclaration } from "../protocol/types.ts";

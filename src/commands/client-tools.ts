@@ -1,11 +1,11 @@
 import { PinionError, UsageError } from "../base/errors.ts";
 import { uuidv7 } from "../base/ids.ts";
-import type { JsonObject } from "../base/json.ts";
-import { inCurrentDialect } from "../base/schema-walk.ts";
+import type { JsonObject } from "../base/json/json.ts";
+import { inCurrentDialect } from "../base/json/schema-walk.ts";
 import { DEFAULT_TOOL_TIMEOUT_MS, type ToolAnswer } from "../protocol/client-tools.ts";
 import type { RpcClientEvent, RpcToolRequest } from "../protocol/events.ts";
 import type { RpcToolDeclaration } from "../protocol/types.ts";
-import type { AgentSession } from "../runtime/agent-session.ts";
+import type { AgentSession } from "../sdk/agent-session.ts";
 import type { AnyToolDefinition } from "../tools/definition.ts";
 import { OpenRequests } from "./open-requests.ts";
 
@@ -22,7 +22,7 @@ export class ClientTools {
 
   /** Puts `tools` in place of the client's earlier ones. If one is refused, nothing changes. */
   async replace(session: AgentSession, tools: RpcToolDeclaration[]): Promise<void> {
-    const { assertValidSchema } = await import("../base/schema-check.ts");
+    const { assertValidSchema } = await import("../base/json/schema-check.ts");
     const earlier = this.#definitions;
     const taken = new Set(namesOf(session.getAllTools()));
     for (const { name } of earlier) taken.delete(name);

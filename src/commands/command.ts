@@ -1,7 +1,7 @@
 import type { Ordering } from "../protocol/order.ts";
 import type { Fields, ObjectOf, Schema } from "../protocol/schema.ts";
-import type { AgentSession } from "../runtime/agent-session.ts";
-import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
+import type { AgentSession } from "../sdk/agent-session.ts";
+import type { AgentSessionRuntime } from "../sdk/session-runtime.ts";
 import type { ClientTools } from "./client-tools.ts";
 import type { DialogBroker } from "./dialogs.ts";
 

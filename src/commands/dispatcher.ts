@@ -1,11 +1,11 @@
 import { messageOf, PinionError } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
-import { didYouMean } from "../base/suggest.ts";
+import { isRecord } from "../base/json/json.ts";
+import { didYouMean } from "../base/text/suggest.ts";
 import { readParams } from "../protocol/check.ts";
 import { CommandQueue } from "../protocol/command-queue.ts";
 import type { RpcClientEvent } from "../protocol/events.ts";
-import type { AgentSession } from "../runtime/agent-session.ts";
-import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
+import type { AgentSession } from "../sdk/agent-session.ts";
+import type { AgentSessionRuntime } from "../sdk/session-runtime.ts";
 import type { AgentSessionEvent } from "../session/events.ts";
 import { ClientTools } from "./client-tools.ts";
 import type { Call, CommandRow } from "./command.ts";

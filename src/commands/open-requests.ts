@@ -1,4 +1,4 @@
-import { onAbort } from "../base/abort.ts";
+import { onAbort } from "../base/async/abort.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 
 export type Outcome<Answer> = { answer: Answer } | { ended: "timeout" | "aborted" | "disconnected" };

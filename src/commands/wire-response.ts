@@ -1,4 +1,4 @@
-import { toJson } from "../base/json.ts";
+import { toJson } from "../base/json/json.ts";
 import type { SessionTreeNode } from "../history/entries.ts";
 import type { RpcResponse } from "./types.ts";
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { expectObject } from "../base/jsonc.ts";
+import { expectObject } from "../base/json/jsonc.ts";
 import { readJsonFile, updateJsonFile } from "./json-file.ts";
 import { getAgentDir } from "./paths.ts";
 

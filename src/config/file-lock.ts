@@ -3,7 +3,7 @@
 
 import { mkdirSync, rmdirSync, statSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
-import { pause } from "../base/abort.ts";
+import { pause } from "../base/async/abort.ts";
 import { messageOf, PinionError, tolerating } from "../base/errors.ts";
 
 /** A lock that was not touched for this long has lost its holder. */

@@ -1,6 +1,6 @@
-import { MAX_JSON_FILE_BYTES, parseJsonc } from "../base/jsonc.ts";
-import type { SafeWriteOptions } from "../base/safe-write.ts";
-import { decodeInput } from "../base/text.ts";
+import type { SafeWriteOptions } from "../base/fs/safe-write.ts";
+import { MAX_JSON_FILE_BYTES, parseJsonc } from "../base/json/jsonc.ts";
+import { decodeInput } from "../base/text/decode.ts";
 import type { JsonChange } from "./json-update.ts";
 import { readSmallFile } from "./small-file.ts";
 

@@ -1,8 +1,8 @@
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
-import { isRecord } from "../base/json.ts";
-import { expectObject, MAX_JSON_FILE_BYTES, parseJsonc } from "../base/jsonc.ts";
-import { type SafeWriteOptions, writeFileSafely, writeFileSafelySync } from "../base/safe-write.ts";
-import { decodeInput } from "../base/text.ts";
+import { type SafeWriteOptions, writeFileSafely, writeFileSafelySync } from "../base/fs/safe-write.ts";
+import { isRecord } from "../base/json/json.ts";
+import { expectObject, MAX_JSON_FILE_BYTES, parseJsonc } from "../base/json/jsonc.ts";
+import { decodeInput } from "../base/text/decode.ts";
 import { lockFile, lockFileSync } from "./file-lock.ts";
 import { rewriteJsonc } from "./jsonc-edit.ts";
 import { readSmallFile } from "./small-file.ts";

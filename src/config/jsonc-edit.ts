@@ -1,7 +1,7 @@
 // The library's own `modify` drops or moves the comments beside a member that it removes or adds.
 import { createScanner, getNodeValue, type Node } from "jsonc-parser";
-import { isRecord } from "../base/json.ts";
-import { parseJsoncTree } from "../base/jsonc.ts";
+import { isRecord } from "../base/json/json.ts";
+import { parseJsoncTree } from "../base/json/jsonc.ts";
 
 interface Splice {
   from: number;

@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../base/errors.ts";
-import { expectObject } from "../base/jsonc.ts";
+import { expectObject } from "../base/json/jsonc.ts";
 import { readJsonFile } from "./json-file.ts";
 import { CONFIG_DIR_NAME, resolvePath, selfAndAncestors } from "./paths.ts";
 

@@ -1,13 +1,13 @@
 import { resolve } from "node:path";
-import type { NativeProvider } from "../ai/provider-object.ts";
-import { onAbort } from "../base/abort.ts";
+import type { NativeProvider } from "../ai/providers/provider-object.ts";
+import { onAbort } from "../base/async/abort.ts";
+import { warnOfListener } from "../base/async/listeners.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
-import { warnOfListener } from "../base/listeners.ts";
+import { isRecord } from "../base/json/json.ts";
 import type { Loose } from "../base/loose.ts";
 import { nativeConfig } from "../models/native-provider.ts";
 import type { ProviderConfig } from "../models/provider-config.ts";
-import { assertDeclarable } from "../session/tool-set.ts";
+import { assertDeclarable } from "../session/tools/tool-set.ts";
 import { assertLive, ensure } from "./checks.ts";
 import { createEventBus } from "./event-bus.ts";
 import type { EventBus, Extension, ExtensionActions, ExtensionAPI, ExtensionRuntime } from "./types.ts";

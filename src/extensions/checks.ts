@@ -1,6 +1,6 @@
 // What extensions hand over is checked where it comes in, since one bad message would spoil every later request.
 import { UsageError } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
+import { isRecord } from "../base/json/json.ts";
 import type { ExtensionRuntime } from "./types.ts";
 
 export function ensure(condition: unknown, problem: string): asserts condition {

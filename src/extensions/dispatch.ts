@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
-import { onAbort } from "../base/abort.ts";
+import { onAbort } from "../base/async/abort.ts";
 import { messageOf, PinionError } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
+import { isRecord } from "../base/json/json.ts";
 import { ensure } from "./checks.ts";
 import type {
   Extension,

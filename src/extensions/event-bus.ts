@@ -1,4 +1,4 @@
-import { Listeners } from "../base/listeners.ts";
+import { Listeners } from "../base/async/listeners.ts";
 import type { EventBus } from "./types.ts";
 
 export interface EventBusController extends EventBus {

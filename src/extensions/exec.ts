@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { constants } from "node:os";
-import { onAbort } from "../base/abort.ts";
+import { onAbort } from "../base/async/abort.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import type { ExecOptions, ExecResult } from "./types.ts";
 

@@ -1,4 +1,4 @@
-import { onAbort } from "../base/abort.ts";
+import { onAbort } from "../base/async/abort.ts";
 import { lazyModule } from "../base/lazy-module.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import type * as Themes from "../tui/theme/current.ts";

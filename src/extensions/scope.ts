@@ -1,18 +1,18 @@
 import type { Agent } from "../agent/agent.ts";
 import type { ThinkingLevel } from "../agent/hooks.ts";
-import type { UserMessage } from "../ai/messages.ts";
-import type { Model } from "../ai/model.ts";
+import type { UserMessage } from "../ai/types/messages.ts";
+import type { Model } from "../ai/types/model.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ScopedModel } from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import type { SlashCommandInfo } from "../resources/commands.ts";
+import type { NavigateTreeOptions, NavigateTreeResult } from "../session/compaction/navigation.ts";
 import type { CompactionResult, ContextUsage } from "../session/compaction/types.ts";
 import type { AgentSessionEventListener } from "../session/events.ts";
 import type { ExtensionPort } from "../session/extension-port.ts";
-import type { NavigateTreeOptions, NavigateTreeResult } from "../session/navigation.ts";
-import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../session/prompt-options.ts";
-import type { ToolInfo } from "../session/tool-traits.ts";
+import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../session/input/options.ts";
+import type { ToolInfo } from "../session/tools/traits.ts";
 import type { Dispatch } from "./dispatch.ts";
 import type { ExtensionBindings, ExtensionRuntime } from "./types.ts";
 

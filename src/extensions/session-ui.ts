@@ -1,4 +1,4 @@
-import { onAbort, whenAborted } from "../base/abort.ts";
+import { onAbort, whenAborted } from "../base/async/abort.ts";
 import { createHeadlessUI } from "./headless-ui.ts";
 import type { Scope } from "./scope.ts";
 import type { ExtensionUIContext, ExtensionUIDialogOptions, UIPromptEndEvent, UIPromptKind } from "./types.ts";

@@ -1,5 +1,5 @@
 import type { AgentSessionEvent } from "../session/events.ts";
-import type { SessionTool } from "../session/tool-traits.ts";
+import type { SessionTool } from "../session/tools/traits.ts";
 import { createActions, inBackground } from "./actions.ts";
 import type { ExtensionCatalog } from "./catalog.ts";
 import { applyProviders } from "./providers.ts";

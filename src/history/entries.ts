@@ -1,5 +1,5 @@
 import type { AgentMessage } from "../agent/messages.ts";
-import type { AssistantMessage, SystemMessage, Usage, UserMessage } from "../ai/messages.ts";
+import type { AssistantMessage, SystemMessage, Usage, UserMessage } from "../ai/types/messages.ts";
 import type { CustomMessage } from "./messages.ts";
 
 export const CURRENT_SESSION_VERSION = 3;

@@ -1,6 +1,6 @@
 // Checks the fields that readers rely on, and no others: unknown types, roles and fields pass as they are.
-import { emptyUsage } from "../ai/usage.ts";
-import { isRecord } from "../base/json.ts";
+import { emptyUsage } from "../ai/types/usage.ts";
+import { isRecord } from "../base/json/json.ts";
 import type { FileEntry, SessionEntry, SessionHeader } from "./entries.ts";
 
 type Fields = Record<string, unknown>;

@@ -1,7 +1,7 @@
 import type { Stats } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PinionError } from "../base/errors.ts";
-import { toJson } from "../base/json.ts";
+import { toJson } from "../base/json/json.ts";
 import type { FileEntry, SessionEntry, SessionHeader } from "./entries.ts";
 import { LineReader } from "./line-reader.ts";
 import { findNamesake } from "./locations.ts";

@@ -1,4 +1,4 @@
-import { contentText } from "../ai/messages.ts";
+import { contentText } from "../ai/types/messages.ts";
 import type { SessionInfo, SessionListProgress } from "./entries.ts";
 import { readSessionFile, type SessionFile } from "./session-file.ts";
 import { EntryTree } from "./tree.ts";

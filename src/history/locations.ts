@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { codeOf, messageOf, UsageError } from "../base/errors.ts";
-import { didYouMean } from "../base/suggest.ts";
+import { didYouMean } from "../base/text/suggest.ts";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import type { SessionHeader } from "./entries.ts";
 import { readHeader } from "./session-file.ts";

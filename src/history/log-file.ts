@@ -16,7 +16,7 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, PinionError, UsageError } from "../base/errors.ts";
-import { tryLock } from "../base/file-lock.ts";
+import { tryLock } from "../base/fs/file-lock.ts";
 import { shortId } from "../base/ids.ts";
 import { readRange, syncPath } from "./file-bytes.ts";
 import { LINE_FEED } from "./line-reader.ts";

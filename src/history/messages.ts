@@ -1,6 +1,6 @@
 import type { AgentMessage } from "../agent/messages.ts";
-import type { ImageContent, Message, TextContent, UserMessage } from "../ai/messages.ts";
-import { fenced } from "../base/wording.ts";
+import type { ImageContent, Message, TextContent, UserMessage } from "../ai/types/messages.ts";
+import { fenced } from "../base/text/format.ts";
 
 /** A command that the user ran, as opposed to one that the model called for. */
 export interface BashExecutionMessage {

@@ -1,4 +1,4 @@
-import { isRecord } from "../base/json.ts";
+import { isRecord } from "../base/json/json.ts";
 import { CURRENT_SESSION_VERSION, type FileEntry } from "./entries.ts";
 
 type Fields = Record<string, unknown>;

@@ -1,6 +1,6 @@
 // Unknown types and roles are kept, as a later release may know them. But no reader shows them to the model, so one
 // that looks like a slip of the hand gets a warning.
-import { didYouMean } from "../base/suggest.ts";
+import { didYouMean } from "../base/text/suggest.ts";
 import type { SessionEntry } from "./entries.ts";
 
 export const ENTRY_TYPES: ReadonlySet<string> = new Set<SessionEntry["type"]>([

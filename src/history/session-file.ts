@@ -2,9 +2,9 @@
 import type { Stats } from "node:fs";
 import { basename } from "node:path";
 import { codeOf, messageOf, UsageError } from "../base/errors.ts";
-import { toJson } from "../base/json.ts";
+import { toJson } from "../base/json/json.ts";
 import { MEGABYTE } from "../base/limits.ts";
-import { decodeText } from "../base/text.ts";
+import { decodeText } from "../base/text/decode.ts";
 import { EarlierLines } from "./earlier-lines.ts";
 import { CURRENT_SESSION_VERSION, type FileEntry, type SessionHeader } from "./entries.ts";
 import { parseRecord, toHeader } from "./entry-shape.ts";

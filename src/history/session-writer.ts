@@ -1,6 +1,6 @@
 import type { AgentMessage } from "../agent/messages.ts";
-import type { Usage } from "../ai/messages.ts";
 import { getCurrentSystemMessage } from "../ai/transcript.ts";
+import type { Usage } from "../ai/types/messages.ts";
 import { UsageError } from "../base/errors.ts";
 import type { ContextEditEntry, CustomMessageEntry, SessionEntry, SessionEntryBase, UsageEntry } from "./entries.ts";
 import { fitReplacement, isEditable } from "./entry-messages.ts";

@@ -1,6 +1,6 @@
 import { familyOf, newestOf, simplified, withoutDate } from "../ai/catalog/ids.ts";
-import type { Model } from "../ai/model.ts";
 import { PROVIDERS } from "../ai/providers/table.ts";
+import type { Model } from "../ai/types/model.ts";
 import { UsageError } from "../base/errors.ts";
 
 const MAX_LISTED = 12;

@@ -1,5 +1,5 @@
-import type { Compat } from "../ai/compat.ts";
-import { isRecord } from "../base/json.ts";
+import type { Compat } from "../ai/types/compat.ts";
+import { isRecord } from "../base/json/json.ts";
 import { flag, oneOf, type Rule, rule, text } from "../config/settings/rules.ts";
 
 const object: Rule = rule("an object", isRecord);

@@ -4,7 +4,7 @@ import {
   type Model,
   type ModelThinkingLevel,
   modelsAreEqual,
-} from "../ai/model.ts";
+} from "../ai/types/model.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import { findModelByName, findProvider, fullName, type ScopedModel } from "./model-name.ts";

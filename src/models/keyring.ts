@@ -1,7 +1,7 @@
-import type { AuthResult } from "../ai/provider-object.ts";
 import { findBearerVariable, type ProviderEnv, readVariable } from "../ai/providers/env-keys.ts";
+import type { AuthResult } from "../ai/providers/provider-object.ts";
 import { UsageError } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
+import { isRecord } from "../base/json/json.ts";
 import { configValueIsSet, configValueVariables } from "../config/config-value.ts";
 import { type Credential, type CredentialStore, FileCredentialStore, readCredentials } from "../config/credentials.ts";
 import { askKeyAuth } from "./native-provider.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { Model } from "../ai/model.ts";
-import type { NativeProvider } from "../ai/provider-object.ts";
 import { atAccountAddress } from "../ai/providers/azure.ts";
+import type { NativeProvider } from "../ai/providers/provider-object.ts";
+import type { Model } from "../ai/types/model.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { errorOf } from "../base/errors.ts";
 import { configValueVariables } from "../config/config-value.ts";

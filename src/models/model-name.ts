@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { baseName, simplified, withoutDate } from "../ai/catalog/ids.ts";
-import { isThinkingLevel, type Model, type ModelThinkingLevel, THINKING_LEVELS } from "../ai/model.ts";
+import { isThinkingLevel, type Model, type ModelThinkingLevel, THINKING_LEVELS } from "../ai/types/model.ts";
 import { UsageError } from "../base/errors.ts";
-import { didYouMean } from "../base/suggest.ts";
+import { didYouMean } from "../base/text/suggest.ts";
 import { resolvePath } from "../config/paths.ts";
 import { bestMatch, fullName } from "./best-match.ts";
 import { LOCAL_PROVIDER, localModel } from "./local/model.ts";

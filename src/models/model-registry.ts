@@ -1,8 +1,8 @@
 import type { ProviderStreamOptions } from "../ai/api-options.ts";
-import type { AssistantMessageEventStream } from "../ai/event-stream.ts";
-import type { AssistantMessage } from "../ai/messages.ts";
-import type { Model } from "../ai/model.ts";
-import type { Context, StreamOptions } from "../ai/request.ts";
+import type { AssistantMessageEventStream } from "../ai/stream/event-stream.ts";
+import type { AssistantMessage } from "../ai/types/messages.ts";
+import type { Model } from "../ai/types/model.ts";
+import type { Context, StreamOptions } from "../ai/types/request.ts";
 import { messageOf } from "../base/errors.ts";
 import type { AuthResult, AuthStatus } from "./keyring.ts";
 import type { ModelsRefreshOptions, ModelsRefreshResult } from "./model-access.ts";

@@ -1,10 +1,10 @@
 import { type ProviderStreamOptions, toSimpleOptions } from "../ai/api-options.ts";
-import { deferStream } from "../ai/defer-stream.ts";
-import type { AssistantMessageEventStream } from "../ai/event-stream.ts";
-import type { AssistantMessage } from "../ai/messages.ts";
-import type { Model } from "../ai/model.ts";
-import type { Context, StreamFunction, StreamOptions } from "../ai/request.ts";
-import { Trace } from "../ai/trace.ts";
+import { Trace } from "../ai/http/trace.ts";
+import { deferStream } from "../ai/stream/defer-stream.ts";
+import type { AssistantMessageEventStream } from "../ai/stream/event-stream.ts";
+import type { AssistantMessage } from "../ai/types/messages.ts";
+import type { Model } from "../ai/types/model.ts";
+import type { Context, StreamFunction, StreamOptions } from "../ai/types/request.ts";
 import { UsageError } from "../base/errors.ts";
 import type { Credential, CredentialInfo } from "../config/credentials.ts";
 import { isOffline } from "../config/paths.ts";

@@ -1,7 +1,7 @@
-import { type Model, type ModelThinkingLevel, modelsAreEqual } from "../ai/model.ts";
+import { type Model, type ModelThinkingLevel, modelsAreEqual } from "../ai/types/model.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
-import { matchesWildcard } from "../base/wildcard.ts";
+import { matchesWildcard } from "../base/text/wildcard.ts";
 import type { ModelAccess } from "./model-access.ts";
 import { findModelByName, fullName, type ScopedModel, splitLevel } from "./model-name.ts";
 

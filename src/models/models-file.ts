@@ -1,8 +1,8 @@
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { UsageError } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
-import { expectObject } from "../base/jsonc.ts";
-import { didYouMean } from "../base/suggest.ts";
+import { isRecord } from "../base/json/json.ts";
+import { expectObject } from "../base/json/jsonc.ts";
+import { didYouMean } from "../base/text/suggest.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { flag, hasFields, listOf, oneOf, type Rule, rule, text } from "../config/settings/rules.ts";
 import { COMPAT_RULES } from "./compat-rules.ts";

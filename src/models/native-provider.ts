@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import type { ApiKeyAuth, AuthResult, NativeProvider } from "../ai/provider-object.ts";
 import type { ProviderEnv } from "../ai/providers/env-keys.ts";
+import type { ApiKeyAuth, AuthResult, NativeProvider } from "../ai/providers/provider-object.ts";
 import { UsageError } from "../base/errors.ts";
 import { resolvePath } from "../config/paths.ts";
 import type { ModelConfig, ProviderConfig } from "./provider-config.ts";

@@ -1,4 +1,4 @@
-import type { Model } from "../ai/model.ts";
+import type { Model } from "../ai/types/model.ts";
 import { UsageError } from "../base/errors.ts";
 import type { Provider } from "./provider.ts";
 

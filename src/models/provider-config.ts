@@ -1,8 +1,8 @@
-import type { Compat } from "../ai/compat.ts";
-import type { Api, Model, ModelCost } from "../ai/model.ts";
-import type { ApiKeyAuth } from "../ai/provider-object.ts";
-import type { StreamFunction } from "../ai/request.ts";
-import { isRecord } from "../base/json.ts";
+import type { ApiKeyAuth } from "../ai/providers/provider-object.ts";
+import type { Compat } from "../ai/types/compat.ts";
+import type { Api, Model, ModelCost } from "../ai/types/model.ts";
+import type { StreamFunction } from "../ai/types/request.ts";
+import { isRecord } from "../base/json/json.ts";
 import type { Credential } from "../config/credentials.ts";
 
 export type ModelOverride = Partial<Omit<Model, "id" | "provider" | "cost">> & { cost?: Partial<ModelCost> };

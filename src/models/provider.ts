@@ -1,7 +1,7 @@
 import { findModel, getModels, modelDefaults, unlistedModel } from "../ai/catalog/catalog.ts";
 import { familyOf, newestOf } from "../ai/catalog/ids.ts";
-import type { Model } from "../ai/model.ts";
 import { type BuiltInProvider, PROVIDERS } from "../ai/providers/table.ts";
+import type { Model } from "../ai/types/model.ts";
 import { UsageError } from "../base/errors.ts";
 import { type ModelConfig, type ModelOverride, mergeOverride, type ProviderConfig } from "./provider-config.ts";
 

@@ -1,11 +1,11 @@
-import { deferStream } from "../ai/defer-stream.ts";
-import type { AssistantMessageEventStream } from "../ai/event-stream.ts";
-import type { AssistantMessage } from "../ai/messages.ts";
-import type { Model } from "../ai/model.ts";
 import { atAccountAddress } from "../ai/providers/azure.ts";
-import type { Context, StreamFunction, StreamOptions } from "../ai/request.ts";
-import { streamOverApi } from "../ai/stream.ts";
+import { deferStream } from "../ai/stream/defer-stream.ts";
+import type { AssistantMessageEventStream } from "../ai/stream/event-stream.ts";
+import { streamOverApi } from "../ai/stream/stream.ts";
 import { normalizeContext } from "../ai/transcript.ts";
+import type { AssistantMessage } from "../ai/types/messages.ts";
+import type { Model } from "../ai/types/model.ts";
+import type { Context, StreamFunction, StreamOptions } from "../ai/types/request.ts";
 import type { Keyring } from "./keyring.ts";
 import type { Provider } from "./provider.ts";
 

@@ -1,11 +1,11 @@
 import type { IncomingMessage } from "node:http";
 import { mergeHeaders } from "../ai/http/headers.ts";
 import { get } from "../ai/http/route.ts";
-import { publicAddress } from "../ai/trace.ts";
+import { publicAddress } from "../ai/http/trace.ts";
 import { codeOf, messageOf, UsageError } from "../base/errors.ts";
-import { isRecord } from "../base/json.ts";
+import { isRecord } from "../base/json/json.ts";
 import { MEGABYTE } from "../base/limits.ts";
-import { stripControls } from "../base/terminal-text.ts";
+import { stripControls } from "../base/text/terminal-text.ts";
 import type { AuthResult } from "./keyring.ts";
 import type { ModelConfig } from "./provider-config.ts";
 

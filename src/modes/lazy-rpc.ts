@@ -1,4 +1,4 @@
-import type { AgentSessionRuntime } from "../runtime/session-runtime.ts";
+import type { AgentSessionRuntime } from "../sdk/session-runtime.ts";
 
 /** Serves commands from stdin until it closes or a signal comes, and disposes the runtime. Returns the exit code. */
 export async function runRpcMode(runtime: AgentSessionRuntime): Promise<number> {

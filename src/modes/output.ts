@@ -1,6 +1,6 @@
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { codeOf, PinionError } from "../base/errors.ts";
-import { stripControls } from "../base/terminal-text.ts";
+import { stripControls } from "../base/text/terminal-text.ts";
 
 const FLUSH_AT_CHARACTERS = 256 * 1024;
 

@@ -1,7 +1,7 @@
 import { readdirSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { MEGABYTE } from "../base/limits.ts";
-import { decodeText } from "../base/text.ts";
+import { decodeText } from "../base/text/decode.ts";
 import { readSmallFile } from "../config/small-file.ts";
 import { matchers } from "./patterns.ts";
 

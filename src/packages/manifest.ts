@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { UsageError } from "../base/errors.ts";
-import { expectObject } from "../base/jsonc.ts";
+import { expectObject } from "../base/json/jsonc.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { RESOURCE_KINDS, type ResourceKind } from "./types.ts";
 

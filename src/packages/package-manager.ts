@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { messageOf, PinionError, UsageError } from "../base/errors.ts";
-import { didYouMean } from "../base/suggest.ts";
+import { didYouMean } from "../base/text/suggest.ts";
 import { isOffline } from "../config/paths.ts";
 import { parseEntry, sourceOf } from "./declarations.ts";
 import type { Job } from "./install/job.ts";

@@ -1,5 +1,5 @@
 import { messageOf, UsageError } from "../base/errors.ts";
-import { decodeText } from "../base/text.ts";
+import { decodeText } from "../base/text/decode.ts";
 import { parseSource } from "./source.ts";
 
 const UNNAMED_TARBALL = /^(?:npm:(?=file:|[./~])|(?!npm:|git:|https?:|ssh:))(.+\.(?:tgz|tar\.gz))$/i;

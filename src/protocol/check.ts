@@ -17,7 +17,7 @@ export async function readParams(record: Record<string, unknown>, fields: Fields
   const params = Object.fromEntries(names.flatMap((name) => (record[name] == null ? [] : [[name, record[name]]])));
   const problems = misspelt(record, names);
   if (schema.required.length > 0 || Object.keys(params).length > 0) {
-    const { schemaProblems } = await import("../base/schema.ts");
+    const { schemaProblems } = await import("../base/json/schema.ts");
     problems.push(...schemaProblems(schema, params));
   }
   if (problems.length > 0) throw new InvalidParams(`Invalid ${record.type}: ${problems.join("; ")}.`);

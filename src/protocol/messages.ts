@@ -1,6 +1,6 @@
 import type { AgentMessage as SdkMessage } from "../agent/messages.ts";
-import type * as Ai from "../ai/messages.ts";
-import { THINKING_LEVELS } from "../ai/model.ts";
+import type * as Ai from "../ai/types/messages.ts";
+import { THINKING_LEVELS } from "../ai/types/model.ts";
 import type * as History from "../history/messages.ts";
 import {
   anything,

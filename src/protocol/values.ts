@@ -1,6 +1,6 @@
 // What commands and events carry, apart from messages and entries.
-import type { Model as SdkModel } from "../ai/model.ts";
-import type { RunResult as SdkRunResult } from "../session/run-result.ts";
+import type { Model as SdkModel } from "../ai/types/model.ts";
+import type { RunResult as SdkRunResult } from "../session/run/result.ts";
 import { JsonObject, prices, ThinkingLevel, tokenCounts, Usage } from "./messages.ts";
 import {
   anything,

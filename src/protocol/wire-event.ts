@@ -1,6 +1,6 @@
-import type { AssistantMessageEvent } from "../ai/event-stream.ts";
-import type { ToolCall, Usage } from "../ai/messages.ts";
-import { toJson } from "../base/json.ts";
+import type { AssistantMessageEvent } from "../ai/stream/event-stream.ts";
+import type { ToolCall, Usage } from "../ai/types/messages.ts";
+import { toJson } from "../base/json/json.ts";
 import type { AgentSessionEvent } from "../session/events.ts";
 import type { RpcClientEvent } from "./events.ts";
 

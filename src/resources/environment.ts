@@ -1,5 +1,5 @@
 import { type Dirent, opendirSync } from "node:fs";
-import { clipped } from "../base/wording.ts";
+import { clipped } from "../base/text/format.ts";
 import { findRepository, readBranch } from "./git-repository.ts";
 
 /** A folder such as /tmp is not listed to its end. */

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import type { Ignore } from "ignore";
 import { MEGABYTE } from "../base/limits.ts";
-import { decodeText } from "../base/text.ts";
+import { decodeText } from "../base/text/decode.ts";
 import { expandHome, isWithin, selfAndAncestors } from "../config/paths.ts";
 import { readSmallFile } from "../config/small-file.ts";
 import { matchers } from "../packages/patterns.ts";

@@ -2,7 +2,7 @@ import { lstatSync } from "node:fs";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { MEGABYTE } from "../base/limits.ts";
-import { decodeInput } from "../base/text.ts";
+import { decodeInput } from "../base/text/decode.ts";
 import { readSmallFile } from "../config/small-file.ts";
 
 /** Already more than most models can be sent. */

@@ -3,10 +3,10 @@ import type { ModelPipeline } from "../agent/model-stages.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Sandbox } from "../workspace/sandbox/sandbox.ts";
 import type { AgentSessionEvent } from "./events.ts";
-import type { Surroundings } from "./hooks.ts";
-import type { Jobs } from "./jobs.ts";
+import type { SessionEnvironment } from "./hooks.ts";
+import type { Jobs } from "./shell/jobs.ts";
 
 /** What the parts of one session share. */
 export interface SessionCore {
@@ -20,7 +20,7 @@ export interface SessionCore {
   /** Confines the built-in tools, the user's shell and exports. */
   sandbox?: Sandbox;
   jobs: Jobs;
-  around: Surroundings;
+  env: SessionEnvironment;
   requestModel: ModelPipeline;
   emit(event: AgentSessionEvent): void;
 }

@@ -3,7 +3,7 @@ import type { ThinkingLevel } from "../agent/hooks.ts";
 import type { AgentMessage } from "../agent/messages.ts";
 import type { SessionEntry } from "../history/entries.ts";
 import type { CompactionReason, CompactionResult } from "./compaction/types.ts";
-import type { RunResult } from "./run-result.ts";
+import type { RunResult } from "./run/result.ts";
 
 export type AgentSessionEvent =
   | Exclude<AgentEvent, { type: "agent_end" }>

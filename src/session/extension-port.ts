@@ -4,10 +4,10 @@ import type { Diagnostic } from "../base/diagnostic.ts";
 import type { SourceInfo } from "../base/source-info.ts";
 import type { BuildSystemPromptOptions } from "../resources/system-prompt.ts";
 import { announceEntry } from "./core.ts";
-import type { NormalizedBuildSystemPromptOptions } from "./instructions.ts";
+import type { NormalizedBuildSystemPromptOptions } from "./model/instructions.ts";
 import type { SessionParts } from "./parts.ts";
-import type { SessionTool } from "./tool-traits.ts";
 import type { ExecuteTool } from "./tools/nested-calls.ts";
+import type { SessionTool } from "./tools/traits.ts";
 
 /** All that extensions may do with a session, beyond its public members. */
 export class ExtensionPort {
@@ -38,7 +38,7 @@ export class ExtensionPort {
   }
 
   assertIdle(): void {
-    this.#parts.prompter.assertIdle();
+    this.#parts.inputRouter.assertIdle();
   }
 
   entryIdOf(message: AgentMessage): string | undefined {

@@ -2,15 +2,15 @@ import type { AgentEvent } from "../agent/events.ts";
 import type { AgentTurnContext, ToolCallHooks } from "../agent/hooks.ts";
 import type { AgentMessage } from "../agent/messages.ts";
 import type { ModelStage } from "../agent/model-stages.ts";
-import type { ImageContent, ToolResultMessage, Usage } from "../ai/messages.ts";
-import type { Model } from "../ai/model.ts";
+import type { ImageContent, ToolResultMessage, Usage } from "../ai/types/messages.ts";
+import type { Model } from "../ai/types/model.ts";
 import type { BranchSummaryEntry, SessionEntry } from "../history/entries.ts";
-import type { BashOperations } from "../tools/bash-operations.ts";
-import type { BashResult } from "../tools/run-shell.ts";
+import type { BashOperations } from "../tools/bash/operations.ts";
+import type { BashResult } from "../tools/bash/run-shell.ts";
+import type { NavigateTreeOptions } from "./compaction/navigation.ts";
 import type { CompactionPreparation, CompactionRequest, CompactionResult } from "./compaction/types.ts";
-import type { Delivery } from "./inbox.ts";
-import type { NavigateTreeOptions } from "./navigation.ts";
-import type { RunResult } from "./run-result.ts";
+import type { Delivery } from "./input/pending-messages.ts";
+import type { RunResult } from "./run/result.ts";
 
 export interface Input {
   text: string;
@@ -93,7 +93,7 @@ export interface SessionHooks {
 }
 
 /** What a session asks of whatever surrounds it. */
-export interface Surroundings {
+export interface SessionEnvironment {
   /** Absent in a session with no extension. */
   readonly hooks: SessionHooks | undefined;
   /** A promise while input has to wait for the extensions to start. */

@@ -1,40 +1,40 @@
 import type { Agent } from "../agent/agent.ts";
 import type { ToolPipeline } from "../agent/tool-stages.ts";
-import type { Model } from "../ai/model.ts";
 import { cleanupSessionResources } from "../ai/session-resources.ts";
+import type { Model } from "../ai/types/model.ts";
+import { Listeners } from "../base/async/listeners.ts";
 import { messageOf } from "../base/errors.ts";
-import { Listeners } from "../base/listeners.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ScopedModel } from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { ToolContext } from "../tools/definition.ts";
-import { Approval } from "./approval.ts";
+import type { Sandbox } from "../workspace/sandbox/sandbox.ts";
+import { Summarizer } from "./compaction/summarizer.ts";
 import type { SessionCore } from "./core.ts";
 import type { AgentSessionEvent } from "./events.ts";
-import { Fallback } from "./fallback.ts";
-import { HistoryWork } from "./history-work.ts";
-import type { Surroundings } from "./hooks.ts";
-import { Inbox } from "./inbox.ts";
-import { type InstructionSource, Instructions } from "./instructions.ts";
-import { Intake } from "./intake.ts";
-import { Jobs } from "./jobs.ts";
+import type { SessionEnvironment } from "./hooks.ts";
+import { InputGate } from "./input/input-gate.ts";
+import { InputRouter } from "./input/input-router.ts";
+import { PendingMessages } from "./input/pending-messages.ts";
+import { type InstructionSource, Instructions } from "./model/instructions.ts";
 import { createModelPipeline } from "./model/pipeline.ts";
-import { ModelSelection } from "./model-selection.ts";
-import { Prompter } from "./prompter.ts";
-import { Recorder } from "./recorder.ts";
-import { Recovery } from "./recovery.ts";
-import type { RunContract } from "./run-contract.ts";
-import { Runner } from "./runner.ts";
+import { ModelSelection } from "./model/selection.ts";
+import { Fallback } from "./recovery/fallback.ts";
+import { Recovery } from "./recovery/recovery.ts";
+import type { RunLimits } from "./run/limits.ts";
+import { Recorder } from "./run/recorder.ts";
+import { Runner } from "./run/runner.ts";
+import { Jobs } from "./shell/jobs.ts";
+import { UserShell } from "./shell/user-shell.ts";
 import type { SessionState } from "./state.ts";
-import type { ToolChoices } from "./tool-selection.ts";
-import { ToolSet } from "./tool-set.ts";
-import type { SessionTool } from "./tool-traits.ts";
+import { Approval } from "./tools/approval.ts";
 import { NestedCalls } from "./tools/nested-calls.ts";
 import { createToolPipeline } from "./tools/pipeline.ts";
+import type { ToolChoices } from "./tools/selection.ts";
+import { ToolSet } from "./tools/tool-set.ts";
+import type { SessionTool } from "./tools/traits.ts";
 import { Transcript } from "./transcript.ts";
-import { UserShell } from "./user-shell.ts";
 
 export interface SessionOptions extends ToolChoices {
   customTools?: SessionTool[];
@@ -43,7 +43,7 @@ export interface SessionOptions extends ToolChoices {
   /** Each takes over, in turn, when a run has used up its retries. By default, the `fallbackModels` setting. */
   fallbackModels?: Model[];
   /** Limits and an output schema for each run that does not give its own. */
-  runDefaults?: RunContract;
+  runDefaults?: RunLimits;
   /** Lets jobs live on when the session ends, and when this process does. */
   keepJobs?: boolean;
 }
@@ -69,14 +69,14 @@ export class SessionParts {
   readonly tools: ToolSet;
   readonly instructions: Instructions;
   readonly transcript: Transcript;
-  readonly inbox: Inbox;
-  readonly work: HistoryWork;
+  readonly pending: PendingMessages;
+  readonly summarizer: Summarizer;
   readonly fallback: Fallback;
   readonly recovery: Recovery;
   readonly runner: Runner;
   readonly recorder: Recorder;
-  readonly intake: Intake;
-  readonly prompter: Prompter;
+  readonly inputGate: InputGate;
+  readonly inputRouter: InputRouter;
   readonly shell: UserShell;
   readonly approval: Approval;
   readonly nestedCalls: NestedCalls;
@@ -84,7 +84,7 @@ export class SessionParts {
   state: Readonly<SessionState> = {};
   #disposal: Promise<void> | undefined;
 
-  constructor(config: SessionConfig, around: Surroundings) {
+  constructor(config: SessionConfig, env: SessionEnvironment) {
     const { agent, cwd, sessionManager: history, settingsManager: settings, modelRuntime: models } = config;
     const automatic = { compaction: settings.current.compaction.enabled, retry: settings.current.retry.enabled };
     const core: SessionCore = {
@@ -96,7 +96,7 @@ export class SessionParts {
       automatic,
       sandbox: config.sandbox,
       jobs: new Jobs(settings, config),
-      around,
+      env,
       requestModel: (request) => requestModel(request),
       emit: (event) => this.listeners.notify(event),
     };
@@ -106,21 +106,21 @@ export class SessionParts {
     this.tools = new ToolSet(core, config, () => this.#toolContext());
     this.instructions = new Instructions(core, config.resourceLoader, this.tools);
     this.transcript = new Transcript(core);
-    this.inbox = new Inbox(core);
-    this.work = new HistoryWork(core, this.transcript);
+    this.pending = new PendingMessages(core);
+    this.summarizer = new Summarizer(core, this.transcript);
     this.fallback = new Fallback(core, this.models, config.fallbackModels ?? []);
     this.recovery = new Recovery(core, this);
     this.runner = new Runner(core, this);
     this.approval = new Approval(core, this.tools, config.ask);
     this.nestedCalls = new NestedCalls(core, this.tools);
     this.recorder = new Recorder(core, this);
-    this.intake = new Intake(core, this.runner);
-    this.prompter = new Prompter(core, this, config.runDefaults ?? {});
+    this.inputGate = new InputGate(core, this.runner);
+    this.inputRouter = new InputRouter(core, this, config.runDefaults ?? {});
     this.shell = new UserShell(core, this.transcript);
 
     this.callTool = createToolPipeline(this);
     const requestModel = createModelPipeline(this);
-    agent.useHarness({ callTool: this.callTool, requestModel, ...this.runner.turnControl });
+    agent.useHarness({ callTool: this.callTool, requestModel, ...this.runner.loopHooks });
 
     this.tools.register(config.customTools ?? []);
     this.transcript.refresh();
@@ -130,15 +130,15 @@ export class SessionParts {
   /** Stops the run or the summary in progress, and waits for that one alone. */
   async halt(): Promise<void> {
     this.runner.abort();
-    this.work.abort();
-    await Promise.all([this.runner.settled, this.work.waitForIdle()]);
+    this.summarizer.abort();
+    await Promise.all([this.runner.settled, this.summarizer.waitForIdle()]);
   }
 
   /** Also waits for input that is on its way to a run. */
   async waitForIdle(): Promise<void> {
-    const { runner, work, intake } = this;
-    while (runner.signal || work.isRunning || intake.arriving.size > 0)
-      await Promise.allSettled([runner.settled, work.waitForIdle(), ...intake.arriving]);
+    const { runner, summarizer, inputGate } = this;
+    while (runner.signal || summarizer.isRunning || inputGate.arriving.size > 0)
+      await Promise.allSettled([runner.settled, summarizer.waitForIdle(), ...inputGate.arriving]);
   }
 
   applyState(changes: SessionState): void {
@@ -157,12 +157,12 @@ export class SessionParts {
   }
 
   async #release(): Promise<void> {
-    const { runner, work, shell, core } = this;
+    const { runner, summarizer, shell, core } = this;
     const { history } = core;
-    this.intake.close();
-    if (runner.signal || work.isRunning || shell.isRunning) await Promise.all([this.halt(), shell.abort()]);
+    this.inputGate.close();
+    if (runner.signal || summarizer.isRunning || shell.isRunning) await Promise.all([this.halt(), shell.abort()]);
     const killing = core.jobs.close();
-    const closing = core.around.close();
+    const closing = core.env.close();
     if (closing || killing) await Promise.all([closing, killing]);
     this.listeners.clear();
     cleanupSessionResources(history.getSessionId());

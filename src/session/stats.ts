@@ -1,6 +1,6 @@
 import type { AgentMessage } from "../agent/messages.ts";
-import { contentText, toolCallsOf, type Usage } from "../ai/messages.ts";
-import { addUsage, emptyUsage } from "../ai/usage.ts";
+import { contentText, toolCallsOf, type Usage } from "../ai/types/messages.ts";
+import { addUsage, emptyUsage } from "../ai/types/usage.ts";
 import type { SessionEntry } from "../history/entries.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ContextUsage } from "./compaction/types.ts";

@@ -56,7 +56,7 @@ export class Transcript {
   }
 
   /** Adds a message that asks for no reply. During a run it is held, so that it cannot part a call from its result. */
-  addAside(message: AgentMessage): void {
+  addWithoutReply(message: AgentMessage): void {
     if (this.#held) {
       this.#held.push(message);
     } else {
@@ -82,7 +82,7 @@ export class Transcript {
   async endRun(): Promise<void> {
     const held = this.#held ?? [];
     this.#held = undefined;
-    for (const message of held) this.addAside(message);
+    for (const message of held) this.addWithoutReply(message);
     await this.#core.history.sync();
   }
 

@@ -1,18 +1,18 @@
 import type { AnyAgentTool } from "../agent/tool.ts";
-import { contentText } from "../ai/messages.ts";
+import { contentText } from "../ai/types/messages.ts";
 import { messageOf } from "../base/errors.ts";
 import { DEFAULT_TOOL_NAMES as DEFAULT_SETTING } from "../config/settings/table.ts";
-import { type BashToolInput, createBashToolDefinition } from "./bash.ts";
+import { localWorkspace } from "../workspace/local/local-workspace.ts";
+import type { WorkspaceOptions } from "../workspace/workspace.ts";
+import { type BashToolInput, createBashToolDefinition } from "./bash/bash.ts";
 import { type AnyToolDefinition, toAgentTool } from "./definition.ts";
-import { createEditToolDefinition } from "./edit.ts";
-import { createFindToolDefinition } from "./find.ts";
-import { createGrepToolDefinition } from "./grep.ts";
-import { localWorkspace } from "./local-workspace.ts";
-import { createLsToolDefinition } from "./ls.ts";
-import { createReadToolDefinition } from "./read.ts";
-import { SeenFiles, type SeenFilesOptions, seenFilesOf } from "./seen-files.ts";
-import type { WorkspaceOptions } from "./workspace.ts";
-import { createWriteToolDefinition } from "./write.ts";
+import { createEditToolDefinition } from "./edit/edit.ts";
+import { createWriteToolDefinition } from "./edit/write.ts";
+import { createReadToolDefinition } from "./read/read.ts";
+import { createFindToolDefinition } from "./search/find.ts";
+import { createGrepToolDefinition } from "./search/grep.ts";
+import { createLsToolDefinition } from "./search/ls.ts";
+import { SeenFiles, type SeenFilesOptions, seenFilesOf } from "./seen/seen-files.ts";
 
 const FACTORIES = {
   read: createReadToolDefinition,
@@ -63,7 +63,7 @@ function notingFilesShown(bash: AnyToolDefinition, cwd: string, options: SeenFil
     ...bash,
     async execute(id, input, signal, onUpdate, ctx) {
       const note = async (output: string): Promise<void> => {
-        const { noteCommand } = await import("./shown-by-command.ts");
+        const { noteCommand } = await import("./seen/from-command.ts");
         const run = { command: (input as BashToolInput).command, output, cwd: ctx?.cwd || cwd };
         await noteCommand(run, options.workspace ?? localWorkspace, seenFilesOf(options, ctx));
       };

@@ -1,6 +1,6 @@
 import type { AgentMessage } from "../agent/messages.ts";
 import type { AgentTool, AgentToolParams, AgentToolResult, AgentToolUpdateCallback } from "../agent/tool.ts";
-import type { Model, ModelThinkingLevel } from "../ai/model.ts";
+import type { Model, ModelThinkingLevel } from "../ai/types/model.ts";
 import type { Loose } from "../base/loose.ts";
 
 /** What a tool may know of the session that calls it. */

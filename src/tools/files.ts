@@ -1,6 +1,6 @@
 import { PinionError } from "../base/errors.ts";
 import { resolvePath } from "../config/paths.ts";
-import type { FileInfo, Workspace } from "./workspace.ts";
+import type { FileInfo, Workspace } from "../workspace/workspace.ts";
 
 /** Finds what a model meant by a path. The path as given always wins over another spelling of it. */
 export async function locate(workspace: Workspace, given: string, cwd: string): Promise<FileInfo & { path: string }> {

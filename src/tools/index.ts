@@ -1,6 +1,11 @@
 // The public names. Start-up code imports single files instead, since this one loads the differ.
-export * from "./bash.ts";
-export * from "./bash-operations.ts";
+
+export { localWorkspace } from "../workspace/local/local-workspace.ts";
+export type { FileInfo, ProcessHandle, SpawnOptions, SpillFile, Workspace } from "../workspace/workspace.ts";
+export * from "./bash/bash.ts";
+export type { JobInfo } from "./bash/jobs.ts";
+export * from "./bash/operations.ts";
+export type { BashResult, BashSpawnContext, BashSpawnHook } from "./bash/run-shell.ts";
 export {
   BUILT_IN_TOOL_NAMES,
   createBuiltInToolDefinitions,
@@ -10,18 +15,16 @@ export {
   type ToolName,
   type ToolsOptions,
 } from "./built-in.ts";
-export { generateDiffString, generateUnifiedPatch } from "./diff.ts";
-export * from "./edit.ts";
-export type { EditOperations, EditToolDetails } from "./edit-file.ts";
-export * from "./find.ts";
-export * from "./grep.ts";
-export { formatReadLineRange } from "./line-range.ts";
-export { localWorkspace } from "./local-workspace.ts";
-export * from "./ls.ts";
-export { withFileMutationQueue } from "./mutation-queue.ts";
-export * from "./read.ts";
-export type { BashResult, BashSpawnContext, BashSpawnHook } from "./run-shell.ts";
-export type { JobInfo } from "./shell-jobs.ts";
+export { generateDiffString, generateUnifiedPatch } from "./edit/diff.ts";
+export * from "./edit/edit.ts";
+export type { EditOperations, EditToolDetails } from "./edit/edit-file.ts";
+export { withFileMutationQueue } from "./edit/mutation-queue.ts";
+export * from "./edit/write.ts";
+export { formatReadLineRange } from "./read/line-range.ts";
+export * from "./read/read.ts";
+export * from "./search/find.ts";
+export * from "./search/grep.ts";
+export * from "./search/ls.ts";
 export {
   DEFAULT_MAX_BYTES,
   DEFAULT_MAX_LINES,
@@ -32,5 +35,3 @@ export {
   truncateLine,
   truncateTail,
 } from "./truncate.ts";
-export type { FileInfo, ProcessHandle, SpawnOptions, SpillFile, Workspace } from "./workspace.ts";
-export * from "./write.ts";

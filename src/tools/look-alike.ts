@@ -1,8 +1,8 @@
 // Models retype a name as it looks, and lose its no-break spaces, decomposed accents and curly quotes on the way.
 import { basename, dirname, join } from "node:path";
 import { PinionError } from "../base/errors.ts";
-import { foldLoosely } from "./edit-fold.ts";
-import type { Workspace } from "./workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { foldLoosely } from "./edit/fold.ts";
 
 const MAX_NAMES_OFFERED = 5;
 const NON_ASCII = /\P{ASCII}/u;

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { Type } from "typebox";
 import { expect, test } from "vitest";
-import { plainlyFits } from "../../src/agent/plain-arguments.ts";
-import { schemaProblems } from "../../src/base/schema.ts";
+import { fastValidate } from "../../src/agent/plain-arguments.ts";
+import { schemaProblems } from "../../src/base/json/schema.ts";
 
 const name = fc.constantFrom("a", "b", "toString");
 const { schema, value } = fc.letrec((tie) => ({
@@ -31,7 +31,7 @@ const { schema, value } = fc.letrec((tie) => ({
 test("the quick check passes nothing that the validator refuses", () => {
   let passed = 0;
   const property = fc.property(schema, value, (schema, value) => {
-    if (!plainlyFits(schema, value)) return;
+    if (!fastValidate(schema, value)) return;
     passed++;
     expect(schemaProblems(schema as object, value)).toEqual([]);
   });
@@ -40,6 +40,6 @@ test("the quick check passes nothing that the validator refuses", () => {
 });
 
 test("it knows TypeBox's plain schemas, and leaves its refinements to the validator", () => {
-  expect(plainlyFits(Type.Object({ a: Type.Optional(Type.String()) }), { a: "x" })).toBe(true);
-  expect(plainlyFits(Type.Object({ a: Type.Refine(Type.String(), () => false) }), { a: "x" })).toBe(false);
+  expect(fastValidate(Type.Object({ a: Type.Optional(Type.String()) }), { a: "x" })).toBe(true);
+  expect(fastValidate(Type.Object({ a: Type.Refine(Type.String(), () => false) }), { a: "x" })).toBe(false);
 });

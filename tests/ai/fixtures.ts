@@ -1,4 +1,4 @@
-import { emptyUsage } from "../../src/ai/usage.ts";
+import { emptyUsage } from "../../src/ai/types/usage.ts";
 import {
   type AssistantMessage,
   type Context,

@@ -2,7 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { LineSplitter } from "../../src/base/lines.ts";
+import { LineSplitter } from "../../src/base/text/lines.ts";
 import { type AgentClient, HttpClient, RpcClient } from "../../src/client.ts";
 import { eventually } from "../support/cli.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import { toolCallsOf } from "../../src/ai/messages.ts";
-import type { ScriptedReply } from "../../src/ai/scripted.ts";
+import type { ScriptedReply } from "../../src/ai/testing/scripted.ts";
+import { toolCallsOf } from "../../src/ai/types/messages.ts";
 import { estimateTokens } from "../../src/session/compaction/index.ts";
 import { estimateAll } from "../../src/session/compaction/tokens.ts";
 import { bench, call, chat, filler, reply, result, user } from "./support.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import type { ScriptedReply } from "../../src/ai/scripted.ts";
+import type { ScriptedReply } from "../../src/ai/testing/scripted.ts";
 import { SessionManager } from "../../src/index.ts";
-import { navigateTree } from "../../src/session/navigation.ts";
+import { navigateTree } from "../../src/session/compaction/navigation.ts";
 import { lastAssistantText, sessionStats, userMessagesForForking } from "../../src/session/stats.ts";
 import { scratch } from "../support/scratch.ts";
 import { bench, call, chat, reply, result, user } from "./support.ts";

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { createScriptedModel } from "../../src/ai/scripted.ts";
+import { createScriptedModel } from "../../src/ai/testing/scripted.ts";
 import { findCutPoint, generateBranchSummary, generateSummary } from "../../src/session/compaction/index.ts";
 import { bench, call, filler, reply, result, user } from "./support.ts";
 

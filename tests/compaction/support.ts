@@ -1,8 +1,8 @@
 import { BARE_HARNESS } from "../../src/agent/harness.ts";
-import type { AssistantMessage, ToolResultMessage } from "../../src/ai/messages.ts";
-import { userMessage } from "../../src/ai/messages.ts";
-import { createScriptedModel, type ScriptedReply } from "../../src/ai/scripted.ts";
-import { emptyUsage } from "../../src/ai/usage.ts";
+import { createScriptedModel, type ScriptedReply } from "../../src/ai/testing/scripted.ts";
+import type { AssistantMessage, ToolResultMessage } from "../../src/ai/types/messages.ts";
+import { userMessage } from "../../src/ai/types/messages.ts";
+import { emptyUsage } from "../../src/ai/types/usage.ts";
 import type { Loose } from "../../src/base/loose.ts";
 import { Agent, SessionManager, SettingsManager } from "../../src/index.ts";
 import { Compactor } from "../../src/session/compaction/compactor.ts";
@@ -46,7 +46,7 @@ export function bench(replies: ScriptedReply[], { contextWindow = 8000, history 
     history,
     settings,
     automatic,
-    around: {},
+    env: {},
     requestModel: BARE_HARNESS.requestModel,
     emit: (event) => void events.push(event),
   } as SessionCore;

@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import fc from "fast-check";
 import { build } from "rolldown";
 import { describe, expect, test } from "vitest";
-import { parseJsonc } from "../../src/base/jsonc.ts";
+import { parseJsonc } from "../../src/base/json/jsonc.ts";
 import { readJsonFile, updateJsonFile } from "../../src/config/json-file.ts";
 import { rewriteJsonc } from "../../src/config/jsonc-edit.ts";
 import { scratch } from "../support/scratch.ts";

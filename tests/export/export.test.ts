@@ -1,10 +1,10 @@
 import { linkSync, statSync, symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { markdownToHtml } from "../../src/base/markdown-html.ts";
+import { markdownToHtml } from "../../src/base/text/markdown-html.ts";
+import { exportHtml } from "../../src/export/html.ts";
+import { exportJsonl } from "../../src/export/jsonl.ts";
 import { SessionManager } from "../../src/index.ts";
-import { exportHtml } from "../../src/session/export/html.ts";
-import { exportJsonl } from "../../src/session/export/jsonl.ts";
 import { call, reply, result, user } from "../compaction/support.ts";
 import { scratch } from "../support/scratch.ts";
 

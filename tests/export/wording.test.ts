@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { clipped, counted, dollars, subjectOf } from "../../src/base/wording.ts";
+import { clipped, counted, dollars, subjectOf } from "../../src/base/text/format.ts";
 
 test("a cut falls between characters", () => {
   expect([2, 3, 4, 5].map((length) => clipped("ab😀c", length))).toEqual(["ab…", "ab…", "ab😀…", "ab😀c"]);

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { onTestFinished } from "vitest";
-import { contentText } from "../../src/ai/messages.ts";
-import { emptyUsage } from "../../src/ai/usage.ts";
+import { contentText } from "../../src/ai/types/messages.ts";
+import { emptyUsage } from "../../src/ai/types/usage.ts";
 import { SessionManager } from "../../src/history/session-manager.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -1,10 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { toJson } from "../../src/base/json.ts";
+import { toJson } from "../../src/base/json/json.ts";
 import { createHeader } from "../../src/history/header.ts";
 import { MemoryStore } from "../../src/history/memory-store.ts";
-import { openRequestsOf } from "../../src/hosting/continuity.ts";
-import { LiveSession } from "../../src/hosting/live-session.ts";
 import {
   createAgentSessionFromServices,
   createAgentSessionRuntime,
@@ -12,6 +10,8 @@ import {
   SessionManager,
   SettingsManager,
 } from "../../src/index.ts";
+import { LiveSession } from "../../src/server/host/live-session.ts";
+import { openRequestsOf } from "../../src/server/host/session-checkpointer.ts";
 import { COUNT } from "../rpc/support.ts";
 import { scratch } from "../support/scratch.ts";
 import { scriptedRuntime } from "../support/sdk.ts";

@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { contentText } from "../../src/ai/messages.ts";
+import { contentText } from "../../src/ai/types/messages.ts";
 import { jsonLines, world } from "../support/cli.ts";
 import { describeWith } from "../support/needs.ts";
 import { cache, needsModel, needsServer, startServer, weights, workedExamples } from "./real-model.ts";

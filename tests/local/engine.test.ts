@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
-import { contentText, type Message, toolCallsOf } from "../../src/ai/messages.ts";
+import { contentText, type Message, toolCallsOf } from "../../src/ai/types/messages.ts";
 import { LocalModels } from "../../src/models/local/engine.ts";
 import { localModel } from "../../src/models/local/model.ts";
 import { describeWith } from "../support/needs.ts";

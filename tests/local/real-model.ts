@@ -4,8 +4,8 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
-import type { Message } from "../../src/ai/messages.ts";
-import { emptyUsage } from "../../src/ai/usage.ts";
+import type { Message } from "../../src/ai/types/messages.ts";
+import { emptyUsage } from "../../src/ai/types/usage.ts";
 import { listen } from "./hub-server.ts";
 
 /** Filled by .ci/local-model. It is laid out as an agent folder, with the engine in `pinion/`. */

@@ -2,7 +2,7 @@ import { calcPrice } from "@pydantic/genai-prices";
 import { expect, test } from "vitest";
 import { familyOf } from "../../src/ai/catalog/ids.ts";
 import { PROVIDERS } from "../../src/ai/providers/table.ts";
-import { emptyUsage } from "../../src/ai/usage.ts";
+import { emptyUsage } from "../../src/ai/types/usage.ts";
 import { calculateCost, getModel, getModels, resolveCliModel } from "../../src/index.ts";
 import { expectGenerated, table } from "../support/generated.ts";
 import { runtimeWith } from "./support.ts";

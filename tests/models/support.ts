@@ -1,6 +1,6 @@
 import { onTestFinished, vi } from "vitest";
 import { ModelRuntime } from "../../src/index.ts";
-import { SECRET_VARIABLES } from "../../src/tools/shell-env.ts";
+import { SECRET_VARIABLES } from "../../src/tools/bash/env.ts";
 import { scratch } from "../support/scratch.ts";
 
 export const hello = { messages: [{ role: "user" as const, content: "hi", timestamp: 0 }] };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { LineSplitter } from "../../src/base/lines.ts";
+import { LineSplitter } from "../../src/base/text/lines.ts";
 import { encodeResponse } from "../../src/commands/wire-response.ts";
 
 test("lines arrive whole however the bytes are cut, and only those past the limit are dropped", () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { schemaProblems } from "../../src/base/schema.ts";
-import { assertValidSchema } from "../../src/base/schema-check.ts";
+import { schemaProblems } from "../../src/base/json/schema.ts";
+import { assertValidSchema } from "../../src/base/json/schema-check.ts";
 import { protocolDocument } from "../../src/commands/document.ts";
 import { COMMANDS } from "../../src/commands/table.ts";
 import { eventSchemas } from "../../src/protocol/events.ts";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
+import { schemaProblems } from "../../src/base/json/schema.ts";
 import type { Loose } from "../../src/base/loose.ts";
-import { schemaProblems } from "../../src/base/schema.ts";
 import { protocolDocument } from "../../src/commands/document.ts";
 import type { ChatReply } from "../support/chat-server.ts";
 import { eventually, jsonLines, world } from "../support/cli.ts";

@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { createSandbox } from "../../src/sandbox/sandbox.ts";
+import { createSandbox } from "../../src/workspace/sandbox/sandbox.ts";
 import { workspaceContract } from "../tools/workspace-contract.ts";
 import { describeSandbox } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { EventLog } from "../../src/hosting/event-log.ts";
+import { EventLog } from "../../src/server/host/event-log.ts";
 
 const line = fc
   .tuple(fc.string({ unit: "binary", maxLength: 5 }), fc.nat(3000))

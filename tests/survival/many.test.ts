@@ -1,14 +1,14 @@
 // Very many small things. A search inside a loop over them would pass the test's time, and a spread the stack.
 import { appendFileSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { acceptableSchema } from "../../src/ai/tool-schema.ts";
+import { acceptableSchema } from "../../src/ai/apis/tool-schema.ts";
 import { getToolStateChanges } from "../../src/ai/transcript.ts";
 import { toolCallsOf } from "../../src/ai.ts";
-import { assertValidSchema } from "../../src/base/schema-check.ts";
+import { assertValidSchema } from "../../src/base/json/schema-check.ts";
+import { renderPage } from "../../src/export/page.ts";
 import { SessionManager } from "../../src/index.ts";
 import { Reply } from "../../src/modes/interactive/transcript/reply.ts";
-import { renderPage } from "../../src/session/export/page.ts";
-import { planReplacements } from "../../src/tools/edit-match.ts";
+import { planReplacements } from "../../src/tools/edit/match.ts";
 import { answerTo, assistant, bodyFor, call, result, user } from "../ai/fixtures.ts";
 import { events, wire } from "../ai/native.ts";
 import { line, open, saved } from "../history/support.ts";

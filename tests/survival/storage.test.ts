@@ -4,8 +4,8 @@ import { closeSync, existsSync, linkSync, mkdirSync, openSync, readdirSync, read
 import { lockSync } from "proper-lockfile";
 import { build } from "rolldown";
 import { expect, test, vi } from "vitest";
-import { discardDraft } from "../../src/base/draft.ts";
-import { tryLock } from "../../src/base/file-lock.ts";
+import { tryLock } from "../../src/base/fs/file-lock.ts";
+import { discardDraft } from "../../src/base/fs/temp-file.ts";
 import { lockFileSync } from "../../src/config/file-lock.ts";
 import { FileStore } from "../../src/history/file-store.ts";
 import { SessionManager } from "../../src/index.ts";
@@ -16,7 +16,7 @@ import { project } from "../tools/support.ts";
 
 test("a hard-linked file is whole after a kill in the middle of its write", async () => {
   const { write, path, bytes, cwd } = scratch();
-  await build({ input: "src/base/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
+  await build({ input: "src/base/fs/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
   linkSync(write("linked", "old"), path("twin"));
   const script = `import { writeFileSafely } from "../safe.mjs"; await writeFileSafely("linked", Buffer.alloc(3e7, "x"))`;
   const child = spawn(process.execPath, ["--input-type=module", "-e", script], { cwd });

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, statSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { runShell } from "../../src/tools/run-shell.ts";
+import { runShell } from "../../src/tools/bash/run-shell.ts";
 import { isRunning } from "../support/processes.ts";
 import { project } from "./support.ts";
 

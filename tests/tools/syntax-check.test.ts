@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { localWorkspace } from "../../src/tools/local-workspace.ts";
+import { localWorkspace } from "../../src/workspace/local/local-workspace.ts";
 import { sandboxProblem } from "../support/sandbox.ts";
 import { calling, scriptedSession } from "../support/sdk.ts";
 import { project } from "./support.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import type { Workspace } from "../../src/tools/workspace.ts";
+import type { Workspace } from "../../src/workspace/workspace.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** What every workspace must do. `create` gets a folder that the workspace may change. */

@@ -13,7 +13,7 @@ import {
 import native from "fs-native-extensions";
 import { build } from "rolldown";
 import { expect, test } from "vitest";
-import { writeFileSafelySync } from "../../src/base/safe-write.ts";
+import { writeFileSafelySync } from "../../src/base/fs/safe-write.ts";
 import { project } from "./support.ts";
 
 test("a write keeps the mode and the owner", async () => {
@@ -46,7 +46,7 @@ test("a read-only file, a pipe and a folder are refused", async () => {
 
 test("a write that runs out of room leaves the files whole, and no litter", async () => {
   const { write, read, path, cwd } = project();
-  await build({ input: "src/base/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
+  await build({ input: "src/base/fs/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
   write("plain", "old");
   linkSync(write("linked", "old"), path("twin"));
   const script = `import * as safe from "../safe.mjs";
@@ -71,7 +71,7 @@ const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "tmpfs", "
 
 test.runIf(canMount)("on a full disk files stay whole, also when a hard-linked one is half overwritten", async () => {
   const { path, cwd } = project();
-  await build({ input: "src/base/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
+  await build({ input: "src/base/fs/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
   // 40 KB fit once, as the draft, but not again in the linked file itself.
   const script = `import { writeFileSafely } from "../safe.mjs";
     for (const [name, size] of [["plain", 99000], ["new", 99000], ["linked", 40000]])

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { markdownToHtml } from "../../src/base/markdown-html.ts";
+import { markdownToHtml } from "../../src/base/text/markdown-html.ts";
 import { settledLength } from "../../web/state/settled-length.ts";
 
 const BLOCKS = [

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { toolCallsOf } from "../../src/ai/messages.ts";
+import { toolCallsOf } from "../../src/ai/types/messages.ts";
 import { assistant, call, result, user } from "../ai/fixtures.ts";
 import { USAGE } from "./fakes/dialect.ts";
 import { APIS, DIALECTS } from "./fakes/server.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { THINKING_LEVELS } from "../../src/ai/model.ts";
+import { THINKING_LEVELS } from "../../src/ai/types/model.ts";
 import { SessionManager } from "../../src/index.ts";
 import { APIS, DIALECTS, strictServer } from "./fakes/server.ts";
 import { LOOK, PNG, project, RUNS } from "./support.ts";

@@ -1,6 +1,6 @@
 // Gateways and local servers send calls in shapes that the vendors do not. Each row reshapes the same two calls.
 import { expect, test } from "vitest";
-import { toolCallsOf } from "../../src/ai/messages.ts";
+import { toolCallsOf } from "../../src/ai/types/messages.ts";
 import { callIdOf, connect, look } from "./support.ts";
 
 /** Edits the JSON text of every event. */

@@ -1,7 +1,7 @@
 // Servers that other people wrote, so that a misreading shared by Pinion and its fakes still shows.
 import { LLMock } from "@copilotkit/aimock";
 import { expect, onTestFinished, test } from "vitest";
-import { contentText, toolCallsOf } from "../../src/ai/messages.ts";
+import { contentText, toolCallsOf } from "../../src/ai/types/messages.ts";
 import { completeSimple } from "../../src/ai.ts";
 import { modelAt, user } from "../ai/fixtures.ts";
 import { needsServer, startServer, workedExamples } from "../local/real-model.ts";

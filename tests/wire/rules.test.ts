@@ -1,6 +1,6 @@
 // The fakes are only worth their rejections. Each row spoils one accepted request in one way.
 import { describe, expect, test } from "vitest";
-import { toolCallsOf } from "../../src/ai/messages.ts";
+import { toolCallsOf } from "../../src/ai/types/messages.ts";
 import { result, user } from "../ai/fixtures.ts";
 import { APIS } from "./fakes/server.ts";
 import { connect, LOOK, look } from "./support.ts";

@@ -1,5 +1,5 @@
 import { type ReadonlySignal, signal } from "@preact/signals";
-import { pause } from "../../src/base/abort.ts";
+import { pause } from "../../src/base/async/abort.ts";
 import { type HttpClient, HttpError } from "../../src/client/browser.ts";
 
 const RESTART_MS = 2000;

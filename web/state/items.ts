@@ -1,6 +1,6 @@
 // What the transcript is made of. Whatever changes in place is a signal, so that a change redraws only its own item.
 import { type Signal, signal } from "@preact/signals";
-import type { ImageContent, JsonObject, TextContent } from "../../src/ai/messages.ts";
+import type { ImageContent, JsonObject, TextContent } from "../../src/ai/types/messages.ts";
 
 export type Content = (TextContent | ImageContent)[];
 export type Tone = "info" | "warning" | "error";

@@ -1,8 +1,8 @@
 import { signal } from "@preact/signals";
 import type { AgentMessage } from "../../src/agent/messages.ts";
-import type { AssistantMessage, ThinkingContent } from "../../src/ai/messages.ts";
+import type { AssistantMessage, ThinkingContent } from "../../src/ai/types/messages.ts";
 import type { JsonAgentSessionEvent } from "../../src/protocol/types.ts";
-import type { RunResult } from "../../src/session/run-result.ts";
+import type { RunResult } from "../../src/session/run/result.ts";
 import { tokens } from "../format.ts";
 import {
   contentOf,

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { stripControls } from "../../src/base/terminal-text.ts";
-import { dollars } from "../../src/base/wording.ts";
+import { dollars } from "../../src/base/text/format.ts";
+import { stripControls } from "../../src/base/text/terminal-text.ts";
 import { tokens } from "../format.ts";
 import type { Session } from "../state/session.ts";
 import { Composer } from "./composer.tsx";

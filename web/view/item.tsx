@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { stripControls } from "../../src/base/terminal-text.ts";
+import { stripControls } from "../../src/base/text/terminal-text.ts";
 import { type Item, type Prose, type Tone, textOf } from "../state/items.ts";
 import { Images } from "./content.tsx";
 import { Fold } from "./fold.tsx";

@@ -1,7 +1,7 @@
 import { effect, type ReadonlySignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { markdownToHtml } from "../../src/base/markdown-html.ts";
+import { markdownToHtml } from "../../src/base/text/markdown-html.ts";
 import type { Prose } from "../state/items.ts";
 import { settledLength } from "../state/settled-length.ts";
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { isRecord } from "../../src/base/json.ts";
-import { stripControls } from "../../src/base/terminal-text.ts";
+import { isRecord } from "../../src/base/json/json.ts";
+import { stripControls } from "../../src/base/text/terminal-text.ts";
 import type { DialogAnswer } from "../../src/client/browser.ts";
 import type { Question } from "../state/session.ts";
 import { remember, storedText } from "../state/storage.ts";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { isRecord } from "../../src/base/json.ts";
-import { stripControls } from "../../src/base/terminal-text.ts";
-import { subjectOf } from "../../src/base/wording.ts";
+import { isRecord } from "../../src/base/json/json.ts";
+import { subjectOf } from "../../src/base/text/format.ts";
+import { stripControls } from "../../src/base/text/terminal-text.ts";
 import { duration } from "../format.ts";
 import { type ToolUse, textOf } from "../state/items.ts";
 import { Arguments, Images } from "./content.tsx";

@@ -1,6 +1,6 @@
 import catalog from "virtual:catalog";
-import type { Model, ModelCostRates } from "../model.ts";
 import { PROVIDERS } from "../providers/table.ts";
+import type { Model, ModelCostRates } from "../types/model.ts";
 import { withoutDate } from "./ids.ts";
 import type { CatalogRow, Rates } from "./row.ts";
 import { familyTraits } from "./traits.ts";

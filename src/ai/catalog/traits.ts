@@ -1,6 +1,6 @@
 // What the catalog's sources do not say. These rules also reach an id that is newer than the catalog.
-import { claudeFamily, geminiFamily, gptFamily } from "../families.ts";
-import { type Model, THINKING_LEVELS } from "../model.ts";
+import { claudeFamily, geminiFamily, gptFamily } from "../providers/families.ts";
+import { type Model, THINKING_LEVELS } from "../types/model.ts";
 import { baseName } from "./ids.ts";
 
 export type Traits = Partial<Pick<Model, "reasoning" | "input" | "thinkingLevelMap" | "compat">>;

@@ -1,14 +1,14 @@
 import type { IncomingMessage } from "node:http";
-import { ServerError } from "../failure.ts";
-import type { Model } from "../model.ts";
 import { resolveCompat } from "../providers/servers.ts";
-import type { Reply } from "../reply.ts";
-import type { StreamOptions } from "../request.ts";
-import type { RequestBody } from "../serialise.ts";
-import { endedEarly, silentOverflow } from "../stops.ts";
+import type { Reply } from "../stream/reply.ts";
+import { endedEarly, silentOverflow } from "../stream/stops.ts";
+import type { Model } from "../types/model.ts";
+import type { StreamOptions } from "../types/request.ts";
 import { CrowdMember } from "./crowd.ts";
 import { EventDecoder } from "./events.ts";
+import { ServerError } from "./failure.ts";
 import { release } from "./post.ts";
+import type { RequestBody } from "./serialise.ts";
 import type { Watchdog } from "./watchdog.ts";
 
 /** How long a finished answer waits for its usage and end marker, and an error for its body. */

@@ -1,8 +1,8 @@
 import { createParser, type EventSourceMessage, type ParseError } from "eventsource-parser";
-import { isRecord, nestsTooDeep } from "../../base/json.ts";
+import { isRecord, nestsTooDeep } from "../../base/json/json.ts";
 import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
-import { ServerError } from "../failure.ts";
-import { ReplyError } from "../reply-error.ts";
+import { ReplyError } from "../stream/reply-error.ts";
+import { ServerError } from "./failure.ts";
 
 const MAX_STRAY_LINES = 100_000;
 const KEEP_ALIVE = /^(ping|keep-?alive|heartbeat)?$/i;

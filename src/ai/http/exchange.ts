@@ -1,18 +1,18 @@
 import type { IncomingMessage } from "node:http";
 import { DEFAULT_STALL_MS } from "../../base/limits.ts";
-import { ServerError } from "../failure.ts";
-import type { Model } from "../model.ts";
 import { type RepairedHistory, repairHistory, wellFormedJson } from "../repair.ts";
-import type { Reply } from "../reply.ts";
-import { ReplyError } from "../reply-error.ts";
-import type { StreamOptions } from "../request.ts";
-import { encodeBody, type RequestBody } from "../serialise.ts";
-import type { Respond } from "../stream-reply.ts";
+import type { Reply } from "../stream/reply.ts";
+import { ReplyError } from "../stream/reply-error.ts";
+import type { Respond } from "../stream/stream-reply.ts";
+import type { Model } from "../types/model.ts";
+import type { StreamOptions } from "../types/request.ts";
 import { type EventReader, type Reading, readAnswer, TRAILER_MS } from "./answer.ts";
 import { explain } from "./explain.ts";
+import { ServerError } from "./failure.ts";
 import { type HeaderLayer, mergeHeaders, plainHeaders, secretsIn } from "./headers.ts";
 import { post, readErrorBody } from "./post.ts";
 import { parseHttpUrl } from "./route.ts";
+import { encodeBody, type RequestBody } from "./serialise.ts";
 import { Watchdog } from "./watchdog.ts";
 
 /** A server that pauses more often than this has its answer taken as cut short. */

@@ -1,9 +1,9 @@
-import { stripControls } from "../../base/terminal-text.ts";
-import { clipped } from "../../base/wording.ts";
-import { classify, type ServerError } from "../failure.ts";
-import type { Failure } from "../messages.ts";
-import type { Model } from "../model.ts";
-import { ReplyError } from "../reply-error.ts";
+import { clipped } from "../../base/text/format.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
+import { ReplyError } from "../stream/reply-error.ts";
+import type { Failure } from "../types/messages.ts";
+import type { Model } from "../types/model.ts";
+import { classify, type ServerError } from "./failure.ts";
 
 const MAX_QUOTED = 600;
 /** A shorter key is a placeholder for a local server, and hiding it would shred the message. */

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { VERSION } from "../../base/version.ts";
-import { ReplyError } from "../reply-error.ts";
-import type { StreamOptions } from "../request.ts";
+import { ReplyError } from "../stream/reply-error.ts";
+import type { StreamOptions } from "../types/request.ts";
 
 export type HeaderLayer = Record<string, string | null | undefined> | undefined;
 

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import { ReplyError } from "../reply-error.ts";
+import { ReplyError } from "../stream/reply-error.ts";
 import { openRequest, proxyFor } from "./route.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;

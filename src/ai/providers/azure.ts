@@ -1,5 +1,5 @@
 import { UsageError } from "../../base/errors.ts";
-import type { Model } from "../model.ts";
+import type { Model } from "../types/model.ts";
 import { type ProviderEnv, readVariable } from "./env-keys.ts";
 
 /** The model at its account's own address. Only Azure has one, with names of its own for deployments. */

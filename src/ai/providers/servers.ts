@@ -1,7 +1,7 @@
 // The one place where each server's quirks stand, whichever wire API it is asked in.
-import type { Compat } from "../compat.ts";
-import { type Family, geminiFamily, gptFamily, groqFamily } from "../families.ts";
-import type { Model } from "../model.ts";
+import type { Compat } from "../types/compat.ts";
+import type { Model } from "../types/model.ts";
+import { type Family, geminiFamily, gptFamily, groqFamily } from "./families.ts";
 
 interface Server {
   /** A domain covers its subdomains. */

@@ -1,4 +1,4 @@
-import type { Api } from "../model.ts";
+import type { Api } from "../types/model.ts";
 
 export interface BuiltInProvider {
   name: string;

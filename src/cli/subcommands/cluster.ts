@@ -1,9 +1,9 @@
 import { ExitCode, UsageError } from "../../base/errors.ts";
-import { Database } from "../../cluster/database/database.ts";
-import { migrate } from "../../cluster/database/schema.ts";
-import { exportSession, importSession } from "../../cluster/transfer.ts";
 import { resolvePath } from "../../config/paths.ts";
 import { print, report } from "../../modes/output.ts";
+import { Database } from "../../server/cluster/database/database.ts";
+import { migrate } from "../../server/cluster/database/schema.ts";
+import { exportSession, importSession } from "../../server/cluster/transfer.ts";
 import { parseArguments } from "../arguments.ts";
 import { takeDatabase } from "../database-address.ts";
 import type { Flag } from "../flags.ts";

@@ -1,5 +1,5 @@
 import { ExitCode, UsageError } from "../../base/errors.ts";
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import { print } from "../../modes/output.ts";
 import { SCRIPTS } from "../completion/scripts.ts";
 import { suggest } from "../completion/suggest.ts";

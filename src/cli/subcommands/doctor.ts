@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { publicAddress } from "../../ai/trace.ts";
+import { publicAddress } from "../../ai/http/trace.ts";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { ExitCode, messageOf, UsageError } from "../../base/errors.ts";
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import { VERSION } from "../../base/version.ts";
 import { CONFIG_DIR_NAME, getAgentDir } from "../../config/paths.ts";
 import type { SettingsManager } from "../../config/settings-manager.ts";

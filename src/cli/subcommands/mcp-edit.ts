@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import type { parseArgs } from "node:util";
 import { ExitCode, UsageError } from "../../base/errors.ts";
-import { didYouMean } from "../../base/suggest.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
 import { updateJsonFile } from "../../config/json-file.ts";
 import { getAgentDir, mcpConfigPaths } from "../../config/paths.ts";
-import { serversIn } from "../../extensions/mcp/config.ts";
-import { namespaceOf, readServerConfig } from "../../extensions/mcp/server-config.ts";
+import { serversIn } from "../../mcp/config.ts";
+import { namespaceOf, readServerConfig } from "../../mcp/server-config.ts";
 import { print } from "../../modes/output.ts";
 
 export const ADD_OPTIONS = {

@@ -1,6 +1,6 @@
 import { type ParseArgsConfig, parseArgs } from "node:util";
 import { ExitCode, messageOf, UsageError } from "../../base/errors.ts";
-import { didYouMean } from "../../base/suggest.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
 import { print } from "../../modes/output.ts";
 import type { Flag } from "../flags.ts";
 import { ADD_OPTIONS, addServer, removeServer } from "./mcp-edit.ts";

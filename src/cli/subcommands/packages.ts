@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ExitCode, UsageError } from "../../base/errors.ts";
-import { didYouMean } from "../../base/suggest.ts";
-import { stripControls } from "../../base/terminal-text.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import { CONFIG_DIR_NAME, getAgentDir } from "../../config/paths.ts";
 import { SettingsManager } from "../../config/settings-manager.ts";
 import { hasTrustRequiringProjectResources } from "../../config/trust-lookup.ts";

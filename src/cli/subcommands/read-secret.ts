@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { UsageError } from "../../base/errors.ts";
-import { decodeInput } from "../../base/text.ts";
+import { decodeInput } from "../../base/text/decode.ts";
 
 const MAX_BYTES = 64 * 1024;
 

@@ -1,17 +1,17 @@
 import { randomBytes } from "node:crypto";
 import { ExitCode, UsageError } from "../../base/errors.ts";
 import { getAgentDir, resolvePath } from "../../config/paths.ts";
-import { FileHost } from "../../hosting/files/file-host.ts";
-import { serverFolderOf } from "../../hosting/files/session-folder.ts";
-import { tryOut } from "../../hosting/files/try-out.ts";
-import { hostedOptions } from "../../hosting/new-session.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
 import { print, report } from "../../modes/output.ts";
-import { createApp } from "../../modes/server/app.ts";
-import { listen } from "../../modes/server/listen.ts";
 import { EXIT_CODES, watchSignals } from "../../modes/signals.ts";
-import { createAgentSessionFromServices } from "../../runtime/create-session.ts";
-import type { CreateAgentSessionRuntimeFactory } from "../../runtime/session-runtime.ts";
+import { createAgentSessionFromServices } from "../../sdk/create-session.ts";
+import type { CreateAgentSessionRuntimeFactory } from "../../sdk/session-runtime.ts";
+import { hostedOptions } from "../../server/host/new-session.ts";
+import { createApp } from "../../server/http/app.ts";
+import { listen } from "../../server/http/listen.ts";
+import { FileHost } from "../../server/local/local-host.ts";
+import { preflight } from "../../server/local/preflight.ts";
+import { serverFolderOf } from "../../server/local/session-folder.ts";
 import { takeDatabase } from "../database-address.ts";
 import { boundGarbage } from "../heap.ts";
 import { guardProcess } from "../process-guard.ts";
@@ -45,10 +45,10 @@ export async function run(argv: string[]): Promise<number> {
   const onWarning = warnOnce();
   const createRuntime = await runtimeFactory(argv, args, [sessionRoot, workspaces]);
   const hostOptions = { ...limits, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning };
-  await tryOut(hostOptions);
+  await preflight(hostOptions);
 
   const host = database
-    ? await (await import("../../cluster/cluster-host.ts")).ClusterHost.start({ ...hostOptions, database })
+    ? await (await import("../../server/cluster/cluster-host.ts")).ClusterHost.start({ ...hostOptions, database })
     : new FileHost(hostOptions);
   const token = givenToken ?? randomBytes(24).toString("base64url");
   const allowedHosts = [address, ...(flags["allow-host"] ?? [])];

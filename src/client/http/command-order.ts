@@ -1,4 +1,4 @@
-import { pause } from "../../base/abort.ts";
+import { pause } from "../../base/async/abort.ts";
 import { CommandQueue } from "../../protocol/command-queue.ts";
 import type { Ordering } from "../../protocol/order.ts";
 import { COMMAND_TRAITS } from "./command-traits.ts";

@@ -1,4 +1,4 @@
-import { pause } from "../../base/abort.ts";
+import { pause } from "../../base/async/abort.ts";
 import { messageOf, PinionError, UsageError } from "../../base/errors.ts";
 import { decodeRecord } from "../records.ts";
 

@@ -4,7 +4,7 @@ import { AgentMessage } from "../../protocol/messages.ts";
 import { array, boolean, nullable, object, optional, string } from "../../protocol/schema.ts";
 import type { RpcSessionState } from "../../protocol/types.ts";
 import { CompactionResult, SessionState, SessionStats, SlashCommand } from "../../protocol/values.ts";
-import type { AgentSession } from "../../runtime/agent-session.ts";
+import type { AgentSession } from "../../sdk/agent-session.ts";
 import { command } from "../command.ts";
 import { publicModel } from "./model.ts";
 

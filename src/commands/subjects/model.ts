@@ -1,6 +1,6 @@
-import type { Model as SdkModel } from "../../ai/model.ts";
+import type { Model as SdkModel } from "../../ai/types/model.ts";
 import { UsageError } from "../../base/errors.ts";
-import { didYouMean } from "../../base/suggest.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
 import { fullName } from "../../models/best-match.ts";
 import { ThinkingLevel } from "../../protocol/messages.ts";
 import { array, boolean, named, nullable, object, string } from "../../protocol/schema.ts";

@@ -14,11 +14,11 @@ import {
   type TypeOf,
 } from "../../protocol/schema.ts";
 import { QueueMode, queues } from "../../protocol/values.ts";
-import type { PromptOptions } from "../../session/prompt-options.ts";
+import type { PromptOptions } from "../../session/input/options.ts";
 import { type Call, command } from "../command.ts";
 
 const input = { message: string, images: optional(array(ImageContent)) };
-const contract = {
+const limits = {
   maxTurns: optional(refine(integer, { minimum: 1, description: "The most replies that the run may ask for." })),
   maxCost: optional(
     refine(number, { exclusiveMinimum: 0, description: "US dollars. No request starts once they are spent." }),
@@ -36,7 +36,7 @@ export const RUN_COMMANDS = {
     doc: "Starts a run, and responds before its first event. During a run it needs `streamingBehavior`, and is queued.",
     order: "exclusive",
     stoppedBy: "abort",
-    params: { ...input, streamingBehavior: optional(choice("steer", "followUp")), ...contract },
+    params: { ...input, streamingBehavior: optional(choice("steer", "followUp")), ...limits },
     startsRun: true,
     result: Accepted,
     async run({ message, ...options }, call) {
@@ -47,7 +47,7 @@ export const RUN_COMMANDS = {
     doc: "Starts a run with no new message, as after a limit, an abort or a failure.",
     order: "exclusive",
     stoppedBy: "abort",
-    params: contract,
+    params: limits,
     startsRun: true,
     result: Accepted,
     async run(options, call) {

@@ -1,6 +1,6 @@
 import { UsageError } from "../../base/errors.ts";
-import type { JsonObject } from "../../base/json.ts";
-import { didYouMean } from "../../base/suggest.ts";
+import type { JsonObject } from "../../base/json/json.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
 import { ClientTool, toolAnswer } from "../../protocol/client-tools.ts";
 import { bashOutcome } from "../../protocol/messages.ts";
 import { array, boolean, integer, named, object, optional, string } from "../../protocol/schema.ts";

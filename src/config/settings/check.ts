@@ -1,6 +1,6 @@
 import type { Diagnostic } from "../../base/diagnostic.ts";
-import { isRecord } from "../../base/json.ts";
-import { clipped } from "../../base/wording.ts";
+import { isRecord } from "../../base/json/json.ts";
+import { clipped } from "../../base/text/format.ts";
 import { mergeSettings } from "./merge.ts";
 import { type Group, isRule } from "./rules.ts";
 import { resemblesSetting, respell, spellingHint } from "./spelling.ts";

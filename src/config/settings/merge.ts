@@ -1,4 +1,4 @@
-import { isRecord } from "../../base/json.ts";
+import { isRecord } from "../../base/json/json.ts";
 import { expandHome } from "../paths.ts";
 import { type Group, isRule } from "./rules.ts";
 import { type CurrentSettings, DEFAULT_TOOL_NAMES, SETTINGS, type Settings } from "./table.ts";

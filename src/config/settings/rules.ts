@@ -1,5 +1,5 @@
 // The vocabulary of the settings table. It stands in for a schema library, which would cost more than all of start-up.
-import { isRecord } from "../../base/json.ts";
+import { isRecord } from "../../base/json/json.ts";
 import type { Loose } from "../../base/loose.ts";
 
 export interface Rule<T = unknown> {

@@ -1,4 +1,4 @@
-import { expectObject, parseJsonc } from "../../base/jsonc.ts";
+import { expectObject, parseJsonc } from "../../base/json/jsonc.ts";
 import { readJsonFile, updateJsonFile } from "../json-file.ts";
 import { mergeSettings } from "./merge.ts";
 import type { Settings, SettingsScope } from "./table.ts";

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { isRecord } from "../../base/json.ts";
+import { isRecord } from "../../base/json/json.ts";
 import { mergeSettings } from "./merge.ts";
 import { type Group, isRule } from "./rules.ts";
 

@@ -1,5 +1,5 @@
 import type { AgentMessage } from "../../agent/messages.ts";
-import { contentText } from "../../ai/messages.ts";
+import { contentText } from "../../ai/types/messages.ts";
 import { buildSystemPrompt, buildSystemPromptSections } from "../../resources/system-prompt.ts";
 import { checkCustomMessage, ensure, storable } from "../checks.ts";
 import type { Scope } from "../scope.ts";

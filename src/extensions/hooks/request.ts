@@ -1,8 +1,8 @@
 import type { AgentMessage } from "../../agent/messages.ts";
-import type { Model } from "../../ai/model.ts";
-import type { StreamOptions } from "../../ai/request.ts";
 import { getCurrentSystemMessage } from "../../ai/transcript.ts";
-import { isRecord } from "../../base/json.ts";
+import type { Model } from "../../ai/types/model.ts";
+import type { StreamOptions } from "../../ai/types/request.ts";
+import { isRecord } from "../../base/json/json.ts";
 import { checkMessage, ensure, storable } from "../checks.ts";
 import type { Scope } from "../scope.ts";
 

@@ -8,9 +8,9 @@ import type {
 } from "../../agent/hooks.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
 import type { ModelStage } from "../../agent/model-stages.ts";
-import type { ToolResultMessage } from "../../ai/messages.ts";
+import type { ToolResultMessage } from "../../ai/types/messages.ts";
 import type { RunHooks } from "../../session/hooks.ts";
-import type { RunResult } from "../../session/run-result.ts";
+import type { RunResult } from "../../session/run/result.ts";
 import { checkMessage, checkUsage, ensure, storable } from "../checks.ts";
 import type { Scope } from "../scope.ts";
 import type { AgentActivityOutcome, ToolCallEvent, ToolExecutionEndEvent } from "../types.ts";

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { shortCallId } from "../../ai/call-ids.ts";
-import { writeFileSafely } from "../../base/safe-write.ts";
+import { writeFileSafely } from "../../base/fs/safe-write.ts";
 import { VERSION } from "../../base/version.ts";
 import { getStateDir } from "../../config/paths.ts";
 import type { Compiled } from "./compile.ts";

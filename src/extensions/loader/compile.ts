@@ -7,7 +7,7 @@ import { init, parse } from "es-module-lexer";
 import { type BuildFailure, build, type Loader, type Plugin, transform } from "esbuild";
 import { UsageError } from "../../base/errors.ts";
 import { MEGABYTE } from "../../base/limits.ts";
-import { decodeInput } from "../../base/text.ts";
+import { decodeInput } from "../../base/text/decode.ts";
 import { readSmallFile } from "../../config/small-file.ts";
 import { hostKeyOf } from "./host-modules.ts";
 

@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { compileFunction, constants } from "node:vm";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import type { Loose } from "../../base/loose.ts";
-import { didYouMean } from "../../base/suggest.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
 import { compiled } from "./cache.ts";
 import { hostKeyOf, loadHostModule, type Namespace } from "./host-modules.ts";
 

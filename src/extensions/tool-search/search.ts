@@ -1,7 +1,7 @@
 import MiniSearch from "minisearch";
 import type { AgentToolResult } from "../../agent/tool.ts";
-import { isRecord } from "../../base/json.ts";
-import type { ToolInfo } from "../../session/tool-traits.ts";
+import { isRecord } from "../../base/json/json.ts";
+import type { ToolInfo } from "../../session/tools/traits.ts";
 import { textResult } from "../../tools/definition.ts";
 import { firstBytes } from "../../tools/truncate.ts";
 import type { ExtensionAPI } from "../types.ts";

@@ -1,15 +1,15 @@
 import type { ThinkingLevel } from "../../agent/hooks.ts";
 import type { AnyAgentTool } from "../../agent/tool.ts";
 import type { AgentToolCallOutcome } from "../../agent/tool-stages.ts";
-import type { UserMessage } from "../../ai/messages.ts";
-import type { Model } from "../../ai/model.ts";
+import type { UserMessage } from "../../ai/types/messages.ts";
+import type { Model } from "../../ai/types/model.ts";
 import type { ReadonlySessionManager, SessionManager } from "../../history/session-manager.ts";
 import type { ScopedModel } from "../../models/model-name.ts";
 import type { ModelRegistry } from "../../models/model-registry.ts";
 import type { BuildSystemPromptOptions } from "../../resources/system-prompt.ts";
+import type { NavigateTreeOptions } from "../../session/compaction/navigation.ts";
 import type { CompactionResult, ContextUsage } from "../../session/compaction/types.ts";
-import type { NavigateTreeOptions } from "../../session/navigation.ts";
-import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../../session/prompt-options.ts";
+import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../../session/input/options.ts";
 import type { ExecuteToolOptions } from "../../session/tools/nested-calls.ts";
 import type { ExtensionMode, ExtensionUIContext } from "./ui.ts";
 

@@ -1,10 +1,10 @@
 import type { AgentEvent } from "../../agent/events.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
-import type { ImageContent, Message, Usage } from "../../ai/messages.ts";
+import type { ImageContent, Message, Usage } from "../../ai/types/messages.ts";
 import type { ContextEditEntry, ProjectedSessionEntry } from "../../history/entries.ts";
 import type { CustomMessage } from "../../history/messages.ts";
-import type { NormalizedBuildSystemPromptOptions } from "../../session/instructions.ts";
-import type { CustomMessageInput } from "../../session/prompt-options.ts";
+import type { CustomMessageInput } from "../../session/input/options.ts";
+import type { NormalizedBuildSystemPromptOptions } from "../../session/model/instructions.ts";
 
 type OfLoop<Type> = Extract<AgentEvent, { type: Type }>;
 

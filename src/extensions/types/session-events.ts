@@ -1,12 +1,12 @@
 import type { ThinkingLevel } from "../../agent/hooks.ts";
-import type { ImageContent, Usage } from "../../ai/messages.ts";
-import type { Model } from "../../ai/model.ts";
+import type { ImageContent, Usage } from "../../ai/types/messages.ts";
+import type { Model } from "../../ai/types/model.ts";
 import type { Loose } from "../../base/loose.ts";
 import type { BranchSummaryEntry, CompactionEntry, SessionEntry } from "../../history/entries.ts";
 import type { CompactionPreparation, CompactionReason, CompactionResult } from "../../session/compaction/types.ts";
-import type { Delivery } from "../../session/inbox.ts";
-import type { BashOperations } from "../../tools/bash-operations.ts";
-import type { BashResult } from "../../tools/run-shell.ts";
+import type { Delivery } from "../../session/input/pending-messages.ts";
+import type { BashOperations } from "../../tools/bash/operations.ts";
+import type { BashResult } from "../../tools/bash/run-shell.ts";
 
 type Event<Type, Fields> = { type: Type } & Fields;
 type Replacing = "reload" | "new" | "resume" | "fork";

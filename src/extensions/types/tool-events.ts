@@ -1,13 +1,13 @@
 import type { AfterToolCallResult, BeforeToolCallResult } from "../../agent/hooks.ts";
 import type { AgentToolResult } from "../../agent/tool.ts";
-import type { BashToolDetails, BashToolInput } from "../../tools/bash.ts";
-import type { EditToolInput } from "../../tools/edit.ts";
-import type { EditToolDetails } from "../../tools/edit-file.ts";
-import type { FindToolDetails, FindToolInput } from "../../tools/find.ts";
-import type { GrepToolDetails, GrepToolInput } from "../../tools/grep.ts";
-import type { LsToolDetails, LsToolInput } from "../../tools/ls.ts";
-import type { ReadToolDetails, ReadToolInput } from "../../tools/read.ts";
-import type { WriteToolInput } from "../../tools/write.ts";
+import type { BashToolDetails, BashToolInput } from "../../tools/bash/bash.ts";
+import type { EditToolInput } from "../../tools/edit/edit.ts";
+import type { EditToolDetails } from "../../tools/edit/edit-file.ts";
+import type { WriteToolInput } from "../../tools/edit/write.ts";
+import type { ReadToolDetails, ReadToolInput } from "../../tools/read/read.ts";
+import type { FindToolDetails, FindToolInput } from "../../tools/search/find.ts";
+import type { GrepToolDetails, GrepToolInput } from "../../tools/search/grep.ts";
+import type { LsToolDetails, LsToolInput } from "../../tools/search/ls.ts";
 
 interface Call<Name, Input> {
   type: "tool_call";

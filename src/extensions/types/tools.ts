@@ -1,6 +1,6 @@
 import type { AgentToolParams, AgentToolResult } from "../../agent/tool.ts";
 import type { Loose } from "../../base/loose.ts";
-import type { ToolTraits } from "../../session/tool-traits.ts";
+import type { ToolTraits } from "../../session/tools/traits.ts";
 import type { ToolDefinition as PlainToolDefinition } from "../../tools/definition.ts";
 import type { ExtensionToolContext } from "./context.ts";
 import type { ToolRenderContext, ToolRenderResultOptions } from "./render.ts";

@@ -5,7 +5,7 @@ import { basename, dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, messageOf, PinionError } from "../../base/errors.ts";
-import { tryLock } from "../../base/file-lock.ts";
+import { tryLock } from "../../base/fs/file-lock.ts";
 import { type HubFile, openFile } from "./hub.ts";
 import type { Setup } from "./setup.ts";
 

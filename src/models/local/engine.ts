@@ -1,6 +1,6 @@
-import type { Model } from "../../ai/model.ts";
-import type { StreamFunction } from "../../ai/request.ts";
-import { streamReply } from "../../ai/stream-reply.ts";
+import { streamReply } from "../../ai/stream/stream-reply.ts";
+import type { Model } from "../../ai/types/model.ts";
+import type { StreamFunction } from "../../ai/types/request.ts";
 import { getStateDir } from "../../config/paths.ts";
 import { generate } from "./generate.ts";
 import { installEngine } from "./install.ts";

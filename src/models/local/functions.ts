@@ -1,5 +1,5 @@
-import type { Tool } from "../../ai/messages.ts";
-import { isRecord } from "../../base/json.ts";
+import type { Tool } from "../../ai/types/messages.ts";
+import { isRecord } from "../../base/json/json.ts";
 import type { Functions } from "./llama-types.ts";
 
 /** The tools as the model reads them. */

@@ -1,9 +1,9 @@
-import type { Tool } from "../../ai/messages.ts";
-import type { Model } from "../../ai/model.ts";
 import { repairHistory } from "../../ai/repair.ts";
-import type { Reply, StreamedCall } from "../../ai/reply.ts";
-import { ReplyError } from "../../ai/reply-error.ts";
-import type { Context, StreamOptions, ThinkingBudgets } from "../../ai/request.ts";
+import type { Reply, StreamedCall } from "../../ai/stream/reply.ts";
+import { ReplyError } from "../../ai/stream/reply-error.ts";
+import type { Tool } from "../../ai/types/messages.ts";
+import type { Model } from "../../ai/types/model.ts";
+import type { Context, StreamOptions, ThinkingBudgets } from "../../ai/types/request.ts";
 import { constrainFunctions, declareFunctions } from "./functions.ts";
 import { toChatHistory } from "./history.ts";
 import type { Chat, Listeners, Sampling, Sequence } from "./llama-types.ts";

@@ -1,6 +1,6 @@
-import { type AssistantMessage, contentText } from "../../ai/messages.ts";
 import type { RepairedHistory } from "../../ai/repair.ts";
 import { getSystemMessageText } from "../../ai/transcript.ts";
+import { type AssistantMessage, contentText } from "../../ai/types/messages.ts";
 import type { HistoryItem, ResponsePart } from "./llama-types.ts";
 
 /**

@@ -1,4 +1,4 @@
-import type { Model } from "../../ai/model.ts";
+import type { Model } from "../../ai/types/model.ts";
 
 export const LOCAL_PROVIDER = "local";
 

@@ -1,4 +1,4 @@
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 
 /** What the first use of a local model is busy with. A download's first report comes before its first byte. */
 export type LocalProgress =

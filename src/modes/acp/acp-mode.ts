@@ -1,8 +1,8 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import { type AnyMessage, RequestError } from "@agentclientprotocol/sdk";
-import { onAbort, whenAborted } from "../../base/abort.ts";
+import { onAbort, whenAborted } from "../../base/async/abort.ts";
 import { ExitCode } from "../../base/errors.ts";
-import { toJson } from "../../base/json.ts";
+import { toJson } from "../../base/json/json.ts";
 import { Output } from "../output.ts";
 import { readRecords } from "../rpc/input.ts";
 import { watchSignals } from "../signals.ts";

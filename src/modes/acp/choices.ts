@@ -1,9 +1,9 @@
 import type { SessionConfigOption, SetSessionConfigOptionRequest } from "@agentclientprotocol/sdk";
-import type { Model } from "../../ai/model.ts";
+import type { Model } from "../../ai/types/model.ts";
 import { UsageError } from "../../base/errors.ts";
-import { didYouMean } from "../../base/suggest.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
 import { fullName } from "../../models/best-match.ts";
-import type { AgentSession } from "../../runtime/agent-session.ts";
+import type { AgentSession } from "../../sdk/agent-session.ts";
 
 /** The menus that an editor shows beside the prompt. */
 export function choicesOf(session: AgentSession): SessionConfigOption[] {

@@ -1,7 +1,7 @@
 import { RequestError, type StopReason } from "@agentclientprotocol/sdk";
-import type { AssistantMessage } from "../../ai/messages.ts";
+import type { AssistantMessage } from "../../ai/types/messages.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
-import type { RunResult } from "../../session/run-result.ts";
+import type { RunResult } from "../../session/run/result.ts";
 
 export const NOT_FOUND = -32002;
 const INVALID_PARAMS = -32602;

@@ -1,8 +1,8 @@
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import type { ImageContent } from "../../ai/messages.ts";
+import type { ImageContent } from "../../ai/types/messages.ts";
 import { UsageError } from "../../base/errors.ts";
-import { prepareImage } from "../../tools/image.ts";
+import { prepareImage } from "../../tools/read/image.ts";
 
 export interface PromptInput {
   /** What the user typed, with each mention in its place. */

@@ -1,6 +1,6 @@
 import type { AvailableCommand } from "@agentclientprotocol/sdk";
 import { UsageError } from "../../base/errors.ts";
-import type { AgentSession } from "../../runtime/agent-session.ts";
+import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { PromptInput } from "./prompt-input.ts";
 
 interface BuiltInCommand extends AvailableCommand {

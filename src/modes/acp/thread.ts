@@ -8,15 +8,15 @@ import {
   type SetSessionConfigOptionRequest,
   type SetSessionConfigOptionResponse,
 } from "@agentclientprotocol/sdk";
-import type { AssistantMessage } from "../../ai/messages.ts";
-import { onAbort, unlessAborted } from "../../base/abort.ts";
+import type { AssistantMessage } from "../../ai/types/messages.ts";
+import { onAbort, unlessAborted } from "../../base/async/abort.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
-import type { AgentSession } from "../../runtime/agent-session.ts";
-import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import type { AgentSession } from "../../sdk/agent-session.ts";
+import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import { applyChoice, choicesOf } from "./choices.ts";
 import { showDialog } from "./dialogs.ts";
 import type { Editor } from "./editor.ts";
-import { Narrator } from "./narrator.ts";
+import { Narrator } from "./event-presenter.ts";
 import { type Ending, stopReasonOf } from "./outcome.ts";
 import { readPrompt } from "./prompt-input.ts";
 import { commandsOf, submit } from "./slash-commands.ts";

@@ -1,10 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import type { ToolCall, ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
-import type { ToolResultMessage } from "../../ai/messages.ts";
-import { isRecord } from "../../base/json.ts";
+import type { ToolResultMessage } from "../../ai/types/messages.ts";
+import { isRecord } from "../../base/json/json.ts";
 import { MEGABYTE } from "../../base/limits.ts";
-import { fenced } from "../../base/wording.ts";
+import { fenced } from "../../base/text/format.ts";
 import { resolvePath } from "../../config/paths.ts";
 
 const MAX_HEADLINE = 100;

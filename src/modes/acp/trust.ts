@@ -1,8 +1,8 @@
 import type { PermissionOption } from "@agentclientprotocol/sdk";
 import { ProjectTrustStore } from "../../config/trust.ts";
 import { createHeadlessUI } from "../../extensions/headless-ui.ts";
-import type { TrustAsker } from "../../runtime/services.ts";
-import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import type { TrustAsker } from "../../sdk/services.ts";
+import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import { askOnCard } from "./dialogs.ts";
 import type { Editor } from "./editor.ts";
 

@@ -1,4 +1,4 @@
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import type { Component } from "../../tui/component.ts";
 import { Loader, type LoaderIndicatorOptions } from "../../tui/components/loader.ts";
 import { keyHint, mainKey } from "../../tui/keys/hints.ts";

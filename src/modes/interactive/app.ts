@@ -1,5 +1,5 @@
-import type { AgentSession } from "../../runtime/agent-session.ts";
-import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import type { AgentSession } from "../../sdk/agent-session.ts";
+import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import type { Component } from "../../tui/component.ts";
 import type { KeybindingsManager } from "../../tui/keys/keybindings.ts";
 import type { OverlayHandle } from "../../tui/screen/layers.ts";

@@ -1,4 +1,4 @@
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import type { Component, Focusable } from "../../tui/component.ts";
 import { Input } from "../../tui/components/input.ts";
 import { BorderedLoader } from "../../tui/components/loader.ts";

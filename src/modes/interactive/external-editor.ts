@@ -4,7 +4,7 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../../base/errors.ts";
-import { decodeInput } from "../../base/text.ts";
+import { decodeInput } from "../../base/text/decode.ts";
 import type { TUI } from "../../tui/tui.ts";
 
 /** Lends the terminal to the user's own editor, and returns the text as they saved it. */

@@ -1,5 +1,5 @@
-import { stripControls } from "../../base/terminal-text.ts";
-import type { AgentSession } from "../../runtime/agent-session.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
+import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { SessionStats } from "../../session/stats.ts";
 import type { Component } from "../../tui/component.ts";
 import { truncateToWidth } from "../../tui/text/slice.ts";

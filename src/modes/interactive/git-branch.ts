@@ -1,5 +1,5 @@
 import { type FSWatcher, watch } from "node:fs";
-import { Listeners } from "../../base/listeners.ts";
+import { Listeners } from "../../base/async/listeners.ts";
 import { findRepository, readBranch } from "../../resources/git-repository.ts";
 
 /** The branch that a folder is on. It watches git's own file, so it neither runs git nor polls. */

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import { VERSION } from "../../base/version.ts";
-import type { AgentSession } from "../../runtime/agent-session.ts";
+import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { Component } from "../../tui/component.ts";
 import { keyHint, rawKeyHint } from "../../tui/keys/hints.ts";
 import { wrapTextWithAnsi } from "../../tui/text/wrap.ts";

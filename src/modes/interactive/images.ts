@@ -1,9 +1,9 @@
 import { readFile, stat } from "node:fs/promises";
-import type { ImageContent } from "../../ai/messages.ts";
+import type { ImageContent } from "../../ai/types/messages.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { resolvePath } from "../../config/paths.ts";
-import { detectImageType, prepareImage } from "../../tools/image.ts";
+import { detectImageType, prepareImage } from "../../tools/read/image.ts";
 
 /** A path in quotes, or with its spaces escaped, as terminals write a dropped file. */
 const IMAGE_PATH =

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
-import { onAbort } from "../../base/abort.ts";
+import { onAbort } from "../../base/async/abort.ts";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { ExitCode } from "../../base/errors.ts";
-import { stripControls } from "../../base/terminal-text.ts";
-import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
+import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import { onThemeChange, theme } from "../../tui/theme/current.ts";
 import { watchSignals } from "../signals.ts";
 import type { App } from "./app.ts";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { messageOf } from "../../base/errors.ts";
-import { expectObject } from "../../base/jsonc.ts";
-import { didYouMean } from "../../base/suggest.ts";
+import { expectObject } from "../../base/json/jsonc.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
 import { readJsonFile } from "../../config/json-file.ts";
 import { KEYBINDINGS } from "../../tui/keys/default-bindings.ts";
 import { type KeyId, parseKeyId } from "../../tui/keys/key.ts";

@@ -1,4 +1,4 @@
-import type { ImageContent } from "../../ai/messages.ts";
+import type { ImageContent } from "../../ai/types/messages.ts";
 import { offerFirstModel } from "./commands/index.ts";
 import type { Screen } from "./screen.ts";
 

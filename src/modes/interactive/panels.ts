@@ -1,4 +1,4 @@
-import { onAbort } from "../../base/abort.ts";
+import { onAbort } from "../../base/async/abort.ts";
 import { type Component, invalidateGuarded } from "../../tui/component.ts";
 import type { TUI } from "../../tui/tui.ts";
 import type { Panel, ShowOptions } from "./app.ts";

@@ -1,4 +1,4 @@
-import { contentText } from "../../ai/messages.ts";
+import { contentText } from "../../ai/types/messages.ts";
 import type { AutocompleteProviderFactory, EditorFactory } from "../../extensions/types/ui.ts";
 import type { Component } from "../../tui/component.ts";
 import type { AutocompleteProvider, SlashCommand } from "../../tui/editor/autocomplete.ts";

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { AgentSession } from "../../runtime/agent-session.ts";
-import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import type { AgentSession } from "../../sdk/agent-session.ts";
+import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import type { Component } from "../../tui/component.ts";
 import { Spacer } from "../../tui/components/spacer.ts";
 import { KeybindingsManager, setKeybindings } from "../../tui/keys/keybindings.ts";

@@ -1,4 +1,4 @@
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import type { Component } from "../../tui/component.ts";
 import { theme } from "../../tui/theme/current.ts";
 

@@ -1,5 +1,5 @@
 import type { ExtensionUIContext, ProjectTrustContext } from "../../extensions/types.ts";
-import type { TrustAsker } from "../../runtime/services.ts";
+import type { TrustAsker } from "../../sdk/services.ts";
 import { TUI } from "../../tui/tui.ts";
 import { report } from "../output.ts";
 import type { App, PanelHost } from "./app.ts";

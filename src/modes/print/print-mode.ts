@@ -1,12 +1,12 @@
-import type { ImageContent } from "../../ai/messages.ts";
-import { onAbort } from "../../base/abort.ts";
+import type { ImageContent } from "../../ai/types/messages.ts";
+import { onAbort } from "../../base/async/abort.ts";
 import { ExitCode } from "../../base/errors.ts";
-import { toJson } from "../../base/json.ts";
+import { toJson } from "../../base/json/json.ts";
 import type { ExtensionError } from "../../extensions/types.ts";
 import { createEventEncoder } from "../../protocol/wire-event.ts";
-import type { AgentSession } from "../../runtime/agent-session.ts";
-import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
-import type { RunResult, RunStatus } from "../../session/run-result.ts";
+import type { AgentSession } from "../../sdk/agent-session.ts";
+import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
+import type { RunResult, RunStatus } from "../../session/run/result.ts";
 import { Output, report } from "../output.ts";
 import { watchSignals } from "../signals.ts";
 import { showProgress } from "./progress.ts";

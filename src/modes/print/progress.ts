@@ -1,5 +1,5 @@
-import { contentText } from "../../ai/messages.ts";
-import { stripControls } from "../../base/terminal-text.ts";
+import { contentText } from "../../ai/types/messages.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import type { AgentSessionEvent } from "../../session/events.ts";
 import { note } from "../output.ts";
 

@@ -1,10 +1,10 @@
 import type { Readable } from "node:stream";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { messageOf } from "../../base/errors.ts";
-import { parseJson } from "../../base/json.ts";
+import { parseJson } from "../../base/json/json.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
-import { LineSplitter } from "../../base/lines.ts";
-import { decodeInput } from "../../base/text.ts";
+import { decodeInput } from "../../base/text/decode.ts";
+import { LineSplitter } from "../../base/text/lines.ts";
 
 /** What a waiting command costs beyond its text, roughly. */
 const BYTES_PER_RECORD = 4096;

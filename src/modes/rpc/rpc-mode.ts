@@ -1,11 +1,11 @@
-import { onAbort, whenAborted } from "../../base/abort.ts";
+import { onAbort, whenAborted } from "../../base/async/abort.ts";
 import { ExitCode, messageOf } from "../../base/errors.ts";
 import { Dispatcher, failure } from "../../commands/dispatcher.ts";
 import { findCommand } from "../../commands/table.ts";
 import type { RpcResponse } from "../../commands/types.ts";
 import { encodeResponse } from "../../commands/wire-response.ts";
 import { createEventEncoder } from "../../protocol/wire-event.ts";
-import type { AgentSessionRuntime } from "../../runtime/session-runtime.ts";
+import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import { Output, report } from "../output.ts";
 import { watchSignals } from "../signals.ts";
 import { readRecords } from "./input.ts";

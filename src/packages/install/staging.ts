@@ -2,7 +2,7 @@ import { closeSync, constants, existsSync, mkdirSync, openSync, renameSync, writ
 import { cp, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { tryLock } from "../../base/file-lock.ts";
+import { tryLock } from "../../base/fs/file-lock.ts";
 import { getStateDir } from "../../config/paths.ts";
 import { canonicalPath } from "../../config/trust-lookup.ts";
 import type { Job } from "./job.ts";

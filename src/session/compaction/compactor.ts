@@ -45,7 +45,7 @@ export class Compactor {
   /** Rejects on failure, on abort, and when there is nothing to compact. The context is then as it was. */
   async compact(request: CompactionRequest): Promise<CompactionResult> {
     const { reason, signal, willRetry = false } = request;
-    const { emit, around } = this.#core;
+    const { emit, env } = this.#core;
     const attempt = { cancelled: false, fromExtension: false };
     const { tokens } = this.#gauge.read();
     emit({ type: "compaction_start", reason });
@@ -53,14 +53,14 @@ export class Compactor {
       const { runCompaction } = await import("./run-compaction.ts");
       const result = await runCompaction(this.#core, request, tokens, this.#quoted, attempt);
       this.#floor = { tokens: result.estimatedTokensAfter ?? 0, isGuess: true };
-      await around.hooks?.history.afterCompact(request, { fromExtension: attempt.fromExtension });
+      await env.hooks?.history.afterCompact(request, { fromExtension: attempt.fromExtension });
       emit({ type: "compaction_end", reason, result, aborted: false, willRetry });
       return result;
     } catch (thrown) {
       const aborted = signal.aborted || attempt.cancelled;
       if (!signal.aborted && reason !== "manual") this.#floor = { tokens, isGuess: false };
       const errorMessage = aborted ? undefined : messageOf(thrown);
-      await around.hooks?.history.afterCompact(request, {
+      await env.hooks?.history.afterCompact(request, {
         fromExtension: attempt.fromExtension,
         aborted,
         errorMessage,

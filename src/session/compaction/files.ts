@@ -1,7 +1,7 @@
 // Which files the summarised work touched. They are taken from the calls, so no model can forget one.
 import type { AgentMessage } from "../../agent/messages.ts";
-import { toolCallsOf } from "../../ai/messages.ts";
-import { isRecord } from "../../base/json.ts";
+import { toolCallsOf } from "../../ai/types/messages.ts";
+import { isRecord } from "../../base/json/json.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import { shorten } from "./shorten.ts";
 import type { CompactionDetails, FileOperations } from "./types.ts";

@@ -1,6 +1,6 @@
 // Chooses what a compaction summarises, keeps and shortens. It changes nothing and asks no model.
 import type { AgentMessage } from "../../agent/messages.ts";
-import { contentText } from "../../ai/messages.ts";
+import { contentText } from "../../ai/types/messages.ts";
 import { PinionError } from "../../base/errors.ts";
 import type { SessionProjection } from "../../history/entries.ts";
 import { cutPoints, type Item, itemsOf } from "./cut-points.ts";

@@ -1,5 +1,5 @@
 import type { AgentMessage } from "../../agent/messages.ts";
-import { contentText, type ImageContent } from "../../ai/messages.ts";
+import { contentText, type ImageContent } from "../../ai/types/messages.ts";
 import { PinionError } from "../../base/errors.ts";
 import { convertToLlm } from "../../history/messages.ts";
 import { announceEntry, type SessionCore } from "../core.ts";
@@ -28,7 +28,7 @@ export async function runCompaction(
   const plan = planCompaction(core.history.buildSessionProjection(), situation);
   // A session that another process writes is refused before a summary is paid for.
   core.history.claim();
-  const { cancel, compaction } = (await core.around.hooks?.history.beforeCompact(plan.preparation, request)) ?? {};
+  const { cancel, compaction } = (await core.env.hooks?.history.beforeCompact(plan.preparation, request)) ?? {};
   Object.assign(attempt, { cancelled: cancel === true, fromExtension: compaction !== undefined });
   if (cancel) throw new PinionError("Compaction cancelled by an extension.");
   const author = sessionAuthor(core, { source: "compaction", reason }, request);

@@ -1,4 +1,4 @@
-import { contentText, type Message, type ToolCall, toolCallsOf } from "../../ai/messages.ts";
+import { contentText, type Message, type ToolCall, toolCallsOf } from "../../ai/types/messages.ts";
 import { shorten } from "./shorten.ts";
 
 /** Tool traffic is most of a conversation, and little of its meaning. */

@@ -1,10 +1,10 @@
-import type { Model } from "../../ai/model.ts";
+import type { Model } from "../../ai/types/model.ts";
 import { PinionError } from "../../base/errors.ts";
 import type { SessionCore } from "../core.ts";
 import type { AgentSessionEvent } from "../events.ts";
-import { Retry } from "../retry.ts";
+import { Retry } from "../recovery/retry.ts";
 import type { Author } from "./summaries.ts";
-import { Summariser, type Summary } from "./summariser.ts";
+import { type Summary, SummaryWriter } from "./summary-writer.ts";
 import type { CompactionReason, SummaryControls } from "./types.ts";
 
 type Occasion = { source: "branchSummary" } | { source: "compaction"; reason: CompactionReason };
@@ -13,7 +13,7 @@ type Occasion = { source: "branchSummary" } | { source: "compaction"; reason: Co
 export function sessionAuthor(core: SessionCore, occasion: Occasion, controls: SummaryControls): Author {
   const { agent, history, emit } = core;
   const model = requireModel(core);
-  const summariser = new Summariser({
+  const writer = new SummaryWriter({
     ...controls,
     model,
     send: (context, options) =>
@@ -22,9 +22,9 @@ export function sessionAuthor(core: SessionCore, occasion: Occasion, controls: S
     onRetryAttempt: () => emit({ type: "summarization_retry_attempt_start", ...occasion }),
   });
   const write = (record: string, task: string): Promise<Summary> =>
-    summariser.summarise(record, task).catch((thrown: unknown) => {
+    writer.summarise(record, task).catch((thrown: unknown) => {
       // No summary entry will carry this cost.
-      const { usage } = summariser;
+      const { usage } = writer;
       if (usage.totalTokens > 0) history.appendUsage("failed_summary", model.provider, model.id, usage);
       throw thrown;
     });

@@ -1,4 +1,4 @@
-import { betweenCharacters } from "../../base/wording.ts";
+import { betweenCharacters } from "../../base/text/format.ts";
 import { textTokens } from "./tokens.ts";
 
 /** The length of the longest start of `text` that fits, without splitting a character. */

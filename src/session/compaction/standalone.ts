@@ -1,18 +1,18 @@
 // Summaries outside a session, for programs that choose the model themselves. The signatures are Pi's.
 import type { StreamFn, ThinkingLevel } from "../../agent/hooks.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
-import type { Usage } from "../../ai/messages.ts";
-import type { Model } from "../../ai/model.ts";
-import { streamSimple } from "../../ai/stream.ts";
+import { streamSimple } from "../../ai/stream/stream.ts";
+import type { Usage } from "../../ai/types/messages.ts";
+import type { Model } from "../../ai/types/model.ts";
 import { messageOf } from "../../base/errors.ts";
 import { SettingsManager } from "../../config/settings-manager.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import type { AgentSessionEvent } from "../events.ts";
-import { Retry } from "../retry.ts";
+import { Retry } from "../recovery/retry.ts";
 import { prepareBranchEntries } from "./branch.ts";
 import { COMPACTION_TASK, withFocus } from "./prompts.ts";
 import { type Author, recordOf, summariseBranch, summariseCompaction } from "./summaries.ts";
-import { Summariser, type Summary } from "./summariser.ts";
+import { type Summary, SummaryWriter } from "./summary-writer.ts";
 import type { CompactionDetails, CompactionPreparation, CompactionResult } from "./types.ts";
 
 type Strings = Record<string, string>;
@@ -123,12 +123,12 @@ function authorFor({ model, apiKey, headers, signal }: Access, transport: Transp
     } else if (event.type === "auto_retry_end")
       callbacks.onRetryFinished?.(event.success, event.attempt, event.finalError);
   };
-  const summariser = new Summariser({
+  const writer = new SummaryWriter({
     model,
     signal,
     send: (context, options) => stream(model, context, { ...options, apiKey, headers, reasoning, sessionId }),
     retry: new Retry({ settings, emit, automatic }),
     onRetryAttempt: callbacks.onRetryAttemptStart,
   });
-  return { contextWindow: model.contextWindow, write: (record, task) => summariser.summarise(record, task) };
+  return { contextWindow: model.contextWindow, write: (record, task) => writer.summarise(record, task) };
 }

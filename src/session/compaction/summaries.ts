@@ -5,7 +5,7 @@ import type { BranchPreparation } from "./branch.ts";
 import { fileLists, fileListsText } from "./files.ts";
 import { BRANCH_TASK, COMPACTION_TASK, earlierSummary, withFocus } from "./prompts.ts";
 import { serializeConversation } from "./serialise.ts";
-import type { Summary } from "./summariser.ts";
+import type { Summary } from "./summary-writer.ts";
 import type { CompactionDetails, CompactionPreparation, CompactionResult } from "./types.ts";
 
 export interface Author {

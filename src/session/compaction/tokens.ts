@@ -1,6 +1,6 @@
 import type { AgentMessage } from "../../agent/messages.ts";
-import type { AssistantMessage, Message, Usage } from "../../ai/messages.ts";
 import { getSystemMessageText } from "../../ai/transcript.ts";
+import type { AssistantMessage, Message, Usage } from "../../ai/types/messages.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import { convertToLlm } from "../../history/messages.ts";
 import type { CompactionLimits } from "./types.ts";

@@ -1,5 +1,5 @@
 import type { AgentMessage } from "../../agent/messages.ts";
-import type { Usage } from "../../ai/messages.ts";
+import type { Usage } from "../../ai/types/messages.ts";
 
 export type CompactionReason = "manual" | "threshold" | "overflow";
 

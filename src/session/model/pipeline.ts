@@ -7,15 +7,15 @@ import {
   rewriteMessages,
   sendRequest,
 } from "../../agent/model-stages.ts";
-import { compose } from "../../base/middleware.ts";
+import { compose } from "../../base/async/middleware.ts";
 import type { SessionCore } from "../core.ts";
-import type { Runner } from "../runner.ts";
+import type { Runner } from "../run/runner.ts";
 import { blockImages } from "./block-images.ts";
 
 export function createModelPipeline({ core, runner }: { core: SessionCore; runner: Runner }): ModelPipeline {
-  const extensionContext = rewriteMessages((messages) => core.around.hooks?.run.transformContext(messages));
+  const extensionContext = rewriteMessages((messages) => core.env.hooks?.run.transformContext(messages));
   const extensionProviderHooks: ModelStage = (request, next) =>
-    core.around.hooks?.run.wrapRequest(request, next) ?? next(request);
+    core.env.hooks?.run.wrapRequest(request, next) ?? next(request);
 
   return compose(
     [

@@ -8,10 +8,10 @@ import {
   type ToolCall,
   type ToolResultMessage,
   type Usage,
-} from "../../ai/messages.ts";
-import { addUsage, emptyUsage } from "../../ai/usage.ts";
+} from "../../ai/types/messages.ts";
+import { addUsage, emptyUsage } from "../../ai/types/usage.ts";
 import type { SessionCore } from "../core.ts";
-import type { ToolSet } from "../tool-set.ts";
+import type { ToolSet } from "./tool-set.ts";
 
 const LIMITS = { calls: 256, bytesPerCall: 8 * 1024, bytes: 32 * 1024, errorLength: 500, depth: 16 };
 

@@ -9,12 +9,12 @@ import {
   trace,
   validate,
 } from "../../agent/tool-stages.ts";
-import { compose } from "../../base/middleware.ts";
-import type { Approval } from "../approval.ts";
+import { compose } from "../../base/async/middleware.ts";
 import type { SessionCore } from "../core.ts";
-import type { Recorder } from "../recorder.ts";
-import type { Runner } from "../runner.ts";
-import type { ToolSet } from "../tool-set.ts";
+import type { Recorder } from "../run/recorder.ts";
+import type { Runner } from "../run/runner.ts";
+import type { Approval } from "./approval.ts";
+import type { ToolSet } from "./tool-set.ts";
 
 interface ToolPipelineParts {
   core: SessionCore;
@@ -25,9 +25,9 @@ interface ToolPipelineParts {
 }
 
 export function createToolPipeline({ core, recorder, runner, tools, approval }: ToolPipelineParts): ToolPipeline {
-  const extensionHooks = toolHooks(() => core.around.hooks?.run);
-  const resume: ToolStage = (call, next) => runner.keeper?.resumeCall(call, next) ?? next(call);
-  const checkpoint: ToolStage = (call, next) => runner.keeper?.beginCall(call, next) ?? next(call);
+  const extensionHooks = toolHooks(() => core.env.hooks?.run);
+  const resume: ToolStage = (call, next) => runner.observer?.resumeCall(call, next) ?? next(call);
+  const checkpoint: ToolStage = (call, next) => runner.observer?.beginCall(call, next) ?? next(call);
 
   return compose(
     [

@@ -1,4 +1,4 @@
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import type { Component } from "../component.ts";
 import { runKeyAction } from "../editor/editing-keys.ts";
 import { getKeybindings, getSelectPageIndex } from "../keys/keybindings.ts";

@@ -1,7 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { decodeText } from "../../base/text.ts";
+import { decodeText } from "../../base/text/decode.ts";
 
 /** Lists the files under `root`, relative to it and with "/" between names. It should stop when `signal` aborts. */
 export type FileLister = (root: string, signal: AbortSignal) => Promise<string[]>;

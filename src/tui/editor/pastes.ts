@@ -1,4 +1,4 @@
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import { PASTE_END, PASTE_START } from "../text/escapes.ts";
 
 const MARKER = /\[paste #\d+ (?:\+\d+ lines|\d+ chars)\]/g;

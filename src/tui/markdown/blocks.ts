@@ -1,4 +1,4 @@
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import { CodeFence } from "./code-fence.ts";
 import type { Look } from "./theme.ts";
 

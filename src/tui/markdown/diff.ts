@@ -1,5 +1,5 @@
 import { diffWordsWithSpace } from "diff";
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import { theme } from "../theme/current.ts";
 
 /** A theme is one. */

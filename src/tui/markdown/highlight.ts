@@ -1,6 +1,6 @@
 import * as grammars from "@speed-highlight/core/languages";
 import { type ShjLanguageData, type ShjToken, tokenizeWith } from "@speed-highlight/core/tokenize";
-import { stripControls } from "../../base/terminal-text.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
 import { theme } from "../theme/current.ts";
 import { findLanguage } from "./languages.ts";
 

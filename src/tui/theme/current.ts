@@ -1,6 +1,6 @@
 // A process has one terminal, and components written for Pi look its theme up here.
-import { Listeners } from "../../base/listeners.ts";
-import { didYouMean } from "../../base/suggest.ts";
+import { Listeners } from "../../base/async/listeners.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
 import { builtInTheme } from "./built-in.ts";
 import type { Theme, ThemeAppearance } from "./theme.ts";
 

@@ -1,10 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { codeOf, messageOf, UsageError } from "../../base/errors.ts";
-import { isRecord } from "../../base/json.ts";
-import { expectObject, parseJsonc } from "../../base/jsonc.ts";
+import { isRecord } from "../../base/json/json.ts";
+import { expectObject, parseJsonc } from "../../base/json/jsonc.ts";
 import { MEGABYTE } from "../../base/limits.ts";
-import { didYouMean } from "../../base/suggest.ts";
-import { decodeInput } from "../../base/text.ts";
+import { decodeInput } from "../../base/text/decode.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
 import { getTerminalColorMode, parseColor, type TerminalColorMode } from "./color.ts";
 import { Theme } from "./theme.ts";
 import { type ColorValue, fallbackOf, THEME_TOKENS, type ThemeValues } from "./tokens.ts";

@@ -1,5 +1,5 @@
 import type { SourceInfo } from "../../base/source-info.ts";
-import { didYouMean } from "../../base/suggest.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
 import {
   backgroundAnsi,
   type Color,

@@ -2,7 +2,7 @@ import { mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../../../base/errors.ts";
-import { detectImageType } from "../../../tools/image.ts";
+import { detectImageType } from "../../../tools/read/image.ts";
 import { copyVia, readClipboard } from "../../clipboard.ts";
 import type { App } from "../app.ts";
 

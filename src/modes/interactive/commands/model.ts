@@ -1,4 +1,4 @@
-import { type Model, modelsAreEqual } from "../../../ai/model.ts";
+import { type Model, modelsAreEqual } from "../../../ai/types/model.ts";
 import { LOCAL_MODEL_SIZE, localModel } from "../../../models/local/model.ts";
 import { findModelByName, fullName, type ScopedModel } from "../../../models/model-name.ts";
 import type { AutocompleteItem } from "../../../tui/editor/autocomplete.ts";

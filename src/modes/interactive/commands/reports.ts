@@ -1,5 +1,5 @@
-import { stripControls } from "../../../base/terminal-text.ts";
-import { counted, dollars, figure } from "../../../base/wording.ts";
+import { counted, dollars, figure } from "../../../base/text/format.ts";
+import { stripControls } from "../../../base/text/terminal-text.ts";
 import type { Component } from "../../../tui/component.ts";
 import { keyText } from "../../../tui/keys/hints.ts";
 import { getKeybindings, type Keybinding } from "../../../tui/keys/keybindings.ts";

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { messageOf, UsageError } from "../../../base/errors.ts";
-import { clipped, counted } from "../../../base/wording.ts";
+import { clipped, counted } from "../../../base/text/format.ts";
 import type { SessionInfo } from "../../../history/entries.ts";
 import { inUse } from "../../../history/log-file.ts";
 import { SessionManager } from "../../../history/session-manager.ts";

@@ -1,5 +1,5 @@
-import type { Model } from "../../../ai/model.ts";
-import { counted } from "../../../base/wording.ts";
+import type { Model } from "../../../ai/types/model.ts";
+import { counted } from "../../../base/text/format.ts";
 import { fullName, type ScopedModel } from "../../../models/model-name.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";

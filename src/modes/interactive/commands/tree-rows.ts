@@ -1,7 +1,7 @@
 // From a session's entries to the lines of /tree. Nothing here recurses: a session is as deep as it is long.
 
 import type { AgentMessage } from "../../../agent/messages.ts";
-import { contentText, toolCallsOf } from "../../../ai/messages.ts";
+import { contentText, toolCallsOf } from "../../../ai/types/messages.ts";
 import type { CurrentSettings } from "../../../config/settings-manager.ts";
 import type { SessionEntry, SessionTreeNode } from "../../../history/entries.ts";
 import type { ThemeColor } from "../../../tui/theme/tokens.ts";

@@ -1,5 +1,5 @@
 import type { AgentToolResult } from "../../../agent/tool.ts";
-import type { ToolCall } from "../../../ai/messages.ts";
+import type { ToolCall } from "../../../ai/types/messages.ts";
 import type { Loose } from "../../../base/loose.ts";
 import type { ToolRenderers } from "../../../extensions/types/tools.ts";
 import type { TruncationResult } from "../../../tools/truncate.ts";

@@ -1,4 +1,4 @@
-import type { AssistantMessage } from "../../../ai/messages.ts";
+import type { AssistantMessage } from "../../../ai/types/messages.ts";
 import type { MarkdownTransformer, MessageRenderer } from "../../../extensions/types/render.ts";
 import type { BranchSummaryMessage, CompactionSummaryMessage, CustomMessage } from "../../../history/messages.ts";
 import type { ParsedSkillBlock } from "../../../resources/skill-text.ts";

@@ -1,6 +1,6 @@
-import { countLines } from "../../../base/line-count.ts";
-import { stripControls } from "../../../base/terminal-text.ts";
-import { clipped, counted } from "../../../base/wording.ts";
+import { clipped, counted } from "../../../base/text/format.ts";
+import { countLines } from "../../../base/text/line-count.ts";
+import { stripControls } from "../../../base/text/terminal-text.ts";
 import { truncateToWidth } from "../../../tui/text/slice.ts";
 import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";

@@ -1,5 +1,5 @@
 import type { SessionEntry } from "../../../history/entries.ts";
-import { Narrator } from "./narrator.ts";
+import { Narrator } from "./event-presenter.ts";
 import { drawRecent, type Placed } from "./printer.ts";
 import type { Stage } from "./stage.ts";
 import { drawn } from "./text.ts";

@@ -1,6 +1,6 @@
-import { contentText, type UserMessage } from "../../../ai/messages.ts";
-import { stripControls } from "../../../base/terminal-text.ts";
-import { counted } from "../../../base/wording.ts";
+import { contentText, type UserMessage } from "../../../ai/types/messages.ts";
+import { counted } from "../../../base/text/format.ts";
+import { stripControls } from "../../../base/text/terminal-text.ts";
 import type { CustomEntry } from "../../../history/entries.ts";
 import type { BranchSummaryMessage, CompactionSummaryMessage, CustomMessage } from "../../../history/messages.ts";
 import { type ParsedSkillBlock, parseSkillBlock } from "../../../resources/skill-text.ts";

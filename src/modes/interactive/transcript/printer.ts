@@ -1,4 +1,4 @@
-import { counted } from "../../../base/wording.ts";
+import { counted } from "../../../base/text/format.ts";
 import { type Component, invalidateGuarded, renderGuarded } from "../../../tui/component.ts";
 import { noticeLines } from "./text.ts";
 

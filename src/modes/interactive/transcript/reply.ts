@@ -1,4 +1,4 @@
-import type { AssistantMessage, ToolCall } from "../../../ai/messages.ts";
+import type { AssistantMessage, ToolCall } from "../../../ai/types/messages.ts";
 import { groupedBy } from "../../../base/group.ts";
 import type { SessionEntry } from "../../../history/entries.ts";
 import type { Part } from "./printer.ts";

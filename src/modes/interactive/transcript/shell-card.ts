@@ -1,12 +1,12 @@
-import { stripControls } from "../../../base/terminal-text.ts";
-import type { BashResult } from "../../../tools/run-shell.ts";
+import { stripControls } from "../../../base/text/terminal-text.ts";
+import type { BashResult } from "../../../tools/bash/run-shell.ts";
 import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import { excerpt } from "./excerpt.ts";
-import { commandLines } from "./looks/bash.ts";
 import type { Part } from "./printer.ts";
 import { marginOf, type Stage } from "./stage.ts";
 import { panel } from "./text.ts";
+import { commandLines } from "./tool-renderers/bash.ts";
 
 /** How much of a running command's output is kept for showing. */
 const TAIL_LENGTH = 50_000;

@@ -1,5 +1,5 @@
-import { stripControls } from "../../../base/terminal-text.ts";
-import { clipped } from "../../../base/wording.ts";
+import { clipped } from "../../../base/text/format.ts";
+import { stripControls } from "../../../base/text/terminal-text.ts";
 import type { Component } from "../../../tui/component.ts";
 import { drawFramed, type Frame, roomInside } from "../../../tui/components/frame.ts";
 import { keyText } from "../../../tui/keys/hints.ts";

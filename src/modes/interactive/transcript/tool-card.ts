@@ -1,15 +1,15 @@
 import type { AgentToolResult } from "../../../agent/tool.ts";
-import type { ToolCall } from "../../../ai/messages.ts";
+import type { ToolCall } from "../../../ai/types/messages.ts";
 import type { ToolRenderContext } from "../../../extensions/types/render.ts";
 import type { ToolRenderers } from "../../../extensions/types/tools.ts";
 import type { Component } from "../../../tui/component.ts";
 import { padToWidth, visibleWidth } from "../../../tui/text/width.ts";
 import { theme } from "../../../tui/theme/current.ts";
-import { lookOf, renderersOf } from "./looks/index.ts";
 import type { Part } from "./printer.ts";
 import { RendererSlot } from "./renderer-slot.ts";
 import { keybindingHints, marginOf, type Stage } from "./stage.ts";
 import { duration, panel } from "./text.ts";
+import { lookOf, renderersOf } from "./tool-renderers/index.ts";
 
 const STATUSES = {
   waiting: { sign: "○", color: "dim", tint: "toolPendingBg" },

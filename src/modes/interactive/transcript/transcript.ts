@@ -1,9 +1,9 @@
-import type { AgentSession } from "../../../runtime/agent-session.ts";
-import type { BashResult } from "../../../tools/run-shell.ts";
+import type { AgentSession } from "../../../sdk/agent-session.ts";
+import type { BashResult } from "../../../tools/bash/run-shell.ts";
 import type { Component } from "../../../tui/component.ts";
 import type { TUI } from "../../../tui/tui.ts";
+import { Narrator } from "./event-presenter.ts";
 import { storedConversation } from "./history.ts";
-import { Narrator } from "./narrator.ts";
 import { Printer } from "./printer.ts";
 import { ShellCard } from "./shell-card.ts";
 import type { Stage } from "./stage.ts";

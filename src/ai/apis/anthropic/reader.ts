@@ -1,0 +1,161 @@
+import type {
+  ContentBlock,
+  RawContentBlockDelta,
+  RawMessageStreamEvent,
+  StopReason,
+  Usage,
+} from "@anthropic-ai/sdk/resources/messages/messages";
+import { parseJson } from "../../../base/json/json.ts";
+import type { EventReader } from "../../http/answer.ts";
+import { type RequestBody, serialise } from "../../http/serialise.ts";
+import type { RepairedHistory } from "../../repair.ts";
+import type { Reply, StreamedCall } from "../../stream/reply.ts";
+import { endedEarly, refusal, unusableStop } from "../../stream/stops.ts";
+import type { ThinkingContent } from "../../types/messages.ts";
+import { tokenCount } from "../../types/usage.ts";
+import { toolNamed } from "../tool-schema.ts";
+
+const OUTCOMES: Record<StopReason, "stop" | "length" | "refusal" | "unusable"> = {
+  end_turn: "stop",
+  tool_use: "stop",
+  stop_sequence: "stop",
+  max_tokens: "length",
+  model_context_window_exceeded: "length",
+  pause_turn: "length",
+  refusal: "refusal",
+  schema_enforcement_failed: "unusable",
+};
+
+interface Open {
+  /** As the server would have sent it whole, to resume a paused turn with. */
+  block: ContentBlock;
+  json: string;
+  call?: StreamedCall;
+  thought?: ThinkingContent;
+}
+
+export class MessagesReader implements EventReader {
+  done = false;
+  readonly #reply: Reply;
+  readonly #history: RepairedHistory;
+  readonly #blocks = new Map<number, Open>();
+  readonly #usage: Partial<Usage> = {};
+  /** A call ends once it is known that the output limit did not cut it off. */
+  #stoppedCall: StreamedCall | undefined;
+  #reason: StopReason | undefined;
+  #explanation: string | null | undefined;
+
+  constructor(reply: Reply, history: RepairedHistory) {
+    this.#reply = reply;
+    this.#history = history;
+  }
+
+  get complete(): boolean {
+    return this.done;
+  }
+
+  read(event: RawMessageStreamEvent): void {
+    const { message } = this.#reply;
+    switch (event.type) {
+      case "message_start": {
+        const { id, model, usage } = event.message ?? {};
+        if (id) message.responseId = id;
+        if (model && model !== message.model) message.responseModel = model;
+        this.#count(usage);
+        break;
+      }
+      case "content_block_start":
+        this.#start(event.index, { ...event.content_block });
+        break;
+      case "content_block_delta":
+        this.#delta(event.index, event.delta);
+        break;
+      case "content_block_stop":
+        this.#stop(this.#blocks.get(event.index));
+        break;
+      case "message_delta":
+        this.#reason = event.delta?.stop_reason ?? this.#reason;
+        this.#explanation ??= event.delta?.stop_details?.explanation;
+        message.rawStopReason = this.#reason;
+        this.#count(event.usage);
+        break;
+      case "message_stop":
+        this.done = true;
+        break;
+    }
+  }
+
+  resume(body: RequestBody): RequestBody | undefined {
+    const blocks = [...this.#blocks.values()];
+    if (this.#reason !== "pause_turn" || blocks.some(({ call }) => call)) return undefined;
+    const content = blocks
+      .filter(({ block }) => block.type !== "text" || /\S/.test(block.text))
+      .map(({ block, json }) => (json ? { ...block, input: parseJson(json) } : block));
+    return content.length > 0 ? { ...body, list: [...body.list, serialise({ role: "assistant", content })] } : body;
+  }
+
+  finish(): void {
+    const { provider } = this.#reply.message;
+    if (!this.#reason) throw endedEarly(provider);
+    const outcome = OUTCOMES[this.#reason];
+    if (outcome === "refusal") throw refusal(this.#explanation ?? this.#reason);
+    if (outcome !== "stop" && outcome !== "length") throw unusableStop(provider, String(this.#reason));
+    this.#reply.finish(outcome);
+  }
+
+  #start(index: number, block: ContentBlock): void {
+    const reply = this.#reply;
+    const open: Open = { block, json: "" };
+    this.#blocks.set(index, open);
+    if (this.#stoppedCall) reply.endCall(this.#stoppedCall);
+    reply.endBlock();
+    reply.progress++;
+    if (block.type === "text") reply.text(block.text);
+    else if (block.type === "tool_use")
+      open.call = reply.startCall(toolNamed(block.name ?? "", this.#history), block.id);
+    else if (block.type === "thinking") {
+      open.thought = Object.assign(reply.thinking(block.thinking ?? ""), { thinkingSignature: block.signature ?? "" });
+    } else if (block.type === "redacted_thinking") {
+      const redacted = { thinking: "[Reasoning redacted]", thinkingSignature: block.data, redacted: true };
+      Object.assign(reply.thinking(""), redacted);
+    }
+  }
+
+  #delta(index: number, delta: RawContentBlockDelta): void {
+    const reply = this.#reply;
+    const open = this.#blocks.get(index);
+    const block = open?.block;
+    if (delta.type === "text_delta") {
+      reply.text(delta.text);
+      if (block?.type === "text") block.text += delta.text;
+    } else if (delta.type === "input_json_delta" && open) {
+      open.json += delta.partial_json ?? "";
+      if (open.call) reply.callArguments(open.call, delta.partial_json);
+    } else if (block?.type === "thinking" && open?.thought) {
+      if (delta.type === "thinking_delta") block.thinking = reply.thinking(delta.thinking ?? "").thinking;
+      else if (delta.type === "signature_delta") block.signature = open.thought.thinkingSignature = delta.signature;
+    }
+  }
+
+  #stop(open: Open | undefined): void {
+    this.#reply.endBlock();
+    if (open?.block.type !== "tool_use" || !open.call) return;
+    // Some compatible servers send the arguments whole, at the start.
+    const whole = !open.json && Object.keys(open.block.input ?? {}).length > 0;
+    if (whole) this.#reply.callArguments(open.call, JSON.stringify(open.block.input));
+    this.#stoppedCall = open.call;
+  }
+
+  #count(update: object | undefined): void {
+    const given = Object.entries(update ?? {}).filter(([, value]) => value !== null);
+    const usage = Object.assign(this.#usage, Object.fromEntries(given) as Partial<Usage>);
+    this.#reply.usage({
+      input: tokenCount(usage.input_tokens),
+      output: tokenCount(usage.output_tokens),
+      cacheRead: tokenCount(usage.cache_read_input_tokens),
+      cacheWrite: tokenCount(usage.cache_creation_input_tokens),
+      cacheWrite1h: tokenCount(usage.cache_creation?.ephemeral_1h_input_tokens),
+      reasoning: tokenCount(usage.output_tokens_details?.thinking_tokens),
+    });
+  }
+}

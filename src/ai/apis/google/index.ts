@@ -1,0 +1,11 @@
+import { overHttp } from "../../http/exchange.ts";
+import type { Respond } from "../../stream/stream-reply.ts";
+import { GeminiReader } from "./reader.ts";
+import { geminiRequest } from "./request.ts";
+
+export const respond: Respond = overHttp({
+  request: geminiRequest,
+  reader: (reply, history) => new GeminiReader(reply, history),
+  // No code tells this from other bad requests.
+  refusesReasoning: ({ status, message }) => status === 400 && /(corrupted|invalid) thought.signature/i.test(message),
+});

@@ -1,0 +1,31 @@
+import type { Sent } from "../../http/answer.ts";
+import { readErrorBody } from "../../http/post.ts";
+import { get } from "../../http/route.ts";
+import { serialise } from "../../http/serialise.ts";
+import { ReplyError } from "../../stream/reply-error.ts";
+import type { AssistantMessage } from "../../types/messages.ts";
+
+const TIMEOUT_MS = 5000;
+/** The prompt's size is an estimate, and the answer needs room too. */
+const USABLE_SHARE = 0.9;
+
+/** Throws an overflow unless the model can have read all of the prompt. */
+export async function assertPromptWasRead({ model, provider, usage }: AssistantMessage, sent: Sent): Promise<void> {
+  const loaded = await loadedContext(model, sent).catch(() => undefined);
+  if (!loaded) return;
+  const { tools = [] } = sent.body.fields as { tools?: object[] };
+  const estimate = [...sent.body.list, serialise(tools)].reduce((sum, { tokens }) => sum + tokens, 0);
+  const needed = Math.round(Math.max(estimate, usage.input + usage.cacheRead));
+  if (needed <= loaded * USABLE_SHARE) return;
+  const problem = `${provider} loaded ${model} with a context of ${loaded} tokens, too few for a prompt of about ${needed} and its answer.`;
+  throw new ReplyError(`${problem} Start Ollama with a larger OLLAMA_CONTEXT_LENGTH.`, { kind: "overflow" });
+}
+
+/** Asked after the answer, since only a model that is loaded has a context. */
+async function loadedContext(id: string, { url: chat, headers, proxy }: Sent): Promise<number | undefined> {
+  const url = new URL("../../api/ps", chat);
+  const response = await get(url, { headers, proxy, timeoutMs: TIMEOUT_MS });
+  const { models } = (await readErrorBody(response)) as { models: { name: string; context_length?: number }[] };
+  const names = [id, `${id}:latest`].map((name) => name.toLowerCase());
+  return models.find(({ name }) => names.includes(name.toLowerCase()))?.context_length;
+}

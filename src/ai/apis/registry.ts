@@ -1,0 +1,29 @@
+import type { Api } from "../types/model.ts";
+import type { StreamFunction } from "../types/request.ts";
+
+export interface ApiProvider {
+  api: Api;
+  stream: StreamFunction;
+  streamSimple: StreamFunction;
+}
+
+// The one registry that a whole process shares: Pi's `registerApiProvider` has no object to keep it on.
+// `ModelRuntime.registerProvider` does the same for one runtime alone.
+const registered = new Map<Api, { provider: ApiProvider; sourceId: string | undefined }>();
+
+/** Adds a wire API, or replaces a built-in one. `sourceId` names the group that `unregisterApiProviders` removes. */
+export function registerApiProvider(provider: ApiProvider, sourceId?: string): void {
+  registered.set(provider.api, { provider, sourceId });
+}
+
+export function unregisterApiProviders(sourceId: string): void {
+  for (const [api, entry] of registered) if (entry.sourceId === sourceId) registered.delete(api);
+}
+
+export function resetApiProviders(): void {
+  registered.clear();
+}
+
+export function registeredApis(): ApiProvider[] {
+  return [...registered.values()].map(({ provider }) => provider);
+}

@@ -1,0 +1,82 @@
+// What a server is told of a tool may be looser than the tool's own schema, which still checks every call.
+
+import { isRecord } from "../../base/json/json.ts";
+import { pointedAt } from "../../base/json/schema-walk.ts";
+import { shortCallId } from "../call-ids.ts";
+import { Memo } from "../http/serialise.ts";
+import type { RepairedHistory } from "../repair.ts";
+
+type Schema = Record<string, unknown>;
+export type ObjectSchema = Schema & { type: "object" };
+
+const SCHEMA_MAPS = ["properties", "patternProperties", "$defs", "definitions"];
+const SUBSCHEMAS = ["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf"];
+const MAX_ROOT_DEPTH = 8;
+
+/** Sessions share their tools' schemas. */
+const acceptable = new Memo<ObjectSchema>();
+
+/** Servers want a plain object at the top, and one schema for the items of each array. */
+export function acceptableSchema(parameters: object | undefined): ObjectSchema {
+  const root = (parameters ?? {}) as Schema;
+  return acceptable.get(root, root, () => ({ ...mendArrays(flatten(root, root, 0)), type: "object" }));
+}
+
+/** A name that every server accepts. */
+export function wireName(name: string): string {
+  if (/^[a-z_][\w-]{0,63}$/i.test(name)) return name;
+  return `_${name.replace(/[^\w-]/g, "_").slice(0, 53)}_${shortCallId(name)}`;
+}
+
+/** The tool that a model means by a name from `wireName`. */
+export function toolNamed(name: string, { system }: RepairedHistory): string {
+  return system?.toolsAdded?.find((tool) => wireName(tool.name) === name)?.name ?? name;
+}
+
+/** One object that has the properties of every branch. */
+function flatten(schema: Schema, root: Schema, depth: number): Schema {
+  const { anyOf, oneOf, allOf, $ref, $schema, not, enum: values, ...rest } = schema;
+  const branches = (list: unknown[]): Schema[] => {
+    const found = depth < MAX_ROOT_DEPTH ? list.flat().filter(isRecord) : [];
+    return found.map((branch) => flatten(branch, root, depth + 1));
+  };
+  const all = [rest, ...branches([allOf, typeof $ref === "string" && pointedAt(root, $ref)])];
+  const any = branches([anyOf, oneOf]);
+  if (all.length + any.length === 1) return { ...rest, properties: rest.properties ?? {} };
+
+  const forms = new Map<string, Map<string, unknown>>();
+  for (const { properties } of [...all, ...any]) {
+    for (const [name, form] of Object.entries(properties ?? {})) {
+      forms.set(name, (forms.get(name) ?? new Map()).set(JSON.stringify(form), form));
+    }
+  }
+  const properties = [...forms].map(([name, known]) => {
+    const list = [...known.values()];
+    return [name, list.length > 1 ? { anyOf: list } : list[0]];
+  });
+  const [first = [], ...others] = any.map((branch) => new Set(requiredBy(branch)));
+  const inEvery = [...first].filter((name) => others.every((names) => names.has(name)));
+  const required = [...new Set([...all.flatMap(requiredBy), ...inEvery])];
+  return { ...rest, properties: Object.fromEntries(properties), required };
+}
+
+function requiredBy({ required }: Schema): unknown[] {
+  return Array.isArray(required) ? required : [];
+}
+
+function mendArrays(schema: Schema): Schema {
+  const mend = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(mend);
+    return isRecord(value) ? mendArrays(value) : value;
+  };
+  const { additionalItems, ...mended } = schema;
+  for (const key of SUBSCHEMAS) if (key in mended) mended[key] = mend(mended[key]);
+  for (const key of SCHEMA_MAPS) {
+    const map = mended[key];
+    if (isRecord(map))
+      mended[key] = Object.fromEntries(Object.entries(map).map(([name, value]) => [name, mend(value)]));
+  }
+  if (Array.isArray(mended.items)) mended.items = mended.items.length > 0 ? { anyOf: mended.items } : {};
+  else if ([mended.type].flat().includes("array")) mended.items ??= {};
+  return mended;
+}

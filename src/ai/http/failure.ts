@@ -1,0 +1,121 @@
+import { isRecord } from "../../base/json/json.ts";
+import type { Failure } from "../types/messages.ts";
+import type { Model } from "../types/model.ts";
+
+type Headers = Readonly<Record<string, string | undefined>>;
+
+/** An error as a server reported it: in an HTTP status and body, or inside a stream. */
+export class ServerError extends Error {
+  override name = "ServerError";
+  readonly status: number | undefined;
+  readonly headers: Headers;
+  /** The error object, out of whatever the server wrapped it in. */
+  readonly fields: Record<string, unknown>;
+
+  constructor(body: unknown, status?: number, headers: Headers = {}) {
+    const fields = unwrap(body);
+    super(wordsOf(fields));
+    this.fields = fields;
+    this.headers = headers;
+    this.status = status ?? [fields.code, fields.status].map(Number).find((code) => code >= 400 && code < 600);
+  }
+}
+
+const OVERFLOW_CODES = ["context_length_exceeded", "exceed_context_size_error", "request_too_large", "1261"];
+// Most servers have no code for an overflow, so here, and only here and for a spent balance, words decide.
+const OVERFLOW_WORDS = [
+  "exceeds the context window",
+  "maximum context length",
+  "prompt is too long",
+  "exceeds the maximum number of tokens allowed",
+  "maximum prompt length is",
+  "too large for model with",
+  "exceeded model token limit",
+  "input token length too long",
+  "prompt exceeds max length",
+  "more than max tokens allowed",
+  "range of input length should be",
+  "longer than the model's context length",
+  "exceeds the maximum allowed length",
+  "exceeds the available context size",
+  "context size has been exceeded",
+];
+const QUOTA_CODE =
+  /^(insufficient_quota|credit_balance_exhausted|billing_error|\w+_(spend|usage)_limit_exceeded)$|spend_limit_reached$/;
+const QUOTA_WORDS = ["monthly spend limit", "insufficient balance", "credit balance is too low", "余额不足"];
+const AUTH_CODES = ["invalid_api_key", "authentication_error", "permission_error", "api_key_invalid"];
+const REFUSAL_CODES = [
+  "content_filter",
+  "content_policy_violation",
+  "image_content_policy_violation",
+  "cyber_policy",
+  "bio_policy",
+];
+const REQUEST_CODES = [
+  "invalid_request_error",
+  "not_found_error",
+  "model_not_found",
+  "invalid_prompt",
+  "invalid_encrypted_content",
+  "invalid_image",
+];
+
+export function classify(error: ServerError, model: Model): Failure {
+  const { status } = error;
+  const kind = kindOf(error, model);
+  const retryAfterMs = kind === "transient" ? retryDelay(error) : undefined;
+  return { kind, ...(status !== undefined && { status }), ...(retryAfterMs !== undefined && { retryAfterMs }) };
+}
+
+function kindOf({ status, headers, fields, message }: ServerError, model: Model): Failure["kind"] {
+  const details = detailsOf(fields);
+  const codes = [fields.code, fields.type, ...details.map((detail) => detail.error_code ?? detail.reason)].map((code) =>
+    String(code).toLowerCase(),
+  );
+  const hasCode = (known: string[]): boolean => codes.some((code) => known.includes(code));
+  const says = (phrases: string[]): boolean => phrases.some((phrase) => message.toLowerCase().includes(phrase));
+
+  // DashScope uses OpenAI's code for a spent quota to mean per-minute throttling.
+  const quotaCode = !model.baseUrl.includes(".aliyuncs.com") && codes.some((code) => QUOTA_CODE.test(code));
+  const dailyQuota = details.some(({ violations }) =>
+    [violations].flat().some((item) => isRecord(item) && String(item.quotaId).includes("PerDay")),
+  );
+  if (status === 402 || quotaCode || dailyQuota || says(QUOTA_WORDS)) return "quota";
+  if (status === 401 || status === 403 || hasCode(AUTH_CODES)) return "auth";
+  if (hasCode(OVERFLOW_CODES) || (status !== 429 && says(OVERFLOW_WORDS))) return "overflow";
+  if (hasCode(REFUSAL_CODES)) return "refusal";
+  if (headers["x-should-retry"] === "true") return "transient";
+  if (headers["x-should-retry"] === "false") return "request";
+  if (status === undefined) return hasCode(REQUEST_CODES) ? "request" : "transient";
+  return status === 408 || status === 409 || status === 429 || status >= 500 ? "transient" : "request";
+}
+
+function retryDelay({ headers, fields }: ServerError): number | undefined {
+  const after = headers["retry-after"] || undefined;
+  const delays = [
+    Number(headers["retry-after-ms"] || undefined),
+    Number(after) * 1000,
+    Date.parse(after ?? "") - Date.now(),
+    ...detailsOf(fields).map((detail) => Number.parseFloat(String(detail.retryDelay)) * 1000),
+  ];
+  const delay = delays.find(Number.isFinite);
+  return delay === undefined ? undefined : Math.max(0, Math.ceil(delay));
+}
+
+function detailsOf({ details }: Record<string, unknown>): Record<string, unknown>[] {
+  return [details].flat().filter(isRecord);
+}
+
+function unwrap(body: unknown): Record<string, unknown> {
+  const outer: unknown = Array.isArray(body) ? body[0] : body;
+  if (!isRecord(outer)) return { message: String(outer ?? "") };
+  return isRecord(outer.error) ? outer.error : outer;
+}
+
+function wordsOf(fields: Record<string, unknown>): string {
+  const words =
+    [fields.message, fields.error, fields.detail].find((value) => typeof value === "string") ?? JSON.stringify(fields);
+  // OpenRouter says only "Provider returned error", and keeps the cause here.
+  const cause = isRecord(fields.metadata) ? fields.metadata.raw : undefined;
+  return typeof cause === "string" ? `${words}: ${cause}` : words;
+}

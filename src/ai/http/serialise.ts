@@ -1,0 +1,132 @@
+import { type Turn, wellFormedJson } from "../repair.ts";
+import type { Model } from "../types/model.ts";
+
+const BYTES_PER_TOKEN = 4;
+const TOKENS_PER_IMAGE = 1500;
+const MIN_OUTPUT_TOKENS = 1024;
+const BLOCK_ITEMS = 32;
+const COMMA = Buffer.from(",");
+
+/** One item of a request's list of messages, as JSON. */
+export interface Serialised {
+  bytes: Buffer;
+  /** A rough count. */
+  tokens: number;
+}
+
+/** The list of messages apart from the other fields, since only it is large. */
+export interface RequestBody {
+  fields: object;
+  listName: string;
+  list: Serialised[];
+}
+
+/** `source` is the message that `item` stands for. Its images are not counted as text. A list stands for its items. */
+export function serialise(item: object, source?: Turn): Serialised {
+  const json = wellFormedJson(item);
+  const bytes = Buffer.from(Array.isArray(item) ? json.slice(1, -1) : json);
+  let tokens = bytes.length / BYTES_PER_TOKEN;
+  for (const block of Array.isArray(source?.content) ? source.content : []) {
+    if (block.type === "image") tokens += TOKENS_PER_IMAGE - block.data.length / BYTES_PER_TOKEN;
+  }
+  return { bytes, tokens: Math.max(0, tokens) };
+}
+
+/** The output limit to ask for. Some servers refuse one that does not fit in the context beside the input. */
+export function outputLimit(model: Model, input: readonly Serialised[], wanted: number = model.maxTokens): number {
+  const room = model.contextWindow - input.reduce((sum, { tokens }) => sum + tokens, 0);
+  // The count is rough, so leave a margin.
+  return Math.min(wanted, Math.max(MIN_OUTPUT_TOKENS, Math.floor(room - model.contextWindow / 20)));
+}
+
+/** The body in a few parts. The long, unchanged start of a conversation is not copied again for each request. */
+export function encodeBody({ fields, listName, list }: RequestBody): Buffer[] {
+  const others = wellFormedJson(fields).slice(1, -1);
+  const parts = [
+    Buffer.from(`{${others}${others && ","}"${listName}":[`),
+    ...list.slice(0, 1).map(({ bytes }) => bytes),
+  ];
+  for (let at = 1; at < list.length; at += BLOCK_ITEMS) parts.push(joined(list.slice(at, at + BLOCK_ITEMS)));
+  return [...parts, Buffer.from("]}")];
+}
+
+/** By their last item. */
+const blocks = new WeakMap<Serialised, { items: Serialised[]; bytes: Buffer }>();
+
+/** The items, each after a comma. */
+function joined(items: Serialised[]): Buffer {
+  const last = items[BLOCK_ITEMS - 1];
+  const known = last && blocks.get(last);
+  if (known?.items.every((item, at) => item === items[at])) return known.bytes;
+  const bytes = Buffer.concat(items.flatMap((item) => [COMMA, item.bytes]));
+  if (last) blocks.set(last, { items, bytes });
+  return bytes;
+}
+
+/** Remembers each message's wire form for as long as the message lives, so that a request pays only for what is new. */
+export class MessageCache {
+  readonly #entries = new WeakMap<Turn, { dialect: string; seen: unknown[]; item: Serialised }>();
+
+  /** `stored` is the message before repair. `dialect` names everything but the message that `convert` depends on. */
+  get(message: Turn, stored: Turn, dialect: string, convert: () => object): Serialised {
+    const sent =
+      message.role === "toolResult"
+        ? [message.content, message.toolCallId, message.toolName, message.isError]
+        : message.content;
+    const known = this.#entries.get(stored);
+    // A host may change a message in place. An untouched string is the same string, so this check is cheap.
+    if (known?.dialect === dialect && follow(known.seen, 0, sent) > 0) return known.item;
+    const item = serialise(convert(), message);
+    this.#entries.set(stored, { dialect, seen: flatten(sent, []), item });
+    return item;
+  }
+}
+
+/** Remembers what was made from each owner, for as long as its `inputs` are the same in depth. */
+export class Memo<Value> {
+  readonly #entries = new WeakMap<object, { seen: unknown[]; value: Value }>();
+
+  get(owner: object, inputs: unknown, make: () => Value): Value {
+    const known = this.#entries.get(owner);
+    if (known && follow(known.seen, 0, inputs) > 0) return known.value;
+    const value = make();
+    this.#entries.set(owner, { seen: flatten(inputs, []), value });
+    return value;
+  }
+}
+
+const [LIST, RECORD, END] = [Symbol("list"), Symbol("record"), Symbol("end")];
+
+/** Adds every key and leaf of `value` to one list, which is quicker to compare with than a copy. */
+function flatten(value: unknown, parts: unknown[]): unknown[] {
+  if (typeof value !== "object" || value === null) parts.push(value);
+  else if (Array.isArray(value)) {
+    parts.push(LIST, value.length);
+    for (const item of value) flatten(item, parts);
+  } else {
+    parts.push(RECORD);
+    for (const key in value) {
+      parts.push(key);
+      flatten(value[key as keyof object], parts);
+    }
+    parts.push(END);
+  }
+  return parts;
+}
+
+/** The place after `value`, if `parts` holds it from `at` on, and otherwise 0. */
+function follow(parts: unknown[], at: number, value: unknown): number {
+  if (typeof value !== "object" || value === null) return parts[at] === value ? at + 1 : 0;
+  let next = at;
+  if (Array.isArray(value)) {
+    if (parts[next++] !== LIST || parts[next++] !== value.length) return 0;
+    for (let index = 0; next > 0 && index < value.length; index++) next = follow(parts, next, value[index]);
+    return next;
+  }
+  if (parts[next++] !== RECORD) return 0;
+  for (const key in value) {
+    next = parts[next] === key ? follow(parts, next + 1, value[key as keyof object]) : 0;
+    if (next === 0) return 0;
+  }
+  return parts[next] === END ? next + 1 : 0;
+}

@@ -1,6 +1,0 @@
-import { overHttp } from "../http/exchange.ts";
-import type { Respond } from "../stream-reply.ts";
-import { ChatReader } from "./reader.ts";
-import { chatRequest } from "./request.ts";
-
-export const respond: Respond = overHttp({ request: chatRequest, reader: (reply) => new ChatReader(reply) });

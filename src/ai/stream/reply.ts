@@ -1,0 +1,207 @@
+import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
+import { CallIds, joinCallId } from "../call-ids.ts";
+import type { AssistantMessage, Failure, Message, TextContent, ThinkingContent, Usage } from "../types/messages.ts";
+import type { Model } from "../types/model.ts";
+import { addUsage, calculateCost, emptyUsage } from "../types/usage.ts";
+import { AssistantMessageEventStream } from "./event-stream.ts";
+import { ReplyError } from "./reply-error.ts";
+import { StreamedCall } from "./streamed-call.ts";
+
+/** What a block counts toward a reply's size, so that empty ones cannot come without end either. */
+const BLOCK_SIZE = 1024;
+
+export type { StreamedCall };
+export type TokenCounts = Partial<Omit<Usage, "totalTokens" | "cost">>;
+
+/** Turns the pieces of a model's answer into events on one shared message. */
+export class Reply {
+  readonly stream: AssistantMessageEventStream = new AssistantMessageEventStream();
+  readonly message: AssistantMessage;
+  /** Grows with every piece, so that a watcher can tell progress from keep-alives. */
+  progress = 0;
+  readonly #model: Model;
+  readonly #history: readonly Message[];
+  readonly #calls = new Set<StreamedCall>();
+  #ids: CallIds | undefined;
+  /** The text or thinking that is being written. It is always the last block. */
+  #open: TextContent | ThinkingContent | undefined;
+  #started = false;
+  #size = 0;
+  /** What the earlier requests of a resumed reply used. */
+  #carried: Usage | undefined;
+
+  constructor(model: Model, history: readonly Message[] = []) {
+    this.#model = model;
+    this.#history = history;
+    const origin = { api: model.api, provider: model.provider, model: model.id };
+    const state = { usage: emptyUsage(), stopReason: "pending", timestamp: Date.now() } as const;
+    this.message = { role: "assistant", content: [], ...origin, ...state };
+  }
+
+  get ended(): boolean {
+    return this.message.stopReason !== "pending";
+  }
+
+  /** Says that the model has begun to answer. The first piece implies it. */
+  start(): void {
+    if (!this.#started) this.stream.push({ type: "start", partial: this.message });
+    this.#started = true;
+  }
+
+  text(delta: string): void {
+    if (!delta || this.ended) return;
+    const block = this.#open?.type === "text" ? this.#open : this.#begin<TextContent>({ type: "text", text: "" });
+    block.text += delta;
+    this.#delta("text_delta", this.message.content.length - 1, delta);
+  }
+
+  /** Returns the block, to take a signature. An empty `delta` still opens one, as opaque reasoning has no text. */
+  thinking(delta: string): ThinkingContent {
+    if (this.ended) return { type: "thinking", thinking: delta };
+    const open = this.#open;
+    const block = open?.type === "thinking" ? open : this.#begin<ThinkingContent>({ type: "thinking", thinking: "" });
+    block.thinking += delta;
+    if (delta) this.#delta("thinking_delta", this.message.content.length - 1, delta);
+    return block;
+  }
+
+  /** Ends the open text or thinking, so that the next piece starts a block of its own. */
+  endBlock(signature?: string): void {
+    const block = this.#open;
+    if (!block) return;
+    this.#open = undefined;
+    const place = { contentIndex: this.message.content.length - 1, partial: this.message };
+    if (signature) Object.assign(block, { [`${block.type}Signature`]: signature });
+    if (block.type === "text") this.stream.push({ type: "text_end", content: block.text, ...place });
+    else this.stream.push({ type: "thinking_end", content: block.thinking, ...place });
+  }
+
+  /** Ends the open text with a signature. One that comes without text gets an empty block. */
+  signText(signature: string): void {
+    if (this.ended) return;
+    if (this.#open?.type !== "text") this.#begin<TextContent>({ type: "text", text: "" });
+    this.endBlock(signature);
+  }
+
+  /** Several calls may be open at once. An id that is missing, invalid or already used is replaced. */
+  startCall(name: string, id?: string, itemId?: string): StreamedCall {
+    this.#ids ??= new CallIds(this.#history);
+    const call = new StreamedCall(joinCallId(this.#ids.claim(id), itemId), name, this.message.content.length);
+    if (this.ended) return call;
+    this.#add(call.block);
+    this.#calls.add(call);
+    return call;
+  }
+
+  callArguments(call: StreamedCall, delta: string): void {
+    if (!delta || !this.#calls.has(call)) return;
+    call.json += delta;
+    this.#delta("toolcall_delta", call.contentIndex, delta);
+  }
+
+  /** Optional: `finish` ends every call that is still open. */
+  endCall(call: StreamedCall, cutOff = false): void {
+    if (!this.#calls.delete(call)) return;
+    this.#settle(call, cutOff);
+    const { contentIndex, block: toolCall } = call;
+    this.stream.push({ type: "toolcall_end", contentIndex, toolCall, partial: this.message });
+  }
+
+  /** A whole call at once. */
+  toolCall(name: string, args: string | object, id?: string): StreamedCall {
+    const call = this.startCall(name, id);
+    this.callArguments(call, typeof args === "string" ? args : JSON.stringify(args));
+    this.endCall(call);
+    return call;
+  }
+
+  /** Each figure replaces the one before it. */
+  usage(counts: TokenCounts): void {
+    if (this.ended) return;
+    const usage = Object.assign(this.message.usage, this.#carried && emptyUsage(), counts);
+    usage.totalTokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
+    calculateCost(this.#model, usage);
+    if (!this.#carried) return;
+    addUsage(usage, this.#carried);
+    for (const part of ["reasoning", "cacheWrite1h"] as const) {
+      if (this.#carried[part]) usage[part] = (counts[part] ?? 0) + this.#carried[part];
+    }
+  }
+
+  /** The reply goes on in another request, whose usage adds to that so far. */
+  carryUsage(): void {
+    this.#carried = structuredClone(this.message.usage);
+  }
+
+  /** A promise to wait on while the reader is behind. */
+  drained(): Promise<void> | undefined {
+    return this.stream.drained();
+  }
+
+  /** The content decides between `stop` and `toolUse`, as servers mix them up. */
+  finish(stop: "stop" | "toolUse" | "length" = "stop"): void {
+    if (this.ended) return;
+    this.start();
+    for (const call of this.#calls) this.endCall(call, stop === "length");
+    this.endBlock();
+    const hasCalls = this.message.content.some((block) => block.type === "toolCall");
+    const natural = hasCalls ? "toolUse" : "stop";
+    const reason = stop === "length" ? stop : natural;
+    this.message.stopReason = reason;
+    this.stream.push({ type: "done", reason, message: this.message });
+  }
+
+  fail(errorMessage: string, failure: Failure = { kind: "request" }): void {
+    this.#break("error", { errorMessage, failure });
+  }
+
+  abort(): void {
+    this.#break("aborted", { errorMessage: "Request was aborted" });
+  }
+
+  #settle(call: StreamedCall, cutOff: boolean): void {
+    const { content } = this.message;
+    const isKept = content[call.contentIndex] === call.block;
+    call.settle(cutOff);
+    if (isKept) content[call.contentIndex] = call.block;
+  }
+
+  #break(reason: "error" | "aborted", details: Partial<AssistantMessage>): void {
+    if (this.ended) return;
+    for (const call of this.#calls) this.#settle(call, true);
+    this.#calls.clear();
+    this.#open = undefined;
+    Object.assign(this.message, details, { stopReason: reason });
+    this.stream.push({ type: "error", reason, error: this.message });
+  }
+
+  #begin<Block extends TextContent | ThinkingContent>(block: Block): Block {
+    this.#add(block);
+    this.#open = block;
+    return block;
+  }
+
+  #add(block: AssistantMessage["content"][number]): void {
+    this.start();
+    this.endBlock();
+    this.#grow(BLOCK_SIZE);
+    const type = block.type === "toolCall" ? "toolcall_start" : (`${block.type}_start` as const);
+    this.stream.push({ type, contentIndex: this.message.content.push(block) - 1, partial: this.message });
+  }
+
+  #delta(type: `${"text" | "thinking" | "toolcall"}_delta`, contentIndex: number, delta: string): void {
+    this.#grow(delta.length);
+    this.stream.push({ type, contentIndex, delta, partial: this.message });
+  }
+
+  /** A server that ignores the output limit never stalls, so only its size can end such a reply. */
+  #grow(size: number): void {
+    this.progress++;
+    this.#size += size;
+    if (this.#size <= MAX_RECORD_BYTES) return;
+    // Stored, it would weigh on every later opening of the session.
+    this.message.content = [];
+    const problem = `The reply from ${this.#model.provider} grew past the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB.`;
+    throw new ReplyError(`${problem} Check the server's output limit.`, { kind: "request" });
+  }
+}

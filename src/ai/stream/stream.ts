@@ -1,0 +1,70 @@
+import { UsageError } from "../../base/errors.ts";
+import { registeredApis } from "../apis/registry.ts";
+import { builtInApis, findWireApi } from "../apis/table.ts";
+import { atAccountAddress } from "../providers/azure.ts";
+import { findBearerVariable, getEnvApiKey } from "../providers/env-keys.ts";
+import { PROVIDERS } from "../providers/table.ts";
+import { normalizeContext } from "../transcript.ts";
+import type { AssistantMessage } from "../types/messages.ts";
+import type { Model } from "../types/model.ts";
+import type { Context, StreamFunction, StreamOptions } from "../types/request.ts";
+import { deferStream } from "./defer-stream.ts";
+import type { AssistantMessageEventStream } from "./event-stream.ts";
+import { streamReply } from "./stream-reply.ts";
+
+type Entry = "stream" | "streamSimple";
+
+/** Streams one reply over one of Pinion's own wire APIs, which loads on first use. */
+export const streamBuiltIn: StreamFunction = (model, context, options = {}) =>
+  streamReply(model, context, options, async (reply) => {
+    const load = findWireApi(model.api);
+    if (!load) {
+      const known = builtInApis().join(", ");
+      return reply.fail(
+        `Model ${model.provider}/${model.id} has the unknown api "${model.api}". Use one of: ${known}.`,
+      );
+    }
+    const { respond } = await load();
+    await respond(reply, model, context, options);
+  });
+
+/** Streams one reply over the model's wire API, with no key but the one in `options`. */
+export function streamOverApi(
+  model: Model,
+  context: Context,
+  options?: StreamOptions,
+  entry: Entry = "streamSimple",
+): AssistantMessageEventStream {
+  const registered = registeredApis().find(({ api }) => api === model.api);
+  return registered
+    ? registered[entry](model, normalizeContext(context), options)
+    : streamBuiltIn(model, context, options);
+}
+
+export function streamWithEnvKey(
+  model: Model,
+  context: Context,
+  options: StreamOptions,
+  entry: Entry,
+): AssistantMessageEventStream {
+  return deferStream(model, options, async () => {
+    const apiKey = options.apiKey ?? getEnvApiKey(model.provider);
+    const { baseUrl, keyVariables } = PROVIDERS.get(model.provider) ?? {};
+    const bearer = apiKey ? undefined : findBearerVariable(model.provider, model.baseUrl);
+    const token = bearer && process.env[bearer]?.trim();
+    const headers = token ? { authorization: `Bearer ${token}`, ...options.headers } : options.headers;
+    // A proxy may need no key, and a header may carry it.
+    if (!apiKey && keyVariables && model.baseUrl === baseUrl && !model.headers && !headers)
+      throw new UsageError(`"${model.provider}" has no key. Set ${keyVariables[0]}, or pass apiKey.`);
+    return streamOverApi(atAccountAddress(model), context, { ...options, apiKey, headers }, entry);
+  });
+}
+
+/** Streams one reply. Without `apiKey`, a built-in provider's key comes from its environment variable. */
+export const streamSimple: StreamFunction = (model, context, options = {}) =>
+  streamWithEnvKey(model, context, options, "streamSimple");
+
+/** The whole reply. A failure is a message too, whose `stopReason` is `error` or `aborted`. */
+export function completeSimple(model: Model, context: Context, options?: StreamOptions): Promise<AssistantMessage> {
+  return streamSimple(model, context, options).result();
+}

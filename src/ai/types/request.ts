@@ -1,0 +1,44 @@
+import type { AssistantMessageEventStream } from "../stream/event-stream.ts";
+import type { Message, Tool } from "./messages.ts";
+import type { Model, ModelThinkingLevel } from "./model.ts";
+
+/** `systemPrompt` and `tools` are shorthand for a leading system message. */
+export interface Context {
+  systemPrompt?: string;
+  messages: Message[];
+  tools?: Tool[];
+}
+
+export type ThinkingBudgets = Partial<Record<"minimal" | "low" | "medium" | "high", number>>;
+
+export interface StreamOptions {
+  signal?: AbortSignal;
+  apiKey?: string;
+  /** Over the model's own headers. `null` removes one. */
+  headers?: Record<string, string | null>;
+  /** Absent means no thinking. */
+  reasoning?: Exclude<ModelThinkingLevel, "off">;
+  thinkingBudgets?: ThinkingBudgets;
+  temperature?: number;
+  maxTokens?: number;
+  samplingParams?: Record<string, unknown>;
+  toolChoice?: "auto" | "none";
+  cacheRetention?: "none" | "short" | "long";
+  /** Lets a provider route one conversation to one cache. */
+  sessionId?: string;
+  /** How long the model may go without progress. Keep-alives are no progress; 0 waits for ever. */
+  timeoutMs?: number;
+  /** A proxy's URL, used in place of `HTTP_PROXY` and `HTTPS_PROXY`. */
+  proxy?: string;
+  /** Sees the request body, and may return another. */
+  onPayload?: (payload: unknown, model: Model) => unknown;
+  onResponse?: (response: { status: number; headers: Record<string, string> }, model: Model) => void | Promise<void>;
+  /** Sees the body that came with a failing status, which may quote the key. */
+  onErrorBody?: (body: unknown, model: Model) => void;
+  onProviderStreamEvent?: (data: unknown, model: Model) => void | Promise<void>;
+}
+
+export type SimpleStreamOptions = StreamOptions;
+
+/** Never throws: a failure is the stream's last event, whose message has `stopReason` `error` or `aborted`. */
+export type StreamFunction = (model: Model, context: Context, options?: StreamOptions) => AssistantMessageEventStream;

@@ -1,0 +1,20 @@
+import { codeOf } from "../errors.ts";
+import { nativeFiles } from "./native-files.ts";
+
+// Windows bars readers from a locked range, so there the lock covers one byte far past the end of any file.
+const [OFFSET, LENGTH] = process.platform === "win32" ? [2 ** 52, 1] : [0, 0];
+
+/**
+ * Takes the system's exclusive lock on a file that is open for writing. False when another descriptor holds it, in any
+ * process. The lock ends when the descriptor closes, however the process ends.
+ */
+export function tryLock(descriptor: number): boolean {
+  const addon = nativeFiles();
+  try {
+    addon.tryLock(descriptor, OFFSET, LENGTH, true);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EAGAIN" || codeOf(error) === "EBUSY") return false;
+    throw error;
+  }
+}

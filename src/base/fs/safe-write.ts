@@ -1,0 +1,126 @@
+// write-file-atomic is unfit here: it ignores a short write, so a full disk renames a cut-off file into place, and it
+// installs signal handlers in its host.
+import {
+  accessSync,
+  constants,
+  fchmodSync,
+  fchownSync,
+  fsync,
+  fsyncSync,
+  lstatSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  type Stats,
+  writeFile,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { codeOf, PinionError } from "../errors.ts";
+import { copyAttributes } from "./file-attributes.ts";
+import { overwrite } from "./overwrite.ts";
+import { createDraft, type Draft, discardDraft } from "./temp-file.ts";
+
+export interface SafeWriteOptions {
+  /** By default a file keeps its mode, and a new one follows the umask. */
+  mode?: number;
+  /** `false` takes the path as it is, and never writes through a link at its end. */
+  followLinks?: boolean;
+}
+
+interface Target {
+  /** With symbolic links followed. */
+  path: string;
+  before: Stats | undefined;
+  mode: number | undefined;
+}
+
+/** Writes a file whole or not at all. Its mode, owner and links survive. The folder must exist. */
+export async function writeFileSafely(
+  path: string,
+  data: string | Uint8Array,
+  options: SafeWriteOptions = {},
+): Promise<void> {
+  const target = inspect(path, options);
+  const draft = openDraft(target);
+  if (!draft) return overwrite(target.path, data, target.mode);
+  try {
+    await new Promise<void>((done, fail) => {
+      writeFile(draft.fd, data, (error) => {
+        if (error) fail(error);
+        else fsync(draft.fd, (error) => (error ? fail(error) : done()));
+      });
+    });
+    publish(draft, target, data);
+  } finally {
+    discardDraft(draft);
+  }
+}
+
+export function writeFileSafelySync(path: string, data: string | Uint8Array, options: SafeWriteOptions = {}): void {
+  const target = inspect(path, options);
+  const draft = openDraft(target);
+  if (!draft) {
+    overwrite(target.path, data, target.mode);
+    return;
+  }
+  try {
+    writeFileSync(draft.fd, data);
+    fsyncSync(draft.fd);
+    publish(draft, target, data);
+  } finally {
+    discardDraft(draft);
+  }
+}
+
+/** Where a write to `path` lands. Unlike `realpath`, it also answers for missing files and dangling links. */
+export function followLinks(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT" || dirname(path) === path) throw error;
+  }
+  const folder = followLinks(dirname(path));
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? followLinks(resolve(folder, readlinkSync(path))) : join(folder, basename(path));
+}
+
+function inspect(given: string, { mode, followLinks: follows = true }: SafeWriteOptions): Target {
+  const path = follows ? followLinks(given) : given;
+  const before = lstatSync(path, { throwIfNoEntry: false });
+  if (!before) return { path, before, mode };
+  if (!before.isFile()) throw new PinionError(`${given} is not a regular file, so it was not written.`);
+  // A rename needs no permission on the file, and root needs none at all.
+  if ((before.mode & 0o222) === 0) throw new PinionError(`${given} is read-only. Make it writable to change it.`);
+  accessSync(path, constants.W_OK);
+  return { path, before, mode: mode ?? before.mode & 0o7777 };
+}
+
+/** A new file beside the target. There is none when only the target itself may be written. */
+function openDraft(target: Target): Draft | undefined {
+  try {
+    return createDraft(target.path, target.mode === undefined ? 0o666 : 0o600);
+  } catch (error) {
+    if (target.before && ["EACCES", "EPERM", "EROFS"].includes(codeOf(error) ?? "")) return undefined;
+    throw error;
+  }
+}
+
+function publish(draft: Draft, target: Target, data: string | Uint8Array): void {
+  const hasHardLinks = (target.before?.nlink ?? 1) > 1;
+  if (hasHardLinks || !renameOver(draft, target)) overwrite(target.path, data, target.mode);
+}
+
+/** False when the draft cannot take the target's place: another user owns that, or it is a mount point. */
+function renameOver(draft: Draft, { path, before, mode }: Target): boolean {
+  try {
+    if (before) fchownSync(draft.fd, before.uid, before.gid);
+    if (before) copyAttributes(path, draft);
+    if (mode !== undefined) fchmodSync(draft.fd, mode);
+    renameSync(draft.path, path);
+    return true;
+  } catch (error) {
+    if (before) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,49 @@
+import { MAX_JSON_DEPTH } from "../limits.ts";
+
+export type JsonValue = null | boolean | number | string | readonly JsonValue[] | JsonObject;
+export type JsonObject = { [key: string]: JsonValue };
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** `JSON.parse` for text from outside. Deep nesting is refused here, as it would overflow the stack of later readers. */
+export function parseJson(text: string): unknown {
+  if (nestsTooDeep(text)) throw new SyntaxError(`JSON nests deeper than the limit of ${MAX_JSON_DEPTH} levels`);
+  return JSON.parse(text);
+}
+
+/** JSON as models write it, with raw line breaks and tabs in its strings. Undefined if it is not JSON even so. */
+export function parseLenientJson(text: string): unknown {
+  let inString = false;
+  const escaped = text.replace(/\\.|["\n\r\t]/g, (token) => {
+    if (token === '"') inString = !inString;
+    return inString && token < " " ? JSON.stringify(token).slice(1, -1) : token;
+  });
+  try {
+    return parseJson(escaped);
+  } catch {
+    return undefined;
+  }
+}
+
+export function nestsTooDeep(json: string): boolean {
+  if (json.length <= MAX_JSON_DEPTH) return false;
+  let depth = 0;
+  let inString = false;
+  for (let at = 0; at < json.length; at++) {
+    const character = json[at];
+    if (inString) {
+      if (character === "\\") at++;
+      else if (character === '"') inString = false;
+    } else if (character === '"') inString = true;
+    else if (character === "]" || character === "}") depth--;
+    else if ((character === "[" || character === "{") && ++depth > MAX_JSON_DEPTH) return true;
+  }
+  return false;
+}
+
+/** JSON on one line. U+2028 and U+2029 are escaped, because some line readers split on them. */
+export function toJson(value: unknown): string {
+  return JSON.stringify(value).replace(/[\u2028\u2029]/g, (found) => (found === "\u2028" ? "\\u2028" : "\\u2029"));
+}

@@ -1,0 +1,46 @@
+import { Meta } from "typebox/schema";
+import { UsageError } from "../errors.ts";
+import { groupedBy } from "../group.ts";
+import { isRecord } from "./json.ts";
+import { schemaProblems } from "./schema.ts";
+import { inCurrentDialect, pointedAt, subschemas } from "./schema-walk.ts";
+
+const LATEST_DRAFT = Meta["https://json-schema.org/draft/2020-12/schema"];
+/** Tried first, since checking against them is several times quicker. */
+const OLDER_DRAFTS = [Meta["http://json-schema.org/draft-07/schema#"], Meta["http://json-schema.org/draft-04/schema#"]];
+
+/** A validator passes over what it does not understand, so a mistake in a schema would let any value through. */
+export function assertValidSchema(schema: unknown, source: string): void {
+  const current = inCurrentDialect(schema);
+  const fitsOlder = OLDER_DRAFTS.some((draft) => schemaProblems(draft, current).length === 0);
+  const problem = (fitsOlder ? undefined : schemaProblems(LATEST_DRAFT, current)[0]) ?? referenceProblem(schema);
+  if (problem) throw new UsageError(`${source} is not a valid JSON Schema: ${problem}.`);
+}
+
+function referenceProblem(root: unknown): string | undefined {
+  const nodes = [...subschemas(root)];
+  // With several ids a reference depends on where it stands. The validator knows those rules.
+  if (nodes.slice(1).some((node) => typeof node.$id === "string")) return undefined;
+  const ownId = String(nodes[0]?.$id ?? "");
+  const anchors = groupedBy(nodes, (node) => node.$anchor ?? node.$dynamicAnchor);
+  const resolve = (reference: string): unknown => {
+    const [address, fragment = ""] = reference.split("#");
+    if (address && address !== ownId) return undefined;
+    if (fragment && !fragment.startsWith("/")) return anchors.get(fragment)?.[0];
+    return pointedAt(root, fragment);
+  };
+  const sound = new Set<unknown>();
+  for (const start of nodes) {
+    const passed = new Set<unknown>();
+    let node: unknown = start;
+    while (isRecord(node) && typeof node.$ref === "string" && !sound.has(node)) {
+      const reference = node.$ref;
+      passed.add(node);
+      node = resolve(reference);
+      if (node === undefined) return `the $ref "${reference}" names nothing in this schema`;
+      if (passed.has(node)) return `the $ref "${reference}" leads back to itself`;
+    }
+    for (const link of passed) sound.add(link);
+  }
+  return undefined;
+}

@@ -1,0 +1,53 @@
+import type { ImageContent, TextContent } from "../ai/types/messages.ts";
+import { escapeHtml, markdownToHtml } from "../base/text/markdown-html.ts";
+
+/** Text that is already HTML. Anything else that goes into a page is escaped. */
+export interface Markup {
+  readonly html: string;
+}
+
+type Part = Markup | string | number | false | undefined | readonly Part[];
+
+/** Session files come from anywhere, so a value that is not what its type says is escaped too. */
+class Trusted implements Markup {
+  readonly html: string;
+
+  constructor(html: string) {
+    this.html = html;
+  }
+}
+
+export function html(literals: TemplateStringsArray, ...parts: Part[]): Markup {
+  return new Trusted(literals.map((literal, index) => literal + render(parts[index])).join(""));
+}
+
+function render(part: Part): string {
+  if (part instanceof Trusted) return part.html;
+  if (Array.isArray(part)) return part.map(render).join("");
+  if (part === false || part === undefined || part === null) return "";
+  return escapeHtml(typeof part === "object" ? JSON.stringify(part) : String(part));
+}
+
+export function prose(markdown: string): Markup {
+  return html`<div class="prose">${new Trusted(markdownToHtml(String(markdown)))}</div>`;
+}
+
+export function fold(kind: string, title: Part, body: Part): Markup {
+  return html`<details class="${kind}"><summary>${title}</summary><div class="body">${body}</div></details>`;
+}
+
+export function blocks(content: string | (TextContent | ImageContent)[], text: (text: string) => Markup): Markup[] {
+  if (typeof content === "string") return [text(content)];
+  return content.map((block) => (block.type === "image" ? image(block) : text(block.text)));
+}
+
+function image({ mimeType, data }: ImageContent): Markup {
+  if (!/^image\/(?:png|jpeg|gif|webp)$/.test(mimeType)) return html`<p class="note">An image of type ${mimeType}</p>`;
+  return html`<img alt="Attached image" src="data:${mimeType};base64,${data}">`;
+}
+
+export function time(timestamp: string): Markup {
+  const date = new Date(timestamp);
+  if (Number.isNaN(date.getTime())) return html``;
+  return html`<time>${date.toISOString().slice(0, 16).replace("T", " ")} UTC</time>`;
+}

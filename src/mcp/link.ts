@@ -1,0 +1,135 @@
+// The only way into the protocol's client, which is large and so loads with the first server.
+import { basename } from "node:path";
+import { pathToFileURL } from "node:url";
+import {
+  Client,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  type Transport,
+  UnauthorizedError,
+} from "@modelcontextprotocol/client";
+import { pause, unlessAborted } from "../base/async/abort.ts";
+import { messageOf } from "../base/errors.ts";
+import { stripControls } from "../base/text/terminal-text.ts";
+import { VERSION } from "../base/version.ts";
+import { HttpTransport } from "./http-transport.ts";
+import { type McpServerConfig, STATELESS_PROTOCOL } from "./server-config.ts";
+import { StdioTransport } from "./stdio-transport.ts";
+import { createTransport, type McpHost } from "./transport.ts";
+
+const RETRY_DELAYS_MS = [250, 1000];
+const GOODBYE_MS = 500;
+const MAX_CAUSE_CHARS = 2000;
+const ignore = (): void => {};
+
+export interface LinkEvents {
+  onToolsChanged(): void;
+  onClosed(): void;
+}
+
+/** One run of a server's process, or one session with it over HTTP. */
+export class Link {
+  client: Client;
+  readonly #config: McpServerConfig;
+  readonly #host: McpHost;
+  readonly #events: LinkEvents;
+  readonly #closing = new AbortController();
+  #transport: Transport | undefined;
+
+  constructor(config: McpServerConfig, host: McpHost, events: LinkEvents) {
+    this.#config = config;
+    this.#host = host;
+    this.#events = events;
+    this.client = this.#newClient(config.protocol === STATELESS_PROTOCOL);
+  }
+
+  async open(timeout: number): Promise<void> {
+    const { signal } = this.#closing;
+    const delays = [...RETRY_DELAYS_MS];
+    let stateless = this.#config.protocol === STATELESS_PROTOCOL;
+    let refusal: unknown;
+    for (;;) {
+      this.#transport = await createTransport(this.#config, this.#host);
+      signal.throwIfAborted();
+      try {
+        await this.client.connect(this.#transport, { timeout, signal });
+        this.client.onclose = this.#events.onClosed;
+        return;
+      } catch (error) {
+        await this.#transport.close();
+        const delay = this.#isTransient(error) && delays.shift();
+        if (delay) await pause(delay, signal);
+        // Old servers break on a request that they do not know, so the newer handshake is tried second.
+        else if (!stateless && (error instanceof ProtocolError || statusOf(error) === 400)) {
+          stateless = true;
+          refusal = error;
+        } else throw refusal ?? error;
+        this.client = this.#newClient(stateless);
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    const transport = this.#transport;
+    if (transport instanceof HttpTransport)
+      await unlessAborted(transport.terminateSession(), AbortSignal.timeout(GOODBYE_MS)).catch(ignore);
+    await transport?.close();
+  }
+
+  /** Whether the server refused a request because it has forgotten this session, as it does when it restarts. */
+  isForgotten(error: unknown): boolean {
+    const status = statusOf(error);
+    return !!this.#transport?.sessionId && (status === 404 || (status === 400 && /session/i.test(messageOf(error))));
+  }
+
+  /** The cause of a failure, for a person or the model. Without `error`, why the link closed. */
+  explain(error?: unknown): string {
+    if (this.#transport instanceof HttpTransport && this.#transport.ending) return this.#transport.ending;
+    const stdio = this.#transport instanceof StdioTransport ? this.#transport : undefined;
+    const stderr = stdio?.ending && stdio.stderrTail.trim();
+    const closed = error === undefined || (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
+    const cause = closed ? (stdio?.ending ?? "The connection closed.") : this.#causeOf(error);
+    return stripControls(cause.slice(0, MAX_CAUSE_CHARS) + (stderr ? ` Its stderr ends:\n${stderr}` : ""));
+  }
+
+  #causeOf(error: unknown): string {
+    if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout)
+      return 'It did not answer in time. If it needs longer, raise its "timeout".';
+    if (error instanceof UnauthorizedError || statusOf(error) === 401) {
+      const provider = "url" in this.#config && this.#config.auth?.provider;
+      return provider
+        ? `It refused the key of the provider "${provider}" (HTTP 401).`
+        : 'It wants credentials (HTTP 401). Pinion has no OAuth sign-in: put a valid token in its "headers".';
+    }
+    const detail = error instanceof SdkHttpError ? `HTTP ${error.status}` : (error as Error | undefined)?.cause;
+    return detail ? `${messageOf(error)} (${messageOf(detail)})` : messageOf(error);
+  }
+
+  #isTransient(error: unknown): boolean {
+    const status = statusOf(error) ?? 0;
+    // `fetch` reports a network failure as a TypeError.
+    return "url" in this.#config && (error instanceof TypeError || status === 408 || status === 429 || status >= 500);
+  }
+
+  #newClient(stateless: boolean): Client {
+    const client = new Client(
+      { name: "pinion", version: VERSION },
+      {
+        capabilities: { roots: {} },
+        versionNegotiation: { mode: stateless ? { pin: STATELESS_PROTOCOL } : "legacy" },
+        listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: this.#events.onToolsChanged } },
+        logger: { debug: ignore, warn: ignore },
+      },
+    );
+    const { cwd } = this.#host;
+    client.setRequestHandler("roots/list", () => ({ roots: [{ uri: pathToFileURL(cwd).href, name: basename(cwd) }] }));
+    return client;
+  }
+}
+
+function statusOf(error: unknown): number | undefined {
+  return error instanceof SdkHttpError ? error.status : undefined;
+}

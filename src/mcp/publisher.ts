@@ -1,0 +1,91 @@
+import { isRecord } from "../base/json/json.ts";
+import type { AnyToolDefinition, ExtensionAPI, ExtensionContext } from "../extensions/types.ts";
+import type { McpConnection } from "./connection.ts";
+import { resourceTools } from "./resource-tools.ts";
+import { exposuresOf, isSearched, namespaceOf } from "./server-config.ts";
+import { ToolNames } from "./tool-names.ts";
+import { serverTool, undeclarableParameter } from "./tools.ts";
+
+/** Keeps a session's tools in step with what its servers offer. */
+export class ToolPublisher {
+  readonly #pi: ExtensionAPI;
+  readonly #warn: (message: string) => void;
+  readonly #names = new ToolNames();
+  readonly #published = new Map<string, AnyToolDefinition>();
+  /** What `tool_search` loaded before this conversation was resumed. */
+  readonly #restored: Set<string>;
+  #connections: McpConnection[] = [];
+  #searchOffered = false;
+
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, warn: (message: string) => void) {
+    this.#pi = pi;
+    this.#warn = warn;
+    this.#restored = loadedEarlier(ctx);
+  }
+
+  names(): string[] {
+    return [...this.#published.keys()];
+  }
+
+  restores(server: string): boolean {
+    return [...this.#restored].some((name) => !name.startsWith("mcp__") || name.startsWith(namespaceOf(server)));
+  }
+
+  publish(connections: McpConnection[]): void {
+    this.#connections = connections;
+    const wanted = new Map(this.#definitions().map((definition) => [definition.name, definition]));
+    for (const [name, definition] of this.#published) {
+      // A tool cannot be unregistered.
+      if (!wanted.has(name)) wanted.set(name, { ...definition, exposure: "hidden" });
+    }
+    const activate = this.#needsSearch() ? ["tool_search"] : [];
+    for (const [name, definition] of wanted) {
+      const before = this.#published.get(name);
+      if (before && JSON.stringify(before) === JSON.stringify(definition)) continue;
+      this.#published.set(name, definition);
+      this.#pi.registerTool(definition);
+      if (definition.exposure === "deferred" && this.#restored.delete(name)) activate.push(name);
+    }
+    if (activate.length > 0) this.#pi.setActiveTools([...new Set([...this.#pi.getActiveTools(), ...activate])]);
+  }
+
+  #definitions(): AnyToolDefinition[] {
+    const tools = this.#connections.flatMap((connection) => {
+      const { name: server } = connection.entry;
+      const declarable = connection.tools.filter((tool) => {
+        const key = undeclarableParameter(tool);
+        if (key !== undefined) {
+          const cause = `providers refuse the name of its parameter ${JSON.stringify(key)}`;
+          this.#warn(`The tool ${JSON.stringify(tool.name)} of MCP server "${server}" is left out: ${cause}.`);
+        }
+        return key === undefined;
+      });
+      // Looked up at each call, since an extension may register the server anew.
+      const current = (): McpConnection => this.#connections.find(({ entry }) => entry.name === server) ?? connection;
+      return this.#names.assign(server, declarable).map(([name, tool]) => serverTool(name, tool, current));
+    });
+    const withResources = (): McpConnection[] =>
+      this.#connections.filter(({ hasResources, entry }) => hasResources && entry.config.exposure !== "hidden");
+    return [...tools, ...resourceTools(withResources)];
+  }
+
+  /** True once: after that, it is for the session to turn the search off. */
+  #needsSearch(): boolean {
+    const searched = this.#connections.some(
+      ({ state, entry }) => state !== "disabled" && exposuresOf(entry.config).some(isSearched),
+    );
+    if (this.#searchOffered || !searched) return false;
+    this.#searchOffered = true;
+    return true;
+  }
+}
+
+function loadedEarlier({ sessionManager }: ExtensionContext): Set<string> {
+  const names = sessionManager.getBranch().flatMap((entry) => {
+    const message = entry.type === "message" ? entry.message : undefined;
+    if (message?.role !== "toolResult" || message.toolName !== "tool_search") return [];
+    const { details } = message;
+    return isRecord(details) && Array.isArray(details.loaded) ? details.loaded.map(String) : [];
+  });
+  return new Set(names);
+}

@@ -1,0 +1,139 @@
+import { statSync } from "node:fs";
+import type { ThinkingLevel } from "../agent/hooks.ts";
+import type { Model } from "../ai/types/model.ts";
+import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
+import { UsageError } from "../base/errors.ts";
+import { resolvePath } from "../config/paths.ts";
+import type {
+  AnyToolDefinition,
+  DialogHandlers,
+  LoadExtensionsResult,
+  SessionStartEvent,
+} from "../extensions/types.ts";
+import { getDefaultSessionDir, SessionManager } from "../history/session-manager.ts";
+import { chooseInitialModel } from "../models/initial-model.ts";
+import { findModelByName } from "../models/model-name.ts";
+import { resolveModelScope } from "../models/model-scope.ts";
+import { createSessionAgent } from "../session/create-agent.ts";
+import type { SessionOptions } from "../session/parts.ts";
+import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
+import { AgentSession } from "./agent-session.ts";
+import { takeExtensions } from "./extension-setup.ts";
+import {
+  type AgentSessionServices,
+  type CreateAgentSessionServicesOptions,
+  createAgentSessionServices,
+} from "./services.ts";
+
+interface SessionChoices extends SessionOptions, DialogHandlers {
+  customTools?: AnyToolDefinition[];
+  model?: Model;
+  thinkingLevel?: ThinkingLevel;
+  sessionStartEvent?: SessionStartEvent;
+  /** Confines the built-in tools and the user's shell to the session's folder. See docs/security.md. */
+  sandbox?: boolean | SandboxOptions;
+}
+
+export interface CreateAgentSessionFromServicesOptions extends SessionChoices {
+  services: AgentSessionServices;
+  sessionManager: SessionManager;
+  /** @internal The host chose the providers, so they may well lack the user's default model. */
+  hasOwnModels?: boolean;
+  /** @internal A continued session whose provider is not set up gets no model, and not another provider's. */
+  keepsProvider?: boolean;
+  /** @internal The model that the host chose for such a session. */
+  standInModel?: Model;
+  /** Called when the session is disposed. */
+  onDispose?: () => unknown;
+}
+
+export interface CreateAgentSessionOptions extends SessionChoices, Partial<CreateAgentSessionServicesOptions> {
+  /** By default a new session file, in the agent folder. */
+  sessionManager?: SessionManager;
+}
+
+export interface CreateAgentSessionResult {
+  session: AgentSession;
+  extensionsResult: LoadExtensionsResult;
+  /** Set when a continued session's model, or the default, could not be used. */
+  modelFallbackMessage?: string;
+}
+
+/** A session, with the user's settings, models and instructions wherever an option does not replace them. */
+export async function createAgentSession(
+  options: CreateAgentSessionOptions = {},
+): Promise<CreateAgentSessionResult & { diagnostics: Diagnostic[] }> {
+  const cwd = options.cwd ?? options.sessionManager?.getCwd() ?? process.cwd();
+  const services = await createAgentSessionServices({ ...options, cwd });
+  const sessionManager = options.sessionManager ?? SessionManager.create(services.cwd, sessionDirOf(services));
+  const onDispose = options.modelRuntime ? undefined : (): Promise<void> => services.modelRuntime.dispose();
+  const created = await createAgentSessionFromServices({
+    ...options,
+    services,
+    sessionManager,
+    onDispose,
+    hasOwnModels: !!options.modelRuntime,
+  });
+  return { ...created, diagnostics: services.diagnostics };
+}
+
+/** Refuses services with an error among their diagnostics, so that no run starts on settings that nobody chose. */
+export async function createAgentSessionFromServices(
+  options: CreateAgentSessionFromServicesOptions,
+): Promise<CreateAgentSessionResult> {
+  const { services, sessionManager: history } = options;
+  const { cwd, modelRuntime: models, settingsManager: settings } = services;
+  throwErrors(services.diagnostics);
+  // A new conversation in memory may be about a folder that only the host's tools can reach.
+  const isStored = history.isPersisted() || history.getLeafId() !== null;
+  if (isStored && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new UsageError(`The session's folder ${cwd} does not exist. Restore it, or use --fork to go on in another.`);
+  }
+  try {
+    history.claim();
+    history.catchUp();
+    const extensionsResult = await takeExtensions(services.resourceLoader.getExtensions(), models, cwd);
+    const context = history.buildSessionContext();
+    services.diagnostics.push(...history.takeWarnings().map((message): Diagnostic => ({ type: "warning", message })));
+    const stored = context.model ? context : undefined;
+    const enabled = resolveModelScope(options.scopedModels ? [] : settings.current.enabledModels, models);
+    services.diagnostics.push(...enabled.diagnostics);
+    const { scopedModels = enabled.scopedModels } = options;
+    const { fallbackMessage, ...initialState } = chooseInitialModel(models, settings, {
+      ...options,
+      scopedModels,
+      stored,
+    });
+    const fallbackModels =
+      options.fallbackModels ?? settings.current.fallbackModels.map((name) => findModelByName(models, name).model);
+    const sandbox = options.sandbox
+      ? await (await import("./session-sandbox.ts")).createSessionSandbox(
+          services,
+          history,
+          options.sandbox,
+          options.keepJobs,
+        )
+      : undefined;
+    const agent = createSessionAgent({ history, settings, models }, initialState);
+    const session = new AgentSession({ ...options, ...services, agent, scopedModels, fallbackModels, sandbox });
+    if (extensionsResult.extensions.length > 0) await session.extensions.attach(extensionsResult);
+    return {
+      session,
+      extensionsResult,
+      modelFallbackMessage: fallbackMessage,
+    };
+  } catch (thrown) {
+    history.close();
+    throw thrown;
+  }
+}
+
+/** Where new sessions go: the variable, then the setting, then the folder's own place in the agent folder. */
+export function sessionDirOf({
+  cwd,
+  agentDir,
+  settingsManager,
+}: Pick<AgentSessionServices, "cwd" | "agentDir" | "settingsManager">): string {
+  const chosen = process.env.PI_CODING_AGENT_SESSION_DIR || settingsManager.current.sessionDir;
+  return chosen ? resolvePath(chosen, cwd) : getDefaultSessionDir(cwd, agentDir);
+}

@@ -1,0 +1,89 @@
+// The code that Pinion runs with the user's full rights, now or at its next start. A sandbox must not change it.
+import { statSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
+import { compiledCodeFolder } from "../base/command-loader.ts";
+import { CONFIG_DIR_NAME, resolvePath } from "../config/paths.ts";
+import { compiled } from "../extensions/loader/cache.ts";
+import { loadMcpConfig } from "../mcp/config.ts";
+import type { McpServerConfig } from "../mcp/server-config.ts";
+import { parseEntry } from "../packages/declarations.ts";
+import { isWithin, orElse, trace } from "../workspace/sandbox/paths.ts";
+import { getPackageDir } from "./package-paths.ts";
+import type { AgentSessionServices } from "./services.ts";
+
+const JAVASCRIPT = /\.[cm]?[jt]sx?$/;
+const SCRIPT = /\.([cm]?[jt]sx?|py|sh|rb|jar)$/;
+
+export async function codeRunOutside(services: AgentSessionServices): Promise<string[]> {
+  const { cwd, agentDir, resourceLoader } = services;
+  const root = trace(cwd).real;
+  const { extensions, errors, runtime } = resourceLoader.getExtensions();
+  const entries = [...extensions, ...errors].map(({ path }) => path).filter(isAbsolute);
+  const packages = extensions.flatMap(({ sourceInfo: { origin, baseDir } }) => (origin === "package" && baseDir) || []);
+  const servers = [...loadMcpConfig({ agentDir, cwd, projectTrusted: true }).servers, ...runtime.mcpServers.values()];
+  const scripts = servers.flatMap(({ config }) => scriptsOf(config as McpServerConfig, cwd));
+  const modules = [...entries, ...scripts.filter((path) => JAVASCRIPT.test(path) && isWithin(trace(path).real, root))];
+  const imports = await Promise.all(modules.map((path) => importsOf(path, agentDir)));
+  const named = resourceLoader.getNamedPaths?.() ?? [];
+  const all = [...entries, ...packages, ...declaredIn(services), ...named, ...scripts, ...imports.flat(), ...ownCode()];
+  // A package that is the workspace itself is guarded by its files alone, or nothing could be written.
+  return [...new Set(all.map((path) => withDependencies(path, root)))].filter(
+    (path) => !isWithin(root, trace(path).real),
+  );
+}
+
+function ownCode(): string[] {
+  const install = ["dist", "node_modules", "package.json"].map((name) => join(getPackageDir(), name));
+  return install.concat(compiledCodeFolder() ?? []);
+}
+
+/** Local packages and resource folders that the settings name, whether or not they loaded this time. */
+function declaredIn({ cwd, agentDir, settingsManager }: AgentSessionServices): string[] {
+  const scopes = [
+    [settingsManager.getGlobalSettings(), agentDir],
+    [settingsManager.getProjectSettings(), join(cwd, CONFIG_DIR_NAME)],
+  ] as const;
+  return scopes.flatMap(([{ packages = [], extensions = [], skills = [], prompts = [] }, base]) => [
+    ...packages
+      .map((entry) => parseEntry(entry, base))
+      .flatMap((source) => (source?.type === "local" ? source.path : [])),
+    ...[...extensions, ...skills, ...prompts]
+      .filter((entry) => !/^([!-]|builtin:)/.test(entry))
+      .map((entry) => resolvePath(entry.replace(/^\+|[^/]*[*?].*/g, ""), base)),
+  ]);
+}
+
+/** The files that a server's command line names. A folder there is what it serves, such as `.`. */
+function scriptsOf(config: McpServerConfig, sessionCwd: string): string[] {
+  if (!("command" in config)) return [];
+  const cwd = resolvePath(config.cwd ?? ".", sessionCwd);
+  const isFile = (path: string): boolean => orElse(() => statSync(path).isFile(), false);
+  const words = [config.command, ...(config.args ?? [])];
+  return words.flatMap((word, at) => {
+    if (words[at - 1] === "-m") {
+      const module = resolvePath(word.replace(/\..*/, ""), cwd);
+      return isFile(`${module}.py`) ? `${module}.py` : module;
+    }
+    // A word may be a shell's whole command, or `--flag=path`.
+    const parts = word.split(/[\s=;&"']+/).map((part) => resolvePath(part, cwd));
+    const whole = resolvePath(word, cwd);
+    const files = isFile(whole) ? [whole] : parts.filter((path) => isFile(path) || SCRIPT.test(path));
+    // Python imports from the script's folder first.
+    return files.flatMap((path) => (path.endsWith(".py") ? [path, dirname(path)] : path));
+  });
+}
+
+/** The files that are compiled into a module, and those that it loads from packages. */
+async function importsOf(path: string, agentDir: string): Promise<string[]> {
+  const { inputs = {}, code = "" } = await compiled(trace(path).real, agentDir).catch(
+    () => ({}) as Record<string, never>,
+  );
+  const kept = [...code.matchAll(/(?:__import|require)\("(\/[^"]+)"/g)].flatMap(([, file]) => file ?? []);
+  return [...Object.keys(inputs), ...kept];
+}
+
+/** An installed package may load any of its neighbours. */
+function withDependencies(path: string, root: string): string {
+  const inner = isWithin(path, root) ? /^.*?\/node_modules(?=\/)/.exec(path.slice(root.length))?.[0] : undefined;
+  return inner ? root + inner : path;
+}

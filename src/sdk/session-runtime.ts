@@ -1,0 +1,213 @@
+import { Listeners } from "../base/async/listeners.ts";
+import type { Diagnostic } from "../base/diagnostic.ts";
+import { resolvePath } from "../config/paths.ts";
+import type {
+  ExtensionBindings,
+  NewSessionRequest,
+  ReplacementOptions,
+  SessionStartEvent,
+} from "../extensions/types.ts";
+import type { SessionInfo } from "../history/entries.ts";
+import { SessionManager } from "../history/session-manager.ts";
+import type { AgentSession } from "./agent-session.ts";
+import type { CreateAgentSessionResult } from "./create-session.ts";
+import type { AgentSessionServices } from "./services.ts";
+import { type SessionChange, toCopyOf, toFork, toNewSession, toSessionFile } from "./session-changes.ts";
+
+export interface CreateAgentSessionRuntimeOptions {
+  cwd: string;
+  agentDir: string;
+  sessionManager: SessionManager;
+  sessionStartEvent?: SessionStartEvent;
+}
+
+export interface CreateAgentSessionRuntimeResult extends CreateAgentSessionResult {
+  services: AgentSessionServices;
+  diagnostics: Diagnostic[];
+}
+
+/** Builds a session and all that depends on its folder. The runtime calls it again for each new session. */
+export type CreateAgentSessionRuntimeFactory = (
+  options: CreateAgentSessionRuntimeOptions,
+) => Promise<CreateAgentSessionRuntimeResult>;
+
+export interface Replacement {
+  cancelled: boolean;
+}
+
+export async function createAgentSessionRuntime(
+  factory: CreateAgentSessionRuntimeFactory,
+  options: CreateAgentSessionRuntimeOptions,
+): Promise<AgentSessionRuntime> {
+  return new AgentSessionRuntime(factory, await factory(options));
+}
+
+/** Holds the current session, and replaces it: new, switch, fork, import. A replacement that fails changes nothing. */
+export class AgentSessionRuntime {
+  readonly #factory: CreateAgentSessionRuntimeFactory;
+  readonly #listeners = new Listeners<[AgentSession]>();
+  readonly #reported = new Set<string>();
+  readonly #heldFiles = new Set<string | undefined>();
+  #current: CreateAgentSessionRuntimeResult;
+  #bindings: ExtensionBindings | undefined;
+  #rebind: ((session: AgentSession) => Promise<void>) | undefined;
+  #beforeInvalidate: (() => void) | undefined;
+  #lastChange: Promise<unknown> = Promise.resolve();
+
+  constructor(factory: CreateAgentSessionRuntimeFactory, first: CreateAgentSessionRuntimeResult) {
+    this.#factory = factory;
+    this.#current = first;
+    this.#takeCharge();
+  }
+
+  get session(): AgentSession {
+    return this.#current.session;
+  }
+
+  get services(): AgentSessionServices {
+    return this.#current.services;
+  }
+
+  get cwd(): string {
+    return this.services.cwd;
+  }
+
+  get diagnostics(): readonly Diagnostic[] {
+    return this.#current.diagnostics;
+  }
+
+  get modelFallbackMessage(): string | undefined {
+    return this.#current.modelFallbackMessage;
+  }
+
+  /** Each diagnostic once, however many sessions repeat it. */
+  takeUnreportedDiagnostics(): Diagnostic[] {
+    const warnings = [this.modelFallbackMessage ?? [], this.session.sessionManager.takeWarnings()].flat();
+    const all = [...this.diagnostics, ...warnings.map((message): Diagnostic => ({ type: "warning", message }))];
+    return all.filter(({ message }) => !this.#reported.has(message) && this.#reported.add(message));
+  }
+
+  /** Subscriptions belong to one session. This is told of each new one, before it does anything. */
+  onSessionChange(listener: (session: AgentSession) => unknown): () => void {
+    return this.#listeners.add(listener);
+  }
+
+  /** Binds the extensions of this session, and of each that replaces it. */
+  bindExtensions(bindings: ExtensionBindings): Promise<void> {
+    this.#bindings = bindings;
+    return this.session.bindExtensions(bindings);
+  }
+
+  /** Waits for the run, and for all that extensions have set going, through any replacement of the session. */
+  async waitForIdle(): Promise<void> {
+    let session: AgentSession;
+    do {
+      ({ session } = this);
+      await session.extensions.finishWork();
+      await this.#lastChange;
+      await session.waitForIdle();
+    } while (session !== this.session || session.extensionRunner?.background.size);
+  }
+
+  /** One callback that each replacement waits for. */
+  setRebindSession(rebind?: (session: AgentSession) => Promise<void>): void {
+    this.#rebind = rebind;
+  }
+
+  setBeforeSessionInvalidate(callback?: () => void): void {
+    this.#beforeInvalidate = callback;
+  }
+
+  /** The sessions of this folder, or of all folders, newest first. */
+  listSessions({ all = false }: { all?: boolean } = {}): Promise<SessionInfo[]> {
+    const history = this.session.sessionManager;
+    return all
+      ? SessionManager.listAll(history.getCustomSessionDir())
+      : SessionManager.list(this.cwd, history.getSessionDir() || undefined);
+  }
+
+  newSession(options: NewSessionRequest = {}): Promise<Replacement> {
+    return this.#replace(toNewSession(options), options);
+  }
+
+  async switchSession(
+    sessionPath: string,
+    options: ReplacementOptions & { cwdOverride?: string } = {},
+  ): Promise<Replacement> {
+    const path = resolvePath(sessionPath, this.cwd);
+    return this.#replace(toSessionFile(this.#heldFiles, path, options.cwdOverride), options);
+  }
+
+  /** A new session that holds the path to an entry. `before` stops short of a user's message, and returns its text. */
+  async fork(
+    entryId: string,
+    options: ReplacementOptions & { position?: "before" | "at" } = {},
+  ): Promise<Replacement & { selectedText?: string }> {
+    const { selectedText, ...change } = toFork(this.session.sessionManager, entryId, options.position ?? "before");
+    const { cancelled } = await this.#replace(change, options);
+    return cancelled ? { cancelled } : { cancelled, selectedText };
+  }
+
+  /** Continues in a copy of a session file, which is itself left alone. */
+  async importFromJsonl(inputPath: string, cwdOverride?: string): Promise<Replacement> {
+    return this.#replace(toCopyOf(resolvePath(inputPath, this.cwd), cwdOverride), {});
+  }
+
+  async dispose(): Promise<void> {
+    await this.#lastChange;
+    this.#beforeInvalidate?.();
+    await this.session[Symbol.asyncDispose]();
+    await this.services.modelRuntime.dispose();
+  }
+
+  #takeCharge(): void {
+    this.#heldFiles.add(this.session.sessionFile);
+    this.session.extensions.bindings.commandContextActions = {
+      newSession: (options) => this.newSession(options),
+      fork: (entryId, options) => this.fork(entryId, options),
+      switchSession: (path, options) => this.switchSession(path, options),
+      ...this.session.extensions.bindings.commandContextActions,
+    };
+  }
+
+  async #replace(change: SessionChange, { withSession }: ReplacementOptions): Promise<Replacement> {
+    const changed = this.#lastChange.then(() => this.#apply(change));
+    this.#lastChange = Promise.allSettled([changed]);
+    const outcome = await changed;
+    // Outside the queue of changes, since it may replace the session again.
+    if (withSession && !outcome.cancelled) await withSession(await this.session.extensions.replacedContext());
+    return outcome;
+  }
+
+  async #apply({ question, open }: SessionChange): Promise<Replacement> {
+    const { session: old, services } = this.#current;
+    if (old.extensionRunner && !(await old.extensionRunner.permits(question))) return { cancelled: true };
+    await old.extensions.halt();
+    await old.sessionManager.flush();
+    const sessionManager = await open(old.sessionManager);
+    await sessionManager.flush();
+    // The new session may be the same file. If it fails to start, the old one takes its lock back as it next writes.
+    old.sessionManager.close();
+
+    const reason = "reason" in question ? question.reason : "fork";
+    const next = await this.#factory({
+      cwd: sessionManager.getCwd(),
+      agentDir: services.agentDir,
+      sessionManager,
+      sessionStartEvent: { type: "session_start", reason, previousSessionFile: old.sessionFile },
+    });
+
+    next.session.applyState(old.sessionState);
+    old.extensions.ending = { reason, targetSessionFile: next.session.sessionFile };
+    this.#beforeInvalidate?.();
+    await old[Symbol.asyncDispose]();
+    if (services.modelRuntime !== next.services.modelRuntime) await services.modelRuntime.dispose();
+
+    this.#current = next;
+    this.#takeCharge();
+    await this.#listeners.notifyInTurn(next.session);
+    await this.#rebind?.(next.session);
+    if (this.#bindings) await next.session.bindExtensions(this.#bindings);
+    return { cancelled: false };
+  }
+}

@@ -1,0 +1,56 @@
+import { unlessAborted } from "../../../base/async/abort.ts";
+import { messageOf } from "../../../base/errors.ts";
+import { toJson } from "../../../base/json/json.ts";
+import { failure } from "../../../commands/dispatcher.ts";
+import { type Answer, HostError } from "../../host/host.ts";
+import type { LiveSession } from "../../host/live-session.ts";
+import type { Journal } from "../database/journal.ts";
+import { fieldsOf, isSafeToRepeat, type Outcome, type WaitingRequest } from "../database/requests.ts";
+
+/** An extension that never finishes must not keep the session from the next node. */
+const CLOSE_LIMIT_MS = 5000;
+const INTERRUPTED =
+  "The node that had this request stopped before it could answer. It may have run in part or in full, so it is not " +
+  "done again.";
+
+/** Resolves when the session has been given the request, so that the next may follow. */
+export async function takeRequest(
+  row: WaitingRequest,
+  live: LiveSession,
+  journal: Journal,
+): Promise<{ answered: Promise<void> }> {
+  if (!row.isStarted && !isSafeToRepeat(row.request)) {
+    journal.changeRequest(row.id, { isStarted: true });
+    await journal.secure();
+  }
+  const answered = (row.isStarted ? rejoin(row, live, journal) : perform(row, live, journal))
+    .then((answer): Outcome => ({ answer }), refusalOf)
+    .then((outcome) => journal.changeRequest(row.id, { outcome }));
+  return { answered };
+}
+
+export function closeInTime(live: LiveSession): Promise<void> {
+  const closing = live.stop().then(() => live.dispose());
+  return unlessAborted(closing, AbortSignal.abort(), CLOSE_LIMIT_MS);
+}
+
+async function perform({ id, request }: WaitingRequest, live: LiveSession, journal: Journal): Promise<Answer> {
+  if (request.kind === "command") return live.command(request.command);
+  if (request.kind === "run") return live.run(request.params, (runAfter) => journal.changeRequest(id, { runAfter }));
+  if (request.kind !== "snapshot") throw new HostError("unavailable", "The session is on a node of an older release.");
+  const present = [live.snapshot(request.reason), ...live.standingEvents()];
+  return { json: present.map(toJson).join("\n"), eventId: journal.lastId };
+}
+
+/** For a request that an earlier holder had begun. */
+async function rejoin({ request, runAfter }: WaitingRequest, live: LiveSession, journal: Journal): Promise<Answer> {
+  if (runAfter !== null && live.resumed) return { json: toJson(await live.resumed), eventId: runAfter };
+  const { type, id } = fieldsOf(request);
+  if (request.kind === "command")
+    return { json: toJson(failure(String(type), INTERRUPTED, id as string | undefined)), eventId: journal.lastId };
+  throw new HostError("conflict", INTERRUPTED);
+}
+
+function refusalOf(thrown: unknown): Outcome {
+  return { refusal: thrown instanceof HostError ? thrown.refusal : "conflict", message: messageOf(thrown) };
+}

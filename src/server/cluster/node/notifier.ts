@@ -1,0 +1,68 @@
+import { coalesce } from "../../../base/async/coalesce.ts";
+import { Listeners } from "../../../base/async/listeners.ts";
+import type { Database } from "../database/database.ts";
+import { Line } from "./dedicated-connection.ts";
+
+/** Under PostgreSQL's limit of 8000 bytes. */
+const MAX_PAYLOAD = 7500;
+
+/** A session has new requests, outcomes or events, or is gone. */
+export type Topic = "requests" | "outcomes" | "events" | "deleted";
+
+/**
+ * Tells all nodes to look at a session. It carries no data, and may be missed, so each listener also looks once in a
+ * while. It rings after a commit and not in it, since PostgreSQL commits the transactions that notify one at a time.
+ */
+export class Bell {
+  readonly #database: Database;
+  readonly #line: Line;
+  readonly #sender: string;
+  readonly #listeners = new Listeners<[Topic, string]>();
+  readonly #unsent = new Set<string>();
+  readonly #send = coalesce(() => this.#notify().catch(this.#database.report));
+
+  constructor(database: Database, nodeId: number) {
+    this.#database = database;
+    this.#sender = String(nodeId);
+    this.#line = new Line(database, (query, client) => {
+      client.on("notification", ({ payload = "" }) => this.#hear(payload));
+      return query("LISTEN pinion");
+    });
+  }
+
+  open(): Promise<void> {
+    return this.#line.open();
+  }
+
+  on(wanted: Topic, listener: (sessionId: string) => unknown): void {
+    this.#listeners.add((topic, sessionId) => topic === wanted && listener(sessionId));
+  }
+
+  ring(topic: Topic, sessionId: string): void {
+    this.#listeners.notify(topic, sessionId);
+    this.#unsent.add(`${topic}:${sessionId}`);
+    void this.#send();
+  }
+
+  async close(): Promise<void> {
+    await this.#send();
+    await this.#line.close();
+  }
+
+  async #notify(): Promise<void> {
+    const payloads: string[] = [];
+    for (const ring of this.#unsent) {
+      const hasRoom = (payloads.at(-1)?.length ?? Infinity) + ring.length < MAX_PAYLOAD;
+      payloads.push(`${hasRoom ? payloads.pop() : this.#sender} ${ring}`);
+    }
+    this.#unsent.clear();
+    if (payloads.length === 0) return;
+    await this.#database.query("SELECT pg_notify('pinion', unnest($1::text[]))", [payloads], "ring");
+  }
+
+  #hear(payload: string): void {
+    const [sender, ...rings] = payload.split(" ");
+    if (sender === this.#sender) return;
+    for (const ring of rings) this.#listeners.notify(...(ring.split(":") as [Topic, string]));
+  }
+}

@@ -1,0 +1,108 @@
+import { PinionError } from "../../base/errors.ts";
+import type { NewSessionOptions, SessionPage } from "../../protocol/served-sessions.ts";
+import type { CreateAgentSessionRuntimeFactory } from "../../sdk/session-runtime.ts";
+
+export const DEFAULT_LIMITS = { maxSessions: 100_000, maxRuns: 1000, idleMs: 5 * 60_000 };
+
+export interface HostOptions extends Partial<typeof DEFAULT_LIMITS> {
+  createRuntime: CreateAgentSessionRuntimeFactory;
+  cwd: string;
+  agentDir: string;
+  /** Each session works in a folder of its own in here, and not in `cwd`. */
+  workspaces?: string;
+  onWarning(message: string): void;
+}
+
+/** Why a host did not do what it was asked. `busy` and `unavailable` pass, so the caller may try again. */
+export type Refusal = "invalid" | "not-found" | "conflict" | "key-reused" | "busy" | "unavailable";
+
+export class HostError extends PinionError {
+  override name = "HostError";
+  readonly refusal: Refusal;
+
+  constructor(refusal: Refusal, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.refusal = refusal;
+  }
+}
+
+export interface PageRequest {
+  limit: number;
+  cursor?: string;
+}
+
+export interface Answer {
+  /** A command's response, or a run's result. */
+  json: string;
+  /** The last event before it took effect. */
+  eventId: number;
+  /** The command is unknown, or its parameters are wrong. */
+  isInvalid?: boolean;
+}
+
+export interface HostedEvent {
+  id: number;
+  json: string;
+}
+
+export interface WatchRequest {
+  /** The last event that the watcher has. Without one it starts from now. */
+  after?: number;
+  snapshot?: boolean;
+}
+
+export interface Watcher {
+  /** Every watcher of a session gets the same array, so what is made from it can be made once. */
+  send(events: readonly HostedEvent[]): void;
+  /** The session has left this host. */
+  end(): void;
+}
+
+export interface Watch {
+  /** The id of the event before the first new one. */
+  startsAfter: number;
+  stop(): void;
+}
+
+export interface Figure {
+  name: string;
+  help: string;
+  type: "counter" | "gauge";
+  samples: { labels?: Record<string, string>; value: number }[];
+}
+
+/** Where sessions live. Any method may reject with a `HostError`. */
+export interface SessionHost {
+  /** Resolves to the id. */
+  create(request: NewSessionOptions): Promise<string>;
+  /** Newest first. */
+  list(request: PageRequest): Promise<SessionPage>;
+  delete(id: string): Promise<void>;
+  /** `command` is any parsed JSON. A repeat of an idempotency key gets the first answer. */
+  command(id: string, command: unknown, idempotencyKey?: string): Promise<Answer>;
+  /** Takes the parameters of `prompt`, and resolves when the run has settled. */
+  run(id: string, params: Record<string, unknown>, idempotencyKey?: string): Promise<Answer>;
+  /** The watcher may be sent events before this resolves. */
+  watch(id: string, request: WatchRequest, watcher: Watcher): Promise<Watch>;
+  figures(): Promise<Figure[]>;
+  /** Whether it takes new work. */
+  ready(): Promise<boolean>;
+  /** Takes no more work, gives the runs `graceMs` to end, aborts or hands over the rest, and frees everything. */
+  drain(graceMs: number): Promise<void>;
+}
+
+export function noSuchSession(id: string): HostError {
+  return new HostError("not-found", `There is no session ${JSON.stringify(id.slice(0, 100))}.`);
+}
+
+export function invalidCursor(): HostError {
+  return new HostError("invalid", '"cursor" must be the nextCursor of an earlier page.');
+}
+
+export function tooManySessions(limit: number): HostError {
+  return new HostError("busy", `The server has reached its limit of ${limit} sessions. Delete some.`);
+}
+
+export function shuttingDown(): HostError {
+  return new HostError("unavailable", "The server is shutting down. Try again when it is back.");
+}

@@ -1,0 +1,115 @@
+import { createHash } from "node:crypto";
+import { isRecord } from "../../base/json/json.ts";
+import { findCommand } from "../../commands/table.ts";
+import { type Answer, HostError } from "./host.ts";
+import type { SessionRecord, UsedKey } from "./record.ts";
+
+const MAX_KEYS = 200;
+/** The newest answer is kept whatever its size. */
+const MAX_ANSWER_CHARACTERS = 256 * 1024;
+
+/** An idempotency key, with a hash of the request that it came with. */
+export interface RequestKey {
+  key: string;
+  hash: string;
+}
+
+/** Nothing for a read, which is harmless to repeat, and whose answer may be the whole conversation. */
+export function keyOfCommand(command: unknown, key: string | undefined): RequestKey | undefined {
+  const fields = isRecord(command) ? command : {};
+  const row = findCommand(String(fields.type));
+  if (key === undefined || !row || row.order === "read") return undefined;
+  return { key, hash: hashOf(row.isAnswer ? fields : { ...fields, id: undefined }) };
+}
+
+export function keyOfRun(params: Record<string, unknown>, key: string | undefined): RequestKey | undefined {
+  return key === undefined ? undefined : { key, hash: hashOf(["run", params]) };
+}
+
+export function keyReused(): HostError {
+  return new HostError("key-reused", "This Idempotency-Key was used for another request. Give each its own key.");
+}
+
+/** Does each keyed request at most once. The key is stored before the work starts, so a kill cannot repeat it. */
+export class IdempotencyKeys {
+  readonly #record: SessionRecord;
+  readonly #save: () => Promise<void>;
+  readonly #inProgress = new Map<UsedKey, Promise<Answer>>();
+  #lastTurn: Promise<unknown> = Promise.resolve();
+
+  constructor(record: SessionRecord, save: () => Promise<void>) {
+    this.#record = record;
+    this.#save = save;
+  }
+
+  /** A request that is refused or invalid has done nothing, so it does not use up its key. */
+  async once(keyed: RequestKey | undefined, work: () => Promise<Answer>): Promise<Answer> {
+    if (!keyed) return this.#inTurn(work);
+    const { key, hash } = keyed;
+    this.#record.keys ??= [];
+    const earlier = this.#record.keys.find((used) => used.key === key);
+    if (earlier) return this.#repeat(earlier, hash);
+    const used: UsedKey = { key, request: hash };
+    this.#record.keys.push(used);
+    const answer = this.#first(used, work).finally(() => this.#inProgress.delete(used));
+    this.#inProgress.set(used, answer);
+    return answer;
+  }
+
+  async #first(used: UsedKey, work: () => Promise<Answer>): Promise<Answer> {
+    let answer: Answer | undefined;
+    try {
+      answer = await this.#inTurn(work, this.#save());
+      return answer;
+    } finally {
+      if (answer && !answer.isInvalid) Object.assign(used, { answer, isAnswered: true });
+      else this.#record.keys = this.#record.keys?.filter((other) => other !== used);
+      this.#prune();
+      // The key is stored already, and the work's own outcome matters more than this failure.
+      await this.#save().catch(() => {});
+    }
+  }
+
+  /** Requests begin in the order of their coming, so that an abort cannot pass a prompt whose key is being stored. */
+  #inTurn(work: () => Promise<Answer>, stored?: Promise<void>): Promise<Answer> {
+    const turn = Promise.all([this.#lastTurn, stored]);
+    const answer = turn.then(work);
+    this.#lastTurn = turn.then(
+      () => {},
+      () => {},
+    );
+    return answer;
+  }
+
+  #repeat(earlier: UsedKey, hash: string): Answer | Promise<Answer> {
+    if (earlier.request !== hash) throw keyReused();
+    const answer = earlier.answer ?? this.#inProgress.get(earlier);
+    if (answer) return answer;
+    const cause = earlier.isAnswered ? "its answer is no longer kept" : "the server stopped before it could answer";
+    throw new HostError(
+      "conflict",
+      `The request with this Idempotency-Key came before, and ${cause}. It is not done again: look at the session's ` +
+        'messages, and send "continue" if its run was cut short.',
+    );
+  }
+
+  #prune(): void {
+    const keys = (this.#record.keys ?? []).filter(
+      (used, at, all) => at >= all.length - MAX_KEYS || this.#inProgress.has(used),
+    );
+    let characters = 0;
+    for (const used of keys.toReversed()) {
+      const isNewest = characters === 0;
+      characters += used.answer?.json.length ?? 0;
+      if (!isNewest && characters > MAX_ANSWER_CHARACTERS) used.answer = undefined;
+    }
+    this.#record.keys = keys;
+  }
+}
+
+/** The same for the same JSON, in whatever order a client's language writes its fields. */
+function hashOf(request: unknown): string {
+  const sorted = (_name: string, value: unknown): unknown =>
+    isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  return createHash("sha256").update(JSON.stringify(request, sorted)).digest("base64url");
+}

@@ -1,0 +1,95 @@
+import { UsageError } from "../../base/errors.ts";
+import { getAgentDir, resolvePath } from "../../config/paths.ts";
+import { ModelRuntime } from "../../models/model-runtime.ts";
+import { type CreateAgentSessionOptions, createAgentSessionFromServices } from "../../sdk/create-session.ts";
+import { createAgentSessionServices } from "../../sdk/services.ts";
+import type {
+  CreateAgentSessionRuntimeFactory,
+  CreateAgentSessionRuntimeOptions,
+  CreateAgentSessionRuntimeResult,
+} from "../../sdk/session-runtime.ts";
+import { hostedOptions, hostedSandbox } from "../host/new-session.ts";
+import { FileHost } from "../local/local-host.ts";
+import { preflight } from "../local/preflight.ts";
+import { serverFolderOf } from "../local/session-folder.ts";
+import { createApp } from "./app.ts";
+import type { AccessOptions } from "./options.ts";
+
+export interface AgentServerOptions extends AccessOptions {
+  /** The folder that sessions work in. By default, the current one. */
+  cwd?: string;
+  agentDir?: string;
+  /** The server's own folder is made in here. By default, `pinion/` in the agent folder. */
+  sessionDir?: string;
+  /** Each session works in a folder of its own in here, and not in `cwd`. */
+  workspaces?: string;
+  /** For each session, as `createAgentSession` takes them. `sandbox` is on unless it is `false`. */
+  session?: Omit<CreateAgentSessionOptions, "cwd" | "agentDir" | "sessionManager">;
+  /** Builds each session with the history and the sandbox that it is given. Of `session`, only `sandbox` then counts. */
+  createRuntime?(
+    options: CreateAgentSessionRuntimeOptions & Pick<CreateAgentSessionOptions, "sandbox">,
+  ): Promise<CreateAgentSessionRuntimeResult>;
+  /** The path under which requests arrive, such as `/agent`. */
+  basePath?: string;
+  maxSessions?: number;
+  maxRuns?: number;
+  /** How long an unused session stays in memory. */
+  idleMs?: number;
+  /** By default a warning goes to `process.emitWarning`. */
+  onWarning?(message: string): void;
+}
+
+export interface AgentServer {
+  fetch(request: Request): Promise<Response>;
+  /** Takes no more work, gives the runs `graceMs` to end, aborts the rest and ends the event streams. */
+  close(options?: { graceMs?: number }): Promise<void>;
+}
+
+/** What `pinion serve` serves, as a `fetch` handler. */
+export async function createAgentServer(options: AgentServerOptions): Promise<AgentServer> {
+  const { onWarning = (message: string): void => process.emitWarning(message) } = options;
+  const cwd = resolvePath(options.cwd ?? ".", ".");
+  const agentDir = resolvePath(options.agentDir ?? getAgentDir(), ".");
+  const sessionRoot = options.sessionDir && resolvePath(options.sessionDir, ".");
+  const sessionDir = serverFolderOf(cwd, agentDir, sessionRoot);
+  const workspaces = options.workspaces && resolvePath(options.workspaces, ".");
+  const closed = [sessionRoot, workspaces];
+  const createRuntime = options.createRuntime
+    ? checkedFactory(options.createRuntime, hostedSandbox(options.session?.sandbox, closed))
+    : await defaultFactory(agentDir, closed, options.session);
+  const hostOptions = { ...options, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning };
+  await preflight(hostOptions);
+  const host = new FileHost(hostOptions);
+  const app = createApp(host, { ...options, onWarning });
+  return { fetch: async (request) => app(request), close: ({ graceMs = 0 } = {}) => host.drain(graceMs) };
+}
+
+/** A factory that forgets the sandbox would give the model all the server's rights, and nothing would show it. */
+function checkedFactory(
+  create: NonNullable<AgentServerOptions["createRuntime"]>,
+  sandbox: CreateAgentSessionOptions["sandbox"],
+): CreateAgentSessionRuntimeFactory {
+  return async (options) => {
+    const created = await create({ ...options, sandbox });
+    if (!sandbox || created.session.isSandboxed) return created;
+    await created.session[Symbol.asyncDispose]();
+    throw new UsageError(
+      "createRuntime built a session with no sandbox. Pass on the `sandbox` that it is given, or set `session: { sandbox: false }` to give the model all your rights.",
+    );
+  };
+}
+
+async function defaultFactory(
+  agentDir: string,
+  closed: (string | undefined)[],
+  session: AgentServerOptions["session"] = {},
+): Promise<CreateAgentSessionRuntimeFactory> {
+  const modelRuntime = session.modelRuntime ?? (await ModelRuntime.create({ agentDir }));
+  return async ({ cwd, sessionManager }) => {
+    const services = await createAgentSessionServices({ ...session, cwd, agentDir, modelRuntime });
+    const created = await createAgentSessionFromServices(
+      hostedOptions({ ...session, services, sessionManager }, closed),
+    );
+    return { ...created, services, diagnostics: services.diagnostics };
+  };
+}

@@ -1,0 +1,86 @@
+import type { HonoRequest } from "hono";
+import { messageOf, PinionError } from "../../base/errors.ts";
+import { isRecord, parseJson } from "../../base/json/json.ts";
+import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
+import { decodeInput } from "../../base/text/decode.ts";
+import { readParams } from "../../protocol/check.ts";
+import { NEW_SESSION, type NewSessionOptions } from "../../protocol/served-sessions.ts";
+import { HostError, type PageRequest, type WatchRequest } from "../host/host.ts";
+
+export const PAGE_SIZE = { default: 50, maximum: 1000 };
+export const MAX_KEY_LENGTH = 255;
+
+export class BodyTooLarge extends PinionError {
+  constructor() {
+    super(`The body is larger than the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB.`);
+  }
+}
+
+/** Any JSON, whatever the `Content-Type` says. An empty body is `{}`. */
+async function readJson(request: HonoRequest): Promise<unknown> {
+  try {
+    const text = decodeInput(await readBytes(request), "it");
+    return text.trim() === "" ? {} : parseJson(text);
+  } catch (thrown) {
+    if (thrown instanceof BodyTooLarge) throw thrown;
+    throw new HostError("invalid", `Failed to parse the body: ${messageOf(thrown)}`);
+  }
+}
+
+async function readBytes(request: HonoRequest): Promise<Uint8Array> {
+  const declared = request.header("content-length");
+  if (Number(declared) > MAX_RECORD_BYTES) throw new BodyTooLarge();
+  if (declared !== undefined && !request.header("transfer-encoding"))
+    return new Uint8Array(await request.arrayBuffer());
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  // Cancelling would close the connection before the refusal could be sent.
+  for await (const chunk of request.raw.body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    if (size > MAX_RECORD_BYTES) throw new BodyTooLarge();
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** A `type` that is not a string is dropped, since an object can throw when a host turns it into text. */
+export async function readCommand(request: HonoRequest): Promise<unknown> {
+  const body = await readJson(request);
+  return isRecord(body) && typeof body.type !== "string" ? { id: body.id } : body;
+}
+
+export async function readObject(request: HonoRequest): Promise<Record<string, unknown>> {
+  const body = await readJson(request);
+  if (isRecord(body)) return body;
+  throw new HostError("invalid", "The body must be a JSON object.");
+}
+
+export async function readNewSession(request: HonoRequest): Promise<NewSessionOptions> {
+  return readParams({ ...(await readObject(request)), type: "session" }, NEW_SESSION);
+}
+
+export function readPage(request: HonoRequest): PageRequest {
+  const { limit = String(PAGE_SIZE.default), cursor } = request.query();
+  if (!/^\d+$/.test(limit) || Number(limit) < 1 || Number(limit) > PAGE_SIZE.maximum) {
+    throw new HostError("invalid", `"limit" must be a whole number from 1 to ${PAGE_SIZE.maximum}.`);
+  }
+  return { limit: Number(limit), cursor: cursor || undefined };
+}
+
+export function readWatch(request: HonoRequest): WatchRequest {
+  const snapshot = request.query("snapshot")?.toLowerCase() ?? "false";
+  if (snapshot !== "true" && snapshot !== "false") throw new HostError("invalid", '"snapshot" must be true or false.');
+  const lastId = request.header("last-event-id");
+  return { after: lastId ? eventNumber(lastId) : undefined, snapshot: snapshot === "true" };
+}
+
+/** An id that is no number is as unknown as one that is too old. */
+function eventNumber(id: string): number {
+  return /^\d{1,16}$/.test(id) ? Number(id) : 0;
+}
+
+export function readKey(request: HonoRequest): string | undefined {
+  const key = request.header("idempotency-key");
+  if (key === undefined || (key.length > 0 && key.length <= MAX_KEY_LENGTH)) return key;
+  throw new HostError("invalid", `Idempotency-Key must have from 1 to ${MAX_KEY_LENGTH} characters.`);
+}

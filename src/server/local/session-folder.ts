@@ -1,0 +1,142 @@
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { codeOf, messageOf, UsageError } from "../../base/errors.ts";
+import { writeFileSafely } from "../../base/fs/safe-write.ts";
+import { isRecord, toJson } from "../../base/json/json.ts";
+import { decodeText } from "../../base/text/decode.ts";
+import { getStateDir } from "../../config/paths.ts";
+import { canonicalPath } from "../../config/trust-lookup.ts";
+import type { FileEntry, SessionHeader } from "../../history/entries.ts";
+import { LogFile } from "../../history/log-file.ts";
+import { readHeader } from "../../history/session-file.ts";
+import { SessionManager } from "../../history/session-manager.ts";
+import type { ServedSession } from "../../protocol/served-sessions.ts";
+import { HostError, invalidCursor, noSuchSession } from "../host/host.ts";
+import { RECORD_VERSION, type SessionRecord } from "../host/record.ts";
+
+/** An id becomes a file's name, so nothing else may pass for one. */
+const OWN_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+const LOG = ".jsonl";
+
+/** Where the server of `cwd` keeps its sessions. It is a folder of its own, even when `root` holds the user's. */
+export function serverFolderOf(cwd: string, agentDir: string, root: string = getStateDir(agentDir)): string {
+  const path = canonicalPath(cwd);
+  const hash = createHash("sha256").update(path).digest("hex").slice(0, 12);
+  return join(root, "server", `${basename(path).slice(0, 50)}-${hash}`);
+}
+
+/** A server's sessions: `<id>.jsonl`, and `<id>.json` beside it. Whoever holds the log's lock may change both. */
+export class SessionFolder {
+  readonly #dir: string;
+
+  constructor(dir: string) {
+    this.#dir = resolve(dir);
+    mkdirSync(this.#dir, { recursive: true, mode: 0o700 });
+  }
+
+  /** Newest first, since an id begins with its time. */
+  ids(): string[] {
+    const ids = readdirSync(this.#dir).flatMap((name) => (name.endsWith(LOG) ? basename(name, LOG) : []));
+    return ids.filter((id) => OWN_ID.test(id)).sort((a, b) => (a < b ? 1 : -1));
+  }
+
+  /** The ids that follow a page's last, which may since have been deleted. */
+  idsAfter(cursor: string | undefined): string[] {
+    if (cursor === undefined) return this.ids();
+    if (OWN_ID.test(cursor)) return this.ids().filter((id) => id < cursor);
+    throw invalidCursor();
+  }
+
+  logPath(id: string): string {
+    if (!OWN_ID.test(id)) throw noSuchSession(id);
+    return join(this.#dir, `${id}${LOG}`);
+  }
+
+  /** The id of the session with this id or path. It looks at no file outside the folder. */
+  find(reference: string): string | undefined {
+    const id = basename(reference, LOG);
+    const isOwn = OWN_ID.test(id) && (reference === id || reference === this.logPath(id));
+    return isOwn && existsSync(this.logPath(id)) ? id : undefined;
+  }
+
+  add(header: SessionHeader, entries: FileEntry[]): void {
+    const lines = [header, ...entries].map((entry) => `${toJson(entry)}\n`);
+    LogFile.create(this.logPath(header.id), Buffer.from(lines.join(""))).close();
+  }
+
+  /** The history, locked against other servers until it is closed. `cwd` serves if its header is damaged. */
+  claim(id: string, cwd: string): SessionManager {
+    const path = this.#existingLog(id);
+    const history = SessionManager.open(path, this.#dir, readHeader(path)?.cwd || cwd);
+    if (history.getSessionId() !== id) {
+      throw new HostError("conflict", `${path} is empty, or holds another session. Restore it, or delete the session.`);
+    }
+    lock(id, () => history.claim());
+    return history;
+  }
+
+  remove(id: string): void {
+    const path = this.#existingLog(id);
+    const log = new LogFile(path, statSync(path), Buffer.alloc(0));
+    lock(id, () => log.lock());
+    log.remove();
+    rmSync(this.#recordPath(id), { force: true });
+  }
+
+  /** A damaged record is refused and not replaced: it may hold a limit on the session's tools. */
+  readRecord(id: string): SessionRecord {
+    const path = this.#recordPath(id);
+    try {
+      const record: unknown = JSON.parse(decodeText(readFileSync(path)));
+      if (!isRecord(record) || typeof record.version !== "number") throw new Error("it has no version");
+      if (record.version > RECORD_VERSION) throw new Error("a later Pinion wrote it");
+      return { ...record, version: RECORD_VERSION };
+    } catch (thrown) {
+      if (codeOf(thrown) === "ENOENT") return { version: RECORD_VERSION };
+      const mend = "Remove it to go on with the conversation and the server's defaults.";
+      throw new HostError("conflict", `Cannot read ${path}: ${messageOf(thrown)}. ${mend}`, { cause: thrown });
+    }
+  }
+
+  writeRecord(id: string, record: SessionRecord): Promise<void> {
+    return writeFileSafely(this.#recordPath(id), toJson(record), { mode: 0o600 });
+  }
+
+  /** Reads no more of the log than its header. Nothing when the session has just been deleted. */
+  describe(id: string, known?: SessionRecord): Omit<ServedSession, "isRunning"> | undefined {
+    const stats = statSync(this.logPath(id), { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    const { name, firstMessage = "" } = known ?? this.#recordIfReadable(id);
+    const created = readHeader(this.logPath(id))?.timestamp ?? stats.birthtime.toJSON();
+    return { id, name, firstMessage, created, modified: stats.mtime.toJSON() };
+  }
+
+  #recordIfReadable(id: string): Partial<SessionRecord> {
+    try {
+      return this.readRecord(id);
+    } catch {
+      // One damaged file must not hide the other sessions. Opening it tells what is wrong.
+      return {};
+    }
+  }
+
+  #existingLog(id: string): string {
+    if (!this.find(id)) throw noSuchSession(id);
+    return this.logPath(id);
+  }
+
+  #recordPath(id: string): string {
+    return join(this.#dir, `${id}.json`);
+  }
+}
+
+function lock(id: string, take: () => unknown): void {
+  try {
+    take();
+  } catch (thrown) {
+    if (!(thrown instanceof UsageError)) throw thrown;
+    const message = `The session ${id} is open in another process. Use it there, or wait until it has been let go.`;
+    throw new HostError("conflict", message, { cause: thrown });
+  }
+}

@@ -1,0 +1,186 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { AgentEvent } from "../../agent/events.ts";
+import type { AgentMessage } from "../../agent/messages.ts";
+import type { AgentToolResult } from "../../agent/tool.ts";
+import type { ToolOutcome, ToolStage } from "../../agent/tool-stages.ts";
+import { interrupted } from "../../ai/repair.ts";
+import type { ToolCall, ToolResultMessage } from "../../ai/types/messages.ts";
+import type { QueuedMessage } from "../input/pending-messages.ts";
+import type { SessionParts } from "../parts.ts";
+import type { RunObserver, RunRequest } from "../run/request.ts";
+import type { RunResult } from "../run/result.ts";
+import { Run } from "../run/run.ts";
+import type { RunCheckpoint } from "./checkpoint.ts";
+import { Milestones } from "./milestones.ts";
+
+export interface CheckpointOptions {
+  /** Resolves when the checkpoint is stored. No tool starts before that, or if it rejects. */
+  secure(): Promise<void>;
+  /** Whether a call of this tool that has begun can be joined, or made again, with no harm. */
+  mayRejoin(toolName: string): boolean;
+  /** Waits for the answers to what an interrupted tool had asked the user, and words each for the model. */
+  answersFor(toolCallId: string, signal?: AbortSignal): Promise<string[]>;
+}
+
+interface CurrentCall {
+  /** The model's call whose tool is running. */
+  runningId?: string;
+  /** The call, nested or not, whose guards are being asked. */
+  guardedId?: string;
+}
+
+/** One for all sessions, since each such store slows every promise in the process. */
+const currentCall = new AsyncLocalStorage<CurrentCall>();
+
+/** For `session.install`. */
+export function runCheckpointer(options: CheckpointOptions): (parts: SessionParts) => RunCheckpointer {
+  return (parts) => new RunCheckpointer(parts, options);
+}
+
+/** Tells at any moment how a session's run stands, and goes on with a run from what another process told. */
+export class RunCheckpointer implements RunObserver {
+  readonly #parts: SessionParts;
+  readonly #options: CheckpointOptions;
+  #run: Run | undefined;
+  #milestones = new Milestones();
+  #isPrepared = false;
+  #started: AgentMessage | undefined;
+  #unannounced: AgentMessage | undefined;
+  /** The outcomes of the unfinished turn's calls, by their ids. */
+  #known = new Map<string, ToolResultMessage>();
+
+  constructor(parts: SessionParts, options: CheckpointOptions) {
+    this.#parts = parts;
+    this.#options = options;
+    parts.runner.observer = this;
+    parts.listeners.add(({ type }) => {
+      if (type === "message_end") this.#unannounced = undefined;
+      else if (type === "turn_end") this.#known.clear();
+      else if (type === "agent_settled") this.#run = undefined;
+    });
+  }
+
+  /** The call whose guards or tool are the caller. */
+  get currentCall(): CurrentCall | undefined {
+    return currentCall.getStore();
+  }
+
+  /** The user's messages that wait for a turn. */
+  get queued(): QueuedMessage[] {
+    return this.#parts.pending.list();
+  }
+
+  requeue(messages: QueuedMessage[]): void {
+    for (const { delivery, message } of messages) this.#parts.pending.add(delivery, message);
+  }
+
+  /** A call that had ended gets its stored result. One that had begun is not run again, unless that is harmless. */
+  readonly resumeCall: ToolStage = async (call, next) => {
+    const { toolCall, signal } = call;
+    const { id, name } = toolCall;
+    const stored = this.#known.get(id);
+    if (stored) {
+      const terminate = this.#milestones.had("terminated", id) || undefined;
+      return outcomeOf(toolCall, stored, { terminate, skipLaterCalls: this.#milestones.skipReason });
+    }
+    const isHarmless = this.#options.mayRejoin(name) || name === this.#run?.output?.tool.name;
+    if (isHarmless || !this.#milestones.had("begun", id))
+      return currentCall.run({ runningId: currentCall.getStore()?.runningId, guardedId: id }, next, call);
+    await call.waitForTurn?.();
+    const answers = await currentCall.run({ runningId: id }, () => this.#options.answersFor(id, signal));
+    const message = { ...interrupted(toolCall), timestamp: Date.now() };
+    for (const text of answers) message.content.push({ type: "text", text });
+    return outcomeOf(toolCall, message);
+  };
+
+  /** No tool starts before a checkpoint says that it may have. */
+  readonly beginCall: ToolStage = async (call, next) => {
+    const { toolCall, parentToolCallId } = call;
+    if (!parentToolCallId) {
+      this.#milestones.beginCall(toolCall.id);
+      await this.#options.secure();
+    }
+    // Changed in place, so that the hooks after the tool, which wrap this stage, also count as inside the call.
+    const current = currentCall.getStore() ?? {};
+    current.guardedId = undefined;
+    if (!parentToolCallId) current.runningId = toolCall.id;
+    return next(call);
+  };
+
+  begin(run: Run): void {
+    this.#run = run;
+    this.#milestones = new Milestones();
+    this.#isPrepared = false;
+    this.#started = undefined;
+  }
+
+  shouldEmit(event: AgentEvent): boolean {
+    if (event.type === "agent_start") this.#isPrepared = true;
+    if (!this.#milestones.pass(event)) return false;
+    if (event.type === "message_start" && event.message.role === "user") this.#started = event.message;
+    if (event.type === "message_end") this.#unannounced = event.message;
+    return true;
+  }
+
+  /** Nothing when no run has been accepted. It refers to live state, so encode it at once. */
+  checkpoint(): RunCheckpoint | undefined {
+    const run = this.#run;
+    if (!run) return undefined;
+    const { transcript, instructions, fallback } = this.#parts;
+    const accepted = new Set([...run.opening, ...(this.#started ? [this.#started] : [])]);
+    return {
+      contract: run.limits,
+      tally: run.spent,
+      output: run.output?.state,
+      isPrepared: this.#isPrepared,
+      instructions: instructions.forRun,
+      unstored: [...accepted].filter((message) => transcript.entryIdOf(message) === undefined),
+      asides: transcript.held,
+      unannounced: this.#unannounced,
+      milestones: this.#milestones.list(!run.lastReplyCounts),
+      failedModels: fallback.failed.map(({ provider, id }) => ({ provider, id })),
+    };
+  }
+
+  resume(saved: RunCheckpoint, options: Pick<RunRequest, "signal" | "onAccepted">): Promise<RunResult> {
+    const { contract, tally, isPrepared, unstored } = saved;
+    const run = new Run(contract, tally);
+    const resumed = { run, isPrepared, restore: (): void => this.#restore(run, saved) };
+    return this.#parts.runner.start({ ...options, prompts: unstored, limits: contract, resumed });
+  }
+
+  #restore(run: Run, saved: RunCheckpoint): void {
+    const { core, transcript, instructions, fallback } = this.#parts;
+    this.#milestones = new Milestones(saved.milestones);
+    this.#isPrepared = saved.isPrepared;
+    instructions.forRun = saved.instructions;
+    if (run.output && saved.output) run.output.state = saved.output;
+    fallback.adopt(saved.failedModels.flatMap(({ provider, id }) => core.models.getModel(provider, id) ?? []));
+    for (const message of saved.asides) transcript.addWithoutReply(message);
+    if (saved.unannounced) core.emit({ type: "message_end", message: saved.unannounced });
+    if (this.#milestones.hasReply) this.#reopenTurn(run);
+  }
+
+  /** Takes the last reply's results out of the context. The loop puts them back, in the order of the calls. */
+  #reopenTurn(run: Run): void {
+    const { core, transcript } = this.#parts;
+    for (const entry of core.history.getBranch().toReversed()) {
+      if (entry.type !== "message") continue;
+      const { message } = entry;
+      transcript.adopt(message, entry.id);
+      if (message.role === "toolResult") this.#known.set(message.toolCallId, message);
+      if (message.role !== "assistant") continue;
+      run.lastReply = message;
+      run.unfinished = message;
+      break;
+    }
+    const { state } = core.agent;
+    const replyAt = state.messages.findLastIndex(({ role }) => role === "assistant");
+    state.messages = state.messages.filter(({ role }, at) => at <= replyAt || role !== "toolResult");
+  }
+}
+
+function outcomeOf(toolCall: ToolCall, message: ToolResultMessage, more?: Partial<AgentToolResult>): ToolOutcome {
+  const { content, details, isError, durationMs } = message;
+  return { toolCall, message, result: { content, details, ...more }, isError, durationMs };
+}

@@ -1,0 +1,156 @@
+import type { AgentMessage } from "../../agent/messages.ts";
+import { contentText, toolCallsOf, type UserMessage } from "../../ai/types/messages.ts";
+import { UsageError } from "../../base/errors.ts";
+import type { CustomMessage } from "../../history/messages.ts";
+import type { Summarizer } from "../compaction/summarizer.ts";
+import type { SessionCore } from "../core.ts";
+import { problemOf } from "../recovery/reply-problem.ts";
+import { type RunLimits, resolveLimits } from "../run/limits.ts";
+import type { RunResult } from "../run/result.ts";
+import { Run } from "../run/run.ts";
+import type { Runner } from "../run/runner.ts";
+import type { Transcript } from "../transcript.ts";
+import type { InputGate } from "./input-gate.ts";
+import type {
+  CustomMessageInput,
+  CustomMessageOptions,
+  InputOptions,
+  PromptOptions,
+  QueuedInputDisposition,
+  RunOptions,
+  SendUserMessageOptions,
+} from "./options.ts";
+import type { Delivery, PendingMessages } from "./pending-messages.ts";
+
+interface InputRouterParts {
+  inputGate: InputGate;
+  runner: Runner;
+  pending: PendingMessages;
+  transcript: Transcript;
+  summarizer: Summarizer;
+}
+
+/** Decides what becomes of input: it starts a run, joins the one in progress, or is refused. */
+export class InputRouter {
+  readonly #core: SessionCore;
+  readonly #parts: InputRouterParts;
+  readonly #inputGate: InputGate;
+  readonly #defaults: RunLimits;
+  readonly #forNextPrompt: AgentMessage[] = [];
+  #aborts = 0;
+
+  constructor(core: SessionCore, parts: InputRouterParts, defaults: RunLimits) {
+    this.#core = core;
+    this.#parts = parts;
+    this.#inputGate = parts.inputGate;
+    this.#defaults = resolveLimits({}, defaults);
+  }
+
+  /** Resolves to nothing when the prompt was queued, or an extension dealt with it. */
+  prompt(text: string, options: PromptOptions): Promise<RunResult | undefined> {
+    const abortsBefore = this.#aborts;
+    return this.#inputGate.receive(text, options, async (message) => {
+      const { streamingBehavior, maxTurns, maxCost, maxTimeMs, outputSchema } = options;
+      if (!this.#parts.runner.signal || !streamingBehavior) {
+        this.assertIdle();
+        const signal = this.#aborts === abortsBefore ? options.signal : AbortSignal.abort();
+        return this.#start([message, ...this.#forNextPrompt.splice(0)], { ...options, signal });
+      }
+      if ((maxTurns ?? maxCost ?? maxTimeMs ?? outputSchema) !== undefined) {
+        throw new UsageError(
+          "A queued prompt joins the run in progress, so it cannot have its own limits or output schema.",
+        );
+      }
+      this.#parts.pending.add(streamingBehavior, message);
+      options.preflightResult?.("queued");
+      return undefined;
+    });
+  }
+
+  async run(text: string, options: RunOptions): Promise<RunResult> {
+    const result = await this.prompt(text, { ...options, streamingBehavior: undefined });
+    return result ?? new Run({}).finish();
+  }
+
+  async continue(options: RunOptions): Promise<RunResult> {
+    const delay = this.#inputGate.delay();
+    if (delay) await delay;
+    this.assertIdle();
+    const { agent, history } = this.#core;
+    history.catchUp();
+    this.#parts.transcript.refresh();
+    const last = agent.state.messages.findLast(({ role }) => role !== "system");
+    const isAnswered = last?.role === "assistant" && !problemOf(last) && toolCallsOf(last).length === 0;
+    if ((!last || isAnswered) && !agent.hasQueuedMessages())
+      throw new UsageError("There is nothing to continue: no message awaits a reply.");
+    return this.#start([], options);
+  }
+
+  async queue(delivery: Delivery, text: string, options: InputOptions): Promise<QueuedInputDisposition> {
+    const queued = await this.#inputGate.receive(text, { ...options, streamingBehavior: delivery }, async (message) => {
+      this.#parts.pending.add(delivery, message);
+      return "queued" as const;
+    });
+    return queued ?? "handled";
+  }
+
+  async sendUser(
+    content: UserMessage["content"],
+    { deliverAs, expandPromptTemplates = false }: SendUserMessageOptions,
+  ): Promise<void> {
+    const images = typeof content === "string" ? [] : content.filter((block) => block.type === "image");
+    await this.prompt(contentText(content), {
+      images,
+      // While extensions start, the sender cannot know whether a prompt is ahead of it.
+      streamingBehavior: deliverAs ?? (this.#core.env.ready() && "followUp"),
+      expandPromptTemplates,
+      source: "extension",
+    });
+  }
+
+  async sendCustom(
+    input: CustomMessageInput,
+    { triggerTurn, deliverAs = "steer" }: CustomMessageOptions,
+  ): Promise<void> {
+    this.#inputGate.assertOpen();
+    const { runner, transcript } = this.#parts;
+    const message: CustomMessage = { ...input, role: "custom", timestamp: Date.now() };
+    const takesInput = runner.signal !== undefined && !runner.isSettling;
+    if (deliverAs === "nextTurn") this.#forNextPrompt.push(message);
+    else if (triggerTurn ?? takesInput)
+      await this.#inputGate.after(this.#inputGate.delay(), () => this.#deliver(message, deliverAs));
+    else transcript.addWithoutReply(message);
+  }
+
+  assertIdle(): void {
+    this.#inputGate.assertOpen();
+    if (this.#parts.runner.signal) {
+      throw new UsageError(
+        'The agent is already running. Wait for it, abort it, or queue a prompt with streamingBehavior "steer" or "followUp".',
+      );
+    }
+    if (this.#parts.summarizer.isRunning)
+      throw new UsageError("The session is being summarised. Wait for that, or abort it.");
+  }
+
+  /** Prompts that are still arriving will settle as aborted. */
+  abort(): void {
+    this.#aborts++;
+  }
+
+  async #deliver(message: CustomMessage, delivery: Delivery): Promise<void> {
+    if (this.#parts.runner.signal) return this.#core.agent[delivery](message);
+    this.assertIdle();
+    await this.#start([message], {});
+  }
+
+  #start(prompts: AgentMessage[], options: RunOptions): Promise<RunResult> {
+    const limits = resolveLimits(this.#defaults, options);
+    return this.#parts.runner.start({
+      prompts,
+      limits,
+      signal: options.signal,
+      onAccepted: () => options.preflightResult?.("started"),
+    });
+  }
+}

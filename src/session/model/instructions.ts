@@ -1,0 +1,144 @@
+import type { AgentMessage } from "../../agent/messages.ts";
+import { getCurrentSystemMessage, getToolStateChanges } from "../../ai/transcript.ts";
+import type { SystemMessage } from "../../ai/types/messages.ts";
+import type { Diagnostic } from "../../base/diagnostic.ts";
+import { isWithin } from "../../config/paths.ts";
+import { describeEnvironment } from "../../resources/environment.ts";
+import { type InstructionFile, readText } from "../../resources/instruction-file.ts";
+import type { Skill } from "../../resources/skills.ts";
+import {
+  type BuildSystemPromptOptions,
+  buildSystemPromptSections,
+  sectionBody,
+} from "../../resources/system-prompt.ts";
+import type { SessionCore } from "../core.ts";
+import type { ToolSet } from "../tools/tool-set.ts";
+import { type LoadFolderContext, subfolderContext } from "./subfolder-context.ts";
+
+type Unfilled = "customPrompt" | "forceSystemPrompt" | "model" | "environment";
+export type NormalizedBuildSystemPromptOptions = Pick<BuildSystemPromptOptions, Unfilled> &
+  Required<Omit<BuildSystemPromptOptions, Unfilled>>;
+
+/** Where a session's instructions come from. */
+export interface InstructionSource {
+  getAgentsFiles(): { agentsFiles: InstructionFile[] };
+  /** The context files of a folder below the working one, asked for when the model works there. */
+  getSubfolderAgentsFiles?(folder: string, diagnostics: Diagnostic[]): InstructionFile[];
+  getSkills(): { skills: Skill[] };
+  getSystemPrompt(): string | undefined;
+  getAppendSystemPrompt(): string[];
+}
+
+/** The system prompt, and the message that brings the conversation up to date with it. */
+export class Instructions {
+  readonly #core: SessionCore;
+  readonly #source: InstructionSource;
+  readonly #tools: ToolSet;
+  readonly #reread = new WeakMap<InstructionFile, string | undefined>();
+  #firstEnvironment: string | undefined;
+  /** What extensions have made of the options, for the run in progress. */
+  forRun: BuildSystemPromptOptions | undefined;
+
+  constructor(core: SessionCore, source: InstructionSource, tools: ToolSet) {
+    this.#core = core;
+    this.#source = source;
+    this.#tools = tools;
+  }
+
+  options(): BuildSystemPromptOptions {
+    const tools = this.#tools.active();
+    const { id, name, provider } = this.#core.agent.state.model;
+    const customPrompt = this.#source.getSystemPrompt();
+    return {
+      cwd: this.#core.cwd,
+      model: { id, name, provider },
+      customPrompt,
+      // A host that writes the prompt decides what is in it, and a model without tools has no use for the files.
+      environment: customPrompt || tools.length === 0 ? undefined : this.#environment(),
+      appendSystemPrompt: this.#source.getAppendSystemPrompt().join("\n\n"),
+      contextFiles: this.#source.getAgentsFiles().agentsFiles.flatMap((file) => this.#confined(file)),
+      skills: this.#source.getSkills().skills,
+      hiddenTools: [...this.#tools.hidden],
+      selectedTools: tools.map(({ name }) => name),
+      toolSnippets: Object.fromEntries(
+        tools.flatMap(({ name, promptSnippet }) => (promptSnippet ? [[name, promptSnippet]] : [])),
+      ),
+      toolGuidelines: Object.fromEntries(tools.map(({ name, promptGuidelines = [] }) => [name, promptGuidelines])),
+    };
+  }
+
+  /** A copy for an extension to edit, with every collection present. */
+  editableOptions(options: BuildSystemPromptOptions = this.options()): NormalizedBuildSystemPromptOptions {
+    const lists = { selectedTools: [], hiddenTools: [], promptGuidelines: [], contextFiles: [], skills: [] };
+    const tables = { toolSnippets: {}, toolGuidelines: {}, sections: {} };
+    return structuredClone({ ...lists, ...tables, appendSystemPrompt: "", ...options });
+  }
+
+  /** The options in force. The tools may change during a run, and their part of the prompt follows them. */
+  current(): BuildSystemPromptOptions {
+    const base = this.options();
+    if (!this.forRun) return base;
+    return {
+      ...this.forRun,
+      selectedTools: base.selectedTools,
+      hiddenTools: base.hiddenTools,
+      toolSnippets: { ...base.toolSnippets, ...this.forRun.toolSnippets },
+      toolGuidelines: { ...base.toolGuidelines, ...this.forRun.toolGuidelines },
+    };
+  }
+
+  /** What the model has yet to be told before its next request. */
+  update(): AgentMessage[] {
+    const { agent, cwd } = this.#core;
+    return [
+      ...this.#promptChanges(),
+      ...subfolderContext(agent.state.messages, cwd, (folder) => this.#contextOf(folder)),
+    ];
+  }
+
+  /** What changed in the prompt or the tools since the model was last told: one message, or none. */
+  #promptChanges(): SystemMessage[] {
+    const { messages, tools } = this.#core.agent.state;
+    const { sections: told = {}, toolsAdded: declared = [] } = getCurrentSystemMessage(messages) ?? {};
+    const wanted = buildSystemPromptSections(this.current());
+    const changed = Object.keys({ ...wanted, ...told }).filter(
+      (name) => (wanted[name] ?? null) !== (told[name] ?? null),
+    );
+    const { toolsAdded, toolsRemoved } = getToolStateChanges(declared, tools);
+    if (changed.length + toolsAdded.length + toolsRemoved.length === 0) return [];
+    const sections = Object.fromEntries(changed.map((name) => [name, wanted[name] ?? null]));
+    const toolChanges = {
+      ...(toolsAdded.length > 0 && { toolsAdded }),
+      ...(toolsRemoved.length > 0 && { toolsRemoved }),
+    };
+    return [{ role: "system", content: "", sections, ...toolChanges, timestamp: Date.now() }];
+  }
+
+  /** A conversation keeps the description that it began with, or its lack of one: a change would void the provider's cache. */
+  #environment(): string | undefined {
+    const { agent, cwd } = this.#core;
+    const told = getCurrentSystemMessage(agent.state.messages)?.sections;
+    if (told && sectionBody(told.cwd) === cwd) return sectionBody(told.environment);
+    this.#firstEnvironment ??= describeEnvironment(cwd);
+    return this.#firstEnvironment;
+  }
+
+  #contextOf(folder: string): ReturnType<LoadFolderContext> {
+    const diagnostics: Diagnostic[] = [];
+    const found = this.#source.getSubfolderAgentsFiles?.(folder, diagnostics) ?? [];
+    return {
+      files: found.flatMap((file) => this.#confined(file)),
+      warnings: diagnostics.map(({ message }) => message),
+    };
+  }
+
+  /** A sandbox can make its own AGENTS.md a link to a secret, so its files and their imports are read again, from inside. */
+  #confined(file: InstructionFile): InstructionFile[] {
+    const { sandbox, cwd } = this.#core;
+    const isInWorkspace = [file.path, file.importedBy].some((path) => path && isWithin(path, cwd));
+    if (!sandbox || !isInWorkspace) return [file];
+    if (!this.#reread.has(file)) this.#reread.set(file, sandbox.readWithin(file.path, readText));
+    const content = this.#reread.get(file);
+    return content === undefined ? [] : [{ ...file, content }];
+  }
+}

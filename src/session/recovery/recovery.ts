@@ -1,0 +1,96 @@
+import type { AssistantMessage } from "../../ai/types/messages.ts";
+import { addUsage } from "../../ai/types/usage.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { Summarizer } from "../compaction/summarizer.ts";
+import type { SessionCore } from "../core.ts";
+import type { Run } from "../run/run.ts";
+import type { Transcript } from "../transcript.ts";
+import type { Fallback } from "./fallback.ts";
+import { type ImageEdit, withoutRefusedImages } from "./refused-images.ts";
+import type { ReplyProblem } from "./reply-problem.ts";
+import { Retry } from "./retry.ts";
+
+/** Token counts are estimates, so a first compaction can fall short. */
+const MAX_OVERFLOWS = 2;
+
+/** What a run does about a bad reply or a full context: ask again, compact, drop an image, change model, or give up. */
+export class Recovery {
+  readonly retry: Retry;
+  readonly #core: SessionCore;
+  readonly #transcript: Transcript;
+  readonly #summarizer: Summarizer;
+  readonly #fallback: Fallback;
+
+  constructor(
+    core: SessionCore,
+    { transcript, summarizer, fallback }: { transcript: Transcript; summarizer: Summarizer; fallback: Fallback },
+  ) {
+    this.#core = core;
+    this.#transcript = transcript;
+    this.#summarizer = summarizer;
+    this.#fallback = fallback;
+    this.retry = new Retry(core);
+  }
+
+  willRetry(run: Run, problem: ReplyProblem): boolean {
+    const isMendable = this.#needsRoom(run, problem) || this.#imageEdits(run, problem).length > 0;
+    return isMendable || this.retry.allows(problem) || this.#fallback.next(problem) !== undefined;
+  }
+
+  /** Compacts when the context is nearly full. If that fails the request goes ahead, since it may still fit. */
+  async makeRoom(run: Run): Promise<void> {
+    if (run.signal.aborted || !this.#core.automatic.compaction || !this.#summarizer.compactor.isDue()) return;
+    await this.#compact(run, "threshold").catch(() => {});
+    run.mayRequest();
+  }
+
+  /** Readies the conversation for another attempt, or stops the run. */
+  async recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
+    if (!this.willRetry(run, problem)) return run.stop("failed", finalWords(problem));
+    run.discount(reply);
+    if (!run.mayRequest()) return;
+    this.#transcript.withdraw(reply);
+    const standIn = this.retry.allows(problem) ? undefined : this.#fallback.next(problem);
+    const imageEdits = this.#imageEdits(run, problem);
+    if (imageEdits.length > 0) {
+      for (const { targetId, content } of imageEdits) this.#transcript.edit(targetId, { content });
+    } else if (standIn) {
+      this.retry.end(problem.message);
+      await this.#fallback.moveTo(standIn, problem);
+    } else if (this.#needsRoom(run, problem)) {
+      run.overflows++;
+      await this.#compact(run, "overflow").catch((thrown: unknown) =>
+        run.stop("failed", `${problem.message} Compaction did not help: ${messageOf(thrown)}`),
+      );
+    } else if (!(await this.retry.wait(problem, run.signal))) run.stop("failed", problem.message);
+  }
+
+  #imageEdits({ prompts }: Run, problem: ReplyProblem): ImageEdit[] {
+    return withoutRefusedImages(this.#core.history, problem, prompts);
+  }
+
+  #needsRoom({ overflows, lastReply }: Run, { kind }: ReplyProblem): boolean {
+    if (!this.#core.automatic.compaction || overflows >= MAX_OVERFLOWS) return false;
+    if (kind !== "cut-off" || !lastReply) return kind === "overflow";
+    // A reply is also cut off when the context, not the output limit, runs out.
+    const { maxTokens, contextWindow } = this.#core.agent.state.model;
+    return lastReply.usage.output < maxTokens && lastReply.usage.totalTokens >= 0.9 * contextWindow;
+  }
+
+  async #compact(run: Run, reason: "threshold" | "overflow"): Promise<void> {
+    await this.#summarizer.compact({
+      reason,
+      signal: run.signal,
+      prompts: run.prompts,
+      willRetry: reason === "overflow",
+      beforeRequest: () => {
+        if (!run.mayRequest()) run.signal.throwIfAborted();
+      },
+      onUsage: (usage) => addUsage(run.usage, usage),
+    });
+  }
+}
+
+function finalWords({ message, retryAfterMs }: ReplyProblem): string {
+  return retryAfterMs ? `${message} The provider asks for a wait of ${Math.ceil(retryAfterMs / 1000)} s.` : message;
+}

@@ -1,0 +1,171 @@
+import type { AgentMessage } from "../../agent/messages.ts";
+import { type AssistantMessage, contentText, type Usage } from "../../ai/types/messages.ts";
+import { addUsage, emptyUsage } from "../../ai/types/usage.ts";
+import { monotonicMs } from "../../base/async/clock.ts";
+import { toJson } from "../../base/json/json.ts";
+import { counted } from "../../base/text/format.ts";
+import type { RunLimits } from "./limits.ts";
+import { RepeatedFailures } from "./repeated-failures.ts";
+import type { RunLimit, RunResult } from "./result.ts";
+import type { StructuredOutput } from "./structured-output.ts";
+
+type Ending = Pick<RunResult, "status" | "error" | "limit">;
+
+/** What a run has spent, for another process that goes on with it. */
+export interface RunUsage {
+  /** By the wall clock. */
+  startedAt: number;
+  usage: Usage;
+  turns: number;
+  cutOffs: number;
+  overflows: number;
+  ending?: Ending;
+}
+
+/** One prompt's work, through any retries and queued messages: what it has spent, and why it stopped. */
+export class Run {
+  readonly limits: RunLimits;
+  /** The user's messages that still await their answer. */
+  readonly prompts: AgentMessage[] = [];
+  /** The messages that start the run. */
+  opening: AgentMessage[] = [];
+  readonly usage: Usage;
+  output: StructuredOutput | undefined;
+  lastReply: AssistantMessage | undefined;
+  /** False once that reply is to be asked for again. */
+  lastReplyCounts = true;
+  /** A reply from before a takeover, whose turn is still to be finished. */
+  unfinished: AssistantMessage | undefined;
+  turns: number;
+  /** Replies in a row that hit the output limit. */
+  cutOffs: number;
+  /** Times that the context overflowed since the last good reply. */
+  overflows: number;
+  /** Replies in a row that ended with a call written as text. */
+  textCalls = 0;
+  readonly failures = new RepeatedFailures();
+  readonly #controller = new AbortController();
+  readonly #startedAt: number;
+  /** The same moment, on the clock that never jumps. */
+  readonly #startTick: number;
+  readonly #deadline: NodeJS.Timeout | undefined;
+  #isAnswered = false;
+  #ending: Ending | undefined;
+
+  constructor(limits: RunLimits, earlier?: RunUsage) {
+    const spentMs = earlier ? Math.max(0, Date.now() - earlier.startedAt) : 0;
+    this.limits = limits;
+    this.#startedAt = earlier?.startedAt ?? Date.now();
+    this.#startTick = monotonicMs() - spentMs;
+    this.usage = earlier?.usage ?? emptyUsage();
+    this.turns = earlier?.turns ?? 0;
+    this.cutOffs = earlier?.cutOffs ?? 0;
+    this.overflows = earlier?.overflows ?? 0;
+    if (earlier?.ending) this.#end(earlier.ending);
+    const { maxTimeMs } = limits;
+    if (!maxTimeMs) return;
+    const expire = (): void => this.#reach("time", `${maxTimeMs / 1000} s`);
+    if (spentMs < maxTimeMs) this.#deadline = setTimeout(expire, maxTimeMs - spentMs);
+    else expire();
+  }
+
+  get spent(): RunUsage {
+    const { usage, turns, cutOffs, overflows } = this;
+    return { startedAt: this.#startedAt, usage, turns, cutOffs, overflows, ending: this.#ending };
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** Ends the run early. The first reason stands, since the later ones follow from it. */
+  stop(status: "failed" | "aborted", error: string): void {
+    this.#end({ status, error });
+  }
+
+  stopAtLimit(limit: RunLimit, cause: string): void {
+    this.#end({ status: "limit", limit, error: `${cause} The session can be continued.` });
+  }
+
+  /** Asked before each request. At a limit, it stops the run. */
+  mayRequest(): boolean {
+    const reached = this.reachedLimit();
+    if (reached) this.#reach(reached.limit, reached.amount);
+    return !this.signal.aborted;
+  }
+
+  /** The limit that forbids another request, if one does. */
+  reachedLimit(): { limit: RunLimit; amount: string } | undefined {
+    const { maxTurns = Infinity, maxCost = Infinity } = this.limits;
+    if (this.turns >= maxTurns) return { limit: "turns", amount: counted(maxTurns, "turn") };
+    // Prices add up in binary fractions, which can fall a hair short of the decimal limit.
+    if (this.usage.cost.total >= maxCost * (1 - 1e-9)) return { limit: "cost", amount: `$${maxCost}` };
+    return undefined;
+  }
+
+  /** A cost limit would never be reached with a server that counts no tokens. */
+  requireKnownCost(): void {
+    const reply = this.lastReply;
+    if (this.limits.maxCost === undefined || !reply || reply.stopReason === "error") return;
+    if (reply.usage.totalTokens > 0 || reply.usage.cost.total > 0) return;
+    const problem = `${reply.provider} reported no usage, so the cost limit cannot be kept.`;
+    this.stop("failed", `${problem} Limit the run's turns or time instead.`);
+  }
+
+  count(message: AgentMessage): void {
+    this.output?.observe(message);
+    if (message.role === "user") {
+      if (this.#isAnswered) this.prompts.length = 0;
+      this.prompts.push(message);
+      this.#isAnswered = false;
+      this.failures.reset();
+    } else if (message.role === "toolResult") {
+      addUsage(this.usage, message.usage);
+    } else if (message.role === "assistant") {
+      this.#countReply(message);
+    }
+  }
+
+  takeUnfinished(): AssistantMessage | undefined {
+    const reply = this.unfinished;
+    this.unfinished = undefined;
+    return reply;
+  }
+
+  /** Forgets a reply that will be asked for again. Its cost still counts. */
+  discount({ stopReason }: AssistantMessage): void {
+    this.lastReplyCounts = false;
+    if (stopReason !== "error") this.turns--;
+  }
+
+  finish(): RunResult {
+    clearTimeout(this.#deadline);
+    const spent = { turns: this.turns, usage: this.usage, durationMs: Math.round(monotonicMs() - this.#startTick) };
+    if (this.#ending) return { ...this.#ending, text: "", ...spent };
+    const submitted = this.output?.submitted;
+    const answer = submitted
+      ? { text: toJson(submitted.value), output: submitted.value }
+      : { text: contentText(this.lastReply?.content ?? "") };
+    return { status: "completed", ...answer, ...spent };
+  }
+
+  #countReply(reply: AssistantMessage): void {
+    const { stopReason } = reply;
+    addUsage(this.usage, reply.usage);
+    this.lastReply = reply;
+    this.lastReplyCounts = true;
+    this.#isAnswered = stopReason === "stop";
+    if (stopReason !== "error" && stopReason !== "aborted") this.turns++;
+    if (stopReason === "stop" || stopReason === "toolUse") this.overflows = 0;
+    this.cutOffs = stopReason === "length" ? this.cutOffs + 1 : 0;
+  }
+
+  #reach(limit: RunLimit, amount: string): void {
+    this.stopAtLimit(limit, `The run reached its limit of ${amount}.`);
+  }
+
+  #end(ending: Ending): void {
+    this.#ending ??= ending;
+    this.#controller.abort();
+  }
+}

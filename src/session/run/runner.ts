@@ -1,0 +1,215 @@
+import type { Harness } from "../../agent/harness.ts";
+import type { AgentContext, AgentTurnContext, AgentTurnDecision } from "../../agent/hooks.ts";
+import type { AgentMessage } from "../../agent/messages.ts";
+import type { ModelStage } from "../../agent/model-stages.ts";
+import type { AssistantMessage } from "../../ai/types/messages.ts";
+import { onAbort } from "../../base/async/abort.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { SessionCore } from "../core.ts";
+import type { RunHooks } from "../hooks.ts";
+import type { Instructions } from "../model/instructions.ts";
+import type { Fallback } from "../recovery/fallback.ts";
+import type { Recovery } from "../recovery/recovery.ts";
+import { problemOf, type ReplyProblem } from "../recovery/reply-problem.ts";
+import type { ToolSet } from "../tools/tool-set.ts";
+import type { Transcript } from "../transcript.ts";
+import { correctionFor } from "./corrections.ts";
+import { preflight } from "./preflight.ts";
+import type { RunObserver, RunRequest } from "./request.ts";
+import type { RunResult } from "./result.ts";
+import { Run } from "./run.ts";
+
+/** A model that is told of the output limit this often, and still hits it, will not learn. */
+const MAX_CUT_OFFS = 3;
+
+export interface RunnerParts {
+  transcript: Transcript;
+  instructions: Instructions;
+  tools: ToolSet;
+  recovery: Recovery;
+  fallback: Fallback;
+}
+
+/** Drives the agent from a prompt to exactly one `agent_settled`. */
+export class Runner {
+  readonly #core: SessionCore;
+  readonly #parts: RunnerParts;
+  observer: RunObserver | undefined;
+  #run: Run | undefined;
+  #settled: Promise<unknown> = Promise.resolve();
+  #isSettling = false;
+
+  constructor(core: SessionCore, parts: RunnerParts) {
+    this.#core = core;
+    this.#parts = parts;
+  }
+
+  /** The first stage of the model pipeline. */
+  readonly enforceLimits: ModelStage = async (request, next) => {
+    const run = request.purpose === "turn" ? this.#run : undefined;
+    try {
+      this.#core.sandbox?.assertFolderExists();
+      // The model may have been changed since the run began.
+      if (run?.limits.maxCost !== undefined) this.#core.models.assertPriced(request.model);
+      if (request.model.cost.input + request.model.cost.output > 0) run?.requireKnownCost();
+    } catch (thrown) {
+      run?.stop("failed", messageOf(thrown));
+    }
+    if (run && !run.mayRequest()) run.signal.throwIfAborted();
+    return next(request);
+  };
+
+  /** What the loop asks of the session between requests. */
+  readonly loopHooks: Omit<Harness, "callTool" | "requestModel"> = {
+    takeUnfinishedReply: () => this.#run?.takeUnfinished(),
+    finishTurn: async (turn, wanted) => (this.#run ? this.#finishTurn(this.#run, turn, wanted) : wanted),
+    prepareContext: async () => this.#run && this.#makeRoom(this.#run),
+    takeUpdates: () => (this.#run ? this.#takeUpdates() : []),
+  };
+
+  get run(): Run | undefined {
+    return this.#run;
+  }
+
+  /** The signal of the run in progress. */
+  get signal(): AbortSignal | undefined {
+    return this.#run?.signal;
+  }
+
+  /** Resolves when the latest run has settled. */
+  get settled(): Promise<unknown> {
+    return this.#settled;
+  }
+
+  /** True once the run can take no more input, until its `agent_settled`. */
+  get isSettling(): boolean {
+    return this.#isSettling;
+  }
+
+  get #hooks(): RunHooks | undefined {
+    return this.#core.env.hooks?.run;
+  }
+
+  /** Rejects only when the run is refused, and then emits nothing. The session is busy from this call on. */
+  start(request: RunRequest): Promise<RunResult> {
+    const run = request.resumed?.run ?? new Run(request.limits);
+    run.opening = request.prompts;
+    this.#run = run;
+    const result = this.#runToEnd(run, request);
+    this.#settled = Promise.allSettled([result]);
+    return result;
+  }
+
+  abort(): void {
+    this.#run?.stop("aborted", "The run was aborted.");
+  }
+
+  async #runToEnd(run: Run, { signal, onAccepted, resumed }: RunRequest): Promise<RunResult> {
+    const { transcript, instructions, tools, recovery, fallback } = this.#parts;
+    const fail = (thrown: unknown): void => run.stop("failed", messageOf(thrown));
+    const stopListening = onAbort(signal, () => this.abort());
+    let result: RunResult | undefined;
+    try {
+      const ready = preflight(run, this.#core, this.#parts);
+      await (resumed ? ready.catch(fail) : ready);
+      this.observer?.begin(run);
+      onAccepted?.();
+      await this.#drive(run, resumed).catch(fail);
+      this.#isSettling = true;
+      await fallback.restore().catch(fail);
+      await transcript.endRun().catch(fail);
+      instructions.forRun = undefined;
+      result = run.finish();
+      await this.#hooks?.settled(result);
+    } finally {
+      stopListening();
+      if (run.output) tools.unregister([run.output.tool.name]);
+      result ??= run.finish();
+      recovery.retry.end(result.error);
+      this.#run = undefined;
+      this.#isSettling = false;
+    }
+    this.#core.emit({ type: "agent_settled", aborted: result.status === "aborted", result });
+    return result;
+  }
+
+  async #drive(run: Run, resumed: RunRequest["resumed"]): Promise<void> {
+    const { agent } = this.#core;
+    const { transcript } = this.#parts;
+    const prompts = run.opening;
+    transcript.beginRun();
+    resumed?.restore();
+    // A run with no new message goes on answering the user's latest.
+    const latest = agent.state.messages.findLast(({ role }) => role === "user");
+    if (prompts.length === 0 && latest) run.prompts.push(latest);
+    const trigger = resumed?.isPrepared ? undefined : prompts[0];
+    const added = trigger && (await this.#hooks?.beforeRun(trigger));
+    let incoming = [...prompts, ...(added ?? [])];
+    run.opening = incoming;
+    for (;;) {
+      const looping = this.#loop(run, incoming);
+      const stopListening = onAbort(run.signal, () => agent.abort());
+      await looping.finally(stopListening);
+      if (run.signal.aborted || !run.lastReply) return;
+
+      incoming = [];
+      const problem = problemOf(run.lastReply);
+      if (problem) await this.#recover(run, run.lastReply, problem);
+      else if (run.output && !run.output.submitted && !agent.hasQueuedMessages()) incoming = [run.output.remind()];
+      else if (!(await this.#hasMoreToDo()) && (run.reachedLimit() || !this.#core.jobs.remind())) return;
+      if (run.output?.failure) return run.stop("failed", run.output.failure);
+      if (!run.mayRequest()) return;
+    }
+  }
+
+  #loop(run: Run, incoming: AgentMessage[]): Promise<void> {
+    const { agent } = this.#core;
+    if (run.unfinished) return agent.prompt([]);
+    if (incoming.length === 0 && agent.hasQueuedMessages()) return agent.continue();
+    return agent.prompt([...this.#takeUpdates(), ...incoming]);
+  }
+
+  async #recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
+    const { recovery } = this.#parts;
+    const isRescued = !recovery.willRetry(run, problem) && (await this.#hooks?.beforeSettle("error"));
+    if (!isRescued) await recovery.recover(run, reply, problem);
+  }
+
+  async #hasMoreToDo(): Promise<boolean> {
+    const { agent } = this.#core;
+    // An extension may queue a message while it is asked.
+    return agent.hasQueuedMessages() || (await this.#hooks?.beforeSettle("completed")) || agent.hasQueuedMessages();
+  }
+
+  async #finishTurn(
+    run: Run,
+    turn: AgentTurnContext,
+    hostWants?: AgentTurnDecision,
+  ): Promise<AgentTurnDecision | undefined> {
+    const { message, awaitsReply, toolResults } = turn;
+    const { transcript, tools } = this.#parts;
+    const correction = correctionFor(run, turn, tools.active());
+    const extensionWantsMore = await this.#hooks?.endTurn(turn);
+    if (correction) transcript.addWithoutReply(correction);
+    transcript.endTurn();
+    if (message.stopReason === "error" || message.stopReason === "aborted") return undefined;
+    if (run.output?.failure) run.stop("failed", run.output.failure);
+    const isWanted = extensionWantsMore || hostWants?.action === "continue" || (correction && toolResults.length === 0);
+    const hasWork = isWanted || (awaitsReply && !run.output?.submitted) || this.#core.agent.hasQueuedMessages();
+    if (!hasWork || hostWants?.action === "end" || run.cutOffs >= MAX_CUT_OFFS || !run.mayRequest())
+      return { action: "end" };
+    return isWanted ? { action: "continue" } : undefined;
+  }
+
+  #takeUpdates(): AgentMessage[] {
+    return [...this.#parts.instructions.update(), ...this.#core.jobs.takeNotices()];
+  }
+
+  /** Room for a new prompt is made once the prompt is stored, so that a kill during the summary cannot lose it. */
+  async #makeRoom(run: Run): Promise<AgentContext | undefined> {
+    const { state } = this.#core.agent;
+    const before = state.messages;
+    await this.#parts.recovery.makeRoom(run);
+    return state.messages === before ? undefined : { messages: state.messages, tools: state.tools };
+  }
+}

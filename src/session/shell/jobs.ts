@@ -1,0 +1,130 @@
+import { Listeners } from "../../base/async/listeners.ts";
+import { UsageError } from "../../base/errors.ts";
+import { MAX_TIMER_MS } from "../../base/limits.ts";
+import type { SettingsManager } from "../../config/settings-manager.ts";
+import type { CustomMessage } from "../../history/messages.ts";
+import type { HandBackReason, JobInfo, JobOwner, NewJob } from "../../tools/bash/jobs.ts";
+import { truncateLine } from "../../tools/truncate.ts";
+import { Daemons } from "./daemons.ts";
+
+/** Most commands end sooner, and are worth waiting for. */
+const STEERING_AFTER_MS = 2000;
+const MAX_ENDED_JOBS = 100;
+
+interface Job {
+  info: JobInfo;
+  kill(): Promise<void>;
+  /** It was handed back, still runs, and the model has not yet been told so on stopping. */
+  needsReminder: boolean;
+}
+
+/** A session's commands that run on after their calls, and what the model is still to hear of them. */
+export class Jobs implements JobOwner {
+  readonly #settings: SettingsManager;
+  readonly #keep: boolean;
+  readonly #daemons: Daemons | undefined;
+  readonly #jobs = new Map<number, Job>();
+  readonly #steering = new Listeners<[]>();
+  readonly #notices: string[] = [];
+  #isSteeringQueued = false;
+  #lastId = 0;
+
+  constructor(settings: SettingsManager, { keepJobs = false, sandbox }: { keepJobs?: boolean; sandbox?: unknown }) {
+    this.#settings = settings;
+    this.#keep = keepJobs;
+    // No process can leave a sandbox, so there each daemon is part of a job.
+    this.#daemons = keepJobs || sandbox ? undefined : new Daemons();
+  }
+
+  list(): JobInfo[] {
+    return Array.from(this.#jobs.values(), ({ info }) => ({ ...info }));
+  }
+
+  /** A job that has ended is left as it is. */
+  async kill(id: number): Promise<JobInfo> {
+    const job = this.#jobs.get(id);
+    if (!job) {
+      const known = this.#jobs.size > 0 ? `Its jobs are ${[...this.#jobs.keys()].join(", ")}.` : "It has none.";
+      throw new UsageError(`The session has no job ${id}. ${known}`);
+    }
+    if (job.info.status === "running") {
+      job.info.status = "killed";
+      await job.kill();
+    }
+    return { ...job.info };
+  }
+
+  /** Ends all jobs and daemons, unless they are to be kept. Returns no promise when no job had to be killed. */
+  close(): Promise<unknown> | undefined {
+    if (this.#keep) return undefined;
+    const killing = this.list().flatMap(({ id, status }) => (status === "running" ? this.kill(id) : []));
+    this.#daemons?.kill();
+    return killing.length > 0 ? Promise.all(killing) : undefined;
+  }
+
+  markCommand(): Record<string, string> {
+    return this.#daemons?.mark() ?? {};
+  }
+
+  setSteeringQueued(isQueued: boolean): void {
+    this.#isSteeringQueued = isQueued;
+    if (isQueued) this.#steering.notify();
+  }
+
+  watch(hasTimeout: boolean, handBack: (reason: HandBackReason) => void): () => void {
+    const yieldMs = hasTimeout ? 0 : Math.min(this.#settings.current.shellYieldSeconds * 1000, MAX_TIMER_MS);
+    const deadline = yieldMs > 0 ? setTimeout(handBack, yieldMs, "time") : undefined;
+    let stopListening: (() => void) | undefined;
+    const grace = setTimeout(() => {
+      if (this.#isSteeringQueued) handBack("steering");
+      else stopListening = this.#steering.add(() => handBack("steering"));
+    }, STEERING_AFTER_MS);
+    return () => {
+      clearTimeout(deadline);
+      clearTimeout(grace);
+      stopListening?.();
+    };
+  }
+
+  add({ exitCode, ended, kill, ...facts }: NewJob): JobInfo {
+    const info: JobInfo = { id: ++this.#lastId, status: "running", ...facts };
+    const job = { info, kill, needsReminder: exitCode !== undefined };
+    this.#jobs.set(info.id, job);
+    const exited = exitCode?.then((code) => {
+      job.needsReminder = false;
+      if (code !== undefined) info.exitCode = code;
+      const ending = code === undefined || info.status === "killed" ? "was stopped" : `exited with code ${code}`;
+      this.#notices.push(describe(info, ending));
+    });
+    void Promise.all([exited, ended]).then(() => {
+      if (info.status === "running") info.status = "exited";
+      const over = this.list().filter(({ status }) => status !== "running");
+      for (const { id } of over.slice(0, -MAX_ENDED_JOBS)) this.#jobs.delete(id);
+    });
+    return { ...info };
+  }
+
+  /** A message about the handed-back jobs that have ended since the last request, if any have. */
+  takeNotices(): CustomMessage[] {
+    if (this.#notices.length === 0) return [];
+    const content = this.#notices.splice(0).join("\n");
+    return [{ role: "custom", customType: "pinion.jobs", content, display: true, timestamp: Date.now() }];
+  }
+
+  /** Whether a model that has stopped must first hear of its jobs. The next `takeNotices` then tells it. */
+  remind(): boolean {
+    const fate = this.#keep ? "" : ", and is killed when the session ends";
+    for (const job of this.#jobs.values()) {
+      if (job.needsReminder) this.#notices.push(describe(job.info, `is still running${fate}`));
+      job.needsReminder = false;
+    }
+    if (this.#notices.length === 0) return false;
+    this.#notices.push("If your answer depends on this, check on it now. Otherwise give your whole answer again.");
+    return true;
+  }
+}
+
+function describe({ id, command, pid, logPath }: JobInfo, state: string): string {
+  const name = `Job ${id} (${pid ? `pid ${pid}, ` : ""}${JSON.stringify(truncateLine(command, 100).text)})`;
+  return `${name} ${state}.${logPath ? ` Log: ${logPath}` : ""}`;
+}

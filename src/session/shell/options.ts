@@ -1,0 +1,13 @@
+import type { BashToolOptions } from "../../tools/bash/bash.ts";
+import type { SessionCore } from "../core.ts";
+
+export function shellOptionsOf({ settings, models, sandbox, jobs }: SessionCore): BashToolOptions {
+  return {
+    workspace: sandbox,
+    jobs,
+    shellPath: settings.current.shellPath,
+    commandPrefix: settings.current.shellCommandPrefix,
+    passVariables: settings.current.shellPassEnv,
+    secretVariables: () => models.getSecretVariables(),
+  };
+}

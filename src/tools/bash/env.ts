@@ -1,0 +1,69 @@
+import { PROVIDERS } from "../../ai/providers/table.ts";
+import { UNATTENDED_VARIABLES } from "../../workspace/unattended.ts";
+import type { ToolContext } from "../definition.ts";
+
+/** Credentials with a use beyond models, such as GH_TOKEN and AWS_ACCESS_KEY_ID, are not here: commands need them. */
+export const SECRET_VARIABLES: readonly string[] = [
+  ...[...PROVIDERS.values()].flatMap(({ keyVariables = [] }) => keyVariables),
+  // Pinion's own secrets, and the keys that only Pi uses.
+  "ANTHROPIC_AUTH_TOKEN",
+  "ANTHROPIC_OAUTH_TOKEN",
+  "ANT_LING_API_KEY",
+  "AWS_BEARER_TOKEN_BEDROCK",
+  "CLOUDFLARE_API_KEY",
+  "COPILOT_GITHUB_TOKEN",
+  "GOOGLE_CLOUD_API_KEY",
+  "KIMI_API_KEY",
+  "OPENCODE_API_KEY",
+  "PINION_DATABASE",
+  "PINION_TOKEN",
+  "QWEN_TOKEN_PLAN_INDIVIDUAL_API_KEY",
+  "QWEN_TOKEN_PLAN_INDIVIDUAL_CN_API_KEY",
+  "QWEN_TOKEN_PLAN_TEAM_API_KEY",
+  "QWEN_TOKEN_PLAN_TEAM_CN_API_KEY",
+  "RADIUS_API_KEY",
+  "TYPESAFE_API_KEY",
+  "XIAOMI_TOKEN_PLAN_AMS_API_KEY",
+  "XIAOMI_TOKEN_PLAN_CN_API_KEY",
+  "XIAOMI_TOKEN_PLAN_SGP_API_KEY",
+];
+
+export interface ShellEnvOptions {
+  /** More names to withhold, asked for at each command. */
+  secretVariables?: () => Iterable<string>;
+  /** Names to let through as they are: secrets, or those that Pinion sets so that no program waits for a person. */
+  passVariables?: string[];
+  /** Added last. */
+  env?: Record<string, string>;
+  /** Whether the `PI_*` variables describe the session. Default true. */
+  exposeSessionEnvironment?: boolean;
+}
+
+export function shellEnv(options: ShellEnvOptions = {}, ctx?: ToolContext): NodeJS.ProcessEnv {
+  const session = options.exposeSessionEnvironment === false ? undefined : ctx;
+  // Listed even when undefined, so that the values of an outer agent are not inherited.
+  const variables = {
+    PI_SESSION_ID: session?.sessionManager?.getSessionId(),
+    PI_SESSION_FILE: session?.sessionManager?.getSessionFile(),
+    PI_PROVIDER: session?.model?.provider,
+    PI_MODEL: session?.model?.id,
+    PI_REASONING_LEVEL: session?.thinkingLevel,
+  };
+  const withheld = new Set([...SECRET_VARIABLES, ...(options.secretVariables?.() ?? [])]);
+  for (const name of options.passVariables ?? []) withheld.delete(name);
+  // One pass, since this runs for each command and each read of `process.env` is a native call.
+  const env: NodeJS.ProcessEnv = {};
+  for (const name of Object.keys(process.env)) {
+    if (!withheld.has(name) && !(name in variables)) env[name] = process.env[name];
+  }
+  for (const [name, value] of Object.entries(variables)) {
+    if (value !== undefined && !withheld.has(name)) env[name] = value;
+  }
+  return Object.assign(env, options.env);
+}
+
+/** The environment of a shell command, which nobody attends. */
+export function commandEnv(options: ShellEnvOptions = {}, ctx?: ToolContext): NodeJS.ProcessEnv {
+  const unattended = Object.entries(UNATTENDED_VARIABLES).filter(([name]) => !options.passVariables?.includes(name));
+  return shellEnv({ ...options, env: { ...Object.fromEntries(unattended), ...options.env } }, ctx);
+}

@@ -1,0 +1,173 @@
+import { onAbort } from "../../base/async/abort.ts";
+import { messageOf } from "../../base/errors.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
+import { localWorkspace } from "../../workspace/local/local-workspace.ts";
+import type { ProcessHandle, WorkspaceOptions } from "../../workspace/workspace.ts";
+import type { ToolContext } from "../definition.ts";
+import { commandEnv, type ShellEnvOptions } from "./env.ts";
+import type { HandBackReason, JobInfo, JobOwner } from "./jobs.ts";
+import { type BashOperations, createLocalBashOperations } from "./operations.ts";
+import { ShellOutput } from "./output.ts";
+
+export interface BashSpawnContext {
+  command: string;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
+export type BashSpawnHook = (context: BashSpawnContext) => BashSpawnContext;
+
+export interface BashToolOptions extends ShellEnvOptions, WorkspaceOptions {
+  operations?: BashOperations;
+  /** Runs before each command, in the same shell. */
+  commandPrefix?: string;
+  shellPath?: string;
+  /** Has the last word on the command, its folder and its environment. */
+  spawnHook?: BashSpawnHook;
+  /** @internal Without it, no command is handed back, and nothing ends what one leaves behind. */
+  jobs?: JobOwner;
+}
+
+export interface BashResult {
+  /** All of it, or its start and its end. */
+  output: string;
+  /** Absent when cancelled. */
+  exitCode: number | undefined;
+  cancelled: boolean;
+  truncated: boolean;
+  fullOutputPath?: string;
+  fullOutputError?: string;
+}
+
+export interface ShellCall {
+  signal?: AbortSignal;
+  /** In seconds. */
+  timeout?: number;
+  ctx?: ToolContext;
+  /** The model's commands may be handed back, and can run when their folder is gone. */
+  isFromModel?: boolean;
+  onText(text: string, output: ShellOutput): void;
+}
+
+export interface ShellOutcome {
+  output: ShellOutput;
+  exitCode?: number;
+  stoppedBy?: "abort" | "timeout";
+  /** Set when the command itself still runs. */
+  handedBack?: HandBackReason;
+  /** The command, or what it left in the background. */
+  job?: JobInfo & { pids: number[] };
+  /** The working directory, if it no longer exists. */
+  lostFolder?: string;
+}
+
+type Ending = Pick<ShellOutcome, "exitCode" | "stoppedBy">;
+
+/** No other folder may stand in for a lost one, or `rm -r *` would empty it. In a removed one, relative paths fail. */
+const ENTER_NO_FOLDER = 'cd "$(mktemp -d || echo /dev/null)" && rmdir "$PWD" || exit; ';
+
+/** Runs a user's own command. Its output is for display, so control codes are removed. */
+export async function runShell(
+  command: string,
+  cwd: string,
+  options: BashToolOptions & { signal?: AbortSignal; onChunk?(text: string): void } = {},
+): Promise<BashResult> {
+  const { output, exitCode, stoppedBy } = await execute(command, cwd, options, {
+    signal: options.signal,
+    onText: (text) => options.onChunk?.(stripControls(text)),
+  });
+  const { content, truncated } = output.page();
+  const { fullOutputPath, fullOutputError } = output;
+  return {
+    output: stripControls(content),
+    exitCode,
+    cancelled: stoppedBy !== undefined,
+    truncated,
+    ...(truncated && fullOutputPath && { fullOutputPath }),
+    ...(truncated && fullOutputError && { fullOutputError }),
+  };
+}
+
+/** Rejects only when the command could not be run. */
+export async function execute(
+  command: string,
+  cwd: string,
+  options: BashToolOptions,
+  { signal, timeout, ctx, isFromModel, onText }: ShellCall,
+): Promise<ShellOutcome> {
+  const { commandPrefix, spawnHook, jobs, workspace = localWorkspace } = options;
+  const { operations = createLocalBashOperations(options) } = options;
+  const env = Object.assign(commandEnv(options, ctx), jobs?.markCommand());
+  const asked = { command: commandPrefix ? `${commandPrefix}\n${command}` : command, cwd, env };
+  let spawn = spawnHook?.(asked) ?? asked;
+  const isLost = isFromModel && !options.operations && !(await workspace.stat(spawn.cwd).catch(() => true));
+  const lostFolder = isLost ? spawn.cwd : undefined;
+  if (isLost) spawn = { ...spawn, cwd: "/", command: ENTER_NO_FOLDER + spawn.command };
+
+  const startedAt = Date.now();
+  const output = new ShellOutput(workspace);
+  let report = (text: string): void => {
+    if (text) onText(text, output);
+  };
+  let isCollecting = true;
+  const stopCollecting = (): void => {
+    if (isCollecting) report(output.end());
+    isCollecting = false;
+  };
+  const onData = (data: Buffer): void => {
+    if (isCollecting) report(output.add(Buffer.isBuffer(data) ? data : Buffer.from(data)));
+  };
+  let handle: ProcessHandle | undefined;
+  const onStart = (started: ProcessHandle): void => {
+    handle = started;
+  };
+  // A job must outlive the call's own signal.
+  const stop = new AbortController();
+  const stopListening = onAbort(signal, () => stop.abort());
+  const execOptions = { onData, signal: stop.signal, timeout, env: spawn.env, onStart: jobs && onStart };
+  const ending = endingOf(() => operations.exec(spawn.command, spawn.cwd, execOptions), stop.signal);
+  let stopWatching: (() => void) | undefined;
+  const handBack = new Promise<Pick<ShellOutcome, "handedBack">>((resolve) => {
+    const hasTimeout = timeout !== undefined && timeout > 0;
+    if (isFromModel) stopWatching = jobs?.watch(hasTimeout, (handedBack) => signal?.aborted || resolve({ handedBack }));
+  });
+
+  let collectsUntil: Promise<unknown> | undefined;
+  try {
+    const outcome: ShellOutcome = { output, lostFolder, ...(await Promise.race([ending, handBack])) };
+    if (!jobs || outcome.stoppedBy || !(outcome.handedBack || handle?.isRunning())) return outcome;
+
+    output.save();
+    report = () => {};
+    const logPath = output.fullOutputPath;
+    const pids = handle?.pids() ?? [];
+    const exitCode = ending.then(({ exitCode }) => exitCode).catch(() => undefined);
+    // With no handle, this process goes on writing the log.
+    if (!handle) collectsUntil = exitCode.then(stopCollecting);
+    const job = jobs.add({
+      command,
+      startedAt,
+      ...(logPath && { logPath }),
+      ...(pids.length > 0 && { pid: pids[0] }),
+      ...(outcome.handedBack && { exitCode }),
+      ended: handle?.detach(logPath ?? "/dev/null") ?? exitCode,
+      kill: async () => (handle ? handle.kill() : stop.abort()),
+    });
+    return { ...outcome, job: { ...job, pids } };
+  } finally {
+    stopListening();
+    stopWatching?.();
+    if (!collectsUntil) stopCollecting();
+  }
+}
+
+async function endingOf(exec: () => Promise<{ exitCode: number | null }>, signal: AbortSignal): Promise<Ending> {
+  try {
+    const { exitCode } = await exec();
+    return signal.aborted ? { stoppedBy: "abort" } : { exitCode: exitCode ?? undefined };
+  } catch (error) {
+    if (signal.aborted || messageOf(error) === "aborted") return { stoppedBy: "abort" };
+    if (messageOf(error).startsWith("timeout:")) return { stoppedBy: "timeout" };
+    throw error;
+  }
+}

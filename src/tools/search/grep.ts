@@ -1,0 +1,150 @@
+import { basename, dirname, join } from "node:path";
+import type { AgentTool, AgentToolParams } from "../../agent/tool.ts";
+import { resolvePath } from "../../config/paths.ts";
+import { localWorkspace } from "../../workspace/local/local-workspace.ts";
+import type { Workspace, WorkspaceOptions } from "../../workspace/workspace.ts";
+import { type BuiltInTool, textResult, toAgentTool } from "../definition.ts";
+import { countOr, locate, notRegular } from "../files.ts";
+import { DEFAULT_MAX_BYTES, GREP_MAX_LINE_LENGTH, type TruncationResult, truncateLine } from "../truncate.ts";
+import { limitNote, listingResult } from "./listing.ts";
+
+const DEFAULT_LIMIT = 100;
+/** A line of ripgrep's output: `./file`, a NUL, the line's number, its mark and its text. */
+const RECORD = /^\.[\\/](.*?)\0(\d+)([:-])(.*?)\r?$/s;
+
+const parameters = {
+  type: "object",
+  properties: {
+    pattern: { type: "string", description: "A regular expression" },
+    path: { type: "string", description: "A file or folder; the working directory by default" },
+    glob: { type: "string", description: "Only files that match, e.g. *.ts" },
+    ignoreCase: { type: "boolean" },
+    literal: { type: "boolean", description: "Take the pattern as plain text" },
+    context: { type: "number", description: "Lines to show around each match" },
+    limit: { type: "number", description: "Most matches; 100 by default" },
+  },
+  required: ["pattern"],
+} as const;
+
+export type GrepToolInput = AgentToolParams<typeof parameters>;
+
+export interface GrepToolDetails {
+  truncation?: TruncationResult;
+  matchLimitReached?: number;
+  linesTruncated?: boolean;
+}
+
+export interface GrepOperations {
+  /** Throws if nothing is there. */
+  isDirectory(absolutePath: string): Promise<boolean> | boolean;
+  /** Supplies the text of the lines that are shown. */
+  readFile?(absolutePath: string): Promise<string> | string;
+}
+
+export interface GrepToolOptions extends WorkspaceOptions {
+  operations?: GrepOperations;
+}
+
+interface Hit {
+  file: string;
+  line: number;
+  /** `:` for a match, `-` for its context. */
+  mark: string;
+  text: string;
+}
+
+export function createGrepToolDefinition(
+  cwd: string,
+  { operations, workspace = localWorkspace }: GrepToolOptions = {},
+): BuiltInTool<typeof parameters, GrepToolDetails | undefined> {
+  return {
+    name: "grep",
+    label: "grep",
+    unknownArguments: "refuse",
+    description: "Search the text of files. Returns path:line: text for each match. Skips what .gitignore lists.",
+    promptSnippet: "Search inside files",
+    parameters,
+    async execute(_id, input, signal, _onUpdate, ctx) {
+      const { folder, target } = await scopeOf(input.path || ".", ctx?.cwd || cwd, workspace, operations);
+      const limit = countOr(input.limit, DEFAULT_LIMIT);
+      const { hits, more, problem } = await search(workspace, { ...input, limit }, folder, target, signal);
+      if (hits.length === 0 && !problem) return textResult("No matches found", undefined);
+      if (operations?.readFile) await reread(hits, async (file) => operations.readFile?.(join(folder, file)));
+
+      const details: GrepToolDetails = more ? { matchLimitReached: limit } : {};
+      const lines = hits.map(({ file, line, mark, text }) => {
+        const shown = truncateLine(text);
+        if (shown.wasTruncated) details.linesTruncated = true;
+        return `${file}${mark}${line}${mark} ${shown.text}`;
+      });
+      return listingResult(lines, details, [
+        more && limitNote(limit, "matches"),
+        details.linesTruncated === true && "Long lines were cut. Use read to see them whole.",
+        lines.some((line) => line.includes("\ufffd")) && 'Some lines are not UTF-8. Use read with an "encoding".',
+        problem,
+      ]);
+    },
+  };
+}
+
+export function createGrepTool(
+  cwd: string,
+  options?: GrepToolOptions,
+): AgentTool<typeof parameters, GrepToolDetails | undefined> {
+  return toAgentTool(createGrepToolDefinition(cwd, options));
+}
+
+async function scopeOf(
+  given: string,
+  cwd: string,
+  workspace: Workspace,
+  operations: GrepOperations | undefined,
+): Promise<{ folder: string; target: string }> {
+  const found = operations ? undefined : await locate(workspace, given, cwd);
+  if (found?.kind === "special") throw notRegular(given);
+  const path = found?.path ?? resolvePath(given, cwd);
+  const isFolder = operations ? await operations.isDirectory(path) : found?.kind === "directory";
+  return isFolder ? { folder: path, target: "." } : { folder: dirname(path), target: `./${basename(path)}` };
+}
+
+async function search(
+  workspace: Workspace,
+  { pattern, glob, ignoreCase, literal, context, limit }: GrepToolInput & { limit: number },
+  folder: string,
+  target: string,
+  signal: AbortSignal | undefined,
+): Promise<{ hits: Hit[]; more: boolean; problem: string | false }> {
+  const { globMatcher, ripgrep } = await import("./ripgrep.ts");
+  const wanted = glob ? globMatcher(glob, folder) : undefined;
+  const around = countOr(context, 0);
+  const args = ["--line-number", "--with-filename", "--no-heading", "--crlf", `--context=${around}`];
+  args.push(`--max-columns=${4 * GREP_MAX_LINE_LENGTH}`, "--max-columns-preview");
+  if (ignoreCase) args.push("--ignore-case");
+  if (literal) args.push("--fixed-strings");
+  args.push("--regexp", pattern, "--", target);
+
+  const hits: Hit[] = [];
+  let matches = 0;
+  let size = 0;
+  let binary: string | false = false;
+  const onRecord = (record: string): boolean => {
+    const [, file, line, mark, text = ""] = RECORD.exec(record) ?? [];
+    if (!file && record.includes("binary file matches")) binary = `${target} is a binary file, and it matches.`;
+    if (!file || !mark || wanted?.(file) === false) return true;
+    if (mark === ":") matches++;
+    if (matches > limit) return false;
+    hits.push({ file, line: Number(line), mark, text });
+    size += file.length + Math.min(text.length, GREP_MAX_LINE_LENGTH);
+    return size <= DEFAULT_MAX_BYTES;
+  };
+  const problem = await ripgrep(workspace, { args, cwd: folder, separator: "\n", signal, onRecord });
+  return { hits, more: matches > limit, problem: problem || binary };
+}
+
+async function reread(hits: Hit[], read: (file: string) => Promise<string | undefined>): Promise<void> {
+  let current: { file: string; lines: string[] | undefined } | undefined;
+  for (const hit of hits) {
+    if (current?.file !== hit.file) current = { file: hit.file, lines: (await read(hit.file))?.split(/\r?\n/) };
+    hit.text = current.lines?.[hit.line - 1] ?? hit.text;
+  }
+}

@@ -1,0 +1,85 @@
+// Finds a file's text in what the model was shown: a command's output, or the conversation so far.
+import type { AgentMessage } from "../../agent/messages.ts";
+import { contentText, type ToolCall } from "../../ai/types/messages.ts";
+import { decodeText } from "../../base/text/decode.ts";
+import { appearanceOf } from "../look-alike.ts";
+import { pathsNamedBy } from "../named-paths.ts";
+import type { FileState } from "./file-state.ts";
+
+/** What `cat -n`, `nl` and `grep -n` put before a line. */
+const LINE_PREFIX = /^(?:[^\s:]+:)?\s*\d+[\t:-]/;
+
+export interface Sighting {
+  hasSameText: boolean;
+  isAfterLastChange: boolean;
+  encoding?: string;
+}
+
+export function shareShown(text: string, output: string): "all" | "some" | "none" {
+  const trimmed = (lines: string[]): string[] => lines.map((line) => line.trim()).filter(Boolean);
+  const printed = output.split("\n");
+  const shown = new Set(trimmed([...printed, ...printed.map((line) => line.replace(LINE_PREFIX, ""))]));
+  const lines = trimmed(text.split("\n"));
+  // Without a last line end, a file runs into whatever is printed next.
+  if ((lines.length > 1 && output.includes(text.trim())) || lines.every((line) => shown.has(line))) return "all";
+  return lines.some((line) => shown.has(line)) ? "some" : "none";
+}
+
+/** The latest message in which the model saw the file, or wrote it. */
+export function lastSighting(file: FileState, messages: AgentMessage[], cwd: string): Sighting | undefined {
+  const wanted = appearanceOf(file.path);
+  const results = new Map<string, { text: string; timestamp: number }>();
+  const sighting = (shown: unknown, timestamp: number): Sighting => ({
+    hasSameText: typeof shown === "string" && plain(shown) === plain(decodeText(file.bytes)),
+    isAfterLastChange: file.changedAt !== undefined && Math.floor(file.changedAt) <= timestamp,
+  });
+  const inCall = (
+    call: Pick<ToolCall, "name" | "arguments">,
+    text: string,
+    timestamp: number,
+  ): Sighting | undefined => {
+    if (!pathsNamedBy(call, cwd).some((path) => appearanceOf(path) === wanted)) return undefined;
+    const { content, command, encoding } = call.arguments;
+    if (call.name === "write") return sighting(content, timestamp);
+    if (call.name === "read" || call.name === "edit") {
+      return { ...sighting(text, timestamp), encoding: typeof encoding === "string" ? encoding : undefined };
+    }
+    if (call.name !== "bash") return undefined;
+    const showedIt = /\bcat\b/.test(String(command)) || shareShown(decodeText(file.bytes), text) !== "none";
+    return showedIt ? sighting(text, timestamp) : undefined;
+  };
+
+  for (const message of messages.toReversed()) {
+    let found: Sighting | undefined;
+    if (message.role === "toolResult" && (!message.isError || message.toolName === "bash")) {
+      results.set(message.toolCallId, { text: contentText(message.content), timestamp: message.timestamp });
+    } else if (message.role === "assistant") {
+      for (const call of message.content.toReversed()) {
+        const result = call.type === "toolCall" && results.get(call.id);
+        if (result) found ??= inCall(call, result.text, result.timestamp);
+      }
+      results.clear();
+    } else if (message.role === "bashExecution" && !message.excludeFromContext) {
+      found = inCall({ name: "bash", arguments: { command: message.command } }, message.output, message.timestamp);
+    } else if (message.role === "user") {
+      found = inAttachment(file, contentText(message.content));
+    }
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** An attachment is whole, and may be older than its message, so only its text counts. */
+function inAttachment(file: FileState, prompt: string): Sighting | undefined {
+  const opening = `<file name=${JSON.stringify(file.path)}>\n`;
+  const at = prompt.lastIndexOf(opening);
+  if (at < 0) return undefined;
+  const rest = plain(prompt.slice(at + opening.length));
+  const text = plain(decodeText(file.bytes));
+  const hasSameText = rest.startsWith(text) && rest.slice(text.length).trimStart().startsWith("</file>");
+  return { hasSameText, isAfterLastChange: false };
+}
+
+function plain(text: string): string {
+  return text.replaceAll("\r\n", "\n").trim();
+}

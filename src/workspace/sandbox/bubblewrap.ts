@@ -1,0 +1,178 @@
+import { accessSync, constants, readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, UsageError } from "../../base/errors.ts";
+import type { PipePool } from "../local/output-pipe.ts";
+import { type LocalProcess, runProcess } from "../local/process.ts";
+import type { SpawnOptions } from "../workspace.ts";
+import { Layout } from "./layout.ts";
+import { type Handle, isWithin, openExactly, orElse, statsOf, trace } from "./paths.ts";
+import { leaseFolderOf, reserve } from "./placeholder.ts";
+import { pathFolders, SYSTEM_FOLDERS } from "./system.ts";
+
+const ISOLATION = [
+  ...["--unshare-all", "--cap-drop", "ALL", "--new-session", "--as-pid-1"],
+  // In a namespace of its own making, a command could rename what is a mount point here.
+  ...["--unshare-user", "--disable-userns"],
+];
+/**
+ * Process 1. Unlike bubblewrap's own, it is waited for, so nothing is left running when the guards are lifted. Its
+ * remarks, such as "Killed", are dropped.
+ */
+const INIT = 'exec 4>&2 2>/dev/null; (exec "$@" 2>&4 3>&- 4>&-); code=$?';
+/** The sandbox ends with process 1. While others are left, that stays, and reports the exit code on descriptor 3. */
+const AWAIT_JOBS = `others() { kill -s 0 -- -1; }
+if others && command -p sleep 0.02 && others; then echo $code >&3; while others && command -p sleep 0.2; do :; done; fi`;
+/** Bubblewrap's own limit. */
+const MAX_ARGUMENTS = 9000;
+const FIRST_FREE_FD = 3;
+const O_CLOEXEC = 0o2000000;
+
+/** Facts about the machine and the process, which a server's sessions need not each find out. */
+const working = new Set<string>();
+let inherited: number[] | undefined;
+
+/** Finds a bubblewrap that works. The error names the mend. One inside `cwd` could have been planted, and is passed over. */
+export async function findBubblewrap(cwd: string): Promise<string> {
+  if (process.platform !== "linux") throw unavailable("it needs Linux. Run Pinion in a Linux container");
+  const program = pathFolders()
+    .map((folder) => trace(join(folder, "bwrap")))
+    .filter(({ real, links }) => ![real, ...links.map(({ path }) => path)].some((path) => isWithin(path, cwd)))
+    .map(({ real }) => real)
+    .find(isExecutable);
+  if (!program) throw unavailable("bubblewrap is not installed. Install it with `apt-get install bubblewrap`");
+  if (working.has(program)) return program;
+
+  const layout = new Layout();
+  for (const folder of SYSTEM_FOLDERS) layout.grant(folder, "read");
+  let said = "";
+  const listen = (data: Buffer): void => {
+    said += data;
+  };
+  const options = { cwd: "/", env: {}, onStdout: listen, onStderr: listen };
+  const { exitCode } = await runConfined({ program, layout }, ["/bin/sh", "-c", ":"], options).catch((error) => {
+    said = messageOf(error);
+    return { exitCode: 1 };
+  });
+  if (exitCode !== 0) {
+    const mend = said.includes("Unknown option")
+      ? "Upgrade bubblewrap to 0.10 or later"
+      : "Allow it to make user namespaces, as docs/security.md describes";
+    throw unavailable(`bubblewrap failed (${said.trim() || `exit code ${exitCode}`}). ${mend}`);
+  }
+  working.add(program);
+  return program;
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function unavailable(why: string): UsageError {
+  return new UsageError(`No sandbox is available: ${why}, or pass --no-sandbox to give the model all your rights.`);
+}
+
+interface Confinement {
+  program: string;
+  layout: Layout;
+  network?: boolean;
+  pipes?: PipePool;
+  /** Lets the command outlive this process. */
+  keepJobs?: boolean;
+}
+
+/** Runs a command in new namespaces that hold only what the layout shows. */
+export async function runConfined(
+  { program, layout, network, pipes, keepJobs }: Confinement,
+  command: string[],
+  options: SpawnOptions,
+): Promise<{ exitCode: number }> {
+  const releases: (() => void)[] = [];
+  const handles: Handle[] = [];
+  const liftGuards = (): void => {
+    for (const release of releases.splice(0).reverse()) release();
+  };
+  let sandbox: LocalProcess | undefined;
+  const onStart = (started: LocalProcess): void => {
+    sandbox = started;
+    // These leases hold for as long as the sandbox runs, whatever becomes of this process.
+    if (keepJobs)
+      releases.push(...[...layout.reservations.values()].flatMap((each) => reserve(each, started.pid) ?? []));
+    options.onStart?.({
+      isRunning: () => started.isRunning(),
+      // Each command has process ids of its own.
+      pids: () => [],
+      detach: (logPath) => started.detach(logPath),
+      kill: () => started.kill(),
+    });
+  };
+  try {
+    const mounts = new Map(layout.mounts.map((mount) => [mount.path, mount]));
+    for (const reservation of layout.reservations.values()) {
+      const release = reserve(reservation);
+      const leases = leaseFolderOf(reservation);
+      if (release) {
+        releases.push(release);
+        mounts.set(leases, { path: leases, source: leases, access: "none" });
+      }
+      for (const path of [reservation.path, leases]) if (!statsOf(path)) mounts.delete(path);
+    }
+
+    const args = [...ISOLATION, ...(network ? ["--share-net"] : []), "--proc", "/proc", "--dev", "/dev"];
+    if (!keepJobs) args.push("--die-with-parent");
+    const reportsExit = options.onStart !== undefined;
+    const fds: (number | "pipe")[] = reportsExit ? ["pipe"] : [];
+    const emptied = ["/"];
+    for (const { path, source, access } of mounts.values()) {
+      if (access !== "none") {
+        // By descriptor, since another command could turn the path into a link before bubblewrap gets to it.
+        const fd = FIRST_FREE_FD + fds.length;
+        const handle = openExactly(source);
+        handles.push(handle);
+        fds.push(handle.fd);
+        args.push(access === "write" ? "--bind-fd" : "--ro-bind-fd", String(fd), path);
+      } else if (statSync(source, { throwIfNoEntry: false })?.isDirectory() === false) {
+        args.push("--ro-bind", "/dev/null", path);
+      } else {
+        args.push("--tmpfs", path);
+        emptied.push(path);
+      }
+    }
+    for (const [path, target] of layout.links) args.push("--symlink", target, path);
+    for (const path of emptied) args.push("--remount-ro", path);
+    const init = [INIT, ...(reportsExit ? [AWAIT_JOBS] : []), "exit $code"].join("\n");
+    args.push("--chdir", options.cwd, "--", "/bin/sh", "-c", init, "sandbox", ...command);
+    if (args.length >= MAX_ARGUMENTS) {
+      throw new UsageError(
+        `The sandbox cannot guard ${mounts.size} paths, as the workspace holds too many repositories or .pi folders. Start in one project's folder.`,
+      );
+    }
+    using nothing = openExactly("/dev/null");
+    for (const fd of inheritedDescriptors()) fds[fd - FIRST_FREE_FD] ??= nothing.fd;
+    return await runProcess(program, args, {
+      ...options,
+      cwd: "/",
+      pipes,
+      onStart,
+      fds: Array.from(fds, (fd) => fd ?? "ignore"),
+    });
+  } finally {
+    for (const handle of handles) handle[Symbol.dispose]();
+    if (sandbox?.isRunning()) void sandbox.exited.then(liftGuards);
+    else liftGuards();
+  }
+}
+
+/** What whoever started Pinion left open. A child would get these too, and they may lead anywhere. */
+function inheritedDescriptors(): number[] {
+  const flagsOf = (fd: number): number =>
+    Number.parseInt(/^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "utf8"))?.[1] ?? "", 8);
+  inherited ??= readdirSync("/proc/self/fd")
+    .map(Number)
+    .filter((fd) => fd >= FIRST_FREE_FD && orElse(() => (flagsOf(fd) & O_CLOEXEC) === 0, false));
+  return inherited;
+}

@@ -1,0 +1,122 @@
+// The one description of what a sandbox sees. The shell gets it as mounts, and the file tools obey it directly.
+import { dirname, join } from "node:path";
+import { selfAndAncestors } from "../../config/paths.ts";
+import { entriesOf, isWithin, type Link, linkTarget, statsOf, trace } from "./paths.ts";
+import { isPlaceholder, leaseFolderOf, type Reservation } from "./placeholder.ts";
+
+export type Access = "write" | "read" | "none";
+
+export interface Mount {
+  path: string;
+  /** Where it is outside the sandbox. */
+  source: string;
+  access: Access;
+}
+
+const OUTSIDE: Mount = { path: "/", source: "/", access: "none" };
+
+/** The nearest mount at or above a path decides. Grant first, then hide, then protect, then `seal`. */
+export class Layout {
+  /** The links that lead to a mount from where nothing is mounted, such as `/bin`. */
+  readonly links = new Map<string, string>();
+  /** Guarded paths that may need something to stand in for them while a command runs. */
+  readonly reservations = new Map<string, Reservation>();
+  readonly #mounts = new Map<string, Mount>();
+  readonly #targets = new Map<string, string | undefined>();
+
+  /** Parents first. */
+  get mounts(): Mount[] {
+    return [...this.#mounts.values()].sort((a, b) => a.path.length - b.path.length);
+  }
+
+  mountOf(path: string): Mount {
+    for (let at = path; at !== "/"; at = dirname(at)) {
+      const mount = this.#mounts.get(at);
+      if (mount) return mount;
+    }
+    return OUTSIDE;
+  }
+
+  /** Where a path is outside the sandbox, unless it cannot be seen inside. */
+  sourceOf(path: string): string | undefined {
+    const { access, source, path: top } = this.mountOf(path);
+    return access === "none" ? undefined : source + path.slice(top.length);
+  }
+
+  isWritable(path: string): boolean {
+    return this.#shows(path) && this.mountOf(path).access === "write";
+  }
+
+  mount(path: string, access: Access, source = path): void {
+    this.#mounts.set(path, { path, source, access });
+  }
+
+  /** Shows a path at its own place. Reading is granted only where nothing is yet. */
+  grant(path: string, access: "read" | "write"): void {
+    const { real, links } = this.#trace(path);
+    if (!statsOf(real)) return;
+    if (access === "write" || !this.#shows(real)) this.mount(real, access);
+    for (const link of links) if (!this.#shows(link.path)) this.links.set(link.path, link.target);
+  }
+
+  hide(path: string): void {
+    const { real, links } = this.#trace(path);
+    for (const link of links) this.#freeze(link);
+    if (this.isWritable(real)) this.#guard({ path: real }, "none");
+    else if (this.#shows(real) && statsOf(real)) this.mount(real, "none");
+  }
+
+  /** Keeps a path as it is, even if it is missing. `standIn` is for one that must be a file: a harmless content. */
+  protect(path: string, standIn?: string): void {
+    const { real, links } = this.#trace(path);
+    for (const link of links) this.#freeze(link);
+    if (this.isWritable(real)) this.#guard({ path: real, standIn }, "read");
+  }
+
+  /** A mount point cannot be renamed, so each folder between a writable mount and a mount inside it becomes one. */
+  seal(): void {
+    for (const path of this.links.keys()) if (this.#shows(path)) this.links.delete(path);
+    for (const path of [...this.#mounts.keys(), ...this.links.keys()]) {
+      for (const folder of selfAndAncestors(dirname(path)).reverse()) {
+        if (this.#mounts.has(folder) || this.mountOf(folder).access !== "write") continue;
+        // A workspace under /tmp lies inside the private /tmp, and its parents are not the sandbox's to write.
+        this.mount(folder, this.#shows(folder) ? "write" : "none");
+      }
+    }
+  }
+
+  #guard(wanted: Reservation, access: Access): void {
+    const blocks = (at: string): boolean => !statsOf(at)?.isDirectory() || isPlaceholder(at);
+    const path = selfAndAncestors(wanted.path).findLast((at) => this.isWritable(at) && blocks(at)) ?? wanted.path;
+    const reservation = path === wanted.path ? wanted : { path };
+    this.reservations.set(path, reservation);
+    this.mount(leaseFolderOf(reservation), access);
+    this.mount(path, access);
+    for (const inner of this.#mounts.values())
+      if (access === "read" && inner.access === "write" && isWithin(inner.path, path)) inner.access = "read";
+  }
+
+  /** Nothing can be mounted on a link. Its folder's list of names is fixed instead, and what they name stays writable. */
+  #freeze(link: Link): void {
+    if (!this.isWritable(link.path)) return;
+    const folder = dirname(link.path);
+    for (const entry of entriesOf(folder)) {
+      const path = join(folder, entry.name);
+      const isPlain = entry.isFile() || (entry.isDirectory() && !isPlaceholder(path));
+      if (isPlain && !this.#mounts.has(path) && !this.reservations.has(path)) this.mount(path, "write");
+    }
+    this.mount(folder, "read");
+  }
+
+  /** Most paths share their first folders, and those are looked at once. */
+  #trace(path: string): ReturnType<typeof trace> {
+    return trace(path, (at) => {
+      if (!this.#targets.has(at)) this.#targets.set(at, linkTarget(at));
+      return this.#targets.get(at);
+    });
+  }
+
+  #shows(path: string): boolean {
+    return this.sourceOf(path) === path;
+  }
+}
