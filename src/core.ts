@@ -3,8 +3,7 @@
 export type * from "./agent/events.ts";
 export { type RunToolCallOptions, runToolCall } from "./agent/harness.ts";
 export type * from "./agent/hooks.ts";
-export { agentLoop, runAgentLoop } from "./agent/loop.ts";
-export * from "./agent/loop-continue.ts";
+export { agentLoop, agentLoopContinue, runAgentLoop, runAgentLoopContinue } from "./agent/loop.ts";
 // A named re-export would not let programs merge into CustomAgentMessages through this entry.
 export * from "./agent/messages.ts";
 export type { QueueMode } from "./agent/queue.ts";

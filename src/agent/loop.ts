@@ -1,6 +1,7 @@
 import { EventStream } from "../ai/stream/event-stream.ts";
 import { getCurrentTools, getToolStateChanges } from "../ai/transcript.ts";
 import type { AssistantMessage, SystemMessage } from "../ai/types/messages.ts";
+import { UsageError } from "../base/errors.ts";
 import type { AgentEvent, AgentEventSink } from "./events.ts";
 import { BARE_HARNESS } from "./harness.ts";
 import type { AgentContext, AgentLoopConfig, AgentRequestUpdate, PrepareRequestContext, StreamFn } from "./hooks.ts";
@@ -114,4 +115,21 @@ function undeclaredTools({ messages, tools = [] }: AgentContext, incoming: Agent
   const changes = getToolStateChanges(declared, tools);
   if (changes.toolsAdded.length + changes.toolsRemoved.length === 0) return [];
   return [{ role: "system", content: "", ...changes, timestamp: Date.now() }];
+}
+
+type WithoutPrompts<Loop> = Loop extends (prompts: never, ...rest: infer Rest) => infer Result
+  ? (...rest: Rest) => Result
+  : never;
+
+/** The loop with no new prompt, as for a retry. */
+export const agentLoopContinue: WithoutPrompts<typeof agentLoop> = (context, ...rest) =>
+  agentLoop([], unanswered(context), ...rest);
+
+export const runAgentLoopContinue: WithoutPrompts<typeof runAgentLoop> = async (context, ...rest) =>
+  runAgentLoop([], unanswered(context), ...rest);
+
+function unanswered(context: AgentContext): AgentContext {
+  const last = context.messages.at(-1);
+  if (last && last.role !== "assistant") return context;
+  throw new UsageError("There is nothing to continue: the conversation is empty, or ends with a reply.");
 }

@@ -76,7 +76,7 @@ export class Dispatch {
       (handlers.get(type) ?? []).map((handler) => ({ path, handler })),
     );
     const signals = [signal, this.interruption, this.#host.runSignal()];
-    let isWhole = true;
+    let isComplete = true;
     for (const { path, handler } of handlers) {
       try {
         const answer = await this.wait(
@@ -85,7 +85,7 @@ export class Dispatch {
           (late) => this.report(path, type, late),
           graceMs,
         );
-        if (answer === ABANDONED) isWhole = false;
+        if (answer === ABANDONED) isComplete = false;
         else if (take?.(checked(type, answer) as ExtensionResultOf<Type>) === true) break;
       } catch (thrown) {
         this.report(path, type, thrown);
@@ -93,7 +93,7 @@ export class Dispatch {
           throw new PinionError(`The extension ${path} failed in ${type}, so this did not run: ${messageOf(thrown)}`);
       }
     }
-    return isWhole;
+    return isComplete;
   }
 
   /** Waits for what a handler returned, until shortly after any of the signals. `onLate` hears of a later failure. */

@@ -7,7 +7,7 @@ import { Dispatch } from "./dispatch.ts";
 import { historyHooks } from "./hooks/history.ts";
 import { inputHooks } from "./hooks/input.ts";
 import { RunEvents } from "./hooks/run.ts";
-import type { ExtensionSetting, Scope } from "./scope.ts";
+import type { ExtensionContextSource, Scope } from "./scope.ts";
 import type {
   ExtensionCommandContext,
   ExtensionContext,
@@ -37,14 +37,14 @@ export class ExtensionRunner extends ExtensionCatalog {
   readonly #unwire: () => void;
   #isStarted = false;
 
-  constructor({ extensions, runtime }: LoadExtensionsResult, setting: ExtensionSetting) {
+  constructor({ extensions, runtime }: LoadExtensionsResult, source: ExtensionContextSource) {
     super(extensions);
     const dispatch = new Dispatch(extensions, {
       context: () => this.#context,
-      runSignal: () => setting.port.runSignal,
+      runSignal: () => source.port.runSignal,
       onError: (error) => this.emitError(error),
     });
-    const scope: Scope = { ...setting, runtime, dispatch, background: new Set() };
+    const scope: Scope = { ...source, runtime, dispatch, background: new Set() };
     this.#scope = scope;
     this.#context = createContext(scope);
     this.hooks = {
@@ -151,13 +151,13 @@ export class ExtensionRunner extends ExtensionCatalog {
   /** Whether the session may be left. */
   async permits(event: SessionBeforeSwitchEvent | SessionBeforeForkEvent): Promise<boolean> {
     let isCancelled = false;
-    const isWhole = await this.#scope.dispatch.ask(event.type, () => event, {
+    const isComplete = await this.#scope.dispatch.ask(event.type, () => event, {
       take(answer) {
         isCancelled = Boolean(answer?.cancel);
         return isCancelled;
       },
     });
-    return isWhole && !isCancelled;
+    return isComplete && !isCancelled;
   }
 
   /** Lets the extensions clean up, and then makes their `pi` and `ctx` stale. Returns no promise when none listens. */
@@ -172,9 +172,9 @@ export class ExtensionRunner extends ExtensionCatalog {
     const timer = setTimeout(() => deadline.abort(), SHUTDOWN_LIMIT_MS);
     return dispatch
       .ask(event.type, () => event, { signal: deadline.signal })
-      .then((isWhole) => {
+      .then((isComplete) => {
         clearTimeout(timer);
-        if (!isWhole)
+        if (!isComplete)
           dispatch.report("<session>", event.type, `A handler did not finish in ${SHUTDOWN_LIMIT_MS / 1000} s.`);
         end();
       });

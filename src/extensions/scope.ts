@@ -7,8 +7,12 @@ import type { SessionManager } from "../history/session-manager.ts";
 import type { ScopedModel } from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import type { SlashCommandInfo } from "../resources/commands.ts";
-import type { NavigateTreeOptions, NavigateTreeResult } from "../session/compaction/navigation.ts";
-import type { CompactionResult, ContextUsage } from "../session/compaction/types.ts";
+import type {
+  CompactionResult,
+  ContextUsage,
+  NavigateTreeOptions,
+  NavigateTreeResult,
+} from "../session/compaction/types.ts";
 import type { AgentSessionEventListener } from "../session/events.ts";
 import type { ExtensionPort } from "../session/extension-port.ts";
 import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../session/input/options.ts";
@@ -17,7 +21,7 @@ import type { Dispatch } from "./dispatch.ts";
 import type { ExtensionBindings, ExtensionRuntime } from "./types.ts";
 
 /** The public members of `AgentSession` that extensions use. */
-interface PublicSession {
+export interface PublicSession {
   readonly agent: Agent;
   readonly sessionManager: SessionManager;
   readonly settingsManager: SettingsManager;
@@ -47,7 +51,7 @@ interface PublicSession {
 }
 
 /** The session that extensions run in, and its host. */
-export interface ExtensionSetting {
+export interface ExtensionContextSource {
   session: PublicSession;
   port: ExtensionPort;
   /** A host may bind again, so read from this at each use. */
@@ -55,7 +59,7 @@ export interface ExtensionSetting {
 }
 
 /** What the parts of one runner share. */
-export interface Scope extends ExtensionSetting {
+export interface Scope extends ExtensionContextSource {
   runtime: ExtensionRuntime;
   dispatch: Dispatch;
   /** Work that extensions began and that nobody awaits. */

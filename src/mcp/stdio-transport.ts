@@ -39,7 +39,7 @@ export class StdioTransport implements Transport {
   readonly #mark = newTreeMark();
   readonly #gone = new AbortController();
   #child: ChildProcessWithoutNullStreams | undefined;
-  #warden: ChildProcess | undefined;
+  #watchdog: ChildProcess | undefined;
 
   constructor(launch: Launch) {
     this.#launch = launch;
@@ -55,7 +55,7 @@ export class StdioTransport implements Transport {
       throw new PinionError(`Cannot run ${command}: ${codeOf(error) === "ENOENT" ? missing : messageOf(error)}`);
     }
     this.#child = child;
-    if (POSIX) this.#warden = startWarden(child.pid);
+    if (POSIX) this.#watchdog = startWatchdog(child.pid);
     const lines = new LineSplitter({
       onLine: (line) => this.#receive(line.toString()),
       limit: {
@@ -115,14 +115,14 @@ export class StdioTransport implements Transport {
     this.ending = ending;
     if (this.#child?.pid) killProcessTree(this.#child.pid, this.#mark);
     this.#child?.stdout.destroy();
-    this.#warden?.kill("SIGKILL");
+    this.#watchdog?.kill("SIGKILL");
     this.#gone.abort();
     this.onclose?.();
   }
 }
 
 /** Kills a process group once this process is gone, however it went: the system then closes the warden's stdin. */
-function startWarden(group: number): ChildProcess {
+function startWatchdog(group: number): ChildProcess {
   const script = `read _; kill -s KILL -- -${group}`;
   const warden = spawn("/bin/sh", ["-c", script], { stdio: ["pipe", "ignore", "ignore"], detached: true, env: {} });
   // Where there is no shell, the server still ends with its session.

@@ -6,19 +6,22 @@ import type { AgentState } from "../agent/state.ts";
 import type { AgentToolParams } from "../agent/tool.ts";
 import type { ImageContent, UserMessage } from "../ai/types/messages.ts";
 import type { Model } from "../ai/types/model.ts";
-import type { Diagnostic } from "../base/diagnostic.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import { exportJsonl } from "../export/jsonl.ts";
 import type { ExtensionRunner } from "../extensions/runner.ts";
-import type { AnyToolDefinition, DialogHandlers, ExtensionBindings, SessionStartEvent } from "../extensions/types.ts";
+import type { AnyToolDefinition, ExtensionBindings } from "../extensions/types.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ScopedModel } from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import { resourceCommands, type SlashCommandInfo } from "../resources/commands.ts";
 import type { PromptTemplate } from "../resources/prompt-templates.ts";
 import { buildSystemPrompt } from "../resources/system-prompt.ts";
-import type { NavigateTreeOptions, NavigateTreeResult } from "../session/compaction/navigation.ts";
-import type { CompactionResult, ContextUsage } from "../session/compaction/types.ts";
+import type {
+  CompactionResult,
+  ContextUsage,
+  NavigateTreeOptions,
+  NavigateTreeResult,
+} from "../session/compaction/types.ts";
 import type { AgentSessionEventListener } from "../session/events.ts";
 import { ExtensionPort } from "../session/extension-port.ts";
 import type {
@@ -40,15 +43,12 @@ import { lastAssistantText, type SessionStats, sessionStats, userMessagesForFork
 import type { SessionTool, ToolInfo } from "../session/tools/traits.ts";
 import type { JobInfo } from "../tools/bash/jobs.ts";
 import type { BashResult } from "../tools/bash/run-shell.ts";
-import { ExtensionHost } from "./extension-host.ts";
+import { ExtensionHost, type ExtensionHostConfig } from "./extension-host.ts";
 import type { ResourceLoader } from "./resource-loader.ts";
 
-export interface AgentSessionConfig extends SessionConfig, DialogHandlers {
+export interface AgentSessionConfig extends SessionConfig, ExtensionHostConfig {
   resourceLoader: ResourceLoader;
   customTools?: AnyToolDefinition[];
-  sessionStartEvent?: SessionStartEvent;
-  /** Takes the warnings that arise as the session starts. */
-  diagnostics?: Diagnostic[];
 }
 
 /** Run options whose result's `output` takes its type from the schema. */

@@ -3,7 +3,7 @@ import { NO_MODEL } from "../agent/state.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
 import { chooseInitialModel, noModelError } from "../models/initial-model.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
-import { streamAsSettingsSay } from "../session/create-agent.ts";
+import { configuredStream } from "../session/create-agent.ts";
 
 export type AgentOptions = Partial<BareAgentOptions>;
 
@@ -19,7 +19,7 @@ function withConfiguredModel(options: AgentOptions): BareAgentOptions {
   const settings = SettingsManager.create(process.cwd());
   settings.assertValid();
   const models = new ModelRuntime();
-  const stream = streamAsSettingsSay(models, settings);
+  const stream = configuredStream(models, settings);
   return {
     ...options,
     initialState: {

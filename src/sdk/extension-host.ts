@@ -1,18 +1,30 @@
-import { throwErrors } from "../base/diagnostic.ts";
+import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
 import type { ExtensionRunner } from "../extensions/runner.ts";
+import type { PublicSession } from "../extensions/scope.ts";
 import type {
+  DialogHandlers,
   ExtensionBindings,
   LoadExtensionsResult,
   ReplacedSessionContext,
   SessionShutdownEvent,
   SessionStartEvent,
 } from "../extensions/types.ts";
+import type { ModelRuntime } from "../models/model-runtime.ts";
 import { expandInput } from "../resources/commands.ts";
 import type { ExtensionPort } from "../session/extension-port.ts";
 import type { SessionEnvironment, SessionHooks } from "../session/hooks.ts";
-import type { AgentSession, AgentSessionConfig } from "./agent-session.ts";
 import { loadDiagnostics, registerProviders, takeExtensions } from "./extension-setup.ts";
 import { noExtensions } from "./resource-extensions.ts";
+import type { ResourceLoader } from "./resource-loader.ts";
+
+export interface ExtensionHostConfig extends DialogHandlers {
+  cwd: string;
+  modelRuntime: ModelRuntime;
+  resourceLoader: ResourceLoader;
+  sessionStartEvent?: SessionStartEvent;
+  /** Takes the warnings that arise as the session starts. */
+  diagnostics?: Diagnostic[];
+}
 
 /** Starts, reloads and stops a session's extensions. Their code loads only when there is one. */
 export class ExtensionHost implements SessionEnvironment {
@@ -20,15 +32,15 @@ export class ExtensionHost implements SessionEnvironment {
   runner: ExtensionRunner | undefined;
   /** What the extensions are told when the session is disposed. */
   ending: Omit<SessionShutdownEvent, "type"> = { reason: "quit" };
-  readonly #config: AgentSessionConfig;
-  #joined: { session: AgentSession; port: ExtensionPort } | undefined;
+  readonly #config: ExtensionHostConfig;
+  #joined: { session: PublicSession; port: ExtensionPort } | undefined;
   #loaded: LoadExtensionsResult | undefined;
   #attaching: Promise<ExtensionRunner> | undefined;
   /** Pending while the extensions start, and rejected for good when they could not. */
   #starting: Promise<void> | undefined;
   #hasBegun = false;
 
-  constructor(config: AgentSessionConfig) {
+  constructor(config: ExtensionHostConfig) {
     this.#config = config;
     this.bindings = { onDialog: config.onDialog, onNotice: config.onNotice };
   }
@@ -37,12 +49,12 @@ export class ExtensionHost implements SessionEnvironment {
     return this.runner?.hooks;
   }
 
-  get #setting(): { session: AgentSession; port: ExtensionPort; bindings: ExtensionBindings } {
+  get #source(): { session: PublicSession; port: ExtensionPort; bindings: ExtensionBindings } {
     if (!this.#joined) throw new Error("The session is not built yet.");
     return { ...this.#joined, bindings: this.bindings };
   }
 
-  join(session: AgentSession, port: ExtensionPort): void {
+  join(session: PublicSession, port: ExtensionPort): void {
     this.#joined = { session, port };
     const { extensions, errors } = this.#config.resourceLoader.getExtensions();
     if (extensions.length + errors.length > 0) return;
@@ -54,7 +66,7 @@ export class ExtensionHost implements SessionEnvironment {
   attach(loaded: LoadExtensionsResult): Promise<ExtensionRunner> {
     this.#loaded = loaded;
     this.#attaching = import("../extensions/load.ts").then(({ ExtensionRunner }) => {
-      this.runner = new ExtensionRunner(loaded, this.#setting);
+      this.runner = new ExtensionRunner(loaded, this.#source);
       return this.runner;
     });
     return this.#attaching;
@@ -79,7 +91,7 @@ export class ExtensionHost implements SessionEnvironment {
 
   async reload(): Promise<void> {
     const { resourceLoader, modelRuntime, cwd } = this.#config;
-    const { port } = this.#setting;
+    const { port } = this.#source;
     await this.ready();
     port.assertIdle();
     await resourceLoader.reload();
@@ -129,7 +141,7 @@ export class ExtensionHost implements SessionEnvironment {
 
   /** Ends the run but, unlike an abort, not the wait for a command: that may be what asks for it. */
   halt(): Promise<void> {
-    return this.#setting.port.halt();
+    return this.#source.port.halt();
   }
 
   interrupt(): void {
@@ -165,7 +177,7 @@ export class ExtensionHost implements SessionEnvironment {
   }
 
   #checkToolChoices(awaited: string[]): void {
-    const warnings = this.#setting.port.checkToolChoices(awaited);
+    const warnings = this.#source.port.checkToolChoices(awaited);
     this.#config.diagnostics?.push(...warnings);
   }
 

@@ -5,12 +5,12 @@ import type { ModelRuntime } from "../models/model-runtime.ts";
 
 /** An extension may be a guard, so one that failed to load is an error, and no run starts without it. */
 export function loadDiagnostics({ errors, warnings = [] }: LoadExtensionsResult): Diagnostic[] {
-  const mend = "Mend it, or start without it: leave out its -e flag or, if it was not named, pass --no-extensions.";
+  const fix = "Fix it, or start without it: leave out its -e flag or, if it was not named, pass --no-extensions.";
   return [
     ...errors.map(
       ({ path, error }): Diagnostic => ({
         type: "error",
-        message: `Failed to load extension ${error.startsWith(path) ? "" : `${path}: `}${error}\n${mend}`,
+        message: `Failed to load extension ${error.startsWith(path) ? "" : `${path}: `}${error}\n${fix}`,
       }),
     ),
     ...warnings.map(({ path, warning }): Diagnostic => ({ type: "warning", message: `${path}: ${warning}` })),

@@ -17,11 +17,11 @@ export function createSessionAgent(
     thinkingBudgets,
     sessionId: history.getSessionId(),
     convertToLlm,
-    streamFn: streamAsSettingsSay(models, settings),
+    streamFn: configuredStream(models, settings),
   });
 }
 
-export function streamAsSettingsSay(models: SessionCore["models"], settings: SessionCore["settings"]): StreamFn {
+export function configuredStream(models: SessionCore["models"], settings: SessionCore["settings"]): StreamFn {
   return (model, context, options) => {
     const { httpProxy: proxy, httpIdleTimeoutMs, retry } = settings.current;
     return models.streamSimple(model, context, {

@@ -7,10 +7,16 @@ import type { Model } from "../ai/types/model.ts";
 import type { BranchSummaryEntry, SessionEntry } from "../history/entries.ts";
 import type { BashOperations } from "../tools/bash/operations.ts";
 import type { BashResult } from "../tools/bash/run-shell.ts";
-import type { NavigateTreeOptions } from "./compaction/navigation.ts";
-import type { CompactionPreparation, CompactionRequest, CompactionResult } from "./compaction/types.ts";
-import type { Delivery } from "./input/pending-messages.ts";
+import type {
+  CompactionPreparation,
+  CompactionRequest,
+  CompactionResult,
+  NavigateTreeOptions,
+} from "./compaction/types.ts";
 import type { RunResult } from "./run/result.ts";
+
+/** How a message joins a run in progress. */
+export type Delivery = "steer" | "followUp";
 
 export interface Input {
   text: string;

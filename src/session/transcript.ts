@@ -72,7 +72,7 @@ export class Transcript {
     for (const message of held) if (message.role === "custom") this.#addNow(message);
   }
 
-  /** Takes in what others have written, and holds asides until `endRun`. */
+  /** Takes in what others have written, and holds messages that ask for no reply until `endRun`. */
   beginRun(): void {
     this.#held = [];
     this.#core.history.catchUp();

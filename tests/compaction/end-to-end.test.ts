@@ -79,7 +79,7 @@ test("a program compacts, goes back and exports, and the binary exports the same
   expect(w.read("cli.html")).toBe(page);
 });
 
-test("with compaction off nothing is summarised, until the session turns it on", async () => {
+test("with compaction off nothing is summarized, until the session turns it on", async () => {
   const full = { text: "ok", usage: { prompt_tokens: 7000, completion_tokens: 1 } };
   const w = await world([full, full, "SUMMARY", "ok"], { contextWindow: WINDOW });
   w.settings({ defaultProvider: "mock", defaultModel: "wren-1", compaction: { enabled: false } });

@@ -9,7 +9,7 @@ type Proposed = "entries" | "continue" | "context";
 type Boundary = Omit<TurnEndEvent, Proposed> | Omit<AgentBeforeSettleEvent, Proposed>;
 
 /** Lets handlers add entries between two requests, and stores them. Resolves to whether they want one more reply. */
-export async function crossBoundary(scope: Scope, boundary: Boundary): Promise<boolean> {
+export async function runBoundaryHandlers(scope: Scope, boundary: Boundary): Promise<boolean> {
   const { dispatch, session, port } = scope;
   const history = session.sessionManager;
   let entries: SessionBoundaryDraft[] = [];

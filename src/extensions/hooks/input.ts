@@ -25,7 +25,7 @@ export function inputHooks(
   async function rewrite(given: Input, signal?: AbortSignal): Promise<Input | undefined> {
     let input = given;
     let isHandled = false;
-    const isWhole = await dispatch.ask("input", () => ({ type: "input", ...input }), {
+    const isComplete = await dispatch.ask("input", () => ({ type: "input", ...input }), {
       signal,
       take(answer) {
         if (!answer || answer.action === "continue") return false;
@@ -42,7 +42,7 @@ export function inputHooks(
       },
     });
     // A handler that did not finish may have been there to take a secret out.
-    return isHandled || !isWhole ? undefined : input;
+    return isHandled || !isComplete ? undefined : input;
   }
 
   return {
@@ -55,7 +55,7 @@ export function inputHooks(
     async userBash(command, excludeFromContext, signal) {
       let taken: UserBashEventResult | undefined;
       const event = { type: "user_bash", command, excludeFromContext, cwd: scope.port.cwd } as const;
-      const isWhole = await dispatch.ask("user_bash", () => event, {
+      const isComplete = await dispatch.ask("user_bash", () => event, {
         signal,
         strict: true,
         take(answer) {
@@ -68,7 +68,7 @@ export function inputHooks(
           return true;
         },
       });
-      if (!isWhole) throw new PinionError("The command was aborted before it ran.");
+      if (!isComplete) throw new PinionError("The command was aborted before it ran.");
       if (!taken?.result) return { operations: taken?.operations };
       const { output, exitCode, cancelled = false, truncated = false, fullOutputPath } = taken.result;
       return { result: { output, exitCode, cancelled, truncated, fullOutputPath } };

@@ -15,7 +15,7 @@ import { checkMessage, checkUsage, ensure, storable } from "../checks.ts";
 import type { Scope } from "../scope.ts";
 import type { AgentActivityOutcome, ToolCallEvent, ToolExecutionEndEvent } from "../types.ts";
 import { beforeRun } from "./before-run.ts";
-import { crossBoundary } from "./boundary.ts";
+import { runBoundaryHandlers } from "./boundary.ts";
 import { shapeContext, withProviderEvents } from "./request.ts";
 import { describeCall, patchToolResult } from "./tool-result.ts";
 
@@ -54,7 +54,7 @@ export class RunEvents implements RunHooks {
   async beforeToolCall(call: BeforeToolCallContext, signal?: AbortSignal): Promise<BeforeToolCallResult | undefined> {
     const event = { type: "tool_call", ...describeCall(call) } as ToolCallEvent;
     let verdict: BeforeToolCallResult | undefined;
-    const isWhole = await this.#scope.dispatch.ask("tool_call", () => event, {
+    const isComplete = await this.#scope.dispatch.ask("tool_call", () => event, {
       signal,
       strict: true,
       take(answer) {
@@ -63,7 +63,7 @@ export class RunEvents implements RunHooks {
         return verdict !== undefined;
       },
     });
-    return isWhole ? verdict : { block: true, reason: "The call was aborted before it was allowed." };
+    return isComplete ? verdict : { block: true, reason: "The call was aborted before it was allowed." };
   }
 
   afterToolCall(call: AfterToolCallContext, signal?: AbortSignal): Promise<AfterToolCallResult | undefined> {
@@ -94,11 +94,11 @@ export class RunEvents implements RunHooks {
     const idOf = (stored: AgentMessage): string => this.#scope.port.entryIdOf(stored) ?? "";
     const ids = { messageEntryId: idOf(message), toolResultEntryIds: toolResults.map(idOf) };
     const outcome = OUTCOMES[message.stopReason] ?? "completed";
-    return crossBoundary(this.#scope, { type: "turn_end", turnIndex, message, toolResults, ...ids, outcome });
+    return runBoundaryHandlers(this.#scope, { type: "turn_end", turnIndex, message, toolResults, ...ids, outcome });
   }
 
   beforeSettle(outcome: AgentActivityOutcome): Promise<boolean> {
-    return crossBoundary(this.#scope, { type: "agent_before_settle", outcome });
+    return runBoundaryHandlers(this.#scope, { type: "agent_before_settle", outcome });
   }
 
   async settled({ status }: RunResult): Promise<void> {

@@ -29,7 +29,7 @@ export async function patchToolResult(
     usage: result.usage,
     isError,
   };
-  const isWhole = await dispatch.ask(
+  const isComplete = await dispatch.ask(
     "tool_result",
     () => ({ type: "tool_result", ...describeCall(call), ...current }) as ToolResultEvent,
     {
@@ -47,6 +47,6 @@ export async function patchToolResult(
     },
   );
   // A handler that did not finish may have been there to take a secret out.
-  if (!isWhole) throw new PinionError("The tool ran, but the run was aborted before its result was ready.");
+  if (!isComplete) throw new PinionError("The tool ran, but the run was aborted before its result was ready.");
   return current;
 }

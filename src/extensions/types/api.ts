@@ -10,11 +10,23 @@ import type { ProviderConfig } from "../../models/provider-config.ts";
 import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../../session/input/options.ts";
 import type { ToolInfo, ToolNamespace } from "../../session/tools/traits.ts";
 import type { ExtensionCommandContext, ExtensionContext, ProjectTrustContext } from "./context.ts";
-import type { ExtensionEventOf, ExtensionEventType, ExtensionResultOf } from "./events.ts";
-import type { EntryRenderer, MarkdownTransformer, MarkdownTransformerOptions, MessageRenderer } from "./render.ts";
-import type { ProjectTrustEvent, ProjectTrustEventResult, RegisteredMcpServer } from "./session-events.ts";
+import type {
+  ExtensionEventOf,
+  ExtensionEventType,
+  ExtensionResultOf,
+  ProjectTrustEvent,
+  ProjectTrustEventResult,
+  RegisteredMcpServer,
+} from "./events.ts";
 import type { AutocompleteItem } from "./terminal.ts";
-import type { ToolDefinition, ToolRendererResolver } from "./tools.ts";
+import type {
+  EntryRenderer,
+  MarkdownTransformer,
+  MarkdownTransformerOptions,
+  MessageRenderer,
+  ToolDefinition,
+  ToolRendererResolver,
+} from "./tools.ts";
 
 export type ExtensionHandler<Event, Result = undefined> = (event: Event, ctx: ExtensionContext) => HookResult<Result>;
 export type ProjectTrustHandler = (

@@ -7,8 +7,7 @@ import type { ReadonlySessionManager, SessionManager } from "../../history/sessi
 import type { ScopedModel } from "../../models/model-name.ts";
 import type { ModelRegistry } from "../../models/model-registry.ts";
 import type { BuildSystemPromptOptions } from "../../resources/system-prompt.ts";
-import type { NavigateTreeOptions } from "../../session/compaction/navigation.ts";
-import type { CompactionResult, ContextUsage } from "../../session/compaction/types.ts";
+import type { CompactionResult, ContextUsage, NavigateTreeOptions } from "../../session/compaction/types.ts";
 import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../../session/input/options.ts";
 import type { ExecuteToolOptions } from "../../session/tools/nested-calls.ts";
 import type { ExtensionMode, ExtensionUIContext } from "./ui.ts";

@@ -11,9 +11,14 @@ import type {
   ShortcutOptions,
 } from "./api.ts";
 import type { ExtensionCommandContextActions } from "./context.ts";
-import type { EntryRenderer, MarkdownTransformer, MessageRenderer } from "./render.ts";
-import type { RegisteredMcpServer } from "./session-events.ts";
-import type { AnyToolDefinition, ToolRendererResolver } from "./tools.ts";
+import type { RegisteredMcpServer } from "./events.ts";
+import type {
+  AnyToolDefinition,
+  EntryRenderer,
+  MarkdownTransformer,
+  MessageRenderer,
+  ToolRendererResolver,
+} from "./tools.ts";
 import type { DialogHandlers, ExtensionMode, ExtensionUIContext } from "./ui.ts";
 
 export type RegisteredTool = { definition: AnyToolDefinition; sourceInfo: SourceInfo };

@@ -1,6 +1,6 @@
 import type { ImageContent } from "../../ai/types/messages.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { Delivery } from "../../session/input/pending-messages.ts";
+import type { Delivery } from "../../session/hooks.ts";
 import { COMMANDS, type Command } from "./commands/index.ts";
 import { imagePathsIn, readImages } from "./images.ts";
 import type { Screen } from "./screen.ts";

@@ -50,12 +50,12 @@ export class SessionCheckpointer {
 
   /** Make it before anything listens to the session, since what it restores is no news. */
   constructor(session: AgentSession, { inherited, secure }: Durability) {
-    const mayRejoin = (name: string): boolean => this.#dispatcher?.clientTools.has(name) ?? false;
+    const isSafeToResume = (name: string): boolean => this.#dispatcher?.clientTools.has(name) ?? false;
     this.#session = session;
     this.#runs = session.install(
       runCheckpointer({
         secure,
-        mayRejoin,
+        isSafeToResume,
         answersFor: (...args) => this.#answersFor(...args),
       }),
     );

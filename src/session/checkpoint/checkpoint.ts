@@ -6,6 +6,7 @@ import type { OutputState } from "../run/structured-output.ts";
 
 /** What a run in progress holds that its history does not. It is JSON, and fits the history of the same moment. */
 export interface RunCheckpoint {
+  // These names are part of the stored format.
   contract: RunLimits;
   tally: RunUsage;
   output?: OutputState;

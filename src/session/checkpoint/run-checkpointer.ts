@@ -7,17 +7,17 @@ import { interrupted } from "../../ai/repair.ts";
 import type { ToolCall, ToolResultMessage } from "../../ai/types/messages.ts";
 import type { QueuedMessage } from "../input/pending-messages.ts";
 import type { SessionParts } from "../parts.ts";
-import type { RunObserver, RunRequest } from "../run/request.ts";
 import type { RunResult } from "../run/result.ts";
 import { Run } from "../run/run.ts";
+import type { RunObserver, RunRequest } from "../run/runner.ts";
 import type { RunCheckpoint } from "./checkpoint.ts";
-import { Milestones } from "./milestones.ts";
+import { TurnProgress } from "./turn-progress.ts";
 
 export interface CheckpointOptions {
   /** Resolves when the checkpoint is stored. No tool starts before that, or if it rejects. */
   secure(): Promise<void>;
   /** Whether a call of this tool that has begun can be joined, or made again, with no harm. */
-  mayRejoin(toolName: string): boolean;
+  isSafeToResume(toolName: string): boolean;
   /** Waits for the answers to what an interrupted tool had asked the user, and words each for the model. */
   answersFor(toolCallId: string, signal?: AbortSignal): Promise<string[]>;
 }
@@ -42,7 +42,7 @@ export class RunCheckpointer implements RunObserver {
   readonly #parts: SessionParts;
   readonly #options: CheckpointOptions;
   #run: Run | undefined;
-  #milestones = new Milestones();
+  #progress = new TurnProgress();
   #isPrepared = false;
   #started: AgentMessage | undefined;
   #unannounced: AgentMessage | undefined;
@@ -80,11 +80,11 @@ export class RunCheckpointer implements RunObserver {
     const { id, name } = toolCall;
     const stored = this.#known.get(id);
     if (stored) {
-      const terminate = this.#milestones.had("terminated", id) || undefined;
-      return outcomeOf(toolCall, stored, { terminate, skipLaterCalls: this.#milestones.skipReason });
+      const terminate = this.#progress.had("terminated", id) || undefined;
+      return outcomeOf(toolCall, stored, { terminate, skipLaterCalls: this.#progress.skipReason });
     }
-    const isHarmless = this.#options.mayRejoin(name) || name === this.#run?.output?.tool.name;
-    if (isHarmless || !this.#milestones.had("begun", id))
+    const isHarmless = this.#options.isSafeToResume(name) || name === this.#run?.output?.tool.name;
+    if (isHarmless || !this.#progress.had("begun", id))
       return currentCall.run({ runningId: currentCall.getStore()?.runningId, guardedId: id }, next, call);
     await call.waitForTurn?.();
     const answers = await currentCall.run({ runningId: id }, () => this.#options.answersFor(id, signal));
@@ -97,7 +97,7 @@ export class RunCheckpointer implements RunObserver {
   readonly beginCall: ToolStage = async (call, next) => {
     const { toolCall, parentToolCallId } = call;
     if (!parentToolCallId) {
-      this.#milestones.beginCall(toolCall.id);
+      this.#progress.beginCall(toolCall.id);
       await this.#options.secure();
     }
     // Changed in place, so that the hooks after the tool, which wrap this stage, also count as inside the call.
@@ -109,14 +109,14 @@ export class RunCheckpointer implements RunObserver {
 
   begin(run: Run): void {
     this.#run = run;
-    this.#milestones = new Milestones();
+    this.#progress = new TurnProgress();
     this.#isPrepared = false;
     this.#started = undefined;
   }
 
   shouldEmit(event: AgentEvent): boolean {
     if (event.type === "agent_start") this.#isPrepared = true;
-    if (!this.#milestones.pass(event)) return false;
+    if (!this.#progress.pass(event)) return false;
     if (event.type === "message_start" && event.message.role === "user") this.#started = event.message;
     if (event.type === "message_end") this.#unannounced = event.message;
     return true;
@@ -137,7 +137,7 @@ export class RunCheckpointer implements RunObserver {
       unstored: [...accepted].filter((message) => transcript.entryIdOf(message) === undefined),
       asides: transcript.held,
       unannounced: this.#unannounced,
-      milestones: this.#milestones.list(!run.lastReplyCounts),
+      milestones: this.#progress.list(!run.lastReplyCounts),
       failedModels: fallback.failed.map(({ provider, id }) => ({ provider, id })),
     };
   }
@@ -151,14 +151,14 @@ export class RunCheckpointer implements RunObserver {
 
   #restore(run: Run, saved: RunCheckpoint): void {
     const { core, transcript, instructions, fallback } = this.#parts;
-    this.#milestones = new Milestones(saved.milestones);
+    this.#progress = new TurnProgress(saved.milestones);
     this.#isPrepared = saved.isPrepared;
     instructions.forRun = saved.instructions;
     if (run.output && saved.output) run.output.state = saved.output;
     fallback.adopt(saved.failedModels.flatMap(({ provider, id }) => core.models.getModel(provider, id) ?? []));
     for (const message of saved.asides) transcript.addWithoutReply(message);
     if (saved.unannounced) core.emit({ type: "message_end", message: saved.unannounced });
-    if (this.#milestones.hasReply) this.#reopenTurn(run);
+    if (this.#progress.hasReply) this.#reopenTurn(run);
   }
 
   /** Takes the last reply's results out of the context. The loop puts them back, in the order of the calls. */

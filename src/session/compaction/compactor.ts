@@ -1,14 +1,14 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { SessionCore } from "../core.ts";
-import { ContextGauge } from "./gauge.ts";
+import { ContextMeter } from "./context-meter.ts";
 import { fitToWindow, isFinishedReply, shouldCompact } from "./tokens.ts";
 import type { CompactionRequest, CompactionResult, ContextUsage } from "./types.ts";
 
 /** Decides when a conversation needs room, and makes it. */
 export class Compactor {
   readonly #core: SessionCore;
-  readonly #gauge: ContextGauge;
+  readonly #meter: ContextMeter;
   /** Prompts that live on only as a quotation in the summary. */
   readonly #quoted = new WeakSet<AgentMessage>();
   /** The size that the last attempt left behind. After a success it is a guess, until a server has counted. */
@@ -16,7 +16,7 @@ export class Compactor {
 
   constructor(core: SessionCore) {
     this.#core = core;
-    this.#gauge = new ContextGauge(core.history);
+    this.#meter = new ContextMeter(core.history);
   }
 
   /** Whether to compact before the next request. */
@@ -25,7 +25,7 @@ export class Compactor {
     if (!model?.contextWindow) return false;
     const { contextWindow } = model;
     const limits = fitToWindow(this.#core.settings.getCompactionSettings(model), contextWindow);
-    const { tokens, reported, justCompacted } = this.#gauge.read();
+    const { tokens, reported, justCompacted } = this.#meter.read();
     if (this.#floor.isGuess && reported) this.#floor = { tokens: reported, isGuess: false };
     this.#floor.tokens = Math.min(this.#floor.tokens, tokens);
 
@@ -37,7 +37,7 @@ export class Compactor {
   contextUsage(): ContextUsage | undefined {
     const contextWindow = this.#core.agent.state.model?.contextWindow;
     if (!contextWindow) return undefined;
-    const { tokens, justCompacted } = this.#gauge.read();
+    const { tokens, justCompacted } = this.#meter.read();
     if (justCompacted) return { tokens: null, contextWindow, percent: null };
     return { tokens, contextWindow, percent: (tokens / contextWindow) * 100 };
   }
@@ -47,7 +47,7 @@ export class Compactor {
     const { reason, signal, willRetry = false } = request;
     const { emit, env } = this.#core;
     const attempt = { cancelled: false, fromExtension: false };
-    const { tokens } = this.#gauge.read();
+    const { tokens } = this.#meter.read();
     emit({ type: "compaction_start", reason });
     try {
       const { runCompaction } = await import("./run-compaction.ts");

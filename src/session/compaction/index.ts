@@ -5,8 +5,8 @@ export {
   prepareBranchEntries,
 } from "./branch.ts";
 export { type CutPointResult, findCutPoint, findTurnStartIndex } from "./cut-points.ts";
-export { serializeConversation } from "./serialise.ts";
 export * from "./standalone.ts";
+export { serializeConversation } from "./summaries.ts";
 export {
   calculateContextTokens,
   DEFAULT_COMPACTION_SETTINGS,

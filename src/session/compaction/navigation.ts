@@ -1,28 +1,12 @@
 import { contentText } from "../../ai/types/messages.ts";
 import { UsageError } from "../../base/errors.ts";
-import type { BranchSummaryEntry, SessionEntry } from "../../history/entries.ts";
+import type { SessionEntry } from "../../history/entries.ts";
 import type { SessionCore } from "../core.ts";
 import { collectEntriesForBranchSummary, prepareBranchEntries } from "./branch.ts";
-import { sessionAuthor } from "./session-author.ts";
-import { type BranchSummary, summariseBranch } from "./summaries.ts";
+import { type BranchSummary, summarizeBranch } from "./summaries.ts";
+import { sessionSummaryModel } from "./summary-model.ts";
 
-export interface NavigateTreeOptions {
-  /** Brings along a summary of the branch that is left. */
-  summarize?: boolean;
-  customInstructions?: string;
-  /** Uses `customInstructions` in place of the built-in ones. */
-  replaceInstructions?: boolean;
-  /** For the summary, or for the target when there is none. */
-  label?: string;
-}
-
-export interface NavigateTreeResult {
-  /** The text of the target, when that is a user's or an extension's message. */
-  editorText?: string;
-  cancelled: boolean;
-  aborted?: boolean;
-  summaryEntry?: BranchSummaryEntry;
-}
+import type { NavigateTreeOptions, NavigateTreeResult } from "./types.ts";
 
 type Options = NavigateTreeOptions & { signal: AbortSignal };
 
@@ -45,7 +29,7 @@ export async function navigateTree(core: SessionCore, targetId: string, options:
   if (cancel && !signal.aborted) return { cancelled: true };
   const summary =
     given ??
-    (await summariseDeparture(core, entries, choices).catch((thrown: unknown) => {
+    (await summarizeLeftBranch(core, entries, choices).catch((thrown: unknown) => {
       if (!signal.aborted) throw thrown;
     }));
   if (signal.aborted) return { cancelled: true, aborted: true };
@@ -75,17 +59,17 @@ function moveLeaf({ history }: SessionCore, leafId: string | null): void {
   move();
 }
 
-async function summariseDeparture(
+async function summarizeLeftBranch(
   core: SessionCore,
   entries: SessionEntry[],
   options: Options,
 ): Promise<BranchSummary | undefined> {
   if (!options.summarize) return undefined;
-  // What a compaction on the branch has summarised need not be read again.
+  // What a compaction on the branch has summarized need not be read again.
   const left = new Set(entries.map(({ id }) => id));
   const messages = core.history
     .buildSessionProjection()
     .entries.flatMap(({ sourceEntry, messages }) => (left.has(sourceEntry.id) ? messages : []));
-  const author = sessionAuthor(core, { source: "branchSummary" }, { signal: options.signal });
-  return summariseBranch({ messages, fileOps: prepareBranchEntries(entries).fileOps }, author, options);
+  const summaryModel = sessionSummaryModel(core, { source: "branchSummary" }, { signal: options.signal });
+  return summarizeBranch({ messages, fileOps: prepareBranchEntries(entries).fileOps }, summaryModel, options);
 }

@@ -1,12 +1,11 @@
-// Chooses what a compaction summarises, keeps and shortens. It changes nothing and asks no model.
+// Chooses what a compaction summarizes, keeps and shortens. It changes nothing and asks no model.
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText } from "../../ai/types/messages.ts";
 import { PinionError } from "../../base/errors.ts";
 import type { SessionProjection } from "../../history/entries.ts";
 import { cutPoints, type Item, itemsOf } from "./cut-points.ts";
 import { collectFileOps } from "./files.ts";
-import { shorten } from "./shorten.ts";
-import { estimateAll, isFinishedReply, sum } from "./tokens.ts";
+import { estimateAll, isFinishedReply, shorten, sum } from "./tokens.ts";
 import type { CompactionLimits, CompactionPreparation, CompactionReason } from "./types.ts";
 
 /** Less than this of a tool result is of no use. */
@@ -42,24 +41,24 @@ export function planCompaction(projection: SessionProjection, situation: Situati
   }
 
   const firstKept = items[cut];
-  const summarised = worthSummarising(items, situation).slice(0, cut);
-  const turnStart = firstKept?.message.role === "assistant" ? summarised.findLastIndex(isUser) : -1;
+  const summarized = worthSummarizing(items, situation).slice(0, cut);
+  const turnStart = firstKept?.message.role === "assistant" ? summarized.findLastIndex(isUser) : -1;
   const keptFrom = firstKept && entries.findIndex(({ id }) => id === firstKept.id);
   const preparation = {
     firstKeptEntryId: firstKept?.id ?? "",
-    messagesToSummarize: turnStart < 0 ? summarised : summarised.slice(0, turnStart),
-    turnPrefixMessages: turnStart < 0 ? [] : summarised.slice(turnStart),
+    messagesToSummarize: turnStart < 0 ? summarized : summarized.slice(0, turnStart),
+    turnPrefixMessages: turnStart < 0 ? [] : summarized.slice(turnStart),
     isSplitTurn: turnStart >= 0,
     tokensBefore,
     previousSummary: previous?.summary,
-    fileOps: collectFileOps(summarised, entries.slice(0, keptFrom)),
+    fileOps: collectFileOps(summarized, entries.slice(0, keptFrom)),
     settings,
   };
   return { preparation, edits };
 }
 
 /** A prompt that overflowed the window by itself was never read. All of it would take hundreds of paid requests. */
-function worthSummarising(items: Item[], { prompts, contextWindow }: Situation): AgentMessage[] {
+function worthSummarizing(items: Item[], { prompts, contextWindow }: Situation): AgentMessage[] {
   const lastReply = items.findLastIndex(({ message }) => isFinishedReply(message));
   return items.map(({ message, tokens }, at) =>
     message.role === "user" && at > lastReply && tokens > contextWindow && !prompts.includes(message)

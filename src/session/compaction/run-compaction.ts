@@ -5,14 +5,14 @@ import { convertToLlm } from "../../history/messages.ts";
 import { announceEntry, type SessionCore } from "../core.ts";
 import { type CompactionPlan, planCompaction } from "./plan.ts";
 import { quotePrompts } from "./prompts.ts";
-import { requireModel, sessionAuthor } from "./session-author.ts";
-import { removedBy, summariseCompaction } from "./summaries.ts";
+import { removedBy, summarizeCompaction } from "./summaries.ts";
+import { requireModel, sessionSummaryModel } from "./summary-model.ts";
 import { estimateAll, fitToWindow } from "./tokens.ts";
 import type { CompactionAttempt, CompactionRequest, CompactionResult } from "./types.ts";
 
 const PROMPT_IMAGES = "prompt-images";
 
-/** Plans, summarises, stores. `quoted` holds the prompts that earlier compactions removed, and gains this one's. */
+/** Plans, summarizes, stores. `quoted` holds the prompts that earlier compactions removed, and gains this one's. */
 export async function runCompaction(
   core: SessionCore,
   request: CompactionRequest,
@@ -31,8 +31,8 @@ export async function runCompaction(
   const { cancel, compaction } = (await core.env.hooks?.history.beforeCompact(plan.preparation, request)) ?? {};
   Object.assign(attempt, { cancelled: cancel === true, fromExtension: compaction !== undefined });
   if (cancel) throw new PinionError("Compaction cancelled by an extension.");
-  const author = sessionAuthor(core, { source: "compaction", reason }, request);
-  const draft = compaction ?? (await summariseCompaction(plan.preparation, author, request.customInstructions));
+  const summaryModel = sessionSummaryModel(core, { source: "compaction", reason }, request);
+  const draft = compaction ?? (await summarizeCompaction(plan.preparation, summaryModel, request.customInstructions));
   signal.throwIfAborted();
 
   const removed = compaction ? messagesBefore(core, compaction.firstKeptEntryId) : removedBy(plan.preparation);

@@ -11,7 +11,7 @@ import type { AgentSessionEvent } from "../events.ts";
 import { Retry } from "../recovery/retry.ts";
 import { prepareBranchEntries } from "./branch.ts";
 import { COMPACTION_TASK, withFocus } from "./prompts.ts";
-import { type Author, recordOf, summariseBranch, summariseCompaction } from "./summaries.ts";
+import { recordOf, type SummaryModel, summarizeBranch, summarizeCompaction } from "./summaries.ts";
 import { type Summary, SummaryWriter } from "./summary-writer.ts";
 import type { CompactionDetails, CompactionPreparation, CompactionResult } from "./types.ts";
 
@@ -50,7 +50,7 @@ interface Access {
 export interface GenerateBranchSummaryOptions extends Access {
   customInstructions?: string;
   replaceInstructions?: boolean;
-  /** Not needed: a branch too long for one request is summarised in parts. */
+  /** Not needed: a branch too long for one request is summarized in parts. */
   reserveTokens?: number;
   thinkingLevel?: ThinkingLevel;
   streamFn?: StreamFn;
@@ -75,7 +75,11 @@ export function compact(
   signal?: AbortSignal,
   ...transport: Transport
 ): Promise<CompactionResult> {
-  return summariseCompaction(preparation, authorFor({ model, apiKey, headers, signal }, transport), customInstructions);
+  return summarizeCompaction(
+    preparation,
+    summaryModelFor({ model, apiKey, headers, signal }, transport),
+    customInstructions,
+  );
 }
 
 export function generateSummaryWithUsage(
@@ -89,8 +93,8 @@ export function generateSummaryWithUsage(
   previousSummary?: string,
   ...transport: Transport
 ): Promise<Summary> {
-  const author = authorFor({ model, apiKey, headers, signal }, transport);
-  return author.write(recordOf(messages, previousSummary), withFocus(COMPACTION_TASK, customInstructions));
+  const summaryModel = summaryModelFor({ model, apiKey, headers, signal }, transport);
+  return summaryModel.write(recordOf(messages, previousSummary), withFocus(COMPACTION_TASK, customInstructions));
 }
 
 export async function generateSummary(...args: Parameters<typeof generateSummaryWithUsage>): Promise<string> {
@@ -104,15 +108,15 @@ export async function generateBranchSummary(
 ): Promise<BranchSummaryResult> {
   const { thinkingLevel, streamFn, env, retry, callbacks, signal } = options;
   try {
-    const author = authorFor(options, [thinkingLevel, streamFn, env, retry, callbacks]);
-    const made = await summariseBranch(prepareBranchEntries(entries), author, options);
+    const summaryModel = summaryModelFor(options, [thinkingLevel, streamFn, env, retry, callbacks]);
+    const made = await summarizeBranch(prepareBranchEntries(entries), summaryModel, options);
     return { summary: made?.text, usage: made?.usage, ...made?.details };
   } catch (thrown) {
     return signal?.aborted ? { aborted: true } : { error: messageOf(thrown) };
   }
 }
 
-function authorFor({ model, apiKey, headers, signal }: Access, transport: Transport): Author {
+function summaryModelFor({ model, apiKey, headers, signal }: Access, transport: Transport): SummaryModel {
   const [level, stream = streamSimple, , policy, callbacks = {}, sessionId] = transport;
   const reasoning = level === "off" ? undefined : level;
   const settings = SettingsManager.inMemory({ retry: policy ?? {} });
@@ -130,5 +134,5 @@ function authorFor({ model, apiKey, headers, signal }: Access, transport: Transp
     retry: new Retry({ settings, emit, automatic }),
     onRetryAttempt: callbacks.onRetryAttemptStart,
   });
-  return { contextWindow: model.contextWindow, write: (record, task) => writer.summarise(record, task) };
+  return { contextWindow: model.contextWindow, write: (record, task) => writer.summarize(record, task) };
 }

@@ -2,8 +2,7 @@ import { onAbort } from "../../base/async/abort.ts";
 import type { SessionCore } from "../core.ts";
 import type { Transcript } from "../transcript.ts";
 import { Compactor } from "./compactor.ts";
-import type { NavigateTreeOptions, NavigateTreeResult } from "./navigation.ts";
-import type { CompactionResult } from "./types.ts";
+import type { CompactionResult, NavigateTreeOptions, NavigateTreeResult } from "./types.ts";
 
 type CompactionRequest = Omit<Parameters<Compactor["compact"]>[0], "signal"> & { signal?: AbortSignal };
 

@@ -8,9 +8,8 @@ import { unlessAborted } from "../../base/async/abort.ts";
 import { PinionError } from "../../base/errors.ts";
 import { problemOf, type ReplyProblem } from "../recovery/reply-problem.ts";
 import type { Retry } from "../recovery/retry.ts";
-import { SUMMARISER_ROLE, summaryPrompt } from "./prompts.ts";
-import { fittingLength } from "./shorten.ts";
-import { textTokens } from "./tokens.ts";
+import { SUMMARIZER_PROMPT, summaryPrompt } from "./prompts.ts";
+import { fittingLength, textTokens } from "./tokens.ts";
 import type { SummaryControls } from "./types.ts";
 
 /** A server that refuses a part this small will refuse any. */
@@ -42,7 +41,7 @@ export class SummaryWriter {
     this.#signal = options.signal ?? new AbortController().signal;
   }
 
-  async summarise(record: string, task: string): Promise<Summary> {
+  async summarize(record: string, task: string): Promise<Summary> {
     const { model } = this.#options;
     let window = model.contextWindow;
     let summary = "";
@@ -50,7 +49,7 @@ export class SummaryWriter {
     while (rest) {
       const maxTokens = Math.min(model.maxTokens, Math.floor(window / 4));
       const words = Math.min(MAX_SUMMARY_WORDS, Math.floor(maxTokens / 4));
-      const frame = textTokens(SUMMARISER_ROLE + summaryPrompt(summary, "", task, words));
+      const frame = textTokens(SUMMARIZER_PROMPT + summaryPrompt(summary, "", task, words));
       const room = Math.max((window - maxTokens - frame) * FILL, MIN_PART_TOKENS);
       const part = rest.slice(0, fittingLength(rest, room));
       const reply = await this.#askWithRetries(summaryPrompt(summary, part, task, words), maxTokens);
@@ -86,7 +85,7 @@ export class SummaryWriter {
     const signal = this.#signal;
     signal.throwIfAborted();
     beforeRequest?.();
-    const context = normalizeContext({ systemPrompt: SUMMARISER_ROLE, messages: [userMessage(prompt)] });
+    const context = normalizeContext({ systemPrompt: SUMMARIZER_PROMPT, messages: [userMessage(prompt)] });
     const stream = await send(context, { signal, maxTokens, cacheRetention: "none" });
     const reply = await unlessAborted(stream.result(), signal);
     addUsage(this.usage, reply.usage);

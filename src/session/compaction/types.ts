@@ -1,5 +1,6 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import type { Usage } from "../../ai/types/messages.ts";
+import type { BranchSummaryEntry } from "../../history/entries.ts";
 
 export type CompactionReason = "manual" | "threshold" | "overflow";
 
@@ -70,4 +71,22 @@ export interface ContextUsage {
   tokens: number | null;
   contextWindow: number;
   percent: number | null;
+}
+
+export interface NavigateTreeOptions {
+  /** Brings along a summary of the branch that is left. */
+  summarize?: boolean;
+  customInstructions?: string;
+  /** Uses `customInstructions` in place of the built-in ones. */
+  replaceInstructions?: boolean;
+  /** For the summary, or for the target when there is none. */
+  label?: string;
+}
+
+export interface NavigateTreeResult {
+  /** The text of the target, when that is a user's or an extension's message. */
+  editorText?: string;
+  cancelled: boolean;
+  aborted?: boolean;
+  summaryEntry?: BranchSummaryEntry;
 }

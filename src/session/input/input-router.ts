@@ -4,6 +4,7 @@ import { UsageError } from "../../base/errors.ts";
 import type { CustomMessage } from "../../history/messages.ts";
 import type { Summarizer } from "../compaction/summarizer.ts";
 import type { SessionCore } from "../core.ts";
+import type { Delivery } from "../hooks.ts";
 import { problemOf } from "../recovery/reply-problem.ts";
 import { type RunLimits, resolveLimits } from "../run/limits.ts";
 import type { RunResult } from "../run/result.ts";
@@ -20,7 +21,7 @@ import type {
   RunOptions,
   SendUserMessageOptions,
 } from "./options.ts";
-import type { Delivery, PendingMessages } from "./pending-messages.ts";
+import type { PendingMessages } from "./pending-messages.ts";
 
 interface InputRouterParts {
   inputGate: InputGate;
@@ -130,7 +131,7 @@ export class InputRouter {
       );
     }
     if (this.#parts.summarizer.isRunning)
-      throw new UsageError("The session is being summarised. Wait for that, or abort it.");
+      throw new UsageError("The session is being summarized. Wait for that, or abort it.");
   }
 
   /** Prompts that are still arriving will settle as aborted. */

@@ -1,8 +1,7 @@
 import type { ImageContent } from "../../ai/types/messages.ts";
 import type { CustomMessage } from "../../history/messages.ts";
-import type { Input } from "../hooks.ts";
+import type { Delivery, Input } from "../hooks.ts";
 import type { RunLimits } from "../run/limits.ts";
-import type { Delivery } from "./pending-messages.ts";
 
 export type QueuedInputDisposition = "handled" | "queued";
 export type PromptDisposition = QueuedInputDisposition | "started";

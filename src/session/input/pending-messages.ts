@@ -1,8 +1,7 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText, type UserMessage } from "../../ai/types/messages.ts";
 import type { SessionCore } from "../core.ts";
-
-export type Delivery = "steer" | "followUp";
+import type { Delivery } from "../hooks.ts";
 
 export interface QueuedTexts {
   steering: string[];

@@ -33,8 +33,8 @@ export class Recovery {
   }
 
   willRetry(run: Run, problem: ReplyProblem): boolean {
-    const isMendable = this.#needsRoom(run, problem) || this.#imageEdits(run, problem).length > 0;
-    return isMendable || this.retry.allows(problem) || this.#fallback.next(problem) !== undefined;
+    const isFixable = this.#needsRoom(run, problem) || this.#imageEdits(run, problem).length > 0;
+    return isFixable || this.retry.allows(problem) || this.#fallback.next(problem) !== undefined;
   }
 
   /** Compacts when the context is nearly full. If that fails the request goes ahead, since it may still fit. */
@@ -46,17 +46,17 @@ export class Recovery {
 
   /** Readies the conversation for another attempt, or stops the run. */
   async recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
-    if (!this.willRetry(run, problem)) return run.stop("failed", finalWords(problem));
+    if (!this.willRetry(run, problem)) return run.stop("failed", finalError(problem));
     run.discount(reply);
     if (!run.mayRequest()) return;
     this.#transcript.withdraw(reply);
-    const standIn = this.retry.allows(problem) ? undefined : this.#fallback.next(problem);
+    const replacement = this.retry.allows(problem) ? undefined : this.#fallback.next(problem);
     const imageEdits = this.#imageEdits(run, problem);
     if (imageEdits.length > 0) {
       for (const { targetId, content } of imageEdits) this.#transcript.edit(targetId, { content });
-    } else if (standIn) {
+    } else if (replacement) {
       this.retry.end(problem.message);
-      await this.#fallback.moveTo(standIn, problem);
+      await this.#fallback.moveTo(replacement, problem);
     } else if (this.#needsRoom(run, problem)) {
       run.overflows++;
       await this.#compact(run, "overflow").catch((thrown: unknown) =>
@@ -91,6 +91,6 @@ export class Recovery {
   }
 }
 
-function finalWords({ message, retryAfterMs }: ReplyProblem): string {
+function finalError({ message, retryAfterMs }: ReplyProblem): string {
   return retryAfterMs ? `${message} The provider asks for a wait of ${Math.ceil(retryAfterMs / 1000)} s.` : message;
 }

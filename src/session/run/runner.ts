@@ -1,10 +1,14 @@
+import type { AgentEvent } from "../../agent/events.ts";
 import type { Harness } from "../../agent/harness.ts";
 import type { AgentContext, AgentTurnContext, AgentTurnDecision } from "../../agent/hooks.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
 import type { ModelStage } from "../../agent/model-stages.ts";
+import { NO_MODEL } from "../../agent/state.ts";
+import type { ToolStage } from "../../agent/tool-stages.ts";
 import type { AssistantMessage } from "../../ai/types/messages.ts";
 import { onAbort } from "../../base/async/abort.ts";
 import { messageOf } from "../../base/errors.ts";
+import { noModelError } from "../../models/initial-model.ts";
 import type { SessionCore } from "../core.ts";
 import type { RunHooks } from "../hooks.ts";
 import type { Instructions } from "../model/instructions.ts";
@@ -14,8 +18,7 @@ import { problemOf, type ReplyProblem } from "../recovery/reply-problem.ts";
 import type { ToolSet } from "../tools/tool-set.ts";
 import type { Transcript } from "../transcript.ts";
 import { correctionFor } from "./corrections.ts";
-import { preflight } from "./preflight.ts";
-import type { RunObserver, RunRequest } from "./request.ts";
+import type { RunLimits } from "./limits.ts";
 import type { RunResult } from "./result.ts";
 import { Run } from "./run.ts";
 
@@ -212,4 +215,53 @@ export class Runner {
     await this.#parts.recovery.makeRoom(run);
     return state.messages === before ? undefined : { messages: state.messages, tools: state.tools };
   }
+}
+
+export interface RunRequest {
+  /** Empty to go on from where the conversation stands. */
+  prompts: AgentMessage[];
+  limits: RunLimits;
+  signal?: AbortSignal;
+  /** Called before the first event, once it is sure that the run will settle. */
+  onAccepted?(): void;
+  /** For a run that another process began. It is never refused. */
+  resumed?: {
+    run: Run;
+    /** Extensions have had their say on the prompt. */
+    isPrepared: boolean;
+    /** Puts the session's parts back as they were, just before the first event. */
+    restore(): void;
+  };
+}
+
+/** Follows each run, so that another process could go on with it. */
+export interface RunObserver {
+  begin(run: Run): void;
+  /** False for an event that listeners had before a takeover. */
+  shouldEmit(event: AgentEvent): boolean;
+  /** Two stages of the tool pipeline: one before a call's guards, and one just before its tool runs. */
+  resumeCall: ToolStage;
+  beginCall: ToolStage;
+}
+
+/** Makes ready what a run needs, or throws the reason why it cannot start. */
+export async function preflight(
+  run: Run,
+  { agent, models }: SessionCore,
+  { fallback, tools }: { fallback: Fallback; tools: ToolSet },
+): Promise<void> {
+  if (agent.state.model === NO_MODEL) throw noModelError(models);
+  // A fallback that cannot be used should be found now, and not in the outage that it is meant for.
+  for (const model of fallback.models) models.assertUsable(model);
+  if (run.limits.maxCost !== undefined)
+    for (const model of [agent.state.model, ...fallback.models]) models.assertPriced(model);
+  const { outputSchema } = run.limits;
+  if (outputSchema !== undefined) {
+    const { StructuredOutput } = await import("./structured-output.ts");
+    run.output = new StructuredOutput(outputSchema);
+    tools.register([run.output.tool], { origin: "builtin", insist: true });
+  }
+  await models.prepare(agent.state.model, run.signal).catch((thrown: unknown) => {
+    if (!run.signal.aborted) throw thrown;
+  });
 }

@@ -16,7 +16,7 @@ import type { ToolSet } from "./tool-set.ts";
 const LIMITS = { calls: 256, bytesPerCall: 8 * 1024, bytes: 32 * 1024, errorLength: 500, depth: 16 };
 
 /** All that was called beneath one call of the model's. */
-interface Ledger extends NestedToolCalls {
+interface CallLog extends NestedToolCalls {
   bytes: number;
   usage?: Usage;
 }
@@ -33,7 +33,7 @@ export class NestedCalls {
   readonly #core: SessionCore;
   readonly #tools: ToolSet;
   readonly #running = new Map<string, { root: string; depth: number }>();
-  readonly #ledgers = new Map<string, Ledger>();
+  readonly #logs = new Map<string, CallLog>();
 
   constructor(core: SessionCore, tools: ToolSet) {
     this.#core = core;
@@ -70,11 +70,11 @@ export class NestedCalls {
 
   /** Adds to a result what was called, and spent, beneath it. */
   account(message: ToolResultMessage): void {
-    const ledger = this.#ledgers.get(message.toolCallId);
-    if (!ledger) return;
-    this.#ledgers.delete(message.toolCallId);
-    message.nestedCalls = structuredClone({ calls: ledger.calls, complete: ledger.complete });
-    if (ledger.usage) message.usage = sum(message.usage, ledger.usage);
+    const log = this.#logs.get(message.toolCallId);
+    if (!log) return;
+    this.#logs.delete(message.toolCallId);
+    message.nestedCalls = structuredClone({ calls: log.calls, complete: log.complete });
+    if (log.usage) message.usage = sum(message.usage, log.usage);
   }
 
   async #track(
@@ -83,7 +83,7 @@ export class NestedCalls {
     run: () => Promise<AgentToolCallOutcome>,
   ): Promise<AgentToolCallOutcome> {
     const { root = parentId, depth = 0 } = this.#running.get(parentId) ?? {};
-    const { record, ledger } = this.#enter(root, toolCall, sizeOf(toolCall));
+    const { record, log } = this.#enter(root, toolCall, sizeOf(toolCall));
     if (depth >= LIMITS.depth)
       toolCall.argumentsError = `Tools may call each other ${LIMITS.depth} levels deep at most.`;
     this.#running.set(toolCall.id, { root, depth: depth + 1 });
@@ -92,7 +92,7 @@ export class NestedCalls {
     const { result, isError, durationMs } = outcome;
     const error = isError ? contentText(result.content).slice(0, LIMITS.errorLength) : undefined;
     Object.assign(record, { status: isError ? "error" : "ok", durationMs, error });
-    if (result.usage) ledger.usage = sum(ledger.usage, result.usage);
+    if (result.usage) log.usage = sum(log.usage, result.usage);
     return outcome;
   }
 
@@ -100,21 +100,21 @@ export class NestedCalls {
     root: string,
     { id, name, arguments: args }: ToolCall,
     bytes: number,
-  ): { record: NestedToolCallRecord; ledger: Ledger } {
-    const ledger = this.#ledgers.get(root) ?? { calls: [], complete: true, bytes: 0 };
-    this.#ledgers.set(root, ledger);
-    const isListed = ledger.calls.length < LIMITS.calls;
-    const fits = isListed && bytes <= LIMITS.bytesPerCall && ledger.bytes + bytes <= LIMITS.bytes;
+  ): { record: NestedToolCallRecord; log: CallLog } {
+    const log = this.#logs.get(root) ?? { calls: [], complete: true, bytes: 0 };
+    this.#logs.set(root, log);
+    const isListed = log.calls.length < LIMITS.calls;
+    const fits = isListed && bytes <= LIMITS.bytesPerCall && log.bytes + bytes <= LIMITS.bytes;
     const record: NestedToolCallRecord = {
       id,
       name,
       status: "unfinished",
       ...(fits ? { arguments: JSON.parse(JSON.stringify(args)) } : { argumentsBytes: bytes }),
     };
-    if (isListed) ledger.calls.push(record);
-    if (fits) ledger.bytes += bytes;
-    else ledger.complete = false;
-    return { record, ledger };
+    if (isListed) log.calls.push(record);
+    if (fits) log.bytes += bytes;
+    else log.complete = false;
+    return { record, log };
   }
 }
 

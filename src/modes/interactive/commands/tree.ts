@@ -1,6 +1,6 @@
 import { contentText } from "../../../ai/types/messages.ts";
 import { UsageError } from "../../../base/errors.ts";
-import type { NavigateTreeOptions } from "../../../session/compaction/navigation.ts";
+import type { NavigateTreeOptions } from "../../../session/compaction/types.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
 import { copyText } from "./copy.ts";

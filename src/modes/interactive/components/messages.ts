@@ -1,5 +1,5 @@
 import type { AssistantMessage } from "../../../ai/types/messages.ts";
-import type { MarkdownTransformer, MessageRenderer } from "../../../extensions/types/render.ts";
+import type { MarkdownTransformer, MessageRenderer } from "../../../extensions/types/tools.ts";
 import type { BranchSummaryMessage, CompactionSummaryMessage, CustomMessage } from "../../../history/messages.ts";
 import type { ParsedSkillBlock } from "../../../resources/skill-text.ts";
 import type { MarkdownTheme } from "../../../tui/markdown/theme.ts";

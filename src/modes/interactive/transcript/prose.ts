@@ -1,4 +1,4 @@
-import type { MarkdownMessageType, MarkdownTransformer } from "../../../extensions/types/render.ts";
+import type { MarkdownMessageType, MarkdownTransformer } from "../../../extensions/types/tools.ts";
 import type { SessionEntry } from "../../../history/entries.ts";
 import type { Markdown } from "../../../tui/markdown/markdown.ts";
 import { truncateToWidth } from "../../../tui/text/slice.ts";

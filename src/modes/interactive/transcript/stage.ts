@@ -1,6 +1,10 @@
 import { lazyModule } from "../../../base/lazy-module.ts";
-import type { KeybindingHints, MarkdownTransformer, MessageRenderer } from "../../../extensions/types/render.ts";
-import type { ToolRenderers } from "../../../extensions/types/tools.ts";
+import type {
+  KeybindingHints,
+  MarkdownTransformer,
+  MessageRenderer,
+  ToolRenderers,
+} from "../../../extensions/types/tools.ts";
 import type { AgentSession } from "../../../sdk/agent-session.ts";
 import { keyHint, keyText } from "../../../tui/keys/hints.ts";
 import type { MarkdownTheme } from "../../../tui/markdown/theme.ts";

@@ -1,7 +1,6 @@
 import type { AgentToolResult } from "../../../agent/tool.ts";
 import type { ToolCall } from "../../../ai/types/messages.ts";
-import type { ToolRenderContext } from "../../../extensions/types/render.ts";
-import type { ToolRenderers } from "../../../extensions/types/tools.ts";
+import type { ToolRenderContext, ToolRenderers } from "../../../extensions/types/tools.ts";
 import type { Component } from "../../../tui/component.ts";
 import { padToWidth, visibleWidth } from "../../../tui/text/width.ts";
 import { theme } from "../../../tui/theme/current.ts";

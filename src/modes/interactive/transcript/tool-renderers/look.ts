@@ -3,7 +3,7 @@ import type { AgentToolResult } from "../../../../agent/tool.ts";
 import type { Loose } from "../../../../base/loose.ts";
 import { clipped } from "../../../../base/text/format.ts";
 import { stripControls } from "../../../../base/text/terminal-text.ts";
-import type { ToolRenderContext, ToolRenderResultOptions } from "../../../../extensions/types/render.ts";
+import type { ToolRenderContext, ToolRenderResultOptions } from "../../../../extensions/types/tools.ts";
 import type { Component } from "../../../../tui/component.ts";
 import { wrapTextWithAnsi } from "../../../../tui/text/wrap.ts";
 import { theme } from "../../../../tui/theme/current.ts";

@@ -12,7 +12,7 @@ export interface Reading {
 }
 
 /** Tells how full the context is. It reads back from the leaf only to the last reported usage or its last reading. */
-export class ContextGauge {
+export class ContextMeter {
   readonly #history: SessionManager;
   #last: { leaf: SessionEntry | undefined; reading: Reading } | undefined;
 

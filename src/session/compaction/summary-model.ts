@@ -3,14 +3,14 @@ import { PinionError } from "../../base/errors.ts";
 import type { SessionCore } from "../core.ts";
 import type { AgentSessionEvent } from "../events.ts";
 import { Retry } from "../recovery/retry.ts";
-import type { Author } from "./summaries.ts";
+import type { SummaryModel } from "./summaries.ts";
 import { type Summary, SummaryWriter } from "./summary-writer.ts";
 import type { CompactionReason, SummaryControls } from "./types.ts";
 
-type Occasion = { source: "branchSummary" } | { source: "compaction"; reason: CompactionReason };
+type SummarySource = { source: "branchSummary" } | { source: "compaction"; reason: CompactionReason };
 
 /** Writes with the session's model, credentials and retry settings, and reports through its events. */
-export function sessionAuthor(core: SessionCore, occasion: Occasion, controls: SummaryControls): Author {
+export function sessionSummaryModel(core: SessionCore, source: SummarySource, controls: SummaryControls): SummaryModel {
   const { agent, history, emit } = core;
   const model = requireModel(core);
   const writer = new SummaryWriter({
@@ -19,10 +19,10 @@ export function sessionAuthor(core: SessionCore, occasion: Occasion, controls: S
     send: (context, options) =>
       core.requestModel({ purpose: "summary", model, context, options, hooks: agent, streamFn: agent.streamFunction }),
     retry: new Retry({ ...core, emit: (event) => emit(asSummaryEvent(event)) }),
-    onRetryAttempt: () => emit({ type: "summarization_retry_attempt_start", ...occasion }),
+    onRetryAttempt: () => emit({ type: "summarization_retry_attempt_start", ...source }),
   });
   const write = (record: string, task: string): Promise<Summary> =>
-    writer.summarise(record, task).catch((thrown: unknown) => {
+    writer.summarize(record, task).catch((thrown: unknown) => {
       // No summary entry will carry this cost.
       const { usage } = writer;
       if (usage.totalTokens > 0) history.appendUsage("failed_summary", model.provider, model.id, usage);

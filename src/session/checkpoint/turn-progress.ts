@@ -5,7 +5,7 @@ const REPLIED = "replied";
 const SKIPPING = "skipping ";
 
 /** What has happened in the present turn. After a takeover the turn is gone through again, and these are left out. */
-export class Milestones {
+export class TurnProgress {
   readonly #passed: Set<string>;
   readonly #inherited: Set<string>;
 
