@@ -43,9 +43,9 @@ export {
 export * from "./history/session-manager.ts";
 export type { HistoryStore } from "./history/store.ts";
 export type { AuthResult, AuthStatus } from "./models/keyring.ts";
-export type { ModelsRefreshOptions, ModelsRefreshResult } from "./models/model-access.ts";
 export type { ScopedModel } from "./models/model-name.ts";
 export * from "./models/model-registry.ts";
+export type { ModelsRefreshOptions, ModelsRefreshResult } from "./models/model-runtime.ts";
 export * from "./models/model-runtime.ts";
 export * from "./models/model-scope.ts";
 export type { Provider } from "./models/provider.ts";

@@ -1,20 +1,60 @@
 import type { ImageContent } from "../ai/types/messages.ts";
 import { onAbort } from "../base/async/abort.ts";
 import { PinionError } from "../base/errors.ts";
-import { MAX_TIMER_MS } from "../base/limits.ts";
-import type { RpcInput, RpcResult } from "../commands/types.ts";
-import type { JsonAgentSessionEvent } from "../protocol/types.ts";
+import type { RpcCommandType, RpcInput, RpcParams, RpcResult } from "../commands/types.ts";
+import type { JsonAgentSessionEvent, RpcEvent } from "../protocol/types.ts";
 import type { RunResult } from "../session/run/result.ts";
-import { CommandMethods } from "./command-methods.ts";
-import { RunWatch } from "./run-watch.ts";
-import type { ClientRunOptions, RpcEventListener } from "./types.ts";
+import { ClientConnection, type RunCommand } from "./connection.ts";
+import type { AgentClientOptions, ClientRunOptions, ClientTool, DialogHandler, RpcEventListener } from "./types.ts";
 
-type RunCommand = RpcInput<"prompt" | "continue">;
+type QueueMode = RpcParams<"set_steering_mode">["mode"];
 
 const DEFAULT_WAIT_MS = 60_000;
 
-/** Everything that a client can do, whatever carries its records. */
-export abstract class AgentClient extends CommandMethods {
+/** Everything that a client can do. A subclass carries the records: over a child process's pipes, or over HTTP. */
+export abstract class AgentClient {
+  protected readonly connection: ClientConnection;
+
+  constructor(options: AgentClientOptions) {
+    const transport = { position: () => this.position, transmit: (record: RpcInput) => this.transmit(record) };
+    this.connection = new ClientConnection(transport, options);
+  }
+
+  abstract start(): Promise<void>;
+  abstract stop(): Promise<void>;
+  /** The position of the last event that was received. */
+  protected abstract get position(): number;
+  /** Sends one record, after those before it. What comes back goes to `connection.receive`. */
+  protected abstract transmit(record: RpcInput): Promise<void>;
+
+  /** Sends any command, and resolves to its response's `data`. */
+  request<Type extends RpcCommandType>(command: { type: Type } & RpcInput<Type>): Promise<RpcResult<Type>> {
+    return this.connection.request<Type>(command);
+  }
+
+  /** As `onAnyEvent`, typed for a listener that knows only a session's events. */
+  onEvent(listener: RpcEventListener): () => void {
+    return this.onAnyEvent(listener as (event: RpcEvent) => void);
+  }
+
+  /** Hears every record that is not a response. Returns a function that unsubscribes. */
+  onAnyEvent(listener: (event: RpcEvent) => void): () => void {
+    return this.connection.listeners.add(listener);
+  }
+
+  setDialogHandler(handler: DialogHandler | undefined): void {
+    this.connection.answerer.onDialog = handler;
+  }
+
+  /** Offers these functions to the model, in place of those offered before. */
+  registerTools(tools: ClientTool[]): Promise<void> {
+    return this.connection.registerTools(tools);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.stop();
+  }
+
   /** Runs a prompt to its end. It rejects when no run started or the agent is lost; how a run ended is in its result. */
   run<Output = unknown>(message: string, { signal, ...options }: ClientRunOptions = {}): Promise<RunResult<Output>> {
     return this.#resultOf({ type: "prompt", message, ...options }, signal);
@@ -35,7 +75,7 @@ export abstract class AgentClient extends CommandMethods {
     timeout = DEFAULT_WAIT_MS,
   ): Promise<JsonAgentSessionEvent[]> {
     const events: JsonAgentSessionEvent[] = [];
-    await this.#settled({
+    await this.connection.untilSettled({
       command: { type: "prompt", message, images },
       timeout,
       onEvent: (event) => events.push(event),
@@ -46,17 +86,17 @@ export abstract class AgentClient extends CommandMethods {
   /** The events from now until the next `agent_settled`. */
   async collectEvents(timeout = DEFAULT_WAIT_MS): Promise<JsonAgentSessionEvent[]> {
     const events: JsonAgentSessionEvent[] = [];
-    await this.#settled({ timeout, onEvent: (event) => events.push(event) });
+    await this.connection.untilSettled({ timeout, onEvent: (event) => events.push(event) });
     return events;
   }
 
   /** Resolves when no run is in progress, which may be at once. */
   async waitForIdle(timeout = DEFAULT_WAIT_MS): Promise<void> {
-    await this.#settled({ command: { type: "get_state" }, timeout });
+    await this.connection.untilSettled({ command: { type: "get_state" }, timeout });
   }
 
   async #resultOf<Output>(command: RunCommand, signal: AbortSignal | undefined): Promise<RunResult<Output>> {
-    const settled = this.#settled({ command });
+    const settled = this.connection.untilSettled({ command });
     // If the abort cannot be sent, `settled` fails for the same cause.
     const stopListening = onAbort(signal, () => void Promise.allSettled([this.abort()]));
     const result = await settled.finally(stopListening);
@@ -64,30 +104,176 @@ export abstract class AgentClient extends CommandMethods {
     return result as RunResult<Output>;
   }
 
-  /** Waits for the first `agent_settled` after the command's response, unless that shows that none will come. */
-  #settled(wait: {
-    command?: RunCommand | RpcInput<"get_state">;
-    timeout?: number;
-    onEvent?: RpcEventListener;
-  }): Promise<RunResult | undefined> {
-    const { command, timeout, onEvent } = wait;
-    return this.until((resolve, reject) => {
-      const watch = new RunWatch({ resolve, reject, onEvent, needsResult: command?.type !== "get_state" });
-      const onData = (data: unknown, position: number): void => {
-        const { disposition, isStreaming } = data as Partial<RpcResult<"prompt"> & RpcResult<"get_state">>;
-        if (disposition === "handled" || isStreaming === false) resolve(undefined);
-        else watch.begin(position);
-      };
-      const forget = command && this.send(command, onData, reject);
-      if (!command) watch.begin(this.position);
-      this.watches.add(watch);
-      const giveUp = (): void => reject(new PinionError(`The run did not settle within ${timeout} ms.`));
-      const timer = timeout === undefined ? undefined : setTimeout(giveUp, Math.min(timeout, MAX_TIMER_MS));
-      return () => {
-        clearTimeout(timer);
-        this.watches.delete(watch);
-        forget?.();
-      };
-    });
+  // Shorthands for `request`. The table in `commands/` says what each does.
+
+  hello(): Promise<RpcResult<"hello">> {
+    return this.request({ type: "hello" });
+  }
+
+  async prompt(
+    message: string,
+    images?: ImageContent[],
+    streamingBehavior?: "steer" | "followUp",
+  ): Promise<RpcResult<"prompt">["disposition"]> {
+    return (await this.request({ type: "prompt", message, images, streamingBehavior })).disposition;
+  }
+
+  async steer(message: string, images?: ImageContent[]): Promise<RpcResult<"steer">["disposition"]> {
+    return (await this.request({ type: "steer", message, images })).disposition;
+  }
+
+  async followUp(message: string, images?: ImageContent[]): Promise<RpcResult<"follow_up">["disposition"]> {
+    return (await this.request({ type: "follow_up", message, images })).disposition;
+  }
+
+  abort(): Promise<void> {
+    return this.request({ type: "abort" });
+  }
+
+  clearQueue(): Promise<RpcResult<"clear_queue">> {
+    return this.request({ type: "clear_queue" });
+  }
+
+  setSteeringMode(mode: QueueMode): Promise<void> {
+    return this.request({ type: "set_steering_mode", mode });
+  }
+
+  setFollowUpMode(mode: QueueMode): Promise<void> {
+    return this.request({ type: "set_follow_up_mode", mode });
+  }
+
+  setAutoRetry(enabled: boolean): Promise<void> {
+    return this.request({ type: "set_auto_retry", enabled });
+  }
+
+  abortRetry(): Promise<void> {
+    return this.request({ type: "abort_retry" });
+  }
+
+  getState(): Promise<RpcResult<"get_state">> {
+    return this.request({ type: "get_state" });
+  }
+
+  async getMessages(): Promise<RpcResult<"get_messages">["messages"]> {
+    return (await this.request({ type: "get_messages" })).messages;
+  }
+
+  async getLastAssistantText(): Promise<RpcResult<"get_last_assistant_text">["text"]> {
+    return (await this.request({ type: "get_last_assistant_text" })).text;
+  }
+
+  getSessionStats(): Promise<RpcResult<"get_session_stats">> {
+    return this.request({ type: "get_session_stats" });
+  }
+
+  getEntries(since?: string): Promise<RpcResult<"get_entries">> {
+    return this.request({ type: "get_entries", since });
+  }
+
+  getTree(): Promise<RpcResult<"get_tree">> {
+    return this.request({ type: "get_tree" });
+  }
+
+  navigateTree(
+    targetId: string,
+    options?: Omit<RpcParams<"navigate_tree">, "targetId">,
+  ): Promise<RpcResult<"navigate_tree">> {
+    return this.request({ type: "navigate_tree", targetId, ...options });
+  }
+
+  compact(customInstructions?: string): Promise<RpcResult<"compact">> {
+    return this.request({ type: "compact", customInstructions });
+  }
+
+  setAutoCompaction(enabled: boolean): Promise<void> {
+    return this.request({ type: "set_auto_compaction", enabled });
+  }
+
+  exportHtml(outputPath?: string): Promise<RpcResult<"export_html">> {
+    return this.request({ type: "export_html", outputPath });
+  }
+
+  async getCommands(): Promise<RpcResult<"get_commands">["commands"]> {
+    return (await this.request({ type: "get_commands" })).commands;
+  }
+
+  newSession(parentSession?: string): Promise<RpcResult<"new_session">> {
+    return this.request({ type: "new_session", parentSession });
+  }
+
+  switchSession(sessionPath: string): Promise<RpcResult<"switch_session">> {
+    return this.request({ type: "switch_session", sessionPath });
+  }
+
+  fork(entryId: string): Promise<RpcResult<"fork">> {
+    return this.request({ type: "fork", entryId });
+  }
+
+  clone(): Promise<RpcResult<"clone">> {
+    return this.request({ type: "clone" });
+  }
+
+  async getForkMessages(): Promise<RpcResult<"get_fork_messages">["messages"]> {
+    return (await this.request({ type: "get_fork_messages" })).messages;
+  }
+
+  setSessionName(name: string): Promise<void> {
+    return this.request({ type: "set_session_name", name });
+  }
+
+  async listSessions(options?: RpcParams<"list_sessions">): Promise<RpcResult<"list_sessions">["sessions"]> {
+    return (await this.request({ type: "list_sessions", ...options })).sessions;
+  }
+
+  setModel(provider: string, modelId: string): Promise<RpcResult<"set_model">> {
+    return this.request({ type: "set_model", provider, modelId });
+  }
+
+  cycleModel(): Promise<RpcResult<"cycle_model">> {
+    return this.request({ type: "cycle_model" });
+  }
+
+  async getAvailableModels(): Promise<RpcResult<"get_available_models">["models"]> {
+    return (await this.request({ type: "get_available_models" })).models;
+  }
+
+  setThinkingLevel(level: RpcParams<"set_thinking_level">["level"]): Promise<void> {
+    return this.request({ type: "set_thinking_level", level });
+  }
+
+  cycleThinkingLevel(): Promise<RpcResult<"cycle_thinking_level">> {
+    return this.request({ type: "cycle_thinking_level" });
+  }
+
+  async getAvailableThinkingLevels(): Promise<RpcResult<"get_available_thinking_levels">["levels"]> {
+    return (await this.request({ type: "get_available_thinking_levels" })).levels;
+  }
+
+  async getTools(): Promise<RpcResult<"get_tools">["tools"]> {
+    return (await this.request({ type: "get_tools" })).tools;
+  }
+
+  setActiveTools(toolNames: string[]): Promise<void> {
+    return this.request({ type: "set_active_tools", toolNames });
+  }
+
+  bash(command: string): Promise<RpcResult<"bash">> {
+    return this.request({ type: "bash", command });
+  }
+
+  abortBash(): Promise<void> {
+    return this.request({ type: "abort_bash" });
+  }
+
+  async listJobs(): Promise<RpcResult<"list_jobs">["jobs"]> {
+    return (await this.request({ type: "list_jobs" })).jobs;
+  }
+
+  killJob(jobId: number): Promise<RpcResult<"kill_job">> {
+    return this.request({ type: "kill_job", jobId });
+  }
+
+  async getDialogs(): Promise<RpcResult<"get_dialogs">["dialogs"]> {
+    return (await this.request({ type: "get_dialogs" })).dialogs;
   }
 }

@@ -44,7 +44,7 @@ export class HttpClient extends AgentClient {
     this.#sessionId = options.sessionId;
     this.sessions = new HttpSessions(options);
     // One that only joins a session must not deny what its owner would allow.
-    this.answerer.refusesUnknown = options.sessionId === undefined;
+    this.connection.answerer.refusesUnknown = options.sessionId === undefined;
   }
 
   /** It changes when a command replaces the session. */
@@ -67,7 +67,7 @@ export class HttpClient extends AgentClient {
       this.#sessionId ??= await this.sessions.create({ name, model, thinkingLevel });
       life.signal.throwIfAborted();
       // A handler may call the client as soon as the first event comes.
-      await Promise.all([this.#watch(this.#sessionId), this.opened()]);
+      await Promise.all([this.#watch(this.#sessionId), this.connection.opened()]);
     } catch (thrown) {
       if (!life.signal.aborted) this.#close(thrown as Error);
       throw life.signal.reason;
@@ -91,7 +91,7 @@ export class HttpClient extends AgentClient {
       if (answered.nextSessionId) await this.#moveTo(answered.nextSessionId, signal);
       return answered;
     });
-    this.receive(response, position);
+    this.connection.receive(response, position);
   }
 
   async #post(record: RpcInput, signal: AbortSignal): Promise<Answered> {
@@ -116,21 +116,21 @@ export class HttpClient extends AgentClient {
     signal.throwIfAborted();
     if (sessionId === this.#sessionId) return;
     const left = new PinionError(`The client changed to another session. The run goes on in ${this.#sessionId}.`);
-    for (const watch of this.watches) watch.leave(left);
+    for (const watch of this.connection.watches) watch.leave(left);
     this.#leaveSession();
     this.#sessionId = sessionId;
     await this.#watch(sessionId).catch((error: Error) => {
       if (!signal.aborted) this.#close(error);
     });
     // A session that `switch_session` found may never have had them.
-    const { tools } = this.answerer;
+    const { tools } = this.connection.answerer;
     if (tools.length > 0) await this.#post(registrationOf(tools), signal);
   }
 
   #hear(event: RpcEvent, id: number): void {
     if (!this.#seen.admit(event)) return;
     if (isDialog(event)) this.#order.stepAside();
-    this.receive(event, id);
+    this.connection.receive(event, id);
     // If the dialogs cannot be read, the connection is gone, which ends them all.
     if (event.type === "snapshot") void Promise.allSettled([this.#endStaleRequests(event)]);
   }
@@ -152,13 +152,13 @@ export class HttpClient extends AgentClient {
   #leaveSession(): void {
     this.#stream?.close();
     this.#seen.clear();
-    this.answerer.abortAll();
+    this.connection.answerer.abortAll();
   }
 
   #close(error?: Error): void {
     if (!this.#life) return;
     const reason = error ?? new PinionError("The client was stopped.");
-    this.closed(reason);
+    this.connection.closed(reason);
     this.#life.abort(reason);
     this.#life = undefined;
     this.#leaveSession();

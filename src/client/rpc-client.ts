@@ -34,7 +34,7 @@ export class RpcClient extends AgentClient {
       }),
     );
     try {
-      await this.opened();
+      await this.connection.opened();
     } catch (thrown) {
       await this.stop();
       throw thrown;
@@ -67,7 +67,7 @@ export class RpcClient extends AgentClient {
   #read(line: string): void {
     const record = decodeRecord(line);
     // A wrapper script may print a line of its own, which is a diagnostic like any other.
-    if (record) this.receive(record as RpcResponse | RpcEvent, ++this.#received);
+    if (record) this.connection.receive(record as RpcResponse | RpcEvent, ++this.#received);
     else this.#keepStderr(`${line}\n`);
   }
 
@@ -77,6 +77,6 @@ export class RpcClient extends AgentClient {
 
   #ended(how: string): void {
     this.#process = undefined;
-    this.closed(new PinionError(`The agent ${how}.\n${this.#stderr}`.trimEnd()));
+    this.connection.closed(new PinionError(`The agent ${how}.\n${this.#stderr}`.trimEnd()));
   }
 }

@@ -1,15 +1,32 @@
 import { resolve } from "node:path";
+import type { AgentMessage } from "../agent/messages.ts";
+import { getCurrentSystemMessage } from "../ai/transcript.ts";
+import type { Usage } from "../ai/types/messages.ts";
 import { UsageError } from "../base/errors.ts";
-import { copyBranch } from "./branch-copy.ts";
-import type { FileEntry, NewSessionOptions, SessionInfo, SessionListProgress } from "./entries.ts";
+import type {
+  ContextEditEntry,
+  CustomMessageEntry,
+  FileEntry,
+  NewSessionOptions,
+  SessionContext,
+  SessionEntry,
+  SessionEntryBase,
+  SessionHeader,
+  SessionInfo,
+  SessionListProgress,
+  SessionProjection,
+  SessionTreeNode,
+  UsageEntry,
+} from "./entries.ts";
+import { fitReplacement, isEditable } from "./entry-messages.ts";
 import { FileStore } from "./file-store.ts";
 import { assertReadableVersion, createHeader } from "./header.ts";
 import { listSessions } from "./listing.ts";
 import { allSessionPaths, findById, getDefaultSessionDir, sessionsOf } from "./locations.ts";
 import { MemoryStore } from "./memory-store.ts";
 import { migrateSessionEntries } from "./migration.ts";
+import { project, selectContext, toContext } from "./projection.ts";
 import { readSessionFile } from "./session-file.ts";
-import { SessionWriter } from "./session-writer.ts";
 import type { HistoryStore } from "./store.ts";
 import { EntryTree } from "./tree.ts";
 
@@ -44,14 +61,26 @@ export type ReadonlySessionManager = Pick<
   | "getSessionName"
 >;
 
-/** One conversation, as a tree of entries that only grows. This part opens, starts and replaces sessions. */
-export class SessionManager extends SessionWriter {
+type Body<Entry = SessionEntry> = Entry extends SessionEntry ? Omit<Entry, "id" | "parentId" | "timestamp"> : never;
+
+/**
+ * One conversation, as a tree of entries that only grows. The leaf is the entry that the next one will follow. A
+ * `HistoryStore` keeps the entries, an `EntryTree` indexes them, and `projection.ts` makes the model's context of them.
+ */
+export class SessionManager {
+  private store: HistoryStore;
+  private tree: EntryTree;
+  private leafId: string | null;
+  /** About a session that this one came from. */
+  private inheritedWarnings: string[] = [];
   private readonly cwd: string;
   /** Empty when the store is not a file. */
   private sessionDir: string;
 
   private constructor(store: HistoryStore, cwd: string, sessionDir: string = "") {
-    super(store);
+    this.store = store;
+    this.tree = new EntryTree(store.load(), store.earlier);
+    this.leafId = this.tree.tip();
     this.cwd = resolve(cwd);
     this.sessionDir = sessionDir;
   }
@@ -138,6 +167,8 @@ export class SessionManager extends SessionWriter {
     return listSessions(allSessionPaths(sessionDir), onProgress, signal);
   }
 
+  // Reading.
+
   getCwd(): string {
     return this.cwd;
   }
@@ -154,6 +185,213 @@ export class SessionManager extends SessionWriter {
   usesDefaultSessionDir(): boolean {
     return !this.sessionDir || this.sessionDir === getDefaultSessionDir(this.cwd);
   }
+
+  getHeader(): SessionHeader {
+    return this.store.header;
+  }
+
+  getSessionId(): string {
+    return this.store.header.id;
+  }
+
+  /** A new session has its path before it has a file. */
+  getSessionFile(): string | undefined {
+    return this.store.path;
+  }
+
+  isPersisted(): boolean {
+    return this.store.persistent;
+  }
+
+  getSessionName(): string | undefined {
+    return this.tree.name();
+  }
+
+  getLeafId(): string | null {
+    return this.leafId;
+  }
+
+  getLeafEntry(): SessionEntry | undefined {
+    return this.leafId === null ? undefined : this.tree.get(this.leafId);
+  }
+
+  getEntry(id: string): SessionEntry | undefined {
+    return this.tree.get(id);
+  }
+
+  getLabel(id: string): string | undefined {
+    return this.tree.label(id)?.label;
+  }
+
+  getChildren(parentId: string): SessionEntry[] {
+    return this.tree.entries().filter((entry) => entry.parentId === parentId);
+  }
+
+  /** The entries of all branches, in the order in which they were appended. */
+  getEntries(): SessionEntry[] {
+    return this.tree.entries();
+  }
+
+  getEntryCount(): number {
+    return this.tree.count();
+  }
+
+  getTree(): SessionTreeNode[] {
+    return this.tree.roots();
+  }
+
+  /** Every entry from the root to `fromId` or the leaf, compacted ones included. */
+  getBranch(fromId?: string): SessionEntry[] {
+    return this.tree.path(fromId ?? this.leafId);
+  }
+
+  /** The newest entry of a type on the current branch. Unlike `getBranch`, it reads no other entry. */
+  findLatest<Type extends SessionEntry["type"]>(type: Type): Extract<SessionEntry, { type: Type }> | undefined {
+    return this.tree.latest(this.leafId, type);
+  }
+
+  buildContextEntries(): SessionEntry[] {
+    return selectContext(this.tree, this.leafId);
+  }
+
+  buildSessionProjection(): SessionProjection {
+    return project(this.tree, this.leafId);
+  }
+
+  buildSessionContext(): SessionContext {
+    return toContext(this.buildSessionProjection());
+  }
+
+  /** The damage found since the last call. Old parts of a long session are checked when they are first read. */
+  takeWarnings(): string[] {
+    return [...this.inheritedWarnings.splice(0), ...(this.store.takeWarnings?.() ?? [])];
+  }
+
+  // Writing. Each append follows the leaf and becomes the leaf.
+
+  appendMessage(message: AgentMessage): string {
+    return this.append({ type: "message", message }).id;
+  }
+
+  appendThinkingLevelChange(thinkingLevel: string): string {
+    return this.append({ type: "thinking_level_change", thinkingLevel }).id;
+  }
+
+  appendModelChange(provider: string, modelId: string): string {
+    return this.append({ type: "model_change", provider, modelId }).id;
+  }
+
+  appendUsage(kind: string, provider: string, model: string, usage: Usage, note?: string): UsageEntry {
+    return this.append({ type: "usage", kind, provider, model, usage, ...(note ? { note } : {}) });
+  }
+
+  /** With `null` for the first kept entry, the summary replaces everything. */
+  appendCompaction<T = unknown>(
+    summary: string,
+    firstKeptEntryId: string | null,
+    tokensBefore: number,
+    details?: T,
+    fromHook?: boolean,
+    usage?: Usage,
+  ): string {
+    const id = this.tree.unusedId();
+    const system = getCurrentSystemMessage(this.buildSessionContext().messages);
+    const checkpoint = system && { systemMessage: { ...system, timestamp: Date.now() } };
+    const body = { summary, firstKeptEntryId: firstKeptEntryId ?? id, tokensBefore, details, usage, fromHook };
+    return this.append({ type: "compaction", ...body, ...checkpoint }, this.leafId, id).id;
+  }
+
+  appendCustomEntry(customType: string, data?: unknown): string {
+    return this.append({ type: "custom", customType, data }).id;
+  }
+
+  appendCustomMessageEntry<T = unknown>(
+    customType: string,
+    content: CustomMessageEntry["content"],
+    display: boolean,
+    details?: T,
+  ): string {
+    return this.append({ type: "custom_message", customType, content, display, details }).id;
+  }
+
+  /** Names the session. An empty name clears it. */
+  appendSessionInfo(name: string): string {
+    return this.append({ type: "session_info", name: name.replace(/[\r\n]+/g, " ").trim() }).id;
+  }
+
+  /** An empty or absent label clears it. */
+  appendLabelChange(targetId: string, label: string | undefined): string {
+    this.requireEntry(targetId);
+    return this.append({ type: "label", targetId, label }).id;
+  }
+
+  appendContextEdit(targetId: string, replacement: ContextEditEntry["replacement"]): string {
+    const target = this.requireEntry(targetId);
+    if (!isEditable(target))
+      throw new UsageError(`Entry ${targetId} has no message content that an edit could replace.`);
+    if (!this.tree.leadsTo(targetId, this.leafId)) {
+      throw new UsageError(`Entry ${targetId} is not on the active branch, so an edit of it would have no effect.`);
+    }
+    if (replacement !== null && typeof replacement?.content !== "string" && !Array.isArray(replacement?.content)) {
+      throw new UsageError("A context edit's replacement must be null, or { content } with a string or an array.");
+    }
+    return this.append({ type: "context_edit", targetId, replacement: fitReplacement(target, replacement) }).id;
+  }
+
+  /** Moves the leaf, so that the next append starts a branch there. */
+  branch(branchFromId: string): void {
+    this.leafId = this.requireEntry(branchFromId).id;
+  }
+
+  /** Makes the next append a new root. */
+  resetLeaf(): void {
+    this.leafId = null;
+  }
+
+  /** Starts a branch with a summary of the one that is left. */
+  branchWithSummary(
+    branchFromId: string | null,
+    summary: string,
+    details?: unknown,
+    fromHook?: boolean,
+    usage?: Usage,
+  ): string {
+    if (branchFromId !== null) this.requireEntry(branchFromId);
+    const fromId = this.leafId ?? "root";
+    return this.append({ type: "branch_summary", fromId, summary, details, usage, fromHook }, branchFromId).id;
+  }
+
+  /** Becomes the session's only writer now, and not at the first append. Throws when there is another. */
+  claim(): void {
+    this.store.claim?.();
+  }
+
+  /** Adopts what other programs have appended, and tells whether there was any. A leaf at the tip stays at the tip. */
+  catchUp(): boolean {
+    const oldTip = this.tree.tip();
+    for (const entry of this.store.loadNew?.() ?? []) this.tree.add(entry);
+    const tip = this.tree.tip();
+    if (this.leafId === oldTip) this.leafId = tip;
+    return tip !== oldTip;
+  }
+
+  /** Resolves when everything appended so far is stored. */
+  flush(): Promise<void> {
+    return this.store.flush();
+  }
+
+  /** Like `flush`, and also waits for the disk. */
+  async sync(): Promise<void> {
+    await this.store.flush();
+    await this.store.sync?.();
+  }
+
+  /** Lets another writer in. The session stays readable, and a later append claims it again. */
+  close(): void {
+    this.store.close?.();
+  }
+
+  // Changing to another session.
 
   /** Leaves this session for the one in a file. */
   setSessionFile(sessionFile: string): void {
@@ -201,8 +439,40 @@ export class SessionManager extends SessionWriter {
     this.leafId = tree.tip();
     return store.path;
   }
+
+  private requireEntry(id: string): SessionEntry {
+    const entry = this.tree.get(id);
+    if (!entry) throw new UsageError(`Entry ${id} not found in session ${this.getSessionId()}.`);
+    return entry;
+  }
+
+  private append<B extends Body>(
+    body: B,
+    parentId: string | null = this.leafId,
+    id: string = this.tree.unusedId(),
+  ): B & SessionEntryBase {
+    // The links come first in a line, where a reader finds them without parsing the rest.
+    const entry = Object.assign({ type: body.type, id, parentId, timestamp: new Date().toISOString() }, body);
+    this.store.append(entry);
+    this.tree.add(entry);
+    this.leafId = id;
+    return entry;
+  }
 }
 
 function chooseDir(cwd: string, sessionDir: string | undefined): string {
   return sessionDir ? resolve(sessionDir) : getDefaultSessionDir(cwd);
+}
+
+/** The path to `leafId` as a session of its own. Labels that were set or cleared on other branches come along. */
+function copyBranch(source: EntryTree, leafId: string): SessionEntry[] {
+  const path = source.path(leafId);
+  const copy = new EntryTree(path);
+  for (const { id: targetId } of path) {
+    const current = source.label(targetId);
+    if (current?.label === copy.label(targetId)?.label) continue;
+    const timestamp = current?.timestamp ?? new Date().toISOString();
+    copy.add({ type: "label", id: copy.unusedId(), parentId: copy.tip(), timestamp, targetId, label: current?.label });
+  }
+  return copy.entries();
 }

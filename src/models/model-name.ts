@@ -6,7 +6,7 @@ import { didYouMean } from "../base/text/suggest.ts";
 import { resolvePath } from "../config/paths.ts";
 import { bestMatch, fullName } from "./best-match.ts";
 import { LOCAL_PROVIDER, localModel } from "./local/model.ts";
-import type { ModelAccess } from "./model-access.ts";
+import type { Provider } from "./provider.ts";
 
 export { fullName };
 
@@ -19,8 +19,19 @@ export interface NamedModel extends ScopedModel {
   warning?: string;
 }
 
+/** What a search reads from a `ModelRuntime`. */
+interface ModelLookup {
+  getProviderIds(): string[];
+  getProvider(id: string): Provider | undefined;
+  getModels(provider?: string): readonly Model[];
+  getModel(provider: string, id: string): Model | undefined;
+  getAvailableSnapshot(): readonly Model[];
+  hasConfiguredAuth(provider: string): boolean;
+  isInProcess(provider: string): boolean;
+}
+
 interface Search {
-  runtime: ModelAccess;
+  runtime: ModelLookup;
   provider: string | undefined;
   /** The caller brings a key. Whose it is must not depend on what other keys happen to be set. */
   inlineApiKey: boolean;
@@ -28,7 +39,7 @@ interface Search {
 
 /** The model that `[provider/]name[:level]` means. Throws a `UsageError` that lists the candidates or the nearest. */
 export function findModelByName(
-  runtime: ModelAccess,
+  runtime: ModelLookup,
   text: string,
   providerName?: string,
   { inlineApiKey = false } = {},
@@ -52,7 +63,7 @@ export function splitLevel(text: string): { stem: string; thinkingLevel?: ModelT
 }
 
 /** The id of the provider that `name` means, in any letter case. */
-export function findProvider(runtime: ModelAccess, name: string): string {
+export function findProvider(runtime: ModelLookup, name: string): string {
   const known = [...runtime.getProviderIds(), LOCAL_PROVIDER];
   const found = known.find((id) => id === name) ?? known.find((id) => id.toLowerCase() === name.toLowerCase());
   if (!found)

@@ -5,8 +5,7 @@ import type { Model } from "../ai/types/model.ts";
 import type { Context, StreamOptions } from "../ai/types/request.ts";
 import { messageOf } from "../base/errors.ts";
 import type { AuthResult, AuthStatus } from "./keyring.ts";
-import type { ModelsRefreshOptions, ModelsRefreshResult } from "./model-access.ts";
-import type { ModelRuntime } from "./model-runtime.ts";
+import type { ModelRuntime, ModelsRefreshOptions, ModelsRefreshResult } from "./model-runtime.ts";
 import type { Provider } from "./provider.ts";
 import type { ProviderConfig } from "./provider-config.ts";
 

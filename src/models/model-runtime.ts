@@ -1,21 +1,38 @@
+import { join } from "node:path";
 import { type ProviderStreamOptions, toSimpleOptions } from "../ai/api-options.ts";
 import { Trace } from "../ai/http/trace.ts";
+import { atAccountAddress } from "../ai/providers/azure.ts";
+import type { NativeProvider } from "../ai/providers/provider-object.ts";
 import { deferStream } from "../ai/stream/defer-stream.ts";
 import type { AssistantMessageEventStream } from "../ai/stream/event-stream.ts";
 import type { AssistantMessage } from "../ai/types/messages.ts";
 import type { Model } from "../ai/types/model.ts";
 import type { Context, StreamFunction, StreamOptions } from "../ai/types/request.ts";
-import { UsageError } from "../base/errors.ts";
-import type { Credential, CredentialInfo } from "../config/credentials.ts";
-import { isOffline } from "../config/paths.ts";
-import type { AuthResult } from "./keyring.ts";
+import type { Diagnostic } from "../base/diagnostic.ts";
+import { errorOf, UsageError } from "../base/errors.ts";
+import { configValueVariables } from "../config/config-value.ts";
+import type { Credential, CredentialInfo, CredentialStore } from "../config/credentials.ts";
+import { getAgentDir, isOffline } from "../config/paths.ts";
+import { type AuthResult, type AuthStatus, Keyring } from "./keyring.ts";
 import type { LocalModels } from "./local/engine.ts";
+import { LOCAL_PROVIDER, localModel } from "./local/model.ts";
 import type { LocalProgress } from "./local/progress.ts";
-import { ModelAccess, type ModelSources } from "./model-access.ts";
 import { findProvider } from "./model-name.ts";
+import { readModelsFile } from "./models-file.ts";
+import { nativeConfig } from "./native-provider.ts";
+import { assertPriced } from "./pricing.ts";
+import { Provider } from "./provider.ts";
+import { mergeOverride, type ProviderConfig } from "./provider-config.ts";
+import { ProviderSet } from "./provider-set.ts";
 import { send } from "./send.ts";
 
-export interface CreateModelRuntimeOptions extends ModelSources {
+export interface CreateModelRuntimeOptions {
+  agentDir?: string;
+  /** `null` reads no file. */
+  modelsPath?: string | null;
+  authPath?: string;
+  /** Takes the place of `auth.json`. */
+  credentials?: CredentialStore;
   /** Refuses to download a local model. The default follows `PI_OFFLINE`. */
   offline?: boolean;
   onLocalProgress?: (progress: LocalProgress) => void;
@@ -27,56 +44,211 @@ export interface AuthInteraction {
   prompt(prompt: { type: "secret"; message: string }): Promise<string>;
 }
 
-/** The models that can be used, their keys, and the way to each. One runtime can serve many sessions. */
-export class ModelRuntime extends ModelAccess {
+export interface ModelsRefreshOptions {
+  providers?: readonly string[];
+  allowNetwork?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface ModelsRefreshResult {
+  aborted: boolean;
+  errors: ReadonlyMap<string, Error>;
+}
+
+/**
+ * The models that can be used, their keys, and the way to each. One runtime can serve many sessions. A `ProviderSet`
+ * holds the providers, a `Keyring` finds their keys, and `send` or `LocalModels` makes the requests.
+ */
+export class ModelRuntime {
+  readonly diagnostics: Diagnostic[] = [];
+  readonly agentDir: string;
+  readonly #keys: Keyring;
+  readonly #providers = new ProviderSet();
+  readonly #modelsPath: string | null;
+  #loadError: string | undefined;
   readonly #options: CreateModelRuntimeOptions;
   readonly #trace: Trace | undefined;
   #local: Promise<LocalModels> | undefined;
 
   constructor(options: CreateModelRuntimeOptions = {}) {
-    super(options);
+    const { agentDir = getAgentDir(), modelsPath, authPath, credentials } = options;
+    this.agentDir = agentDir;
+    this.#keys = new Keyring(credentials ?? authPath ?? join(agentDir, "auth.json"));
+    this.#modelsPath = modelsPath === undefined ? join(agentDir, "models.json") : modelsPath;
+    if (this.#modelsPath) this.#providers.load(readModelsFile(this.#modelsPath, this.diagnostics));
     this.#options = options;
     this.#trace = options.tracePath === undefined ? undefined : new Trace(options.tracePath);
   }
 
   static async create(options: CreateModelRuntimeOptions = {}): Promise<ModelRuntime> {
     const runtime = new ModelRuntime(options);
-    if (options.credentials) await runtime.keys.reload();
+    if (options.credentials) await runtime.#keys.reload();
     return runtime;
   }
 
+  // Providers and their models.
+
+  /** `models` replaces the provider's list. Without it, a provider that is already known keeps its own. */
+  registerProvider(id: string, config: ProviderConfig): void {
+    this.#providers.register(id, config);
+  }
+
+  /** Registers a provider object, such as `createProvider` makes, in place of an earlier registration. */
+  registerNativeProvider(provider: NativeProvider): void {
+    const config = nativeConfig(provider);
+    this.unregisterProvider(provider.id);
+    this.registerProvider(provider.id, config);
+  }
+
+  unregisterProvider(id: string): void {
+    this.#providers.unregister(id);
+  }
+
+  getRegisteredProviderIds(): readonly string[] {
+    return [...this.#providers.registered.keys()];
+  }
+
+  getRegisteredProviderConfig(id: string): ProviderConfig | undefined {
+    return this.#providers.registered.get(id);
+  }
+
+  /** Reads the files again, and asks each provider that has `refreshModels`. What fails stays as it was. */
+  async refresh(options: ModelsRefreshOptions = {}): Promise<ModelsRefreshResult> {
+    const { providers, allowNetwork = !isOffline(), signal = new AbortController().signal } = options;
+    const errors = new Map<string, Error>();
+    const attempt = (name: string, work: () => Promise<void>): Promise<unknown> =>
+      work().catch((thrown: unknown) => errors.set(name, errorOf(thrown)));
+    await attempt("models.json", async () => {
+      if (this.#modelsPath) this.#providers.load(readModelsFile(this.#modelsPath, []));
+    });
+    await attempt("auth.json", () => this.#keys.reload());
+    this.#loadError = [...errors.values()].map(({ message }) => message).join("\n") || undefined;
+    for (const [id, config] of this.#providers.registered) {
+      if (!config.refreshModels || signal.aborted || providers?.includes(id) === false) continue;
+      await attempt(id, async () => {
+        const provider = this.#providerOf(id);
+        if (config.keyAuth && !this.#keys.status(provider).configured) return;
+        const credential = config.keyAuth
+          ? ({ type: "api_key", key: (await this.#keys.resolve(provider)).auth.apiKey } as const)
+          : await this.#keys.store.read(id);
+        this.registerProvider(id, { models: await config.refreshModels?.({ credential, allowNetwork, signal }) });
+      });
+    }
+    return { aborted: signal.aborted, errors };
+  }
+
+  /** What the last `refresh` found wrong in the files. */
+  getError(): string | undefined {
+    return this.#loadError;
+  }
+
+  getProviderIds(): string[] {
+    return this.#providers.ids();
+  }
+
+  getProviders(): readonly Provider[] {
+    return this.getProviderIds().flatMap((id) => this.getProvider(id) ?? []);
+  }
+
+  getProvider(id: string): Provider | undefined {
+    return this.#providers.get(id);
+  }
+
+  getModels(provider?: string): readonly Model[] {
+    return (provider ? [provider] : this.getProviderIds()).flatMap((id) => this.getProvider(id)?.getModels() ?? []);
+  }
+
+  getModel(provider: string, id: string): Model | undefined {
+    if (!this.isInProcess(provider)) return this.getProvider(provider)?.getModel(id);
+    const model = localModel(id);
+    const overrides = this.#providers.localOverrides;
+    return mergeOverride(model, (overrides[id] ?? overrides[model.name] ?? {}) as Partial<Model>);
+  }
+
+  /** A provider that the user named `local` keeps that name. */
+  isInProcess(provider: string): boolean {
+    return provider === LOCAL_PROVIDER && !this.getProvider(provider);
+  }
+
+  getProviderAuthStatus(provider: string): AuthStatus {
+    const status = this.#keys.status(this.#providerOf(provider));
+    return status.source || this.getProvider(provider) ? status : { configured: this.isInProcess(provider) };
+  }
+
+  /** Whether the provider has a key, or needs none. Runs no command. */
+  hasConfiguredAuth(provider: string): boolean {
+    return this.getProviderAuthStatus(provider).configured;
+  }
+
+  getAvailableSnapshot(): readonly Model[] {
+    return this.getProviderIds().flatMap((id) => (this.hasConfiguredAuth(id) ? this.getModels(id) : []));
+  }
+
+  async getAvailable(provider?: string): Promise<readonly Model[]> {
+    return this.getAvailableSnapshot().filter((model) => !provider || model.provider === provider);
+  }
+
+  /** The providers whose stored credential is a subscription sign-in, which Pinion cannot use. */
+  getSubscriptionIds(): string[] {
+    return this.#keys.subscriptions();
+  }
+
+  /** The environment variables that stored and configured keys and headers read. The model's shell must not see them. */
+  getSecretVariables(): string[] {
+    const values = this.#providers.configuredIds().flatMap((id) => {
+      const { apiKey = "", headers, models = [], modelOverrides = {} } = this.#providerOf(id).config;
+      const holders = [{ headers }, ...models, ...Object.values(modelOverrides)];
+      return [apiKey, ...holders.flatMap((holder) => Object.values(holder.headers ?? {}))];
+    });
+    const own = [...this.#providers.registered.values()].flatMap(({ keyAuth }) => keyAuth?.variables ?? []);
+    return [...values.flatMap(configValueVariables), ...own, ...this.#keys.variables()];
+  }
+
+  /** Throws a `UsageError` that names the missing key or address, if one is missing. */
+  assertUsable(model: Model): void {
+    this.#keys.assertConfigured(this.#providerOf(model.provider));
+    atAccountAddress(model, this.#keys.envOf(model.provider));
+  }
+
+  /** Throws a `UsageError` if a cost limit could never trip on this model. */
+  assertPriced(model: Model): void {
+    assertPriced(model, this.getProvider(model.provider));
+  }
+
+  // Keys.
+
   /** A key for this runtime alone. It is never stored. */
   async setRuntimeApiKey(provider: string, apiKey: string): Promise<void> {
-    this.keys.setRuntimeKey(provider, apiKey);
+    this.#keys.setRuntimeKey(provider, apiKey);
   }
 
   async removeRuntimeApiKey(provider: string): Promise<void> {
-    this.keys.setRuntimeKey(provider, undefined);
+    this.#keys.setRuntimeKey(provider, undefined);
   }
 
   /** Asks for a key, and stores it. */
   async login(provider: string, type: Credential["type"], interaction: AuthInteraction): Promise<Credential> {
-    const { id, name } = this.providerOf(findProvider(this, provider));
+    const { id, name } = this.#providerOf(findProvider(this, provider));
     if (type !== "api_key") throw new UsageError("Pinion has no subscription sign-in. Use an API key.");
     const key = (await interaction.prompt({ type: "secret", message: `API key for ${name}` })).trim();
     if (!key) throw new UsageError("The key is empty, so nothing was stored.");
     if (/[^!-~]/.test(key))
       throw new UsageError("The key holds a space, a line break or a character outside ASCII. Give the key alone.");
-    return this.keys.save(id, key);
+    return this.#keys.save(id, key);
   }
 
   /** Removes the stored key, and says whether there was one. Variables and `models.json` stay as they are. */
   async logout(provider: string): Promise<boolean> {
-    return this.keys.remove((await this.keys.store.read(provider)) ? provider : findProvider(this, provider));
+    return this.#keys.remove((await this.#keys.store.read(provider)) ? provider : findProvider(this, provider));
   }
 
   listCredentials(): Promise<readonly CredentialInfo[]> {
-    return this.keys.store.list();
+    return this.#keys.store.list();
   }
 
   /** Where the provider's key comes from, if it can be used. Runs no command. */
   async checkAuth(provider: string): Promise<{ type: "api_key"; source?: string } | undefined> {
-    await this.keys.reload(provider);
+    await this.#keys.reload(provider);
     const { configured, label } = this.getProviderAuthStatus(provider);
     return configured ? { type: "api_key", source: label } : undefined;
   }
@@ -85,13 +257,15 @@ export class ModelRuntime extends ModelAccess {
   async getAuth(target: string | Model, { apiKey }: { apiKey?: string } = {}): Promise<AuthResult | undefined> {
     const { provider, id } = typeof target === "string" ? { provider: target, id: undefined } : target;
     if (apiKey === undefined && !(await this.checkAuth(provider))) return undefined;
-    return this.keys.resolve(this.providerOf(provider), id, apiKey);
+    return this.#keys.resolve(this.#providerOf(provider), id, apiKey);
   }
 
   /** As `getAuth`, but a missing key is a `UsageError` that says how to give one. */
   requireAuth(provider: string, modelId?: string): Promise<AuthResult> {
-    return this.keys.resolve(this.providerOf(provider), modelId);
+    return this.#keys.resolve(this.#providerOf(provider), modelId);
   }
+
+  // Requests.
 
   /** As `assertUsable`. Also runs a key's command, and downloads a local model that is not here yet. */
   async prepare(model: Model, signal?: AbortSignal): Promise<void> {
@@ -106,7 +280,7 @@ export class ModelRuntime extends ModelAccess {
       return deferStream(model, options, async () => (await this.#localModels()).stream(model, context, options));
     const observe = (stream: StreamFunction, secrets: string[]): StreamFunction =>
       this.#trace?.around(stream, [...secrets, ...this.#otherKeys()]) ?? stream;
-    return send({ provider: this.providerOf(model.provider), keys: this.keys, observe }, model, context, options);
+    return send({ provider: this.#providerOf(model.provider), keys: this.#keys, observe }, model, context, options);
   }
 
   stream(model: Model, context: Context, options?: ProviderStreamOptions): AssistantMessageEventStream {
@@ -136,7 +310,7 @@ export class ModelRuntime extends ModelAccess {
       ...providers.flatMap(({ builtIn }) => [...(builtIn?.keyVariables ?? []), builtIn?.bearer?.variable ?? []].flat()),
     ];
     const configured = providers.flatMap(({ config }) => config.apiKey ?? []);
-    return [...names.flatMap((name) => process.env[name]?.trim() ?? []), ...configured, ...this.keys.written()];
+    return [...names.flatMap((name) => process.env[name]?.trim() ?? []), ...configured, ...this.#keys.written()];
   }
 
   #localModels(): Promise<LocalModels> {
@@ -145,5 +319,10 @@ export class ModelRuntime extends ModelAccess {
       ({ LocalModels }) => new LocalModels({ agentDir: this.agentDir, offline, onProgress }),
     );
     return this.#local;
+  }
+
+  /** A program may bring a model of a provider that nothing describes. */
+  #providerOf(id: string): Provider {
+    return this.getProvider(id) ?? new Provider(id);
   }
 }

@@ -2,8 +2,8 @@ import { type Model, type ModelThinkingLevel, modelsAreEqual } from "../ai/types
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { matchesWildcard } from "../base/text/wildcard.ts";
-import type { ModelAccess } from "./model-access.ts";
 import { findModelByName, fullName, type ScopedModel, splitLevel } from "./model-name.ts";
+import type { ModelRuntime } from "./model-runtime.ts";
 
 export interface ResolveModelScopeResult {
   scopedModels: ScopedModel[];
@@ -14,14 +14,14 @@ export interface ResolveModelScopeResult {
 /** The models to cycle through. A pattern is a name as `--model` takes it, or has `*` for any text. */
 export async function resolveModelScopeWithDiagnostics(
   patterns: readonly string[],
-  runtime: ModelAccess,
+  runtime: ModelRuntime,
 ): Promise<ResolveModelScopeResult> {
   return resolveModelScope(patterns, runtime);
 }
 
 export function resolveModelScope(
   patterns: readonly string[] | undefined,
-  runtime: ModelAccess,
+  runtime: ModelRuntime,
 ): ResolveModelScopeResult {
   const scopedModels: ScopedModel[] = [];
   const diagnostics: Diagnostic[] = [];
@@ -38,7 +38,7 @@ export function resolveModelScope(
   return { scopedModels, diagnostics };
 }
 
-function matching(runtime: ModelAccess, pattern: string): ScopedModel[] {
+function matching(runtime: ModelRuntime, pattern: string): ScopedModel[] {
   if (!pattern.includes("*")) {
     const { model, thinkingLevel } = findModelByName(runtime, pattern);
     runtime.assertUsable(model);
@@ -64,7 +64,7 @@ export function resolveCliModel(options: {
   cliModel?: string;
   cliThinking?: ModelThinkingLevel;
   inlineApiKey?: boolean;
-  modelRuntime: ModelAccess;
+  modelRuntime: ModelRuntime;
 }): ResolveCliModelResult {
   const nothing = { model: undefined, warning: undefined, error: undefined };
   if (options.cliModel === undefined) return nothing;

@@ -1,7 +1,7 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import { sessionEntryToContextMessages } from "../../history/entry-messages.ts";
-import type { SessionReader } from "../../history/session-reader.ts";
+import type { SessionManager } from "../../history/session-manager.ts";
 import { collectFileOps } from "./files.ts";
 import { estimateTokens } from "./tokens.ts";
 import type { FileOperations } from "./types.ts";
@@ -19,7 +19,7 @@ export interface BranchPreparation {
 
 /** The entries that a move from one leaf to another leaves behind, oldest first. */
 export function collectEntriesForBranchSummary(
-  session: Pick<SessionReader, "getBranch">,
+  session: Pick<SessionManager, "getBranch">,
   oldLeafId: string | null,
   newLeafId: string | null,
 ): CollectEntriesResult {
