@@ -13,7 +13,6 @@ import { FileHost } from "../../server/local/local-host.ts";
 import { preflight } from "../../server/local/preflight.ts";
 import { serverFolderOf } from "../../server/local/session-folder.ts";
 import { takeDatabase } from "../database-address.ts";
-import { boundGarbage } from "../heap.ts";
 import { guardProcess } from "../process-guard.ts";
 import { flagsOfServe, parseServeArguments, type ServeArguments, serveSettingsOf } from "../serve-arguments.ts";
 import { loadExtensionFlags, serviceSource } from "../services.ts";
@@ -35,7 +34,6 @@ export async function run(argv: string[]): Promise<number> {
   if (!database && leaseMs) throw new UsageError("--lease-time is for a cluster. Add --database.");
   if (flags.offline) process.env.PI_OFFLINE = "1";
   guardProcess();
-  boundGarbage();
 
   const cwd = process.cwd();
   const agentDir = getAgentDir();
