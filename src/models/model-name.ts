@@ -22,6 +22,7 @@ export interface NamedModel extends ScopedModel {
 /** What a search reads from a `ModelRuntime`. */
 interface ModelLookup {
   getProviderIds(): string[];
+  getProviders(): readonly Provider[];
   getProvider(id: string): Provider | undefined;
   getModels(provider?: string): readonly Model[];
   getModel(provider: string, id: string): Model | undefined;
