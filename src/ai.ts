@@ -13,6 +13,7 @@ export {
   getProviders,
   getProviders as getBuiltinProviders,
 } from "./ai/catalog/catalog.ts";
+export { httpTransport } from "./ai/http/transport.ts";
 export { findEnvKeys, getEnvApiKey, type ProviderEnv } from "./ai/providers/env-keys.ts";
 export * from "./ai/providers/provider-object.ts";
 export * from "./ai/session-resources.ts";

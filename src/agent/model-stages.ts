@@ -1,6 +1,6 @@
 // The stages of a model request that need no session. `session/model/pipeline.ts` shows them in order, with the rest.
 import type { Model } from "../ai/types/model.ts";
-import type { Context, StreamOptions } from "../ai/types/request.ts";
+import type { Context, StreamOptions, Transport } from "../ai/types/request.ts";
 import type { Middleware } from "../base/async/middleware.ts";
 import type { AgentLoopConfig, ReplyStream, StreamFn } from "./hooks.ts";
 import { type AgentMessage, isLlmMessage } from "./messages.ts";
@@ -39,6 +39,10 @@ export const hostApiKey: ModelStage = async (request, next) => {
   const apiKey = (await hooks.getApiKey?.(model.provider)) ?? options.apiKey;
   return next({ ...request, options: { ...options, apiKey } });
 };
+
+export function useTransport(transport: Transport | undefined): ModelStage {
+  return (request, next) => next(transport ? { ...request, options: { ...request.options, transport } } : request);
+}
 
 /** The end of the pipeline: the provider. */
 export const sendRequest: ModelPipeline = async (request) => {

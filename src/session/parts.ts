@@ -2,6 +2,7 @@ import type { Agent } from "../agent/agent.ts";
 import type { ToolPipeline } from "../agent/tool-stages.ts";
 import { cleanupSessionResources } from "../ai/session-resources.ts";
 import type { Model } from "../ai/types/model.ts";
+import type { Transport } from "../ai/types/request.ts";
 import { Listeners } from "../base/async/listeners.ts";
 import { messageOf } from "../base/errors.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
@@ -46,6 +47,8 @@ export interface SessionOptions extends ToolChoices {
   runDefaults?: RunLimits;
   /** Lets jobs live on when the session ends, and when this process does. */
   keepJobs?: boolean;
+  /** Sends each HTTP request to a model, in place of `httpTransport`. `fetch` is one. */
+  transport?: Transport;
 }
 
 export interface SessionConfig extends SessionOptions {

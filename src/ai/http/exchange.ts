@@ -1,4 +1,3 @@
-import type { IncomingMessage } from "node:http";
 import { DEFAULT_STALL_MS } from "../../base/limits.ts";
 import { type RepairedHistory, repairHistory, wellFormedJson } from "../repair.ts";
 import type { Reply } from "../stream/reply.ts";
@@ -6,13 +5,13 @@ import { ReplyError } from "../stream/reply-error.ts";
 import type { Respond } from "../stream/stream-reply.ts";
 import type { Model } from "../types/model.ts";
 import type { StreamOptions } from "../types/request.ts";
-import { type EventReader, type Reading, readAnswer, TRAILER_MS } from "./answer.ts";
 import { explain } from "./explain.ts";
 import { ServerError } from "./failure.ts";
-import { type HeaderLayer, mergeHeaders, plainHeaders, secretsIn } from "./headers.ts";
-import { post, readErrorBody } from "./post.ts";
+import { type HeaderLayer, mergeHeaders, secretsIn } from "./headers.ts";
+import { type EventReader, FINAL_WAIT_MS, type ReadContext, readEvents } from "./read-events.ts";
 import { parseHttpUrl } from "./route.ts";
 import { encodeBody, type RequestBody } from "./serialise.ts";
+import { readShortBody, send } from "./transport.ts";
 import { Watchdog } from "./watchdog.ts";
 
 /** A server that pauses more often than this has its answer taken as cut short. */
@@ -69,29 +68,28 @@ export function overHttp(api: WireApi): Respond {
   };
 }
 
-async function exchange(request: WireRequest, reading: Omit<Reading, "watchdog">): Promise<void> {
+async function exchange(request: WireRequest, reading: Omit<ReadContext, "watchdog">): Promise<void> {
   const { model, options } = reading;
   const url = endpoint(model, request.path);
   const headers = mergeHeaders(request.headers, model.headers, options.headers);
   const body = await withPayloadHook(encodeBody(request.body), model, options);
   const limitMs = options.timeoutMs ?? DEFAULT_STALL_MS;
   const watchdog = new Watchdog(limitMs, options.signal);
-  let response: IncomingMessage | undefined;
   try {
-    response = await post({ url, headers, body, proxy: options.proxy, onOpen: (cancel) => watchdog.guard(cancel) });
-    const status = response.statusCode ?? 0;
-    await options.onResponse?.({ status, headers: plainHeaders(response.headers) }, model);
+    const response = await send(url, { method: "POST", headers, body, signal: watchdog.signal }, options);
+    const { status } = response;
+    await options.onResponse?.({ status, headers: Object.fromEntries(response.headers) }, model);
     if (status >= 300) {
-      watchdog.restart(TRAILER_MS);
-      const errorBody = await readErrorBody(response);
+      watchdog.restart(FINAL_WAIT_MS);
+      const errorBody = await readShortBody(response);
       options.onErrorBody?.(errorBody, model);
-      throw new ServerError(errorBody, status, plainHeaders(response.headers));
+      throw new ServerError(errorBody, status, Object.fromEntries(response.headers));
     }
-    await readAnswer(response, { ...reading, watchdog });
+    await readEvents(response, { ...reading, watchdog });
     watchdog.pause();
-    await reading.reader.verify?.({ url, headers, body: request.body, proxy: options.proxy });
+    await reading.reader.verify?.({ url, headers, body: request.body, options });
   } catch (error) {
-    response?.destroy();
+    watchdog.abort();
     if (error instanceof ServerError) throw explain(error, model, secretsOf(request, model, options));
     if (!watchdog.stalled) throw error;
     const problem = `The reply from ${model.provider} stalled: it timed out after ${limitMs / 1000} s without progress.`;

@@ -1,4 +1,3 @@
-import type { IncomingHttpHeaders } from "node:http";
 import { VERSION } from "../../base/version.ts";
 import { ReplyError } from "../stream/reply-error.ts";
 import type { StreamOptions } from "../types/request.ts";
@@ -38,10 +37,6 @@ export function mergeHeaders(...layers: HeaderLayer[]): Record<string, string> {
 export function secretsIn(headers: Record<string, string>): string[] {
   const secret = Object.entries(headers).filter(([name]) => /auth|key|token|secret|cookie/.test(name));
   return secret.map(([, value]) => value.replace(/^\w+ +/, ""));
-}
-
-export function plainHeaders(headers: IncomingHttpHeaders): Record<string, string> {
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, [value].flat().join(", ")]));
 }
 
 export function keyHeader(apiKey: string | undefined, name = "authorization"): HeaderLayer {

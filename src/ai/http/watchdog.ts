@@ -1,25 +1,22 @@
 import { MAX_TIMER_MS } from "../../base/limits.ts";
 
-/** Breaks a request off when the caller aborts, or when the model makes no progress. */
+/** Aborts a request when the caller aborts, or when the model makes no progress. */
 export class Watchdog {
   stalled = false;
   readonly #signal: AbortSignal | undefined;
   readonly #limitMs: number;
   #timer: NodeJS.Timeout | undefined;
-  #cancel: (() => void) | undefined;
-  readonly #trip = (): void => this.#cancel?.();
+  readonly #controller = new AbortController();
+  readonly signal: AbortSignal = this.#controller.signal;
+  readonly abort = (): void => this.#controller.abort();
 
   /** A limit of 0 waits for ever. */
   constructor(limitMs: number, signal: AbortSignal | undefined) {
     this.#limitMs = limitMs > 0 ? limitMs : Infinity;
     this.#signal = signal;
-    signal?.addEventListener("abort", this.#trip);
+    signal?.addEventListener("abort", this.abort);
+    if (signal?.aborted) this.abort();
     this.restart();
-  }
-
-  guard(cancel: () => void): void {
-    this.#cancel = cancel;
-    if (this.stalled || this.#signal?.aborted) cancel();
   }
 
   /** Starts the wait again, for at most `atMostMs` this time. */
@@ -29,7 +26,7 @@ export class Watchdog {
     if (waitMs === Infinity) return;
     const stall = (): void => {
       this.stalled = true;
-      this.#trip();
+      this.abort();
     };
     this.#timer = setTimeout(stall, Math.min(waitMs, MAX_TIMER_MS));
   }
@@ -41,6 +38,6 @@ export class Watchdog {
 
   close(): void {
     this.pause();
-    this.#signal?.removeEventListener("abort", this.#trip);
+    this.#signal?.removeEventListener("abort", this.abort);
   }
 }

@@ -1,7 +1,7 @@
-import type { KnownApi } from "../apis/table.ts";
 import type { Compat } from "./compat.ts";
 
-export type { KnownApi };
+export type KnownApi =
+  "openai-completions" | "anthropic-messages" | "openai-responses" | "azure-openai-responses" | "google-generative-ai";
 export type Api = KnownApi | (string & {});
 
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;

@@ -11,6 +11,28 @@ export interface Context {
 
 export type ThinkingBudgets = Partial<Record<"minimal" | "low" | "medium" | "high", number>>;
 
+/** Sends each HTTP request to a model. `fetch` is one, and so is `httpTransport`, the default. */
+export type Transport = (url: string, request: TransportRequest) => Promise<TransportResponse>;
+
+export interface TransportRequest {
+  method: "GET" | "POST";
+  /** By lower-case name, with the API key. */
+  headers: Record<string, string>;
+  body?: Uint8Array<ArrayBuffer>;
+  /** Fires on an abort or a timeout. The transport must then reject, or end the response's body. */
+  signal: AbortSignal;
+  /** Following a redirect would send the key to another address. */
+  redirect: "manual";
+  proxy?: string;
+}
+
+export interface TransportResponse {
+  status: number;
+  /** By lower-case name. */
+  headers: Iterable<[string, string]> & { get(name: string): string | null | undefined };
+  body: AsyncIterable<Uint8Array> | null;
+}
+
 export interface StreamOptions {
   signal?: AbortSignal;
   apiKey?: string;
@@ -30,6 +52,8 @@ export interface StreamOptions {
   timeoutMs?: number;
   /** A proxy's URL, used in place of `HTTP_PROXY` and `HTTPS_PROXY`. */
   proxy?: string;
+  /** A string is one of Pi's protocol names, and has no effect. */
+  transport?: Transport | "sse" | "websocket" | "websocket-cached" | "auto";
   /** Sees the request body, and may return another. */
   onPayload?: (payload: unknown, model: Model) => unknown;
   onResponse?: (response: { status: number; headers: Record<string, string> }, model: Model) => void | Promise<void>;

@@ -6,13 +6,23 @@ import {
   type ModelStage,
   rewriteMessages,
   sendRequest,
+  useTransport,
 } from "../../agent/model-stages.ts";
+import type { Transport } from "../../ai/types/request.ts";
 import { compose } from "../../base/async/middleware.ts";
 import type { SessionCore } from "../core.ts";
 import type { Runner } from "../run/runner.ts";
 import { blockImages } from "./block-images.ts";
 
-export function createModelPipeline({ core, runner }: { core: SessionCore; runner: Runner }): ModelPipeline {
+export function createModelPipeline({
+  core,
+  runner,
+  config,
+}: {
+  config: { transport?: Transport };
+  core: SessionCore;
+  runner: Runner;
+}): ModelPipeline {
   const extensionContext = rewriteMessages((messages) => core.env.hooks?.run.transformContext(messages));
   const extensionProviderHooks: ModelStage = (request, next) =>
     core.env.hooks?.run.wrapRequest(request, next) ?? next(request);
@@ -24,6 +34,7 @@ export function createModelPipeline({ core, runner }: { core: SessionCore; runne
       hostContextHooks, // the agent's `transformContext` and `convertToLlm`
       blockImages(core.settings), // leaves images out, if the settings say so
       hostApiKey, // the agent's `getApiKey`
+      useTransport(config.transport), // the session's `transport`
       extensionProviderHooks, // `before_provider_request` and the other provider events
     ],
     sendRequest,

@@ -6,7 +6,7 @@ import type {
   Usage,
 } from "@anthropic-ai/sdk/resources/messages/messages";
 import { parseJson } from "../../../base/json/json.ts";
-import type { EventReader } from "../../http/answer.ts";
+import type { EventReader } from "../../http/read-events.ts";
 import { type RequestBody, serialise } from "../../http/serialise.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import type { Reply, StreamedCall } from "../../stream/reply.ts";

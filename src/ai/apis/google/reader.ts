@@ -1,5 +1,5 @@
 import type { Candidate, GenerateContentResponse, GenerateContentResponseUsageMetadata, Part } from "@google/genai";
-import type { EventReader } from "../../http/answer.ts";
+import type { EventReader } from "../../http/read-events.ts";
 import type { RequestBody } from "../../http/serialise.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import type { Reply, TokenCounts } from "../../stream/reply.ts";

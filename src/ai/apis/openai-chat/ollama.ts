@@ -1,7 +1,6 @@
-import type { Sent } from "../../http/answer.ts";
-import { readErrorBody } from "../../http/post.ts";
-import { get } from "../../http/route.ts";
+import type { SentRequest } from "../../http/read-events.ts";
 import { serialise } from "../../http/serialise.ts";
+import { readShortBody, send } from "../../http/transport.ts";
 import { ReplyError } from "../../stream/reply-error.ts";
 import type { AssistantMessage } from "../../types/messages.ts";
 
@@ -10,7 +9,10 @@ const TIMEOUT_MS = 5000;
 const USABLE_SHARE = 0.9;
 
 /** Throws an overflow unless the model can have read all of the prompt. */
-export async function assertPromptWasRead({ model, provider, usage }: AssistantMessage, sent: Sent): Promise<void> {
+export async function assertPromptWasRead(
+  { model, provider, usage }: AssistantMessage,
+  sent: SentRequest,
+): Promise<void> {
   const loaded = await loadedContext(model, sent).catch(() => undefined);
   if (!loaded) return;
   const { tools = [] } = sent.body.fields as { tools?: object[] };
@@ -22,10 +24,10 @@ export async function assertPromptWasRead({ model, provider, usage }: AssistantM
 }
 
 /** Asked after the answer, since only a model that is loaded has a context. */
-async function loadedContext(id: string, { url: chat, headers, proxy }: Sent): Promise<number | undefined> {
+async function loadedContext(id: string, { url: chat, headers, options }: SentRequest): Promise<number | undefined> {
   const url = new URL("../../api/ps", chat);
-  const response = await get(url, { headers, proxy, timeoutMs: TIMEOUT_MS });
-  const { models } = (await readErrorBody(response)) as { models: { name: string; context_length?: number }[] };
+  const response = await send(url, { method: "GET", headers, signal: AbortSignal.timeout(TIMEOUT_MS) }, options);
+  const { models } = (await readShortBody(response)) as { models: { name: string; context_length?: number }[] };
   const names = [id, `${id}:latest`].map((name) => name.toLowerCase());
   return models.find(({ name }) => names.includes(name.toLowerCase()))?.context_length;
 }

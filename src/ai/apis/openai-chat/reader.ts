@@ -1,5 +1,5 @@
-import type { EventReader, Sent } from "../../http/answer.ts";
 import { ServerError } from "../../http/failure.ts";
+import type { EventReader, SentRequest } from "../../http/read-events.ts";
 import type { Reply, TokenCounts } from "../../stream/reply.ts";
 import { refusal, unusableStop } from "../../stream/stops.ts";
 import { tokenCount } from "../../types/usage.ts";
@@ -58,7 +58,7 @@ export class ChatReader implements EventReader {
     if (choice.finish_reason) message.rawStopReason = String(choice.finish_reason);
   }
 
-  async verify(sent: Sent): Promise<void> {
+  async verify(sent: SentRequest): Promise<void> {
     if (this.#isOllama) await (await import("./ollama.ts")).assertPromptWasRead(this.#reply.message, sent);
   }
 

@@ -5,8 +5,8 @@ import type {
   ResponseUsage,
 } from "openai/resources/responses/responses";
 import { groupedBy } from "../../../base/group.ts";
-import type { EventReader } from "../../http/answer.ts";
 import { ServerError } from "../../http/failure.ts";
+import type { EventReader } from "../../http/read-events.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import type { Reply, StreamedCall, TokenCounts } from "../../stream/reply.ts";
 import { endedEarly, refusal, unusableStop } from "../../stream/stops.ts";

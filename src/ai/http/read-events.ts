@@ -1,25 +1,23 @@
-import type { IncomingMessage } from "node:http";
 import { resolveCompat } from "../providers/servers.ts";
 import type { Reply } from "../stream/reply.ts";
+import { ReplyError } from "../stream/reply-error.ts";
 import { endedEarly, silentOverflow } from "../stream/stops.ts";
 import type { Model } from "../types/model.ts";
-import type { StreamOptions } from "../types/request.ts";
-import { CrowdMember } from "./crowd.ts";
+import type { StreamOptions, TransportResponse } from "../types/request.ts";
 import { EventDecoder } from "./events.ts";
 import { ServerError } from "./failure.ts";
-import { release } from "./post.ts";
 import type { RequestBody } from "./serialise.ts";
 import type { Watchdog } from "./watchdog.ts";
 
 /** How long a finished answer waits for its usage and end marker, and an error for its body. */
-export const TRAILER_MS = 10_000;
+export const FINAL_WAIT_MS = 10_000;
 
 /** A request as it went out. */
-export interface Sent {
+export interface SentRequest {
   url: URL;
   headers: Record<string, string>;
   body: RequestBody;
-  proxy: string | undefined;
+  options: StreamOptions;
 }
 
 export interface EventReader {
@@ -32,12 +30,12 @@ export interface EventReader {
   /** The request that continues an answer which the server has paused. */
   resume?(body: RequestBody): RequestBody | undefined;
   /** Throws when an answer that arrived whole cannot be trusted. */
-  verify?(sent: Sent): Promise<void>;
+  verify?(sent: SentRequest): Promise<void>;
   /** Finishes or fails the reply. */
   finish(): void;
 }
 
-export interface Reading {
+export interface ReadContext {
   reply: Reply;
   reader: EventReader;
   model: Model;
@@ -46,9 +44,9 @@ export interface Reading {
 }
 
 /** Feeds the events of a response to its reader, and throws if they end before the answer does. */
-export async function readAnswer(
-  response: IncomingMessage,
-  { reply, reader, model, options, watchdog }: Reading,
+export async function readEvents(
+  { body }: TransportResponse,
+  { reply, reader, model, options, watchdog }: ReadContext,
 ): Promise<void> {
   const decoder = new EventDecoder();
   const deliver = async (events: Record<string, unknown>[]): Promise<void> => {
@@ -64,25 +62,22 @@ export async function readAnswer(
     watchdog.pause();
     await reply.drained();
     // A server that goes on after saying that it has finished gets the full wait again.
-    watchdog.restart(reader.complete && !complete ? TRAILER_MS : undefined);
+    watchdog.restart(reader.complete && !complete ? FINAL_WAIT_MS : undefined);
   };
 
   reply.start();
-  const member = new CrowdMember();
   let broken = false;
+  let delivering = false;
   try {
-    for await (const bytes of response.iterator({ destroyOnReturn: false })) {
+    for await (const bytes of body ?? []) {
+      delivering = true;
       await deliver(decoder.feed(bytes));
+      delivering = false;
       if (decoder.done || reader.done) break;
-      if (!reader.complete && !response.complete) await member.pauseAfter(bytes);
     }
   } catch (error) {
-    if (error !== response.errored) throw error;
+    if (delivering || error instanceof ReplyError) throw error;
     broken = true;
-    // The iterator drops what came before the break and was still unread, which may be the end of the answer.
-    for (let rest = response.read(); rest && !reader.done; rest = response.read()) await deliver(decoder.feed(rest));
-  } finally {
-    member.leave();
   }
   broken ||= watchdog.stalled;
   if (!broken && !decoder.done && !reader.done) await deliver(decoder.end());
@@ -92,5 +87,4 @@ export async function readAnswer(
   if (!reader.complete && !decoder.done && (broken || model.compat?.supportsFinishReason !== false)) {
     throw endedEarly(model.provider);
   }
-  await release(response);
 }
