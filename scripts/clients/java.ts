@@ -1,4 +1,4 @@
-import { titleOf } from "../../src/protocol/schema.ts";
+import { titleOf } from "../../src/base/json/schema.ts";
 import {
   type Command,
   type Emitter,

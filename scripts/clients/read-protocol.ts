@@ -1,6 +1,6 @@
+import { titleOf } from "../../src/base/json/schema.ts";
 import { protocolDocument } from "../../src/commands/document.ts";
 import { findCommand } from "../../src/commands/table.ts";
-import { titleOf } from "../../src/protocol/schema.ts";
 import { PROTOCOL_VERSION } from "../../src/protocol/version.ts";
 import type { Command, Field, NamedType, Protocol, TypeRef, UnionType } from "./model.ts";
 

@@ -1,6 +1,6 @@
 import { isRecord, parseLenientJson } from "../base/json/json.ts";
-import { schemaProblems } from "../base/json/schema.ts";
 import { pointedAt } from "../base/json/schema-walk.ts";
+import { schemaProblems } from "../base/json/validator.ts";
 import type { Loose } from "../base/loose.ts";
 import type { Tool, ToolCall } from "./types/messages.ts";
 

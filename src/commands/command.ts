@@ -1,5 +1,5 @@
+import type { Fields, ObjectOf, Schema } from "../base/json/schema.ts";
 import type { Ordering } from "../protocol/order.ts";
-import type { Fields, ObjectOf, Schema } from "../protocol/schema.ts";
 import type { AgentSession } from "../sdk/agent-session.ts";
 import type { AgentSessionRuntime } from "../sdk/session-runtime.ts";
 import type { ClientTools } from "./client-tools.ts";

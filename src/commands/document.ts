@@ -1,5 +1,4 @@
 import { isRecord } from "../base/json/json.ts";
-import { eventSchemas } from "../protocol/events.ts";
 import {
   type Fields,
   literal,
@@ -10,7 +9,8 @@ import {
   string,
   titleOf,
   union,
-} from "../protocol/schema.ts";
+} from "../base/json/schema.ts";
+import { eventSchemas } from "../protocol/events.ts";
 import { PROTOCOL_VERSION } from "../protocol/version.ts";
 import type { CommandRow } from "./command.ts";
 import { COMMANDS } from "./table.ts";

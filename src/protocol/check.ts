@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { UsageError } from "../base/errors.ts";
-import { type Fields, object } from "./schema.ts";
+import { type Fields, fastValidate, object } from "../base/json/schema.ts";
 
 const MAX_TYPO_DISTANCE = 2;
 
@@ -16,8 +16,8 @@ export async function readParams(record: Record<string, unknown>, fields: Fields
   const names = Object.keys(fields);
   const params = Object.fromEntries(names.flatMap((name) => (record[name] == null ? [] : [[name, record[name]]])));
   const problems = misspelt(record, names);
-  if (schema.required.length > 0 || Object.keys(params).length > 0) {
-    const { schemaProblems } = await import("../base/json/schema.ts");
+  if (!fastValidate(schema, params)) {
+    const { schemaProblems } = await import("../base/json/validator.ts");
     problems.push(...schemaProblems(schema, params));
   }
   if (problems.length > 0) throw new InvalidParams(`Invalid ${record.type}: ${problems.join("; ")}.`);

@@ -1,5 +1,15 @@
+import {
+  boolean,
+  named,
+  number,
+  type ObjectOf,
+  object,
+  optional,
+  refine,
+  type Schema,
+  string,
+} from "../base/json/schema.ts";
 import { JsonObject, TextOrContent } from "./messages.ts";
-import { boolean, named, number, type ObjectOf, object, optional, refine, type Schema, string } from "./schema.ts";
 
 export const DEFAULT_TOOL_TIMEOUT_MS = 600_000;
 

@@ -14,7 +14,7 @@ import {
   type TypeOf,
   titleOf,
   union,
-} from "./schema.ts";
+} from "../base/json/schema.ts";
 
 type Request<Method, F> = { type: "extension_ui_request"; id: string; method: Method } & ObjectOf<F>;
 

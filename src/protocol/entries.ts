@@ -1,5 +1,3 @@
-import type * as History from "../history/entries.ts";
-import { AgentMessage, AssistantContent, Content, SystemMessage, TextOrContent, Usage } from "./messages.ts";
 import {
   anything,
   array,
@@ -15,7 +13,9 @@ import {
   type Schema,
   string,
   union,
-} from "./schema.ts";
+} from "../base/json/schema.ts";
+import type * as History from "../history/entries.ts";
+import { AgentMessage, AssistantContent, Content, SystemMessage, TextOrContent, Usage } from "./messages.ts";
 
 const place = { id: string, parentId: nullable(string), timestamp: string };
 const summary = {

@@ -1,5 +1,3 @@
-import { Dialog, Notice, type RpcExtensionUIRequest } from "./dialogs.ts";
-import { AgentMessage, AssistantMessage, JsonObject } from "./messages.ts";
 import {
   array,
   choice,
@@ -14,7 +12,9 @@ import {
   string,
   titleOf,
   union,
-} from "./schema.ts";
+} from "../base/json/schema.ts";
+import { Dialog, Notice, type RpcExtensionUIRequest } from "./dialogs.ts";
+import { AgentMessage, AssistantMessage, JsonObject } from "./messages.ts";
 import { call, type EventRow, execution, SESSION_EVENTS, ToolOutput } from "./session-events.ts";
 import { queues, RunResult, SessionState } from "./values.ts";
 

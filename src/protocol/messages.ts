@@ -1,7 +1,6 @@
 import type { AgentMessage as SdkMessage } from "../agent/messages.ts";
 import type * as Ai from "../ai/types/messages.ts";
 import { THINKING_LEVELS } from "../ai/types/model.ts";
-import type * as History from "../history/messages.ts";
 import {
   anything,
   array,
@@ -19,7 +18,8 @@ import {
   type Schema,
   string,
   union,
-} from "./schema.ts";
+} from "../base/json/schema.ts";
+import type * as History from "../history/messages.ts";
 
 export const JsonObject = dictionary(anything) as Schema<Ai.JsonObject>;
 export const ThinkingLevel = named("ThinkingLevel", choice(...THINKING_LEVELS));

@@ -1,6 +1,7 @@
 // How a server's sessions are made and listed, for the hosts, the OpenAPI document and the clients alike.
+
+import { array, boolean, type ObjectOf, object, optional, refine, string, type TypeOf } from "../base/json/schema.ts";
 import { ThinkingLevel } from "./messages.ts";
-import { array, boolean, type ObjectOf, object, optional, refine, string, type TypeOf } from "./schema.ts";
 
 export const NEW_SESSION = {
   name: optional(refine(string, { maxLength: 1000 })),

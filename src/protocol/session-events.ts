@@ -1,7 +1,5 @@
 // The events that every session emits, as they leave the process.
-import type { AgentSessionEvent } from "../session/events.ts";
-import { SessionEntry } from "./entries.ts";
-import { AgentMessage, Content, JsonObject, ThinkingLevel, ToolCall, ToolResultMessage, Usage } from "./messages.ts";
+
 import {
   anything,
   array,
@@ -18,7 +16,10 @@ import {
   string,
   titleOf,
   union,
-} from "./schema.ts";
+} from "../base/json/schema.ts";
+import type { AgentSessionEvent } from "../session/events.ts";
+import { SessionEntry } from "./entries.ts";
+import { AgentMessage, Content, JsonObject, ThinkingLevel, ToolCall, ToolResultMessage, Usage } from "./messages.ts";
 import { CompactionResult, queues, RunResult } from "./values.ts";
 
 export interface EventRow {

@@ -1,6 +1,6 @@
+import type { TypeOf } from "../base/json/schema.ts";
 import type { ClientTool } from "./client-tools.ts";
 import type { RpcClientEvent } from "./events.ts";
-import type { TypeOf } from "./schema.ts";
 import type { SessionState, SlashCommand } from "./values.ts";
 import type { JsonAgentSessionEvent } from "./wire-event.ts";
 

@@ -1,7 +1,5 @@
 // What commands and events carry, apart from messages and entries.
 import type { Model as SdkModel } from "../ai/types/model.ts";
-import type { RunResult as SdkRunResult } from "../session/run/result.ts";
-import { JsonObject, prices, ThinkingLevel, tokenCounts, Usage } from "./messages.ts";
 import {
   anything,
   array,
@@ -17,7 +15,9 @@ import {
   optional,
   type Schema,
   string,
-} from "./schema.ts";
+} from "../base/json/schema.ts";
+import type { RunResult as SdkRunResult } from "../session/run/result.ts";
+import { JsonObject, prices, ThinkingLevel, tokenCounts, Usage } from "./messages.ts";
 
 export const QueueMode = named("QueueMode", choice("all", "one-at-a-time"));
 export const queues = { steering: array(string), followUp: array(string) };

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { schemaProblems } from "../../src/base/json/schema.ts";
+import { schemaProblems } from "../../src/base/json/validator.ts";
 import { parseArguments } from "../../src/cli/arguments.ts";
 import { helpText } from "../../src/cli/help.ts";
 import { protocolDocument } from "../../src/commands/document.ts";

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { schemaProblems } from "../../src/base/json/schema.ts";
+import { schemaProblems } from "../../src/base/json/validator.ts";
 import {
   complete,
   completeSimple,

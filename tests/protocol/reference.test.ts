@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { schemaProblems } from "../../src/base/json/schema.ts";
+import { object } from "../../src/base/json/schema.ts";
 import { assertValidSchema } from "../../src/base/json/schema-check.ts";
+import { schemaProblems } from "../../src/base/json/validator.ts";
 import { protocolDocument } from "../../src/commands/document.ts";
 import { COMMANDS } from "../../src/commands/table.ts";
 import { eventSchemas } from "../../src/protocol/events.ts";
 import { ORDERS } from "../../src/protocol/order.ts";
-import { object } from "../../src/protocol/schema.ts";
 import { world } from "../support/cli.ts";
 import { expectGenerated, table } from "../support/generated.ts";
 

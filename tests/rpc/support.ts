@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { schemaProblems } from "../../src/base/json/schema.ts";
+import { schemaProblems } from "../../src/base/json/validator.ts";
 import type { Loose } from "../../src/base/loose.ts";
 import { protocolDocument } from "../../src/commands/document.ts";
 import type { ChatReply } from "../support/chat-server.ts";

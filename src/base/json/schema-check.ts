@@ -2,8 +2,8 @@ import { Meta } from "typebox/schema";
 import { UsageError } from "../errors.ts";
 import { groupedBy } from "../group.ts";
 import { isRecord } from "./json.ts";
-import { schemaProblems } from "./schema.ts";
 import { inCurrentDialect, pointedAt, subschemas } from "./schema-walk.ts";
+import { schemaProblems } from "./validator.ts";
 
 const LATEST_DRAFT = Meta["https://json-schema.org/draft/2020-12/schema"];
 /** Tried first, since checking against them is several times quicker. */

@@ -1,7 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
+import { array, boolean, named, object, optional, string, type TypeOf } from "../../base/json/schema.ts";
 import { findProvider } from "../../models/model-name.ts";
 import type { ModelRuntime } from "../../models/model-runtime.ts";
-import { array, boolean, named, object, optional, string, type TypeOf } from "../../protocol/schema.ts";
 import { command } from "../command.ts";
 
 const ProviderStatus = named(

@@ -1,7 +1,7 @@
+import { array, integer, object, string } from "../../base/json/schema.ts";
 import { MAX_RECORD_BYTES } from "../../base/limits.ts";
 import { VERSION } from "../../base/version.ts";
 import { Dialog, dialogAnswer } from "../../protocol/dialogs.ts";
-import { array, integer, object, string } from "../../protocol/schema.ts";
 import { AnswerTaken } from "../../protocol/values.ts";
 import { CAPABILITIES, PROTOCOL_VERSION } from "../../protocol/version.ts";
 import { command } from "../command.ts";

@@ -1,7 +1,7 @@
 import { PinionError, UsageError } from "../../base/errors.ts";
+import { array, boolean, nullable, object, optional, string } from "../../base/json/schema.ts";
 import { BranchSummaryEntry, SessionEntry, SessionTreeNode } from "../../protocol/entries.ts";
 import { AgentMessage } from "../../protocol/messages.ts";
-import { array, boolean, nullable, object, optional, string } from "../../protocol/schema.ts";
 import type { RpcSessionState } from "../../protocol/types.ts";
 import { CompactionResult, SessionState, SessionStats, SlashCommand } from "../../protocol/values.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";

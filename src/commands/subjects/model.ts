@@ -1,9 +1,9 @@
 import type { Model as SdkModel } from "../../ai/types/model.ts";
 import { UsageError } from "../../base/errors.ts";
+import { array, boolean, named, nullable, object, string } from "../../base/json/schema.ts";
 import { didYouMean } from "../../base/text/suggest.ts";
 import { fullName } from "../../models/best-match.ts";
 import { ThinkingLevel } from "../../protocol/messages.ts";
-import { array, boolean, named, nullable, object, string } from "../../protocol/schema.ts";
 import { Model } from "../../protocol/values.ts";
 import { command } from "../command.ts";
 

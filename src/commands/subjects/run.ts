@@ -1,4 +1,3 @@
-import { ImageContent, JsonObject } from "../../protocol/messages.ts";
 import {
   array,
   boolean,
@@ -12,7 +11,8 @@ import {
   type Schema,
   string,
   type TypeOf,
-} from "../../protocol/schema.ts";
+} from "../../base/json/schema.ts";
+import { ImageContent, JsonObject } from "../../protocol/messages.ts";
 import { QueueMode, queues } from "../../protocol/values.ts";
 import type { PromptOptions } from "../../session/input/options.ts";
 import { type Call, command } from "../command.ts";

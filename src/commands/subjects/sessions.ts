@@ -1,9 +1,9 @@
 import { dirname } from "node:path";
 import { UsageError } from "../../base/errors.ts";
+import { array, boolean, named, object, optional, refine, string, type TypeOf } from "../../base/json/schema.ts";
 import { resolvePath } from "../../config/paths.ts";
 import { canonicalPath } from "../../config/trust-lookup.ts";
 import type { SessionInfo } from "../../history/entries.ts";
-import { array, boolean, named, object, optional, refine, string, type TypeOf } from "../../protocol/schema.ts";
 import { SessionSummary } from "../../protocol/values.ts";
 import { command } from "../command.ts";
 

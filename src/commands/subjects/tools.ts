@@ -1,9 +1,9 @@
 import { UsageError } from "../../base/errors.ts";
 import type { JsonObject } from "../../base/json/json.ts";
+import { array, boolean, integer, named, object, optional, string } from "../../base/json/schema.ts";
 import { didYouMean } from "../../base/text/suggest.ts";
 import { ClientTool, toolAnswer } from "../../protocol/client-tools.ts";
 import { bashOutcome } from "../../protocol/messages.ts";
-import { array, boolean, integer, named, object, optional, string } from "../../protocol/schema.ts";
 import { AnswerTaken, Job, ToolInfo } from "../../protocol/values.ts";
 import { command } from "../command.ts";
 

@@ -1,8 +1,20 @@
-// The vocabulary of the settings table. It stands in for a schema library, which would cost more than all of start-up.
-import { isRecord } from "../../base/json/json.ts";
+// A row of the settings table: a schema, and what else is known about the setting.
+import {
+  anything,
+  array,
+  boolean,
+  describeSchema,
+  dictionary,
+  fastValidate,
+  integer,
+  refine,
+  type Schema,
+  string,
+} from "../../base/json/schema.ts";
 import type { Loose } from "../../base/loose.ts";
 
 export interface Rule<T = unknown> {
+  schema: Schema<T>;
   accepts(value: unknown): value is T;
   /** Completes "must be …". */
   expected: string;
@@ -32,37 +44,18 @@ export function isRule(entry: Rule | Group): entry is Rule {
   return typeof entry.accepts === "function";
 }
 
-export function rule<T>(expected: string, accepts: (value: unknown) => boolean): Rule<T> {
-  return { expected, accepts: accepts as Rule<T>["accepts"] };
+export function rule<T>(schema: Schema<T>, expected: string = describeSchema(schema)): Rule<T> {
+  return { schema, expected, accepts: (value): value is T => fastValidate(schema, value) };
 }
 
-export const text: Rule<string> = rule("a string", (value) => typeof value === "string");
-export const flag: Rule<boolean> = rule("true or false", (value) => typeof value === "boolean");
-export const count: Rule<number> = rule(
-  "a whole number, 0 or more",
-  (value) => Number.isSafeInteger(value) && (value as number) >= 0,
-);
-export const texts: Rule<string[]> = listOf(text, "a list of strings");
-
-export function oneOf<const T extends readonly (string | number | boolean)[]>(...values: T): Rule<T[number]> {
-  const expected = `one of ${values.map((value) => JSON.stringify(value)).join(", ")}`;
-  return rule(expected, (value) => values.includes(value as string));
-}
-
-export function listOf<T>(item: Rule<T>, expected: string): Rule<T[]> {
-  return rule(expected, (value) => Array.isArray(value) && value.every(item.accepts));
-}
+export const text: Rule<string> = rule(string);
+export const flag: Rule<boolean> = rule(boolean);
+export const count: Rule<number> = rule(refine(integer, { minimum: 0 }), "a whole number, 0 or more");
+export const texts: Rule<string[]> = rule(array(string), "a list of strings");
 
 /** An object keyed by `provider/modelId`. */
-export function perModel<T>(item: Rule<T>): Rule<Record<string, T>> {
-  const expected = `an object that gives each "provider/model" ${item.expected}`;
-  return rule(expected, (value) => isRecord(value) && Object.values(value).every(item.accepts));
-}
-
-export function hasFields(value: unknown, fields: Record<string, Rule>): value is Record<string, unknown> {
-  const fits = (record: Record<string, unknown>): boolean =>
-    Object.entries(fields).every(([key, field]) => record[key] === undefined || field.accepts(record[key]));
-  return isRecord(value) && fits(value);
+export function perModel<T>({ schema, expected }: Rule<T>): Rule<Record<string, T>> {
+  return rule(dictionary(schema), `an object that gives each "provider/model" ${expected}`);
 }
 
 export function withDefault<T>(base: Rule<T>, fallback: NoInfer<T>): Rule<T> & { fallback: T } {
@@ -75,7 +68,7 @@ export function globalOnly<R extends Rule>(base: R): R {
 
 /** A setting that only Pi acts on. Any value may stand in a file that the two share. */
 export function piOnly(lacking?: Rule["lacking"]): Rule<Loose> {
-  return { ...rule<Loose>("anything", () => true), lacking };
+  return { ...rule<Loose>(anything, "anything"), lacking };
 }
 
 /** A setting of which only Pi acts on these values. */

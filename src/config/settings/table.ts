@@ -1,3 +1,17 @@
+import {
+  array,
+  boolean,
+  choice,
+  literal,
+  number,
+  object,
+  optional,
+  partial,
+  refine,
+  string,
+  type TypeOf,
+  union,
+} from "../../base/json/schema.ts";
 import { DEFAULT_STALL_MS, MAX_TIMER_MS } from "../../base/limits.ts";
 import {
   count,
@@ -5,10 +19,7 @@ import {
   flag,
   type Group,
   globalOnly,
-  hasFields,
   lackingWhen,
-  listOf,
-  oneOf,
   perModel,
   piOnly,
   type Rule,
@@ -19,16 +30,7 @@ import {
   withDefault,
 } from "./rules.ts";
 
-export type PackageSource =
-  | string
-  | {
-      source: string;
-      autoload?: boolean;
-      extensions?: string[];
-      skills?: string[];
-      prompts?: string[];
-      themes?: string[];
-    };
+export type PackageSource = TypeOf<typeof packageSource>;
 
 export interface CompactionModelOverride {
   reserveTokens?: number;
@@ -40,25 +42,29 @@ export const DEFAULT_TOOL_NAMES = ["read", "bash", "edit", "write"] as const;
 const on = withDefault(flag, true);
 const off = withDefault(flag, false);
 const paths = withDefault(texts, []);
-const thinkingLevel = oneOf("off", "minimal", "low", "medium", "high", "xhigh", "max");
-const queueMode = withDefault(oneOf("all", "one-at-a-time"), "one-at-a-time");
-const detected = withDefault(oneOf(true, false, "auto"), "auto");
-const milliseconds: Rule<number> = rule(
+const thinkingLevel = rule(choice("off", "minimal", "low", "medium", "high", "xhigh", "max"));
+const queueMode = withDefault(rule(choice("all", "one-at-a-time")), "one-at-a-time");
+const detected = withDefault(rule(choice(true, false, "auto")), "auto");
+const milliseconds = rule(
+  refine(number, { minimum: 0, maximum: MAX_TIMER_MS }),
   `a number of milliseconds from 0 to ${MAX_TIMER_MS}`,
-  (value) => typeof value === "number" && value >= 0 && value <= MAX_TIMER_MS,
 );
-const timeout: Rule<number | "disabled"> = rule(
-  `${milliseconds.expected}, or "disabled"`,
-  (value) => value === "disabled" || milliseconds.accepts(value),
-);
+const timeout = rule(union(milliseconds.schema, literal("disabled")), `${milliseconds.expected}, or "disabled"`);
 const tokenLimits: Rule<CompactionModelOverride> = rule(
+  partial({ reserveTokens: count.schema, keepRecentTokens: count.schema }),
   "an object whose reserveTokens and keepRecentTokens are whole numbers",
-  (value) => hasFields(value, { reserveTokens: count, keepRecentTokens: count }),
 );
-const PACKAGE_FIELDS = { autoload: flag, extensions: texts, skills: texts, prompts: texts, themes: texts };
-const packageSource: Rule<PackageSource> = rule(
-  "a package source",
-  (value) => text.accepts(value) || (hasFields(value, PACKAGE_FIELDS) && text.accepts(value.source)),
+const filter = optional(array(string));
+const packageSource = union(
+  string,
+  object({
+    source: string,
+    autoload: optional(boolean),
+    extensions: filter,
+    skills: filter,
+    prompts: filter,
+    themes: filter,
+  }),
 );
 const toolNames: Rule<string[]> = {
   ...texts,
@@ -101,14 +107,11 @@ export const SETTINGS = {
   shellPath: text,
   shellCommandPrefix: text,
   shellPassEnv: withDefault(texts, []),
-  shellYieldSeconds: withDefault(
-    rule<number>("a number of seconds, 0 or more", (value) => typeof value === "number" && value >= 0),
-    120,
-  ),
+  shellYieldSeconds: withDefault(rule(refine(number, { minimum: 0 }), "a number of seconds, 0 or more"), 120),
   images: { autoResize: on, blockImages: off },
 
-  defaultProjectTrust: globalOnly(withDefault(oneOf("ask", "always", "never"), "ask")),
-  packages: withDefault(listOf(packageSource, 'a list of strings, or of objects with a "source"'), []),
+  defaultProjectTrust: globalOnly(withDefault(rule(choice("ask", "always", "never")), "ask")),
+  packages: withDefault(rule(array(packageSource), 'a list of strings, or of objects with a "source"'), []),
   extensions: paths,
   skills: paths,
   prompts: paths,
@@ -117,13 +120,13 @@ export const SETTINGS = {
   npmCommand: texts,
 
   theme: text,
-  quietStartup: withDefault(oneOf(true, false, "header"), false),
+  quietStartup: withDefault(rule(choice(true, false, "header")), false),
   hideThinkingBlock: off,
   externalEditor: text,
-  doubleEscapeAction: withDefault(oneOf("tree", "fork", "none"), "tree"),
-  treeFilterMode: withDefault(oneOf("default", "no-tools", "user-only", "labeled-only", "all"), "default"),
+  doubleEscapeAction: withDefault(rule(choice("tree", "fork", "none")), "tree"),
+  treeFilterMode: withDefault(rule(choice("default", "no-tools", "user-only", "labeled-only", "all")), "default"),
   editorPaddingX: withDefault(count, 0),
-  outputPad: withDefault(oneOf(0, 1), 1),
+  outputPad: withDefault(rule(choice(0, 1)), 1),
   autocompleteMaxVisible: withDefault(count, 5),
   showHardwareCursor: on,
   terminal: {
@@ -134,7 +137,7 @@ export const SETTINGS = {
     hyperlinks: lackingWhen(detected, [true], "terminal hyperlinks"),
     trueColor: lackingWhen(detected, [true, false], "terminal.trueColor (set PI_TRUE_COLOR to 1 or 0)"),
     images: lackingWhen(
-      withDefault(oneOf("kitty", "iterm2", "auto", false), "auto"),
+      withDefault(rule(choice("kitty", "iterm2", "auto", false)), "auto"),
       ["kitty", "iterm2"],
       "inline images",
     ),

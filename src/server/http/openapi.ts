@@ -1,6 +1,6 @@
+import { boolean, integer, object, optional, type Schema, string } from "../../base/json/schema.ts";
 import { VERSION } from "../../base/version.ts";
 import { protocolDocument } from "../../commands/document.ts";
-import { boolean, integer, object, optional, type Schema, string } from "../../protocol/schema.ts";
 import { NEW_SESSION, SessionPage } from "../../protocol/served-sessions.ts";
 import { MAX_KEY_LENGTH, PAGE_SIZE } from "./requests.ts";
 import { EVENT_ID_HEADER } from "./responses.ts";

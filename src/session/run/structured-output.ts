@@ -1,9 +1,9 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText } from "../../ai/types/messages.ts";
 import { isRecord } from "../../base/json/json.ts";
-import { schemaProblems } from "../../base/json/schema.ts";
 import { assertValidSchema } from "../../base/json/schema-check.ts";
 import { inCurrentDialect, subschemas } from "../../base/json/schema-walk.ts";
+import { schemaProblems } from "../../base/json/validator.ts";
 import { type CustomMessage, noteToModel } from "../../history/messages.ts";
 import { type AnyToolDefinition, textResult } from "../../tools/definition.ts";
 

@@ -1,0 +1,50 @@
+import { Check, Errors } from "typebox/schema";
+import { isRecord } from "./json.ts";
+
+const MAX_PROBLEMS = 8;
+/** Collecting errors keeps about 700 bytes for each wrong item, so only this many of one list or object are searched. */
+const MAX_SEARCHED_ITEMS = 20_000;
+/** A name that every object inherits, as JSON. */
+const INHERITED_NAME = new RegExp(`"(${Object.getOwnPropertyNames(Object.prototype).join("|")})"`);
+
+/**
+ * What is wrong with `value` under a JSON Schema, each problem led by the path of its field. The validator is large,
+ * so import this module with `import()` from anything that loads at start-up.
+ */
+export function schemaProblems(schema: object | boolean, value: unknown): string[] {
+  const asksForInherited = INHERITED_NAME.test(JSON.stringify(schema));
+  const checked = asksForInherited ? withoutPrototypes(value) : value;
+  if (Check(schema, checked)) return [];
+  const shortened = new Set<string>();
+  const [, found] = Errors(schema, shorten(checked, "", shortened));
+  const errors = found.filter(
+    ({ instancePath, keyword }) => !(shortened.has(instancePath) && /^(min|contains|required)/.test(keyword)),
+  );
+  const problems = errors.map((error) => {
+    const field = error.instancePath.slice(1).replaceAll("/", ".");
+    const { allowedValues, additionalProperties } = error.params as Record<string, unknown[] | undefined>;
+    const names = (allowedValues ?? additionalProperties)?.map((name) => JSON.stringify(name)).join(", ");
+    return `${field ? `${field} ` : ""}${error.message}${names ? `: ${names}` : ""}`;
+  });
+  return problems.length > 0 ? [...new Set(problems)].slice(0, MAX_PROBLEMS) : ["does not match its schema"];
+}
+
+/** `value` with its long lists and objects cut short. Their paths are added to `shortened`. */
+function shorten(value: unknown, path: string, shortened: Set<string>): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  const names = Array.isArray(value) ? undefined : Object.keys(value);
+  if ((names ?? (value as unknown[])).length > MAX_SEARCHED_ITEMS) shortened.add(path);
+  const child = (name: string | number): unknown => shorten(Reflect.get(value, name), `${path}/${name}`, shortened);
+  if (!names) return (value as unknown[]).slice(0, MAX_SEARCHED_ITEMS).map((_, index) => child(index));
+  const entries = names.slice(0, MAX_SEARCHED_ITEMS).map((name) => [name, child(name)]);
+  return Object.setPrototypeOf(Object.fromEntries(entries), Object.getPrototypeOf(value));
+}
+
+/** The validator sees inherited members, so it would find a `constructor` or `toString` field in every object. */
+function withoutPrototypes(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutPrototypes);
+  if (!isRecord(value)) return value;
+  const copy = Object.create(null);
+  for (const key of Object.keys(value)) copy[key] = withoutPrototypes(value[key]);
+  return copy;
+}
