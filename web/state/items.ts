@@ -1,14 +1,14 @@
 // What the transcript is made of. Whatever changes in place is a signal, so that a change redraws only its own item.
 import { type Signal, signal } from "@preact/signals";
 import type { ImageContent, JsonObject, TextContent } from "../../src/ai/types/messages.ts";
+import type { NoticeLevel } from "../../src/view/items.ts";
 
 export type Content = (TextContent | ImageContent)[];
-export type Tone = "info" | "warning" | "error";
 
 export interface Prose {
   kind: "text" | "thinking";
   text: Signal<string>;
-  isGrowing: Signal<boolean>;
+  isStreaming: Signal<boolean>;
 }
 
 export interface ToolOutput {
@@ -30,9 +30,9 @@ export type Item =
   | ToolUse
   | { kind: "user"; content: Content }
   | { kind: "aside"; label: string; text: string; isOpen?: boolean }
-  | { kind: "notice"; tone: Tone; text: string };
+  | { kind: "notice"; level: NoticeLevel; text: string };
 
-export const prose = (kind: Prose["kind"]): Prose => ({ kind, text: signal(""), isGrowing: signal(true) });
+export const prose = (kind: Prose["kind"]): Prose => ({ kind, text: signal(""), isStreaming: signal(true) });
 
 export const toolUse = (name: string, args: JsonObject = {}): ToolUse => ({
   kind: "tool",

@@ -35,51 +35,26 @@ export class SessionView {
 
   protected follow(event: RpcEvent): void {
     const { transcript } = this;
+    transcript.apply(event);
     switch (event.type) {
       case "snapshot":
         batch(() => this.#load(event));
         break;
       case "agent_start":
-        this.#isRunning.value = true;
-        this.#detour.value = undefined;
-        break;
       case "agent_settled":
-        this.#isRunning.value = false;
+        this.#isRunning.value = event.type === "agent_start";
         this.#detour.value = undefined;
-        transcript.settle(event.result);
-        break;
-      case "message_update":
-        transcript.update(event.assistantMessageEvent);
-        break;
-      case "message_end":
-        transcript.add(event.message);
-        break;
-      case "message_withdrawn":
-        transcript.withdraw();
-        break;
-      case "tool_execution_start":
-        transcript.progress(event.toolCallId);
-        break;
-      case "tool_execution_update":
-        transcript.progress(event.toolCallId, event.partialResult);
-        break;
-      case "tool_execution_end":
-        transcript.endCall(event.toolCallId, { ...event.result, durationMs: event.durationMs }, event.isError);
         break;
       case "queue_update":
         this.queue.value = event;
         break;
       case "auto_retry_start":
       case "summarization_retry_scheduled":
-        transcript.retried(event);
         this.#detour.value = `Retrying in ${duration(event.delayMs)}`;
         break;
       case "auto_retry_end":
       case "summarization_retry_finished":
         if (this.#detour.value !== COMPACTING) this.#detour.value = undefined;
-        break;
-      case "model_fallback":
-        transcript.notify(`${event.from} could not answer, so ${event.to} takes over.`, "warning");
         break;
       case "compaction_start":
       case "summarization_retry_attempt_start":
@@ -87,9 +62,6 @@ export class SessionView {
         break;
       case "compaction_end":
         this.#detour.value = undefined;
-        if (event.result) transcript.compacted(event.result);
-        else if (event.aborted) transcript.notify("Compaction was cancelled.", "info");
-        else if (event.errorMessage) transcript.notifyOnce(event.errorMessage, "error");
         break;
       case "extension_error":
         transcript.notify(`${event.extensionPath} failed in ${event.event}: ${event.error}`, "error");
@@ -106,16 +78,13 @@ export class SessionView {
     }
   }
 
-  #load({ state, messages, partial, runningTools, steering, followUp, lastRun }: RpcSnapshot): void {
+  #load(snapshot: RpcSnapshot): void {
+    const { state, messages, steering, followUp } = snapshot;
     const { transcript } = this;
     // Drawing it again would lose the notices, and the reader's place.
     const isUnchanged = !state.isStreaming && !this.#isRunning.value && transcript.endsAt(messages.at(-1));
-    if (!isUnchanged) {
-      transcript.load(messages, partial);
-      for (const { toolCallId, partialResult } of runningTools) transcript.progress(toolCallId, partialResult);
-      if (!state.isStreaming) transcript.settle(lastRun?.result);
-    }
-    // Those that still stand follow the snapshot.
+    if (!isUnchanged) transcript.load(snapshot);
+    // The server sends those that are still set after the snapshot.
     this.statuses.value = new Map();
     this.widgets.value = new Map();
     this.title.value = undefined;

@@ -13,7 +13,7 @@ export function Dock({ session }: { session: Session }): VNode {
   const trouble = session.connection.trouble.value;
   return (
     <div class="dock">
-      {trouble && <Notice tone="warning" text={trouble} />}
+      {trouble && <Notice level="warning" text={trouble} />}
       <Queue session={session} />
       <Widgets session={session} placement="aboveEditor" />
       {question && <QuestionCard key={question.dialog.id} question={question} waiting={later.length} />}

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { stripControls } from "../../src/base/text/terminal-text.ts";
-import { type Item, type Prose, type Tone, textOf } from "../state/items.ts";
+import type { NoticeLevel } from "../../src/view/items.ts";
+import { type Item, type Prose, textOf } from "../state/items.ts";
 import { Images } from "./content.tsx";
 import { Fold } from "./fold.tsx";
 import { Icon, IconButton } from "./icon.tsx";
@@ -32,14 +33,14 @@ export function ItemView({ item }: { item: Item }): VNode {
         </Fold>
       );
     case "notice":
-      return <Notice tone={item.tone} text={item.text} />;
+      return <Notice level={item.level} text={item.text} />;
   }
 }
 
-export function Notice({ tone, text }: { tone: Tone; text: string }): VNode {
+export function Notice({ level, text }: { level: NoticeLevel; text: string }): VNode {
   return (
-    <p class={`notice ${tone}`} role={tone === "error" ? "alert" : undefined}>
-      <Icon name={tone === "info" ? "info" : "alert"} />
+    <p class={`notice ${level}`} role={level === "error" ? "alert" : undefined}>
+      <Icon name={level === "info" ? "info" : "alert"} />
       <span>{stripControls(text)}</span>
     </p>
   );
@@ -52,11 +53,11 @@ function Reply({ prose }: { prose: Prose }): VNode {
     setCopied(true);
     setTimeout(() => setCopied(false), COPIED_MS);
   };
-  const isGrowing = prose.isGrowing.value;
+  const isStreaming = prose.isStreaming.value;
   return (
-    <article class="reply" aria-label="Pinion" aria-busy={isGrowing}>
+    <article class="reply" aria-label="Pinion" aria-busy={isStreaming}>
       <ProseMarkdown prose={prose} />
-      {isSecureContext && !isGrowing && (
+      {isSecureContext && !isStreaming && (
         <IconButton class="copy" icon={isCopied ? "check" : "copy"} label="Copy the reply" onClick={copy} />
       )}
     </article>
@@ -65,7 +66,7 @@ function Reply({ prose }: { prose: Prose }): VNode {
 
 function Thinking({ prose }: { prose: Prose }): VNode {
   return (
-    <Fold class="aside" summary="Thinking" isOpen={prose.isGrowing.value}>
+    <Fold class="aside" summary="Thinking" isOpen={prose.isStreaming.value}>
       <ProseMarkdown prose={prose} />
     </Fold>
   );

@@ -12,8 +12,8 @@ export function Markdown({ text }: { text: string }): VNode {
 }
 
 /** The whole text is drawn afresh at its end, since a link's definition may follow its use. */
-export function ProseMarkdown({ prose: { text, isGrowing } }: { prose: Prose }): VNode {
-  return isGrowing.value ? <GrowingMarkdown text={text} /> : <Markdown text={text.value} />;
+export function ProseMarkdown({ prose: { text, isStreaming } }: { prose: Prose }): VNode {
+  return isStreaming.value ? <GrowingMarkdown text={text} /> : <Markdown text={text.value} />;
 }
 
 function GrowingMarkdown({ text }: { text: ReadonlySignal<string> }): VNode {

@@ -23,7 +23,7 @@ function Failure({ app }: { app: AppState }): VNode | null {
   if (!app.failure.value) return null;
   return (
     <div class="centre">
-      <Notice tone="error" text={app.failure.value} />
+      <Notice level="error" text={app.failure.value} />
       <button type="button" onClick={() => app.followAddress()}>
         Try again
       </button>

@@ -34,7 +34,7 @@ export function Sidebar({ app, onDone }: SidebarProps): VNode {
         <Icon name="plus" />
         New session
       </button>
-      {app.session.value && app.failure.value && <Notice tone="error" text={app.failure.value} />}
+      {app.session.value && app.failure.value && <Notice level="error" text={app.failure.value} />}
       <ul class="sessions">
         {app.sessions.value.map((session) => (
           <SessionRow key={session.id} session={session} app={app} onDone={onDone} />

@@ -25,7 +25,7 @@ export function SignIn({ app }: { app: AppState }): VNode {
           Token
           <input ref={field} type="password" autocomplete="current-password" required />
         </label>
-        {failure && <Notice tone="error" text={failure} />}
+        {failure && <Notice level="error" text={failure} />}
         <button type="submit" class="primary">
           Connect
         </button>

@@ -1,21 +1,31 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import type { AgentMessage } from "../../agent/messages.ts";
-import type { AssistantMessage, UserMessage } from "../../ai/types/messages.ts";
+import type { UserMessage } from "../../ai/types/messages.ts";
 import { sessionEntryToContextMessages } from "../../history/entry-messages.ts";
-import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import type { AgentSessionEvent } from "../../session/events.ts";
+import type { TextItem, ToolItem, TranscriptItem } from "../../view/items.ts";
+import { TranscriptReducer } from "../../view/transcript-reducer.ts";
 import type { Editor } from "./editor.ts";
-import { beginCall, type Call, describeCall, describeResult, outputContent, type ToolOutput } from "./tool-calls.ts";
+import { beginCall, type Call, describeCall, describeResult, outputContent } from "./tool-calls.ts";
 
-type Voice = `${"user_message" | "agent_message" | "agent_thought"}_chunk`;
+type ChunkType = `${"user_message" | "agent_message" | "agent_thought"}_chunk`;
 
-/** Tells the editor what happens in a session, and what has happened. */
-export class Narrator {
+const CHUNK_TYPES = { text: "agent_message_chunk", thinking: "agent_thought_chunk" } as const;
+
+/** Sends the items of a session's transcript to the editor, as session updates. */
+export class EventPresenter {
   readonly #runtime: AgentSessionRuntime;
   readonly #editor: Editor;
-  readonly #running = new Map<string, Call>();
-  #hasStreamed = false;
+  readonly #running = new Map<ToolItem, Call>();
+  /** An editor cannot take text back, so a reply that replaces a streamed one is not sent. */
+  #isReplacing = false;
+  readonly #reducer = new TranscriptReducer({
+    add: (item) => this.#addLive(item),
+    update: (item, appended) => (item.kind === "tool" ? this.#updateLiveCall(item) : this.#sendText(item, appended)),
+    remove: () => {
+      this.#isReplacing = true;
+    },
+  });
 
   constructor(runtime: AgentSessionRuntime, editor: Editor) {
     this.#runtime = runtime;
@@ -26,115 +36,99 @@ export class Narrator {
     return [...this.#running.values()];
   }
 
-  tell(event: AgentSessionEvent): void {
+  handleEvent(event: AgentSessionEvent): void {
+    this.#reducer.apply(event);
+    this.#isReplacing = false;
+    if (event.type === "turn_end") this.#sendUsage();
+    else if (event.type === "session_info_changed")
+      this.#editor.update({ sessionUpdate: "session_info_update", title: event.name ?? null });
+  }
+
+  /** The whole branch, including what a compaction has hidden from the model. */
+  async replay(): Promise<void> {
+    const calls = new Map<ToolItem, Call>();
+    const reducer = new TranscriptReducer({
+      add: (item) => {
+        if (item.kind === "tool") this.#startCall(item, this.#callOf(item), calls);
+        else if (item.kind === "message" && item.message.role === "user")
+          this.#send("user_message_chunk", item.message.content);
+        else this.#addAgentText(item);
+      },
+      update: (item) => {
+        if (item.kind === "tool" && !this.running.some(({ id }) => id === item.call.id)) this.#endCall(item, calls);
+      },
+      remove() {},
+    });
+    for (const entry of this.#runtime.session.sessionManager.getBranch()) {
+      for (const message of sessionEntryToContextMessages(entry))
+        if (message.role !== "assistant" || message.stopReason !== "error") reducer.addMessage(message);
+      await this.#editor.backlog();
+    }
+    // A call that was cut short by a crash has no result, and would spin for ever.
+    reducer.close();
+    this.#sendUsage();
+  }
+
+  /** The editor already has the user's own messages, and learns how a run ended from the prompt's response. */
+  #addLive(item: TranscriptItem): void {
     const editor = this.#editor;
-    switch (event.type) {
-      case "message_update": {
-        const piece = event.assistantMessageEvent;
-        if (piece.type !== "text_delta" && piece.type !== "thinking_delta") break;
-        this.#hasStreamed = true;
-        this.#say(piece.type === "text_delta" ? "agent_message_chunk" : "agent_thought_chunk", piece.delta);
-        break;
-      }
-      case "message_end":
-        this.#endMessage(event.message);
-        break;
-      case "tool_execution_start": {
-        const call = beginCall({
-          id: event.toolCallId,
-          name: event.toolName,
-          args: event.args,
-          cwd: this.#runtime.cwd,
-        });
-        this.#begin(call, this.#running);
-        break;
-      }
-      case "tool_execution_update": {
-        const content = outputContent(event.partialResult as ToolOutput);
-        if (content.length > 0)
-          editor.update({ sessionUpdate: "tool_call_update", toolCallId: event.toolCallId, content });
-        break;
-      }
-      case "tool_execution_end":
-        this.#end(event.toolCallId, event.result, event.isError, this.#running);
-        break;
-      case "turn_end":
-        this.usage(this.#runtime.session);
-        break;
-      case "session_info_changed":
-        editor.update({ sessionUpdate: "session_info_update", title: event.name ?? null });
-        break;
-      case "auto_retry_start":
-        editor.notice("warning", `Trying again (${event.attempt} of ${event.maxAttempts}): ${event.errorMessage}`);
-        break;
-      case "model_fallback":
-        editor.notice("warning", `Going on with ${event.to}, since ${event.from} failed: ${event.errorMessage}`);
-        break;
-      case "compaction_end":
-        if (event.result) editor.notice("info", "The earlier conversation was summarised.");
-        else if (event.errorMessage && event.reason !== "manual") editor.notice("warning", event.errorMessage);
-        break;
+    if (item.kind === "tool") this.#updateLiveCall(item);
+    else if (item.kind === "retry")
+      editor.notice("warning", `Trying again (${item.attempt} of ${item.maxAttempts}): ${item.errorMessage}`);
+    else if (item.kind === "notice" && (item.cause === "fallback" || item.cause === "autoCompaction"))
+      editor.notice("warning", item.detail ? `${item.text} ${item.detail}` : item.text);
+    else if (item.kind === "message" && item.message.role === "compactionSummary")
+      editor.notice("info", "The earlier conversation was summarised.");
+    else this.#addAgentText(item);
+  }
+
+  #addAgentText(item: TranscriptItem): void {
+    if (item.kind === "text" || item.kind === "thinking") this.#sendText(item, item.text);
+    else if (item.kind === "message" && item.message.role === "custom")
+      this.#send("agent_message_chunk", item.message.content);
+  }
+
+  #updateLiveCall(item: ToolItem): void {
+    if (item.status !== "running") this.#endCall(item, this.#running);
+    else if (!this.#running.has(item)) this.#startCall(item, beginCall(this.#callOf(item)), this.#running);
+    else {
+      const content = outputContent(item.output);
+      if (content.length > 0)
+        this.#editor.update({ sessionUpdate: "tool_call_update", toolCallId: item.call.id, content });
     }
   }
 
-  usage(session: AgentSession): void {
-    const { contextUsage, cost } = session.getSessionStats();
+  #callOf({ call, execution }: ToolItem): Call {
+    const { toolName: name = call.name, args = call.arguments } = execution ?? {};
+    return { id: call.id, name, args, cwd: this.#runtime.cwd };
+  }
+
+  #startCall(item: ToolItem, call: Call, calls: Map<ToolItem, Call>): void {
+    calls.set(item, call);
+    this.#editor.update({ sessionUpdate: "tool_call", ...describeCall(call), status: "in_progress" });
+  }
+
+  #endCall(item: ToolItem, calls: Map<ToolItem, Call>): void {
+    const call = calls.get(item);
+    if (!call) return;
+    calls.delete(item);
+    const result = describeResult(call, item.output ?? { content: [] }, item.status !== "done");
+    this.#editor.update({ sessionUpdate: "tool_call_update", ...result });
+  }
+
+  #sendUsage(): void {
+    const { contextUsage, cost } = this.#runtime.session.getSessionStats();
     if (typeof contextUsage?.tokens !== "number") return;
     const { tokens: used, contextWindow: size } = contextUsage;
     this.#editor.update({ sessionUpdate: "usage_update", used, size, cost: { amount: cost, currency: "USD" } });
   }
 
-  /** The whole branch, with what a compaction has taken from the model's view. */
-  async replay(): Promise<void> {
-    const { session } = this.#runtime;
-    const calls = new Map<string, Call>();
-    for (const entry of session.sessionManager.getBranch()) {
-      for (const message of sessionEntryToContextMessages(entry)) this.#retell(message, calls);
-      await this.#editor.backlog();
-    }
-    // A call that was cut short by a crash has no result, and would spin for ever.
-    for (const id of calls.keys()) if (!this.#running.has(id)) this.#end(id, {}, true, calls);
-    this.usage(session);
+  #sendText({ kind }: TextItem, text: string | undefined): void {
+    if (text && !this.#isReplacing) this.#send(CHUNK_TYPES[kind], text);
   }
 
-  #endMessage(message: AgentMessage): void {
-    if (message.role === "custom") this.#retell(message, new Map());
-    if (message.role !== "assistant") return;
-    // An extension's provider may give its reply whole.
-    if (!this.#hasStreamed) for (const block of message.content) this.#sayBlock(block);
-    this.#hasStreamed = false;
-  }
-
-  #retell(message: AgentMessage, calls: Map<string, Call>): void {
-    if (message.role === "user") this.#say("user_message_chunk", message.content);
-    else if (message.role === "custom" && message.display) this.#say("agent_message_chunk", message.content);
-    else if (message.role === "toolResult") this.#end(message.toolCallId, message, message.isError, calls);
-    else if (message.role === "assistant" && message.stopReason !== "error") {
-      for (const block of message.content) {
-        if (block.type !== "toolCall") this.#sayBlock(block);
-        else this.#begin({ id: block.id, name: block.name, args: block.arguments, cwd: this.#runtime.cwd }, calls);
-      }
-    }
-  }
-
-  #begin(call: Call, calls: Map<string, Call>): void {
-    calls.set(call.id, call);
-    this.#editor.update({ sessionUpdate: "tool_call", ...describeCall(call), status: "in_progress" });
-  }
-
-  #end(id: string, output: ToolOutput, isError: boolean, calls: Map<string, Call>): void {
-    const call = calls.get(id);
-    calls.delete(id);
-    if (call) this.#editor.update({ sessionUpdate: "tool_call_update", ...describeResult(call, output, isError) });
-  }
-
-  #sayBlock(block: AssistantMessage["content"][number]): void {
-    if (block.type === "text") this.#say("agent_message_chunk", block.text);
-    if (block.type === "thinking") this.#say("agent_thought_chunk", block.thinking);
-  }
-
-  #say(sessionUpdate: Voice, said: UserMessage["content"]): void {
-    const blocks: ContentBlock[] = typeof said === "string" ? [{ type: "text", text: said }] : said;
+  #send(sessionUpdate: ChunkType, message: UserMessage["content"]): void {
+    const blocks: ContentBlock[] = typeof message === "string" ? [{ type: "text", text: message }] : message;
     for (const content of blocks)
       if (content.type !== "text" || content.text !== "") this.#editor.update({ sessionUpdate, content });
   }

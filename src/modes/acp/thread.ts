@@ -16,7 +16,7 @@ import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import { applyChoice, choicesOf } from "./choices.ts";
 import { showDialog } from "./dialogs.ts";
 import type { Editor } from "./editor.ts";
-import { Narrator } from "./event-presenter.ts";
+import { EventPresenter } from "./event-presenter.ts";
 import { type Ending, stopReasonOf } from "./outcome.ts";
 import { readPrompt } from "./prompt-input.ts";
 import { commandsOf, submit } from "./slash-commands.ts";
@@ -34,7 +34,7 @@ export class Thread {
   readonly #runtime: AgentSessionRuntime;
   readonly #editor: Editor;
   readonly #trust: DeferredTrust;
-  readonly #narrator: Narrator;
+  readonly #presenter: EventPresenter;
   readonly #closing = new AbortController();
   readonly #published = new Map<string, string>();
   #started: Promise<void> | undefined;
@@ -45,7 +45,7 @@ export class Thread {
     this.#runtime = runtime;
     this.#editor = editor;
     this.#trust = trust;
-    this.#narrator = new Narrator(runtime, editor);
+    this.#presenter = new EventPresenter(runtime, editor);
     this.#follow(runtime.session);
     runtime.onSessionChange((session) => this.#follow(session));
   }
@@ -65,7 +65,7 @@ export class Thread {
   }
 
   replay(): Promise<void> {
-    return this.#narrator.replay();
+    return this.#presenter.replay();
   }
 
   async choose(request: SetSessionConfigOptionRequest): Promise<SetSessionConfigOptionResponse> {
@@ -133,7 +133,7 @@ export class Thread {
     if (this.#closing.signal.aborted) return Promise.resolve();
     this.#started ??= this.#runtime.bindExtensions({
       mode: "rpc",
-      onDialog: (dialog, signal) => showDialog(editor, dialog, this.#narrator.running, signal),
+      onDialog: (dialog, signal) => showDialog(editor, dialog, this.#presenter.running, signal),
       onNotice(notice) {
         if (notice.method === "notify") editor.notice(notice.notifyType ?? "info", notice.message);
       },
@@ -156,7 +156,7 @@ export class Thread {
         else if (event.result.status === "failed") this.#editor.notice("error", event.result.error ?? "");
         lastReply = undefined;
       }
-      this.#narrator.tell(event);
+      this.#presenter.handleEvent(event);
     });
   }
 

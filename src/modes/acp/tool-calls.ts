@@ -1,11 +1,11 @@
 import { readFileSync, statSync } from "node:fs";
 import type { ToolCall, ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
-import type { ToolResultMessage } from "../../ai/types/messages.ts";
 import { isRecord } from "../../base/json/json.ts";
 import { MEGABYTE } from "../../base/limits.ts";
 import { fenced } from "../../base/text/format.ts";
 import { resolvePath } from "../../config/paths.ts";
+import type { ToolOutput } from "../../view/items.ts";
 
 const MAX_HEADLINE = 100;
 const MAX_COMPARED_BYTES = MEGABYTE;
@@ -29,8 +29,6 @@ export interface Call {
   /** What a `write` replaces: `null` for a new file, and absent when that is not known. */
   before?: string | null;
 }
-
-export type ToolOutput = Partial<Pick<ToolResultMessage, "content" | "details">>;
 
 /** A call that is about to run. */
 export function beginCall(call: Call): Call {

@@ -11,11 +11,11 @@ import { createEventEncoder } from "../../protocol/wire-event.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import type { AgentSessionEvent } from "../../session/events.ts";
 import type { RunResult } from "../../session/run/result.ts";
+import { TranscriptReducer } from "../../view/transcript-reducer.ts";
 import { noteChoice, restoreChoices } from "./choices.ts";
 import { type Answer, HostError } from "./host.ts";
 import type { Hosting } from "./hosting.ts";
 import { dispositionOf, Outcomes } from "./outcomes.ts";
-import { Progress } from "./progress.ts";
 import { firstMessageOf, type SessionRecord } from "./record.ts";
 import { type Checkpoint, SessionCheckpointer } from "./session-checkpointer.ts";
 import { Successors } from "./session-forker.ts";
@@ -30,7 +30,7 @@ export class LiveSession {
   readonly #checkpointer: SessionCheckpointer | undefined;
   readonly #dispatcher: Dispatcher;
   readonly #encode = createEventEncoder();
-  readonly #progress = new Progress();
+  readonly #transcript = new TranscriptReducer();
   readonly #outcomes = new Outcomes();
   #waitingRuns = 0;
   /** The id at which the last run ended or, as a run may have died with an earlier process, this session opened. */
@@ -62,7 +62,7 @@ export class LiveSession {
     this.#dispatcher.started.catch(warn);
     restoreChoices(record, this.#dispatcher, session, hosting.warn);
     if (!inheritedRun) return;
-    this.#progress.inherit(inheritedRun.runningTools);
+    for (const tool of inheritedRun.runningTools) this.#transcript.setRunning(tool);
     if (inheritedRun.hasPartial) this.#emit({ type: "message_withdrawn" });
     this.resumed = this.#outcomes.next();
     void this.#dispatch({ type: "continue" }, () => {});
@@ -89,7 +89,13 @@ export class LiveSession {
 
   /** Nothing unless the host offers durability. */
   checkpoint(): Checkpoint | undefined {
-    const { hasPartial, startedTools: runningTools } = this.#progress;
+    const { hasPartial } = this.#transcript;
+    // A checkpoint leaves out the output so far.
+    const runningTools = this.#transcript.runningTools.map(({ toolCallId, toolName, args }) => ({
+      toolCallId,
+      toolName,
+      args,
+    }));
     return this.#checkpointer?.checkpoint({ since: this.#runSince, hasPartial, runningTools });
   }
 
@@ -115,7 +121,7 @@ export class LiveSession {
       type: "snapshot",
       reason,
       state: { ...stateOf(session), isStreaming },
-      ...this.#progress.describe(session.messages),
+      ...this.#transcript.snapshot(session.messages),
       steering: [...session.getSteeringMessages()],
       followUp: [...session.getFollowUpMessages()],
       runningSince: isStreaming ? this.#runSince : undefined,
@@ -203,7 +209,7 @@ export class LiveSession {
   #emit(event: AgentSessionEvent | RpcClientEvent): void {
     const { events, onSettled } = this.#hosting;
     events.append(this.#encode(event), event.type === "message_update" && "delta" in event.assistantMessageEvent);
-    this.#progress.observe(event);
+    this.#transcript.apply(event);
     this.#outcomes.observe(event);
     if (event.type === "session_info_changed") {
       this.#remember({ name: event.name });

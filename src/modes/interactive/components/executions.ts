@@ -1,9 +1,9 @@
-import type { AgentToolResult } from "../../../agent/tool.ts";
 import type { ToolCall } from "../../../ai/types/messages.ts";
 import type { Loose } from "../../../base/loose.ts";
 import type { ToolRenderers } from "../../../extensions/types/tools.ts";
 import type { TruncationResult } from "../../../tools/truncate.ts";
 import type { TUI } from "../../../tui/tui.ts";
+import type { ToolOutput } from "../../../view/items.ts";
 import { ShellCard } from "../transcript/shell-card.ts";
 import { ToolCard } from "../transcript/tool-card.ts";
 import { Standalone } from "./standalone.ts";
@@ -35,27 +35,27 @@ export class ToolExecutionComponent extends Standalone {
   ) {
     super({ toolRenderers: toolDefinition, margin: options?.outputPad, showImages: options?.showImages, cwd }, ui);
     this.#call = { type: "toolCall", id: toolCallId, name: toolName, arguments: args };
-    this.#card = new ToolCard(this.stage, this.#call);
+    this.#card = new ToolCard(this.stage, { kind: "tool", call: this.#call, argsComplete: false, status: "waiting" });
     this.addChild(this.#card);
   }
 
   updateArgs(args: Loose): void {
-    this.#card.setCall({ ...this.#call, arguments: args });
+    this.#card.update({ call: { ...this.#call, arguments: args } });
   }
 
   setArgsComplete(): void {
-    this.#card.completeArguments();
+    this.#card.update({ argsComplete: true });
   }
 
   markExecutionStarted(): void {
-    this.#card.start();
+    this.#card.update({ status: "running" });
     this.stage.requestRender();
   }
 
   updateResult({ content, details, isError, durationMs }: ShownResult, isPartial = false): void {
-    const result = { content, details } as AgentToolResult<unknown>;
-    if (isPartial) this.#card.progress(result);
-    else this.#card.finish(result, isError, durationMs);
+    const output = { content, details } as ToolOutput;
+    if (isPartial) this.#card.update({ output });
+    else this.#card.update({ output, durationMs, status: isError ? "failed" : "done" });
   }
 
   setShowImages(show: boolean): void {

@@ -3,9 +3,9 @@ import type { MarkdownTransformer, MessageRenderer } from "../../../extensions/t
 import type { BranchSummaryMessage, CompactionSummaryMessage, CustomMessage } from "../../../history/messages.ts";
 import type { ParsedSkillBlock } from "../../../resources/skill-text.ts";
 import type { MarkdownTheme } from "../../../tui/markdown/theme.ts";
+import { replyNotice } from "../../../view/items.ts";
 import { branchSummary, compactionSummary, customMessage, skillBlock, userMessage } from "../transcript/messages.ts";
 import { type Origin, Prose } from "../transcript/prose.ts";
-import { replyNotice } from "../transcript/reply.ts";
 import { notice } from "../transcript/text.ts";
 import { Standalone } from "./standalone.ts";
 
@@ -64,7 +64,7 @@ export class AssistantMessageComponent extends MessageComponent {
       return block.type === "text" ? prose("assistant", block.text) : [];
     });
     const ending = replyNotice(message);
-    if (ending) this.addChild(notice(...ending));
+    if (ending) this.addChild(notice(ending.text, ending.level));
   }
 }
 

@@ -1,174 +1,174 @@
 import type { AgentMessage } from "../../../agent/messages.ts";
-import type { AssistantMessage } from "../../../ai/types/messages.ts";
 import type { SessionEntry } from "../../../history/entries.ts";
 import { sessionEntryToContextMessages } from "../../../history/entry-messages.ts";
 import type { AgentSessionEvent } from "../../../session/events.ts";
-import type { RunResult } from "../../../session/run/result.ts";
+import type { ShownMessage, TextItem, ToolItem, TranscriptItem, TranscriptListener } from "../../../view/items.ts";
+import { TranscriptReducer } from "../../../view/transcript-reducer.ts";
 import { branchSummary, compactionSummary, customEntry, customMessage, userMessage } from "./messages.ts";
-import type { Part, Placed } from "./printer.ts";
-import { INTERRUPTED, Reply, replyNotice } from "./reply.ts";
+import { drawRecent, type Part, type Placed } from "./printer.ts";
+import { Prose, type ProseSource } from "./prose.ts";
 import { ShellCard } from "./shell-card.ts";
 import type { Stage } from "./stage.ts";
-import { duration, type NoticeType, notice } from "./text.ts";
-import type { ToolCard } from "./tool-card.ts";
+import { drawn, duration, notice } from "./text.ts";
+import { ToolCard } from "./tool-card.ts";
 
-/** Turns a session's events, or its stored entries, into the parts of the transcript. */
-export class Narrator {
+const SHOWN_MESSAGES = 200;
+
+/** Gives each item of the transcript its components in the terminal. */
+export class EventPresenter implements TranscriptListener {
   readonly #stage: Stage;
-  readonly #place: (placed: Placed) => void;
-  #reply: Reply | undefined;
-  #lastReplyAt: number | undefined;
-  /** A failure is told by its reply and again by its run, but is shown once. */
-  #lastNotice = "";
-  #unplacedMessages = 0;
+  readonly #print: (placed: Placed) => void;
+  readonly #reducer = new TranscriptReducer(this);
+  readonly #cards = new WeakMap<ToolItem, ToolCard>();
+  /** Printed text cannot grow, so a block that a server returns to goes on in a new segment. */
+  readonly #segments = new WeakMap<TextItem, ProseSource[]>();
+  /** The latest reply's timestamp, and whether any of it is on the screen. */
+  #lastReply = { timestamp: 0, isShown: false };
+  #uncountedMessages = 0;
 
-  constructor(stage: Stage, place: (placed: Placed) => void) {
+  constructor(stage: Stage, print: (placed: Placed) => void) {
     this.#stage = stage;
-    this.#place = place;
+    this.#print = print;
   }
 
-  follow(event: AgentSessionEvent): void {
-    switch (event.type) {
-      case "agent_start":
-        this.#lastNotice = "";
-        break;
-      case "message_start":
-        if (event.message.role === "assistant") this.#beginReply();
-        break;
-      case "message_update": {
-        const { message, assistantMessageEvent: step } = event;
-        if (message.role !== "assistant") break;
-        (this.#reply ?? this.#beginReply()).update(message, "contentIndex" in step ? step.contentIndex : undefined);
-        break;
-      }
-      case "message_end":
-        this.#showMessage(event.message);
-        break;
-      case "tool_execution_start":
-        this.#card(event.toolCallId)?.start();
-        break;
-      case "tool_execution_update":
-        this.#card(event.toolCallId)?.progress(event.partialResult);
-        break;
-      case "tool_execution_end":
-        this.#card(event.toolCallId)?.finish(event.result, event.isError, event.durationMs);
-        break;
-      case "entry_appended":
-        this.#showEntry(event.entry);
-        break;
-      case "auto_retry_start":
-      case "summarization_retry_scheduled":
-        this.#notify(event.errorMessage, "error");
-        this.#notify(`Retrying in ${duration(event.delayMs)} (${event.attempt} of ${event.maxAttempts}).`, "warning");
-        break;
-      case "model_fallback":
-        this.#notify(`${event.from} could not answer, so ${event.to} takes over.`, "warning");
-        break;
-      case "compaction_end":
-        if (event.result) this.#add(compactionSummary(this.#stage, event.result));
-        else if (event.aborted) this.#notify("Compaction was cancelled.", "warning");
-        else if (event.errorMessage) this.#notify(event.errorMessage, "error");
-        break;
-      case "agent_settled":
-        this.#settle(event.result);
-        break;
-    }
+  handleEvent(event: AgentSessionEvent): void {
+    if (event.type === "message_start") this.#startMessage(event.message);
+    if (event.type === "message_end" && event.message.role === "assistant")
+      this.#lastReply.timestamp = event.message.timestamp;
+    this.#reducer.apply(event);
   }
 
   replay(entry: SessionEntry): void {
-    this.#lastNotice = "";
     this.#showEntry(entry);
     for (const message of sessionEntryToContextMessages(entry)) {
-      if (message.role === "assistant") this.#beginReply(entry);
-      this.#showMessage(message, entry);
+      this.#startMessage(message);
+      this.#reducer.addMessage(message, entry);
     }
   }
 
   /** Closes whatever is still open, so that nothing waits behind it. */
   close(): void {
-    this.#reply?.close();
-    for (const card of this.#reply?.cards ?? []) card.drop();
+    this.#reducer.close();
   }
 
-  #add(part: Part): void {
-    this.#place({ part, messages: this.#unplacedMessages });
-    this.#unplacedMessages = 0;
-  }
-
-  #notify(text: string, type: NoticeType): void {
-    if (text !== this.#lastNotice) this.#add(notice(text, type));
-    this.#lastNotice = text;
-  }
-
-  #card(id: string): ToolCard | undefined {
-    return this.#reply?.openCard(id);
-  }
-
-  #beginReply(entry?: SessionEntry): Reply {
-    this.close();
-    this.#unplacedMessages++;
-    this.#reply = new Reply(this.#stage, (part) => this.#add(part), entry);
-    return this.#reply;
-  }
-
-  #showMessage(message: AgentMessage, entry?: SessionEntry): void {
-    const stage = this.#stage;
-    if (message.role !== "assistant" && message.role !== "system") this.#unplacedMessages++;
-    switch (message.role) {
-      case "user":
-        for (const part of userMessage(stage, message, entry)) this.#add(part);
-        break;
-      case "assistant":
-        this.#endReply(message);
-        break;
-      case "toolResult":
-        this.#card(message.toolCallId)?.finish(
-          { content: message.content, details: message.details },
-          message.isError,
-          message.durationMs,
-        );
-        break;
-      case "bashExecution":
-        this.#add(new ShellCard(stage, message.command, message.excludeFromContext === true).finish(message));
-        break;
-      case "custom":
-        if (message.display) this.#add(customMessage(stage, message, entry));
-        break;
-      case "compactionSummary":
-        this.#add(compactionSummary(stage, message, entry));
-        break;
-      case "branchSummary":
-        this.#add(branchSummary(stage, message, entry));
-        break;
+  add(item: TranscriptItem): void {
+    if (item.kind === "message") for (const part of this.#partsOf(item.message, item.entry)) this.#addPart(part);
+    else if (item.kind === "entry") this.#showEntry(item.entry);
+    else if (item.kind === "notice") this.#addPart(notice(item.text, item.level));
+    else if (item.kind === "retry")
+      this.#addPart(
+        notice(`Retrying in ${duration(item.delayMs)} (${item.attempt} of ${item.maxAttempts}).`, "warning"),
+      );
+    else if (item.kind !== "tool") this.#showText(item);
+    else if (!item.execution?.parentToolCallId) {
+      const card = new ToolCard(this.#stage, item);
+      this.#cards.set(item, card);
+      this.#addReplyPart(card);
     }
   }
 
-  #endReply(message: AssistantMessage): void {
-    const { stopReason } = message;
-    (this.#reply ?? this.#beginReply()).finish(message);
-    this.#lastReplyAt = message.timestamp;
-    if (stopReason === "error" || stopReason === "aborted") this.close();
-    const ending = replyNotice(message);
-    if (ending) this.#notify(...ending);
+  update(item: TextItem | ToolItem, appended?: string): void {
+    if (item.kind === "tool") this.#cards.get(item)?.update();
+    else {
+      if (appended === undefined) this.#replaceText(item, item.text);
+      this.#showText(item);
+    }
+  }
+
+  remove(item: TextItem | ToolItem): void {
+    if (item.kind === "tool") this.#cards.get(item)?.update({ status: "interrupted" });
+    else this.#replaceText(item, "");
+  }
+
+  #startMessage({ role, timestamp }: AgentMessage): void {
+    if (role !== "system") this.#uncountedMessages++;
+    if (role === "assistant") this.#lastReply = { timestamp, isShown: false };
+  }
+
+  #addPart(part: Part): void {
+    this.#print({ part, messages: this.#uncountedMessages });
+    this.#uncountedMessages = 0;
+  }
+
+  #addReplyPart(part: Part): void {
+    this.#lastReply.isShown = true;
+    this.#addPart(part);
+  }
+
+  #showText(item: TextItem): void {
+    const { kind, text, isStreaming: isOpen, entry } = item;
+    const segments = this.#segments.get(item) ?? [];
+    const printed = segments.reduce((length, segment) => length + (segment.isOpen ? 0 : segment.text.length), 0);
+    const rest = printed > 0 ? text.slice(printed) : text;
+    const last = segments.at(-1);
+    if (last?.isOpen) {
+      last.text = rest;
+      last.isOpen = isOpen;
+    } else if (rest.trim()) {
+      const source: ProseSource = {
+        type: kind === "text" ? "assistant" : "assistant-thinking",
+        text: rest,
+        isOpen,
+        entry,
+      };
+      this.#segments.set(item, [...segments, source]);
+      this.#addReplyPart(new Prose(this.#stage, source));
+    }
+  }
+
+  /** An extension may replace a message as it ends, when the old text is already printed. */
+  #replaceText(item: TextItem, text: string): void {
+    for (const [index, segment] of (this.#segments.get(item) ?? []).entries()) {
+      Object.assign(segment, { text: index === 0 ? text : "", isOpen: false });
+      this.#stage.requestReprint();
+    }
+  }
+
+  #partsOf(message: ShownMessage, entry?: SessionEntry): Part[] {
+    const stage = this.#stage;
+    switch (message.role) {
+      case "user":
+        return userMessage(stage, message, entry);
+      case "bashExecution":
+        return [new ShellCard(stage, message.command, message.excludeFromContext === true).finish(message)];
+      case "custom":
+        return [customMessage(stage, message, entry)];
+      case "compactionSummary":
+        return [compactionSummary(stage, message, entry)];
+      case "branchSummary":
+        return [branchSummary(stage, message, entry)];
+      default:
+        return [];
+    }
   }
 
   #showEntry(entry: SessionEntry): void {
-    if (entry.type === "custom") this.#add(customEntry(this.#stage, entry));
+    if (entry.type === "custom") this.#addPart(customEntry(this.#stage, entry));
     else if (this.#withdrawsLastReply(entry))
-      this.#add(notice("The unfinished reply above is withdrawn: the model will not see it.", "info"));
+      this.#addPart(notice("The unfinished reply above is withdrawn: the model will not see it.", "info"));
   }
 
   #withdrawsLastReply(entry: SessionEntry): boolean {
-    if (entry.type !== "context_edit" || entry.replacement) return false;
-    if (!this.#reply || this.#reply.isEmpty) return false;
+    if (entry.type !== "context_edit" || entry.replacement || !this.#lastReply.isShown) return false;
     const target = this.#stage.session?.sessionManager.getEntry(entry.targetId);
     if (target?.type !== "message") return false;
-    return target.message.role === "assistant" && target.message.timestamp === this.#lastReplyAt;
+    return target.message.role === "assistant" && target.message.timestamp === this.#lastReply.timestamp;
   }
+}
 
-  #settle({ status, error }: RunResult): void {
-    this.close();
-    if (status === "aborted") this.#notify(INTERRUPTED, "warning");
-    else if (error) this.#notify(error, status === "limit" ? "warning" : "error");
-  }
+/** The end of a stored conversation, as one part. */
+export function storedConversation(stage: Stage, entries: readonly SessionEntry[]): Placed {
+  const messages = entries.filter(isMessage);
+  const leftOut = Math.max(0, messages.length - SHOWN_MESSAGES);
+  const first = leftOut > 0 ? messages[leftOut] : undefined;
+  const placed: Placed[] = [];
+  const presenter = new EventPresenter(stage, (next) => placed.push(next));
+  for (const entry of entries.slice(first ? entries.indexOf(first) : 0)) presenter.replay(entry);
+  presenter.close();
+  return { part: drawn((width) => drawRecent(placed, leftOut, width)), messages: messages.length };
+}
+
+function isMessage(entry: SessionEntry): boolean {
+  if (entry.type === "message") return entry.message.role !== "system";
+  return entry.type === "custom_message" || entry.type === "compaction" || entry.type === "branch_summary";
 }

@@ -1,9 +1,8 @@
-import type { AgentToolResult } from "../../../agent/tool.ts";
-import type { ToolCall } from "../../../ai/types/messages.ts";
 import type { ToolRenderContext, ToolRenderers } from "../../../extensions/types/tools.ts";
 import type { Component } from "../../../tui/component.ts";
 import { padToWidth, visibleWidth } from "../../../tui/text/width.ts";
 import { theme } from "../../../tui/theme/current.ts";
+import { isPending, type ToolItem } from "../../../view/items.ts";
 import type { Part } from "./printer.ts";
 import { RendererSlot } from "./renderer-slot.ts";
 import { keybindingHints, marginOf, type Stage } from "./stage.ts";
@@ -15,7 +14,7 @@ const STATUSES = {
   running: { sign: "●", color: "accent", tint: "toolPendingBg" },
   done: { sign: "✓", color: "success", tint: "toolSuccessBg" },
   failed: { sign: "✗", color: "error", tint: "toolErrorBg" },
-  dropped: { sign: "○", color: "dim", tint: "toolPendingBg" },
+  interrupted: { sign: "○", color: "dim", tint: "toolPendingBg" },
 } as const;
 
 /** Anything quicker is instant to a reader. */
@@ -27,60 +26,26 @@ export class ToolCard implements Part {
   readonly #state = {};
   readonly #callSlot = new RendererSlot();
   readonly #resultSlot = new RendererSlot();
-  #call: ToolCall;
-  #status: keyof typeof STATUSES = "waiting";
-  #argsComplete = false;
-  #result: AgentToolResult<unknown> | undefined;
+  readonly #item: ToolItem;
   #startedAt: number | undefined;
-  #durationMs: number | undefined;
   /** Absent when the renderers must be asked again. */
   #renderers: ToolRenderers | undefined;
   #final: { width: number; lines: readonly string[] } | undefined;
   #mayReprint = true;
 
-  constructor(stage: Stage, call: ToolCall) {
+  constructor(stage: Stage, item: ToolItem) {
     this.#stage = stage;
-    this.#call = call;
-  }
-
-  get id(): string {
-    return this.#call.id;
+    this.#item = item;
+    this.update();
   }
 
   get isOpen(): boolean {
-    return this.#status === "waiting" || this.#status === "running";
+    return isPending(this.#item);
   }
 
-  setCall(call: ToolCall): void {
-    this.#call = call;
-    this.invalidate();
-  }
-
-  completeArguments(): void {
-    this.#argsComplete = true;
-    this.invalidate();
-  }
-
-  start(): void {
-    this.#status = "running";
-    this.#startedAt = performance.now();
-    this.invalidate();
-  }
-
-  progress(result: AgentToolResult<unknown>): void {
-    this.#result = result;
-    this.invalidate();
-  }
-
-  finish(result: AgentToolResult<unknown>, isError: boolean, durationMs: number | undefined): void {
-    this.#status = isError ? "failed" : "done";
-    this.#durationMs = durationMs;
-    this.progress(result);
-  }
-
-  /** Closes a call whose result will never come. */
-  drop(): void {
-    if (this.isOpen) this.#status = "dropped";
+  /** Shows the item as it is now, after applying `change` to it. */
+  update(change?: Partial<ToolItem>): void {
+    if (Object.assign(this.#item, change).status === "running") this.#startedAt ??= performance.now();
     this.invalidate();
   }
 
@@ -102,20 +67,21 @@ export class ToolCard implements Part {
       const lines = [...this.#callSlot.render(width), ...this.#resultSlot.render(width)];
       return lines.length > 0 ? ["", ...lines] : [];
     }
-    const { sign, color, tint } = STATUSES[this.#status];
+    const { sign, color, tint } = STATUSES[this.#item.status];
     return panel({ sign: theme.fg(color, sign), tint, margin: marginOf(this.#stage), width }, (room) =>
       withRemark([...this.#callSlot.render(room), ...this.#resultSlot.render(room)], this.#remark(), room),
     );
   }
 
   #remark(): string {
-    if (this.#status === "dropped") return "no result";
-    const elapsed = this.#status === "running" ? performance.now() - (this.#startedAt ?? 0) : (this.#durationMs ?? 0);
+    if (this.#item.status === "interrupted") return "no result";
+    const elapsed =
+      this.#item.status === "running" ? performance.now() - (this.#startedAt ?? 0) : (this.#item.durationMs ?? 0);
     return elapsed >= NOTABLE_MS ? duration(elapsed) : "";
   }
 
   #askRenderers(): ToolRenderers {
-    const { name, arguments: args } = this.#call;
+    const { name, arguments: args } = this.#item.call;
     const look = lookOf(name);
     const renderers = renderersOf(name, this.#stage);
     this.#renderers = renderers;
@@ -125,8 +91,8 @@ export class ToolCard implements Part {
       (last) => renderCall(args, theme, this.#context(last)),
       () => look.renderCall(args, theme, this.#context(undefined)),
     );
-    if (this.#result) {
-      const result = { ...this.#result, content: this.#result.content ?? [] };
+    if (this.#item.output) {
+      const result = { details: undefined, ...this.#item.output, content: this.#item.output.content ?? [] };
       const options = { expanded: this.#stage.toolsExpanded, isPartial: this.isOpen };
       this.#resultSlot.fill(
         (last) => renderResult(result, options, theme, this.#context(last)),
@@ -140,19 +106,19 @@ export class ToolCard implements Part {
     const { session, given, toolsExpanded } = this.#stage;
     return {
       ...keybindingHints,
-      args: this.#call.arguments,
-      toolCallId: this.id,
+      args: this.#item.call.arguments,
+      toolCallId: this.#item.call.id,
       invalidate: () => this.#rendererChanged(),
       lastComponent,
       state: this.#state,
       cwd: given?.cwd ?? session?.sessionManager.getCwd() ?? "",
-      executionStarted: this.#startedAt !== undefined || this.#result !== undefined,
-      argsComplete: this.#argsComplete,
+      executionStarted: this.#startedAt !== undefined || this.#item.output !== undefined,
+      argsComplete: this.#item.argsComplete,
       isPartial: this.isOpen,
       expanded: toolsExpanded,
       showImages: given?.showImages ?? session?.settingsManager.getShowImages() ?? false,
-      isError: this.#status === "failed",
-      durationMs: this.#durationMs,
+      isError: this.#item.status === "failed",
+      durationMs: this.#item.durationMs,
       outputPad: marginOf(this.#stage),
     };
   }

@@ -2,8 +2,7 @@ import type { AgentSession } from "../../../sdk/agent-session.ts";
 import type { BashResult } from "../../../tools/bash/run-shell.ts";
 import type { Component } from "../../../tui/component.ts";
 import type { TUI } from "../../../tui/tui.ts";
-import { Narrator } from "./event-presenter.ts";
-import { storedConversation } from "./history.ts";
+import { EventPresenter, storedConversation } from "./event-presenter.ts";
 import { Printer } from "./printer.ts";
 import { ShellCard } from "./shell-card.ts";
 import type { Stage } from "./stage.ts";
@@ -57,14 +56,14 @@ export class TranscriptView implements Component, Stage {
     this.requestReprint();
     this.session = session;
     this.#printer.add(storedConversation(this, session.sessionManager.buildContextEntries()));
-    const narrator = new Narrator(this, (placed) => this.#printer.add(placed));
+    const presenter = new EventPresenter(this, (placed) => this.#printer.add(placed));
     const unsubscribe = session.subscribe((event) => {
-      narrator.follow(event);
+      presenter.handleEvent(event);
       this.requestRender();
     });
     this.#detach = () => {
       unsubscribe();
-      narrator.close();
+      presenter.close();
     };
     this.requestRender();
   }

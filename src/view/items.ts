@@ -1,0 +1,70 @@
+import type { AgentMessage } from "../agent/messages.ts";
+import type { AssistantMessage, ToolCall, ToolResultMessage } from "../ai/types/messages.ts";
+import type { SessionEntry } from "../history/entries.ts";
+import type { RpcSnapshot } from "../protocol/events.ts";
+
+export type NoticeLevel = "info" | "warning" | "error";
+export type RunningTool = RpcSnapshot["runningTools"][number];
+export type ToolOutput = Pick<ToolResultMessage, "content" | "details">;
+
+/** One block of a reply's answer or reasoning. */
+export interface TextItem {
+  kind: "text" | "thinking";
+  text: string;
+  isStreaming: boolean;
+  /** Set when it was read from the history. */
+  entry?: SessionEntry;
+}
+
+export interface ToolItem {
+  kind: "tool";
+  call: ToolCall;
+  argsComplete: boolean;
+  /** An interrupted call will never have a result. */
+  status: "waiting" | "running" | "done" | "failed" | "interrupted";
+  /** What its start event said. For a call that another tool made, it names the parent. */
+  execution?: RunningTool;
+  /** Partial while it is running. */
+  output?: ToolOutput;
+  durationMs?: number;
+}
+
+export interface NoticeItem {
+  kind: "notice";
+  cause: "reply" | "run" | "abort" | "fallback" | "compaction" | "autoCompaction";
+  level: NoticeLevel;
+  text: string;
+  /** The error behind a fallback. */
+  detail?: string;
+}
+
+export type ShownMessage = Exclude<AgentMessage, { role: "system" | "assistant" | "toolResult" }>;
+
+export type TranscriptItem =
+  | TextItem
+  | ToolItem
+  | NoticeItem
+  | { kind: "message"; message: ShownMessage; entry?: SessionEntry }
+  | { kind: "entry"; entry: SessionEntry }
+  | { kind: "retry"; errorMessage: string; attempt: number; maxAttempts: number; delayMs: number };
+
+/** Items change in place, and the listener is told after each change. */
+export interface TranscriptListener {
+  add(item: TranscriptItem): void;
+  /** `appended` is the text that was added at a text's end. It is absent when the text was replaced. */
+  update(item: TextItem | ToolItem, appended?: string): void;
+  /** The item's reply was withdrawn, or an extension replaced it. */
+  remove(item: TextItem | ToolItem): void;
+}
+
+export const ABORTED: NoticeItem = { kind: "notice", cause: "abort", level: "warning", text: "Interrupted." };
+
+/** The notice for a reply that did not end normally. */
+export function replyNotice({ stopReason, errorMessage }: AssistantMessage): NoticeItem | undefined {
+  const notice = (level: NoticeLevel, text: string): NoticeItem => ({ kind: "notice", cause: "reply", level, text });
+  if (stopReason === "error") return notice("error", errorMessage ?? "The request failed.");
+  if (stopReason === "length") return notice("warning", "The reply was cut off at the model's output limit.");
+  return stopReason === "aborted" ? ABORTED : undefined;
+}
+
+export const isPending = ({ status }: ToolItem): boolean => status === "waiting" || status === "running";
