@@ -1,5 +1,5 @@
 import { calcPrice, type ModelPrice } from "@pydantic/genai-prices";
-import type { Rates } from "../../src/ai/catalog/row.ts";
+import type { Rates } from "../../src/ai/catalog/traits.ts";
 
 export interface Listing {
   contextWindow: number | undefined;

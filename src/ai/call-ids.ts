@@ -23,7 +23,7 @@ export class CallIds {
   }
 }
 
-/** Has each call's result at the place of the call. Ids that repeat pair off in order. */
+/** Each call's result, at the call's index. Repeated ids are matched in order. */
 export function resultsOf(calls: ToolCall[], results: ToolResultMessage[]): (ToolResultMessage | undefined)[] {
   if (calls.every(({ id }, at) => results[at]?.toolCallId === id)) return results;
   const byId = groupedBy(results.toReversed(), ({ toolCallId }) => toolCallId);

@@ -7,16 +7,16 @@ import type { AssistantMessage, SystemMessage, ToolCall, ToolResultMessage, User
 import type { Model } from "./types/model.ts";
 import type { Context } from "./types/request.ts";
 
-export type Turn = UserMessage | AssistantMessage | ToolResultMessage;
+export type ConversationMessage = UserMessage | AssistantMessage | ToolResultMessage;
 type Block = AssistantMessage["content"][number];
 
 export interface RepairedHistory {
   /** The prompt and the tools, with every later change folded in. */
   system: SystemMessage | undefined;
   /** A message that needed no repair is the stored object itself. */
-  messages: Turn[];
+  messages: ConversationMessage[];
   /** The stored message that each repaired copy was made from. */
-  sources: Map<Turn, Turn>;
+  sources: Map<ConversationMessage, ConversationMessage>;
 }
 
 const INTERRUPTED =
@@ -33,7 +33,7 @@ export function repairHistory(model: Model, context: Context, resetReasoning = f
   const resetAt = resetReasoning
     ? stored.length
     : stored.findLastIndex((message) => message.role === "assistant" && message.reasoningReset && isOwn(message));
-  const add = (source: Turn, repaired: Turn): void => {
+  const add = (source: ConversationMessage, repaired: ConversationMessage): void => {
     history.messages.push(repaired);
     if (repaired !== source) history.sources.set(repaired, source);
   };
@@ -88,8 +88,8 @@ export function wellFormedJson(value: unknown): string {
   return json.replace(/\\(?:\\|ud[89a-f][\da-f]{2})/g, (found) => (found === "\\\\" ? found : "\ufffd"));
 }
 
-/** Opaque state is stored as JSON. A signature that is not JSON came from another writer, and has no place here. */
-export function opaque(signature: string | undefined): unknown {
+/** Signatures are stored as JSON. Any other was written by another program, and is ignored. */
+export function parseSignature(signature: string | undefined): unknown {
   try {
     return signature ? JSON.parse(signature) : undefined;
   } catch {
@@ -109,7 +109,7 @@ function withoutOpaqueState(block: Block): Block | [] {
   return thoughtSignature === undefined ? block : call;
 }
 
-function readableBy(model: Model, message: UserMessage | ToolResultMessage): Turn {
+function readableBy(model: Model, message: UserMessage | ToolResultMessage): ConversationMessage {
   const { content } = message;
   if (typeof content === "string" || model.input.includes("image")) return message;
   if (!content.some((block) => block.type === "image")) return message;
@@ -119,7 +119,7 @@ function readableBy(model: Model, message: UserMessage | ToolResultMessage): Tur
   };
 }
 
-/** Stands in for the result of a call that has none. */
+/** A placeholder for the result of a call that has none. */
 export function interrupted({ id, name }: ToolCall): ToolResultMessage {
   const content = [{ type: "text" as const, text: INTERRUPTED }];
   return { role: "toolResult", toolCallId: id, toolName: name, content, isError: true, timestamp: 0 };

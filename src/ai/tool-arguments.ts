@@ -1,5 +1,5 @@
 import { isRecord, parseLenientJson } from "../base/json/json.ts";
-import { pointedAt } from "../base/json/schema-walk.ts";
+import { resolvePointer } from "../base/json/schema-walk.ts";
 import { schemaProblems } from "../base/json/validator.ts";
 import type { Loose } from "../base/loose.ts";
 import type { Tool, ToolCall } from "./types/messages.ts";
@@ -27,12 +27,12 @@ export function validateToolCall(tools: Tool[], toolCall: ToolCall): Loose {
 /** A model that wrote a list inside a string believes that it sent a list, so the validator's words would not help. */
 function textHint(problem: string, args: unknown): string {
   const field = /^(\S+) must be (?:array|object)$/.exec(problem)?.[1];
-  const isText = field && typeof pointedAt(args, `/${field.replaceAll(".", "/")}`) === "string";
+  const isText = field && typeof resolvePointer(args, `/${field.replaceAll(".", "/")}`) === "string";
   return isText ? ", but is a string that holds no such JSON. Send the value itself, without quotes around it" : "";
 }
 
 /**
- * Copies a value, and fixes the slips of models whose meaning is beyond doubt. `null` never becomes a value, and text
+ * Copies a value, and fixes type mistakes whose meaning is unambiguous. `null` never becomes a value, and text
  * never becomes a list of one. `root` holds the schemas that a `$ref` names.
  */
 function coerce(root: Schema, given: unknown, value: unknown): unknown {
@@ -82,7 +82,7 @@ function resolved(root: Schema, schema: unknown): Schema {
   if (!isRecord(schema)) return {};
   const inner = Array.isArray(schema.allOf) && schema.allOf.length === 1 ? schema.allOf[0] : schema;
   const reference = isRecord(inner) ? inner.$ref : undefined;
-  const target = typeof reference === "string" && reference.startsWith("#") && pointedAt(root, reference.slice(1));
+  const target = typeof reference === "string" && reference.startsWith("#") && resolvePointer(root, reference.slice(1));
   return isRecord(target) ? target : schema;
 }
 

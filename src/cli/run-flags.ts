@@ -41,7 +41,7 @@ async function readSchema(path: string): Promise<object | boolean> {
   const schema = piped === path ? readJsonFile(path) : parseJsonc(piped, path);
   if (!isRecord(schema) && typeof schema !== "boolean")
     throw new UsageError(`${path} must hold a JSON Schema, between { and }.`);
-  const { assertValidSchema } = await import("../base/json/schema-check.ts");
+  const { assertValidSchema } = await import("../base/json/check-schema.ts");
   assertValidSchema(schema, path);
   return schema;
 }

@@ -129,7 +129,7 @@ export class HttpClient extends AgentClient {
 
   #hear(event: RpcEvent, id: number): void {
     if (!this.#seen.admit(event)) return;
-    if (isDialog(event)) this.#order.stepAside();
+    if (isDialog(event)) this.#order.markLongRunning();
     this.connection.receive(event, id);
     // If the dialogs cannot be read, the connection is gone, which ends them all.
     if (event.type === "snapshot") void Promise.allSettled([this.#endStaleRequests(event)]);

@@ -1,7 +1,7 @@
 import { PinionError, UsageError } from "../base/errors.ts";
 import { uuidv7 } from "../base/ids.ts";
 import type { JsonObject } from "../base/json/json.ts";
-import { inCurrentDialect } from "../base/json/schema-walk.ts";
+import { normalizeSchema } from "../base/json/schema-walk.ts";
 import { DEFAULT_TOOL_TIMEOUT_MS, type ToolAnswer } from "../protocol/client-tools.ts";
 import type { RpcClientEvent, RpcToolRequest } from "../protocol/events.ts";
 import type { RpcToolDeclaration } from "../protocol/types.ts";
@@ -22,7 +22,7 @@ export class ClientTools {
 
   /** Puts `tools` in place of the client's earlier ones. If one is refused, nothing changes. */
   async replace(session: AgentSession, tools: RpcToolDeclaration[]): Promise<void> {
-    const { assertValidSchema } = await import("../base/json/schema-check.ts");
+    const { assertValidSchema } = await import("../base/json/check-schema.ts");
     const earlier = this.#definitions;
     const taken = new Set(namesOf(session.getAllTools()));
     for (const { name } of earlier) taken.delete(name);
@@ -88,7 +88,7 @@ export class ClientTools {
       name,
       label: name,
       description,
-      parameters: { type: "object", ...inCurrentDialect(parameters) },
+      parameters: { type: "object", ...normalizeSchema(parameters) },
       execute: async (toolCallId, args: JsonObject, signal) => {
         const request = { type: "tool_request", id: uuidv7(), toolCallId, toolName: name, args } as const;
         const outcome = await this.requests.ask(request, timeoutMs, signal);

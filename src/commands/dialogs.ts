@@ -1,6 +1,6 @@
 import { UsageError } from "../base/errors.ts";
 import { uuidv7 } from "../base/ids.ts";
-import type { RpcDialog, RpcNotice, UiAnswer } from "../protocol/dialogs.ts";
+import type { DialogResponse, RpcDialog, RpcNotice } from "../protocol/dialogs.ts";
 import type { RpcClientEvent } from "../protocol/events.ts";
 import { OpenRequests } from "./open-requests.ts";
 
@@ -11,11 +11,13 @@ type ValueOf<Question> = Question extends { method: "confirm" } ? boolean : stri
 export class DialogBroker {
   readonly #send: (event: RpcClientEvent) => void;
   readonly #shown = new Map<string, RpcNotice>();
-  readonly requests: OpenRequests<RpcDialog, UiAnswer>;
+  readonly requests: OpenRequests<RpcDialog, DialogResponse>;
 
   constructor(send: (event: RpcClientEvent) => void) {
     this.#send = send;
-    this.requests = new OpenRequests<RpcDialog, UiAnswer>(send, (id) => send({ type: "extension_ui_closed", id }));
+    this.requests = new OpenRequests<RpcDialog, DialogResponse>(send, (id) =>
+      send({ type: "extension_ui_closed", id }),
+    );
   }
 
   /** A dialog that is cancelled, times out, is aborted or has nobody to ask gives `false` or `undefined`. */
@@ -41,7 +43,7 @@ export class DialogBroker {
   }
 
   /** Returns whether the dialog was still open. An answer that does not fit it is refused, and it stays open. */
-  answer(answer: UiAnswer): boolean {
+  answer(answer: DialogResponse): boolean {
     const dialog = this.requests.get(answer.id);
     const missing = dialog && !answer.cancelled && whatIsMissing(dialog, answer);
     if (missing) throw new UsageError(`This ${dialog.method} dialog needs ${missing}, or "cancelled": true.`);
@@ -67,7 +69,7 @@ export class DialogBroker {
   }
 }
 
-function whatIsMissing(dialog: RpcDialog, { confirmed, value }: UiAnswer): string | undefined {
+function whatIsMissing(dialog: RpcDialog, { confirmed, value }: DialogResponse): string | undefined {
   if (dialog.method === "confirm") return confirmed === undefined ? '"confirmed"' : undefined;
   if (value === undefined) return 'a "value"';
   return dialog.method === "select" && !dialog.options.includes(value) ? 'a "value" from its options' : undefined;

@@ -70,7 +70,7 @@ export class Dispatcher {
     this.dialogs = new DialogBroker((event) => {
       peer.send(event);
       // The current command may be the one that asks, and a client may need to read before it can answer.
-      if (this.dialogs.list().length > 0) this.#queue.stepAside();
+      if (this.dialogs.list().length > 0) this.#queue.markLongRunning();
     });
     this.#follow(runtime.session);
     this.#stopFollowing = runtime.onSessionChange(() => this.#follow(runtime.session));

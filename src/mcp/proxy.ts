@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import type { FetchLike } from "@modelcontextprotocol/client";
-import { isLoopback, openRequest, proxyFor } from "../ai/http/route.ts";
+import { isLoopback, openRequest, proxyFor } from "../ai/http/connection.ts";
 
 const STATUSES_WITHOUT_BODY = [204, 205, 304];
 

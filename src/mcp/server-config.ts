@@ -1,4 +1,4 @@
-import { isLoopback } from "../ai/http/route.ts";
+import { isLoopback } from "../ai/http/connection.ts";
 import { UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json/json.ts";
 import { matchesWildcard } from "../base/text/wildcard.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { type ProviderStreamOptions, toSimpleOptions } from "../ai/api-options.ts";
 import { Trace } from "../ai/http/trace.ts";
-import { atAccountAddress } from "../ai/providers/azure.ts";
+import { withAzureEndpoint } from "../ai/providers/azure.ts";
 import type { NativeProvider } from "../ai/providers/provider-object.ts";
 import { deferStream } from "../ai/stream/defer-stream.ts";
 import type { AssistantMessageEventStream } from "../ai/stream/event-stream.ts";
@@ -207,7 +207,7 @@ export class ModelRuntime {
   /** Throws a `UsageError` that names the missing key or address, if one is missing. */
   assertUsable(model: Model): void {
     this.#keys.assertConfigured(this.#providerOf(model.provider));
-    atAccountAddress(model, this.#keys.envOf(model.provider));
+    withAzureEndpoint(model, this.#keys.envOf(model.provider));
   }
 
   /** Throws a `UsageError` if a cost limit could never trip on this model. */

@@ -1,4 +1,4 @@
-import { atAccountAddress } from "../ai/providers/azure.ts";
+import { withAzureEndpoint } from "../ai/providers/azure.ts";
 import { deferStream } from "../ai/stream/defer-stream.ts";
 import type { AssistantMessageEventStream } from "../ai/stream/event-stream.ts";
 import { streamOverApi } from "../ai/stream/stream.ts";
@@ -28,7 +28,7 @@ export function send(
     const headers = { ...auth.headers, ...options.headers };
     const values = Object.values({ ...model.headers, ...headers }).map((value) => value?.replace(/^\w+ +/, "") ?? "");
     const stream = observe(streamOf(provider, model), [auth.apiKey?.trim() ?? "", ...values]);
-    return stream(atAccountAddress(auth.baseUrl ? { ...model, baseUrl: auth.baseUrl } : model, env), context, {
+    return stream(withAzureEndpoint(auth.baseUrl ? { ...model, baseUrl: auth.baseUrl } : model, env), context, {
       ...options,
       apiKey: auth.apiKey,
       headers,

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
+import { get } from "../ai/http/connection.ts";
 import { mergeHeaders } from "../ai/http/headers.ts";
-import { get } from "../ai/http/route.ts";
 import { publicAddress } from "../ai/http/trace.ts";
 import { codeOf, messageOf, UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json/json.ts";

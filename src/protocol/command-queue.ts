@@ -3,17 +3,17 @@ import type { Order } from "./order.ts";
 /** A long command that ends within this time is seen by the read sent straight after it. */
 const LONG_AFTER_MS = 250;
 
-interface Turn {
+interface QueuedCommand {
   order: Order;
   signal: AbortSignal | undefined;
   begin(end: () => void): void;
 }
 
-/** Gives commands their turns: one at a time, in order, except that some may go on beside a long one. */
+/** Runs commands one at a time, in order, except that some may run beside a long-running one. */
 export class CommandQueue {
-  readonly #waiting: Turn[] = [];
-  readonly #long = new Set<Turn>();
-  #current: Turn | undefined;
+  readonly #waiting: QueuedCommand[] = [];
+  readonly #long = new Set<QueuedCommand>();
+  #current: QueuedCommand | undefined;
 
   /** Resolves when the command may begin, to the function that ends its turn. */
   turn(order: Order, signal?: AbortSignal): Promise<() => void> {
@@ -24,7 +24,7 @@ export class CommandQueue {
   }
 
   /** Treats the current command as a long one from now on. */
-  stepAside(): void {
+  markLongRunning(): void {
     if (this.#current) this.#long.add(this.#current);
     this.#current = undefined;
     this.#advance();
@@ -34,10 +34,12 @@ export class CommandQueue {
     if (this.#current) return;
     const index = this.#nextIndex();
     if (index === -1) return;
-    const turn = (index === 0 ? this.#waiting.shift() : this.#waiting.splice(index, 1)[0]) as Turn;
+    const turn = (index === 0 ? this.#waiting.shift() : this.#waiting.splice(index, 1)[0]) as QueuedCommand;
     this.#current = turn;
     const timer =
-      turn.order === "long" ? setTimeout(() => this.#current === turn && this.stepAside(), LONG_AFTER_MS) : undefined;
+      turn.order === "long"
+        ? setTimeout(() => this.#current === turn && this.markLongRunning(), LONG_AFTER_MS)
+        : undefined;
     turn.begin(() => {
       clearTimeout(timer);
       this.#long.delete(turn);

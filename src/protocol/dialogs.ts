@@ -51,14 +51,14 @@ export const Notice = named(
   ),
 );
 
-export const dialogAnswer = {
+export const dialogResponse = {
   id: string,
   value: optional(string),
   confirmed: optional(boolean),
   cancelled: optional(boolean),
 };
 
-export type UiAnswer = ObjectOf<typeof dialogAnswer>;
+export type DialogResponse = ObjectOf<typeof dialogResponse>;
 export type RpcDialog = TypeOf<typeof Dialog>;
 export type RpcNotice = TypeOf<typeof Notice>;
 export type RpcExtensionUIRequest = RpcDialog | RpcNotice;

@@ -1,9 +1,13 @@
 import {
+  anything,
   array,
+  boolean,
   choice,
+  type Fields,
   integer,
   literal,
   named,
+  number,
   type ObjectOf,
   object,
   optional,
@@ -13,10 +17,133 @@ import {
   titleOf,
   union,
 } from "../base/json/schema.ts";
+import type { AgentSessionEvent } from "../session/events.ts";
 import { Dialog, Notice, type RpcExtensionUIRequest } from "./dialogs.ts";
-import { AgentMessage, AssistantMessage, JsonObject } from "./messages.ts";
-import { call, type EventRow, execution, SESSION_EVENTS, ToolOutput } from "./session-events.ts";
-import { queues, RunResult, SessionState } from "./values.ts";
+import { SessionEntry } from "./entries.ts";
+import {
+  AgentMessage,
+  AssistantMessage,
+  Content,
+  JsonObject,
+  ThinkingLevel,
+  ToolCall,
+  ToolResultMessage,
+  Usage,
+} from "./messages.ts";
+import { CompactionResult, queues, RunResult, SessionState } from "./values.ts";
+
+// The events that every session emits, as they leave the process.
+
+export interface EventRow {
+  doc: string;
+  fields?: Fields;
+}
+
+function update(type: string, fields: Fields = {}): Schema {
+  return named(`${titleOf(type)}Update`, object({ type: literal(type), contentIndex: integer, ...fields }));
+}
+
+const MessageUpdate = named(
+  "AssistantMessageUpdate",
+  union(
+    ...["text", "thinking"].flatMap((kind) => [
+      update(`${kind}_start`),
+      update(`${kind}_delta`, { delta: string }),
+      update(`${kind}_end`, { content: string }),
+    ]),
+    update("toolcall_start", { id: string, toolName: string }),
+    update("toolcall_delta", { delta: string }),
+    update("toolcall_end", { toolCall: ToolCall }),
+  ),
+);
+
+export const ToolOutput = named(
+  "ToolOutput",
+  object({
+    content: array(Content),
+    details: optional(anything),
+    structuredContent: optional(anything),
+    usage: optional(Usage),
+    isError: optional(boolean),
+    terminate: optional(boolean),
+  }),
+);
+const CompactionReason = named("CompactionReason", choice("manual", "threshold", "overflow"));
+export const call = { toolCallId: string, toolName: string };
+export const execution = { ...call, parentToolCallId: optional(string) };
+const retry = { attempt: integer, maxAttempts: integer, delayMs: number, errorMessage: string };
+
+export const SESSION_EVENTS = {
+  agent_start: { doc: "The loop starts. A run with retries or a compaction starts it more than once." },
+  agent_end: {
+    doc: "The loop has stopped, with the messages that it added. The run may go on.",
+    fields: { messages: array(AgentMessage), willRetry: boolean },
+  },
+  agent_settled: {
+    doc: "The run is over. Every run ends with exactly one.",
+    fields: { aborted: boolean, result: RunResult },
+  },
+  turn_start: { doc: "A turn starts: one reply and the tools that it calls." },
+  turn_end: {
+    doc: "The reply and its tools have finished.",
+    fields: { message: AgentMessage, toolResults: array(ToolResultMessage) },
+  },
+  message_start: { doc: "A message of any role begins.", fields: { message: AgentMessage } },
+  message_update: {
+    doc: "A piece of the reply. It carries only what is new.",
+    fields: { usage: Usage, assistantMessageEvent: MessageUpdate },
+  },
+  message_end: {
+    doc: "The whole message, which replaces whatever was built from its pieces.",
+    fields: { message: AgentMessage },
+  },
+  tool_execution_start: { doc: "A tool call begins.", fields: { ...execution, args: JsonObject } },
+  tool_execution_update: {
+    doc: "A running tool reports its output so far.",
+    fields: { ...execution, args: JsonObject, partialResult: ToolOutput },
+  },
+  tool_execution_end: {
+    doc: "A tool call has ended.",
+    fields: { ...execution, result: ToolOutput, isError: boolean, durationMs: optional(number) },
+  },
+  queue_update: { doc: "The waiting messages changed. Both lists are whole.", fields: queues },
+  entry_appended: { doc: "An extension stored an entry.", fields: { entry: SessionEntry } },
+  session_info_changed: { doc: "The session was named, or lost its name.", fields: { name: optional(string) } },
+  thinking_level_changed: { doc: "The thinking level changed.", fields: { level: ThinkingLevel } },
+  compaction_start: { doc: "Older messages are being summarised.", fields: { reason: CompactionReason } },
+  compaction_end: {
+    doc: "The compaction is over. It has a `result` if it succeeded.",
+    fields: {
+      reason: CompactionReason,
+      result: optional(CompactionResult),
+      aborted: boolean,
+      willRetry: boolean,
+      errorMessage: optional(string),
+    },
+  },
+  auto_retry_start: { doc: "A request failed, and is sent again after `delayMs`.", fields: retry },
+  auto_retry_end: {
+    doc: "The retries are over.",
+    fields: { success: boolean, attempt: integer, finalError: optional(string) },
+  },
+  model_fallback: {
+    doc: "The model failed, and the run goes on with another.",
+    fields: { from: string, to: string, errorMessage: string },
+  },
+  summarization_retry_scheduled: {
+    doc: "A request for a summary failed, and is sent again after `delayMs`.",
+    fields: retry,
+  },
+  summarization_retry_attempt_start: {
+    doc: "The request for a summary is being sent again.",
+    fields: { source: choice("compaction", "branchSummary"), reason: optional(CompactionReason) },
+  },
+  summarization_retry_finished: { doc: "The retries for a summary are over." },
+  bash_execution_update: {
+    doc: "Output of the `bash` command with this `id`.",
+    fields: { id: optional(string), delta: string },
+  },
+} satisfies Record<AgentSessionEvent["type"], EventRow>;
 
 const RunningTool = named(
   "RunningTool",

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { assertValidSchema } from "../../src/base/json/check-schema.ts";
 import { object } from "../../src/base/json/schema.ts";
-import { assertValidSchema } from "../../src/base/json/schema-check.ts";
 import { schemaProblems } from "../../src/base/json/validator.ts";
 import { protocolDocument } from "../../src/commands/document.ts";
 import { COMMANDS } from "../../src/commands/table.ts";

@@ -35,8 +35,8 @@ export interface ChatAnswer {
   handle?: (response: ServerResponse) => unknown;
 }
 
-type Answer = string | ChatAnswer;
-export type ChatReply = Answer | ((request: ChatRequest) => Answer | Promise<Answer>);
+type FixedReply = string | ChatAnswer;
+export type ChatReply = FixedReply | ((request: ChatRequest) => FixedReply | Promise<FixedReply>);
 
 export const event = (data: unknown) => `data: ${JSON.stringify(data)}\n\n`;
 export const frame = (delta: object, finish: string | null = null) =>

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { acceptableSchema } from "../../src/ai/apis/tool-schema.ts";
 import { getToolStateChanges } from "../../src/ai/transcript.ts";
 import { toolCallsOf } from "../../src/ai.ts";
-import { assertValidSchema } from "../../src/base/json/schema-check.ts";
+import { assertValidSchema } from "../../src/base/json/check-schema.ts";
 import { renderPage } from "../../src/export/page.ts";
 import { SessionManager } from "../../src/index.ts";
 import { Reply } from "../../src/modes/interactive/transcript/reply.ts";

@@ -32,7 +32,7 @@ export function fitBudget(budget: number, maxTokens: number): number {
   return Math.min(budget, Math.max(0, maxTokens - ANSWER_TOKENS));
 }
 
-/** The model's, under those of its thinking level, under the request's. */
+/** The request's parameters override the thinking level's, which override the model's. */
 export function samplingParams(
   model: Model,
   level: ModelThinkingLevel,

@@ -1,9 +1,9 @@
 // What a server is told of a tool may be looser than the tool's own schema, which still checks every call.
 
 import { isRecord } from "../../base/json/json.ts";
-import { pointedAt } from "../../base/json/schema-walk.ts";
+import { resolvePointer } from "../../base/json/schema-walk.ts";
 import { shortCallId } from "../call-ids.ts";
-import { Memo } from "../http/serialise.ts";
+import { DeepMemo } from "../http/serialise.ts";
 import type { RepairedHistory } from "../repair.ts";
 
 type Schema = Record<string, unknown>;
@@ -14,23 +14,23 @@ const SUBSCHEMAS = ["items", "prefixItems", "additionalProperties", "anyOf", "on
 const MAX_ROOT_DEPTH = 8;
 
 /** Sessions share their tools' schemas. */
-const acceptable = new Memo<ObjectSchema>();
+const cache = new DeepMemo<ObjectSchema>();
 
 /** Servers want a plain object at the top, and one schema for the items of each array. */
-export function acceptableSchema(parameters: object | undefined): ObjectSchema {
+export function portableSchema(parameters: object | undefined): ObjectSchema {
   const root = (parameters ?? {}) as Schema;
-  return acceptable.get(root, root, () => ({ ...mendArrays(flatten(root, root, 0)), type: "object" }));
+  return cache.get(root, root, () => ({ ...normalizeArrays(flatten(root, root, 0)), type: "object" }));
 }
 
 /** A name that every server accepts. */
-export function wireName(name: string): string {
+export function wireToolName(name: string): string {
   if (/^[a-z_][\w-]{0,63}$/i.test(name)) return name;
   return `_${name.replace(/[^\w-]/g, "_").slice(0, 53)}_${shortCallId(name)}`;
 }
 
-/** The tool that a model means by a name from `wireName`. */
-export function toolNamed(name: string, { system }: RepairedHistory): string {
-  return system?.toolsAdded?.find((tool) => wireName(tool.name) === name)?.name ?? name;
+/** The tool that a model means by a name from `wireToolName`. */
+export function toolNameFromWire(name: string, { system }: RepairedHistory): string {
+  return system?.toolsAdded?.find((tool) => wireToolName(tool.name) === name)?.name ?? name;
 }
 
 /** One object that has the properties of every branch. */
@@ -40,7 +40,7 @@ function flatten(schema: Schema, root: Schema, depth: number): Schema {
     const found = depth < MAX_ROOT_DEPTH ? list.flat().filter(isRecord) : [];
     return found.map((branch) => flatten(branch, root, depth + 1));
   };
-  const all = [rest, ...branches([allOf, typeof $ref === "string" && pointedAt(root, $ref)])];
+  const all = [rest, ...branches([allOf, typeof $ref === "string" && resolvePointer(root, $ref)])];
   const any = branches([anyOf, oneOf]);
   if (all.length + any.length === 1) return { ...rest, properties: rest.properties ?? {} };
 
@@ -64,19 +64,19 @@ function requiredBy({ required }: Schema): unknown[] {
   return Array.isArray(required) ? required : [];
 }
 
-function mendArrays(schema: Schema): Schema {
-  const mend = (value: unknown): unknown => {
-    if (Array.isArray(value)) return value.map(mend);
-    return isRecord(value) ? mendArrays(value) : value;
+function normalizeArrays(schema: Schema): Schema {
+  const normalize = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(normalize);
+    return isRecord(value) ? normalizeArrays(value) : value;
   };
-  const { additionalItems, ...mended } = schema;
-  for (const key of SUBSCHEMAS) if (key in mended) mended[key] = mend(mended[key]);
+  const { additionalItems, ...result } = schema;
+  for (const key of SUBSCHEMAS) if (key in result) result[key] = normalize(result[key]);
   for (const key of SCHEMA_MAPS) {
-    const map = mended[key];
+    const map = result[key];
     if (isRecord(map))
-      mended[key] = Object.fromEntries(Object.entries(map).map(([name, value]) => [name, mend(value)]));
+      result[key] = Object.fromEntries(Object.entries(map).map(([name, value]) => [name, normalize(value)]));
   }
-  if (Array.isArray(mended.items)) mended.items = mended.items.length > 0 ? { anyOf: mended.items } : {};
-  else if ([mended.type].flat().includes("array")) mended.items ??= {};
-  return mended;
+  if (Array.isArray(result.items)) result.items = result.items.length > 0 ? { anyOf: result.items } : {};
+  else if ([result.type].flat().includes("array")) result.items ??= {};
+  return result;
 }

@@ -1,14 +1,14 @@
 // For the APIs whose messages alternate between two roles, each holding a list of parts.
 
-import type { Serialised } from "../http/serialise.ts";
-import type { Turn } from "../repair.ts";
+import type { SerialisedItem } from "../http/serialise.ts";
+import type { ConversationMessage } from "../repair.ts";
 import type { ImageContent, TextContent, UserMessage } from "../types/messages.ts";
 
 const CONTINUE: UserMessage = { role: "user", content: "Continue.", timestamp: 0 };
 
 /** The conversation with a user message before and after every reply. */
-export function alternating(messages: readonly Turn[]): Turn[] {
-  const turns: Turn[] = [];
+export function alternateRoles(messages: readonly ConversationMessage[]): ConversationMessage[] {
+  const turns: ConversationMessage[] = [];
   const userIsDue = (): boolean => (turns.at(-1)?.role ?? "assistant") === "assistant";
   for (const message of messages) {
     if (message.role === "assistant" && userIsDue()) turns.push(CONTINUE);
@@ -19,7 +19,7 @@ export function alternating(messages: readonly Turn[]): Turn[] {
 }
 
 /** The blocks that a server accepts: no blank text, and a note in place of an image of another type. */
-export function sendable(content: UserMessage["content"], imageTypes: RegExp): (TextContent | ImageContent)[] {
+export function sendableContent(content: UserMessage["content"], imageTypes: RegExp): (TextContent | ImageContent)[] {
   const blocks = typeof content === "string" ? [{ type: "text" as const, text: content }] : content;
   return blocks.flatMap((block): TextContent | ImageContent | [] => {
     if (block.type === "text") return /\S/.test(block.text) ? block : [];
@@ -29,20 +29,20 @@ export function sendable(content: UserMessage["content"], imageTypes: RegExp): (
   });
 }
 
-export interface Parts {
+export interface MessageParts {
   role: string;
   /** A serialised list. */
-  parts: Serialised;
+  parts: SerialisedItem;
   /** Keeps these from sharing a message with parts of another kind. */
   kind?: string;
 }
 
-/** By their last parts. */
-const merged = new WeakMap<Serialised, { run: Parts[]; message: Serialised }>();
+/** Merged messages, cached by their last parts. */
+const merged = new WeakMap<SerialisedItem, { run: MessageParts[]; message: SerialisedItem }>();
 
 /** One message for each run of parts of one role and kind. */
-export function mergeRuns(list: readonly Parts[], partsName: string): Serialised[] {
-  const messages: Serialised[] = [];
+export function mergeAdjacent(list: readonly MessageParts[], partsName: string): SerialisedItem[] {
+  const messages: SerialisedItem[] = [];
   let start = 0;
   for (const [at, { role, kind, parts }] of list.entries()) {
     if (list[at + 1]?.role === role && list[at + 1]?.kind === kind) continue;

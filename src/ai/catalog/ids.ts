@@ -8,12 +8,12 @@ export function withoutDate(id: string): string {
   return id.replace(DATE, "");
 }
 
-/** The same for every way to write one name. */
+/** A normalized name, for comparing different spellings. */
 export function simplified(name: string): string {
   return name.toLowerCase().replace(/[\s._-]+/g, "-");
 }
 
-/** The same at the maker and at each reseller. */
+/** The id without what resellers add to it. */
 export function baseName(id: string): string {
   return simplified(withoutDate(id.slice(id.lastIndexOf("/") + 1)));
 }

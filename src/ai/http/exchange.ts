@@ -5,16 +5,15 @@ import { ReplyError } from "../stream/reply-error.ts";
 import type { Respond } from "../stream/stream-reply.ts";
 import type { Model } from "../types/model.ts";
 import type { StreamOptions } from "../types/request.ts";
-import { explain } from "./explain.ts";
-import { ServerError } from "./failure.ts";
+import { parseHttpUrl } from "./connection.ts";
+import { ServerError, toReplyError } from "./failure.ts";
 import { type HeaderLayer, mergeHeaders, secretsIn } from "./headers.ts";
 import { type EventReader, FINAL_WAIT_MS, type ReadContext, readEvents } from "./read-events.ts";
-import { parseHttpUrl } from "./route.ts";
 import { encodeBody, type RequestBody } from "./serialise.ts";
 import { readShortBody, send } from "./transport.ts";
 import { Watchdog } from "./watchdog.ts";
 
-/** A server that pauses more often than this has its answer taken as cut short. */
+/** A server that pauses more often than this has its reply taken as cut short. */
 const MAX_RESUMES = 16;
 
 export interface WireRequest {
@@ -35,13 +34,13 @@ export interface WireApi {
 }
 
 /** One reply over HTTP, as a stream of server-sent events. Retrying a failure is the caller's choice. */
-export function overHttp(api: WireApi): Respond {
+export function httpResponder(api: WireApi): Respond {
   return async (reply, model, context, options) => {
     const finish = (reader: EventReader, request: WireRequest): void => {
       try {
         reader.finish();
       } catch (error) {
-        throw error instanceof ServerError ? explain(error, model, secretsOf(request, model, options)) : error;
+        throw error instanceof ServerError ? toReplyError(error, model, secretsOf(request, model, options)) : error;
       }
     };
     const ask = async (history: RepairedHistory): Promise<void> => {
@@ -90,7 +89,7 @@ async function exchange(request: WireRequest, reading: Omit<ReadContext, "watchd
     await reading.reader.verify?.({ url, headers, body: request.body, options });
   } catch (error) {
     watchdog.abort();
-    if (error instanceof ServerError) throw explain(error, model, secretsOf(request, model, options));
+    if (error instanceof ServerError) throw toReplyError(error, model, secretsOf(request, model, options));
     if (!watchdog.stalled) throw error;
     const problem = `The reply from ${model.provider} stalled: it timed out after ${limitMs / 1000} s without progress.`;
     throw new ReplyError(`${problem} Try again, or raise the timeout.`, { kind: "transient" });

@@ -1,4 +1,7 @@
 import { isRecord } from "../../base/json/json.ts";
+import { clipped } from "../../base/text/format.ts";
+import { stripControls } from "../../base/text/terminal-text.ts";
+import { ReplyError } from "../stream/reply-error.ts";
 import type { Failure } from "../types/messages.ts";
 import type { Model } from "../types/model.ts";
 
@@ -22,7 +25,7 @@ export class ServerError extends Error {
 }
 
 const OVERFLOW_CODES = ["context_length_exceeded", "exceed_context_size_error", "request_too_large", "1261"];
-// Most servers have no code for an overflow, so here, and only here and for a spent balance, words decide.
+// Most servers have no code for an overflow, so here, and only here and for a spent balance, the message decides.
 const OVERFLOW_WORDS = [
   "exceeds the context window",
   "maximum context length",
@@ -118,4 +121,73 @@ function wordsOf(fields: Record<string, unknown>): string {
   // OpenRouter says only "Provider returned error", and keeps the cause here.
   const cause = isRecord(fields.metadata) ? fields.metadata.raw : undefined;
   return typeof cause === "string" ? `${words}: ${cause}` : words;
+}
+
+const MAX_QUOTED = 600;
+/** A shorter key is a placeholder for a local server, and hiding it would garble the message. */
+const MIN_SECRET = 4;
+
+const ADVICE: Record<Failure["kind"], string> = {
+  transient: "Try again later.",
+  overflow: "Compact or shorten the conversation, or choose a model with a larger context.",
+  auth: "Check the API key and what it may use.",
+  quota: "Add credit, raise the limit, or choose another provider.",
+  refusal: "Reword the request, or choose another model.",
+  request: "Check the request and the model's settings.",
+};
+
+/** One line that has the server's message, without any of `secrets`, and what to do. */
+export function toReplyError(error: ServerError, model: Model, secrets: readonly string[]): ReplyError {
+  const failure = classify(error, model);
+  const { status = 0 } = error;
+  const redirect = status >= 300 && status < 400;
+  const words = quote(
+    redirect ? `a redirect to ${error.headers.location?.split("?")[0] ?? "nowhere"}` : error.message,
+    secrets,
+  );
+  let advice = ADVICE[failure.kind];
+  if (redirect) advice = "Redirects are not followed: correct the model's baseUrl.";
+  else if (status === 404 || error.fields.code === "model_not_found")
+    advice = `Check the model id "${model.id}" and its baseUrl.`;
+  else if (status === 200) advice = "That is no model's reply: check the model's baseUrl and api.";
+  else if (status === 407) advice = "Check the proxy's user name and password.";
+  const explained = new ReplyError(
+    `${model.provider} answered ${status || "with an error"}${words && `: ${words}`}. ${advice}`,
+    failure,
+  );
+  return Object.assign(explained, { cause: error });
+}
+
+function quote(text: string, secrets: readonly string[]): string {
+  let line = stripControls(text);
+  for (const secret of secrets) if (secret.length >= MIN_SECRET) line = line.replaceAll(secret, "[hidden]");
+  if (/^\s*</.test(line)) line = `a web page (${/<title>([^<]*)/i.exec(line)?.[1] ?? "untitled"})`;
+  line = line.replace(/\s+/g, " ").trim().replace(/\.$/, "");
+  return clipped(line, MAX_QUOTED);
+}
+
+// The ways in which a stream that was read without error still gives no usable reply.
+
+export function endedEarly(provider: string): ReplyError {
+  return new ReplyError(`The stream from ${provider} ended before the reply was complete. Try again.`, {
+    kind: "transient",
+  });
+}
+
+export function silentOverflow(provider: string): ReplyError {
+  const problem = `${provider} sent an empty reply, as it does when the prompt does not fit the model's context.`;
+  return new ReplyError(`${problem} Compact the conversation, or load the model with a larger context.`, {
+    kind: "overflow",
+  });
+}
+
+export function refusal(reason: string): ServerError {
+  return new ServerError({ code: "content_filter", message: `the model refused (${reason})` });
+}
+
+export function unexpectedFinishReason(provider: string, reason: string, transient = false): ReplyError {
+  const problem = `${provider} ended the reply with the finish reason ${JSON.stringify(reason.slice(0, 80))}.`;
+  return new ReplyError(`${problem} Try again, or choose another model.`, {
+    kind: transient ? "transient" : "request",
+  });
 }

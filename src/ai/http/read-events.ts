@@ -1,15 +1,16 @@
-import { resolveCompat } from "../providers/servers.ts";
+import { createParser, type EventSourceMessage, type ParseError } from "eventsource-parser";
+import { isRecord, nestsTooDeep } from "../../base/json/json.ts";
+import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
+import { resolveCompat } from "../providers/server-quirks.ts";
 import type { Reply } from "../stream/reply.ts";
 import { ReplyError } from "../stream/reply-error.ts";
-import { endedEarly, silentOverflow } from "../stream/stops.ts";
 import type { Model } from "../types/model.ts";
 import type { StreamOptions, TransportResponse } from "../types/request.ts";
-import { EventDecoder } from "./events.ts";
-import { ServerError } from "./failure.ts";
+import { endedEarly, ServerError, silentOverflow } from "./failure.ts";
 import type { RequestBody } from "./serialise.ts";
 import type { Watchdog } from "./watchdog.ts";
 
-/** How long a finished answer waits for its usage and end marker, and an error for its body. */
+/** How long a finished reply waits for its usage and end marker, and an error for its body. */
 export const FINAL_WAIT_MS = 10_000;
 
 /** A request as it went out. */
@@ -23,13 +24,13 @@ export interface SentRequest {
 export interface EventReader {
   /** Feeds one event to the reply. An event with an `error` never comes here. May throw a `ServerError`. */
   read(event: object): void;
-  /** Whether the server has said why the answer ended. */
+  /** Whether the server has said why the reply ended. */
   readonly complete: boolean;
   /** Whether the API's last event has come, so that nothing is left to wait for. */
   readonly done?: boolean;
-  /** The request that continues an answer which the server has paused. */
+  /** The request that continues a reply which the server has paused. */
   resume?(body: RequestBody): RequestBody | undefined;
-  /** Throws when an answer that arrived whole cannot be trusted. */
+  /** Throws when a reply that arrived whole cannot be trusted. */
   verify?(sent: SentRequest): Promise<void>;
   /** Finishes or fails the reply. */
   finish(): void;
@@ -43,7 +44,7 @@ export interface ReadContext {
   watchdog: Watchdog;
 }
 
-/** Feeds the events of a response to its reader, and throws if they end before the answer does. */
+/** Feeds the events of a response to its reader, and throws if they end before the reply does. */
 export async function readEvents(
   { body }: TransportResponse,
   { reply, reader, model, options, watchdog }: ReadContext,
@@ -86,5 +87,80 @@ export async function readEvents(
   }
   if (!reader.complete && !decoder.done && (broken || model.compat?.supportsFinishReason !== false)) {
     throw endedEarly(model.provider);
+  }
+}
+
+const MAX_STRAY_LINES = 100_000;
+const KEEP_ALIVE = /^(ping|keep-?alive|heartbeat)?$/i;
+
+/** Turns the bytes of a response into its JSON events. Errors come out as `{ error }`, in their place in the order. */
+export class EventDecoder {
+  /** Whether the `[DONE]` marker has come. */
+  done = false;
+  readonly #text = new TextDecoder();
+  readonly #parser = createParser({
+    maxBufferSize: MAX_RECORD_BYTES,
+    onEvent: (event) => this.#onEvent(event),
+    onError: (error) => this.#onStray(error),
+  });
+  #events: Record<string, unknown>[] = [];
+  #sawEvent = false;
+  /** Lines outside any event: a body that is no stream at all, or Gemini's way to report an error. */
+  #stray = "";
+  #strayLines = 0;
+
+  feed(bytes: Uint8Array): Record<string, unknown>[] {
+    this.#parser.feed(this.#text.decode(bytes, { stream: true }));
+    return this.#events.splice(0);
+  }
+
+  /** The events that only the end of the body completes. A body of plain JSON is one event. */
+  end(): Record<string, unknown>[] {
+    this.#parser.feed(`${this.#text.decode()}\n\n`);
+    const whole: unknown = [tryParse(this.#stray)].flat()[0];
+    if (isRecord(whole) && (whole.error || (!this.#sawEvent && Object.values(whole).some(Array.isArray))))
+      this.#events.push(whole);
+    else if (this.#stray && !this.#sawEvent) throw this.#notAStream();
+    return this.#events.splice(0);
+  }
+
+  #onEvent({ event, data }: EventSourceMessage): void {
+    if (this.done) return;
+    this.#sawEvent = true;
+    const value = tryParse(data);
+    if (isRecord(value)) this.#events.push(event === "error" && !value.error ? { error: value } : value);
+    else if (data.trim() === "[DONE]") this.done = true;
+    else if (event === "error") this.#events.push({ error: { message: data } });
+    // Skipping a damaged event would drop part of the reply in silence.
+    else if (value === undefined && !KEEP_ALIVE.test(data.trim()) && !KEEP_ALIVE.test(event ?? "message")) {
+      this.#events.push({ error: { message: "an event of the stream is cut off or is not JSON" } });
+    }
+  }
+
+  #onStray({ type, line = "" }: ParseError): void {
+    if (type === "invalid-retry") return;
+    if (type === "max-buffer-size-exceeded" || this.#stray.length + line.length > MAX_RECORD_BYTES) {
+      const problem = `The server sent an event larger than the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB.`;
+      throw new ReplyError(`${problem} Check the model's baseUrl and api.`, { kind: "request" });
+    }
+    this.#stray += `${line}\n`;
+    if (++this.#strayLines > MAX_STRAY_LINES && !this.#sawEvent) throw this.#notAStream();
+  }
+
+  #notAStream(): ServerError {
+    return new ServerError(this.#stray, 200);
+  }
+}
+
+function tryParse(json: string): unknown {
+  // Each level takes two characters, which spares nearly every event the scan.
+  if (json.length > 2 * MAX_JSON_DEPTH && nestsTooDeep(json)) {
+    const problem = `The server sent JSON that nests deeper than the limit of ${MAX_JSON_DEPTH} levels.`;
+    throw new ReplyError(`${problem} Check the model's baseUrl and api.`, { kind: "request" });
+  }
+  try {
+    return json ? JSON.parse(json) : undefined;
+  } catch {
+    return undefined;
   }
 }

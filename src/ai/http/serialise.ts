@@ -1,4 +1,4 @@
-import { type Turn, wellFormedJson } from "../repair.ts";
+import { type ConversationMessage, wellFormedJson } from "../repair.ts";
 import type { Model } from "../types/model.ts";
 
 const BYTES_PER_TOKEN = 4;
@@ -8,7 +8,7 @@ const BLOCK_ITEMS = 32;
 const COMMA = Buffer.from(",");
 
 /** One item of a request's list of messages, as JSON. */
-export interface Serialised {
+export interface SerialisedItem {
   bytes: Buffer;
   /** A rough count. */
   tokens: number;
@@ -18,11 +18,11 @@ export interface Serialised {
 export interface RequestBody {
   fields: object;
   listName: string;
-  list: Serialised[];
+  list: SerialisedItem[];
 }
 
-/** `source` is the message that `item` stands for. Its images are not counted as text. A list stands for its items. */
-export function serialise(item: object, source?: Turn): Serialised {
+/** `source` is the message that `item` was made from. Its images are not counted as text. An array is written without its brackets. */
+export function serialise(item: object, source?: ConversationMessage): SerialisedItem {
   const json = wellFormedJson(item);
   const bytes = Buffer.from(Array.isArray(item) ? json.slice(1, -1) : json);
   let tokens = bytes.length / BYTES_PER_TOKEN;
@@ -33,7 +33,7 @@ export function serialise(item: object, source?: Turn): Serialised {
 }
 
 /** The output limit to ask for. Some servers refuse one that does not fit in the context beside the input. */
-export function outputLimit(model: Model, input: readonly Serialised[], wanted: number = model.maxTokens): number {
+export function outputLimit(model: Model, input: readonly SerialisedItem[], wanted: number = model.maxTokens): number {
   const room = model.contextWindow - input.reduce((sum, { tokens }) => sum + tokens, 0);
   // The count is rough, so leave a margin.
   return Math.min(wanted, Math.max(MIN_OUTPUT_TOKENS, Math.floor(room - model.contextWindow / 20)));
@@ -50,11 +50,11 @@ export function encodeBody({ fields, listName, list }: RequestBody): Buffer[] {
   return [...parts, Buffer.from("]}")];
 }
 
-/** By their last item. */
-const blocks = new WeakMap<Serialised, { items: Serialised[]; bytes: Buffer }>();
+/** Joined blocks, cached by their last item. */
+const blocks = new WeakMap<SerialisedItem, { items: SerialisedItem[]; bytes: Buffer }>();
 
 /** The items, each after a comma. */
-function joined(items: Serialised[]): Buffer {
+function joined(items: SerialisedItem[]): Buffer {
   const last = items[BLOCK_ITEMS - 1];
   const known = last && blocks.get(last);
   if (known?.items.every((item, at) => item === items[at])) return known.bytes;
@@ -65,17 +65,22 @@ function joined(items: Serialised[]): Buffer {
 
 /** Remembers each message's wire form for as long as the message lives, so that a request pays only for what is new. */
 export class MessageCache {
-  readonly #entries = new WeakMap<Turn, { dialect: string; seen: unknown[]; item: Serialised }>();
+  readonly #entries = new WeakMap<ConversationMessage, { dialect: string; seen: unknown[]; item: SerialisedItem }>();
 
   /** `stored` is the message before repair. `dialect` names everything but the message that `convert` depends on. */
-  get(message: Turn, stored: Turn, dialect: string, convert: () => object): Serialised {
+  get(
+    message: ConversationMessage,
+    stored: ConversationMessage,
+    dialect: string,
+    convert: () => object,
+  ): SerialisedItem {
     const sent =
       message.role === "toolResult"
         ? [message.content, message.toolCallId, message.toolName, message.isError]
         : message.content;
     const known = this.#entries.get(stored);
     // A host may change a message in place. An untouched string is the same string, so this check is cheap.
-    if (known?.dialect === dialect && follow(known.seen, 0, sent) > 0) return known.item;
+    if (known?.dialect === dialect && matchAt(known.seen, 0, sent) > 0) return known.item;
     const item = serialise(convert(), message);
     this.#entries.set(stored, { dialect, seen: flatten(sent, []), item });
     return item;
@@ -83,12 +88,12 @@ export class MessageCache {
 }
 
 /** Remembers what was made from each owner, for as long as its `inputs` are the same in depth. */
-export class Memo<Value> {
+export class DeepMemo<Value> {
   readonly #entries = new WeakMap<object, { seen: unknown[]; value: Value }>();
 
   get(owner: object, inputs: unknown, make: () => Value): Value {
     const known = this.#entries.get(owner);
-    if (known && follow(known.seen, 0, inputs) > 0) return known.value;
+    if (known && matchAt(known.seen, 0, inputs) > 0) return known.value;
     const value = make();
     this.#entries.set(owner, { seen: flatten(inputs, []), value });
     return value;
@@ -114,18 +119,18 @@ function flatten(value: unknown, parts: unknown[]): unknown[] {
   return parts;
 }
 
-/** The place after `value`, if `parts` holds it from `at` on, and otherwise 0. */
-function follow(parts: unknown[], at: number, value: unknown): number {
+/** The index after `value`, if `parts` holds it from `at` on, and otherwise 0. */
+function matchAt(parts: unknown[], at: number, value: unknown): number {
   if (typeof value !== "object" || value === null) return parts[at] === value ? at + 1 : 0;
   let next = at;
   if (Array.isArray(value)) {
     if (parts[next++] !== LIST || parts[next++] !== value.length) return 0;
-    for (let index = 0; next > 0 && index < value.length; index++) next = follow(parts, next, value[index]);
+    for (let index = 0; next > 0 && index < value.length; index++) next = matchAt(parts, next, value[index]);
     return next;
   }
   if (parts[next++] !== RECORD) return 0;
   for (const key in value) {
-    next = parts[next] === key ? follow(parts, next + 1, value[key as keyof object]) : 0;
+    next = parts[next] === key ? matchAt(parts, next + 1, value[key as keyof object]) : 0;
     if (next === 0) return 0;
   }
   return parts[next] === END ? next + 1 : 0;

@@ -3,7 +3,7 @@ import { messageOf, UsageError } from "../../base/errors.ts";
 import { shortId } from "../../base/ids.ts";
 import type { StreamFunction, StreamOptions } from "../types/request.ts";
 
-/** A shorter key is a placeholder for a local server, and hiding it would shred the record. */
+/** A shorter key is a placeholder for a local server, and hiding it would garble the record. */
 const MIN_SECRET = 8;
 const SECRET_HEADER = /auth|key|secret|cookie|token$/;
 

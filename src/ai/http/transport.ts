@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { ReplyError } from "../stream/reply-error.ts";
 import type { StreamOptions, TransportRequest, TransportResponse } from "../types/request.ts";
-import { openRequest, proxyFor } from "./route.ts";
+import { openRequest, proxyFor } from "./connection.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;
 const LINGER_MS = 1000;

@@ -2,8 +2,8 @@ import { UsageError } from "../../base/errors.ts";
 import type { Model } from "../types/model.ts";
 import { type ProviderEnv, readVariable } from "./env-keys.ts";
 
-/** The model at its account's own address. Only Azure has one, with names of its own for deployments. */
-export function atAccountAddress(model: Model, own: ProviderEnv = {}): Model {
+/** For Azure, sets the account's endpoint and deployment name from the environment. Other models are unchanged. */
+export function withAzureEndpoint(model: Model, own: ProviderEnv = {}): Model {
   if (model.provider !== "azure") return model;
   const read = (name: string): string | undefined => readVariable(name, own);
   const resource = read("AZURE_OPENAI_RESOURCE_NAME");

@@ -7,7 +7,7 @@ export interface Family {
   levels?: Model["thinkingLevelMap"];
 }
 
-/** Google's stand-in for the signature of a call that Gemini did not make. */
+/** Google's placeholder for the signature of a call that Gemini did not make. */
 export const SKIP_SIGNATURE = "skip_thought_signature_validator";
 
 /** 4.6 is 406. A name without a version is taken for the newest. */

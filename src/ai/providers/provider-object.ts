@@ -35,7 +35,7 @@ export interface RefreshModelsContext {
   publish(publication: { update?: () => void }): Promise<boolean>;
 }
 
-interface ProviderFacts {
+interface ProviderInfo {
   id: string;
   name?: string;
   baseUrl?: string;
@@ -44,12 +44,12 @@ interface ProviderFacts {
   getDefaultModelId?(): string | undefined;
 }
 
-export interface NativeProvider extends ProviderFacts, ProviderStreams {
+export interface NativeProvider extends ProviderInfo, ProviderStreams {
   getModels(): readonly Model[];
   refreshModels?(context: RefreshModelsContext): Promise<void>;
 }
 
-export interface CreateProviderOptions extends ProviderFacts {
+export interface CreateProviderOptions extends ProviderInfo {
   models: readonly Model[];
   /** Its models are added to `models`, and replace any of the same id. */
   fetchModels?(context: RefreshModelsContext): Promise<readonly Model[]>;

@@ -10,7 +10,7 @@ import {
   type ReadableEvents,
 } from "./event-stream.ts";
 
-/** A stream now, for one that takes time to open, as when its key comes from a command. */
+/** Returns a stream at once, and relays one that opens later, as when the key comes from a command. */
 export function deferStream(
   model: Model,
   { signal }: StreamOptions,
@@ -38,7 +38,7 @@ export function deferStream(
   return outer;
 }
 
-/** The reply that stands for a request that threw. */
+/** The error reply for a request that threw. */
 export function failedReply(
   model: Model,
   thrown: unknown,

@@ -13,7 +13,7 @@ const BLOCK_SIZE = 1024;
 export type { StreamedCall };
 export type TokenCounts = Partial<Omit<Usage, "totalTokens" | "cost">>;
 
-/** Turns the pieces of a model's answer into events on one shared message. */
+/** Turns the pieces of a model's reply into events on one shared message. */
 export class Reply {
   readonly stream: AssistantMessageEventStream = new AssistantMessageEventStream();
   readonly message: AssistantMessage;
@@ -199,7 +199,7 @@ export class Reply {
     this.progress++;
     this.#size += size;
     if (this.#size <= MAX_RECORD_BYTES) return;
-    // Stored, it would weigh on every later opening of the session.
+    // Storing it would slow every later load of the session.
     this.message.content = [];
     const problem = `The reply from ${this.#model.provider} grew past the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB.`;
     throw new ReplyError(`${problem} Check the server's output limit.`, { kind: "request" });

@@ -5,7 +5,7 @@ import type { AssistantMessageEventStream } from "./event-stream.ts";
 import { Reply } from "./reply.ts";
 import type { ReplyError } from "./reply-error.ts";
 
-/** Asks a model, and feeds its answer to `reply`. */
+/** Asks a model, and feeds its reply to `reply`. */
 export type Respond = (reply: Reply, model: Model, context: Context, options: StreamOptions) => Promise<void>;
 
 /**

@@ -1,7 +1,6 @@
 import { UsageError } from "../../base/errors.ts";
-import { registeredApis } from "../apis/registry.ts";
-import { builtInApis, findWireApi } from "../apis/table.ts";
-import { atAccountAddress } from "../providers/azure.ts";
+import { builtInApis, findWireApi, registeredApis } from "../apis/registry.ts";
+import { withAzureEndpoint } from "../providers/azure.ts";
 import { findBearerVariable, getEnvApiKey } from "../providers/env-keys.ts";
 import { PROVIDERS } from "../providers/table.ts";
 import { normalizeContext } from "../transcript.ts";
@@ -12,7 +11,7 @@ import { deferStream } from "./defer-stream.ts";
 import type { AssistantMessageEventStream } from "./event-stream.ts";
 import { streamReply } from "./stream-reply.ts";
 
-type Entry = "stream" | "streamSimple";
+type StreamMethod = "stream" | "streamSimple";
 
 /** Streams one reply over one of Pinion's own wire APIs, which loads on first use. */
 export const streamBuiltIn: StreamFunction = (model, context, options = {}) =>
@@ -33,11 +32,11 @@ export function streamOverApi(
   model: Model,
   context: Context,
   options?: StreamOptions,
-  entry: Entry = "streamSimple",
+  method: StreamMethod = "streamSimple",
 ): AssistantMessageEventStream {
   const registered = registeredApis().find(({ api }) => api === model.api);
   return registered
-    ? registered[entry](model, normalizeContext(context), options)
+    ? registered[method](model, normalizeContext(context), options)
     : streamBuiltIn(model, context, options);
 }
 
@@ -45,7 +44,7 @@ export function streamWithEnvKey(
   model: Model,
   context: Context,
   options: StreamOptions,
-  entry: Entry,
+  method: StreamMethod,
 ): AssistantMessageEventStream {
   return deferStream(model, options, async () => {
     const apiKey = options.apiKey ?? getEnvApiKey(model.provider);
@@ -56,7 +55,7 @@ export function streamWithEnvKey(
     // A proxy may need no key, and a header may carry it.
     if (!apiKey && keyVariables && model.baseUrl === baseUrl && !model.headers && !headers)
       throw new UsageError(`"${model.provider}" has no key. Set ${keyVariables[0]}, or pass apiKey.`);
-    return streamOverApi(atAccountAddress(model), context, { ...options, apiKey, headers }, entry);
+    return streamOverApi(withAzureEndpoint(model), context, { ...options, apiKey, headers }, method);
   });
 }
 

@@ -28,8 +28,9 @@ export interface ScriptedRequest {
   options: StreamOptions;
 }
 
-type Answer = string | ScriptedMessage;
-export type ScriptedReply = Answer | ((request: ScriptedRequest, options: StreamOptions) => Answer | Promise<Answer>);
+type FixedReply = string | ScriptedMessage;
+export type ScriptedReply =
+  FixedReply | ((request: ScriptedRequest, options: StreamOptions) => FixedReply | Promise<FixedReply>);
 
 export interface ScriptedModel {
   model: Model;

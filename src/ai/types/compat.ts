@@ -41,7 +41,7 @@ export const COMPAT_FIELDS = {
   supportsTemperature: boolean,
   /** A Chat server's word for a level that the model's `thinkingLevelMap` leaves out. */
   reasoningEffortMap: anyObject as Schema<Record<string, string>>,
-  /** Each step of calls must be signed, so one that another model made gets Google's stand-in signature. */
+  /** Each step of calls must be signed, so one that another model made gets Google's placeholder signature. */
   requiresThoughtSignature: boolean,
   supportsStore: boolean,
   /** Reasoning models get the prompt as a `developer` message. */

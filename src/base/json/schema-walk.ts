@@ -25,7 +25,7 @@ export function* subschemas(node: unknown): Generator<Record<string, unknown>> {
 }
 
 /** What the JSON Pointer of a `$ref` names. */
-export function pointedAt(root: unknown, fragment: string): unknown {
+export function resolvePointer(root: unknown, fragment: string): unknown {
   return process
     .getBuiltinModule("node:querystring")
     .unescape(fragment)
@@ -36,7 +36,7 @@ export function pointedAt(root: unknown, fragment: string): unknown {
 }
 
 /** A copy with the same meaning, in the spelling that the validator reads. */
-export function inCurrentDialect<Schema>(schema: Schema): Schema {
+export function normalizeSchema<Schema>(schema: Schema): Schema {
   const copy: Schema = JSON.parse(JSON.stringify(schema));
   for (const node of subschemas(copy)) {
     // Draft 4 marks a bound as exclusive with a flag beside it.

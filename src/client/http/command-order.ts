@@ -33,8 +33,8 @@ export class CommandOrder {
   }
 
   /** The current command may wait for a dialog, whose handler may need to read before it can answer. */
-  stepAside(): void {
-    this.#queue.stepAside();
+  markLongRunning(): void {
+    this.#queue.markLongRunning();
   }
 
   /** Nothing tells whether an unanswered command has arrived, so the abort is repeated until each is answered. */

@@ -1,7 +1,7 @@
 import { array, integer, object, string } from "../../base/json/schema.ts";
 import { MAX_RECORD_BYTES } from "../../base/limits.ts";
 import { VERSION } from "../../base/version.ts";
-import { Dialog, dialogAnswer } from "../../protocol/dialogs.ts";
+import { Dialog, dialogResponse } from "../../protocol/dialogs.ts";
 import { AnswerTaken } from "../../protocol/values.ts";
 import { CAPABILITIES, PROTOCOL_VERSION } from "../../protocol/version.ts";
 import { command } from "../command.ts";
@@ -37,7 +37,7 @@ export const CONNECTION_COMMANDS = {
     doc: "Answers the dialog with the same `id`: `confirmed` for a confirmation, `value` for the others, or `cancelled`.",
     order: "immediate",
     isAnswer: true,
-    params: dialogAnswer,
+    params: dialogResponse,
     result: AnswerTaken,
     run: (answer, { dialogs }) => ({ open: dialogs.answer(answer) }),
   }),

@@ -1,5 +1,4 @@
-import { isPreviewDue, previewArguments } from "../../ai/stream/arguments-preview.ts";
-import { readArguments } from "../../ai/stream/streamed-call.ts";
+import { isPreviewDue, previewArguments, readArguments } from "../../ai/stream/streamed-call.ts";
 import type { ToolCall } from "../../ai/types/messages.ts";
 
 /** The arguments of one call as they arrive, for a wire API of your own. */

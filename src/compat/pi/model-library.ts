@@ -1,8 +1,7 @@
 // Models without a `ModelRuntime`: keys come from the options or the environment, and no file is read.
 
 import { type ProviderStreamOptions, toSimpleOptions } from "../../ai/api-options.ts";
-import { type ApiProvider, registeredApis } from "../../ai/apis/registry.ts";
-import { builtInApis } from "../../ai/apis/table.ts";
+import { type ApiProvider, builtInApis, registeredApis } from "../../ai/apis/registry.ts";
 import { findModel, getProviders, unlistedModel } from "../../ai/catalog/catalog.ts";
 import { classify, ServerError } from "../../ai/http/failure.ts";
 import { PROVIDERS } from "../../ai/providers/table.ts";
@@ -72,7 +71,7 @@ export function isContextOverflow(message: AssistantMessage, contextWindow = Inf
   return failureOf(message).kind === "overflow";
 }
 
-/** Whether the reply failed in a way that sending the same request again may mend. */
+/** Whether the reply failed in a way that sending the same request again may fix. */
 export function isRetryableAssistantError(message: AssistantMessage): boolean {
   return message.stopReason === "error" && failureOf(message).kind === "transient";
 }

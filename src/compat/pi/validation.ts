@@ -3,7 +3,7 @@ import { lazyModule } from "../../base/lazy-module.ts";
 
 const validation = lazyModule<typeof Validation>("lazy/tool-arguments");
 
-/** A copy of the call's arguments that fits the tool's schema. Throws an error that tells the model what to mend. */
+/** A copy of the call's arguments that fits the tool's schema. Throws an error that tells the model what to fix. */
 export const validateToolArguments: typeof Validation.validateToolArguments = (tool, toolCall) =>
   validation().validateToolArguments(tool, toolCall);
 

@@ -1,7 +1,7 @@
 // The two things asked of Hugging Face: a repository's files, and one file's bytes.
 import type { IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
-import { openRequest, parseHttpUrl, proxyFor } from "../../ai/http/route.ts";
+import { openRequest, parseHttpUrl, proxyFor } from "../../ai/http/connection.ts";
 import { messageOf, PinionError, UsageError } from "../../base/errors.ts";
 
 export interface HubFile {

@@ -4,7 +4,7 @@ import type { KeptRequest } from "../../commands/open-requests.ts";
 import { RUN_COMMANDS, runOptions } from "../../commands/subjects/run.ts";
 import type { Handlers } from "../../commands/table.ts";
 import type { ToolAnswer } from "../../protocol/client-tools.ts";
-import type { RpcDialog, RpcNotice, UiAnswer } from "../../protocol/dialogs.ts";
+import type { DialogResponse, RpcDialog, RpcNotice } from "../../protocol/dialogs.ts";
 import type { RpcSnapshot, RpcToolRequest } from "../../protocol/events.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { RunCheckpoint } from "../../session/checkpoint/checkpoint.ts";
@@ -29,7 +29,7 @@ export interface Checkpoint {
   queued: QueuedMessage[];
   /** For late watchers. The next process starts with none, as its extensions show their own. */
   shown: RpcNotice[];
-  dialogs: KeptRequest<RpcDialog, UiAnswer>[];
+  dialogs: KeptRequest<RpcDialog, DialogResponse>[];
   toolCalls: KeptRequest<RpcToolRequest, ToolAnswer>[];
 }
 

@@ -1,8 +1,8 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText } from "../../ai/types/messages.ts";
+import { assertValidSchema } from "../../base/json/check-schema.ts";
 import { isRecord } from "../../base/json/json.ts";
-import { assertValidSchema } from "../../base/json/schema-check.ts";
-import { inCurrentDialect, subschemas } from "../../base/json/schema-walk.ts";
+import { normalizeSchema, subschemas } from "../../base/json/schema-walk.ts";
 import { schemaProblems } from "../../base/json/validator.ts";
 import { type CustomMessage, noteToModel } from "../../history/messages.ts";
 import { type AnyToolDefinition, textResult } from "../../tools/definition.ts";
@@ -26,7 +26,7 @@ export class StructuredOutput {
 
   constructor(written: object | boolean) {
     assertValidSchema(written, "The output schema");
-    const schema = inCurrentDialect(written);
+    const schema = normalizeSchema(written);
     const isWrapped = !fitsAsParameters(schema);
     const resultIn = (args: unknown): unknown => (isWrapped && isRecord(args) ? args[FIELD] : args);
     this.tool = {

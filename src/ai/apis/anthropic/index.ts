@@ -1,9 +1,9 @@
-import { overHttp } from "../../http/exchange.ts";
+import { httpResponder } from "../../http/exchange.ts";
 import type { Respond } from "../../stream/stream-reply.ts";
 import { MessagesReader } from "./reader.ts";
 import { messagesRequest } from "./request.ts";
 
-export const respond: Respond = overHttp({
+export const respond: Respond = httpResponder({
   request: messagesRequest,
   reader: (reply, history) => new MessagesReader(reply, history),
   // No code tells these from other bad requests. They follow a change of account, or a hook that edits the payload.

@@ -5,19 +5,18 @@ import type {
   ImageBlockParam,
   TextBlockParam,
 } from "@anthropic-ai/sdk/resources/messages/messages";
-import { MessageCache, type Serialised, serialise } from "../../http/serialise.ts";
-import type { RepairedHistory, Turn } from "../../repair.ts";
+import { MessageCache, type SerialisedItem, serialise } from "../../http/serialise.ts";
+import type { ConversationMessage, RepairedHistory } from "../../repair.ts";
 import type { Compat } from "../../types/compat.ts";
 import type { AssistantMessage, UserMessage } from "../../types/messages.ts";
-import { wireName } from "../tool-schema.ts";
-import { alternating, mergeRuns, type Parts, sendable } from "../turns.ts";
-import { extendPrefix } from "./prefix.ts";
+import { wireToolName } from "../tool-schema.ts";
+import { alternateRoles, type MessageParts, mergeAdjacent, sendableContent } from "../turns.ts";
 
 const IMAGE_TYPES = /^image\/(jpeg|png|gif|webp)$/;
 const converted = new MessageCache();
 
 export interface Conversation {
-  list: Serialised[];
+  list: SerialisedItem[];
   prefixHash: string | undefined;
   /** Whether the model is in the middle of a turn of calls that does not open with thinking. */
   inThoughtlessTurn: boolean;
@@ -27,16 +26,16 @@ export interface Conversation {
 export function conversation(
   { messages, sources }: RepairedHistory,
   compat: Compat,
-  preamble: Serialised,
+  preamble: SerialisedItem,
   cache_control: CacheControlEphemeral | undefined,
 ): Conversation {
-  const turns = alternating(messages);
+  const turns = alternateRoles(messages);
   const dialect = String(compat.allowEmptySignature);
-  // A mark finds an earlier cache entry only within 20 blocks, so the end of the last request is marked as well.
+  // A cache breakpoint finds an earlier cache entry only within 20 blocks, so the end of the last request is marked as well.
   const marked = [turns.length - 1, turns.findLastIndex(({ role }) => role === "assistant") - 1];
-  let prefixHash = compat.bindsThinkingToPrefix ? extendPrefix("", preamble) : undefined;
+  let prefixHash = compat.bindsThinkingToPrefix ? extendPrefixHash("", preamble) : undefined;
   let opener: AssistantMessage | undefined;
-  const list = turns.map((original, at): Parts => {
+  const list = turns.map((original, at): MessageParts => {
     let turn = original;
     if (turn.role === "assistant") {
       if (prefixHash && turn.prefixHash !== prefixHash) {
@@ -45,7 +44,7 @@ export function conversation(
       opener ??= turn;
     } else if (turn.role === "user" && turns[at - 1]?.role === "assistant") opener = undefined;
     let parts = converted.get(turn, sources.get(original) ?? original, dialect, () => blocksOf(turn, compat));
-    prefixHash &&= extendPrefix(prefixHash, parts);
+    prefixHash &&= extendPrefixHash(prefixHash, parts);
     if (cache_control && marked.includes(at)) {
       const blocks = blocksOf(turn, compat);
       parts = serialise([...blocks.slice(0, -1), { ...blocks.at(-1), cache_control }], turn);
@@ -53,10 +52,10 @@ export function conversation(
     return { role: turn.role === "assistant" ? "assistant" : "user", parts };
   });
   const inThoughtlessTurn = !!opener && !blocksOf(opener, compat)[0]?.type.endsWith("thinking");
-  return { list: mergeRuns(list, "content"), prefixHash, inThoughtlessTurn };
+  return { list: mergeAdjacent(list, "content"), prefixHash, inThoughtlessTurn };
 }
 
-function blocksOf(turn: Turn, compat: Compat): ContentBlockParam[] {
+function blocksOf(turn: ConversationMessage, compat: Compat): ContentBlockParam[] {
   if (turn.role === "assistant") return turn.content.flatMap((block) => replyBlock(block, compat));
   const content = inputBlocks(turn.content);
   if (turn.role === "user") return content.length > 0 ? content : [{ type: "text", text: "(empty)" }];
@@ -70,7 +69,7 @@ function blocksOf(turn: Turn, compat: Compat): ContentBlockParam[] {
 function replyBlock(block: AssistantMessage["content"][number], compat: Compat): ContentBlockParam | [] {
   if (block.type === "text") return textBlock(block.text);
   if (block.type === "toolCall") {
-    return { type: "tool_use", id: block.id, name: wireName(block.name), input: block.arguments ?? {} };
+    return { type: "tool_use", id: block.id, name: wireToolName(block.name), input: block.arguments ?? {} };
   }
   const { thinking, thinkingSignature: signature = "", redacted } = block;
   if (redacted) return signature ? { type: "redacted_thinking", data: signature } : [];
@@ -82,9 +81,21 @@ function textBlock(text: string): TextBlockParam | [] {
 }
 
 function inputBlocks(content: UserMessage["content"]): (TextBlockParam | ImageBlockParam)[] {
-  return sendable(content, IMAGE_TYPES).map((block) => {
+  return sendableContent(content, IMAGE_TYPES).map((block) => {
     if (block.type === "text") return { type: "text", text: block.text };
     const media_type = block.mimeType as Base64ImageSource["media_type"];
     return { type: "image", source: { type: "base64", media_type, data: block.data } };
   });
+}
+
+const known = new WeakMap<SerialisedItem, { before: string; after: string }>();
+
+/** The fingerprint of a request so far, with `item` added. An item is hashed once unless an earlier one changes. */
+export function extendPrefixHash(before: string, item: SerialisedItem): string {
+  const cached = known.get(item);
+  if (cached?.before === before) return cached.after;
+  const hash = process.getBuiltinModule("node:crypto").createHash("sha256");
+  const after = hash.update(before).update(item.bytes).digest("base64url").slice(0, 16);
+  known.set(item, { before, after });
+  return after;
 }

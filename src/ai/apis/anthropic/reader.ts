@@ -6,14 +6,14 @@ import type {
   Usage,
 } from "@anthropic-ai/sdk/resources/messages/messages";
 import { parseJson } from "../../../base/json/json.ts";
+import { endedEarly, refusal, unexpectedFinishReason } from "../../http/failure.ts";
 import type { EventReader } from "../../http/read-events.ts";
 import { type RequestBody, serialise } from "../../http/serialise.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import type { Reply, StreamedCall } from "../../stream/reply.ts";
-import { endedEarly, refusal, unusableStop } from "../../stream/stops.ts";
 import type { ThinkingContent } from "../../types/messages.ts";
 import { tokenCount } from "../../types/usage.ts";
-import { toolNamed } from "../tool-schema.ts";
+import { toolNameFromWire } from "../tool-schema.ts";
 
 const OUTCOMES: Record<StopReason, "stop" | "length" | "refusal" | "unusable"> = {
   end_turn: "stop",
@@ -26,7 +26,7 @@ const OUTCOMES: Record<StopReason, "stop" | "length" | "refusal" | "unusable"> =
   schema_enforcement_failed: "unusable",
 };
 
-interface Open {
+interface OpenBlock {
   /** As the server would have sent it whole, to resume a paused turn with. */
   block: ContentBlock;
   json: string;
@@ -38,7 +38,7 @@ export class MessagesReader implements EventReader {
   done = false;
   readonly #reply: Reply;
   readonly #history: RepairedHistory;
-  readonly #blocks = new Map<number, Open>();
+  readonly #blocks = new Map<number, OpenBlock>();
   readonly #usage: Partial<Usage> = {};
   /** A call ends once it is known that the output limit did not cut it off. */
   #stoppedCall: StreamedCall | undefined;
@@ -99,20 +99,20 @@ export class MessagesReader implements EventReader {
     if (!this.#reason) throw endedEarly(provider);
     const outcome = OUTCOMES[this.#reason];
     if (outcome === "refusal") throw refusal(this.#explanation ?? this.#reason);
-    if (outcome !== "stop" && outcome !== "length") throw unusableStop(provider, String(this.#reason));
+    if (outcome !== "stop" && outcome !== "length") throw unexpectedFinishReason(provider, String(this.#reason));
     this.#reply.finish(outcome);
   }
 
   #start(index: number, block: ContentBlock): void {
     const reply = this.#reply;
-    const open: Open = { block, json: "" };
+    const open: OpenBlock = { block, json: "" };
     this.#blocks.set(index, open);
     if (this.#stoppedCall) reply.endCall(this.#stoppedCall);
     reply.endBlock();
     reply.progress++;
     if (block.type === "text") reply.text(block.text);
     else if (block.type === "tool_use")
-      open.call = reply.startCall(toolNamed(block.name ?? "", this.#history), block.id);
+      open.call = reply.startCall(toolNameFromWire(block.name ?? "", this.#history), block.id);
     else if (block.type === "thinking") {
       open.thought = Object.assign(reply.thinking(block.thinking ?? ""), { thinkingSignature: block.signature ?? "" });
     } else if (block.type === "redacted_thinking") {
@@ -137,7 +137,7 @@ export class MessagesReader implements EventReader {
     }
   }
 
-  #stop(open: Open | undefined): void {
+  #stop(open: OpenBlock | undefined): void {
     this.#reply.endBlock();
     if (open?.block.type !== "tool_use" || !open.call) return;
     // Some compatible servers send the arguments whole, at the start.

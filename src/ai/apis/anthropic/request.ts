@@ -8,7 +8,7 @@ import type { WireRequest } from "../../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../../http/headers.ts";
 import { outputLimit, serialise } from "../../http/serialise.ts";
 import { claudeFamily } from "../../providers/families.ts";
-import { resolveCompat } from "../../providers/servers.ts";
+import { resolveCompat } from "../../providers/server-quirks.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import { getSystemMessageText } from "../../transcript.ts";
 import type { Compat } from "../../types/compat.ts";
@@ -16,7 +16,7 @@ import type { Tool } from "../../types/messages.ts";
 import type { Model } from "../../types/model.ts";
 import type { StreamOptions } from "../../types/request.ts";
 import { type ChosenLevel, chooseLevel, fitBudget, thinkingBudget } from "../thinking.ts";
-import { acceptableSchema, wireName } from "../tool-schema.ts";
+import { portableSchema, wireToolName } from "../tool-schema.ts";
 import { conversation } from "./messages.ts";
 
 /** The SDK describes a later version of the API, which has no `temperature`. */
@@ -91,7 +91,7 @@ function thinkingFields(
 
 function declare({ name, description, parameters }: Tool, compat: Compat): WireTool {
   const eager_input_streaming = compat.supportsEagerToolInputStreaming || undefined;
-  return { name: wireName(name), description, input_schema: acceptableSchema(parameters), eager_input_streaming };
+  return { name: wireToolName(name), description, input_schema: portableSchema(parameters), eager_input_streaming };
 }
 
 function cacheControl(compat: Compat, { cacheRetention }: StreamOptions): CacheControlEphemeral | undefined {

@@ -1,21 +1,21 @@
 import type { FunctionResponse, Part } from "@google/genai";
-import { MessageCache, type Serialised } from "../../http/serialise.ts";
+import { MessageCache, type SerialisedItem } from "../../http/serialise.ts";
 import { SKIP_SIGNATURE } from "../../providers/families.ts";
-import type { RepairedHistory, Turn } from "../../repair.ts";
+import type { ConversationMessage, RepairedHistory } from "../../repair.ts";
 import type { Compat } from "../../types/compat.ts";
 import { type AssistantMessage, contentText, type ToolResultMessage, type UserMessage } from "../../types/messages.ts";
-import { wireName } from "../tool-schema.ts";
-import { alternating, mergeRuns, type Parts, sendable } from "../turns.ts";
+import { wireToolName } from "../tool-schema.ts";
+import { alternateRoles, type MessageParts, mergeAdjacent, sendableContent } from "../turns.ts";
 
 const IMAGE_TYPES = /^image\/(jpeg|png|webp|heic|heif)$/;
 const converted = new MessageCache();
 const attached = new MessageCache();
 
-export function contents({ messages, sources }: RepairedHistory, compat: Compat): Serialised[] {
+export function contents({ messages, sources }: RepairedHistory, compat: Compat): SerialisedItem[] {
   const dialect = JSON.stringify(compat);
-  const list: Parts[] = [];
-  const images: Parts[] = [];
-  for (const turn of alternating(messages)) {
+  const list: MessageParts[] = [];
+  const images: MessageParts[] = [];
+  for (const turn of alternateRoles(messages)) {
     const stored = sources.get(turn) ?? turn;
     // The results of one step stand alone in one message, so images that cannot go inside them wait.
     if (turn.role !== "toolResult") list.push(...images.splice(0));
@@ -26,10 +26,10 @@ export function contents({ messages, sources }: RepairedHistory, compat: Compat)
     const parts = converted.get(turn, stored, dialect, () => partsOf(turn, compat));
     list.push({ role: turn.role === "assistant" ? "model" : "user", kind: turn.role, parts });
   }
-  return mergeRuns([...list, ...images], "parts");
+  return mergeAdjacent([...list, ...images], "parts");
 }
 
-function partsOf(turn: Turn, compat: Compat): Part[] {
+function partsOf(turn: ConversationMessage, compat: Compat): Part[] {
   if (turn.role === "assistant") return replyParts(turn, compat);
   if (turn.role === "toolResult") return [{ functionResponse: functionResponse(turn, compat) }];
   const parts = inputParts(turn.content);
@@ -40,7 +40,7 @@ function replyParts({ content }: AssistantMessage, compat: Compat): Part[] {
   const parts = content.flatMap((block): Part | [] => {
     if (block.type === "toolCall") {
       const id = compat.requiresToolCallId ? block.id : undefined;
-      const functionCall = { id, name: wireName(block.name), args: block.arguments ?? {} };
+      const functionCall = { id, name: wireToolName(block.name), args: block.arguments ?? {} };
       return { functionCall, thoughtSignature: block.thoughtSignature };
     }
     const part =
@@ -49,7 +49,7 @@ function replyParts({ content }: AssistantMessage, compat: Compat): Part[] {
         : { text: block.thinking, thought: true, thoughtSignature: block.thinkingSignature };
     return part.text || part.thoughtSignature ? part : [];
   });
-  // Only the current turn is checked. Earlier ones keep the stand-in too, so that the cached prefix stands.
+  // Only the current turn is checked. Earlier ones keep the placeholder too, so that the cached prefix is unchanged.
   const firstCall = parts.find((part) => part.functionCall);
   if (firstCall && compat.requiresThoughtSignature) firstCall.thoughtSignature ||= SKIP_SIGNATURE;
   return parts;
@@ -58,10 +58,11 @@ function replyParts({ content }: AssistantMessage, compat: Compat): Part[] {
 function functionResponse(result: ToolResultMessage, compat: Compat): FunctionResponse {
   const images = imagesOf(result);
   const text =
-    contentText(sendable(result.content, IMAGE_TYPES)) || (images.length > 0 ? "(see the image)" : "(no output)");
+    contentText(sendableContent(result.content, IMAGE_TYPES)) ||
+    (images.length > 0 ? "(see the image)" : "(no output)");
   return {
     id: compat.requiresToolCallId ? result.toolCallId : undefined,
-    name: wireName(result.toolName),
+    name: wireToolName(result.toolName),
     response: result.isError ? { error: text } : { output: text },
     parts: compat.supportsImagesInToolResults && images.length > 0 ? images : undefined,
   };
@@ -77,7 +78,7 @@ function imagesOf({ content }: ToolResultMessage): Part[] {
 }
 
 function inputParts(content: UserMessage["content"]): Part[] {
-  return sendable(content, IMAGE_TYPES).map((block) =>
+  return sendableContent(content, IMAGE_TYPES).map((block) =>
     block.type === "text" ? { text: block.text } : { inlineData: { mimeType: block.mimeType, data: block.data } },
   );
 }

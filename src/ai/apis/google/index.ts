@@ -1,9 +1,9 @@
-import { overHttp } from "../../http/exchange.ts";
+import { httpResponder } from "../../http/exchange.ts";
 import type { Respond } from "../../stream/stream-reply.ts";
 import { GeminiReader } from "./reader.ts";
 import { geminiRequest } from "./request.ts";
 
-export const respond: Respond = overHttp({
+export const respond: Respond = httpResponder({
   request: geminiRequest,
   reader: (reply, history) => new GeminiReader(reply, history),
   // No code tells this from other bad requests.

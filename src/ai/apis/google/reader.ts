@@ -1,17 +1,17 @@
 import type { Candidate, GenerateContentResponse, GenerateContentResponseUsageMetadata, Part } from "@google/genai";
+import { endedEarly, refusal, unexpectedFinishReason } from "../../http/failure.ts";
 import type { EventReader } from "../../http/read-events.ts";
 import type { RequestBody } from "../../http/serialise.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import type { Reply, TokenCounts } from "../../stream/reply.ts";
-import { endedEarly, refusal, unusableStop } from "../../stream/stops.ts";
 import { tokenCount } from "../../types/usage.ts";
-import { toolNamed } from "../tool-schema.ts";
+import { toolNameFromWire } from "../tool-schema.ts";
 
 /** Gemini itself says only the first. */
 const FINISHED = ["STOP", "FUNCTION_CALL"];
 const CUT_SHORT = ["MAX_TOKENS", "CONTINUATION"];
 const REFUSED = /SAFETY|RECITATION|PROHIBITED_CONTENT|BLOCKLIST|SPII/;
-/** Slips of the model, which another try may not repeat. */
+/** Mistakes of the model, which a retry may not repeat. */
 const SLIPS = ["MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL"];
 
 export class GeminiReader implements EventReader {
@@ -57,14 +57,14 @@ export class GeminiReader implements EventReader {
     if (this.#blocked || REFUSED.test(reason)) throw refusal(reason);
     if (FINISHED.includes(reason)) this.#reply.finish();
     else if (CUT_SHORT.includes(reason)) this.#reply.finish("length");
-    else throw unusableStop(provider, reason, SLIPS.includes(reason));
+    else throw unexpectedFinishReason(provider, reason, SLIPS.includes(reason));
   }
 
   /** A signature ends its block, so that each goes back on the part that it came with. */
   #part({ text, thought, thoughtSignature, functionCall }: Part): void {
     const reply = this.#reply;
     if (functionCall) {
-      const call = reply.startCall(toolNamed(functionCall.name ?? "", this.#history), functionCall.id);
+      const call = reply.startCall(toolNameFromWire(functionCall.name ?? "", this.#history), functionCall.id);
       if (thoughtSignature) call.block.thoughtSignature = thoughtSignature;
       reply.callArguments(call, JSON.stringify(functionCall.args ?? {}));
       reply.endCall(call);

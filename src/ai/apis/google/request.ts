@@ -12,14 +12,14 @@ import type { WireRequest } from "../../http/exchange.ts";
 import { keyHeader } from "../../http/headers.ts";
 import { outputLimit, serialise } from "../../http/serialise.ts";
 import { geminiFamily } from "../../providers/families.ts";
-import { resolveCompat } from "../../providers/servers.ts";
+import { resolveCompat } from "../../providers/server-quirks.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import { getSystemMessageText } from "../../transcript.ts";
 import type { Compat } from "../../types/compat.ts";
 import type { Model } from "../../types/model.ts";
 import type { StreamOptions } from "../../types/request.ts";
 import { type ChosenLevel, chooseLevel, fitBudget, thinkingBudget } from "../thinking.ts";
-import { acceptableSchema, wireName } from "../tool-schema.ts";
+import { portableSchema, wireToolName } from "../tool-schema.ts";
 import { contents } from "./contents.ts";
 
 interface Fields {
@@ -42,9 +42,9 @@ export function geminiRequest(model: Model, history: RepairedHistory, options: S
   const prompt = history.system && getSystemMessageText(history.system);
   const functionDeclarations = (history.system?.toolsAdded ?? []).map(
     ({ name, description, parameters }): FunctionDeclaration => ({
-      name: wireName(name),
+      name: wireToolName(name),
       description,
-      parametersJsonSchema: acceptableSchema(parameters),
+      parametersJsonSchema: portableSchema(parameters),
     }),
   );
   const hasTools = functionDeclarations.length > 0;

@@ -1,7 +1,7 @@
 import type { Reply, StreamedCall } from "../../stream/reply.ts";
 import type { CallPiece } from "./wire.ts";
 
-interface Known {
+interface TrackedCall {
   call: StreamedCall;
   /** As the server gave them. */
   id: string | undefined;
@@ -17,11 +17,11 @@ interface Piece {
   json: string;
 }
 
-/** Sorts the pieces of tool calls into calls. Servers share, omit and change both index and id, so neither is trusted. */
-export class CallSorter {
+/** Assembles tool calls from their deltas. Servers share, omit and change both index and id, so neither is trusted. */
+export class ToolCallAssembler {
   readonly #reply: Reply;
   /** The latest call for each id, each index, each pair of them, and for neither. */
-  readonly #latest = new Map<string, Known>();
+  readonly #latest = new Map<string, TrackedCall>();
   #count = 0;
 
   constructor(reply: Reply) {
@@ -58,7 +58,7 @@ export class CallSorter {
     if (!echo) this.#reply.callArguments(known.call, json);
   }
 
-  #remember(known: Known): void {
+  #remember(known: TrackedCall): void {
     this.#count++;
     for (const id of [known.id, undefined]) {
       for (const index of [known.index, undefined]) this.#latest.set(keyOf(id, index), known);
@@ -66,7 +66,7 @@ export class CallSorter {
   }
 
   /** The call that this piece would continue. */
-  #find({ id, index, name, json }: Piece): Known | undefined {
+  #find({ id, index, name, json }: Piece): TrackedCall | undefined {
     const found = this.#latest.get(keyOf(id, index)) ?? this.#latest.get(keyOf(undefined, index));
     if (found || name) return found;
     // A new index without a name: the server numbers its pieces rather than its calls, unless the name is yet to come.
@@ -80,19 +80,19 @@ function keyOf(id: string | undefined, index: number | undefined): string {
 }
 
 /** Some servers end a call by sending all of it again. */
-function repeatsCall({ call, id }: Known, piece: Piece): boolean {
+function repeatsCall({ call, id }: TrackedCall, piece: Piece): boolean {
   if (!piece.id || !piece.name || !piece.json) return false;
   return piece.id === id && piece.name === call.block.name && piece.json === call.json && isWhole(piece.json);
 }
 
 /** A server that gives each call an id would have given one to a new call. */
-function continuesName({ call, id }: Known, piece: Piece): boolean {
+function continuesName({ call, id }: TrackedCall, piece: Piece): boolean {
   return (
     id !== undefined && !piece.id && !call.json && !piece.json && piece.name !== "" && piece.name !== call.block.name
   );
 }
 
-function startsAnother({ call, id, namedAgain }: Known, piece: Piece): boolean {
+function startsAnother({ call, id, namedAgain }: TrackedCall, piece: Piece): boolean {
   if (!piece.name) return namedAgain && opensObject(piece.json) && isWhole(call.json);
   if (!call.block.name) return false;
   if (piece.name !== call.block.name) return true;

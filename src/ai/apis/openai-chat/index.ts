@@ -1,6 +1,6 @@
-import { overHttp } from "../../http/exchange.ts";
+import { httpResponder } from "../../http/exchange.ts";
 import type { Respond } from "../../stream/stream-reply.ts";
 import { ChatReader } from "./reader.ts";
 import { chatRequest } from "./request.ts";
 
-export const respond: Respond = overHttp({ request: chatRequest, reader: (reply) => new ChatReader(reply) });
+export const respond: Respond = httpResponder({ request: chatRequest, reader: (reply) => new ChatReader(reply) });

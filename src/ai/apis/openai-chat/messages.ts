@@ -1,8 +1,8 @@
 import type { ChatCompletionContentPart } from "openai/resources/chat/completions";
 import { shortCallId } from "../../call-ids.ts";
-import { MessageCache, type Serialised, serialise } from "../../http/serialise.ts";
+import { MessageCache, type SerialisedItem, serialise } from "../../http/serialise.ts";
 import { SKIP_SIGNATURE } from "../../providers/families.ts";
-import { opaque, type RepairedHistory, type Turn, wellFormedJson } from "../../repair.ts";
+import { type ConversationMessage, parseSignature, type RepairedHistory, wellFormedJson } from "../../repair.ts";
 import type { Compat } from "../../types/compat.ts";
 import {
   type AssistantMessage,
@@ -25,10 +25,10 @@ export function chatMessages(
   { messages, sources }: RepairedHistory,
   compat: Compat,
   cacheControl?: object,
-): Serialised[] {
+): SerialisedItem[] {
   const dialect = JSON.stringify(compat);
-  const list: Serialised[] = [];
-  let images: Serialised[] = [];
+  const list: SerialisedItem[] = [];
+  let images: SerialisedItem[] = [];
   for (const [at, message] of messages.entries()) {
     const stored = sources.get(message) ?? message;
     const next = messages[at + 1];
@@ -56,7 +56,7 @@ export function withCacheControl(message: SentMessage, cache_control: object): o
   return { ...message, content: [...parts.slice(0, -1), { ...parts.at(-1), cache_control }] };
 }
 
-function convert(message: Turn, compat: Compat): SentMessage {
+function convert(message: ConversationMessage, compat: Compat): SentMessage {
   if (message.role === "assistant") return reply(message, compat);
   if (message.role === "user") {
     const { content } = message;
@@ -73,10 +73,10 @@ function reply(message: AssistantMessage, compat: Compat): SentReply {
   let thoughts = "";
   let tagged = "";
   for (const block of message.content) {
-    if (block.type === "text") sent.extra_content ??= opaque(block.textSignature);
+    if (block.type === "text") sent.extra_content ??= parseSignature(block.textSignature);
     if (block.type !== "thinking" || compat.supportsReasoningReplay === false) continue;
     const field = REASONING_FIELDS.find((name) => name === block.thinkingSignature);
-    const details = field ? undefined : opaque(block.thinkingSignature);
+    const details = field ? undefined : parseSignature(block.thinkingSignature);
     if (block.thinkingSignature === THINK_TAG_SIGNATURE) tagged += inThinkTags(block.thinking);
     else if (compat.requiresThinkingAsText) thoughts += block.thinking;
     else if (field) sent[field] = (sent[field] ?? "") + block.thinking;
@@ -96,7 +96,7 @@ function reply(message: AssistantMessage, compat: Compat): SentReply {
 function sentCall({ id, name, arguments: args, thoughtSignature }: ToolCall, compat: Compat): SentCall {
   // A model may have made up a name that its own server would refuse to be sent.
   const call = { name: name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed", arguments: wellFormedJson(args ?? {}) };
-  return { id: wireId(id, compat), type: "function", function: call, extra_content: opaque(thoughtSignature) };
+  return { id: wireId(id, compat), type: "function", function: call, extra_content: parseSignature(thoughtSignature) };
 }
 
 function attachment({ toolCallId, content }: ToolResultMessage, compat: Compat): SentMessage {

@@ -1,9 +1,8 @@
-import { ServerError } from "../../http/failure.ts";
+import { refusal, ServerError, unexpectedFinishReason } from "../../http/failure.ts";
 import type { EventReader, SentRequest } from "../../http/read-events.ts";
 import type { Reply, TokenCounts } from "../../stream/reply.ts";
-import { refusal, unusableStop } from "../../stream/stops.ts";
 import { tokenCount } from "../../types/usage.ts";
-import { CallSorter } from "./calls.ts";
+import { ToolCallAssembler } from "./calls.ts";
 import { ReasoningReader } from "./reasoning.ts";
 import { ThinkTagReader } from "./think-tags.ts";
 import type { ChatUsage, Chunk, ContentPiece, Delta } from "./wire.ts";
@@ -25,7 +24,7 @@ const BROKEN = ["error", "network_error", "insufficient_system_resource", "abort
 
 export class ChatReader implements EventReader {
   readonly #reply: Reply;
-  readonly #calls: CallSorter;
+  readonly #calls: ToolCallAssembler;
   readonly #reasoning: ReasoningReader;
   readonly #text: ThinkTagReader;
   #refusal = "";
@@ -34,7 +33,7 @@ export class ChatReader implements EventReader {
 
   constructor(reply: Reply) {
     this.#reply = reply;
-    this.#calls = new CallSorter(reply);
+    this.#calls = new ToolCallAssembler(reply);
     this.#reasoning = new ReasoningReader(reply);
     this.#text = new ThinkTagReader(reply);
   }
@@ -73,7 +72,7 @@ export class ChatReader implements EventReader {
     if (this.#refusal || REFUSED.includes(reason)) throw refusal(this.#refusal || reason);
     if (CUT_SHORT.includes(reason)) reply.finish("length");
     else if (FINISHED.includes(reason)) reply.finish();
-    else throw unusableStop(provider, rawStopReason, BROKEN.includes(reason));
+    else throw unexpectedFinishReason(provider, rawStopReason, BROKEN.includes(reason));
   }
 
   #delta(delta: Delta): void {

@@ -4,8 +4,9 @@ import type {
 } from "openai/resources/chat/completions";
 import type { WireRequest } from "../../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../../http/headers.ts";
-import { Memo, outputLimit, type Serialised, serialise } from "../../http/serialise.ts";
-import { chatFamily } from "../../providers/servers.ts";
+import { DeepMemo, outputLimit, type SerialisedItem, serialise } from "../../http/serialise.ts";
+import { geminiFamily } from "../../providers/families.ts";
+import { chatFamily, resolveCompat } from "../../providers/server-quirks.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import { getSystemMessageText } from "../../transcript.ts";
 import type { Compat } from "../../types/compat.ts";
@@ -13,8 +14,7 @@ import type { SystemMessage, Tool } from "../../types/messages.ts";
 import type { Model } from "../../types/model.ts";
 import type { StreamOptions } from "../../types/request.ts";
 import { chooseLevel, samplingParams } from "../thinking.ts";
-import { acceptableSchema } from "../tool-schema.ts";
-import { compatOf } from "./compat.ts";
+import { portableSchema } from "../tool-schema.ts";
 import { chatMessages, withCacheControl } from "./messages.ts";
 import { thinkingFields } from "./thinking.ts";
 import type { SentMessage } from "./wire.ts";
@@ -29,13 +29,13 @@ const AFFINITY_HEADERS = {
 };
 
 /** What comes before the conversation, which few requests change. */
-interface Opening {
-  prompt: Serialised | undefined;
+interface Preamble {
+  prompt: SerialisedItem | undefined;
   tools: ChatCompletionFunctionTool[];
-  toolsSent: Serialised;
+  toolsSent: SerialisedItem;
 }
 
-const openings = new Memo<Opening>();
+const preambles = new DeepMemo<Preamble>();
 
 export function chatRequest(model: Model, history: RepairedHistory, options: StreamOptions): WireRequest {
   const compat = compatOf(model);
@@ -44,8 +44,8 @@ export function chatRequest(model: Model, history: RepairedHistory, options: Str
   const { system } = history;
   const role = model.reasoning && compat.supportsDeveloperRole ? "developer" : "system";
   const inputs = [system, role, compat.supportsStrictMode, cacheControl];
-  const make = (): Opening => opening(system, role, compat, cacheControl);
-  const { prompt, tools, toolsSent } = system ? openings.get(system, inputs, make) : make();
+  const make = (): Preamble => preamble(system, role, compat, cacheControl);
+  const { prompt, tools, toolsSent } = system ? preambles.get(system, inputs, make) : make();
   if (prompt) list.unshift(prompt);
   const lastTool = tools.at(-1);
   const needsTools =
@@ -78,12 +78,12 @@ export function chatRequest(model: Model, history: RepairedHistory, options: Str
   return { path: "/chat/completions", headers, body: { fields, listName: "messages", list } };
 }
 
-function opening(
+function preamble(
   system: SystemMessage | undefined,
   role: "developer" | "system",
   compat: Compat,
   cacheControl: object | undefined,
-): Opening {
+): Preamble {
   const content = system && getSystemMessageText(system);
   const message: SentMessage | undefined = content ? { role, content } : undefined;
   const prompt = message && serialise(cacheControl ? withCacheControl(message, cacheControl) : message);
@@ -97,7 +97,7 @@ function declare({ name, description, parameters }: Tool, compat: Compat): ChatC
   const strict = compat.supportsStrictMode ? false : undefined;
   return {
     type: "function",
-    function: { name, description, parameters: acceptableSchema(parameters), strict },
+    function: { name, description, parameters: portableSchema(parameters), strict },
   };
 }
 
@@ -118,4 +118,11 @@ function caching(compat: Compat, { cacheRetention, sessionId }: StreamOptions): 
       prompt_cache_retention: long && !marked ? "24h" : undefined,
     },
   };
+}
+
+const DEFAULT_COMPAT: Compat = { supportsStore: true, supportsReasoningEffort: true, supportsUsageInStreaming: true };
+
+export function compatOf(model: Model): Compat {
+  const { requiresThoughtSignature } = geminiFamily(model.id).compat;
+  return resolveCompat(model, { ...DEFAULT_COMPAT, requiresThoughtSignature, ...chatFamily(model)?.compat });
 }

@@ -7,12 +7,12 @@ import type {
 } from "openai/resources/responses/responses";
 import { isRecord } from "../../../base/json/json.ts";
 import { splitCallId } from "../../call-ids.ts";
-import { MessageCache, type Serialised } from "../../http/serialise.ts";
-import { opaque, type RepairedHistory, type Turn, wellFormedJson } from "../../repair.ts";
+import { MessageCache, type SerialisedItem } from "../../http/serialise.ts";
+import { type ConversationMessage, parseSignature, type RepairedHistory, wellFormedJson } from "../../repair.ts";
 import type { Compat } from "../../types/compat.ts";
 import { type AssistantMessage, contentText, type TextContent, type UserMessage } from "../../types/messages.ts";
-import { wireName } from "../tool-schema.ts";
-import { sendable } from "../turns.ts";
+import { wireToolName } from "../tool-schema.ts";
+import { sendableContent } from "../turns.ts";
 
 /** Stored as JSON in a text block's signature. */
 export type TextSignature = { v: 1 } & Pick<ResponseOutputMessage, "id" | "phase">;
@@ -21,14 +21,14 @@ type Block = AssistantMessage["content"][number];
 const IMAGE_TYPES = /^image\/(jpeg|png|gif|webp)$/;
 const converted = new MessageCache();
 
-export function inputItems({ messages, sources }: RepairedHistory, compat: Compat): Serialised[] {
+export function inputItems({ messages, sources }: RepairedHistory, compat: Compat): SerialisedItem[] {
   const replay = compat.supportsReasoningReplay !== false;
   return messages.map((turn) =>
     converted.get(turn, sources.get(turn) ?? turn, String(replay), () => itemsOf(turn, replay)),
   );
 }
 
-function itemsOf(turn: Turn, replay: boolean): ResponseInputItem[] {
+function itemsOf(turn: ConversationMessage, replay: boolean): ResponseInputItem[] {
   if (turn.role === "assistant") return replyItems(turn, replay);
   const parts = inputParts(turn.content);
   if (turn.role === "user") return [{ role: "user", content: parts.length > 0 ? parts : "(empty)" }];
@@ -57,7 +57,7 @@ function replyItems({ content }: AssistantMessage, replay: boolean): ResponseInp
 function outputItem(block: Exclude<Block, { type: "thinking" }>, id: string | undefined): ResponseInputItem {
   if (block.type === "toolCall") {
     const call = {
-      name: wireName(block.name),
+      name: wireToolName(block.name),
       arguments: wellFormedJson(block.arguments ?? {}),
       namespace: block.namespace,
     };
@@ -75,18 +75,18 @@ function itemIdOf(block: Exclude<Block, { type: "thinking" }>): string | undefin
 
 /** A signature that is no JSON is the bare id. */
 function textSignature({ textSignature: stored }: TextContent): Partial<TextSignature> {
-  const value = opaque(stored);
+  const value = parseSignature(stored);
   return isRecord(value) ? value : { id: stored };
 }
 
 /** The server stores nothing, so an item that does not carry its own content would name something unknown. */
 function reasoningItem(signature: string | undefined): ResponseReasoningItem | undefined {
-  const item = opaque(signature) as ResponseReasoningItem | undefined;
+  const item = parseSignature(signature) as ResponseReasoningItem | undefined;
   return item?.type === "reasoning" && (item.encrypted_content || item.content?.length) ? item : undefined;
 }
 
 function inputParts(content: UserMessage["content"]): (ResponseInputText | ResponseInputImage)[] {
-  return sendable(content, IMAGE_TYPES).map((block) =>
+  return sendableContent(content, IMAGE_TYPES).map((block) =>
     block.type === "text"
       ? { type: "input_text", text: block.text }
       : { type: "input_image", detail: "auto", image_url: `data:${block.mimeType};base64,${block.data}` },

@@ -5,14 +5,13 @@ import type {
   ResponseUsage,
 } from "openai/resources/responses/responses";
 import { groupedBy } from "../../../base/group.ts";
-import { ServerError } from "../../http/failure.ts";
+import { endedEarly, refusal, ServerError, unexpectedFinishReason } from "../../http/failure.ts";
 import type { EventReader } from "../../http/read-events.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import type { Reply, StreamedCall, TokenCounts } from "../../stream/reply.ts";
-import { endedEarly, refusal, unusableStop } from "../../stream/stops.ts";
 import type { ThinkingContent } from "../../types/messages.ts";
 import { tokenCount } from "../../types/usage.ts";
-import { toolNamed } from "../tool-schema.ts";
+import { toolNameFromWire } from "../tool-schema.ts";
 import type { TextSignature } from "./items.ts";
 
 type Output<Type> = Extract<ResponseOutputItem, { type: Type }>;
@@ -89,7 +88,7 @@ export class ResponsesReader implements EventReader {
     if (this.#refusal || reason === "content_filter") throw refusal(this.#refusal || reason);
     if (reason === "completed") this.#reply.finish();
     else if (reason === "max_output_tokens") this.#reply.finish("length");
-    else throw unusableStop(provider, reason, reason === "failed" || reason === "cancelled");
+    else throw unexpectedFinishReason(provider, reason, reason === "failed" || reason === "cancelled");
   }
 
   #at(index: number | undefined): Item {
@@ -112,11 +111,11 @@ export class ResponsesReader implements EventReader {
     this.#reply.progress++;
     if (output.type === "reasoning" && !item.thought) this.#think(item);
     if (output.type !== "function_call" || item.call) return;
-    item.call = this.#reply.startCall(toolNamed(output.name ?? "", this.#history), output.call_id, output.id);
+    item.call = this.#reply.startCall(toolNameFromWire(output.name ?? "", this.#history), output.call_id, output.id);
     if (output.namespace) item.call.block.namespace = output.namespace;
   }
 
-  /** The whole item has the last word, as some servers stream only part of it or none. */
+  /** The finished item overrides the deltas, as some servers stream only part of it or none. */
   #close(item: Item, output: ResponseOutputItem): void {
     this.#open(item, output);
     item.id = output.id;

@@ -8,7 +8,7 @@ import type { WireRequest } from "../../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../../http/headers.ts";
 import { outputLimit, serialise } from "../../http/serialise.ts";
 import { gptFamily } from "../../providers/families.ts";
-import { resolveCompat } from "../../providers/servers.ts";
+import { resolveCompat } from "../../providers/server-quirks.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import { getSystemMessageText } from "../../transcript.ts";
 import type { Compat } from "../../types/compat.ts";
@@ -16,7 +16,7 @@ import type { Tool } from "../../types/messages.ts";
 import type { Model } from "../../types/model.ts";
 import type { StreamOptions } from "../../types/request.ts";
 import { chooseLevel, samplingParams } from "../thinking.ts";
-import { acceptableSchema, wireName } from "../tool-schema.ts";
+import { portableSchema, wireToolName } from "../tool-schema.ts";
 import { inputItems } from "./items.ts";
 
 type Fields = Omit<ResponseCreateParamsStreaming, "input">;
@@ -80,7 +80,7 @@ function pathOf(model: Model): string {
 function declare({ name, description, parameters }: Tool, compat: Compat): FunctionTool {
   // The type requires the field, which a server without strict mode may not know.
   const strict = (compat.supportsStrictMode === false ? undefined : false) as boolean;
-  return { type: "function", name: wireName(name), description, parameters: acceptableSchema(parameters), strict };
+  return { type: "function", name: wireToolName(name), description, parameters: portableSchema(parameters), strict };
 }
 
 function caching(compat: Compat, { cacheRetention, sessionId }: StreamOptions): Partial<Fields> {

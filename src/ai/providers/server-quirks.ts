@@ -1,4 +1,4 @@
-// The one place where each server's quirks stand, whichever wire API it is asked in.
+// Each known server's deviations from its wire API.
 import type { Compat } from "../types/compat.ts";
 import type { Model } from "../types/model.ts";
 import { type Family, geminiFamily, gptFamily, groqFamily } from "./families.ts";
@@ -120,7 +120,7 @@ const SERVERS: readonly Server[] = [
   { ids: ["lmstudio"], compat: { ...CLASSIC, emptyReplyMeansOverflow: true } },
 ];
 
-/** Each request asks several times, and the next one is likely to ask the same. */
+/** Cached, because each request looks its server up several times. */
 let lastAsked: { baseUrl: string; provider: string; server: Server | undefined } | undefined;
 
 function serverOf({ baseUrl, provider }: Model): Server | undefined {
@@ -138,7 +138,7 @@ function findServer(baseUrl: string, provider: string): Server | undefined {
   );
 }
 
-/** `defaults`, under the server's quirks, under the model's own. */
+/** The model's `compat` overrides the server's quirks, which override `defaults`. */
 export function resolveCompat(model: Model, defaults: Compat): Compat {
   return { ...defaults, ...serverOf(model)?.compat, ...model.compat };
 }

@@ -12,8 +12,8 @@ export function proxyFor(url: URL, chosen?: string): URL | undefined {
   const proxy = parseHttpUrl(address.includes("://") ? address : `http://${address}`);
   // A proxy elsewhere could not reach this machine, and would be shown the key and the conversation.
   if (proxy) return isLoopback(url) && !isLoopback(proxy) ? undefined : proxy;
-  const mend = "Correct the proxy setting, HTTP_PROXY, HTTPS_PROXY or ALL_PROXY, or list the host in NO_PROXY.";
-  throw new ReplyError(`The proxy's address is not an http or https URL. ${mend}`, { kind: "request" });
+  const advice = "Correct the proxy setting, HTTP_PROXY, HTTPS_PROXY or ALL_PROXY, or list the host in NO_PROXY.";
+  throw new ReplyError(`The proxy's address is not an http or https URL. ${advice}`, { kind: "request" });
 }
 
 export function isLoopback({ hostname }: URL): boolean {

@@ -2,7 +2,7 @@ import { Meta } from "typebox/schema";
 import { UsageError } from "../errors.ts";
 import { groupedBy } from "../group.ts";
 import { isRecord } from "./json.ts";
-import { inCurrentDialect, pointedAt, subschemas } from "./schema-walk.ts";
+import { normalizeSchema, resolvePointer, subschemas } from "./schema-walk.ts";
 import { schemaProblems } from "./validator.ts";
 
 const LATEST_DRAFT = Meta["https://json-schema.org/draft/2020-12/schema"];
@@ -11,7 +11,7 @@ const OLDER_DRAFTS = [Meta["http://json-schema.org/draft-07/schema#"], Meta["htt
 
 /** A validator passes over what it does not understand, so a mistake in a schema would let any value through. */
 export function assertValidSchema(schema: unknown, source: string): void {
-  const current = inCurrentDialect(schema);
+  const current = normalizeSchema(schema);
   const fitsOlder = OLDER_DRAFTS.some((draft) => schemaProblems(draft, current).length === 0);
   const problem = (fitsOlder ? undefined : schemaProblems(LATEST_DRAFT, current)[0]) ?? referenceProblem(schema);
   if (problem) throw new UsageError(`${source} is not a valid JSON Schema: ${problem}.`);
@@ -27,7 +27,7 @@ function referenceProblem(root: unknown): string | undefined {
     const [address, fragment = ""] = reference.split("#");
     if (address && address !== ownId) return undefined;
     if (fragment && !fragment.startsWith("/")) return anchors.get(fragment)?.[0];
-    return pointedAt(root, fragment);
+    return resolvePointer(root, fragment);
   };
   const sound = new Set<unknown>();
   for (const start of nodes) {
