@@ -38,19 +38,18 @@ export * from "./tui/editor/editor.ts";
 export type { EditorComponent } from "./tui/editor/editor-component.ts";
 export type { FileLister } from "./tui/editor/list-files.ts";
 export type { KeyEventType } from "./tui/keys/decode.ts";
+export * from "./tui/keys/decode.ts";
 export * from "./tui/keys/default-bindings.ts";
 export * from "./tui/keys/hints.ts";
 export * from "./tui/keys/input-splitter.ts";
 export { Key, type KeyId } from "./tui/keys/key.ts";
 export * from "./tui/keys/keybindings.ts";
-export * from "./tui/keys/match.ts";
 export * from "./tui/markdown/diff.ts";
 export * from "./tui/markdown/highlight.ts";
 export { getLanguageFromPath } from "./tui/markdown/languages.ts";
 export { Markdown } from "./tui/markdown/markdown.ts";
 export type { DefaultTextStyle, MarkdownOptions, MarkdownTheme } from "./tui/markdown/theme.ts";
 export * from "./tui/screen/capabilities.ts";
-export type { OverlayHandle, OverlayUnfocusOptions } from "./tui/screen/layers.ts";
 export {
   compositeTuiLine,
   type OverlayAnchor,
@@ -59,13 +58,14 @@ export {
   type OverlayOptions,
   type SizeValue,
 } from "./tui/screen/overlay-layout.ts";
+export type { OverlayHandle, OverlayUnfocusOptions } from "./tui/screen/overlay-stack.ts";
 export { ProcessTerminal, type Terminal } from "./tui/screen/terminal.ts";
 export type { TerminalColors } from "./tui/screen/terminal-colors.ts";
 export { hyperlink, replaceControlCharacters, stripTerminalSequences } from "./tui/text/escapes.ts";
 export * from "./tui/text/fuzzy.ts";
 export * from "./tui/text/slice.ts";
-export * from "./tui/text/visual-lines.ts";
 export { visibleWidth } from "./tui/text/width.ts";
+export * from "./tui/text/wrap.ts";
 export * from "./tui/text/wrap.ts";
 export * from "./tui/theme/color.ts";
 export * from "./tui/theme/component-themes.ts";

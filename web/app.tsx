@@ -8,7 +8,7 @@ const LIST_REFRESH_MS = 15_000;
 
 const app = new AppState();
 
-addEventListener("hashchange", () => app.followAddress());
+addEventListener("hashchange", () => app.openFromUrl());
 document.addEventListener("visibilitychange", () => {
   app.isInView.value = !document.hidden;
   app.refresh();
@@ -20,6 +20,6 @@ effect(() => {
   document.title = session ? `${mark}${session.title.value ?? titleOf(app)} · Pinion` : "Pinion";
 });
 
-void app.followAddress();
+void app.openFromUrl();
 document.body.replaceChildren();
 render(<Page app={app} />, document.body);

@@ -9,7 +9,7 @@ export function duration(ms: number): string {
 }
 
 /** The time for today, and the date for any other day. */
-export function moment(when: string): string {
+export function timeOrDate(when: string): string {
   const date = new Date(when);
   return date.toDateString() === new Date().toDateString()
     ? date.toLocaleTimeString([], { hour: "numeric", minute: "2-digit" })
@@ -17,6 +17,6 @@ export function moment(when: string): string {
 }
 
 /** Spells out the characters that could hide or reorder a part of what the user is asked to approve. */
-export function revealed(text: string): string {
+export function escapeInvisible(text: string): string {
   return text.replace(/(?![\t\n])[\p{Cc}\p{Cf}]/gu, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`);
 }

@@ -1,2 +1,1 @@
-export * from "../modes/interactive/components/executions.ts";
-export * from "../modes/interactive/components/messages.ts";
+export * from "../modes/interactive/transcript/components.ts";

@@ -4,7 +4,7 @@ import { MAX_RECORD_BYTES } from "../base/limits.ts";
 type Program = [command: string, ...args: string[]];
 
 const TIMEOUT_MS = 3000;
-/** Terminals drop a longer sequence without a word. */
+/** Terminals drop a longer sequence silently. */
 const MAX_OSC_52_LENGTH = 100_000;
 
 /** Copies with the system's program or, where none works, asks the terminal to. Returns which it was. */

@@ -25,7 +25,7 @@ export function writePastDiversion(): (text: string) => void {
   return (text) => void write.call(stdout, text);
 }
 
-/** With stderr closed there is nobody left to tell. */
+/** With stderr closed, the error cannot be reported. */
 function quietStderr(): NodeJS.WriteStream {
   if (process.stderr.listenerCount("error") === 0) process.stderr.on("error", () => {});
   return process.stderr;
@@ -61,7 +61,7 @@ export class Output {
     return this.#stream.writableLength > FLUSH_AT_CHARACTERS ? this.#written : undefined;
   }
 
-  /** Waits until the reader has everything. A reader that left early is no fault, but a full disk is. */
+  /** Waits until the reader has everything. A reader that left early is not an error, but a full disk is. */
   async finish(): Promise<void> {
     this.#flush();
     await this.#written;

@@ -47,7 +47,7 @@ export function invalidateGuarded(component: Component): void {
   try {
     component.invalidate();
   } catch {
-    // It keeps its old look, and its neighbours still get their new one.
+    // It keeps its old style, and its neighbours still get their new one.
   }
 }
 

@@ -1,10 +1,10 @@
 import { messageOf } from "../base/errors.ts";
 import { type Component, Container, invalidateGuarded } from "./component.ts";
 import { InputRouter, type TuiInputListener } from "./keys/input-router.ts";
-import { FrameClock } from "./screen/frame-clock.ts";
-import { Layers, type OverlayHandle } from "./screen/layers.ts";
+import { CommitBuffer } from "./screen/commit-buffer.ts";
+import { FrameScheduler } from "./screen/frame-scheduler.ts";
 import type { OverlayOptions } from "./screen/overlay-layout.ts";
-import { Printout } from "./screen/printout.ts";
+import { type OverlayHandle, OverlayStack } from "./screen/overlay-stack.ts";
 import type { Size } from "./screen/renderer.ts";
 import type { Terminal } from "./screen/terminal.ts";
 import { ColorQueries, type ColorQueryOptions, type TerminalColors } from "./screen/terminal-colors.ts";
@@ -22,19 +22,19 @@ const RESIZE_SETTLES_MS = 50;
 export class TUI extends Container {
   readonly mode = "regular";
   readonly terminal: Terminal;
-  /** Gives all that was committed, drawn for this width. Without it, committed lines stay as they were printed. */
+  /** Returns all that was committed, drawn for this width. Without it, committed lines stay as they were printed. */
   onReprint?: (width: number) => readonly string[];
-  /** Told when a key handler or `onReprint` fails. */
+  /** Called when a key handler or `onReprint` fails. */
   onError = (thrown: unknown): void => this.commit([replaceControlCharacters(`[Failed: ${messageOf(thrown)}]`)]);
   /** Set it while something tall shows briefly, so that what it pushes off the screen comes back afterwards. */
   holdsScroll = false;
 
-  readonly #printout = new Printout(this);
-  readonly #clock = new FrameClock(() => this.renderNow());
-  readonly #layers = new Layers({ size: () => this.#size(), changed: () => this.requestRender() });
+  readonly #commitBuffer = new CommitBuffer(this);
+  readonly #scheduler = new FrameScheduler(() => this.renderNow());
+  readonly #overlayStack = new OverlayStack({ size: () => this.#size(), changed: () => this.requestRender() });
   readonly #colors = new ColorQueries();
   readonly #input = new InputRouter(
-    () => this.#layers.focused,
+    () => this.#overlayStack.focused,
     (thrown) => this.onError(thrown),
   );
   #showCursor: boolean;
@@ -47,7 +47,7 @@ export class TUI extends Container {
   }
 
   get fullRedraws(): number {
-    return this.#printout.fullRedraws;
+    return this.#commitBuffer.fullRedraws;
   }
 
   /** Takes the terminal, also after `stop` or `suspend`. */
@@ -56,9 +56,9 @@ export class TUI extends Container {
     this.#running = true;
     this.terminal.start(
       (data) => this.#receive(data),
-      () => this.#clock.after(RESIZE_SETTLES_MS),
+      () => this.#scheduler.after(RESIZE_SETTLES_MS),
     );
-    this.#clock.after(0);
+    this.#scheduler.after(0);
   }
 
   /** Gives the terminal back, with the whole live region left printed and the cursor below it. */
@@ -73,42 +73,44 @@ export class TUI extends Container {
 
   /** Prints lines above the live region in the next frame. It may be called from a child's `render`. */
   commit(lines: readonly string[]): void {
-    this.#printout.commit(lines);
+    this.#commitBuffer.commit(lines);
     if (lines.length) this.requestRender();
   }
 
   /** Prints all that `onReprint` gives in the next frame. The scrollback is kept, with whatever has gone into it. */
   reprint(): void {
-    this.#printout.owesAll = true;
+    this.#commitBuffer.needsFullReprint = true;
     this.requestRender();
   }
 
-  /** Draws anew the committed lines that are still on the screen, which have become `grownBy` more. */
+  /** Draws again the committed lines that are still on the screen, which have become `grownBy` more. */
   reprintRecent(grownBy: number): void {
-    this.#printout.grownBy += Math.max(0, grownBy);
+    this.#commitBuffer.grownBy += Math.max(0, grownBy);
     this.requestRender(true);
   }
 
-  /** `force` also draws anew the committed lines that are still on the screen. */
+  /** `force` also draws again the committed lines that are still on the screen. */
   requestRender(force = false): void {
-    this.#printout.owesRecent ||= force;
-    if (this.#running) this.#clock.request();
+    this.#commitBuffer.needsVisibleReprint ||= force;
+    if (this.#running) this.#scheduler.request();
   }
 
   renderNow(force = false): void {
-    this.#printout.owesRecent ||= force;
+    this.#commitBuffer.needsVisibleReprint ||= force;
     if (!this.#running) return;
-    this.#clock.cancel();
-    this.#layers.settle();
-    const cover = this.#layers.anyShowing ? (screen: string[]): void => this.#layers.drawOver(screen) : undefined;
+    this.#scheduler.cancel();
+    this.#overlayStack.settle();
+    const cover = this.#overlayStack.anyShowing
+      ? (screen: string[]): void => this.#overlayStack.drawOver(screen)
+      : undefined;
     const { holdsScroll } = this;
-    const bytes = this.#printout.draw(this.#size(), { cover, holdsScroll, showCursor: this.#showCursor });
+    const bytes = this.#commitBuffer.draw(this.#size(), { cover, holdsScroll, showCursor: this.#showCursor });
     if (bytes) this.terminal.write(bytes);
   }
 
   override invalidate(): void {
     super.invalidate();
-    for (const component of this.#layers.components()) invalidateGuarded(component);
+    for (const component of this.#overlayStack.components()) invalidateGuarded(component);
   }
 
   getShowHardwareCursor(): boolean {
@@ -121,23 +123,23 @@ export class TUI extends Container {
   }
 
   getFocusedComponent(): Component | null {
-    return this.#layers.focused;
+    return this.#overlayStack.focused;
   }
 
   setFocus(component: Component | null): void {
-    this.#layers.setFocus(component);
+    this.#overlayStack.setFocus(component);
   }
 
   showOverlay(component: Component, options: OverlayOptions = {}): OverlayHandle {
-    return this.#layers.show(component, options);
+    return this.#overlayStack.show(component, options);
   }
 
   hideOverlay(): void {
-    this.#layers.removeFrontmost();
+    this.#overlayStack.removeFrontmost();
   }
 
   hasOverlay(): boolean {
-    return this.#layers.anyShowing;
+    return this.#overlayStack.anyShowing;
   }
 
   /** Listeners see each key before the focused component does, in the order that they were added. */
@@ -162,9 +164,9 @@ export class TUI extends Container {
   #leave(keepLive: boolean): void {
     if (!this.#running) return;
     this.#running = false;
-    this.#clock.cancel();
+    this.#scheduler.cancel();
     try {
-      this.terminal.write(this.#printout.finish(this.#size(), keepLive));
+      this.terminal.write(this.#commitBuffer.finish(this.#size(), keepLive));
     } finally {
       this.terminal.showCursor();
       this.terminal.stop();
@@ -173,7 +175,7 @@ export class TUI extends Container {
 
   #receive(input: string): void {
     if (this.#colors.take(input) || !this.#input.wants(input)) return;
-    this.#clock.after(0);
+    this.#scheduler.after(0);
     this.#input.deliver(input);
   }
 }

@@ -24,7 +24,7 @@ test("a bad request is refused with its cause, and the connection goes on", asyn
   expect(await s.prompt("Hi")).toEqual({ stopReason: "end_turn" });
 });
 
-test("a broken line costs only itself, and requests are answered though stdin has closed", async () => {
+test("a broken line affects nothing else, and requests are answered though stdin has closed", async () => {
   const w = await world();
   const input = `{"jsonrpc":\nnull\n[]\n\n${line({ id: 1, method: "initialize", params: { protocolVersion: 1 } })}${line({ id: 2, method: "session/new", params: { cwd: w.cwd, mcpServers: [] } })}${line({ id: 3, method: "nope" })}`;
   const { code, stdout } = await w.pipe(input, "--mode", "acp", ...MODEL);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { COMMANDS } from "../../src/modes/interactive/commands/index.ts";
-import { keysIn, MAIN_KEY_GROUPS } from "../../src/modes/interactive/commands/key-groups.ts";
+import { keysIn, MAIN_KEY_GROUPS } from "../../src/modes/interactive/commands/reports.ts";
 import { KEYBINDINGS } from "../../src/tui/keys/default-bindings.ts";
 import { expectGenerated, table } from "../support/generated.ts";
 

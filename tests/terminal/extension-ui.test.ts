@@ -110,7 +110,7 @@ test("a project_trust handler can ask the user", async () => {
   await pty.waitFor("Prompts: /local");
 });
 
-test("prints, stray errors and components that throw or draw too wide cost only themselves", async () => {
+test("prints, stray errors and components that throw or draw too wide affect nothing else", async () => {
   const body = `go((ui) => {
     ui.setWidget("a", () => ({ render() { throw new Error("no ink"); } }));
     ui.setWidget("b", () => lines("w".repeat(500)));

@@ -76,7 +76,7 @@ test("a program opens the interface with InteractiveMode", async () => {
   expect(await pty.exit()).toBe(0);
 });
 
-test("the terminal is restored after a crash, whose error stays in sight", async () => {
+test("the terminal is restored after a crash, whose error stays visible", async () => {
   const home = await world(["From the SDK"]);
   home.write(
     "app.mjs",

@@ -29,7 +29,7 @@ test("a theme file is used, and an unknown name is reported", async () => {
   await (await openPty(home, { args: ["--use-theme", "drak"] })).waitFor(/Unknown theme "drak".*dark/);
 });
 
-test("keybindings.json rebinds a key, and a wrong entry costs only itself", async () => {
+test("keybindings.json rebinds a key, and a wrong entry affects nothing else", async () => {
   const home = await world();
   home.agentFile("keybindings.json", '\uFEFF{ // mine\r\n"app.exit": "ctrl+q", "app.exti": "f2", "app.clear": 3 }');
   const pty = await openPty(home, { columns: 200 });

@@ -39,7 +39,7 @@ test("a tool's renderers share state, follow the folding, and get no control cod
   await pty.waitFor("3 sheep in full");
 });
 
-test("a half that is left out, throws or cannot draw gets the usual look", async () => {
+test("a renderer that is left out, throws or cannot draw gets the default renderer", async () => {
   const pty = await runWith(
     `tool("read", { renderResult: () => line("my result") });
     tool("broken", { renderCall() { throw new Error("no"); }, renderResult: () => ({ render() { throw new Error("no"); } }) });`,
@@ -48,7 +48,7 @@ test("a half that is left out, throws or cannot draw gets the usual look", async
   expect(pty.scrollback()).toMatch(/✓ read a\.txt:2.*my result.*✓ broken n: 1.*raw output/s);
 });
 
-test("a resolver can wrap the built-in look", async () => {
+test("a resolver can wrap the built-in renderer", async () => {
   const pty = await runWith(
     `pi.registerToolRenderer((name, next) => ({ ...next(), renderCall: (...all) => line("wrapped " + next().renderCall(...all).render(40)) }));`,
     [toolCall("bash", { command: "echo $((40+2))" })],

@@ -16,7 +16,7 @@ test("a streamed answer reaches the scrollback as it comes, each line once, also
   await pty.waitFor("item 59 ends");
   expect(pty.scrollback()).toContain("item 0 ends");
   await pty.resize(20);
-  // Until the editor is drawn anew, each of its rules is wrapped over four rows.
+  // Until the editor is drawn again, each of its rules is wrapped over four rows.
   await pty.waitFor(/[^─]\n─{20}\n\n─{20}\n[^─]/);
   open();
   await pty.waitFor("All done.");
@@ -34,7 +34,7 @@ test("thinking folds and unfolds", async () => {
   expect(pty.scrollback()).not.toContain("Weighing");
 });
 
-test("parallel calls keep their order, show live output and how they ended, and expand", async () => {
+test("commands run in order, show live output and how they ended, and expand", async () => {
   const toolCalls = [
     { name: "bash", arguments: { command: "echo wait$((1+1)); until [ -e go ]; do sleep 0.05; done; exit 3" } },
     { name: "bash", arguments: { command: "seq 101 130" } },
@@ -42,7 +42,7 @@ test("parallel calls keep their order, show live output and how they ended, and 
   const home = await world([{ toolCalls }, "Finished."]);
   const pty = await openPty(home);
   pty.submit("Run");
-  await pty.waitFor(/● \$ echo.*wait2.*✓ \$ seq/s);
+  await pty.waitFor(/● \$ echo.*wait2.*○ \$ seq/s);
   home.write(`${home.cwd}/go`, "");
   await pty.waitFor("Finished.");
   expect(pty.scrollback()).toMatch(
@@ -50,6 +50,36 @@ test("parallel calls keep their order, show live output and how they ended, and 
   );
   pty.press("ctrl+o");
   await pty.waitFor(/101\s+102/);
+});
+
+test("parallel calls keep their order, though a later one ends first", async () => {
+  const home = await world([
+    {
+      toolCalls: [
+        { name: "slow", arguments: {} },
+        { name: "read", arguments: { path: "a.txt" } },
+      ],
+    },
+    "Finished.",
+  ]);
+  home.write("a.txt", "text");
+  home.agentFile(
+    "extensions/slow.ts",
+    `import { existsSync } from "node:fs";
+    export default (pi) => pi.registerTool({
+      name: "slow", label: "slow", description: "Waits", parameters: { type: "object", properties: {} },
+      async execute() {
+        while (!existsSync("go")) await new Promise((done) => setTimeout(done, 50));
+        return { content: [{ type: "text", text: "waited" }] };
+      },
+    });`,
+  );
+  const pty = await openPty(home);
+  pty.submit("Run");
+  await pty.waitFor(/● slow.*✓ read a\.txt/s);
+  home.write("go", "");
+  await pty.waitFor("Finished.");
+  expect(pty.scrollback()).toMatch(/✓ slow.*waited.*✓ read a\.txt/s);
 });
 
 test("a write shows its numbered lines, and an edit its diff", async () => {
@@ -78,7 +108,7 @@ test("a change at the end of a long line shows in the folded diff", async () => 
   expect(pty.scrollback()).toMatch(/-1 word.*before\s+\+1 word.*after\s+2 same[^\n]*…/s);
 });
 
-test("a retried half is marked, and a final failure is told once", async () => {
+test("a retried partial reply is marked, and a final failure is shown once", async () => {
   const pty = await openPty(
     await world([{ raw: frame({ content: "Half of it" }) }, { status: 400, error: "No such luck" }]),
   );

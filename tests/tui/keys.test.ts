@@ -47,7 +47,7 @@ test("Option with an arrow on macOS is both the arrow and the letter", () => {
   expect([matchesKey("\x1bb", "alt+left"), matchesKey("\x1bb", "alt+b")]).toEqual([true, true]);
 });
 
-test("releases and repeats are told from presses, and from a paste that looks like one", () => {
+test("releases and repeats are distinguished from presses, and from a paste that looks like one", () => {
   expect(["\x1b[97;1:3u", "\x1b[1;1:3A", "a", "\x1b[200~1:3u\x1b[201~"].map(isKeyRelease)).toEqual([
     true,
     true,

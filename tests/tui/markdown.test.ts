@@ -97,7 +97,7 @@ test.each([
   expect(markdown.render(40)).toHaveLength(1);
 });
 
-test("replaced text and a new width are drawn afresh", () => {
+test("replaced text and a new width are drawn from scratch", () => {
   const markdown = new Markdown("a\n\nb\n\nc", 0, 0, plain);
   markdown.takeFinished(9);
   markdown.setText("x y\n\nz");

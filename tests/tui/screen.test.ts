@@ -98,7 +98,7 @@ test("only text, styles and links reach the terminal, cut to its width", async (
   expect([isPlain(2), isPlain(3)]).toEqual([false, true]);
 });
 
-test("a component that throws costs only itself", async () => {
+test("a component that throws affects nothing else", async () => {
   const { terminal, tui } = open();
   const broken = { render: fail, handleInput: fail, invalidate: fail };
   tui.children.unshift(broken);
@@ -118,7 +118,7 @@ test("listeners rewrite or take keys, and releases go only to a component that a
   await expect.poll(() => live.keys.slice(2)).toEqual(["漢", "\x1b[97;1:3u"]);
 });
 
-test("a new width draws the screen anew, and leaves the scrollback as it is", async () => {
+test("a new width draws the screen again, and leaves the scrollback as it is", async () => {
   const { terminal, tui, frame } = open();
   tui.onReprint = (width) => numbered(8, `at ${width}`);
   tui.commit(tui.onReprint(30));
@@ -164,7 +164,7 @@ test("kitty's keys are used where the terminal offers them, and given up on stop
   expect([terminal.written.includes("\x1b[<u"), live.keys]).toEqual([true, []]);
 });
 
-test("the terminal's colours are read from its answer, which is no key", async () => {
+test("the terminal's colours are read from its answer, which is not a key", async () => {
   const { terminal, tui, live } = open();
   const colors = tui.queryTerminalColors({ timeoutMs: 5000 });
   terminal.type("\x1b]11;rgb:ffff/8080/0000\x1b\\");

@@ -4,17 +4,17 @@ const fragment = (): URLSearchParams => new URLSearchParams(location.hash.slice(
 
 export const linkTo = (sessionId: string): string => `#${new URLSearchParams({ session: sessionId })}`;
 
-export const addressedSession = (): string | undefined => fragment().get("session") || undefined;
+export const sessionInUrl = (): string | undefined => fragment().get("session") || undefined;
 
 /** Rewrites the current entry of the browser's history. */
-export function readdress(sessionId: string | undefined): void {
+export function replaceUrl(sessionId: string | undefined): void {
   history.replaceState(null, "", location.pathname + location.search + (sessionId ? linkTo(sessionId) : ""));
 }
 
 /** Takes the link's token out of the address bar. */
 export function takeToken(): string | undefined {
   const token = fragment().get("token") ?? undefined;
-  if (token !== undefined) readdress(addressedSession());
+  if (token !== undefined) replaceUrl(sessionInUrl());
   return token;
 }
 

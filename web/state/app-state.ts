@@ -1,9 +1,9 @@
 import { signal } from "@preact/signals";
 import { messageOf, UsageError } from "../../src/base/errors.ts";
 import { HttpError, HttpSessions, type ServedSession, type ServerOptions } from "../../src/client/browser.ts";
-import { addressedSession, linkTo, readdress, takeToken } from "./address.ts";
+import { linkTo, replaceUrl, sessionInUrl, takeToken } from "./address.ts";
 import { Session } from "./session.ts";
-import { recall, remember } from "./storage.ts";
+import { readStored, writeStored } from "./storage.ts";
 
 const PAGE_SIZE = 30;
 const RETRY_MS = 3000;
@@ -20,27 +20,27 @@ export class AppState {
   readonly isInView = signal(!document.hidden);
   readonly #server: ServerOptions = {
     url: new URL(".", location.href),
-    token: recall("token"),
+    token: readStored("token"),
     reconnectTimeoutMs: RETRY_MS,
   };
   #pages = 1;
   #listings = 0;
 
   /** Without a token it still tries, since a host may have its own authentication. */
-  async followAddress(): Promise<void> {
+  async openFromUrl(): Promise<void> {
     const token = takeToken();
     if (token !== undefined || this.access.value !== "granted") await this.signIn(token ?? this.#server.token);
-    else this.#open(addressedSession() ?? this.sessions.value[0]?.id);
+    else this.#open(sessionInUrl() ?? this.sessions.value[0]?.id);
   }
 
   async signIn(token: string | undefined): Promise<void> {
     this.#server.token = token;
-    remember("token", token);
+    writeStored("token", token);
     this.#open(undefined);
     await this.#attempt(async () => {
       await this.#list();
       this.access.value = "granted";
-      await this.#show(addressedSession() ?? this.sessions.value[0]?.id);
+      await this.#show(sessionInUrl() ?? this.sessions.value[0]?.id);
     });
   }
 
@@ -67,7 +67,7 @@ export class AppState {
       if (wasOpen) this.#open(undefined);
       try {
         await this.#api.delete(id);
-        remember(`draft:${id}`, undefined);
+        writeStored(`draft:${id}`, undefined);
       } finally {
         await this.#list();
         const sessions = this.sessions.value;
@@ -97,7 +97,7 @@ export class AppState {
   /** With no id, it shows a new session. */
   async #show(id: string | undefined): Promise<void> {
     const shown = id ?? (await this.#api.create());
-    readdress(shown);
+    replaceUrl(shown);
     this.#open(shown);
     if (!id) await this.#list();
   }
@@ -130,7 +130,7 @@ export class AppState {
     if (statusOf(thrown) === 401 || thrown instanceof UsageError) {
       this.#open(undefined);
       this.access.value = this.#server.token ? "refused" : "missing";
-      remember("token", undefined);
+      writeStored("token", undefined);
     } else {
       const isGone = statusOf(thrown) === 404 && this.access.value === "granted";
       this.failure.value = isGone ? "This session no longer exists." : messageOf(thrown);

@@ -7,8 +7,8 @@ const RECONNECTING = "The connection was lost. Reconnecting…";
 
 /** Keeps a client started while it is needed. A browser opens six connections to a server, and idle tabs must share. */
 export class Connection {
-  /** What is wrong, while trying again may mend it. */
-  readonly trouble = signal<string>();
+  /** What is wrong, while trying again may fix it. */
+  readonly warning = signal<string>();
   readonly #client: HttpClient;
   readonly #onLost: (error: unknown) => void;
   readonly #unsubscribe: () => void;
@@ -18,7 +18,7 @@ export class Connection {
     this.#client = client;
     this.#onLost = onLost;
     client.onConnectionChange((state, error) => {
-      this.trouble.value = state === "reconnecting" ? RECONNECTING : undefined;
+      this.warning.value = state === "reconnecting" ? RECONNECTING : undefined;
       if (state === "closed" && error) onLost(error);
     });
     this.#unsubscribe = isNeeded.subscribe((needed) => (needed ? void this.#start() : this.#stop()));
@@ -38,9 +38,9 @@ export class Connection {
         return await this.#client.start();
       } catch (thrown) {
         if (unneeded.aborted) return;
-        const mayPass = thrown instanceof HttpError && (thrown.status ?? 503) > 500;
-        if (!mayPass) return this.#onLost(thrown);
-        this.trouble.value = RECONNECTING;
+        const isTransient = thrown instanceof HttpError && (thrown.status ?? 503) > 500;
+        if (!isTransient) return this.#onLost(thrown);
+        this.warning.value = RECONNECTING;
         await pause(RESTART_MS, unneeded);
       }
     }

@@ -1,4 +1,4 @@
-import { computed, type ReadonlySignal, signal } from "@preact/signals";
+import { batch, computed, type ReadonlySignal, type Signal, signal } from "@preact/signals";
 import { messageOf } from "../../src/base/errors.ts";
 import {
   type DialogAnswer,
@@ -8,9 +8,16 @@ import {
   type RpcResult,
   type ServerOptions,
 } from "../../src/client/browser.ts";
+import type { RpcNotice } from "../../src/protocol/dialogs.ts";
+import type { RpcSessionState, RpcSnapshot } from "../../src/protocol/types.ts";
+import { duration } from "../format.ts";
 import { Connection } from "./connection.ts";
-import { SessionView } from "./session-view.ts";
-import { recall, remember } from "./storage.ts";
+import { readStored, storedText, writeStored } from "./storage.ts";
+import { Transcript } from "./transcript.ts";
+
+type Widget = Extract<RpcNotice, { method: "setWidget" }>;
+
+const COMPACTING = "Compacting the conversation";
 
 export interface Question {
   dialog: RpcDialog;
@@ -36,8 +43,20 @@ const REFRESH_AFTER = new Set<RpcEvent["type"]>([
 ]);
 
 /** The open session, and what the user can do in it. */
-export class Session extends SessionView {
+export class Session {
   readonly id: string;
+  readonly transcript = new Transcript();
+  readonly state = signal<RpcSessionState>();
+  readonly queue = signal<{ steering: readonly string[]; followUp: readonly string[] }>({ steering: [], followUp: [] });
+  readonly statuses = signal(new Map<string, string | undefined>());
+  readonly widgets = signal(new Map<string, Widget>());
+  /** The title that an extension gave the window. */
+  readonly title = signal<string>();
+  readonly draft: Signal<string>;
+  readonly #isRunning = signal(false);
+  readonly #specialActivity = signal<string>();
+  /** What the session is busy with, if anything. */
+  readonly activity = computed(() => this.#specialActivity.value ?? (this.#isRunning.value ? "Working" : undefined));
   readonly questions = signal<Question[]>([]);
   readonly stats = signal<RpcResult<"get_session_stats">>();
   readonly models = signal<RpcResult<"get_available_models">["models"]>([]);
@@ -52,19 +71,19 @@ export class Session extends SessionView {
   #isClosed = false;
 
   constructor(server: ServerOptions, id: string, owner: SessionOwner) {
-    super(id);
+    this.draft = storedText(`draft:${id}`);
     this.id = id;
     this.#owner = owner;
-    this.restore(recall(`unsent:${id}`) ?? "");
+    this.#prependToDraft(readStored(`unsent:${id}`) ?? "");
     this.#setUnsent([]);
     this.#client = new HttpClient({
       ...server,
       sessionId: id,
       snapshot: true,
       reconnectTimeoutMs: Number.POSITIVE_INFINITY,
-      onDialog: (dialog, withdrawn) => this.#ask(dialog, withdrawn),
+      onDialog: (dialog, closed) => this.#ask(dialog, closed),
     });
-    this.#client.onAnyEvent((event) => this.#hear(event));
+    this.#client.onAnyEvent((event) => this.#handleEvent(event));
     const needsEvents = computed(
       () => owner.isInView.value || Boolean(this.activity.value || this.questions.value.length || this.#changes.value),
     );
@@ -89,7 +108,7 @@ export class Session extends SessionView {
       if (this.#isClosed) return;
       this.#setUnsent(this.unsent.value.filter((text) => text !== message));
       if (sent.status === "fulfilled") return;
-      this.restore(message);
+      this.#prependToDraft(message);
       throw sent.reason;
     });
   }
@@ -98,13 +117,13 @@ export class Session extends SessionView {
   async abort(): Promise<void> {
     await this.change((client) => client.abort());
     const { steering, followUp } = this.queue.value;
-    if (steering.length + followUp.length > 0) await this.takeBack();
+    if (steering.length + followUp.length > 0) await this.restoreQueued();
   }
 
-  takeBack(): Promise<void> {
+  restoreQueued(): Promise<void> {
     return this.change(async (client) => {
       const { steering, followUp } = await client.clearQueue();
-      this.restore(...steering, ...followUp);
+      this.#prependToDraft(...steering, ...followUp);
     });
   }
 
@@ -126,15 +145,81 @@ export class Session extends SessionView {
 
   #setUnsent(messages: string[]): void {
     this.unsent.value = messages;
-    remember(`unsent:${this.id}`, messages.join("\n\n") || undefined);
+    writeStored(`unsent:${this.id}`, messages.join("\n\n") || undefined);
   }
 
-  #hear(event: RpcEvent): void {
-    this.follow(event);
+  #handleEvent(event: RpcEvent): void {
+    this.#applyEvent(event);
     if (event.type === "snapshot") this.#read(this.models, this.#client.getAvailableModels());
     if (REFRESH_AFTER.has(event.type)) this.#refresh();
     if (event.type === "message_end" && event.message.role === "user") this.#owner.onChange();
     if (event.type === "agent_settled" || event.type === "session_info_changed") this.#owner.onChange();
+  }
+
+  /** Puts texts before the draft, which the user may have begun meanwhile. */
+  #prependToDraft(...texts: string[]): void {
+    this.draft.value = [...texts, this.draft.value].filter(Boolean).join("\n\n");
+  }
+
+  #applyEvent(event: RpcEvent): void {
+    const { transcript } = this;
+    transcript.apply(event);
+    switch (event.type) {
+      case "snapshot":
+        batch(() => this.#load(event));
+        break;
+      case "agent_start":
+      case "agent_settled":
+        this.#isRunning.value = event.type === "agent_start";
+        this.#specialActivity.value = undefined;
+        break;
+      case "queue_update":
+        this.queue.value = event;
+        break;
+      case "auto_retry_start":
+      case "summarization_retry_scheduled":
+        this.#specialActivity.value = `Retrying in ${duration(event.delayMs)}`;
+        break;
+      case "auto_retry_end":
+      case "summarization_retry_finished":
+        if (this.#specialActivity.value !== COMPACTING) this.#specialActivity.value = undefined;
+        break;
+      case "compaction_start":
+      case "summarization_retry_attempt_start":
+        this.#specialActivity.value = COMPACTING;
+        break;
+      case "compaction_end":
+        this.#specialActivity.value = undefined;
+        break;
+      case "extension_error":
+        transcript.notify(`${event.extensionPath} failed in ${event.event}: ${event.error}`, "error");
+        break;
+      case "extension_ui_request":
+        if (event.method === "notify") transcript.notify(event.message, event.notifyType ?? "info");
+        else if (event.method === "setTitle") this.title.value = event.title;
+        else if (event.method === "set_editor_text") this.draft.value = event.text;
+        else if (event.method === "setWidget")
+          this.widgets.value = new Map(this.widgets.value).set(event.widgetKey, event);
+        else if (event.method === "setStatus")
+          this.statuses.value = new Map(this.statuses.value).set(event.statusKey, event.statusText);
+        break;
+    }
+  }
+
+  #load(snapshot: RpcSnapshot): void {
+    const { state, messages, steering, followUp } = snapshot;
+    const { transcript } = this;
+    // Drawing it again would lose the notices, and the reader's place.
+    const isUnchanged = !state.isStreaming && !this.#isRunning.value && transcript.endsAt(messages.at(-1));
+    if (!isUnchanged) transcript.load(snapshot);
+    // The server sends those that are still set after the snapshot.
+    this.statuses.value = new Map();
+    this.widgets.value = new Map();
+    this.title.value = undefined;
+    this.state.value = state;
+    this.queue.value = { steering, followUp };
+    this.#isRunning.value = state.isStreaming;
+    this.#specialActivity.value = state.isCompacting ? COMPACTING : undefined;
   }
 
   #refresh(): void {
@@ -143,7 +228,7 @@ export class Session extends SessionView {
     this.#read(this.thinkingLevels, this.#client.getAvailableThinkingLevels());
   }
 
-  /** A read fails only with the connection, whose trouble is already shown. */
+  /** A read fails only with the connection, whose warning is already shown. */
   #read<Value>(target: { value: Value | undefined }, read: Promise<Value>): void {
     const keep = (value: Value): void => {
       target.value = value;
@@ -151,13 +236,13 @@ export class Session extends SessionView {
     void Promise.allSettled([read.then(keep)]);
   }
 
-  #ask(dialog: RpcDialog, withdrawn: AbortSignal): Promise<DialogAnswer> {
+  #ask(dialog: RpcDialog, closed: AbortSignal): Promise<DialogAnswer> {
     return new Promise((resolve) => {
       const answer = (value: DialogAnswer): void => {
         this.questions.value = this.questions.value.filter((question) => question.dialog !== dialog);
         resolve(value);
       };
-      withdrawn.addEventListener("abort", () => answer(undefined));
+      closed.addEventListener("abort", () => answer(undefined));
       this.questions.value = [...this.questions.value, { dialog, answer }];
     });
   }

@@ -3,7 +3,7 @@ import { effect, type Signal, signal } from "@preact/signals";
 /** Servers that are mounted under one origin keep their tokens and drafts apart. */
 const keyOf = (name: string): string => `pinion:${location.pathname}:${name}`;
 
-export function recall(name: string): string | undefined {
+export function readStored(name: string): string | undefined {
   try {
     return sessionStorage.getItem(keyOf(name)) ?? undefined;
   } catch {
@@ -11,7 +11,7 @@ export function recall(name: string): string | undefined {
   }
 }
 
-export function remember(name: string, text: string | undefined): void {
+export function writeStored(name: string, text: string | undefined): void {
   try {
     if (text === undefined) sessionStorage.removeItem(keyOf(name));
     else sessionStorage.setItem(keyOf(name), text);
@@ -22,7 +22,7 @@ export function remember(name: string, text: string | undefined): void {
 
 /** A text that outlives a reload of this tab. */
 export function storedText(name: string, initial = ""): Signal<string> {
-  const text = signal(recall(name) ?? initial);
-  effect(() => remember(name, text.value === initial ? undefined : text.value));
+  const text = signal(readStored(name) ?? initial);
+  effect(() => writeStored(name, text.value === initial ? undefined : text.value));
   return text;
 }

@@ -1,8 +1,8 @@
 import { Fragment, type VNode } from "preact";
-import { revealed } from "../format.ts";
-import type { Content } from "../state/items.ts";
+import type { ToolOutput } from "../../src/view/items.ts";
+import { escapeInvisible } from "../format.ts";
 
-export function Images({ content }: { content: Content }): VNode {
+export function Images({ content }: Pick<ToolOutput, "content">): VNode {
   const images = content.filter((block) => block.type === "image");
   return (
     <>
@@ -19,8 +19,8 @@ export function Arguments({ args }: { args: object }): VNode {
     <dl class="arguments">
       {Object.entries(args).map(([name, value]) => (
         <Fragment key={name}>
-          <dt>{revealed(name)}</dt>
-          <dd>{revealed(typeof value === "string" ? value : JSON.stringify(value, null, 2))}</dd>
+          <dt>{escapeInvisible(name)}</dt>
+          <dd>{escapeInvisible(typeof value === "string" ? value : JSON.stringify(value, null, 2))}</dd>
         </Fragment>
       ))}
     </dl>

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Item } from "../state/items.ts";
 import type { Session } from "../state/session.ts";
+import type { Row } from "../state/transcript.ts";
 import { Icon, IconButton } from "./icon.tsx";
 import { ItemView } from "./item.tsx";
 
@@ -12,14 +12,14 @@ const NEAR_END_PX = 24;
 const isAtEnd = (box: Element): boolean => box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
 
 export function Conversation({ session }: { session: Session }): VNode {
-  const items = session.transcript.items.value;
+  const rows = session.transcript.rows.value;
   const scroller = useRef<HTMLDivElement>(null);
   const column = useRef<HTMLDivElement>(null);
   const lastTop = useRef(0);
   /** The first item drawn, while the user reads back. With none, the view follows the end. */
   const [heldAt, hold] = useState<number>();
   const isFollowing = useRef(true);
-  const newest = Math.max(0, items.length - WINDOW);
+  const newest = Math.max(0, rows.length - WINDOW);
   const first = Math.min(heldAt ?? newest, newest);
 
   const follow = (): void => {
@@ -66,20 +66,20 @@ export function Conversation({ session }: { session: Session }): VNode {
               Show earlier messages
             </button>
           )}
-          {items.slice(first).map((item) => (
-            <Row key={item} item={item} />
+          {rows.slice(first).map((row) => (
+            <MemoizedRow key={row} row={row} />
           ))}
           <Activity session={session} />
         </div>
       </div>
-      {items.length === 0 && session.state.value && !session.activity.value && <Welcome />}
+      {rows.length === 0 && session.state.value && !session.activity.value && <Welcome />}
       {heldAt !== undefined && <IconButton class="to-end" icon="down" label="Go to the end" onClick={follow} />}
     </div>
   );
 }
 
-function Row({ item }: { item: Item }): VNode {
-  return useMemo(() => <ItemView item={item} />, [item]);
+function MemoizedRow({ row }: { row: Row }): VNode {
+  return useMemo(() => <ItemView row={row} />, [row]);
 }
 
 function Activity({ session }: { session: Session }): VNode | null {

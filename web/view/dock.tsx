@@ -10,10 +10,10 @@ import { QuestionCard } from "./question.tsx";
 /** Everything that stays in view below the conversation. */
 export function Dock({ session }: { session: Session }): VNode {
   const [question, ...later] = session.questions.value;
-  const trouble = session.connection.trouble.value;
+  const warning = session.connection.warning.value;
   return (
     <div class="dock">
-      {trouble && <Notice level="warning" text={trouble} />}
+      {warning && <Notice level="warning" text={warning} />}
       <Queue session={session} />
       <Widgets session={session} placement="aboveEditor" />
       {question && <QuestionCard key={question.dialog.id} question={question} waiting={later.length} />}
@@ -28,7 +28,7 @@ function Queue({ session }: { session: Session }): VNode | null {
   const { steering, followUp } = session.queue.value;
   const queued = steering.length + followUp.length;
   // An idle session accepts a message at once, and the row would only flicker.
-  const slow = session.connection.trouble.value || session.activity.value ? session.unsent.value : [];
+  const slow = session.connection.warning.value || session.activity.value ? session.unsent.value : [];
   const unsent = slow.filter((text) => !steering.includes(text) && !followUp.includes(text));
   if (queued + unsent.length === 0) return null;
   const row = (label: string) => (text: string) => (
@@ -44,7 +44,7 @@ function Queue({ session }: { session: Session }): VNode | null {
         {unsent.map(row("Sending"))}
       </ul>
       {queued > 0 && (
-        <button type="button" class="quiet" onClick={() => session.takeBack()}>
+        <button type="button" class="quiet" onClick={() => session.restoreQueued()}>
           Take back
         </button>
       )}

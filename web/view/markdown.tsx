@@ -2,7 +2,6 @@ import { effect, type ReadonlySignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { markdownToHtml } from "../../src/base/text/markdown-html.ts";
-import type { Prose } from "../state/items.ts";
 import { settledLength } from "../state/settled-length.ts";
 
 // This file alone turns a string into elements, and only through `markdownToHtml`.
@@ -11,12 +10,7 @@ export function Markdown({ text }: { text: string }): VNode {
   return <div class="markdown" dangerouslySetInnerHTML={{ __html: markdownToHtml(text) }} />;
 }
 
-/** The whole text is drawn afresh at its end, since a link's definition may follow its use. */
-export function ProseMarkdown({ prose: { text, isStreaming } }: { prose: Prose }): VNode {
-  return isStreaming.value ? <GrowingMarkdown text={text} /> : <Markdown text={text.value} />;
-}
-
-function GrowingMarkdown({ text }: { text: ReadonlySignal<string> }): VNode {
+export function StreamingMarkdown({ text }: { text: ReadonlySignal<string> }): VNode {
   const root = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => (root.current ? draw(root.current, text) : undefined), [text]);
   return <div class="markdown" ref={root} />;

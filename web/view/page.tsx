@@ -24,7 +24,7 @@ function Failure({ app }: { app: AppState }): VNode | null {
   return (
     <div class="centre">
       <Notice level="error" text={app.failure.value} />
-      <button type="button" onClick={() => app.followAddress()}>
+      <button type="button" onClick={() => app.openFromUrl()}>
         Try again
       </button>
     </div>

@@ -4,7 +4,7 @@ import { isRecord } from "../../src/base/json/json.ts";
 import { stripControls } from "../../src/base/text/terminal-text.ts";
 import type { DialogAnswer } from "../../src/client/browser.ts";
 import type { Question } from "../state/session.ts";
-import { remember, storedText } from "../state/storage.ts";
+import { storedText, writeStored } from "../state/storage.ts";
 import { Arguments } from "./content.tsx";
 import { isComposing } from "./keys.ts";
 
@@ -17,7 +17,7 @@ export function QuestionCard({ question, waiting }: { question: Question; waitin
     [dialog],
   );
   const answer = (value: DialogAnswer): void => {
-    remember(`answer:${dialog.id}`, undefined);
+    writeStored(`answer:${dialog.id}`, undefined);
     question.answer(value);
   };
   const args = dialog.method === "confirm" ? callArguments(dialog.title, dialog.message) : undefined;

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ServedSession } from "../../src/client/browser.ts";
-import { moment } from "../format.ts";
+import { timeOrDate } from "../format.ts";
 import { linkTo } from "../state/address.ts";
 import type { AppState } from "../state/app-state.ts";
 import { Icon, IconButton } from "./icon.tsx";
@@ -85,7 +85,7 @@ function SessionRow({ session, app, onDone }: SidebarProps & { session: ServedSe
     <li class="session" ref={row}>
       <a href={linkTo(session.id)} aria-current={open && "page"} title={name} onClick={onDone}>
         <span>{name}</span>
-        <small>{isRunning ? "running" : moment(session.modified)}</small>
+        <small>{isRunning ? "running" : timeOrDate(session.modified)}</small>
       </a>
       <IconButton icon="trash" label={`Delete ${name}`} onClick={() => setDeleting(true)} />
     </li>

@@ -1,32 +1,33 @@
 import type { VNode } from "preact";
+import { contentText } from "../../src/ai/types/messages.ts";
 import { isRecord } from "../../src/base/json/json.ts";
 import { subjectOf } from "../../src/base/text/format.ts";
 import { stripControls } from "../../src/base/text/terminal-text.ts";
+import type { ToolItem } from "../../src/view/items.ts";
 import { duration } from "../format.ts";
-import { type ToolUse, textOf } from "../state/items.ts";
 import { Arguments, Images } from "./content.tsx";
 import { Diff, DiffCount, diffRows } from "./diff.tsx";
 import { Fold } from "./fold.tsx";
 import { Icon, type IconName } from "./icon.tsx";
 
-const ICONS: Record<ToolUse["status"]["value"], IconName> = {
+const ICONS: Record<ToolItem["status"], IconName> = {
   waiting: "spinner",
   running: "spinner",
   done: "check",
   failed: "cross",
-  stopped: "dash",
+  interrupted: "dash",
 };
 /** A longer subject may be cut off in the heading, on a phone. */
 const MAX_SUBJECT_LENGTH = 24;
 
-export function ToolCard({ call }: { call: ToolUse }): VNode {
-  const args = call.args.value;
-  const status = call.status.value;
-  const { content, details, durationMs } = call.output.value;
-  const output = stripControls(textOf(content)).trimEnd();
+export function ToolCard({ item }: { item: ToolItem }): VNode {
+  const { call, status, durationMs } = item;
+  const args = call.arguments;
+  const { content = [], details } = item.output ?? {};
+  const output = stripControls(contentText(content)).trimEnd();
   const rows = isRecord(details) && typeof details.diff === "string" ? diffRows(details.diff) : undefined;
   const subject = subjectOf(args);
-  const isToldByHeading = Object.values(args).every(
+  const isShownInHeading = Object.values(args).every(
     (value) =>
       subject !== undefined && value === subject && subject.length <= MAX_SUBJECT_LENGTH && !subject.includes("\n"),
   );
@@ -47,7 +48,7 @@ export function ToolCard({ call }: { call: ToolUse }): VNode {
         <Diff rows={rows} />
       ) : (
         <>
-          {!isToldByHeading && <Arguments args={args} />}
+          {!isShownInHeading && <Arguments args={args} />}
           {output && (
             <div class="tool-output">
               <pre>{output}</pre>

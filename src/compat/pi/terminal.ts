@@ -28,9 +28,9 @@ export const rawKeyHint: typeof Tui.rawKeyHint = lazy("rawKeyHint");
 export const renderDiff: typeof Tui.renderDiff = lazy("renderDiff");
 export const truncateToVisualLines: typeof Tui.truncateToVisualLines = lazy("truncateToVisualLines");
 
+export type { VisualTruncateResult } from "../../tui/components/text.ts";
 export type { AppKeybinding } from "../../tui/keys/default-bindings.ts";
 export type { KeybindingsManager } from "../../tui/keys/keybindings.ts";
 export type { RenderDiffOptions } from "../../tui/markdown/diff.ts";
-export type { VisualTruncateResult } from "../../tui/text/visual-lines.ts";
 export type { ThemeAppearance, ThemeStyle } from "../../tui/theme/theme.ts";
 export type { ThemeBg, ThemeColor, ThemeToken } from "../../tui/theme/tokens.ts";

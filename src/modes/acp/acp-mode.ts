@@ -1,13 +1,24 @@
 import { setImmediate as nextTick } from "node:timers/promises";
-import { type AnyMessage, RequestError } from "@agentclientprotocol/sdk";
+import {
+  type AgentApp,
+  type AgentContext,
+  type AnyMessage,
+  agent,
+  type ClientCapabilities,
+  type InitializeResponse,
+  PROTOCOL_VERSION,
+  RequestError,
+} from "@agentclientprotocol/sdk";
 import { onAbort, whenAborted } from "../../base/async/abort.ts";
 import { ExitCode } from "../../base/errors.ts";
 import { toJson } from "../../base/json/json.ts";
+import { VERSION } from "../../base/version.ts";
 import { Output } from "../output.ts";
 import { readRecords } from "../rpc/input.ts";
 import { watchSignals } from "../signals.ts";
-import { createApp } from "./app.ts";
-import { type SessionSource, Threads } from "./threads.ts";
+import type { Client } from "./editor-connection.ts";
+import { toRequestError } from "./outcome.ts";
+import { AcpSessions, type SessionSource } from "./sessions.ts";
 
 /** Serves an editor on stdin and stdout until it leaves or a signal comes. Returns the exit code. */
 export async function runAcpMode(source: SessionSource): Promise<number> {
@@ -15,8 +26,8 @@ export async function runAcpMode(source: SessionSource): Promise<number> {
   const send = (message: AnyMessage): void => output.write(`${toJson(message)}\n`);
   const incoming = new TransformStream<AnyMessage, AnyMessage>();
   const inbox = incoming.writable.getWriter();
-  const threads = new Threads(source);
-  const { app, answered } = createApp(threads, () => output.backlog());
+  const sessions = new AcpSessions(source);
+  const { app, waitForRequests } = createApp(sessions, () => output.backlog());
   app.connect({ readable: incoming.readable, writable: new WritableStream({ write: send }) });
 
   const stopping = new AbortController();
@@ -37,10 +48,62 @@ export async function runAcpMode(source: SessionSource): Promise<number> {
     process.stdin.destroy();
     // The SDK passes messages on through promises, so it takes a tick for the last ones to get in, and to get out.
     await nextTick();
-    await threads.closeAll();
-    await answered();
+    await sessions.closeAll();
+    await waitForRequests();
     await nextTick();
     await output.finish().finally(signals.stop);
   }
   return signals.exitCode ?? ExitCode.done;
+}
+
+const INITIALIZE_RESPONSE: InitializeResponse = {
+  protocolVersion: PROTOCOL_VERSION,
+  agentInfo: { name: "pinion", title: "Pinion", version: VERSION },
+  agentCapabilities: {
+    loadSession: true,
+    promptCapabilities: { image: true, embeddedContext: true },
+    mcpCapabilities: { http: true },
+    sessionCapabilities: { list: {}, resume: {}, close: {} },
+  },
+  authMethods: [],
+};
+
+/** The protocol's methods. `waitForRequests` waits for the requests that are being worked on. */
+function createApp(
+  sessions: AcpSessions,
+  backlog: Client["backlog"],
+): { app: AgentApp; waitForRequests(): Promise<void> } {
+  let capabilities: ClientCapabilities = {};
+  const clientOf = (connection: AgentContext): Client => ({ connection, capabilities, backlog });
+  const inProgress = new Set<Promise<unknown>>();
+  const answer = async <T>(work: () => Promise<T>): Promise<T> => {
+    const working = (async () => work())();
+    inProgress.add(working);
+    try {
+      return await working;
+    } catch (thrown) {
+      throw toRequestError(thrown);
+    } finally {
+      inProgress.delete(working);
+    }
+  };
+
+  const app = agent({ name: "pinion" })
+    .onRequest("initialize", ({ params }) => {
+      capabilities = params.clientCapabilities ?? {};
+      return INITIALIZE_RESPONSE;
+    })
+    .onRequest("session/new", ({ params, client }) => answer(() => sessions.create(params, clientOf(client))))
+    .onRequest("session/load", ({ params, client }) => answer(() => sessions.load(params, clientOf(client))))
+    .onRequest("session/resume", ({ params, client }) => answer(() => sessions.resume(params, clientOf(client))))
+    .onRequest("session/list", ({ params }) => answer(() => sessions.list(params)))
+    .onRequest("session/close", ({ params }) => answer(() => sessions.close(params.sessionId)))
+    .onRequest("session/set_config_option", ({ params }) =>
+      answer(() => sessions.get(params.sessionId).setConfigOption(params)),
+    )
+    .onRequest("session/prompt", ({ params, signal }) =>
+      answer(() => sessions.get(params.sessionId).prompt(params.prompt, signal)),
+    )
+    .onNotification("session/cancel", ({ params }) => sessions.cancel(params.sessionId));
+  return { app, waitForRequests: async () => void (await Promise.allSettled(inProgress)) };
 }

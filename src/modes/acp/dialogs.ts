@@ -1,17 +1,17 @@
 import type { PermissionOption } from "@agentclientprotocol/sdk";
 import { uuidv7 } from "../../base/ids.ts";
 import type { ExtensionDialog } from "../../extensions/types.ts";
-import type { Editor } from "./editor.ts";
-import { type Call, describeCall, verbatim } from "./tool-calls.ts";
+import type { EditorConnection } from "./editor-connection.ts";
+import { type Call, describeCall, fencedContent } from "./tool-calls.ts";
 
 const YES_OR_NO: PermissionOption[] = [
   { optionId: "allow", name: "Allow", kind: "allow_once" },
   { optionId: "reject", name: "Reject", kind: "reject_once" },
 ];
 
-/** Puts a dialog to the user. `running` holds the tool calls that it may be about. */
+/** Shows a dialog to the user. `running` holds the tool calls that it may be about. */
 export async function showDialog(
-  editor: Editor,
+  editor: EditorConnection,
   dialog: ExtensionDialog,
   running: Call[],
   signal: AbortSignal,
@@ -23,14 +23,14 @@ export async function showDialog(
       ({ name, args }) => title === `Allow ${name}?` && dialog.message === JSON.stringify(args, null, 2),
     );
     if (call) return approve(editor, call, signal);
-    return (await askOnCard(editor, dialog, YES_OR_NO, signal))?.optionId === "allow";
+    return (await askWithToolCall(editor, dialog, YES_OR_NO, signal))?.optionId === "allow";
   }
   if (dialog.method === "select") {
-    if (editor.hasForms) return editor.fill(title, { enum: dialog.options }, signal);
+    if (editor.hasForms) return editor.requestForm(title, { enum: dialog.options }, signal);
     const options = dialog.options.map(
       (name, at): PermissionOption => ({ optionId: `${at}`, name, kind: "allow_once" }),
     );
-    const chosen = await askOnCard(
+    const chosen = await askWithToolCall(
       editor,
       dialog,
       [...options, { optionId: "cancel", name: "Cancel", kind: "reject_once" }],
@@ -39,29 +39,30 @@ export async function showDialog(
     return chosen && dialog.options[Number(chosen.optionId)];
   }
   const field = dialog.method === "input" ? { description: dialog.placeholder } : { default: dialog.prefill };
-  if (editor.hasForms) return editor.fill(title, field, signal);
+  if (editor.hasForms) return editor.requestForm(title, field, signal);
   editor.notice("warning", `This editor cannot ask for text, so "${title}" was cancelled.`);
   return undefined;
 }
 
-/** A permission request is always about a tool call, so a question that is about none gets a card of its own. */
-export async function askOnCard(
-  editor: Editor,
+/** A permission request is always about a tool call, so a question that is about none gets a placeholder call. */
+export async function askWithToolCall(
+  editor: EditorConnection,
   { title, message }: { title: string; message?: string },
   options: PermissionOption[],
   signal: AbortSignal,
 ): Promise<PermissionOption | undefined> {
-  const card = { toolCallId: uuidv7(), title, status: "pending" as const, content: verbatim(message ?? "") };
+  const card = { toolCallId: uuidv7(), title, status: "pending" as const, content: fencedContent(message ?? "") };
   editor.update({ sessionUpdate: "tool_call", ...card });
-  const id = await editor.choose(card, options, signal);
+  const id = await editor.requestPermission(card, options, signal);
   const chosen = options.find(({ optionId }) => optionId === id);
   const status = chosen?.kind.startsWith("allow") ? "completed" : "failed";
   editor.update({ sessionUpdate: "tool_call_update", toolCallId: card.toolCallId, status });
   return chosen;
 }
 
-async function approve(editor: Editor, call: Call, signal: AbortSignal): Promise<boolean> {
-  const isAllowed = (await editor.choose({ ...describeCall(call), status: "pending" }, YES_OR_NO, signal)) === "allow";
+async function approve(editor: EditorConnection, call: Call, signal: AbortSignal): Promise<boolean> {
+  const isAllowed =
+    (await editor.requestPermission({ ...describeCall(call), status: "pending" }, YES_OR_NO, signal)) === "allow";
   if (isAllowed) editor.update({ sessionUpdate: "tool_call_update", toolCallId: call.id, status: "in_progress" });
   return isAllowed;
 }

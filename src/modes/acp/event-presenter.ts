@@ -5,7 +5,7 @@ import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import type { AgentSessionEvent } from "../../session/events.ts";
 import type { TextItem, ToolItem, TranscriptItem } from "../../view/items.ts";
 import { TranscriptReducer } from "../../view/transcript-reducer.ts";
-import type { Editor } from "./editor.ts";
+import type { EditorConnection } from "./editor-connection.ts";
 import { beginCall, type Call, describeCall, describeResult, outputContent } from "./tool-calls.ts";
 
 type ChunkType = `${"user_message" | "agent_message" | "agent_thought"}_chunk`;
@@ -15,7 +15,7 @@ const CHUNK_TYPES = { text: "agent_message_chunk", thinking: "agent_thought_chun
 /** Sends the items of a session's transcript to the editor, as session updates. */
 export class EventPresenter {
   readonly #runtime: AgentSessionRuntime;
-  readonly #editor: Editor;
+  readonly #editor: EditorConnection;
   readonly #running = new Map<ToolItem, Call>();
   /** An editor cannot take text back, so a reply that replaces a streamed one is not sent. */
   #isReplacing = false;
@@ -27,7 +27,7 @@ export class EventPresenter {
     },
   });
 
-  constructor(runtime: AgentSessionRuntime, editor: Editor) {
+  constructor(runtime: AgentSessionRuntime, editor: EditorConnection) {
     this.#runtime = runtime;
     this.#editor = editor;
   }

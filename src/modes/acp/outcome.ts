@@ -7,13 +7,13 @@ export const NOT_FOUND = -32002;
 const INVALID_PARAMS = -32602;
 const FAILED = -32603;
 
-export interface Ending {
+export interface RunOutcome {
   result: RunResult;
   lastReply: AssistantMessage | undefined;
 }
 
-/** Throws for an ending that the protocol has no word for, so that it is not taken for an answer. */
-export function stopReasonOf({ result, lastReply }: Ending): StopReason {
+/** Throws for an outcome that has no stop reason in the protocol, so that it is not taken for an answer. */
+export function stopReasonOf({ result, lastReply }: RunOutcome): StopReason {
   const { status, limit, error = "The run failed." } = result;
   if (status === "completed") return "end_turn";
   if (status === "aborted") return "cancelled";

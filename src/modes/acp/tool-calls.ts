@@ -69,17 +69,17 @@ export function describeResult(call: Call, output: ToolOutput, isError: boolean)
 
 export function outputContent(output: ToolOutput | undefined): ToolCallContent[] {
   return (output?.content ?? []).flatMap((block): ToolCallContent[] =>
-    block.type === "text" ? verbatim(block.text) : [{ type: "content", content: block }],
+    block.type === "text" ? fencedContent(block.text) : [{ type: "content", content: block }],
   );
 }
 
 /** Editors draw text as Markdown, so it goes in a fence. */
-export function verbatim(text: string): ToolCallContent[] {
+export function fencedContent(text: string): ToolCallContent[] {
   if (text === "") return [];
   return [{ type: "content", content: { type: "text", text: fenced(text.replace(/\n$/, "")) } }];
 }
 
-export function headline(text: string): string {
+export function firstLine(text: string): string {
   const [line = ""] = text.trimStart().split("\n", 1);
   return [...line.slice(0, 2 * MAX_HEADLINE)].slice(0, MAX_HEADLINE).join("");
 }

@@ -3,8 +3,8 @@ import { ProjectTrustStore } from "../../config/trust.ts";
 import { createHeadlessUI } from "../../extensions/headless-ui.ts";
 import type { TrustAsker } from "../../sdk/services.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
-import { askOnCard } from "./dialogs.ts";
-import type { Editor } from "./editor.ts";
+import { askWithToolCall } from "./dialogs.ts";
+import type { EditorConnection } from "./editor-connection.ts";
 
 const OPTIONS: PermissionOption[] = [
   { optionId: "reject", name: "No", kind: "reject_once" },
@@ -26,11 +26,15 @@ export class DeferredTrust implements TrustAsker {
     return false;
   }
 
-  async settle({ services, session }: AgentSessionRuntime, editor: Editor, signal: AbortSignal): Promise<void> {
+  async askIfUndecided(
+    { services, session }: AgentSessionRuntime,
+    editor: EditorConnection,
+    signal: AbortSignal,
+  ): Promise<void> {
     const { cwd, agentDir, settingsManager } = services;
     if (!this.#undecided.has(cwd)) return;
     const message = `${cwd} has its own settings, skills or extensions,\nwhich can run programs as you. Trust it only if you trust its authors.`;
-    const chosen = await askOnCard(editor, { title: "Trust this project?", message }, OPTIONS, signal);
+    const chosen = await askWithToolCall(editor, { title: "Trust this project?", message }, OPTIONS, signal);
     if (!chosen) return;
     this.#undecided.delete(cwd);
     const trusted = chosen.kind.startsWith("allow");

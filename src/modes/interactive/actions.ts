@@ -2,33 +2,41 @@ import type { CustomEditor } from "../../tui/editor/custom-editor.ts";
 import type { AppKeybinding } from "../../tui/keys/default-bindings.ts";
 import type { TUI } from "../../tui/tui.ts";
 import { COMMANDS } from "./commands/index.ts";
-import type { Screen } from "./screen.ts";
+import type { InputSubmitter, SubmitterHost } from "./input-submitter.ts";
+import type { Panels } from "./panels.ts";
 import { runShortcut } from "./shortcuts.ts";
+
+/** What the editor, its keys and the activity line need of the screen. */
+export interface EditorHost extends SubmitterHost {
+  readonly submitter: InputSubmitter;
+  readonly panels: Panels;
+  attempt(work: () => unknown): void;
+}
 
 const DOUBLE_PRESS_MS = 500;
 
 /** Gives an editor the application's keys. */
-export function bindActions(screen: Screen, editor: CustomEditor): void {
+export function bindActions(screen: EditorHost, editor: CustomEditor): void {
   for (const [action, run] of Object.entries(actionsOf(screen)))
     editor.onAction(action as AppKeybinding, () => screen.attempt(run));
   editor.onExtensionShortcut ??= (data) => runShortcut(screen, data);
 }
 
-function actionsOf(screen: Screen): Partial<Record<AppKeybinding, () => unknown>> {
+function actionsOf(screen: EditorHost): Partial<Record<AppKeybinding, () => unknown>> {
   const command = (name: string) => () => COMMANDS.find((candidate) => candidate.name === name)?.run(screen, "");
   const cycleModel = (direction: "forward" | "backward") => async () => {
     if (!(await screen.session.cycleModel(direction))) screen.notify("There is no other model to change to.");
   };
   const quit = (): void => {
-    if (screen.sender.takeBack()) screen.notify("What was queued is back in the editor. Empty it to quit.");
+    if (screen.submitter.restoreQueued()) screen.notify("What was queued is back in the editor. Empty it to quit.");
     else screen.quit();
   };
   const isSecondEscape = doublePress();
   const isSecondClear = doublePress();
   return {
     "app.interrupt"() {
-      const { session, editor, sender } = screen;
-      if (!session.isIdle) return sender.abort();
+      const { session, editor, submitter } = screen;
+      if (!session.isIdle) return submitter.abort();
       if (session.isBashRunning) return session.abortBash();
       if (editor.getText().startsWith("!")) return editor.setText("");
       if (!editor.getText() && isSecondEscape()) return command(session.settingsManager.current.doubleEscapeAction)();
@@ -64,9 +72,9 @@ function actionsOf(screen: Screen): Partial<Record<AppKeybinding, () => unknown>
     "app.message.followUp"() {
       const text = screen.editor.getText().trim();
       screen.editor.setText("");
-      return screen.sender.submit(text, "followUp");
+      return screen.submitter.submit(text, "followUp");
     },
-    "app.message.dequeue": () => screen.sender.takeBack() || screen.notify("Nothing is queued."),
+    "app.message.dequeue": () => screen.submitter.restoreQueued() || screen.notify("Nothing is queued."),
   };
 }
 

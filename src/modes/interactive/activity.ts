@@ -4,9 +4,9 @@ import { Loader, type LoaderIndicatorOptions } from "../../tui/components/loader
 import { keyHint, mainKey } from "../../tui/keys/hints.ts";
 import { truncateToWidth } from "../../tui/text/slice.ts";
 import { theme } from "../../tui/theme/current.ts";
-import type { Screen } from "./screen.ts";
+import type { EditorHost } from "./actions.ts";
 
-export interface WorkingLook {
+export interface WorkingOptions {
   message?: string;
   hidden?: boolean;
   indicator?: LoaderIndicatorOptions;
@@ -16,17 +16,17 @@ const MAX_QUEUE_ROWS = 5;
 
 /** What the agent is busy with, and what waits for it. The spinner exists only while it shows, so idling costs nothing. */
 export class Activity implements Component {
-  look: WorkingLook = {};
-  readonly #screen: Screen;
-  #spinner: { loader: Loader; label: string; indicator: WorkingLook["indicator"] } | undefined;
+  working: WorkingOptions = {};
+  readonly #screen: EditorHost;
+  #spinner: { loader: Loader; label: string; indicator: WorkingOptions["indicator"] } | undefined;
 
-  constructor(screen: Screen) {
+  constructor(screen: EditorHost) {
     this.#screen = screen;
   }
 
   render(width: number): string[] {
     const label = this.#label();
-    const { indicator } = this.look;
+    const { indicator } = this.working;
     const { tui, session } = this.#screen;
     if (label !== this.#spinner?.label || indicator !== this.#spinner?.indicator) this.stop();
     if (label) this.#spinner ??= { label, indicator, loader: new Loader(tui, accent, muted, label, indicator) };
@@ -48,17 +48,17 @@ export class Activity implements Component {
     const hint = ` (${mainKey("app.interrupt")} to stop)`;
     if (session.isCompacting) return `Compacting${hint}`;
     if (session.isRetrying) return `Waiting to retry${hint}`;
-    return this.look.hidden ? undefined : (this.look.message ?? `Working${hint}`);
+    return this.working.hidden ? undefined : (this.working.message ?? `Working${hint}`);
   }
 
   #queue(width: number): string[] {
-    const { session, sender } = this.#screen;
+    const { session, submitter } = this.#screen;
     const row = (kind: string) => (text: string) =>
       muted(`${kind}: ${stripControls(text.slice(0, 2 * width)).replace(/\s+/g, " ")}`);
     const rows = [
       ...session.getSteeringMessages().map(row("Steering")),
       ...session.getFollowUpMessages().map(row("Follow-up")),
-      ...sender.held.map(row("Waiting")),
+      ...submitter.held.map(row("Waiting")),
     ];
     if (rows.length === 0) return [];
     const more = rows.length > MAX_QUEUE_ROWS ? muted(`${rows.length - MAX_QUEUE_ROWS} more · `) : "";

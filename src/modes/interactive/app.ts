@@ -2,11 +2,10 @@ import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import type { Component } from "../../tui/component.ts";
 import type { KeybindingsManager } from "../../tui/keys/keybindings.ts";
-import type { OverlayHandle } from "../../tui/screen/layers.ts";
 import type { OverlayOptions } from "../../tui/screen/overlay-layout.ts";
+import type { OverlayHandle } from "../../tui/screen/overlay-stack.ts";
 import type { TUI } from "../../tui/tui.ts";
-
-export type NoticeType = "info" | "warning" | "error";
+import type { NoticeLevel } from "../../view/items.ts";
 
 export interface ShowOptions {
   /** Floats over the screen, and leaves the editor where it is. */
@@ -42,18 +41,25 @@ export interface App {
   readonly session: AgentSession;
   readonly tui: TUI;
   readonly keybindings: KeybindingsManager;
-  readonly editor: { getText(): string; setText(text: string): void };
+  readonly editor: {
+    getText(): string;
+    setText(text: string): void;
+    paste(text: string): void;
+    /** Puts texts before the draft. */
+    prepend(texts: string[]): void;
+    addToHistory(text: string): void;
+  };
   /** Puts a component in place of the editor, with the focus, until it calls `done`. */
   show<T>(factory: (done: (result: T) => void) => Panel | Promise<Panel>, options?: ShowOptions): Promise<T>;
   select(title: string, choices: string[], options?: DialogOptions): Promise<string | undefined>;
   confirm(title: string, message: string, options?: DialogOptions): Promise<boolean>;
   input(title: string, placeholder?: string, options?: InputOptions): Promise<string | undefined>;
-  notify(text: string, type?: NoticeType): void;
+  notify(text: string, type?: NoticeLevel): void;
   /** Adds a component to the transcript. */
   print(component: Component): void;
-  /** Takes up the settings, theme and key files as they are now. */
+  /** Applies the settings, theme and key files as they are now. */
   reconfigure(): void;
-  /** Does that, and prints the session's branch afresh. */
+  /** Does that, and prints the session's branch from scratch. */
   redraw(): void;
   /** Shows a spinner while `work` runs. Escape aborts its signal, and the result is then undefined. */
   withLoader<T>(label: string, work: (signal: AbortSignal) => Promise<T>): Promise<T | undefined>;

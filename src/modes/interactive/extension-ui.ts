@@ -1,22 +1,26 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionBindings, ExtensionUIContext, ReadonlyFooterDataProvider } from "../../extensions/types.ts";
 import type { Component } from "../../tui/component.ts";
 import { Text } from "../../tui/components/text.ts";
+import { typedText } from "../../tui/editor/editing-keys.ts";
+import { getKeybindings } from "../../tui/keys/keybindings.ts";
+import { PASTE_START } from "../../tui/text/escapes.ts";
 import { getAvailableThemesWithPaths, getThemeByName, setThemeInstance, theme } from "../../tui/theme/current.ts";
-import type { WorkingLook } from "./activity.ts";
+import type { TUI } from "../../tui/tui.ts";
+import type { WorkingOptions } from "./activity.ts";
 import type { Screen } from "./screen.ts";
-import { Typing } from "./typing.ts";
 
 const MAX_WIDGET_LINES = 10;
 
 /** Lets extensions draw on the screen, and takes all of it away again when they end. */
 export class ExtensionUI {
   readonly #screen: Screen;
-  readonly #typing: Typing;
+  readonly #typing: TypingGuard;
   readonly #subscriptions = new Set<() => void>();
 
   constructor(screen: Screen) {
     this.#screen = screen;
-    this.#typing = new Typing(screen.tui);
+    this.#typing = new TypingGuard(screen.tui);
   }
 
   bindings(): ExtensionBindings {
@@ -24,7 +28,7 @@ export class ExtensionUI {
     return {
       mode: "tui",
       uiContext: this.#context(),
-      abortHandler: () => screen.attempt(() => screen.sender.abort()),
+      abortHandler: () => screen.attempt(() => screen.submitter.abort()),
       shutdownHandler: () => screen.attempt(() => screen.session.waitForIdle().then(screen.quit)),
       onUnload: () => this.clear(),
       onError: ({ extensionPath, event, error }) =>
@@ -49,17 +53,17 @@ export class ExtensionUI {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
     for (const slot of Object.values(slots)) slot.clear();
     footer.statuses.clear();
-    activity.look = {};
+    activity.working = {};
     transcript.hiddenThinkingLabel = undefined;
-    editor.forgetExtensions();
+    editor.resetExtensions();
   }
 
   #context(): ExtensionUIContext {
     const screen = this.#screen;
     const { tui, slots, editor, transcript, footer, activity } = screen;
     const typing = this.#typing;
-    const setWorking = (change: WorkingLook): void => {
-      Object.assign(activity.look, change);
+    const setWorking = (change: WorkingOptions): void => {
+      Object.assign(activity.working, change);
       tui.requestRender();
     };
     return {
@@ -147,4 +151,42 @@ export class ExtensionUI {
 function textWidget(lines: string[]): Component {
   const more = lines.length > MAX_WIDGET_LINES ? [theme.fg("muted", `… ${lines.length - MAX_WIDGET_LINES} more`)] : [];
   return new Text([...lines.slice(0, MAX_WIDGET_LINES), ...more].join("\n"), 1, 0);
+}
+
+const PAUSE_MS = 1000;
+
+/** Keeps a dialog from opening in the middle of a sentence, whose rest it would swallow, and whose Enter would answer it. */
+class TypingGuard {
+  readonly #tui: TUI;
+  #last: { at: number; into: Component | null } | undefined;
+
+  constructor(tui: TUI) {
+    this.#tui = tui;
+    tui.addInputListener((data) => {
+      this.#last = isWriting(data) ? { at: performance.now(), into: tui.getFocusedComponent() } : undefined;
+      return undefined;
+    });
+  }
+
+  /** `open`, delayed for as long as the user keeps typing. */
+  afterPause<Args extends unknown[], Result>(
+    open: (...args: Args) => Promise<Result>,
+  ): (...args: Args) => Promise<Result> {
+    return async (...args) => {
+      while (this.#timeToPause() > 0) await sleep(this.#timeToPause());
+      return open(...args);
+    };
+  }
+
+  #timeToPause(): number {
+    if (this.#tui.terminal.isPasting) return PAUSE_MS;
+    const last = this.#last;
+    return last?.into === this.#tui.getFocusedComponent() ? last.at + PAUSE_MS - performance.now() : 0;
+  }
+}
+
+function isWriting(data: string): boolean {
+  const edits = ["tui.editor.deleteCharBackward", "tui.editor.deleteWordBackward", "tui.input.newLine"] as const;
+  const isEdit = edits.some((action) => getKeybindings().matches(data, action));
+  return isEdit || data.startsWith(PASTE_START) || typedText(data) !== undefined;
 }

@@ -7,7 +7,7 @@ import { UsageError } from "../../base/errors.ts";
 import { decodeInput } from "../../base/text/decode.ts";
 import type { TUI } from "../../tui/tui.ts";
 
-/** Lends the terminal to the user's own editor, and returns the text as they saved it. */
+/** Hands the terminal to the user's own editor, and returns the text as they saved it. */
 export async function editExternally(tui: TUI, command: string, text: string): Promise<string> {
   const folder = await mkdtemp(join(tmpdir(), "pinion-"));
   const path = join(folder, "prompt.md");

@@ -61,13 +61,13 @@ function usage({ tokens, cost, contextUsage }: SessionStats): string {
   if (cost > 0) spent.push(`$${cost.toFixed(3)}`);
   const parts = spent.map((part) => theme.fg("dim", part));
   if (contextUsage) {
-    const color = colorOfFullness(contextUsage.percent ?? 0);
+    const color = contextUsageColor(contextUsage.percent ?? 0);
     parts.push(theme.fg(color, `${contextUsage.percent?.toFixed(1) ?? "?"}%/${rounded(contextUsage.contextWindow)}`));
   }
   return parts.join(" ");
 }
 
-function colorOfFullness(percent: number): "error" | "warning" | "dim" {
+function contextUsageColor(percent: number): "error" | "warning" | "dim" {
   if (percent > 90) return "error";
   return percent > 70 ? "warning" : "dim";
 }

@@ -10,7 +10,7 @@ import type { App } from "./app.ts";
 import { shortPath } from "./short-path.ts";
 
 /** The name, the first keys to know, and what was loaded. */
-export function greeting(app: App, verbose: boolean): Component {
+export function startupHeader(app: App, verbose: boolean): Component {
   return {
     invalidate(): void {},
     render(width: number): string[] {

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import type { ImageContent } from "../../ai/types/messages.ts";
 import { onAbort } from "../../base/async/abort.ts";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { ExitCode } from "../../base/errors.ts";
@@ -7,11 +8,11 @@ import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import { onThemeChange, theme } from "../../tui/theme/current.ts";
 import { watchSignals } from "../signals.ts";
 import type { App } from "./app.ts";
+import { offerFirstModel } from "./commands/index.ts";
 import { ExtensionUI } from "./extension-ui.ts";
-import { type OpeningOptions, open } from "./opening.ts";
 import { Screen, type ScreenOptions } from "./screen.ts";
 
-export interface InteractiveModeOptions extends ScreenOptions, OpeningOptions {
+export interface InteractiveModeOptions extends ScreenOptions, StartupOptions {
   startupDiagnostics?: Diagnostic[];
   modelFallbackMessage?: string;
 }
@@ -21,19 +22,19 @@ const SIGQUIT_EXIT_CODE = 131;
 /** The terminal interface, from taking the terminal to giving it back. */
 export class InteractiveMode {
   readonly #options: InteractiveModeOptions;
-  readonly #leaving = new AbortController();
+  readonly #quitting = new AbortController();
   readonly #screen: Screen;
   readonly #extensions: ExtensionUI;
-  readonly #undo: (() => void)[] = [];
+  readonly #cleanups: (() => void)[] = [];
   #started: Promise<void> | undefined;
 
   constructor(runtime: AgentSessionRuntime, options: InteractiveModeOptions = {}) {
     this.#options = options;
-    this.#screen = new Screen(runtime, options, () => this.#leaving.abort());
+    this.#screen = new Screen(runtime, options, () => this.#quitting.abort());
     this.#extensions = new ExtensionUI(this.#screen);
   }
 
-  /** @internal For the command line, whose questions of trust go on this screen. */
+  /** @internal For the command line, whose trust prompts go on this screen. */
   get app(): App {
     return this.#screen;
   }
@@ -50,8 +51,8 @@ export class InteractiveMode {
     const signals = watchSignals(quit);
     try {
       await new Promise<void>((resolve, reject) => {
-        onAbort(this.#leaving.signal, resolve);
-        this.init().then(() => this.#screen.attempt(() => open(this.#screen, this.#options)), reject);
+        onAbort(this.#quitting.signal, resolve);
+        this.init().then(() => this.#screen.attempt(() => runStartupActions(this.#screen, this.#options)), reject);
       });
       const { terminal } = this.#screen.tui;
       // The release of the key that quit would otherwise reach the shell.
@@ -60,7 +61,7 @@ export class InteractiveMode {
       this.stop();
       await runtime.dispose().finally(signals.stop);
     }
-    this.#sayHowToResume();
+    this.#printResumeHint();
     return signals.exitCode ?? ExitCode.done;
   }
 
@@ -68,7 +69,7 @@ export class InteractiveMode {
   stop(): void {
     const { tui, transcript, activity, footer, quit } = this.#screen;
     quit();
-    for (const undo of this.#undo.splice(0)) undo();
+    for (const cleanups of this.#cleanups.splice(0)) cleanups();
     tui.children = [transcript];
     tui.stop();
     this.#extensions.clear();
@@ -83,10 +84,10 @@ export class InteractiveMode {
 
   /** The next prompt that the user submits, which then does not go to the model. */
   getUserInput(): Promise<string> {
-    const { sender } = this.#screen;
+    const { submitter } = this.#screen;
     return new Promise((resolve) => {
-      sender.intercept = (text) => {
-        sender.intercept = undefined;
+      submitter.intercept = (text) => {
+        submitter.intercept = undefined;
         resolve(text);
       };
     });
@@ -115,21 +116,21 @@ export class InteractiveMode {
       tui.invalidate();
       tui.refresh();
     };
-    const follow = (): void => {
+    const onSessionChange = (): void => {
       this.#extensions.clear();
       screen.redraw();
       this.#followSession();
     };
-    this.#undo.push(onThemeChange(restyle), runtime.onSessionChange(follow));
+    this.#cleanups.push(onThemeChange(restyle), runtime.onSessionChange(onSessionChange));
     runtime.setBeforeSessionInvalidate(() => {
-      screen.sender.takeBack();
+      screen.submitter.restoreQueued();
       this.#extensions.clear();
     });
     // Each session's extensions may add commands, themes and shortcuts as they start.
     runtime.setRebindSession(() => this.#bindExtensions());
 
-    const background = screen.themes.askTerminal();
-    // A history is printed at once, and for good, so it waits for its colours.
+    const background = screen.themes.detectBackground();
+    // A history is printed at once, and permanently, so it waits for its colours.
     if (screen.session.messages.some(({ role }) => role !== "system")) await background;
     // Keys are taken during that wait, so a command may have shown a session already.
     if (!screen.transcript.session) {
@@ -155,7 +156,7 @@ export class InteractiveMode {
 
   #followSession(): void {
     const screen = this.#screen;
-    screen.editor.rememberSession();
+    screen.editor.loadHistory();
     screen.showTitle();
     screen.session.subscribe(({ type }) => type === "session_info_changed" && screen.showTitle());
   }
@@ -165,7 +166,7 @@ export class InteractiveMode {
     const { quit } = this.#screen;
     const listen = (emitter: NodeJS.EventEmitter, event: string, listener: () => void): void => {
       emitter.on(event, listener);
-      this.#undo.push(() => emitter.off(event, listener));
+      this.#cleanups.push(() => emitter.off(event, listener));
     };
     listen(process, "exit", () => this.stop());
     if (this.#options.terminal) return;
@@ -175,10 +176,39 @@ export class InteractiveMode {
     for (const stream of [process.stdin, process.stdout]) stream.on("error", quit);
   }
 
-  #sayHowToResume(): void {
+  #printResumeHint(): void {
     const { session, tui } = this.#screen;
     if (!session.sessionFile || !existsSync(session.sessionFile)) return;
     const reference = session.sessionManager.getCustomSessionDir() ? `"${session.sessionFile}"` : session.sessionId;
     tui.terminal.write(`\n${theme.fg("dim", "To go on:")} pinion --session ${stripControls(reference)}\n`);
+  }
+}
+
+export interface StartupOptions {
+  initialMessage?: string;
+  initialImages?: ImageContent[];
+  /** Further prompts, each sent when the one before has completed. */
+  initialMessages?: string[];
+  /** Starts with the list of earlier sessions. */
+  resume?: boolean;
+}
+
+/** Does what the command line asked for, once the screen is up. Prompts that are not reached go to the editor. */
+async function runStartupActions(screen: Screen, options: StartupOptions): Promise<void> {
+  const { initialMessage, initialImages, initialMessages = [] } = options;
+  if (options.resume) {
+    const { resume } = await import("./commands/resume.ts");
+    await resume(screen, "");
+  }
+  if (!screen.session.model) await offerFirstModel(screen);
+  const prompts = [initialMessage ?? [], initialMessages].flat();
+  let isCompleted = true;
+  screen.session.subscribe((event) => {
+    if (event.type === "agent_settled") isCompleted = event.result.status === "completed";
+  });
+  for (const [at, text] of prompts.entries()) {
+    if (!isCompleted) return screen.editor.prepend(prompts.slice(at));
+    screen.editor.addToHistory(text);
+    await screen.submitter.prompt(text, "followUp", at === 0 ? initialImages : undefined);
   }
 }

@@ -11,7 +11,7 @@ import type { KeybindingsConfig, KeybindingsManager } from "../../tui/keys/keybi
 /** Pi's actions for its full-screen mode, which a file shared with it may well name. */
 const FULL_SCREEN_ACTION = /^tui\.(altScreen|input\.copy)/;
 
-/** Puts `keybindings.json` in force. A wrong entry costs only itself, and a broken file changes nothing. */
+/** Puts `keybindings.json` into effect. A wrong entry affects nothing else, and a broken file changes nothing. */
 export function loadKeyFile(keybindings: KeybindingsManager, agentDir: string): Diagnostic[] {
   const path = join(agentDir, "keybindings.json");
   const problems: string[] = [];
@@ -36,5 +36,5 @@ function problemOf(action: string, value: unknown): string | undefined {
   const wrong = [value].flat().find((key) => typeof key !== "string" || !parseKeyId(key as KeyId));
   return wrong === undefined
     ? undefined
-    : `${JSON.stringify(wrong)} is not a key, so "${action}" keeps its usual ones.`;
+    : `${JSON.stringify(wrong)} is not a key, so "${action}" keeps its default keys.`;
 }

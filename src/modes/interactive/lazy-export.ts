@@ -34,4 +34,4 @@ export const ToolExecutionComponent: typeof Parts.ToolExecutionComponent = part(
 export type ToolExecutionComponent = Parts.ToolExecutionComponent;
 export const UserMessageComponent: typeof Parts.UserMessageComponent = part("UserMessageComponent");
 export type UserMessageComponent = Parts.UserMessageComponent;
-export type { ToolExecutionOptions } from "./components/executions.ts";
+export type { ToolExecutionOptions } from "./transcript/components.ts";

@@ -1,5 +1,5 @@
 import { onAbort } from "../../base/async/abort.ts";
-import { type Component, invalidateGuarded } from "../../tui/component.ts";
+import { type Component, Container, invalidateGuarded } from "../../tui/component.ts";
 import type { TUI } from "../../tui/tui.ts";
 import type { Panel, ShowOptions } from "./app.ts";
 
@@ -88,5 +88,32 @@ export function disposeGuarded(tui: TUI, panel: Panel | undefined): void {
     panel?.dispose?.();
   } catch (thrown) {
     tui.onError(thrown);
+  }
+}
+
+/** A place on the screen that extensions may fill, each under a key. While it is empty, it shows `defaults`. */
+export class Slot extends Container {
+  readonly #tui: TUI;
+  readonly #defaults: Component[];
+  readonly #filled = new Map<string, Panel>();
+
+  constructor(tui: TUI, ...defaults: Component[]) {
+    super();
+    this.#tui = tui;
+    this.#defaults = defaults;
+    this.children = defaults;
+  }
+
+  set(key: string, panel: Panel | undefined): void {
+    const old = this.#filled.get(key);
+    if (panel) this.#filled.set(key, panel);
+    else this.#filled.delete(key);
+    if (old !== panel) disposeGuarded(this.#tui, old);
+    this.children = this.#filled.size > 0 ? [...this.#filled.values()] : this.#defaults;
+    this.#tui.requestRender();
+  }
+
+  override clear(): void {
+    for (const key of [...this.#filled.keys()]) this.set(key, undefined);
   }
 }

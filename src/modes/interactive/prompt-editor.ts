@@ -8,23 +8,22 @@ import type { EditorComponent } from "../../tui/editor/editor-component.ts";
 import { PASTE_END, PASTE_START } from "../../tui/text/escapes.ts";
 import { getEditorTheme } from "../../tui/theme/component-themes.ts";
 import { theme } from "../../tui/theme/current.ts";
-import { bindActions } from "./actions.ts";
+import { bindActions, type EditorHost } from "./actions.ts";
 import { disposeGuarded } from "./panels.ts";
-import type { Screen } from "./screen.ts";
 
 const HISTORY_LENGTH = 100;
 /** Longer text comes back to the editor folded, as a paste is. */
 const LONGEST_UNFOLDED = 10_000;
 
-/** The editor in use, Pinion's or an extension's, joined to the session. */
+/** The editor in use, Pinion's or an extension's, connected to the session. */
 export class PromptEditor {
-  readonly #screen: Screen;
+  readonly #screen: EditorHost;
   #current: EditorComponent;
   #factory: EditorFactory | undefined;
   #wrappers: AutocompleteProviderFactory[] = [];
   #history: string[] = [];
 
-  constructor(screen: Screen) {
+  constructor(screen: EditorHost) {
     this.#screen = screen;
     this.#current = this.#create(undefined);
   }
@@ -53,20 +52,19 @@ export class PromptEditor {
     this.#screen.tui.requestRender();
   }
 
-  /** Puts texts before the draft. */
-  putBack(texts: string[]): void {
+  prepend(texts: string[]): void {
     if (texts.length > 0) this.setText([...texts, this.getText()].filter(Boolean).join("\n\n"));
   }
 
-  remember(text: string): void {
+  addToHistory(text: string): void {
     this.#history = [...this.#history.slice(1 - HISTORY_LENGTH), text];
     this.#current.addToHistory?.(text);
   }
 
   /** Makes the session's earlier prompts reachable with the Up key. */
-  rememberSession(): void {
+  loadHistory(): void {
     const prompts = this.#screen.session.messages.filter((message) => message.role === "user");
-    for (const { content } of prompts.slice(-HISTORY_LENGTH)) this.remember(contentText(content));
+    for (const { content } of prompts.slice(-HISTORY_LENGTH)) this.addToHistory(contentText(content));
   }
 
   /** Changes the editor, and keeps the draft and the history. */
@@ -87,12 +85,12 @@ export class PromptEditor {
     this.configure();
   }
 
-  forgetExtensions(): void {
+  resetExtensions(): void {
     this.#wrappers = [];
     if (this.#factory) this.replace(undefined);
   }
 
-  /** Takes up the settings, the folder and the commands as they are now. */
+  /** Applies the settings, the folder and the commands as they are now. */
   configure(): void {
     const { session, runtime } = this.#screen;
     const { editorPaddingX, autocompleteMaxVisible } = session.settingsManager.current;
@@ -106,7 +104,7 @@ export class PromptEditor {
     const screen = this.#screen;
     const parts = [screen.tui, getEditorTheme(), screen.keybindings] as const;
     const editor: EditorComponent = factory ? factory(...parts) : new CustomEditor(...parts);
-    editor.onSubmit = (text) => screen.attempt(() => screen.sender.submit(text));
+    editor.onSubmit = (text) => screen.attempt(() => screen.submitter.submit(text));
     editor.borderColor = (text) =>
       editor.getText().startsWith("!")
         ? theme.getBashModeBorderColor()(text)
@@ -117,7 +115,7 @@ export class PromptEditor {
 
   #commands(): SlashCommand[] {
     const screen = this.#screen;
-    const builtIn = screen.sender.commands().map(
+    const builtIn = screen.submitter.commands().map(
       (command): SlashCommand => ({
         ...command,
         getArgumentCompletions: (prefix) => command.getArgumentCompletions?.(prefix, screen) ?? null,

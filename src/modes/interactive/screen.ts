@@ -7,20 +7,19 @@ import type { Component } from "../../tui/component.ts";
 import { Spacer } from "../../tui/components/spacer.ts";
 import { KeybindingsManager, setKeybindings } from "../../tui/keys/keybindings.ts";
 import type { Terminal } from "../../tui/screen/terminal.ts";
+import type { NoticeLevel } from "../../view/items.ts";
 import { Activity } from "./activity.ts";
-import type { App, NoticeType } from "./app.ts";
-import { ExclusiveTerminal } from "./exclusive-terminal.ts";
+import type { App } from "./app.ts";
 import { Footer } from "./footer.ts";
-import { greeting } from "./header.ts";
+import { startupHeader } from "./header.ts";
+import { HeaderTUI } from "./header-tui.ts";
+import { InputSubmitter } from "./input-submitter.ts";
 import { loadKeyFile } from "./key-file.ts";
-import { Page } from "./page.ts";
-import { Panels } from "./panels.ts";
+import { CapturedOutput, CapturingTerminal } from "./output-capture.ts";
+import { Panels, Slot } from "./panels.ts";
 import { PromptEditor } from "./prompt-editor.ts";
-import { Sender } from "./sender.ts";
 import { shortcutWarnings } from "./shortcuts.ts";
-import { Slot } from "./slot.ts";
-import { StrayOutput } from "./stray-output.ts";
-import { ThemeChoice } from "./theme-choice.ts";
+import { ThemeController } from "./theme-controller.ts";
 import { TranscriptView } from "./transcript/transcript.ts";
 
 export interface ScreenOptions {
@@ -39,15 +38,15 @@ export class Screen implements App {
   readonly runtime: AgentSessionRuntime;
   readonly quit: () => void;
   readonly keybindings = new KeybindingsManager();
-  readonly tui: Page;
+  readonly tui: HeaderTUI;
   readonly transcript: TranscriptView;
   readonly activity: Activity = new Activity(this);
-  readonly sender: Sender = new Sender(this);
+  readonly submitter: InputSubmitter = new InputSubmitter(this);
   readonly panels: Panels;
   readonly editor: PromptEditor;
   readonly footer: Footer;
   readonly slots: Record<"header" | "aboveEditor" | "belowEditor" | "footer", Slot>;
-  readonly themes: ThemeChoice;
+  readonly themes: ThemeController;
   readonly #reported = new Set<string>();
   #setupProblems: Diagnostic[] = [];
 
@@ -55,22 +54,33 @@ export class Screen implements App {
     this.runtime = runtime;
     this.quit = quit;
     setKeybindings(this.keybindings);
-    const stray = new StrayOutput((lines) => this.notify(lines));
-    const tui = new Page(options.terminal ?? new ExclusiveTerminal((text) => this.attempt(() => stray.add(text))));
+    const captured = new CapturedOutput((lines) => this.notify(lines));
+    const tui = new HeaderTUI(
+      options.terminal ?? new CapturingTerminal((text) => this.attempt(() => captured.add(text))),
+    );
     this.tui = tui;
     this.transcript = new TranscriptView(tui);
     this.panels = new Panels(tui);
     this.editor = new PromptEditor(this);
     this.footer = new Footer(this);
-    this.themes = new ThemeChoice(this, options.initialThemeSetting);
+    this.themes = new ThemeController(this, options.initialThemeSetting);
     this.slots = {
-      header: new Slot(tui, greeting(this, options.verbose ?? false)),
+      header: new Slot(tui, startupHeader(this, options.verbose ?? false)),
       aboveEditor: new Slot(tui),
       belowEditor: new Slot(tui),
       footer: new Slot(tui, this.footer),
     };
     const { header, aboveEditor, belowEditor, footer } = this.slots;
-    tui.children = [this.transcript, stray, this.activity, new Spacer(), aboveEditor, this.panels, belowEditor, footer];
+    tui.children = [
+      this.transcript,
+      captured,
+      this.activity,
+      new Spacer(),
+      aboveEditor,
+      this.panels,
+      belowEditor,
+      footer,
+    ];
     tui.setHeader(header, (width) => this.transcript.reprint(width));
     tui.onError = (thrown) => this.notify(messageOf(thrown), "error");
     this.panels.setBase(this.editor.component);
@@ -86,7 +96,7 @@ export class Screen implements App {
   readonly input: App["input"] = async (...args) => (await dialogs()).input(this, ...args);
   readonly withLoader: App["withLoader"] = async (label, work) => (await dialogs()).withLoader(this, label, work);
 
-  notify(text: string, type?: NoticeType): void {
+  notify(text: string, type?: NoticeLevel): void {
     this.transcript.notify(text, type);
   }
 
@@ -94,12 +104,12 @@ export class Screen implements App {
     this.transcript.print(component);
   }
 
-  /** Runs what the user asked for. Its failure is shown, and costs nothing else. */
+  /** Runs what the user asked for. Its failure is shown, and affects nothing else. */
   attempt(work: () => unknown): void {
     void new Promise((resolve) => resolve(work())).catch(this.tui.onError).finally(() => this.tui.requestRender());
   }
 
-  /** Takes up the settings, and the theme and key files. */
+  /** Applies the settings, and the theme and key files. */
   configure(): void {
     const { showHardwareCursor, hideThinkingBlock } = this.session.settingsManager.current;
     this.#setupProblems = [...loadKeyFile(this.keybindings, this.runtime.services.agentDir), ...this.themes.apply()];

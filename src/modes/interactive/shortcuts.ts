@@ -1,7 +1,7 @@
 import type { Diagnostic } from "../../base/diagnostic.ts";
+import { matchesKey } from "../../tui/keys/decode.ts";
 import { formatChord, type KeyId, parseKeyId } from "../../tui/keys/key.ts";
 import type { Keybinding } from "../../tui/keys/keybindings.ts";
-import { matchesKey } from "../../tui/keys/match.ts";
 import type { App } from "./app.ts";
 
 /** Without these a user could not send, stop or leave, so no extension may take their keys. */
@@ -21,7 +21,7 @@ const RESERVED: Keybinding[] = [
   "tui.input.submit",
 ];
 
-/** Runs the extension's shortcut that a key stands for, and says whether there was one. */
+/** Runs the extension's shortcut that a key stands for, and returns whether there was one. */
 export function runShortcut({ session: { extensionRunner }, keybindings }: App, data: string): boolean {
   const key = [...(extensionRunner?.getShortcuts().keys() ?? [])].find((id) => matchesKey(data, id as KeyId));
   if (!key || RESERVED.some((action) => keybindings.matches(data, action))) return false;

@@ -4,7 +4,7 @@ import { TUI } from "../../tui/tui.ts";
 import { report } from "../output.ts";
 import type { App, PanelHost } from "./app.ts";
 import { askProjectTrust } from "./commands/index.ts";
-import { ExclusiveTerminal } from "./exclusive-terminal.ts";
+import { CapturingTerminal } from "./output-capture.ts";
 import { Panels } from "./panels.ts";
 
 /** Asks about a project before anything of it loads: on the application's screen, or before that on one of its own. */
@@ -28,7 +28,7 @@ export class TrustQuestions implements TrustAsker {
 
   async #onScreen<T>(ask: (host: PanelHost) => Promise<T>): Promise<T> {
     if (this.app) return ask(this.app);
-    const tui: TUI = new TUI(new ExclusiveTerminal((text) => tui.commit(text.trimEnd().split("\n"))));
+    const tui: TUI = new TUI(new CapturingTerminal((text) => tui.commit(text.trimEnd().split("\n"))));
     const panels = new Panels(tui);
     tui.addChild(panels);
     tui.start();

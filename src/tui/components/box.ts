@@ -4,7 +4,7 @@ import { drawFramed, type Frame, roomInside } from "./frame.ts";
 /** Its children, with padding and a background. */
 export class Box extends Container {
   readonly #frame: Frame;
-  #drawn?: { look: string; content: readonly string[]; lines: readonly string[] };
+  #drawn?: { cacheKey: string; content: readonly string[]; lines: readonly string[] };
 
   constructor(paddingX = 1, paddingY = 1, bgFn?: (text: string) => string) {
     super();
@@ -22,16 +22,16 @@ export class Box extends Container {
   override render(width: number): readonly string[] {
     const content = super.render(roomInside(this.#frame, width));
     // A sample of the paint, since the same function gives other colours once the theme changes.
-    const look = `${width} ${this.#frame.paddingX} ${this.#frame.background?.(" ")}`;
+    const cacheKey = `${width} ${this.#frame.paddingX} ${this.#frame.background?.(" ")}`;
     const last = this.#drawn;
     if (
-      last?.look === look &&
+      last?.cacheKey === cacheKey &&
       last.content.length === content.length &&
       content.every((line, at) => line === last.content[at])
     ) {
       return last.lines;
     }
-    this.#drawn = { look, content, lines: drawFramed(this.#frame, width, content) };
+    this.#drawn = { cacheKey, content, lines: drawFramed(this.#frame, width, content) };
     return this.#drawn.lines;
   }
 }

@@ -62,7 +62,7 @@ export class Input implements Component, Focusable {
     if (!text && placeholder) return [prompt + placeholderStyle(drawRow(placeholder, room, 0, this.focused))];
 
     const show = (part: string): string => (this.#options.masked ? "•".repeat([...part].length) : part);
-    // Only what is near the cursor can be in sight, however long the value is.
+    // Only what is near the cursor can be visible, however long the value is.
     const reach = 16 * room;
     const after = show(text.slice(cursor, cursor + reach));
     const underCursor = Math.max(1, visibleWidth(after.slice(0, graphemeEnd(after, 0))));

@@ -36,7 +36,7 @@ export interface SelectListLayoutOptions {
 const LABEL_COLUMN_WIDTH = 32;
 const MIN_DESCRIPTION_WIDTH = 10;
 const GAP = 2;
-// biome-ignore lint/suspicious/noControlCharactersInRegex: colours are told from other control codes
+// biome-ignore lint/suspicious/noControlCharactersInRegex: colours are distinguished from other control codes
 const COLOR_CODE = /(\x1b\[[\d;:]*m)/;
 
 /** A label on one line. It may be a file's name or a model's words, so of its control codes only colours stay. */
@@ -53,7 +53,7 @@ export function movedSelection(data: string, selected: number, count: number, pa
   return getSelectPageIndex(keybindings, data, selected, count, pageSize);
 }
 
-/** The items in sight, with the selected one in the middle where it can be. */
+/** The items visible, with the selected one in the middle where it can be. */
 export function windowAround<T>(items: T[], selected: number, size: number): T[] {
   const start = Math.max(0, Math.min(selected - Math.floor(size / 2), items.length - size));
   return items.slice(start, start + size);
@@ -93,7 +93,7 @@ export class SelectList implements Component {
     return this.#matches[this.#selected] ?? null;
   }
 
-  /** Moves the selection if `data` is an arrow or page key, and says whether it was. */
+  /** Moves the selection if `data` is an arrow or page key, and returns whether it was. */
   navigate(data: string): boolean {
     const index = movedSelection(data, this.#selected, this.#matches.length, this.#maxVisible);
     if (index === undefined) return false;

@@ -1,6 +1,6 @@
 import { type Component, type Focusable, isFocusable } from "../component.ts";
+import { matchesKey } from "../keys/decode.ts";
 import { getKeybindings, type Keybinding } from "../keys/keybindings.ts";
-import { matchesKey } from "../keys/match.ts";
 import { fuzzyFilter } from "../text/fuzzy.ts";
 import { truncateToWidth } from "../text/slice.ts";
 import { padToWidth, visibleWidth } from "../text/width.ts";

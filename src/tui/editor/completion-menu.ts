@@ -91,7 +91,7 @@ export class CompletionMenu {
     return this.#before() === before ? "none" : "applied";
   }
 
-  /** Says whether the key was the menu's. */
+  /** Returns whether the key was the menu's. */
   handleKey(data: string, confirm: () => void): boolean {
     const { list } = this;
     if (!list) return runKeyAction(data, { "tui.input.tab": () => this.force() });

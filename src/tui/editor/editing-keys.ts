@@ -1,10 +1,10 @@
+import { decodePrintableKey } from "../keys/decode.ts";
 import { getKeybindings, type Keybinding } from "../keys/keybindings.ts";
-import { decodePrintableKey } from "../keys/match.ts";
-import type { TextBuffer } from "./text-buffer.ts";
+import type { Direction, TextBuffer } from "./text-buffer.ts";
 
 export type KeyActions = Partial<Record<Keybinding, () => void>>;
 
-/** Runs the first action that the key is bound to, and says whether there was one. */
+/** Runs the first action that the key is bound to, and returns whether there was one. */
 export function runKeyAction(data: string, actions: KeyActions): boolean {
   const keybindings = getKeybindings();
   const name = (Object.keys(actions) as Keybinding[]).find((action) => keybindings.matches(data, action));
@@ -40,4 +40,30 @@ export function editingActions(buffer: TextBuffer): KeyActions {
     "tui.editor.yankPop": () => buffer.yankPop(),
     "tui.editor.undo": () => buffer.undo(),
   };
+}
+
+/** Moves the cursor to the character that is typed next. */
+export class CharacterJump {
+  readonly #buffer: TextBuffer;
+  #direction: Direction | undefined;
+
+  constructor(buffer: TextBuffer) {
+    this.#buffer = buffer;
+  }
+
+  begin(direction: Direction): void {
+    this.#direction = direction;
+  }
+
+  /** Returns whether the key was that character. Any other key calls the jump off. */
+  finish(data: string): boolean {
+    const direction = this.#direction;
+    this.#direction = undefined;
+    const target = direction && typedText(data);
+    if (!target) return false;
+    const { text, cursor } = this.#buffer;
+    const at = direction > 0 ? text.indexOf(target, cursor + 1) : text.slice(0, cursor).lastIndexOf(target);
+    if (at >= 0) this.#buffer.moveTo(at);
+    return true;
+  }
 }

@@ -4,10 +4,9 @@ import { padToWidth } from "../text/width.ts";
 import type { TUI } from "../tui.ts";
 import type { AutocompleteProvider } from "./autocomplete.ts";
 import { CompletionMenu, locate } from "./completion-menu.ts";
-import { editingActions, type KeyActions, runKeyAction, typedText } from "./editing-keys.ts";
+import { CharacterJump, editingActions, type KeyActions, runKeyAction, typedText } from "./editing-keys.ts";
 import type { EditorComponent } from "./editor-component.ts";
 import { PromptHistory } from "./history.ts";
-import { Jump } from "./jump.ts";
 import { cleanText, PasteReader } from "./pastes.ts";
 import { type Direction, TextBuffer } from "./text-buffer.ts";
 import { rule, Viewport } from "./viewport.ts";
@@ -35,7 +34,7 @@ export class Editor implements EditorComponent, Focusable {
   protected tui: TUI;
   readonly #buffer = new TextBuffer();
   readonly #viewport = new Viewport(this.#buffer);
-  readonly #jump = new Jump(this.#buffer);
+  readonly #jump = new CharacterJump(this.#buffer);
   readonly #history = new PromptHistory();
   readonly #pasteReader = new PasteReader();
   readonly #menu: CompletionMenu;
@@ -158,7 +157,7 @@ export class Editor implements EditorComponent, Focusable {
     this.#announce();
   }
 
-  /** Whether `data` is a paste or a piece of one, and so is no key whatever it holds. */
+  /** Whether `data` is a paste or a piece of one, and so is not a key whatever it holds. */
   protected isPaste(data: string): boolean {
     return this.#pasteReader.claims(data);
   }

@@ -93,7 +93,7 @@ export class TextBuffer {
     this.moveTo(cursor);
   }
 
-  /** Starts afresh, with nothing to undo. */
+  /** Starts from scratch, with nothing to undo. */
   reset(text = ""): void {
     this.setText(text);
     this.#undo = [];

@@ -44,7 +44,7 @@ function rowStarts(line: string, width: number): number[] {
   return used > width ? [...starts, line.length] : starts;
 }
 
-/** Wraps a buffer into rows, moves its cursor between them, and scrolls to keep the cursor in sight. */
+/** Wraps a buffer into rows, moves its cursor between them, and scrolls to keep the cursor visible. */
 export class Viewport {
   readonly #buffer: TextBuffer;
   #width = 80;

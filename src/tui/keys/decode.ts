@@ -1,5 +1,5 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: escape sequences are made of them
-import { type Chord, MODIFIERS } from "./key.ts";
+import { type Chord, formatChord, type KeyId, MODIFIERS, parseKeyId } from "./key.ts";
 
 export type KeyEventType = "press" | "repeat" | "release";
 
@@ -158,4 +158,35 @@ function decodeCode([code, shiftedCode, layoutCode, held, type]: (string | undef
   if (typed === "space") event.text = " ";
   else if (isCharacter(typed)) event.text = modifiers & shift ? typed.toUpperCase() : typed;
   return event;
+}
+
+/** Whether `data`, one key from the terminal in any encoding, is the key `keyId`. */
+export function matchesKey(data: string, keyId: KeyId): boolean {
+  const wanted = parseKeyId(keyId);
+  const chords = decodeKey(data)?.chords ?? [];
+  return chords.some(({ key, modifiers }) => key === wanted?.key && modifiers === wanted.modifiers);
+}
+
+/** The id of the key in `data`, such as "ctrl+c". */
+export function parseKey(data: string): string | undefined {
+  if (/^[A-Z]$/.test(data)) return data;
+  const chord = decodeKey(data)?.chords[0];
+  return chord && formatChord(chord);
+}
+
+export function isKeyRelease(data: string): boolean {
+  return decodeKey(data)?.type === "release";
+}
+
+export function isKeyRepeat(data: string): boolean {
+  return decodeKey(data)?.type === "repeat";
+}
+
+/** The character typed by a key that came as a kitty or modifyOtherKeys sequence. Undefined for plain text. */
+export function decodePrintableKey(data: string): string | undefined {
+  return decodeKey(data)?.text;
+}
+
+export function decodeKittyPrintable(data: string): string | undefined {
+  return data.endsWith("u") ? decodePrintableKey(data) : undefined;
 }

@@ -1,11 +1,11 @@
 import type { Component } from "../component.ts";
-import { isKeyRelease } from "./match.ts";
+import { isKeyRelease } from "./decode.ts";
 
 /** `consume` keeps the key from everyone after; `data` gives them another in its place. */
 export type TuiInputListenerResult = { consume?: boolean; data?: string } | undefined;
 export type TuiInputListener = (data: string) => TuiInputListenerResult;
 
-/** Takes each key past the listeners to the focused component. One that fails costs only itself. */
+/** Takes each key past the listeners to the focused component. One that fails affects nothing else. */
 export class InputRouter {
   readonly listeners = new Set<TuiInputListener>();
   readonly #focused: () => Component | null;

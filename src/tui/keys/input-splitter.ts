@@ -36,7 +36,7 @@ export class InputSplitter {
   push(chunk: string): void {
     clearTimeout(this.#timer);
     const pieces = this.#split(this.#held + chunk, false);
-    if (this.#paste || this.#held) this.#timer = setTimeout(() => this.flush(), this.#patience());
+    if (this.#paste || this.#held) this.#timer = setTimeout(() => this.flush(), this.#timeoutMs());
     for (const piece of pieces) this.#emit(piece);
   }
 
@@ -53,7 +53,7 @@ export class InputSplitter {
     this.#paste = undefined;
   }
 
-  #patience(): number {
+  #timeoutMs(): number {
     if (this.#paste) return PASTE_WAIT_MS;
     return this.#held.length > 2 || this.#held === "\x1b[" ? SEQUENCE_WAIT_MS : this.#escapeWaitMs;
   }

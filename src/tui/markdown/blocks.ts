@@ -1,6 +1,6 @@
 import { stripControls } from "../../base/text/terminal-text.ts";
 import { CodeFence } from "./code-fence.ts";
-import type { Look } from "./theme.ts";
+import type { MarkdownStyle } from "./theme.ts";
 
 /** A quote or a list item. `indent` is the column at which an item's content starts in the source. */
 type Container = { kind: "quote" } | { kind: "item"; marker: string; indent: number; number?: number };
@@ -30,20 +30,20 @@ const MAX_PROSE_LINES = 64;
  */
 export class BlockReader {
   readonly blocks: Block[] = [];
-  readonly #look: Look;
+  readonly #style: MarkdownStyle;
   #containers: readonly Container[] = [];
   #continued = 0;
   #prose: readonly string[] = [];
   #fence: CodeFence | undefined;
   #spacing: "start" | "tight" | "gap" = "start";
 
-  constructor(look: Look) {
-    this.#look = look;
+  constructor(style: MarkdownStyle) {
+    this.#style = style;
   }
 
   /** The blocks that would follow if the text ended with `lastLine`. This reader is left as it was. */
   preview(lastLine: string): Block[] {
-    const copy = new BlockReader(this.#look);
+    const copy = new BlockReader(this.#style);
     copy.#containers = this.#containers;
     copy.#continued = this.#continued;
     copy.#prose = this.#prose;
@@ -88,7 +88,7 @@ export class BlockReader {
     const item = ITEM.exec(line);
     // A sentence may wrap just before "1984. ", so only a 1 starts a list in mid-paragraph.
     if (item) return inside && this.#containers.length === 0 && Number(item[1] ?? 1) > 1;
-    return !(QUOTE.test(line) || RULE.test(line) || HEADING.test(line) || CodeFence.open(line, this.#look.theme));
+    return !(QUOTE.test(line) || RULE.test(line) || HEADING.test(line) || CodeFence.open(line, this.#style.theme));
   }
 
   #openContainers(line: string, sibling: Container | undefined): string {
@@ -110,14 +110,14 @@ export class BlockReader {
   /** A list counts on from its first number, whatever its later items say. */
   #numberAfter(sibling: Container | undefined, written: number): number {
     const previous = sibling?.kind === "item" ? sibling.number : undefined;
-    return previous === undefined || this.#look.options.preserveOrderedListMarkers ? written : previous + 1;
+    return previous === undefined || this.#style.options.preserveOrderedListMarkers ? written : previous + 1;
   }
 
   #startLeaf(line: string): void {
-    this.#fence = CodeFence.open(line, this.#look.theme);
+    this.#fence = CodeFence.open(line, this.#style.theme);
     if (this.#fence) this.#emit("fence", line.trim());
     else if (HEADING.test(line) || RULE.test(line) || !line.trim()) this.#emit("prose", line);
-    else if (line.startsWith("    ")) this.#emit("code", this.#look.theme.codeBlock(line.slice(4)));
+    else if (line.startsWith("    ")) this.#emit("code", this.#style.theme.codeBlock(line.slice(4)));
     else this.#prose = [line];
     if (HEADING.test(line) && this.#containers.length === 0) this.#spacing = "gap";
   }

@@ -1,6 +1,6 @@
 import type { MarkedToken, Token, Tokens } from "marked";
 import { stripControls } from "../../base/text/terminal-text.ts";
-import type { Look } from "./theme.ts";
+import type { MarkdownStyle } from "./theme.ts";
 
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 
@@ -9,29 +9,29 @@ function clean(text: string): string {
   return stripControls(text).replaceAll("\t", " ");
 }
 
-export function renderInline(tokens: readonly Token[], look: Look): string {
-  return tokens.map((token) => renderToken(token as MarkedToken, look)).join("");
+export function renderInline(tokens: readonly Token[], style: MarkdownStyle): string {
+  return tokens.map((token) => renderToken(token as MarkedToken, style)).join("");
 }
 
-function renderToken(token: MarkedToken, look: Look): string {
-  const { theme, plain } = look;
+function renderToken(token: MarkedToken, style: MarkdownStyle): string {
+  const { theme, plain } = style;
   switch (token.type) {
     case "strong":
-      return theme.bold(renderInline(token.tokens, look));
+      return theme.bold(renderInline(token.tokens, style));
     case "em":
-      return theme.italic(renderInline(token.tokens, look));
+      return theme.italic(renderInline(token.tokens, style));
     case "del":
       // One tilde is far more often "about" or a home folder than a deletion.
-      return token.raw.startsWith("~~") ? theme.strikethrough(renderInline(token.tokens, look)) : plain(token.raw);
+      return token.raw.startsWith("~~") ? theme.strikethrough(renderInline(token.tokens, style)) : plain(token.raw);
     case "codespan":
       return theme.code(token.text);
     case "link":
     case "image":
-      return renderLink(token, look);
+      return renderLink(token, style);
     case "br":
       return "\n";
     case "escape":
-      return plain(look.options.preserveBackslashEscapes ? token.raw : token.text);
+      return plain(style.options.preserveBackslashEscapes ? token.raw : token.text);
     case "text":
       return plain(clean(token.text).replace(/&(amp|lt|gt|quot|apos|nbsp);/g, (raw, name) => ENTITIES[name] ?? raw));
     default:
@@ -39,12 +39,12 @@ function renderToken(token: MarkedToken, look: Look): string {
   }
 }
 
-/** The address is always in sight, so a label cannot disguise where it leads. */
-function renderLink(token: Tokens.Link | Tokens.Image, look: Look): string {
-  const { theme } = look;
+/** The address is always visible, so a label cannot disguise where it leads. */
+function renderLink(token: Tokens.Link | Tokens.Image, style: MarkdownStyle): string {
+  const { theme } = style;
   const address = theme.resolveLink ? theme.resolveLink(token.href) : token.href;
-  if (!address) return renderInline(token.tokens, look);
-  const label = renderInline(token.tokens, { ...look, plain: (text) => theme.link(theme.underline(text)) });
+  if (!address) return renderInline(token.tokens, style);
+  const label = renderInline(token.tokens, { ...style, plain: (text) => theme.link(theme.underline(text)) });
   const isBare = ["", "mailto:", "http://"].some((scheme) => address === scheme + token.text);
   return isBare ? label : label + theme.linkUrl(` (${clean(address)})`);
 }

@@ -3,11 +3,11 @@ import { truncateToWidth } from "../text/slice.ts";
 import { visibleWidth } from "../text/width.ts";
 import { type Block, BlockReader } from "./blocks.ts";
 import { layOutBlock } from "./layout.ts";
-import type { DefaultTextStyle, Look, MarkdownOptions, MarkdownTheme, Paint } from "./theme.ts";
+import type { DefaultTextStyle, MarkdownOptions, MarkdownStyle, MarkdownTheme, Paint } from "./theme.ts";
 
 /** Markdown for a terminal. When the text grows at its end, only the unfinished tail is parsed and laid out again. */
 export class Markdown implements Component {
-  readonly #look: Look;
+  readonly #style: MarkdownStyle;
   readonly #paddingX: number;
   readonly #paddingY: number;
   readonly #background: Paint | undefined;
@@ -16,7 +16,7 @@ export class Markdown implements Component {
   /** The source as last seen, and how much of it the reader has had. */
   #source = "";
   #offset = 0;
-  /** Counts of the reader's blocks: those handed out for good, and those taken or in `#finished`. */
+  /** Counts of the reader's blocks: those handed out permanently, and those taken or in `#finished`. */
   #taken = 0;
   #laidOut = 0;
   #finished: string[] = [];
@@ -35,8 +35,8 @@ export class Markdown implements Component {
     this.#paddingX = paddingX;
     this.#paddingY = paddingY;
     this.#background = defaultTextStyle.bgColor;
-    this.#look = { theme, options, plain: plainPaint(defaultTextStyle, theme) };
-    this.#reader = new BlockReader(this.#look);
+    this.#style = { theme, options, plain: plainPaint(defaultTextStyle, theme) };
+    this.#reader = new BlockReader(this.#style);
   }
 
   setText(text: string): void {
@@ -45,7 +45,7 @@ export class Markdown implements Component {
   }
 
   invalidate(): void {
-    this.#reader = new BlockReader(this.#look);
+    this.#reader = new BlockReader(this.#style);
     this.#offset = 0;
     this.#dropLayout();
   }
@@ -64,7 +64,7 @@ export class Markdown implements Component {
   }
 
   /**
-   * Hands out, once, the lines that no appended text can change; `render` then gives only what follows them.
+   * Returns, once, the lines that no appended text can change; `render` then gives only what follows them.
    * Text that replaces the old, and does not extend it, starts again from its top.
    */
   takeFinished(width: number): string[] {
@@ -78,7 +78,7 @@ export class Markdown implements Component {
   #catchUp(width: number): void {
     if (width !== this.#width) this.#dropLayout();
     this.#width = width;
-    const source = this.#look.options.transform?.(this.#text, width - 2 * this.#margin()) ?? this.#text;
+    const source = this.#style.options.transform?.(this.#text, width - 2 * this.#margin()) ?? this.#text;
     if (source.slice(0, this.#offset) !== this.#source.slice(0, this.#offset)) {
       this.#taken = 0;
       this.invalidate();
@@ -108,7 +108,7 @@ export class Markdown implements Component {
 
   #draw(block: Block): string[] {
     const margin = this.#margin();
-    const lines = layOutBlock(block, Math.max(1, this.#width - 2 * margin), this.#look);
+    const lines = layOutBlock(block, Math.max(1, this.#width - 2 * margin), this.#style);
     return lines.map((line) => this.#fill(" ".repeat(margin) + line));
   }
 

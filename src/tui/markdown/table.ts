@@ -2,13 +2,13 @@ import type { Tokens } from "marked";
 import { visibleWidth } from "../text/width.ts";
 import { wrapTextWithAnsi } from "../text/wrap.ts";
 import { renderInline } from "./inline.ts";
-import type { Look } from "./theme.ts";
+import type { MarkdownStyle } from "./theme.ts";
 
 const MIN_COLUMN_WIDTH = 4;
 
-export function renderTable(table: Tokens.Table, width: number, look: Look): string[] {
-  const text = (cell: Tokens.TableCell): string => renderInline(cell.tokens, look).replace(/<br ?\/?>/gi, "\n");
-  const header = table.header.map((cell) => look.theme.bold(text(cell)));
+export function renderTable(table: Tokens.Table, width: number, style: MarkdownStyle): string[] {
+  const text = (cell: Tokens.TableCell): string => renderInline(cell.tokens, style).replace(/<br ?\/?>/gi, "\n");
+  const header = table.header.map((cell) => style.theme.bold(text(cell)));
   const body = table.rows.map((row) => row.map(text));
   const wanted = header.map((_, column) =>
     [header, ...body]
@@ -19,8 +19,8 @@ export function renderTable(table: Tokens.Table, width: number, look: Look): str
   if (!widths) return renderRecords(header, body, width);
 
   const rule = (left: string, middle: string, right: string): string =>
-    look.plain(left + widths.map((cells) => "─".repeat(cells + 2)).join(middle) + right);
-  const bar = look.plain("│");
+    style.plain(left + widths.map((cells) => "─".repeat(cells + 2)).join(middle) + right);
+  const bar = style.plain("│");
   const draw = (row: string[]): string[] => {
     const cells = widths.map((cells, column) => wrapTextWithAnsi(row[column] ?? "", cells));
     return Array.from({ length: Math.max(...cells.map((lines) => lines.length)) }, (_, line) => {

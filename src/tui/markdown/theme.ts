@@ -1,6 +1,6 @@
 export type Paint = (text: string) => string;
 
-/** The look of text that has no markup of its own. */
+/** The style of text that has no markup of its own. */
 export interface DefaultTextStyle {
   color?: Paint;
   bgColor?: Paint;
@@ -25,7 +25,7 @@ export interface MarkdownTheme {
   italic: Paint;
   strikethrough: Paint;
   underline: Paint;
-  /** Gives one coloured line for each line of `code`. */
+  /** Returns one coloured line for each line of `code`. */
   highlightCode?: (code: string, lang?: string) => string[];
   codeBlockIndent?: string;
   /** The address to show for a link; `undefined` leaves its label as plain text. */
@@ -41,7 +41,7 @@ export interface MarkdownOptions {
 }
 
 /** Everything that decides how a block is drawn, apart from the width. */
-export interface Look {
+export interface MarkdownStyle {
   theme: MarkdownTheme;
   options: MarkdownOptions;
   plain: Paint;

@@ -1,7 +1,7 @@
 import { CURSOR_MARKER, FAKE_CURSOR_START } from "../component.ts";
 import { visibleWidth } from "../text/width.ts";
 import { safeLine } from "./safe-line.ts";
-import { type Cursor, Surface } from "./surface.ts";
+import { type Cursor, ScreenBuffer } from "./screen-buffer.ts";
 
 export interface Size {
   width: number;
@@ -9,7 +9,7 @@ export interface Size {
 }
 
 export interface Frame extends Size {
-  /** Lines to print for good, above the live ones. */
+  /** Lines to print permanently, above the live ones. */
   finished: readonly string[];
   live: readonly string[];
   /** Given one line for each row of the screen, draws over them. */
@@ -26,10 +26,10 @@ const hasCursor = (line: string): boolean => line.includes(CURSOR_MARKER);
  * Only finished lines ever scroll off the screen, because the scrollback cannot be corrected.
  */
 export class Renderer {
-  readonly #surface = new Surface();
+  readonly #screenBuffer = new ScreenBuffer();
   /** Finished lines that are still on the screen, where an overlay may cover and uncover them. */
   #settled: string[] = [];
-  /** How many of those a held scroll has put out of sight. */
+  /** How many of those a held scroll has put out of view. */
   #hidden = 0;
   /** Whether no finished line has gone where it cannot be erased. */
   #reachesAll = true;
@@ -54,15 +54,15 @@ export class Renderer {
     this.#settled = settled.slice(scrolled);
     this.#reachesAll &&= scrolled === 0;
     this.#liveRows = visible.length;
-    return this.#surface.draw(this.#makeSafe(lines, width, scrolled), cursor, height);
+    return this.#screenBuffer.draw(this.#makeSafe(lines, width, scrolled), cursor, height);
   }
 
   /** Makes way for all the finished lines again: in their place if they can all be erased, or else on a new page. */
   startOver({ width, height }: Size): void {
-    if (this.#reachesAll) this.#surface.eraseFrom(0, width);
+    if (this.#reachesAll) this.#screenBuffer.eraseFrom(0, width);
     else {
       this.eraseLive(width);
-      this.#surface.turnPage(height);
+      this.#screenBuffer.turnPage(height);
     }
     this.#forget(true);
   }
@@ -74,7 +74,7 @@ export class Renderer {
     const isLower = now.height < before.height && now.width === before.width && this.#hidden === 0;
     const gone = isLower ? Math.min(count, Math.max(0, count + this.#liveRows - now.height)) : 0;
     const reachesAll = this.#reachesAll && gone === 0;
-    this.#surface.eraseFrom(gone, now.width);
+    this.#screenBuffer.eraseFrom(gone, now.width);
     this.#forget(reachesAll);
     if (reachesAll) return Infinity;
     // The terminal has wrapped the old lines in its own way, and some that stand twice are better than a gap.
@@ -83,13 +83,13 @@ export class Renderer {
 
   /** Starts again below the finished lines, on a screen that is now `width` wide. */
   eraseLive(width: number): void {
-    this.#surface.eraseFrom(this.#settled.length - this.#hidden, width);
+    this.#screenBuffer.eraseFrom(this.#settled.length - this.#hidden, width);
     this.#forget();
   }
 
   /** Starts again wherever the cursor will be. */
   release(): void {
-    this.#surface.release();
+    this.#screenBuffer.release();
     this.#forget();
   }
 

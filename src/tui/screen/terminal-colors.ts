@@ -36,7 +36,7 @@ export class ColorQueries {
     });
   }
 
-  /** True when `data` was an answer, and so is no key. */
+  /** True when `data` was an answer, and so is not a key. */
   take(data: string): boolean {
     const [, which, ...channels] = ANSWER.exec(data) ?? [];
     if (!which) return false;

@@ -163,8 +163,8 @@ export class Theme {
     let sequence = this.sequences[layer].get(color);
     if (sequence === undefined) {
       const value = this.colorOf(color);
-      const terminalsOwn = layer === "fg" ? DEFAULT_FOREGROUND : DEFAULT_BACKGROUND;
-      sequence = value ? encode(value, this.mode) : terminalsOwn;
+      const terminalDefault = layer === "fg" ? DEFAULT_FOREGROUND : DEFAULT_BACKGROUND;
+      sequence = value ? encode(value, this.mode) : terminalDefault;
       this.sequences[layer].set(color, sequence);
     }
     return sequence;

@@ -31,8 +31,8 @@ export const COMMANDS: Command[] = [
     name: "thinking",
     description: "Choose how much the model reasons",
     argumentHint: "[level]",
-    getArgumentCompletions: async (prefix, app) => (await import("./thinking.ts")).completeLevel(app, prefix),
-    run: from(() => import("./thinking.ts"), "chooseThinking"),
+    getArgumentCompletions: async (prefix, app) => (await import("./model.ts")).completeLevel(app, prefix),
+    run: from(() => import("./model.ts"), "chooseThinking"),
   },
   {
     name: "scoped-models",
@@ -87,13 +87,13 @@ export const COMMANDS: Command[] = [
     name: "import",
     description: "Go on in a copy of a session file",
     argumentHint: "<path>",
-    run: from(() => import("./transfer.ts"), "importSession"),
+    run: from(() => import("./session.ts"), "importSession"),
   },
   {
     name: "export",
     description: "Write this session as HTML, or as JSONL if the path ends so",
     argumentHint: "[path]",
-    run: from(() => import("./transfer.ts"), "exportSession"),
+    run: from(() => import("./session.ts"), "exportSession"),
   },
   { name: "copy", description: "Copy the last answer", run: from(() => import("./copy.ts"), "copyAnswer") },
   {

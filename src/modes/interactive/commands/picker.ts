@@ -32,7 +32,7 @@ export interface PickerSpec<Item> {
   title: string | (() => string);
   /** Asked again after each key that may have changed the list. */
   items(query: string): readonly Item[];
-  /** Asked only of the items in sight. */
+  /** Asked only of the items visible. */
   row(item: Item, width: number): Row;
   /** A paragraph under the title. */
   intro?: string;

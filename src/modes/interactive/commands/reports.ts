@@ -1,6 +1,7 @@
 import { counted, dollars, figure } from "../../../base/text/format.ts";
 import { stripControls } from "../../../base/text/terminal-text.ts";
 import type { Component } from "../../../tui/component.ts";
+import { KEYBINDINGS } from "../../../tui/keys/default-bindings.ts";
 import { keyText } from "../../../tui/keys/hints.ts";
 import { getKeybindings, type Keybinding } from "../../../tui/keys/keybindings.ts";
 import { padToWidth, visibleWidth } from "../../../tui/text/width.ts";
@@ -8,7 +9,16 @@ import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
 import { shortPath } from "../short-path.ts";
-import { keysIn, MAIN_KEY_GROUPS } from "./key-groups.ts";
+
+/** What /hotkeys lists. A picker shows its own keys. */
+export const MAIN_KEY_GROUPS = {
+  Editing: /^tui\.(editor|input\.(?!copy))/,
+  Anywhere: /^app\.(\w+$|editor|clipboard|model\.|thinking\.(?!save)|tools|message|session\.(new|tree|fork|resume))/,
+};
+
+export function keysIn(group: RegExp): Keybinding[] {
+  return (Object.keys(KEYBINDINGS) as Keybinding[]).filter((key) => group.test(key));
+}
 
 type Pair = [name: string, value: string | undefined];
 

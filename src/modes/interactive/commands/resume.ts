@@ -8,8 +8,8 @@ import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
 import { shortPath } from "../short-path.ts";
 import { plainLine } from "./picker.ts";
+import { offerFork } from "./session.ts";
 import { ask, createPicker, hasWords, showPicker } from "./shared.ts";
-import { offerFork } from "./transfer.ts";
 
 const MINUTES_IN = { y: 525_600, mo: 43_200, d: 1440, h: 60, m: 1 };
 
@@ -85,13 +85,13 @@ export async function resume(app: App, query: string): Promise<void> {
 
 async function open(app: App, info: SessionInfo): Promise<void> {
   if (info.path === app.session.sessionFile) return;
-  const obstacle = obstacleTo(info);
-  if (obstacle && !(await offerFork(app, obstacle))) return;
-  const { cancelled } = await app.runtime.switchSession(obstacle ? await forkOf(app, info) : info.path);
-  if (!cancelled) app.notify(`${obstacle ? "Forked" : "Resumed"} "${titleOf(info)}"`);
+  const blocker = whyNotResumable(info);
+  if (blocker && !(await offerFork(app, blocker))) return;
+  const { cancelled } = await app.runtime.switchSession(blocker ? await forkOf(app, info) : info.path);
+  if (!cancelled) app.notify(`${blocker ? "Forked" : "Resumed"} "${titleOf(info)}"`);
 }
 
-function obstacleTo(info: SessionInfo): string | undefined {
+function whyNotResumable(info: SessionInfo): string | undefined {
   if (!existsSync(info.cwd)) return `Its folder ${shortPath(info.cwd)} is gone.`;
   return isInUse(info) ? "Another process has it open." : undefined;
 }

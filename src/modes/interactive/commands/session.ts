@@ -1,6 +1,10 @@
+import { existsSync } from "node:fs";
 import { UsageError } from "../../../base/errors.ts";
+import { resolvePath } from "../../../config/paths.ts";
+import { readHeader } from "../../../history/session-file.ts";
 import type { App } from "../app.ts";
-import { hasWords, pick } from "./shared.ts";
+import { shortPath } from "../short-path.ts";
+import { ask, hasWords, pick } from "./shared.ts";
 
 export async function startNew(app: App): Promise<void> {
   const { cancelled } = await app.runtime.newSession();
@@ -43,14 +47,14 @@ export async function clone(app: App): Promise<void> {
 
 export async function compact({ session }: App, instructions: string): Promise<void> {
   // The transcript tells how a compaction ended, so only a refusal to start one is left to throw.
-  let told = false;
+  let wasReported = false;
   const unsubscribe = session.subscribe(({ type }) => {
-    told ||= type === "compaction_end";
+    wasReported ||= type === "compaction_end";
   });
   try {
     await session.compact(instructions || undefined);
   } catch (thrown) {
-    if (!told) throw thrown;
+    if (!wasReported) throw thrown;
   } finally {
     unsubscribe();
   }
@@ -60,4 +64,42 @@ export async function reload(app: App): Promise<void> {
   await app.session.reload();
   app.reconfigure();
   app.notify("Reloaded");
+}
+
+export async function exportSession(app: App, args: string): Promise<void> {
+  const { session, runtime } = app;
+  const wanted = args ? pathIn(args, runtime.cwd) : undefined;
+  // The export itself refuses to replace a session file.
+  if (wanted && existsSync(wanted) && !readHeader(wanted)) {
+    const replace = await ask(app, "Replace the file?", `${shortPath(wanted)} exists.`, [
+      { value: false, label: "Keep it" },
+      { value: true, label: "Replace it" },
+    ]);
+    if (!replace) return;
+  }
+  const path = /\.jsonl$/i.test(wanted ?? "") ? session.exportToJsonl(wanted) : await session.exportToHtml(wanted);
+  app.notify(`Exported to ${shortPath(path)}`);
+}
+
+export async function importSession(app: App, args: string): Promise<void> {
+  if (!args) throw new UsageError("Name the file: /import <path>.");
+  const { runtime } = app;
+  const path = pathIn(args, runtime.cwd);
+  const folder = readHeader(path)?.cwd;
+  const isGone = !!folder && !existsSync(folder);
+  if (isGone && !(await offerFork(app, `Its folder ${shortPath(folder)} is gone.`))) return;
+  const { cancelled } = await runtime.importFromJsonl(path, isGone ? runtime.cwd : undefined);
+  if (!cancelled) app.notify(`Imported ${shortPath(path)}`);
+}
+
+export function offerFork(app: App, reason: string): Promise<boolean | undefined> {
+  return ask(app, "Fork this session?", `${reason} A fork is a copy, and leaves the session as it is.`, [
+    { value: true, label: "Fork it" },
+    { value: false, label: "Cancel" },
+  ]);
+}
+
+/** A path as typed, completed after "@", or dropped on the terminal in quotes. */
+function pathIn(args: string, cwd: string): string {
+  return resolvePath(args.replace(/^@/, "").replace(/^(["'])(.+)\1$/, "$2"), cwd);
 }

@@ -49,7 +49,7 @@ export async function saved({ session: { settingsManager } }: App): Promise<void
   if (failure) throw new PinionError(`The change holds for now, but was not saved. ${failure.error.message}`);
 }
 
-/** Every word, as it stands: in long texts nearly any letters can be found in order. */
+/** Matches every word literally: in long texts nearly any letters can be found in order. */
 export function hasWords(query: string): (text: string) => boolean {
   const words = query.toLowerCase().split(/\s+/);
   return (text) => {

@@ -14,7 +14,7 @@ export interface TreeItem {
   kind: "prompt" | "answer" | "tool" | "note" | "hidden";
   speaker: string;
   text: string;
-  /** On the way from the root to where the session stands. */
+  /** On the path from the root to the current entry. */
   active: boolean;
   /** The rest is set by `layOut`. */
   guides: string;
@@ -58,7 +58,7 @@ export function flatten(roots: SessionTreeNode[], activeIds: Set<string>): TreeI
   return items;
 }
 
-/** The items that pass, each hung on its nearest ancestor that does. Only a fork indents. */
+/** The items that pass, each attached to its nearest ancestor that does. Only a fork indents. */
 export function layOut(items: TreeItem[], passes: (item: TreeItem) => boolean, folded: Set<TreeItem>): TreeItem[] {
   const roots: TreeItem[] = [];
   const holders = new Map<TreeItem | undefined, TreeItem | undefined>();

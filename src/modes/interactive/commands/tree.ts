@@ -19,9 +19,9 @@ const FILTER_NAMES: Record<TreeFilter, string> = {
 export async function tree(app: App): Promise<void> {
   const history = app.session.sessionManager;
   const items = flatten(history.getTree(), new Set(history.getBranch().map(({ id }) => id)));
-  const usual = items.filter(FILTERS.default);
-  if (usual.length === 0) throw new UsageError("This session has no messages yet.");
-  const here = usual.findLast(({ active }) => active);
+  const visible = items.filter(FILTERS.default);
+  if (visible.length === 0) throw new UsageError("This session has no messages yet.");
+  const here = visible.findLast(({ active }) => active);
   const picker = treePicker(app, items, here);
 
   for (let choice = await showPicker(app, picker); choice; choice = await showPicker(app, picker)) {

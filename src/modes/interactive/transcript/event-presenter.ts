@@ -4,30 +4,30 @@ import { sessionEntryToContextMessages } from "../../../history/entry-messages.t
 import type { AgentSessionEvent } from "../../../session/events.ts";
 import type { ShownMessage, TextItem, ToolItem, TranscriptItem, TranscriptListener } from "../../../view/items.ts";
 import { TranscriptReducer } from "../../../view/transcript-reducer.ts";
+import type { DisplayContext } from "./display-context.ts";
 import { branchSummary, compactionSummary, customEntry, customMessage, userMessage } from "./messages.ts";
-import { drawRecent, type Part, type Placed } from "./printer.ts";
-import { Prose, type ProseSource } from "./prose.ts";
+import { drawRecent, type PrintEntry, type TranscriptPart } from "./printer.ts";
 import { ShellCard } from "./shell-card.ts";
-import type { Stage } from "./stage.ts";
-import { drawn, duration, notice } from "./text.ts";
+import { cachedComponent, duration, notice } from "./text.ts";
+import { type MarkdownSource, TextBlock } from "./text-block.ts";
 import { ToolCard } from "./tool-card.ts";
 
 const SHOWN_MESSAGES = 200;
 
 /** Gives each item of the transcript its components in the terminal. */
 export class EventPresenter implements TranscriptListener {
-  readonly #stage: Stage;
-  readonly #print: (placed: Placed) => void;
+  readonly #display: DisplayContext;
+  readonly #print: (entry: PrintEntry) => void;
   readonly #reducer = new TranscriptReducer(this);
   readonly #cards = new WeakMap<ToolItem, ToolCard>();
   /** Printed text cannot grow, so a block that a server returns to goes on in a new segment. */
-  readonly #segments = new WeakMap<TextItem, ProseSource[]>();
+  readonly #segments = new WeakMap<TextItem, MarkdownSource[]>();
   /** The latest reply's timestamp, and whether any of it is on the screen. */
   #lastReply = { timestamp: 0, isShown: false };
   #uncountedMessages = 0;
 
-  constructor(stage: Stage, print: (placed: Placed) => void) {
-    this.#stage = stage;
+  constructor(display: DisplayContext, print: (entry: PrintEntry) => void) {
+    this.#display = display;
     this.#print = print;
   }
 
@@ -61,7 +61,7 @@ export class EventPresenter implements TranscriptListener {
       );
     else if (item.kind !== "tool") this.#showText(item);
     else if (!item.execution?.parentToolCallId) {
-      const card = new ToolCard(this.#stage, item);
+      const card = new ToolCard(this.#display, item);
       this.#cards.set(item, card);
       this.#addReplyPart(card);
     }
@@ -85,12 +85,12 @@ export class EventPresenter implements TranscriptListener {
     if (role === "assistant") this.#lastReply = { timestamp, isShown: false };
   }
 
-  #addPart(part: Part): void {
+  #addPart(part: TranscriptPart): void {
     this.#print({ part, messages: this.#uncountedMessages });
     this.#uncountedMessages = 0;
   }
 
-  #addReplyPart(part: Part): void {
+  #addReplyPart(part: TranscriptPart): void {
     this.#lastReply.isShown = true;
     this.#addPart(part);
   }
@@ -105,14 +105,14 @@ export class EventPresenter implements TranscriptListener {
       last.text = rest;
       last.isOpen = isOpen;
     } else if (rest.trim()) {
-      const source: ProseSource = {
+      const source: MarkdownSource = {
         type: kind === "text" ? "assistant" : "assistant-thinking",
         text: rest,
         isOpen,
         entry,
       };
       this.#segments.set(item, [...segments, source]);
-      this.#addReplyPart(new Prose(this.#stage, source));
+      this.#addReplyPart(new TextBlock(this.#display, source));
     }
   }
 
@@ -120,52 +120,52 @@ export class EventPresenter implements TranscriptListener {
   #replaceText(item: TextItem, text: string): void {
     for (const [index, segment] of (this.#segments.get(item) ?? []).entries()) {
       Object.assign(segment, { text: index === 0 ? text : "", isOpen: false });
-      this.#stage.requestReprint();
+      this.#display.requestReprint();
     }
   }
 
-  #partsOf(message: ShownMessage, entry?: SessionEntry): Part[] {
-    const stage = this.#stage;
+  #partsOf(message: ShownMessage, entry?: SessionEntry): TranscriptPart[] {
+    const display = this.#display;
     switch (message.role) {
       case "user":
-        return userMessage(stage, message, entry);
+        return userMessage(display, message, entry);
       case "bashExecution":
-        return [new ShellCard(stage, message.command, message.excludeFromContext === true).finish(message)];
+        return [new ShellCard(display, message.command, message.excludeFromContext === true).finish(message)];
       case "custom":
-        return [customMessage(stage, message, entry)];
+        return [customMessage(display, message, entry)];
       case "compactionSummary":
-        return [compactionSummary(stage, message, entry)];
+        return [compactionSummary(display, message, entry)];
       case "branchSummary":
-        return [branchSummary(stage, message, entry)];
+        return [branchSummary(display, message, entry)];
       default:
         return [];
     }
   }
 
   #showEntry(entry: SessionEntry): void {
-    if (entry.type === "custom") this.#addPart(customEntry(this.#stage, entry));
+    if (entry.type === "custom") this.#addPart(customEntry(this.#display, entry));
     else if (this.#withdrawsLastReply(entry))
       this.#addPart(notice("The unfinished reply above is withdrawn: the model will not see it.", "info"));
   }
 
   #withdrawsLastReply(entry: SessionEntry): boolean {
     if (entry.type !== "context_edit" || entry.replacement || !this.#lastReply.isShown) return false;
-    const target = this.#stage.session?.sessionManager.getEntry(entry.targetId);
+    const target = this.#display.session?.sessionManager.getEntry(entry.targetId);
     if (target?.type !== "message") return false;
     return target.message.role === "assistant" && target.message.timestamp === this.#lastReply.timestamp;
   }
 }
 
 /** The end of a stored conversation, as one part. */
-export function storedConversation(stage: Stage, entries: readonly SessionEntry[]): Placed {
+export function storedConversation(display: DisplayContext, entries: readonly SessionEntry[]): PrintEntry {
   const messages = entries.filter(isMessage);
   const leftOut = Math.max(0, messages.length - SHOWN_MESSAGES);
   const first = leftOut > 0 ? messages[leftOut] : undefined;
-  const placed: Placed[] = [];
-  const presenter = new EventPresenter(stage, (next) => placed.push(next));
+  const printEntries: PrintEntry[] = [];
+  const presenter = new EventPresenter(display, (next) => printEntries.push(next));
   for (const entry of entries.slice(first ? entries.indexOf(first) : 0)) presenter.replay(entry);
   presenter.close();
-  return { part: drawn((width) => drawRecent(placed, leftOut, width)), messages: messages.length };
+  return { part: cachedComponent((width) => drawRecent(printEntries, leftOut, width)), messages: messages.length };
 }
 
 function isMessage(entry: SessionEntry): boolean {

@@ -15,7 +15,7 @@ export interface ExcerptOptions {
   /** The text is still growing, so it is drawn often, and only what fits the screen is seen. */
   isLive?: boolean;
   /** Lines that are wrapped even while it is folded, where the others are cut. */
-  isVital?: (line: string) => boolean;
+  mustWrap?: (line: string) => boolean;
   /** Colours the chosen lines, of which the first has this number. */
   paint?: (lines: string[], firstNumber: number) => string[];
 }
@@ -25,8 +25,8 @@ const MAX_LINES = 2000;
 const MAX_LIVE_LINES = 60;
 const MAX_CHARACTERS = 200_000;
 const MAX_LINE_LENGTH = 2000;
-/** About how many rows a vital line may take while it is folded. */
-const VITAL_ROWS = 5;
+/** About how many rows a wrapped line may take while it is folded. */
+const WRAPPED_ROWS = 5;
 
 /** One end of a text of any size and from any source, and a line that says how much more there is. */
 export function excerpt(source: string, width: number, options: ExcerptOptions): string[] {
@@ -41,8 +41,8 @@ export function excerpt(source: string, width: number, options: ExcerptOptions):
   const hidden = total - chosen.length;
   const rows = paint(chosen, fromEnd ? hidden + 1 : 1).flatMap((line, at) => {
     if (expanded) return wrapTextWithAnsi(line, width);
-    if (!options.isVital?.(chosen[at] ?? "")) return truncateToWidth(line, width, "…");
-    return wrapTextWithAnsi(truncateToWidth(line, width * VITAL_ROWS, "…"), width);
+    if (!options.mustWrap?.(chosen[at] ?? "")) return truncateToWidth(line, width, "…");
+    return wrapTextWithAnsi(truncateToWidth(line, width * WRAPPED_ROWS, "…"), width);
   });
   if (hidden === 0) return rows;
   const words = `… ${counted(hidden, fromEnd ? "earlier line" : "more line")}${expanded ? "" : expandHint()}`;

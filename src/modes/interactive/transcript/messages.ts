@@ -7,18 +7,18 @@ import { type ParsedSkillBlock, parseSkillBlock } from "../../../resources/skill
 import type { Component } from "../../../tui/component.ts";
 import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";
+import { type DisplayContext, keybindingHints, marginOf } from "./display-context.ts";
 import { excerpt } from "./excerpt.ts";
-import { markdownOf, type Origin, type ProseSource } from "./prose.ts";
 import { RendererSlot } from "./renderer-slot.ts";
-import { keybindingHints, marginOf, type Stage } from "./stage.ts";
-import { drawn, expandHint, panel, withoutControls } from "./text.ts";
+import { cachedComponent, expandHint, panel, withoutControls } from "./text.ts";
+import { type EntryRef, type MarkdownSource, markdownOf } from "./text-block.ts";
 
 /** Anything longer is a paste or a file, not something written to be read here. */
 const MAX_MARKDOWN_LENGTH = 10_000;
 
-function body(stage: Stage, source: ProseSource, width: number): string[] {
-  if (source.text.length <= MAX_MARKDOWN_LENGTH) return markdownOf(stage, source).render(width);
-  return excerpt(source.text, width, { expanded: stage.toolsExpanded, lines: 12 });
+function body(display: DisplayContext, source: MarkdownSource, width: number): string[] {
+  if (source.text.length <= MAX_MARKDOWN_LENGTH) return markdownOf(display, source).render(width);
+  return excerpt(source.text, width, { expanded: display.toolsExpanded, lines: 12 });
 }
 
 function withImages(content: UserMessage["content"]): string {
@@ -28,53 +28,66 @@ function withImages(content: UserMessage["content"]): string {
 }
 
 /** Something that neither the user nor the model said, under a label. */
-function aside(stage: Stage, label: string, source: ProseSource, { folds = true } = {}): Component {
-  return drawn((width) => {
-    const folded = folds && !stage.toolsExpanded;
+function labelledPanel(
+  display: DisplayContext,
+  label: string,
+  source: MarkdownSource,
+  { folds = true } = {},
+): Component {
+  return cachedComponent((width) => {
+    const folded = folds && !display.toolsExpanded;
     const heading = theme.bold(theme.fg("customMessageLabel", stripControls(label)));
     const sign = theme.fg("customMessageLabel", "◆");
     const content = (room: number): readonly string[] =>
-      folds ? markdownOf(stage, source).render(room) : body(stage, source, room);
-    return panel({ sign, tint: "customMessageBg", margin: marginOf(stage), width }, (room) => [
+      folds ? markdownOf(display, source).render(room) : body(display, source, room);
+    return panel({ sign, background: "customMessageBg", margin: marginOf(display), width }, (room) => [
       ...wrapTextWithAnsi(heading + (folded ? theme.fg("dim", expandHint()) : ""), room),
       ...(folded ? [] : content(room)),
     ]);
   });
 }
 
-export function skillBlock(stage: Stage, { name, content }: ParsedSkillBlock, entry?: Origin): Component {
-  return aside(stage, `Skill ${name}`, { type: "custom", text: content, entry });
+export function skillBlock(display: DisplayContext, { name, content }: ParsedSkillBlock, entry?: EntryRef): Component {
+  return labelledPanel(display, `Skill ${name}`, { type: "custom", text: content, entry });
 }
 
-export function branchSummary(stage: Stage, { summary }: BranchSummaryMessage, entry?: Origin): Component {
-  return aside(stage, "Summary of the branch that was left", { type: "summary", text: summary, entry });
+export function branchSummary(display: DisplayContext, { summary }: BranchSummaryMessage, entry?: EntryRef): Component {
+  return labelledPanel(display, "Summary of the branch that was left", { type: "summary", text: summary, entry });
 }
 
 export function compactionSummary(
-  stage: Stage,
+  display: DisplayContext,
   { summary, tokensBefore }: Pick<CompactionSummaryMessage, "summary" | "tokensBefore">,
-  entry?: Origin,
+  entry?: EntryRef,
 ): Component {
-  return aside(stage, `Compacted from ${counted(tokensBefore, "token")}`, { type: "summary", text: summary, entry });
+  return labelledPanel(display, `Compacted from ${counted(tokensBefore, "token")}`, {
+    type: "summary",
+    text: summary,
+    entry,
+  });
 }
 
-export function userMessage(stage: Stage, { content }: Pick<UserMessage, "content">, entry?: Origin): Component[] {
-  const said = (text: string): Component =>
-    drawn((width) => {
+export function userMessage(
+  display: DisplayContext,
+  { content }: Pick<UserMessage, "content">,
+  entry?: EntryRef,
+): Component[] {
+  const userPanel = (text: string): Component =>
+    cachedComponent((width) => {
       const sign = theme.bold(theme.fg("accent", "›"));
-      return panel({ sign, tint: "userMessageBg", margin: marginOf(stage), width }, (room) =>
-        body(stage, { type: "user", text, entry }, room),
+      return panel({ sign, background: "userMessageBg", margin: marginOf(display), width }, (room) =>
+        body(display, { type: "user", text, entry }, room),
       );
     });
   const skill = parseSkillBlock(contentText(content));
-  if (!skill) return [said(withImages(content))];
-  const block = skillBlock(stage, skill, entry);
-  return skill.userMessage ? [block, said(skill.userMessage)] : [block];
+  if (!skill) return [userPanel(withImages(content))];
+  const block = skillBlock(display, skill, entry);
+  return skill.userMessage ? [block, userPanel(skill.userMessage)] : [block];
 }
 
-/** Asks the renderer anew for each reprint, since the theme or the folding may have changed. */
-function rendered(make: () => Component | undefined, fallback?: Component): Component {
-  return drawn((width) => {
+/** Asks the renderer again for each reprint, since the theme or the folding may have changed. */
+function extensionComponent(make: () => Component | undefined, fallback?: Component): Component {
+  return cachedComponent((width) => {
     const slot = new RendererSlot();
     slot.fill(make, () => undefined);
     const lines = slot.render(width);
@@ -84,22 +97,27 @@ function rendered(make: () => Component | undefined, fallback?: Component): Comp
   });
 }
 
-export function customMessage(stage: Stage, message: CustomMessage, entry?: Origin): Component {
+export function customMessage(display: DisplayContext, message: CustomMessage, entry?: EntryRef): Component {
   const { customType, content } = message;
-  return rendered(
+  return extensionComponent(
     () => {
-      const options = { ...keybindingHints, expanded: stage.toolsExpanded, outputPad: marginOf(stage) };
-      const renderer = stage.given?.messageRenderer ?? stage.session?.extensionRunner?.getMessageRenderer(customType);
+      const options = { ...keybindingHints, expanded: display.toolsExpanded, outputPad: marginOf(display) };
+      const renderer =
+        display.overrides?.messageRenderer ?? display.session?.extensionRunner?.getMessageRenderer(customType);
       return renderer?.(withoutControls(message), options, theme);
     },
-    aside(stage, customType, { type: "custom", text: withImages(content), entry }, { folds: false }),
+    labelledPanel(display, customType, { type: "custom", text: withImages(content), entry }, { folds: false }),
   );
 }
 
 /** Most entries are an extension's own state, so one without a renderer shows nothing. */
-export function customEntry(stage: Stage, entry: CustomEntry): Component {
-  return rendered(() => {
-    const options = { ...keybindingHints, expanded: stage.toolsExpanded };
-    return stage.session?.extensionRunner?.getEntryRenderer(entry.customType)?.(withoutControls(entry), options, theme);
+export function customEntry(display: DisplayContext, entry: CustomEntry): Component {
+  return extensionComponent(() => {
+    const options = { ...keybindingHints, expanded: display.toolsExpanded };
+    return display.session?.extensionRunner?.getEntryRenderer(entry.customType)?.(
+      withoutControls(entry),
+      options,
+      theme,
+    );
   });
 }

@@ -3,29 +3,29 @@ import { type Component, invalidateGuarded, renderGuarded } from "../../../tui/c
 import { noticeLines } from "./text.ts";
 
 /** One piece of the transcript. `invalidate` also makes it forget what `takeFinished` has handed out. */
-export interface Part extends Component {
+export interface TranscriptPart extends Component {
   /** While set, it may still change, so it and all that follows it stay in the live region. */
   readonly isOpen?: boolean;
-  /** Hands out, once, the lines of an open part that can no longer change. */
+  /** Returns, once, the lines of an open part that can no longer change. */
   takeFinished?(width: number): readonly string[];
 }
 
-export interface Placed {
-  part: Part;
+export interface PrintEntry {
+  part: TranscriptPart;
   /** How many of the conversation's messages begin here. */
   messages: number;
 }
 
 /** About what a terminal's scrollback holds. A reprint stops at the first part that passes it. */
 const REPRINTED_LINES = 2000;
-const REMEMBERED_PARTS = 1000;
+const MAX_KEPT_PARTS = 1000;
 
 /** The end of a conversation, under a line that says how much is missing. */
-export function drawRecent(placed: readonly Placed[], messagesBefore: number, width: number): string[] {
+export function drawRecent(entries: readonly PrintEntry[], messagesBefore: number, width: number): string[] {
   const drawn: (readonly string[])[] = [];
   let room = REPRINTED_LINES;
   let leftOut = messagesBefore;
-  for (const { part, messages } of placed.toReversed()) {
+  for (const { part, messages } of entries.toReversed()) {
     if (room <= 0) {
       leftOut += messages;
       continue;
@@ -43,31 +43,31 @@ export function drawRecent(placed: readonly Placed[], messagesBefore: number, wi
 /** Commits each finished line once and in order, so that a frame draws only what is unfinished. */
 export class Printer {
   readonly #commit: (lines: readonly string[]) => void;
-  #printed: Placed[] = [];
-  #waiting: Placed[] = [];
-  #forgottenMessages = 0;
+  #printed: PrintEntry[] = [];
+  #waiting: PrintEntry[] = [];
+  #droppedMessages = 0;
 
   constructor(commit: (lines: readonly string[]) => void) {
     this.#commit = commit;
   }
 
-  add(placed: Placed): void {
-    this.#waiting.push(placed);
+  add(entry: PrintEntry): void {
+    this.#waiting.push(entry);
   }
 
   clear(): void {
     this.#printed = [];
     this.#waiting = [];
-    this.#forgottenMessages = 0;
+    this.#droppedMessages = 0;
   }
 
-  /** Commits what has finished, and gives the rest. */
+  /** Commits what has finished, and returns the rest. */
   render(width: number): string[] {
     const open = this.#waiting.findIndex(({ part }) => part.isOpen);
-    for (const placed of this.#waiting.splice(0, open < 0 ? Infinity : open)) {
-      this.#commit(renderGuarded(placed.part, width));
-      this.#printed.push(placed);
-      if (this.#printed.length > REMEMBERED_PARTS) this.#forgottenMessages += this.#printed.shift()?.messages ?? 0;
+    for (const entry of this.#waiting.splice(0, open < 0 ? Infinity : open)) {
+      this.#commit(renderGuarded(entry.part, width));
+      this.#printed.push(entry);
+      if (this.#printed.length > MAX_KEPT_PARTS) this.#droppedMessages += this.#printed.shift()?.messages ?? 0;
     }
     this.#commit(this.#waiting[0]?.part.takeFinished?.(width) ?? []);
     return this.#waiting.flatMap(({ part }) => renderGuarded(part, width));
@@ -76,6 +76,6 @@ export class Printer {
   /** For an emptied screen. What an open part had handed out is committed again by the next `render`. */
   reprint(width: number): string[] {
     for (const { part } of this.#waiting) invalidateGuarded(part);
-    return drawRecent(this.#printed, this.#forgottenMessages, width);
+    return drawRecent(this.#printed, this.#droppedMessages, width);
   }
 }

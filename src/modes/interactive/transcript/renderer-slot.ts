@@ -1,10 +1,10 @@
 import type { Component } from "../../../tui/component.ts";
 
-/** Holds what an extension's renderer made. When that is nothing, or it fails at any point, the usual look is drawn. */
+/** Holds what an extension's renderer made. When that is nothing, or it fails at any point, the default is drawn. */
 export class RendererSlot {
   #component: Component | undefined;
   #fallback: () => Component | undefined = () => undefined;
-  #usual: Component | undefined;
+  #fallbackComponent: Component | undefined;
 
   get hasComponent(): boolean {
     return Boolean(this.#component);
@@ -13,7 +13,7 @@ export class RendererSlot {
   /** `make` is given what it made last time. */
   fill(make: (last: Component | undefined) => Component | undefined, fallback: () => Component | undefined): void {
     this.#fallback = fallback;
-    this.#usual = undefined;
+    this.#fallbackComponent = undefined;
     try {
       this.#component = make(this.#component);
     } catch {
@@ -28,7 +28,7 @@ export class RendererSlot {
     } catch {
       this.#component = undefined;
     }
-    this.#usual ??= this.#fallback();
-    return this.#usual?.render(width) ?? [];
+    this.#fallbackComponent ??= this.#fallback();
+    return this.#fallbackComponent?.render(width) ?? [];
   }
 }

@@ -2,25 +2,25 @@ import { stripControls } from "../../../base/text/terminal-text.ts";
 import type { BashResult } from "../../../tools/bash/run-shell.ts";
 import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";
+import { type DisplayContext, marginOf } from "./display-context.ts";
 import { excerpt } from "./excerpt.ts";
-import type { Part } from "./printer.ts";
-import { marginOf, type Stage } from "./stage.ts";
+import type { TranscriptPart } from "./printer.ts";
 import { panel } from "./text.ts";
-import { commandLines } from "./tool-renderers/bash.ts";
+import { commandLines } from "./tool-renderers/built-in.ts";
 
 /** How much of a running command's output is kept for showing. */
 const TAIL_LENGTH = 50_000;
 
 /** A command that the user ran with `!` or `!!`. */
-export class ShellCard implements Part {
-  readonly #stage: Stage;
+export class ShellCard implements TranscriptPart {
+  readonly #display: DisplayContext;
   readonly #command: string;
   readonly #excluded: boolean;
   #output = "";
   #result: BashResult | undefined;
 
-  constructor(stage: Stage, command: string, excluded: boolean) {
-    this.#stage = stage;
+  constructor(display: DisplayContext, command: string, excluded: boolean) {
+    this.#display = display;
     this.#command = command;
     this.#excluded = excluded;
   }
@@ -37,18 +37,18 @@ export class ShellCard implements Part {
   }
 
   render(width: number): string[] {
-    const expanded = this.#stage.toolsExpanded;
+    const expanded = this.#display.toolsExpanded;
     const sign = theme.fg(this.#excluded ? "dim" : "bashMode", this.#result ? "!" : "●");
-    return panel({ sign, tint: "toolPendingBg", margin: marginOf(this.#stage), width }, (room) => [
+    return panel({ sign, background: "toolPendingBg", margin: marginOf(this.#display), width }, (room) => [
       ...commandLines(this.#command, room, expanded),
       ...excerpt(this.#output, room, { expanded, lines: 20, fromEnd: true, isLive: !this.#result }),
-      ...this.#remarks().flatMap((remark) => wrapTextWithAnsi(remark, room)),
+      ...this.#statusLines().flatMap((statusText) => wrapTextWithAnsi(statusText, room)),
     ]);
   }
 
   invalidate(): void {}
 
-  #remarks(): string[] {
+  #statusLines(): string[] {
     const { cancelled, exitCode, truncated, fullOutputPath } = this.#result ?? {};
     const cut = fullOutputPath ? `cut; all of it is in ${stripControls(fullOutputPath)}` : "cut";
     return [
@@ -56,6 +56,6 @@ export class ShellCard implements Part {
       exitCode && theme.fg("error", `exited with code ${exitCode}`),
       truncated && theme.fg("dim", cut),
       this.#excluded && theme.fg("dim", "not sent to the model"),
-    ].filter((remark) => typeof remark === "string");
+    ].filter((statusText) => typeof statusText === "string");
   }
 }

@@ -6,8 +6,7 @@ import { keyText } from "../../../tui/keys/hints.ts";
 import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { ThemeBg } from "../../../tui/theme/tokens.ts";
-
-export type NoticeType = "info" | "warning" | "error";
+import type { NoticeLevel } from "../../../view/items.ts";
 
 const NOTICES = {
   info: { sign: "·", color: "muted" },
@@ -17,7 +16,7 @@ const NOTICES = {
 const MAX_NOTICE_LENGTH = 20_000;
 
 /** A component that is drawn again only for a new width, or after `invalidate`. */
-export function drawn(draw: (width: number) => readonly string[]): Component {
+export function cachedComponent(draw: (width: number) => readonly string[]): Component {
   let last: { width: number; lines: readonly string[] } | undefined;
   return {
     render(width: number): readonly string[] {
@@ -31,29 +30,29 @@ export function drawn(draw: (width: number) => readonly string[]): Component {
 }
 
 /** Puts `sign` and a space before the first line, and lines the others up with it. */
-export function hanging(sign: string, lines: readonly string[]): string[] {
+export function hangingIndent(sign: string, lines: readonly string[]): string[] {
   return lines.map((line, index) => `${index === 0 ? sign : " "} ${line}`);
 }
 
-export function noticeLines(text: string, type: NoticeType, width: number): string[] {
+export function noticeLines(text: string, type: NoticeLevel, width: number): string[] {
   const { sign, color } = NOTICES[type] ?? NOTICES.info;
   const shown = clipped(text, MAX_NOTICE_LENGTH);
   const rows = wrapTextWithAnsi(stripControls(shown).trimEnd(), width - 4);
-  return ["", ...hanging(sign, rows).map((row) => ` ${theme.fg(color, row)}`)];
+  return ["", ...hangingIndent(sign, rows).map((row) => ` ${theme.fg(color, row)}`)];
 }
 
-export function notice(text: string, type: NoticeType): Component {
-  return drawn((width) => noticeLines(text, type, width));
+export function notice(text: string, type: NoticeLevel): Component {
+  return cachedComponent((width) => noticeLines(text, type, width));
 }
 
-/** A tinted band with a sign in its margin, after an empty line. `draw` is told how much room there is. */
+/** A coloured panel with an icon in its margin, after an empty line. `draw` is told how much room there is. */
 export function panel(
-  { sign, tint, margin, width }: { sign: string; tint: ThemeBg; margin: number; width: number },
+  { sign, background, margin, width }: { sign: string; background: ThemeBg; margin: number; width: number },
   draw: (room: number) => readonly string[],
 ): string[] {
-  const frame: Frame = { paddingX: margin, paddingY: 0, background: (text) => theme.bg(tint, text) };
+  const frame: Frame = { paddingX: margin, paddingY: 0, background: (text) => theme.bg(background, text) };
   const lines = draw(Math.max(1, roomInside(frame, width) - 2));
-  return lines.length > 0 ? ["", ...drawFramed(frame, width, hanging(sign, lines))] : [];
+  return lines.length > 0 ? ["", ...drawFramed(frame, width, hangingIndent(sign, lines))] : [];
 }
 
 export function duration(ms: number): string {

@@ -3,26 +3,27 @@ import type { Component } from "../../../tui/component.ts";
 import { padToWidth, visibleWidth } from "../../../tui/text/width.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import { isPending, type ToolItem } from "../../../view/items.ts";
-import type { Part } from "./printer.ts";
+import { type DisplayContext, keybindingHints, marginOf } from "./display-context.ts";
+import type { TranscriptPart } from "./printer.ts";
 import { RendererSlot } from "./renderer-slot.ts";
-import { keybindingHints, marginOf, type Stage } from "./stage.ts";
 import { duration, panel } from "./text.ts";
-import { lookOf, renderersOf } from "./tool-renderers/index.ts";
+import { defaultRenderers } from "./tool-renderers/built-in.ts";
+import { extensionRenderers } from "./tool-renderers/from-extensions.ts";
 
 const STATUSES = {
-  waiting: { sign: "○", color: "dim", tint: "toolPendingBg" },
-  running: { sign: "●", color: "accent", tint: "toolPendingBg" },
-  done: { sign: "✓", color: "success", tint: "toolSuccessBg" },
-  failed: { sign: "✗", color: "error", tint: "toolErrorBg" },
-  interrupted: { sign: "○", color: "dim", tint: "toolPendingBg" },
+  waiting: { sign: "○", color: "dim", background: "toolPendingBg" },
+  running: { sign: "●", color: "accent", background: "toolPendingBg" },
+  done: { sign: "✓", color: "success", background: "toolSuccessBg" },
+  failed: { sign: "✗", color: "error", background: "toolErrorBg" },
+  interrupted: { sign: "○", color: "dim", background: "toolPendingBg" },
 } as const;
 
 /** Anything quicker is instant to a reader. */
 const NOTABLE_MS = 100;
 
 /** One tool call, from its first streamed argument to its result. */
-export class ToolCard implements Part {
-  readonly #stage: Stage;
+export class ToolCard implements TranscriptPart {
+  readonly #display: DisplayContext;
   readonly #state = {};
   readonly #callSlot = new RendererSlot();
   readonly #resultSlot = new RendererSlot();
@@ -33,8 +34,8 @@ export class ToolCard implements Part {
   #final: { width: number; lines: readonly string[] } | undefined;
   #mayReprint = true;
 
-  constructor(stage: Stage, item: ToolItem) {
-    this.#stage = stage;
+  constructor(display: DisplayContext, item: ToolItem) {
+    this.#display = display;
     this.#item = item;
     this.update();
   }
@@ -67,13 +68,13 @@ export class ToolCard implements Part {
       const lines = [...this.#callSlot.render(width), ...this.#resultSlot.render(width)];
       return lines.length > 0 ? ["", ...lines] : [];
     }
-    const { sign, color, tint } = STATUSES[this.#item.status];
-    return panel({ sign: theme.fg(color, sign), tint, margin: marginOf(this.#stage), width }, (room) =>
-      withRemark([...this.#callSlot.render(room), ...this.#resultSlot.render(room)], this.#remark(), room),
+    const { sign, color, background } = STATUSES[this.#item.status];
+    return panel({ sign: theme.fg(color, sign), background, margin: marginOf(this.#display), width }, (room) =>
+      withStatusText([...this.#callSlot.render(room), ...this.#resultSlot.render(room)], this.#statusText(), room),
     );
   }
 
-  #remark(): string {
+  #statusText(): string {
     if (this.#item.status === "interrupted") return "no result";
     const elapsed =
       this.#item.status === "running" ? performance.now() - (this.#startedAt ?? 0) : (this.#item.durationMs ?? 0);
@@ -82,28 +83,28 @@ export class ToolCard implements Part {
 
   #askRenderers(): ToolRenderers {
     const { name, arguments: args } = this.#item.call;
-    const look = lookOf(name);
-    const renderers = renderersOf(name, this.#stage);
+    const defaults = defaultRenderers(name);
+    const renderers = extensionRenderers(name, this.#display);
     this.#renderers = renderers;
-    const { renderCall = look.renderCall, renderResult = look.renderResult } = renderers;
+    const { renderCall = defaults.renderCall, renderResult = defaults.renderResult } = renderers;
 
     this.#callSlot.fill(
       (last) => renderCall(args, theme, this.#context(last)),
-      () => look.renderCall(args, theme, this.#context(undefined)),
+      () => defaults.renderCall(args, theme, this.#context(undefined)),
     );
     if (this.#item.output) {
       const result = { details: undefined, ...this.#item.output, content: this.#item.output.content ?? [] };
-      const options = { expanded: this.#stage.toolsExpanded, isPartial: this.isOpen };
+      const options = { expanded: this.#display.toolsExpanded, isPartial: this.isOpen };
       this.#resultSlot.fill(
         (last) => renderResult(result, options, theme, this.#context(last)),
-        () => look.renderResult(result, options, theme, this.#context(undefined)),
+        () => defaults.renderResult(result, options, theme, this.#context(undefined)),
       );
     }
     return renderers;
   }
 
   #context(lastComponent: Component | undefined): ToolRenderContext {
-    const { session, given, toolsExpanded } = this.#stage;
+    const { session, overrides, toolsExpanded } = this.#display;
     return {
       ...keybindingHints,
       args: this.#item.call.arguments,
@@ -111,37 +112,38 @@ export class ToolCard implements Part {
       invalidate: () => this.#rendererChanged(),
       lastComponent,
       state: this.#state,
-      cwd: given?.cwd ?? session?.sessionManager.getCwd() ?? "",
+      cwd: overrides?.cwd ?? session?.sessionManager.getCwd() ?? "",
       executionStarted: this.#startedAt !== undefined || this.#item.output !== undefined,
       argsComplete: this.#item.argsComplete,
       isPartial: this.isOpen,
       expanded: toolsExpanded,
-      showImages: given?.showImages ?? session?.settingsManager.getShowImages() ?? false,
+      showImages: overrides?.showImages ?? session?.settingsManager.getShowImages() ?? false,
       isError: this.#item.status === "failed",
       durationMs: this.#item.durationMs,
-      outputPad: marginOf(this.#stage),
+      outputPad: marginOf(this.#display),
     };
   }
 
   /** A printed card changes only with the whole screen, so a renderer that finishes late gets one reprint. */
   #rendererChanged(): void {
     this.invalidate();
-    this.#stage.requestRender();
+    this.#display.requestRender();
     const printed = this.#final;
     if (!printed || !this.#mayReprint) return;
     this.#mayReprint = false;
     queueMicrotask(() => {
       const lines = this.render(printed.width);
-      if (lines.join("\n") !== printed.lines.join("\n")) this.#stage.reprintRecent(lines.length - printed.lines.length);
+      if (lines.join("\n") !== printed.lines.join("\n"))
+        this.#display.reprintRecent(lines.length - printed.lines.length);
     });
   }
 }
 
 /** At the right of the first line, or of a line of its own where that is full. */
-function withRemark(lines: string[], remark: string, width: number): string[] {
-  if (!remark || lines.length === 0) return lines;
-  const room = width - remark.length;
+function withStatusText(lines: string[], statusText: string, width: number): string[] {
+  if (!statusText || lines.length === 0) return lines;
+  const room = width - statusText.length;
   const first = lines[0]?.trimEnd() ?? "";
-  const ending = (line: string): string => padToWidth(line, room) + theme.fg("dim", remark);
+  const ending = (line: string): string => padToWidth(line, room) + theme.fg("dim", statusText);
   return visibleWidth(first) < room ? lines.with(0, ending(first)) : [...lines, ending("")];
 }

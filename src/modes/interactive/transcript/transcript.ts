@@ -2,11 +2,12 @@ import type { AgentSession } from "../../../sdk/agent-session.ts";
 import type { BashResult } from "../../../tools/bash/run-shell.ts";
 import type { Component } from "../../../tui/component.ts";
 import type { TUI } from "../../../tui/tui.ts";
+import type { NoticeLevel } from "../../../view/items.ts";
+import type { DisplayContext } from "./display-context.ts";
 import { EventPresenter, storedConversation } from "./event-presenter.ts";
 import { Printer } from "./printer.ts";
 import { ShellCard } from "./shell-card.ts";
-import type { Stage } from "./stage.ts";
-import { type NoticeType, notice } from "./text.ts";
+import { notice } from "./text.ts";
 
 export interface RunningShell {
   append(chunk: string): void;
@@ -14,9 +15,9 @@ export interface RunningShell {
 }
 
 /** The conversation on the screen. As a component it draws only the unfinished end; the rest is committed. */
-export class TranscriptView implements Component, Stage {
+export class TranscriptView implements Component, DisplayContext {
   session: AgentSession | undefined;
-  /** What stands for folded thinking. */
+  /** The label shown in place of hidden thinking. */
   hiddenThinkingLabel: string | undefined;
   readonly #tui: TUI;
   readonly #printer: Printer;
@@ -56,7 +57,7 @@ export class TranscriptView implements Component, Stage {
     this.requestReprint();
     this.session = session;
     this.#printer.add(storedConversation(this, session.sessionManager.buildContextEntries()));
-    const presenter = new EventPresenter(this, (placed) => this.#printer.add(placed));
+    const presenter = new EventPresenter(this, (entry) => this.#printer.add(entry));
     const unsubscribe = session.subscribe((event) => {
       presenter.handleEvent(event);
       this.requestRender();
@@ -74,7 +75,7 @@ export class TranscriptView implements Component, Stage {
     this.requestRender();
   }
 
-  notify(text: string, type: NoticeType = "info"): void {
+  notify(text: string, type: NoticeLevel = "info"): void {
     this.print(notice(String(text), type));
   }
 
@@ -98,12 +99,12 @@ export class TranscriptView implements Component, Stage {
     return [...this.#printer.render(width), ...[...this.#shells].flatMap((card) => card.render(width))];
   }
 
-  /** For `tui.onReprint`: the recent part of all that was committed, drawn anew. */
+  /** For `tui.onReprint`: the recent part of all that was committed, drawn again. */
   reprint(width: number): string[] {
     return this.#printer.reprint(width);
   }
 
-  /** Committed lines change only with a reprint, which draws every part anew. */
+  /** Committed lines change only with a reprint, which draws every part again. */
   invalidate(): void {}
 
   requestRender(): void {

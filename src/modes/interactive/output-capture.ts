@@ -1,19 +1,23 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: escape sequences are made of them
+
+import { stripControls } from "../../base/text/terminal-text.ts";
+import type { Component } from "../../tui/component.ts";
 import { ProcessTerminal } from "../../tui/screen/terminal.ts";
+import { theme } from "../../tui/theme/current.ts";
 import { writePastDiversion } from "../output.ts";
 
 /** Bells, titles and desktop notifications, which leave the screen as it is. */
 const DRAWS_NOTHING = /^(?:\x07|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\))+$/;
 
-/** The process's terminal. While it is started, what other code prints goes to `onStray`, and cannot tear the screen. */
-export class ExclusiveTerminal extends ProcessTerminal {
-  readonly #onStray: (text: string) => void;
+/** The process's terminal. While it is started, what other code prints goes to `onCaptured`, and cannot tear the screen. */
+export class CapturingTerminal extends ProcessTerminal {
+  readonly #onCaptured: (text: string) => void;
   readonly #write = writePastDiversion();
   #release: (() => void)[] = [];
 
-  constructor(onStray: (text: string) => void) {
+  constructor(onCaptured: (text: string) => void) {
     super();
-    this.#onStray = onStray;
+    this.#onCaptured = onCaptured;
   }
 
   override write(data: string): void {
@@ -36,7 +40,7 @@ export class ExclusiveTerminal extends ProcessTerminal {
     stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
       const text = Buffer.from(chunk).toString();
       if (DRAWS_NOTHING.test(text)) this.write(text);
-      else this.#onStray(text);
+      else this.#onCaptured(text);
       const written = rest.at(-1);
       if (typeof written === "function") process.nextTick(written);
       return true;
@@ -45,4 +49,32 @@ export class ExclusiveTerminal extends ProcessTerminal {
       stream.write = write;
     };
   }
+}
+
+const MAX_OPEN_LINE = 4096;
+
+/** What other code prints. Whole lines are passed on; an open one, such as a progress bar, is drawn in place. */
+export class CapturedOutput implements Component {
+  readonly #print: (lines: string) => void;
+  #open = "";
+
+  constructor(print: (lines: string) => void) {
+    this.#print = print;
+  }
+
+  add(text: string): void {
+    const lines = (this.#open + text).split("\n").map(lastOverwrite);
+    this.#open = (lines.pop() ?? "").slice(-MAX_OPEN_LINE);
+    if (lines.some((line) => line.trim())) this.#print(lines.join("\n"));
+  }
+
+  render(): string[] {
+    return this.#open ? [` ${theme.fg("muted", stripControls(this.#open).trimEnd())}`] : [];
+  }
+
+  invalidate(): void {}
+}
+
+function lastOverwrite(line: string): string {
+  return line.slice(line.trimEnd().lastIndexOf("\r") + 1);
 }

@@ -7,15 +7,15 @@ import type { App } from "./app.ts";
 const ANSWER_WAIT_MS = 100;
 
 /** Picks the theme from the settings, the command line and the terminal's background. */
-export class ThemeChoice {
+export class ThemeController {
   readonly #app: App;
   #background = detectTerminalTheme();
-  #forThisRun: string | undefined;
+  #override: string | undefined;
   #saved: string | undefined;
 
-  constructor(app: App, forThisRun: string | undefined) {
+  constructor(app: App, override: string | undefined) {
     this.#app = app;
-    this.#forThisRun = forThisRun;
+    this.#override = override;
     this.#saved = app.session.settingsManager.current.theme;
   }
 
@@ -24,9 +24,9 @@ export class ThemeChoice {
     const { themes, diagnostics } = resourceLoader.getThemes();
     setRegisteredThemes(themes);
     // A choice that the user makes in the session outranks the one that they started it with.
-    if (settingsManager.current.theme !== this.#saved) this.#forThisRun = undefined;
+    if (settingsManager.current.theme !== this.#saved) this.#override = undefined;
     this.#saved = settingsManager.current.theme;
-    const { error } = setTheme(resolveThemeSetting(this.#forThisRun ?? this.#saved, this.#background));
+    const { error } = setTheme(resolveThemeSetting(this.#override ?? this.#saved, this.#background));
     if (error) setTheme(this.#background);
     const problems = [...diagnostics.map(({ message }) => message), ...(error ? [error] : [])];
     return problems.map((message) => ({ type: "warning", message }));
@@ -35,11 +35,11 @@ export class ThemeChoice {
   /** An extension's choice, which holds for this run. */
   choose(setting: string): { success: boolean; error?: string } {
     const outcome = setTheme(resolveThemeSetting(setting, this.#background));
-    if (outcome.success) this.#forThisRun = setting;
+    if (outcome.success) this.#override = setting;
     return outcome;
   }
 
-  async askTerminal(): Promise<void> {
+  async detectBackground(): Promise<void> {
     const take = ({ background }: TerminalColors): void => {
       const appearance = background && (isLightColor(background) ? "light" : "dark");
       if (!appearance || appearance === this.#background) return;

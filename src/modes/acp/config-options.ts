@@ -6,7 +6,7 @@ import { fullName } from "../../models/best-match.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 
 /** The menus that an editor shows beside the prompt. */
-export function choicesOf(session: AgentSession): SessionConfigOption[] {
+export function configOptionsOf(session: AgentSession): SessionConfigOption[] {
   const model: SessionConfigOption = {
     id: "model",
     name: "Model",
@@ -26,7 +26,7 @@ export function choicesOf(session: AgentSession): SessionConfigOption[] {
   return session.supportsThinking() ? [model, thinking] : [model];
 }
 
-export async function applyChoice(
+export async function applyConfigOption(
   session: AgentSession,
   { configId, value }: SetSessionConfigOptionRequest,
 ): Promise<void> {

@@ -8,11 +8,11 @@ interface Source {
 }
 
 /** Decides which committed lines a frame prints: the new ones, and those that a resize or a request has made wrong. */
-export class Printout {
+export class CommitBuffer {
   /** Set for every committed line to be printed again. */
-  owesAll = false;
+  needsFullReprint = false;
   /** Set for those that are still on the screen. */
-  owesRecent = false;
+  needsVisibleReprint = false;
   /** How many more lines those have become. */
   grownBy = 0;
   fullRedraws = 0;
@@ -29,9 +29,9 @@ export class Printout {
     for (const line of lines) this.#committed.push(String(line));
   }
 
-  draw(size: Size, look: Pick<Frame, "cover" | "showCursor" | "holdsScroll">): string {
+  draw(size: Size, options: Pick<Frame, "cover" | "showCursor" | "holdsScroll">): string {
     const live = this.#compose(size);
-    return this.#renderer.draw({ ...size, ...look, finished: this.#committed.splice(0), live });
+    return this.#renderer.draw({ ...size, ...options, finished: this.#committed.splice(0), live });
   }
 
   /** The last frame before another program has the terminal. */
@@ -43,24 +43,25 @@ export class Printout {
     return bytes;
   }
 
-  /** Leaves the lines to print in `#committed`, and gives the live ones. */
+  /** Leaves the lines to print in `#committed`, and returns the live ones. */
   #compose(size: Size): readonly string[] {
     const before = this.#drawnAt ?? size;
-    const { owesAll, owesRecent, grownBy } = this;
+    const { needsFullReprint, needsVisibleReprint, grownBy } = this;
     this.#drawnAt = size;
-    this.owesAll = false;
-    this.owesRecent = false;
+    this.needsFullReprint = false;
+    this.needsVisibleReprint = false;
     this.grownBy = 0;
-    const isSpoilt = owesAll || owesRecent || size.width !== before.width || size.height !== before.height;
-    if (!isSpoilt) return this.#source.render(size.width);
+    const needsReprint =
+      needsFullReprint || needsVisibleReprint || size.width !== before.width || size.height !== before.height;
+    if (!needsReprint) return this.#source.render(size.width);
 
     this.fullRedraws++;
     // What was never printed must be, however far back it begins, so it is counted first.
-    if (!owesAll && this.#source.onReprint) this.#source.render(size.width);
+    if (!needsFullReprint && this.#source.onReprint) this.#source.render(size.width);
     const unprinted = this.#committed.length;
     let wanted = Infinity;
     if (!this.#recommit(size.width)) this.#renderer.eraseLive(size.width);
-    else if (owesAll) this.#renderer.startOver(size);
+    else if (needsFullReprint) this.#renderer.startOver(size);
     else wanted = this.#renderer.eraseRecent(before, size) + grownBy + unprinted;
     const live = this.#source.render(size.width);
     this.#committed.splice(0, Math.max(0, this.#committed.length - wanted));

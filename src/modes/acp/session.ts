@@ -13,11 +13,11 @@ import { onAbort, unlessAborted } from "../../base/async/abort.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
-import { applyChoice, choicesOf } from "./choices.ts";
+import { applyConfigOption, configOptionsOf } from "./config-options.ts";
 import { showDialog } from "./dialogs.ts";
-import type { Editor } from "./editor.ts";
+import type { EditorConnection } from "./editor-connection.ts";
 import { EventPresenter } from "./event-presenter.ts";
-import { type Ending, stopReasonOf } from "./outcome.ts";
+import { type RunOutcome, stopReasonOf } from "./outcome.ts";
 import { readPrompt } from "./prompt-input.ts";
 import { commandsOf, submit } from "./slash-commands.ts";
 import type { DeferredTrust } from "./trust.ts";
@@ -25,14 +25,14 @@ import type { DeferredTrust } from "./trust.ts";
 /** One prompt of the editor's. A command may make it last for any number of runs. */
 interface Turn {
   cancelling: AbortController;
-  ending?: Ending;
+  outcome?: RunOutcome;
   commandError?: string;
 }
 
 /** One conversation in the editor, and the runtime behind it. */
-export class Thread {
+export class AcpSession {
   readonly #runtime: AgentSessionRuntime;
-  readonly #editor: Editor;
+  readonly #editor: EditorConnection;
   readonly #trust: DeferredTrust;
   readonly #presenter: EventPresenter;
   readonly #closing = new AbortController();
@@ -41,48 +41,48 @@ export class Thread {
   #turn: Turn | undefined;
   #lastTurn: Promise<unknown> | undefined;
 
-  constructor(runtime: AgentSessionRuntime, editor: Editor, trust: DeferredTrust) {
+  constructor(runtime: AgentSessionRuntime, editor: EditorConnection, trust: DeferredTrust) {
     this.#runtime = runtime;
     this.#editor = editor;
     this.#trust = trust;
     this.#presenter = new EventPresenter(runtime, editor);
-    this.#follow(runtime.session);
-    runtime.onSessionChange((session) => this.#follow(session));
+    this.#subscribe(runtime.session);
+    runtime.onSessionChange((session) => this.#subscribe(session));
   }
 
   get cwd(): string {
     return this.#runtime.cwd;
   }
 
-  /** Gives the menus for the response that opens the session. All else waits until the editor has had that response. */
+  /** Returns the config options for the response that opens the session. All else waits until the editor has had that response. */
   announce(): SessionConfigOption[] {
     this.#published.clear();
     void nextTick()
       .then(() => this.#start())
       .then(() => this.#publish())
       .catch((thrown) => this.#editor.notice("error", messageOf(thrown)));
-    return this.#choices();
+    return this.#configOptions();
   }
 
   replay(): Promise<void> {
     return this.#presenter.replay();
   }
 
-  async choose(request: SetSessionConfigOptionRequest): Promise<SetSessionConfigOptionResponse> {
-    await applyChoice(this.#runtime.session, request);
-    return { configOptions: this.#choices() };
+  async setConfigOption(request: SetSessionConfigOptionRequest): Promise<SetSessionConfigOptionResponse> {
+    await applyConfigOption(this.#runtime.session, request);
+    return { configOptions: this.#configOptions() };
   }
 
-  async prompt(blocks: ContentBlock[], withdrawn: AbortSignal): Promise<PromptResponse> {
+  async prompt(blocks: ContentBlock[], requestSignal: AbortSignal): Promise<PromptResponse> {
     const earlier = this.#turn;
     if (earlier && !earlier.cancelling.signal.aborted)
       throw new UsageError("This session is still working on a prompt. Wait for its response, or cancel it.");
     const turn: Turn = { cancelling: new AbortController() };
     const { signal } = turn.cancelling;
     this.#turn = turn;
-    const stopListening = onAbort(withdrawn, () => this.cancel());
+    const stopListening = onAbort(requestSignal, () => this.cancel());
     // An editor may send its next prompt right behind a cancel.
-    const working = Promise.resolve(this.#lastTurn).then(() => this.#work(turn, blocks));
+    const working = Promise.resolve(this.#lastTurn).then(() => this.#runTurn(turn, blocks));
     this.#lastTurn = Promise.allSettled([working]);
     try {
       await working;
@@ -95,7 +95,7 @@ export class Thread {
     }
     if (signal.aborted) return { stopReason: "cancelled" };
     if (turn.commandError) throw new Error(turn.commandError);
-    return { stopReason: turn.ending ? stopReasonOf(turn.ending) : "end_turn" };
+    return { stopReason: turn.outcome ? stopReasonOf(turn.outcome) : "end_turn" };
   }
 
   cancel(): void {
@@ -110,16 +110,16 @@ export class Thread {
     await this.#runtime.dispose();
   }
 
-  async #work(turn: Turn, blocks: ContentBlock[]): Promise<void> {
+  async #runTurn(turn: Turn, blocks: ContentBlock[]): Promise<void> {
     const runtime = this.#runtime;
     const { signal } = turn.cancelling;
     const input = await readPrompt(blocks, runtime.session.settingsManager.current.images.autoResize);
     await unlessAborted(this.#start(), signal);
     signal.throwIfAborted();
-    await this.#trust.settle(runtime, this.#editor, signal);
+    await this.#trust.askIfUndecided(runtime, this.#editor, signal);
     signal.throwIfAborted();
     // What an earlier turn left behind as it ended is not this one's outcome.
-    turn.ending = turn.commandError = undefined;
+    turn.outcome = turn.commandError = undefined;
     const { session } = runtime;
     await submit(session, input, signal).catch((thrown: unknown) => {
       const lacksKey = !session.model || !session.modelRuntime.hasConfiguredAuth(session.model.provider);
@@ -146,13 +146,13 @@ export class Thread {
     return this.#started;
   }
 
-  #follow(session: AgentSession): void {
+  #subscribe(session: AgentSession): void {
     let lastReply: AssistantMessage | undefined;
     session.agent.subscribe(() => this.#editor.backlog());
     session.subscribe((event) => {
       if (event.type === "message_end" && event.message.role === "assistant") lastReply = event.message;
       if (event.type === "agent_settled") {
-        if (this.#turn) this.#turn.ending = { result: event.result, lastReply };
+        if (this.#turn) this.#turn.outcome = { result: event.result, lastReply };
         else if (event.result.status === "failed") this.#editor.notice("error", event.result.error ?? "");
         lastReply = undefined;
       }
@@ -160,10 +160,10 @@ export class Thread {
     });
   }
 
-  /** The menus, for a response. */
-  #choices(): SessionConfigOption[] {
-    const configOptions = choicesOf(this.#runtime.session);
-    this.#isNews({ sessionUpdate: "config_option_update", configOptions });
+  /** The config options, for a response. */
+  #configOptions(): SessionConfigOption[] {
+    const configOptions = configOptionsOf(this.#runtime.session);
+    this.#recordIfChanged({ sessionUpdate: "config_option_update", configOptions });
     return configOptions;
   }
 
@@ -173,13 +173,13 @@ export class Thread {
     const { session } = this.#runtime;
     const updates: SessionUpdate[] = [
       { sessionUpdate: "available_commands_update", availableCommands: commandsOf(session) },
-      { sessionUpdate: "config_option_update", configOptions: choicesOf(session) },
+      { sessionUpdate: "config_option_update", configOptions: configOptionsOf(session) },
     ];
-    for (const update of updates) if (this.#isNews(update)) this.#editor.update(update);
+    for (const update of updates) if (this.#recordIfChanged(update)) this.#editor.update(update);
     for (const { type, message } of this.#runtime.takeUnreportedDiagnostics()) this.#editor.notice(type, message);
   }
 
-  #isNews(update: SessionUpdate): boolean {
+  #recordIfChanged(update: SessionUpdate): boolean {
     const text = JSON.stringify(update);
     const before = this.#published.get(update.sessionUpdate);
     this.#published.set(update.sessionUpdate, text);

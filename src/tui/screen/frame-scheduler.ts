@@ -1,8 +1,8 @@
-/** Thirty frames a second look fluid, and leave most of the time for the work that is being shown. */
+/** Thirty frames a second look smooth, and leave most of the time for the work that is being shown. */
 const FRAME_MS = 33;
 
-/** Gathers requests into frames. No timer runs unless a frame is owed. */
-export class FrameClock {
+/** Gathers requests into frames. No timer runs unless a frame is pending. */
+export class FrameScheduler {
   readonly #draw: () => void;
   #cancel?: () => void;
   #lastFrameAt = -Infinity;
@@ -16,7 +16,7 @@ export class FrameClock {
     if (!this.#cancel) this.after(this.#lastFrameAt + FRAME_MS - performance.now());
   }
 
-  /** A frame after this long, in place of any that was owed. With no delay, it comes once this turn's input is read. */
+  /** A frame after this long, in place of any that was pending. With no delay, it comes once this turn's input is read. */
   after(delayMs: number): void {
     this.cancel();
     const frame = (): void => {

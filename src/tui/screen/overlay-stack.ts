@@ -7,7 +7,7 @@ export interface OverlayUnfocusOptions {
 }
 
 export interface OverlayHandle {
-  /** Removes the overlay for good. */
+  /** Removes the overlay permanently. */
   hide(): void;
   setHidden(hidden: boolean): void;
   isHidden(): boolean;
@@ -45,7 +45,7 @@ function contains(parent: Component, component: Component | null): boolean {
 }
 
 /** The overlays, from back to front, and which component has the keyboard. */
-export class Layers {
+export class OverlayStack {
   readonly #host: Host;
   #overlays: Overlay[] = [];
   #focused: Component | null = null;

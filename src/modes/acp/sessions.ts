@@ -17,11 +17,11 @@ import type { SessionManager } from "../../history/session-manager.ts";
 import { noModelError } from "../../models/initial-model.ts";
 import type { TrustAsker } from "../../sdk/services.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
-import { type Client, Editor } from "./editor.ts";
+import { type Client, EditorConnection } from "./editor-connection.ts";
 import { editorServers } from "./mcp-servers.ts";
 import { NOT_FOUND } from "./outcome.ts";
-import { Thread } from "./thread.ts";
-import { headline } from "./tool-calls.ts";
+import { AcpSession } from "./session.ts";
+import { firstLine } from "./tool-calls.ts";
 import { DeferredTrust } from "./trust.ts";
 
 /** Where sessions are kept, and how one is started. */
@@ -34,32 +34,32 @@ export interface SessionSource {
 }
 
 /** The sessions that the editor has open. */
-export class Threads {
+export class AcpSessions {
   readonly #source: SessionSource;
-  readonly #open = new Map<string, Thread>();
-  readonly #opening = new Map<string, Promise<Thread>>();
+  readonly #open = new Map<string, AcpSession>();
+  readonly #opening = new Map<string, Promise<AcpSession>>();
 
   constructor(source: SessionSource) {
     this.#source = source;
   }
 
-  get(id: string): Thread {
-    const thread = this.#open.get(id);
-    if (thread) return thread;
+  get(id: string): AcpSession {
+    const session = this.#open.get(id);
+    if (session) return session;
     throw new RequestError(NOT_FOUND, `No session "${id}" is open. Use session/new or session/load.`);
   }
 
   async create(request: NewSessionRequest, client: Client): Promise<NewSessionResponse> {
     const history = this.#source.create(checkedFolder(request.cwd));
     const sessionId = history.getSessionId();
-    const thread = await this.#start(history, request, client);
-    return { sessionId, configOptions: thread.announce() };
+    const session = await this.#start(history, request, client);
+    return { sessionId, configOptions: session.announce() };
   }
 
   async load(request: ResumeSessionRequest, client: Client): Promise<LoadSessionResponse> {
-    const thread = await this.#reopen(request, client);
-    await thread.replay();
-    return { configOptions: thread.announce() };
+    const session = await this.#reopen(request, client);
+    await session.replay();
+    return { configOptions: session.announce() };
   }
 
   async resume(request: ResumeSessionRequest, client: Client): Promise<LoadSessionResponse> {
@@ -71,21 +71,21 @@ export class Threads {
     const sessions = found.map(({ id, cwd, name, firstMessage, modified }) => ({
       sessionId: id,
       cwd,
-      title: name ?? headline(firstMessage),
+      title: name ?? firstLine(firstMessage),
       updatedAt: modified.toISOString(),
     }));
     return { sessions };
   }
 
-  /** A cancel has no response, and may cross with a close, so an unknown id is no fault. */
+  /** A cancel has no response, and may cross with a close, so an unknown id is not an error. */
   cancel(id: string): void {
     this.#open.get(id)?.cancel();
   }
 
   async close(id: string): Promise<void> {
-    const thread = this.get(id);
+    const session = this.get(id);
     this.#open.delete(id);
-    await thread.close();
+    await session.close();
   }
 
   async closeAll(): Promise<void> {
@@ -93,32 +93,36 @@ export class Threads {
     await Promise.all([closeOpen(), Promise.allSettled(this.#opening.values()).then(closeOpen)]);
   }
 
-  async #reopen(request: ResumeSessionRequest, client: Client): Promise<Thread> {
+  async #reopen(request: ResumeSessionRequest, client: Client): Promise<AcpSession> {
     const { sessionId: id } = request;
     const cwd = checkedFolder(request.cwd);
     const opening = this.#open.get(id) ?? this.#opening.get(id);
     if (opening) {
-      const thread = await opening;
-      if (canonicalPath(thread.cwd) === canonicalPath(cwd)) return thread;
-      throw new UsageError(`The session "${id}" is open in ${thread.cwd}, not in ${cwd}.`);
+      const session = await opening;
+      if (canonicalPath(session.cwd) === canonicalPath(cwd)) return session;
+      throw new UsageError(`The session "${id}" is open in ${session.cwd}, not in ${cwd}.`);
     }
     const history = this.#source.find(cwd, id);
     if (!history) throw new RequestError(NOT_FOUND, `${cwd} has no stored session "${id}".`);
     return this.#start(history, request, client);
   }
 
-  #start(history: SessionManager, { mcpServers = [] }: Partial<NewSessionRequest>, client: Client): Promise<Thread> {
+  #start(
+    history: SessionManager,
+    { mcpServers = [] }: Partial<NewSessionRequest>,
+    client: Client,
+  ): Promise<AcpSession> {
     const id = history.getSessionId();
-    const start = async (): Promise<Thread> => {
+    const start = async (): Promise<AcpSession> => {
       const trust = new DeferredTrust();
       const runtime = await this.#source.start(history, trust, editorServers(mcpServers));
       if (!runtime.session.model) {
         await runtime.dispose();
         throw RequestError.authRequired(undefined, noModelError(runtime.services.modelRuntime).message);
       }
-      const thread = new Thread(runtime, new Editor(id, client), trust);
-      this.#open.set(id, thread);
-      return thread;
+      const session = new AcpSession(runtime, new EditorConnection(id, client), trust);
+      this.#open.set(id, session);
+      return session;
     };
     const opening = start().finally(() => this.#opening.delete(id));
     this.#opening.set(id, opening);

@@ -17,7 +17,7 @@ export interface Client {
 }
 
 /** The editor, as one session sees it. A question that fails, or is withdrawn by its signal, has no answer. */
-export class Editor {
+export class EditorConnection {
   readonly #sessionId: string;
   readonly #client: Client;
 
@@ -49,8 +49,8 @@ export class Editor {
     );
   }
 
-  /** Gives the id of the option that the user chose. */
-  async choose(
+  /** Returns the id of the option that the user chose. */
+  async requestPermission(
     toolCall: ToolCallUpdate,
     options: PermissionOption[],
     signal: AbortSignal,
@@ -66,7 +66,7 @@ export class Editor {
   }
 
   /** Shows a form of one field. */
-  async fill(message: string, field: StringPropertySchema, signal: AbortSignal): Promise<string | undefined> {
+  async requestForm(message: string, field: StringPropertySchema, signal: AbortSignal): Promise<string | undefined> {
     const requestedSchema = {
       type: "object",
       properties: { value: { type: "string", ...field } },

@@ -9,8 +9,8 @@ import type { AgentSession } from "../../../sdk/agent-session.ts";
 import { keyHint, keyText } from "../../../tui/keys/hints.ts";
 import type { MarkdownTheme } from "../../../tui/markdown/theme.ts";
 
-/** What a session's settings and extensions would otherwise decide. */
-export interface Given {
+/** Values that replace those from a session's settings and extensions. */
+export interface DisplayOverrides {
   margin?: number;
   cwd?: string;
   showImages?: boolean;
@@ -21,13 +21,13 @@ export interface Given {
 }
 
 /** What the parts of the transcript need to know to draw themselves. */
-export interface Stage {
+export interface DisplayContext {
   readonly session: AgentSession | undefined;
   readonly toolsExpanded: boolean;
   readonly thinkingHidden: boolean;
   readonly hiddenThinkingLabel: string | undefined;
   /** For a part that an extension draws with no session. */
-  readonly given?: Given;
+  readonly overrides?: DisplayOverrides;
   requestRender(): void;
   requestReprint(): void;
   /** For a change near the end, which made a printed part `grownBy` lines longer. */
@@ -39,6 +39,6 @@ export const richText = lazyModule<typeof import("../../../lazy/rich-text.ts")>(
 
 export const keybindingHints: KeybindingHints = { keyText, keyHint };
 
-export function marginOf(stage: Stage): number {
-  return stage.given?.margin ?? stage.session?.settingsManager.getOutputPad() ?? 1;
+export function marginOf(display: DisplayContext): number {
+  return display.overrides?.margin ?? display.session?.settingsManager.getOutputPad() ?? 1;
 }

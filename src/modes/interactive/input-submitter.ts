@@ -1,19 +1,22 @@
 import type { ImageContent } from "../../ai/types/messages.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Delivery } from "../../session/hooks.ts";
+import type { App } from "./app.ts";
 import { COMMANDS, type Command } from "./commands/index.ts";
 import { imagePathsIn, readImages } from "./images.ts";
-import type { Screen } from "./screen.ts";
+import type { TranscriptView } from "./transcript/transcript.ts";
 
-/** Takes what the user submits to where it belongs: a command, the shell or the model. */
-export class Sender {
+export type SubmitterHost = App & { readonly transcript: TranscriptView; reportDiagnostics(): void };
+
+/** Routes what the user submits: a command, the shell or the model. */
+export class InputSubmitter {
   /** Prompts that wait for a summary to be finished. */
   readonly held: string[] = [];
   /** Takes the next prompt in the model's place. */
   intercept: ((text: string) => void) | undefined;
-  readonly #screen: Screen;
+  readonly #screen: SubmitterHost;
 
-  constructor(screen: Screen) {
+  constructor(screen: SubmitterHost) {
     this.#screen = screen;
   }
 
@@ -26,7 +29,7 @@ export class Sender {
     if (!text.trim()) return;
     const [start = "", name = ""] = /^\/(\S+)\s*/.exec(text) ?? [];
     // People put the key itself after /login.
-    this.#screen.editor.remember(name === "login" ? "/login" : text);
+    this.#screen.editor.addToHistory(name === "login" ? "/login" : text);
     const command = this.commands().find((candidate) => candidate.name === name);
     const [bangs] = /^!!?(?=\s*[^\s!])/.exec(text) ?? [];
     if (command) await command.run(this.#screen, text.slice(start.length));
@@ -51,22 +54,22 @@ export class Sender {
       const images = paths.length > 0 ? await readImages(paths, runtime.cwd, autoResize) : given;
       await session.prompt(text, { images, streamingBehavior: delivery, preflightResult });
     } catch (thrown) {
-      if (!isAccepted) editor.putBack([text]);
+      if (!isAccepted) editor.prepend([text]);
       this.#screen.notify(messageOf(thrown), "error");
     }
     this.#screen.reportDiagnostics();
   }
 
-  /** Moves all that is queued to the editor, and says whether there was any. */
-  takeBack(): boolean {
+  /** Moves all that is queued to the editor, and returns whether there was any. */
+  restoreQueued(): boolean {
     const { steering, followUp } = this.#screen.session.clearQueue();
     const texts = [...steering, ...followUp, ...this.held.splice(0)];
-    this.#screen.editor.putBack(texts);
+    this.#screen.editor.prepend(texts);
     return texts.length > 0;
   }
 
   abort(): Promise<void> {
-    this.takeBack();
+    this.restoreQueued();
     return this.#screen.session.abort();
   }
 

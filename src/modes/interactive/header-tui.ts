@@ -5,7 +5,7 @@ import { TUI } from "../../tui/tui.ts";
  * A TUI with a header above all that is committed. The header stays live until something follows it, so that a theme
  * or an extension can change it at the start without a reprint.
  */
-export class Page extends TUI {
+export class HeaderTUI extends TUI {
   #header: Component | undefined;
   #hasPrinted = false;
 
@@ -37,7 +37,7 @@ export class Page extends TUI {
   }
 
   override stop(): void {
-    // What is live is about to be committed, which puts the header before it.
+    // The live region is about to be committed, which puts the header before it.
     if (!this.#hasPrinted) this.commit([""]);
     super.stop();
   }

@@ -20,12 +20,12 @@ const HOME = "\x1b[H";
  * The rows that were drawn and are still on the screen, and the bytes that turn them into others.
  * All movement is relative, so it works wherever the shell left the cursor.
  */
-export class Surface {
+export class ScreenBuffer {
   #shown: readonly string[] = [];
   #cursor: Cursor = { row: 0, column: 0, visible: true };
   #erasure = "";
 
-  /** The bytes that show `rows`; empty when they are showing. Any beyond `height` scroll off the top for good. */
+  /** The bytes that show `rows`; empty when they are showing. Any beyond `height` scroll off the top permanently. */
   draw(rows: readonly string[], cursor: Cursor, height: number): string {
     const before = this.#cursor;
     let bytes = this.#erasure;

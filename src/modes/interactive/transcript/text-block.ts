@@ -3,18 +3,18 @@ import type { SessionEntry } from "../../../history/entries.ts";
 import type { Markdown } from "../../../tui/markdown/markdown.ts";
 import { truncateToWidth } from "../../../tui/text/slice.ts";
 import { theme } from "../../../tui/theme/current.ts";
-import type { Part } from "./printer.ts";
-import { marginOf, richText, type Stage } from "./stage.ts";
+import { type DisplayContext, marginOf, richText } from "./display-context.ts";
+import type { TranscriptPart } from "./printer.ts";
 
-export type Origin = Partial<Pick<SessionEntry, "id" | "timestamp">>;
+export type EntryRef = Partial<Pick<SessionEntry, "id" | "timestamp">>;
 
-export interface ProseSource {
+export interface MarkdownSource {
   type: MarkdownMessageType;
   text: string;
   /** Set while more text may come. */
   isOpen?: boolean;
   /** Where it is stored, for a message out of the history. */
-  entry?: Origin;
+  entry?: EntryRef;
 }
 
 const COLORS = {
@@ -24,14 +24,14 @@ const COLORS = {
   summary: "customMessageText",
 } as const;
 
-function transformersOf(stage: Stage): readonly MarkdownTransformer[] {
-  return stage.given?.transformers ?? stage.session?.extensionRunner?.getMarkdownTransformers() ?? [];
+function transformersOf(display: DisplayContext): readonly MarkdownTransformer[] {
+  return display.overrides?.transformers ?? display.session?.extensionRunner?.getMarkdownTransformers() ?? [];
 }
 
-function transformed(stage: Stage, source: ProseSource, text: string, availableWidth: number): string {
+function transformed(display: DisplayContext, source: MarkdownSource, text: string, availableWidth: number): string {
   const { type: messageType, isOpen: isStreaming = false, entry } = source;
   const context = { messageType, isStreaming, availableWidth, messageId: entry?.id, timestamp: entry?.timestamp };
-  return transformersOf(stage).reduce((markdown, transform) => {
+  return transformersOf(display).reduce((markdown, transform) => {
     try {
       const result = transform(markdown, context);
       return typeof result === "string" ? result : markdown;
@@ -41,7 +41,7 @@ function transformed(stage: Stage, source: ProseSource, text: string, availableW
   }, text);
 }
 
-export function markdownOf(stage: Stage, source: ProseSource, margin = 0): Markdown {
+export function markdownOf(display: DisplayContext, source: MarkdownSource, margin = 0): Markdown {
   const { Markdown, getMarkdownTheme } = richText();
   const { type, text } = source;
   const color = type === "assistant" || type === "changelog" ? undefined : COLORS[type];
@@ -49,28 +49,28 @@ export function markdownOf(stage: Stage, source: ProseSource, margin = 0): Markd
     text,
     margin,
     0,
-    stage.given?.markdownTheme ?? {
+    display.overrides?.markdownTheme ?? {
       ...getMarkdownTheme(),
-      codeBlockIndent: stage.session?.settingsManager.getCodeBlockIndent(),
+      codeBlockIndent: display.session?.settingsManager.getCodeBlockIndent(),
     },
     { color: color && ((words) => theme.fg(color, words)), italic: type === "assistant-thinking" },
     {
       preserveOrderedListMarkers: type === "user",
       preserveBackslashEscapes: type === "user",
-      transform: (markdown, width) => transformed(stage, source, markdown, width),
+      transform: (markdown, width) => transformed(display, source, markdown, width),
     },
   );
 }
 
-/** A stretch of the model's answer or thinking, which may still be growing. */
-export class Prose implements Part {
-  readonly source: ProseSource;
-  readonly #stage: Stage;
+/** A block of the model's answer or thinking, which may still be growing. */
+export class TextBlock implements TranscriptPart {
+  readonly source: MarkdownSource;
+  readonly #display: DisplayContext;
   #markdown: Markdown | undefined;
   #hasBegun = false;
 
-  constructor(stage: Stage, source: ProseSource) {
-    this.#stage = stage;
+  constructor(display: DisplayContext, source: MarkdownSource) {
+    this.#display = display;
     this.source = source;
   }
 
@@ -80,7 +80,7 @@ export class Prose implements Part {
 
   takeFinished(width: number): readonly string[] {
     // A transformer may rewrite any line until the text is whole.
-    if (this.#isFolded() || transformersOf(this.#stage).length > 0) return [];
+    if (this.#isFolded() || transformersOf(this.#display).length > 0) return [];
     const lines = this.#spaced(this.#current().takeFinished(width));
     this.#hasBegun ||= lines.length > 0;
     return lines;
@@ -88,7 +88,7 @@ export class Prose implements Part {
 
   render(width: number): readonly string[] {
     if (!this.#isFolded()) return this.#spaced(this.#current().render(width));
-    const label = " ".repeat(marginOf(this.#stage)) + (this.#stage.hiddenThinkingLabel ?? "Thinking…");
+    const label = " ".repeat(marginOf(this.#display)) + (this.#display.hiddenThinkingLabel ?? "Thinking…");
     return ["", theme.italic(theme.fg("thinkingText", truncateToWidth(label, width, "…")))];
   }
 
@@ -98,11 +98,11 @@ export class Prose implements Part {
   }
 
   #isFolded(): boolean {
-    return this.source.type === "assistant-thinking" && this.#stage.thinkingHidden;
+    return this.source.type === "assistant-thinking" && this.#display.thinkingHidden;
   }
 
   #current(): Markdown {
-    this.#markdown ??= markdownOf(this.#stage, this.source, marginOf(this.#stage));
+    this.#markdown ??= markdownOf(this.#display, this.source, marginOf(this.#display));
     this.#markdown.setText(this.source.text);
     return this.#markdown;
   }
