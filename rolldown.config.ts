@@ -2,9 +2,10 @@ import { chmodSync, readdirSync, realpathSync, rmSync, writeFileSync } from "nod
 import { basename } from "node:path";
 import { defineConfig } from "rolldown";
 import manifest from "./package.json" with { type: "json" };
-import { cacheable, cheapBuiltins, selfContained, shortLines } from "./scripts/build/plugins.ts";
+import { lazyBuiltins, selfContained, shortLines } from "./scripts/build/plugins.ts";
 import { webPlugin } from "./scripts/build/web-plugin.ts";
 import { catalogPlugin } from "./scripts/catalog/plugin.ts";
+import { cacheable } from "./src/base/code-cache/build-plugin.ts";
 
 rmSync("dist", { recursive: true, force: true });
 
@@ -33,14 +34,22 @@ const IN_EVERY_RUN = [
 
 const plainBuilders = selfContained(realpathSync("src/lazy/typebox-builders.ts"));
 
+/** Loading this package's 18 files takes longer than a short run. It looks for its binary beside `__filename`. */
+const nativeFiles = selfContained(realpathSync("src/lazy/native-files.ts"), {
+  platform: "node",
+  banner: {
+    js: `import { createRequire } from "node:module";
+      const require = createRequire(import.meta.url), __filename = require.resolve("fs-native-extensions");`,
+  },
+});
+
 const forNode = defineConfig({
   platform: "node",
   transform: { target: "node20.19" },
-  // The first three hold native code. Everything else is bundled, but for what the cluster's libraries only mention.
+  // The first two hold native code. Everything else is bundled, but for what the cluster's libraries only mention.
   external: [
     "@vscode/ripgrep",
     "esbuild",
-    "fs-native-extensions",
     ...Object.keys(manifest.optionalDependencies),
     UNUSED_PEERS,
   ],
@@ -56,7 +65,7 @@ const minify = { compress: true, mangle: true, codegen: { asciiOnly: true } };
 const library = defineConfig({
   ...forNode,
   input: { ...entries("core", "ai", "server"), ...LAZY_ENTRIES },
-  plugins: [catalogPlugin, plainBuilders, webPlugin, cheapBuiltins, shortLines],
+  plugins: [catalogPlugin, plainBuilders, nativeFiles, webPlugin, lazyBuiltins, shortLines],
   // Some modules load at first use for the command's sake, and are also exported.
   checks: { ineffectiveDynamicImport: false },
   output: {
@@ -78,7 +87,7 @@ const library = defineConfig({
 const command = defineConfig({
   ...forNode,
   input: { process: "src/cli/process.ts", ...LAZY_ENTRIES },
-  plugins: [catalogPlugin, plainBuilders, shortLines, cacheable],
+  plugins: [catalogPlugin, plainBuilders, nativeFiles, shortLines, cacheable],
   output: {
     dir: "dist/command",
     format: "cjs",
@@ -108,7 +117,7 @@ function writeLaunchers(): void {
 const executable = defineConfig({
   ...forNode,
   input: "src/cli.ts",
-  plugins: [cheapBuiltins, { name: "launchers", writeBundle: writeLaunchers }],
+  plugins: [lazyBuiltins, { name: "launchers", writeBundle: writeLaunchers }],
   output: { file: manifest.bin.pinion, format: "cjs", strict: true },
 });
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { join } from "node:path";
-import { createLoader } from "./cli/code-cache/load.ts";
+import { createLoader } from "./base/code-cache/load.ts";
 import type * as Process from "./cli/process.ts";
 
 const { runCli } = createLoader(join(import.meta.dirname, "command")).entry("process") as typeof Process;

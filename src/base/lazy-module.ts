@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { loader } from "./command-loader.ts";
+import { loader } from "./code-cache/command-loader.ts";
 import { once } from "./once.ts";
 
 /**

@@ -12,7 +12,7 @@ import { type PrintModeOptions, runPrintMode } from "../modes/print/print-mode.t
 import { watchSignals } from "../modes/signals.ts";
 import type { AgentSessionRuntime } from "../sdk/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
-import { keepCompiledCode } from "./code-cache/save.ts";
+import { keepCompiledCode } from "../base/code-cache/save.ts";
 import type { Flag, Flags } from "./flags.ts";
 import { guardProcess } from "./process-guard.ts";
 import { readPromptInput } from "./prompt-input.ts";

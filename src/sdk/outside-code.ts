@@ -1,7 +1,7 @@
 // The code that Pinion runs with the user's full rights, now or at its next start. A sandbox must not change it.
 import { statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import { compiledCodeFolder } from "../base/command-loader.ts";
+import { compiledCodeFolder } from "../base/code-cache/command-loader.ts";
 import { CONFIG_DIR_NAME, resolvePath } from "../config/paths.ts";
 import { compiled } from "../extensions/loader/cache.ts";
 import { loadMcpConfig } from "../mcp/config.ts";

@@ -16,7 +16,7 @@ export function copyAttributes(path: string, draft: Draft): void {
     if (attributesOf(draft.fd).includes(ACCESS_LIST)) nativeFiles().removeAttrSync(draft.fd, ACCESS_LIST);
     for (const name of attributesOf(source)) {
       const value = (name === ACCESS_LIST || name.startsWith("user.")) && nativeFiles().getAttrSync(source, name);
-      if (value) nativeFiles().setAttrSync(draft.fd, name, value, 0, value.byteLength);
+      if (value) nativeFiles().setAttrSync(draft.fd, name, value);
     }
   } finally {
     closeSync(source);

@@ -9,12 +9,10 @@ const [OFFSET, LENGTH] = process.platform === "win32" ? [2 ** 52, 1] : [0, 0];
  * process. The lock ends when the descriptor closes, however the process ends.
  */
 export function tryLock(descriptor: number): boolean {
-  const addon = nativeFiles();
   try {
-    addon.tryLock(descriptor, OFFSET, LENGTH, true);
-    return true;
+    return nativeFiles().tryLock(descriptor, OFFSET, LENGTH);
   } catch (error) {
-    if (codeOf(error) === "EAGAIN" || codeOf(error) === "EBUSY") return false;
+    if (codeOf(error) === "EBUSY") return false;
     throw error;
   }
 }

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import module from "node:module";
 import { basename, dirname, join } from "node:path";
 import { Script } from "node:vm";
-import { type CommandLoader, compiledCodeFolder } from "../../base/command-loader.ts";
+import { type CommandLoader, compiledCodeFolder } from "./command-loader.ts";
 
 /**
  * Runs the scripts in `root` as CommonJS modules, with the code that an earlier run compiled. Node's own cache needs Node 22 and holds

@@ -10,7 +10,7 @@ export interface CompiledFile {
   keptBytes: number;
 }
 
-/** What loads the `pinion` command's own build. See `cli/code-cache/load.ts`. */
+/** What loads the `pinion` command's own build. See `load.ts`. */
 export interface CommandLoader {
   /** The exports of one of the build's entries. */
   entry(name: string): unknown;
