@@ -21,7 +21,7 @@ import (
 // maxUnreadBytes keeps a loop that was never started from filling the memory. A run's own events end with the run.
 const maxUnreadBytes = 4 * maxRecordBytes
 
-// A transport carries commands to the agent, and hands what it hears to [Client.receive].
+// A transport carries commands to the agent, and hands what it receives to [Client.receive].
 //
 // Each record has a position. An event came after a command took effect if its position is above the reply's.
 type transport interface {
@@ -34,7 +34,7 @@ type transport interface {
 // Client is one session of an agent. It is safe for concurrent use, also from its own tools and dialog handler.
 type Client struct {
 	transport transport
-	answers   *answerer
+	answers   *requestHandler
 	// life ends when the client is closed or the agent is lost. Its cause is what calls fail with.
 	life   context.Context
 	end    context.CancelCauseFunc
@@ -48,12 +48,12 @@ type Client struct {
 func newClient(onDialog DialogHandler, refusesUnknown bool) *Client {
 	c := &Client{runs: map[*Run]struct{}{}, watchers: map[*eventQueue]context.CancelCauseFunc{}}
 	c.life, c.end = context.WithCancelCause(context.Background())
-	c.answers = &answerer{client: c, onDialog: onDialog, refusesUnknown: refusesUnknown, open: map[string]openRequest{}}
+	c.answers = &requestHandler{client: c, onDialog: onDialog, refusesUnknown: refusesUnknown, open: map[string]openRequest{}}
 	return c
 }
 
-// greet waits until the agent has answered, and has the client's tools.
-func (c *Client) greet(ctx context.Context, tools []Tool) error {
+// handshake waits until the agent has answered, and has the client's tools.
+func (c *Client) handshake(ctx context.Context, tools []Tool) error {
 	if len(tools) > 0 {
 		return c.RegisterTools(ctx, tools...)
 	}
@@ -103,7 +103,7 @@ func (c *Client) FollowUp(ctx context.Context, message string, images ...protoco
 
 // receive never waits for the user's code, which may itself be waiting for a reply that is yet to be read.
 func (c *Client) receive(event protocol.Event, position int64) {
-	if !c.answers.admit(event) {
+	if !c.answers.handleIfNew(event) {
 		return
 	}
 	c.mu.Lock()
@@ -115,7 +115,7 @@ func (c *Client) receive(event protocol.Event, position int64) {
 		}
 	}
 	for run := range c.runs {
-		run.hear(event, position)
+		run.handleEvent(event, position)
 	}
 }
 

@@ -60,7 +60,7 @@ func Connect(ctx context.Context, options ConnectOptions) (*Client, error) {
 		err = session.follow(ctx, id)
 	}
 	if err == nil {
-		err = c.greet(ctx, options.Tools)
+		err = c.handshake(ctx, options.Tools)
 	}
 	if err != nil {
 		c.Close()

@@ -53,7 +53,7 @@ func Spawn(ctx context.Context, options SpawnOptions) (*Client, error) {
 	c.transport = agent
 	agent.running.Add(1)
 	go agent.run(options.command())
-	if err := c.greet(ctx, options.Tools); err != nil {
+	if err := c.handshake(ctx, options.Tools); err != nil {
 		c.Close()
 		return nil, err
 	}

@@ -53,12 +53,12 @@ func (r *Run) Wait() (Result, error) {
 func (r *Run) begin(after int64) {
 	r.hasBegun, r.after = true, after
 	for _, placed := range r.early {
-		r.hear(placed.event, placed.position)
+		r.handleEvent(placed.event, placed.position)
 	}
 	r.early = nil
 }
 
-func (r *Run) hear(event protocol.Event, position int64) {
+func (r *Run) handleEvent(event protocol.Event, position int64) {
 	if !r.hasBegun {
 		r.early = append(r.early, placedEvent{event, position})
 		return
@@ -89,7 +89,7 @@ func (r *Run) bridge(snapshot *protocol.SnapshotEvent, position int64) {
 		if err != nil {
 			r.finish(Result{}, err)
 		}
-		r.hear(protocol.DecodeEvent(data), position)
+		r.handleEvent(protocol.DecodeEvent(data), position)
 	} else if snapshot.RunningSince == nil || *snapshot.RunningSince > r.after {
 		r.finish(Result{}, ErrOutcomeLost)
 	}

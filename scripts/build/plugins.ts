@@ -1,4 +1,5 @@
 import { isBuiltin } from "node:module";
+import { relative } from "node:path";
 import { type BuildOptions, build, transform } from "esbuild";
 import type { OutputChunk, Plugin } from "rolldown";
 
@@ -11,8 +12,11 @@ const BUILTIN = "\0builtin ";
  */
 export const lazyBuiltins: Plugin = {
   name: "lazy-builtins",
-  resolveId: (id, importer, { kind }) =>
-    kind === "import-statement" && isBuiltin(id) ? { id: `${BUILTIN}${id} ${importer}.js`, moduleSideEffects: false } : undefined,
+  // Rolldown's own runtime is a virtual module too, and keeps its one import.
+  resolveId: (id, importer = "", { kind }) =>
+    kind === "import-statement" && isBuiltin(id) && !importer.startsWith("\0")
+      ? { id: `${BUILTIN}${id} ${relative(".", importer)}`, moduleSideEffects: false }
+      : undefined,
   load(virtualId) {
     if (!virtualId.startsWith(BUILTIN)) return undefined;
     const id = virtualId.split(" ")[1] as string;
@@ -20,7 +24,9 @@ export const lazyBuiltins: Plugin = {
     return [
       `const builtin = /* @__PURE__ */ process.getBuiltinModule("${id}");`,
       "export default builtin;",
-      ...names.map((name) => `const $${name} = /* @__PURE__ */ (() => builtin.${name})(); export { $${name} as ${name} };`),
+      ...names.map(
+        (name) => `const $${name} = /* @__PURE__ */ (() => builtin.${name})(); export { $${name} as ${name} };`,
+      ),
     ].join("\n");
   },
 };
@@ -32,7 +38,11 @@ export const shortLines: Plugin = {
     const wrap = async (file: OutputChunk): Promise<void> => {
       file.code = (await transform(file.code, { minifyWhitespace: true, lineLimit: 200 })).code;
     };
-    await Promise.all(Object.values(files).filter((file) => file.type === "chunk").map(wrap));
+    await Promise.all(
+      Object.values(files)
+        .filter((file) => file.type === "chunk")
+        .map(wrap),
+    );
   },
 };
 

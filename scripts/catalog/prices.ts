@@ -7,7 +7,7 @@ export interface Listing {
   tiers: [number, ...Rates][];
 }
 
-/** Where the price follows the clock the dearest hour counts, so that a cost limit never trips late. */
+/** Where the price depends on the time of day, the highest counts, so that a cost limit never trips late. */
 export function listingOf(providerId: string, id: string): Listing | undefined {
   const today = new Date().setUTCHours(0, 30, 0, 0);
   const at = (hour: number): ReturnType<typeof calcPrice> =>

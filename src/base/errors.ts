@@ -1,7 +1,7 @@
 /** The same in every mode. A signal gives 128 plus its number. */
 export const ExitCode = { done: 0, failed: 1, usage: 2, limit: 3 } as const;
 
-/** A failure whose message is written for the user: it names the cause and the mend, and needs no stack trace. */
+/** A failure whose message is written for the user: it names the cause and the fix, and needs no stack trace. */
 export class PinionError extends Error {
   override name = "PinionError";
   readonly exitCode: number = ExitCode.failed;
@@ -28,8 +28,8 @@ export function codeOf(thrown: unknown): string | undefined {
   return (thrown as NodeJS.ErrnoException | null | undefined)?.code;
 }
 
-/** False if the action failed with one of these codes. */
-export function tolerating(codes: string[], action: () => unknown): boolean {
+/** Runs the action. False if it failed with one of these codes. */
+export function ignoringCodes(codes: string[], action: () => unknown): boolean {
   try {
     action();
     return true;

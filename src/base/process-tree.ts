@@ -61,7 +61,7 @@ export function isAlive(pid: number): boolean {
   return send(pid, 0) && !readRow(pid)?.isZombie;
 }
 
-/** One look at the system's processes. Those that belong to the tree, and are accepted, are added and returned. */
+/** Lists the system's processes once. Those that belong to the tree, and are accepted, are added and returned. */
 function growTree(
   tree: Set<number>,
   root: number | undefined,

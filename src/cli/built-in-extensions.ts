@@ -8,7 +8,7 @@ import { note, report } from "../modes/output.ts";
 import { isMcpToolName } from "../session/tools/selection.ts";
 import type { Flags } from "./flags.ts";
 
-/** The command line's own extensions. A run that has no use for them loads only their small fronts. */
+/** The command line's own extensions. A run that has no use for them loads only their small stubs. */
 export function builtInExtensions(
   flags: Flags,
   { cwd, agentDir, settingsManager }: { cwd: string; agentDir: string; settingsManager: SettingsManager },

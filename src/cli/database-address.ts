@@ -8,7 +8,7 @@ export interface DatabaseAddress {
 }
 
 /**
- * The address from `--database` or the environment. Both are then rid of it, so that no command, extension or list of
+ * The address from `--database` or the environment. It is then removed from both, so that no command, extension or list of
  * processes shows the password.
  */
 export function takeDatabase(

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { keepCompiledCode } from "../base/code-cache/save.ts";
 import { ExitCode, UsageError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import { resolvePath } from "../config/paths.ts";
@@ -12,7 +13,6 @@ import { type PrintModeOptions, runPrintMode } from "../modes/print/print-mode.t
 import { watchSignals } from "../modes/signals.ts";
 import type { AgentSessionRuntime } from "../sdk/session-runtime.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
-import { keepCompiledCode } from "../base/code-cache/save.ts";
 import type { Flag, Flags } from "./flags.ts";
 import { guardProcess } from "./process-guard.ts";
 import { readPromptInput } from "./prompt-input.ts";
@@ -62,7 +62,7 @@ function opensTerminal(flags: Flags): boolean {
   return isatty(0) && isatty(1);
 }
 
-/** The help is for a user whose set-up is broken too, so nothing that fails here keeps it back. */
+/** The help is for a user whose set-up is broken too, so nothing that fails here prevents it. */
 async function help(flags: Flags): Promise<string> {
   guardProcess();
   exportToChildren(flags);

@@ -19,7 +19,7 @@ export function readNumber<Given>(flags: Given, name: keyof Given & string, rule
   return value;
 }
 
-export function whole(text: string): number {
+export function integer(text: string): number {
   return /^\d+$/.test(text) ? Number(text) : Number.NaN;
 }
 

@@ -1,7 +1,7 @@
 import { messageOf, PinionError } from "../base/errors.ts";
 import { divertStdout, report } from "../modes/output.ts";
 
-/** Extensions share this process. What they print must not reach stdout, and what they drop must not end a run. */
+/** Extensions share this process. What they print must not reach stdout, and their uncaught errors must not end a run. */
 export function guardProcess(): void {
   divertStdout();
   const reportStray = (thrown: unknown): void => {
@@ -15,6 +15,6 @@ export function guardProcess(): void {
 
 /** Rejects when nothing is left that could ever wake the process. Node would otherwise exit without a word. */
 export function whenStalled(): Promise<never> {
-  const message = "An extension is waiting for something that can never happen. Mend it, or pass --no-extensions.";
+  const message = "An extension is waiting for something that can never happen. Fix it, or pass --no-extensions.";
   return new Promise((_, reject) => process.once("beforeExit", () => reject(new PinionError(message))));
 }

@@ -7,11 +7,11 @@ import { readJsonFile } from "../config/json-file.ts";
 import { resolvePath } from "../config/paths.ts";
 import type { RunLimits } from "../session/run/limits.ts";
 import type { Flags } from "./flags.ts";
-import { decimal, milliseconds, type NumberRule, readNumber, whole } from "./numbers.ts";
+import { decimal, integer, milliseconds, type NumberRule, readNumber } from "./numbers.ts";
 import { readIfPipe } from "./prompt-input.ts";
 
 const accepts = (value: number): boolean => value > 0 && value <= MAX_TIMER_MS;
-const TURNS: NumberRule = { takes: "a whole number above 0", parse: whole, accepts };
+const TURNS: NumberRule = { takes: "a whole number above 0", parse: integer, accepts };
 const DOLLARS: NumberRule = {
   takes: "dollars above 0, such as 0.50",
   parse: (text) => decimal(text.replace(/^\$/, "")),

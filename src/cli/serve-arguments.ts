@@ -2,7 +2,7 @@ import { UsageError } from "../base/errors.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import { FLAG_GROUPS, FLAGS, type Flag } from "./flags.ts";
-import { milliseconds, type NumberRule, readNumber, whole } from "./numbers.ts";
+import { integer, milliseconds, type NumberRule, readNumber } from "./numbers.ts";
 import { SERVE_FLAGS, type ServeFlags } from "./serve-flags.ts";
 
 const DEFAULT_PORT = 7466;
@@ -15,8 +15,8 @@ const UNFIT_FLAGS = [
   ...["print", "mode", "export", "list-models", "version"],
 ];
 
-const PORT: NumberRule = { takes: "a number from 0 to 65535", parse: whole, accepts: (port) => port <= 65_535 };
-const COUNT: NumberRule = { takes: "a whole number above 0", parse: whole, accepts: (count) => count >= 1 };
+const PORT: NumberRule = { takes: "a number from 0 to 65535", parse: integer, accepts: (port) => port <= 65_535 };
+const COUNT: NumberRule = { takes: "a whole number above 0", parse: integer, accepts: (count) => count >= 1 };
 
 export type ServeArguments = Arguments & { flags: ServeFlags };
 

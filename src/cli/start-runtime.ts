@@ -16,17 +16,17 @@ import { limitsOf } from "./run-flags.ts";
 import { sandboxOf } from "./sandbox-flags.ts";
 import { type ServiceSource, settingsFor } from "./services.ts";
 
-/** The runtime that the flags describe, made with the same factories as a program's. `isWatched`: by a person. */
+/** The runtime that the flags describe, made with the same factories as a program's. */
 export async function startRuntime(
   args: Arguments,
   source: ServiceSource,
-  { isWatched = false } = {},
+  { isInteractive = false } = {},
 ): Promise<AgentSessionRuntime> {
   const { flags } = args;
   const here = process.cwd();
   const agentDir = getAgentDir();
   const factory = await sessionFactory(args, source, (options) =>
-    createAgentSessionFromServices({ ...options, keepsProvider: !isWatched }),
+    createAgentSessionFromServices({ ...options, keepsProvider: !isInteractive }),
   );
   const sessionManager = openSession(flags, here, sessionDirFor(flags, here));
   const runtime = await createAgentSessionRuntime(factory, { cwd: sessionManager.getCwd(), agentDir, sessionManager });

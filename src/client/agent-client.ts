@@ -37,13 +37,13 @@ export abstract class AgentClient {
     return this.onAnyEvent(listener as (event: RpcEvent) => void);
   }
 
-  /** Hears every record that is not a response. Returns a function that unsubscribes. */
+  /** Calls `listener` for every record that is not a response. Returns a function that unsubscribes. */
   onAnyEvent(listener: (event: RpcEvent) => void): () => void {
     return this.connection.listeners.add(listener);
   }
 
   setDialogHandler(handler: DialogHandler | undefined): void {
-    this.connection.answerer.onDialog = handler;
+    this.connection.requestHandler.onDialog = handler;
   }
 
   /** Offers these functions to the model, in place of those offered before. */

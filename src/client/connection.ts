@@ -4,8 +4,8 @@ import { MAX_TIMER_MS } from "../base/limits.ts";
 import type { RpcCommandType, RpcInput, RpcResponse, RpcResult } from "../commands/types.ts";
 import type { RpcEvent } from "../protocol/types.ts";
 import type { RunResult } from "../session/run/result.ts";
-import { Answerer } from "./answers.ts";
 import { registrationOf } from "./records.ts";
+import { RequestHandler } from "./request-handler.ts";
 import { RunWatch } from "./run-watch.ts";
 import type { AgentClientOptions, ClientTool, RpcEventListener } from "./types.ts";
 
@@ -36,7 +36,7 @@ export class ClientConnection {
   readonly #pending = new Map<string | undefined, (response: RpcResponse, position: number) => void>();
   readonly #waiters = new Set<(error: Error) => void>();
   readonly listeners: Listeners<[RpcEvent]> = new Listeners<[RpcEvent]>();
-  readonly answerer: Answerer = new Answerer((answer) => this.#transport.transmit(answer));
+  readonly requestHandler: RequestHandler = new RequestHandler((answer) => this.#transport.transmit(answer));
   readonly watches: Set<RunWatch> = new Set();
   readonly #transport: RecordTransport;
   #lastId = 0;
@@ -44,8 +44,8 @@ export class ClientConnection {
 
   constructor(transport: RecordTransport, { tools = [], onDialog }: AgentClientOptions) {
     this.#transport = transport;
-    this.answerer.tools = tools;
-    this.answerer.onDialog = onDialog;
+    this.requestHandler.tools = tools;
+    this.requestHandler.onDialog = onDialog;
   }
 
   request<Type extends RpcCommandType>(command: { type: Type } & RpcInput<Type>): Promise<RpcResult<Type>> {
@@ -57,7 +57,7 @@ export class ClientConnection {
   async registerTools(tools: ClientTool[]): Promise<void> {
     await this.#until<void>((resolve, reject) => {
       const adopt = (): void => {
-        this.answerer.tools = tools;
+        this.requestHandler.tools = tools;
         resolve();
       };
       return this.#send(registrationOf(tools), adopt, reject);
@@ -94,14 +94,14 @@ export class ClientConnection {
   /** Call when records can be sent. Resolves when the agent has answered, and has the client's tools. */
   async opened(): Promise<void> {
     this.#closed = undefined;
-    const { tools } = this.answerer;
+    const { tools } = this.requestHandler;
     await (tools.length > 0 ? this.registerTools(tools) : this.request({ type: "get_state" }));
   }
 
   /** Call when the agent is gone. Every waiting call fails with `error`, and so does every later one. */
   closed(error: Error): void {
     this.#closed = error;
-    this.answerer.abortAll();
+    this.requestHandler.abortAll();
     for (const fail of this.#waiters) fail(error);
   }
 
@@ -110,8 +110,8 @@ export class ClientConnection {
       this.#pending.get(record.id)?.(record, position);
     } else {
       this.listeners.notify(record);
-      for (const watch of this.watches) watch.hear(record, position);
-      this.answerer.handle(record);
+      for (const watch of this.watches) watch.handleEvent(record, position);
+      this.requestHandler.handle(record);
     }
   }
 

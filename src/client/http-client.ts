@@ -3,14 +3,14 @@ import { PinionError, UsageError } from "../base/errors.ts";
 import type { RpcInput } from "../commands/types.ts";
 import type { RpcEvent, RpcSnapshot } from "../protocol/types.ts";
 import { AgentClient } from "./agent-client.ts";
-import { isDialog } from "./answers.ts";
 import { CommandOrder } from "./http/command-order.ts";
-import { type Answered, postCommand } from "./http/commands.ts";
+import { type CommandReply, postCommand } from "./http/commands.ts";
 import { Endpoint, type ServerOptions } from "./http/endpoint.ts";
 import { EventStream } from "./http/event-stream.ts";
 import { SeenRequests } from "./http/seen-requests.ts";
 import { HttpSessions, type NewSessionOptions } from "./http/sessions.ts";
 import { registrationOf } from "./records.ts";
+import { isDialog } from "./request-handler.ts";
 import type { AgentClientOptions } from "./types.ts";
 
 export interface HttpClientOptions extends ServerOptions, AgentClientOptions, NewSessionOptions {
@@ -35,7 +35,7 @@ export class HttpClient extends AgentClient {
   #sessionId: string | undefined;
   #stream: EventStream | undefined;
   /** Lasts from `start` until the client closes. */
-  #life: AbortController | undefined;
+  #lifetime: AbortController | undefined;
 
   constructor(options: HttpClientOptions) {
     super(options);
@@ -44,7 +44,7 @@ export class HttpClient extends AgentClient {
     this.#sessionId = options.sessionId;
     this.sessions = new HttpSessions(options);
     // One that only joins a session must not deny what its owner would allow.
-    this.connection.answerer.refusesUnknown = options.sessionId === undefined;
+    this.connection.requestHandler.refusesUnknown = options.sessionId === undefined;
   }
 
   /** It changes when a command replaces the session. */
@@ -52,25 +52,25 @@ export class HttpClient extends AgentClient {
     return this.#sessionId;
   }
 
-  /** Hears each change of the connection, with its cause. Returns a function that unsubscribes. */
+  /** Calls `listener` for each change of the connection, with its cause. Returns a function that unsubscribes. */
   onConnectionChange(listener: (state: ConnectionState, error: Error | undefined) => void): () => void {
     return this.#stateListeners.add(listener);
   }
 
   /** Resolves when the session's events are flowing. After `stop` or a failure, it opens the same session again. */
   override async start(): Promise<void> {
-    if (this.#life) throw new UsageError("The client is already started.");
-    const life = new AbortController();
-    this.#life = life;
+    if (this.#lifetime) throw new UsageError("The client is already started.");
+    const lifetime = new AbortController();
+    this.#lifetime = lifetime;
     try {
       const { name, model, thinkingLevel } = this.#options;
       this.#sessionId ??= await this.sessions.create({ name, model, thinkingLevel });
-      life.signal.throwIfAborted();
+      lifetime.signal.throwIfAborted();
       // A handler may call the client as soon as the first event comes.
       await Promise.all([this.#watch(this.#sessionId), this.connection.opened()]);
     } catch (thrown) {
-      if (!life.signal.aborted) this.#close(thrown as Error);
-      throw life.signal.reason;
+      if (!lifetime.signal.aborted) this.#close(thrown as Error);
+      throw lifetime.signal.reason;
     }
   }
 
@@ -84,8 +84,8 @@ export class HttpClient extends AgentClient {
   }
 
   protected override async transmit(record: RpcInput): Promise<void> {
-    if (!this.#life) return;
-    const { signal } = this.#life;
+    if (!this.#lifetime) return;
+    const { signal } = this.#lifetime;
     const { response, position } = await this.#order.run(record.type, async () => {
       const answered = await this.#post(record, signal);
       if (answered.nextSessionId) await this.#moveTo(answered.nextSessionId, signal);
@@ -94,7 +94,7 @@ export class HttpClient extends AgentClient {
     this.connection.receive(response, position);
   }
 
-  async #post(record: RpcInput, signal: AbortSignal): Promise<Answered> {
+  async #post(record: RpcInput, signal: AbortSignal): Promise<CommandReply> {
     const sessionId = this.#sessionId as string;
     // The events that the command causes must not come before the stream is there to carry them.
     await this.#stream?.opened;
@@ -104,7 +104,7 @@ export class HttpClient extends AgentClient {
 
   #watch(sessionId: string): Promise<void> {
     this.#stream = new EventStream(this.#endpoint, sessionId, this.#options.snapshot === true, {
-      onEvent: (event, id) => this.#hear(event, id),
+      onEvent: (event, id) => this.#handleEvent(event, id),
       onConnected: () => this.#setState("connected"),
       onInterrupted: (error) => this.#setState("reconnecting", error),
       onFailed: (error) => this.#close(error),
@@ -123,12 +123,12 @@ export class HttpClient extends AgentClient {
       if (!signal.aborted) this.#close(error);
     });
     // A session that `switch_session` found may never have had them.
-    const { tools } = this.connection.answerer;
+    const { tools } = this.connection.requestHandler;
     if (tools.length > 0) await this.#post(registrationOf(tools), signal);
   }
 
-  #hear(event: RpcEvent, id: number): void {
-    if (!this.#seen.admit(event)) return;
+  #handleEvent(event: RpcEvent, id: number): void {
+    if (!this.#seen.markSeen(event)) return;
     if (isDialog(event)) this.#order.markLongRunning();
     this.connection.receive(event, id);
     // If the dialogs cannot be read, the connection is gone, which ends them all.
@@ -139,28 +139,28 @@ export class HttpClient extends AgentClient {
   async #endStaleRequests({ runningTools }: RpcSnapshot): Promise<void> {
     for (const { id, toolCallId } of this.#seen.toolCalls()) {
       if (!runningTools.some((tool) => tool.toolCallId === toolCallId))
-        this.#hear({ type: "tool_cancel", id }, this.position);
+        this.#handleEvent({ type: "tool_cancel", id }, this.position);
     }
     const shown = this.#seen.dialogs();
     const open = shown.length > 0 ? await this.getDialogs() : [];
     for (const { id } of shown) {
       if (this.#seen.has(id) && !open.some((dialog) => dialog.id === id))
-        this.#hear({ type: "extension_ui_closed", id }, this.position);
+        this.#handleEvent({ type: "extension_ui_closed", id }, this.position);
     }
   }
 
   #leaveSession(): void {
     this.#stream?.close();
     this.#seen.clear();
-    this.connection.answerer.abortAll();
+    this.connection.requestHandler.abortAll();
   }
 
   #close(error?: Error): void {
-    if (!this.#life) return;
+    if (!this.#lifetime) return;
     const reason = error ?? new PinionError("The client was stopped.");
     this.connection.closed(reason);
-    this.#life.abort(reason);
-    this.#life = undefined;
+    this.#lifetime.abort(reason);
+    this.#lifetime = undefined;
     this.#leaveSession();
     this.#setState("closed", error);
   }

@@ -29,10 +29,10 @@ export class RunWatch {
 
   begin(after: number): void {
     this.#after = after;
-    for (const [event, position] of this.#early.splice(0)) this.hear(event, position);
+    for (const [event, position] of this.#early.splice(0)) this.handleEvent(event, position);
   }
 
-  hear(event: RpcEvent, position: number): void {
+  handleEvent(event: RpcEvent, position: number): void {
     if (this.#after === undefined) this.#early.push([event, position]);
     else if (position > this.#after && !this.#ended) this.#take(event, this.#after);
   }
@@ -45,14 +45,14 @@ export class RunWatch {
 
   #take(event: RpcEvent, after: number): void {
     this.#waiter.onEvent?.(event as JsonAgentSessionEvent);
-    if (event.type === "snapshot") this.#bridge(event, after);
+    if (event.type === "snapshot") this.#recoverFromSnapshot(event, after);
     if (event.type !== "agent_settled") return;
     this.#ended = true;
     this.#waiter.resolve(event.result);
   }
 
   /** Events were missed, and the run may have ended among them. Another run's result must never stand in for it. */
-  #bridge({ state, lastRun, runningSince }: RpcSnapshot, after: number): void {
+  #recoverFromSnapshot({ state, lastRun, runningSince }: RpcSnapshot, after: number): void {
     if (lastRun && lastRun.since <= after && after < lastRun.eventId) {
       const { result } = lastRun;
       this.#take({ type: "agent_settled", aborted: result.status === "aborted", result }, after);

@@ -95,7 +95,7 @@ export class InMemoryCredentialStore implements CredentialStore {
   }
 
   modify(providerId: string, change: Change): Promise<Credential | undefined> {
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       const next = await change(this.#credentials.get(providerId));
       if (next) this.#credentials.set(providerId, next);
       return this.#credentials.get(providerId);
@@ -103,10 +103,10 @@ export class InMemoryCredentialStore implements CredentialStore {
   }
 
   delete(providerId: string): Promise<void> {
-    return this.#inTurn(async () => void this.#credentials.delete(providerId));
+    return this.#enqueue(async () => void this.#credentials.delete(providerId));
   }
 
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+  #enqueue<T>(work: () => Promise<T>): Promise<T> {
     const result = this.#lastChange.then(work, work);
     this.#lastChange = result;
     return result;

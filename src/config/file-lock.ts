@@ -4,11 +4,11 @@
 import { mkdirSync, rmdirSync, statSync, utimesSync } from "node:fs";
 import { dirname } from "node:path";
 import { pause } from "../base/async/abort.ts";
-import { messageOf, PinionError, tolerating } from "../base/errors.ts";
+import { ignoringCodes, messageOf, PinionError } from "../base/errors.ts";
 
 /** A lock that was not touched for this long has lost its holder. */
 const STALE_MS = 10_000;
-/** Long enough for a crowd of writers, and for the lock of a killed one to go stale. */
+/** Long enough for many concurrent writers, and for the lock of a killed one to go stale. */
 const MAX_WAIT_MS = 60_000;
 
 export interface FileLock {
@@ -39,8 +39,8 @@ function tryLock(path: string, deadline: number): FileLock | undefined {
   const folder = `${path}.lock`;
   try {
     mkdirSync(dirname(path), { recursive: true });
-    if (Date.now() - (touchedAt(folder) ?? Date.now()) > STALE_MS) tolerating(["ENOENT"], () => rmdirSync(folder));
-    if (tolerating(["EEXIST"], () => mkdirSync(folder))) return hold(path, folder);
+    if (Date.now() - (touchedAt(folder) ?? Date.now()) > STALE_MS) ignoringCodes(["ENOENT"], () => rmdirSync(folder));
+    if (ignoringCodes(["EEXIST"], () => mkdirSync(folder))) return keepLocked(path, folder);
   } catch (thrown) {
     throw cannotSave(path, messageOf(thrown));
   }
@@ -48,7 +48,7 @@ function tryLock(path: string, deadline: number): FileLock | undefined {
   return undefined;
 }
 
-function hold(path: string, folder: string): FileLock {
+function keepLocked(path: string, folder: string): FileLock {
   let touched = touchedAt(folder);
   const isHeld = (): boolean => touchedAt(folder) === touched;
   const heartbeat = setInterval(() => {
@@ -63,7 +63,7 @@ function hold(path: string, folder: string): FileLock {
   const release = (): void => {
     clearInterval(heartbeat);
     if (held.delete(release) && held.size === 0) process.off("exit", releaseAll);
-    if (isHeld()) tolerating(["ENOENT"], () => rmdirSync(folder));
+    if (isHeld()) ignoringCodes(["ENOENT"], () => rmdirSync(folder));
   };
   if (held.size === 0) process.on("exit", releaseAll);
   held.add(release);

@@ -10,7 +10,7 @@ import { readSmallFile } from "./small-file.ts";
 /** Changes the object in place, or returns another to store instead. */
 export type JsonChange = (current: Record<string, unknown>) => unknown;
 
-interface Draft {
+interface JsonEdit {
   value: Record<string, unknown>;
   /** The file's new bytes, given what a change returned. Undefined when nothing changed. */
   finish(returned: unknown): Buffer | undefined;
@@ -19,8 +19,8 @@ interface Draft {
 export async function updateUnderLock(path: string, change: JsonChange, options: SafeWriteOptions): Promise<void> {
   const lock = await lockFile(path);
   try {
-    const draft = openDraft(path);
-    const bytes = draft.finish(await change(draft.value));
+    const edit = beginEdit(path);
+    const bytes = edit.finish(await change(edit.value));
     lock.assertHeld();
     if (bytes) await writeFileSafely(path, bytes, options);
   } finally {
@@ -32,15 +32,15 @@ export async function updateUnderLock(path: string, change: JsonChange, options:
 export function updateJsonFileSync(path: string, change: JsonChange): void {
   const lock = lockFileSync(path);
   try {
-    const draft = openDraft(path);
-    const bytes = draft.finish(change(draft.value));
+    const edit = beginEdit(path);
+    const bytes = edit.finish(change(edit.value));
     if (bytes) writeFileSafelySync(path, bytes);
   } finally {
     lock.release();
   }
 }
 
-function openDraft(path: string): Draft {
+function beginEdit(path: string): JsonEdit {
   const bytes = readSmallFile(path, MAX_JSON_FILE_BYTES) ?? Buffer.alloc(0);
   const text = decodeInput(bytes, path);
   const value = expectObject(parseJsonc(text, path), path);

@@ -1,7 +1,7 @@
 import type { AgentMessage } from "../agent/messages.ts";
 import type { ContextEditEntry, SessionEntry } from "./entries.ts";
 
-// Each entry yields the same message objects every time, because the wire layer caches by identity.
+// Each entry yields the same message objects every time, because the request serialiser caches by identity.
 const derived = new WeakMap<object, AgentMessage[]>();
 const edited = new WeakMap<object, AgentMessage[]>();
 

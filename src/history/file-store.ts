@@ -155,8 +155,8 @@ export class FileStore implements HistoryStore {
 
   private explain(verb: "read" | "write", error: unknown): PinionError {
     if (error instanceof PinionError) return error;
-    const mend = verb === "write" ? " Mend that, or keep sessions elsewhere with --session-dir." : "";
-    return new PinionError(`Cannot ${verb} the session ${this.path}: ${messageOf(error)}.${mend}`, { cause: error });
+    const fix = verb === "write" ? " Fix that, or keep sessions elsewhere with --session-dir." : "";
+    return new PinionError(`Cannot ${verb} the session ${this.path}: ${messageOf(error)}.${fix}`, { cause: error });
   }
 }
 

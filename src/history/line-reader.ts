@@ -112,8 +112,8 @@ export class LineReader {
     const entry = toEntry(parseRecord(text));
     if (!entry) this.warn(lineNumber, "is damaged and was skipped.");
     else if (!isUtf8(line)) this.warn(lineNumber, "has bytes that are not UTF-8, which were read as U+FFFD.");
-    const slip = entry && misspelling(entry);
-    if (slip) this.warn(lineNumber, slip);
+    const typo = entry && misspelling(entry);
+    if (typo) this.warn(lineNumber, typo);
     return entry;
   }
 }

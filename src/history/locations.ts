@@ -17,7 +17,7 @@ export interface FoundSession {
   local: boolean;
 }
 
-interface Located {
+interface SessionLocation {
   path: string;
   header: SessionHeader;
 }
@@ -38,7 +38,7 @@ function pathsIn(dir: string, suffix: string): string[] {
   }
 }
 
-function* withHeaders(paths: string[]): Generator<Located> {
+function* withHeaders(paths: string[]): Generator<SessionLocation> {
   for (const path of paths) {
     const header = readHeader(path);
     if (header) yield { path, header };
@@ -67,7 +67,7 @@ function belongsTo(header: SessionHeader, cwd: string): boolean {
 }
 
 /** A folder's sessions, newest first. */
-export function* sessionsOf(cwd: string, sessionDir?: string): Generator<Located> {
+export function* sessionsOf(cwd: string, sessionDir?: string): Generator<SessionLocation> {
   const ownDir = getDefaultSessionDir(cwd);
   const dir = sessionDir ? resolve(sessionDir) : ownDir;
   for (const session of withHeaders(newestFirst(pathsIn(dir, ".jsonl")))) {
@@ -117,7 +117,7 @@ export function findSession(reference: string, cwd: string, sessionDir?: string)
   throw new UsageError(`No session matches "${reference}".${hint || " Give a session's id or file."}`);
 }
 
-function match(reference: string, sessions: Located[]): Located | undefined {
+function match(reference: string, sessions: SessionLocation[]): SessionLocation | undefined {
   const exact = sessions.filter(({ header }) => header.id === reference);
   const start = reference.toLowerCase();
   const matches = exact.length > 0 ? exact : sessions.filter(({ header }) => header.id.toLowerCase().startsWith(start));

@@ -93,7 +93,7 @@ export class LogFile {
     this.advance(bytes);
   }
 
-  /** Swaps in new content at one stroke. The new file is locked before it takes the name. */
+  /** Replaces the content atomically. The new file is locked before it takes the name. */
   replace(bytes: Buffer): void {
     this.lockUnchanged();
     const target = realpathSync(this.path);
@@ -121,7 +121,7 @@ export class LogFile {
     this.isNameSynced = true;
   }
 
-  /** The bytes that others have appended since the last look. */
+  /** The bytes that others have appended since the last read. */
   readNew(): Buffer {
     const size = this.currentSize();
     const descriptor = this.descriptor ?? this.open(constants.O_RDONLY);

@@ -55,7 +55,7 @@ declare module "../agent/messages.ts" {
   }
 }
 
-// The wire layer serialises each message object once, so a message must convert to the same object every time.
+// The request serialiser serialises each message object once, so a message must convert to the same object every time.
 const converted = new WeakMap<AgentMessage, UserMessage>();
 
 /** What a model reads of a conversation. Roles that a host added are left out. */

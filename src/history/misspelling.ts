@@ -1,5 +1,5 @@
 // Unknown types and roles are kept, as a later release may know them. But no reader shows them to the model, so one
-// that looks like a slip of the hand gets a warning.
+// that looks like a typo gets a warning.
 import { didYouMean } from "../base/text/suggest.ts";
 import type { SessionEntry } from "./entries.ts";
 

@@ -10,13 +10,13 @@ export function selectContext(tree: EntryTree, leafId: string | null): SessionEn
   const recent: SessionEntry[] = [];
   for (const step of ancestry) {
     const entry = step.read();
-    if (entry?.type === "compaction") return [entry, ...keptBy(entry, ancestry), ...recent.reverse()];
+    if (entry?.type === "compaction") return [entry, ...keptEntries(entry, ancestry), ...recent.reverse()];
     if (entry) recent.push(entry);
   }
   return recent.reverse();
 }
 
-function keptBy({ id, firstKeptEntryId }: CompactionEntry, earlier: Iterable<DeferredEntry>): SessionEntry[] {
+function keptEntries({ id, firstKeptEntryId }: CompactionEntry, earlier: Iterable<DeferredEntry>): SessionEntry[] {
   if (firstKeptEntryId === id) return [];
   const steps: DeferredEntry[] = [];
   for (const step of earlier) {

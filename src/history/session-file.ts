@@ -121,7 +121,7 @@ function readEnd(path: string, descriptor: number, stats: Stats, header: Session
   return { header, entries, reader, stats, bytes, earlier, upgraded: undefined };
 }
 
-/** The same lines in the current version and in UTF-8. Damaged ones stay, for whoever wants to mend them. */
+/** The same lines in the current version and in UTF-8. Damaged ones stay, for whoever wants to fix them. */
 function upgrade(bytes: Buffer): Buffer {
   const lines = decodeText(bytes).split("\n");
   const records = lines.map(parseRecord);

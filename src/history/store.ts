@@ -38,7 +38,7 @@ export interface HistoryStore {
   startSession(header: SessionHeader, entries: readonly SessionEntry[]): HistoryStore;
   /** Becomes the only writer, or throws. */
   claim?(): void;
-  /** What other programs have appended since the last look. */
+  /** What other programs have appended since the last call. */
   loadNew?(): Iterable<StoredEntry>;
   /** Gives up the claim and all handles. A later append takes them again. */
   close?(): void;

@@ -39,7 +39,7 @@ export class EntryTree {
 
   /** The id of the entry that was added last. */
   tip(): string | null {
-    return this.nodes.findLast(isSound)?.stored.id ?? null;
+    return this.nodes.findLast(isIntact)?.stored.id ?? null;
   }
 
   get(id: string): SessionEntry | undefined {
@@ -52,7 +52,7 @@ export class EntryTree {
   }
 
   count(): number {
-    return this.allNodes().reduce((count, node) => (isSound(node) ? count + 1 : count), 0);
+    return this.allNodes().reduce((count, node) => (isIntact(node) ? count + 1 : count), 0);
   }
 
   /** From `id` up to its root. */
@@ -102,8 +102,8 @@ export class EntryTree {
   }
 
   name(): string | undefined {
-    if (!this.nameNodes.some(isSound) && this.earlier?.mayHold("session_info")) this.loadEarlier();
-    const entry = this.nameNodes.findLast(isSound)?.stored.read();
+    if (!this.nameNodes.some(isIntact) && this.earlier?.mayHold("session_info")) this.loadEarlier();
+    const entry = this.nameNodes.findLast(isIntact)?.stored.read();
     return (entry?.type === "session_info" && entry.name?.trim()) || undefined;
   }
 
@@ -115,7 +115,7 @@ export class EntryTree {
       if (!entry) continue;
       const label = this.label(entry.id);
       const view = { entry, children: [], label: label?.label, labelTimestamp: label?.timestamp };
-      (views.get(this.soundParent(node))?.children ?? roots).push(view);
+      (views.get(this.intactParent(node))?.children ?? roots).push(view);
       views.set(node, view);
     }
     return roots;
@@ -166,14 +166,14 @@ export class EntryTree {
     if (node.entry) return node.entry;
     const entry = node.stored.read();
     if (!entry) return undefined;
-    const parentId = this.soundParent(node)?.stored.id ?? null;
+    const parentId = this.intactParent(node)?.stored.id ?? null;
     node.entry = entry.parentId === parentId ? entry : { ...entry, parentId };
     return node.entry;
   }
 
-  private soundParent(node: Node): Node | undefined {
+  private intactParent(node: Node): Node | undefined {
     let parent = this.parentOf(node);
-    while (parent && !isSound(parent)) parent = this.parentOf(parent);
+    while (parent && !isIntact(parent)) parent = this.parentOf(parent);
     return parent;
   }
 
@@ -187,6 +187,6 @@ export class EntryTree {
   }
 }
 
-function isSound(node: Node): boolean {
+function isIntact(node: Node): boolean {
   return node.stored.read() !== undefined;
 }

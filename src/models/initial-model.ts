@@ -11,7 +11,7 @@ import { findModelByName, findProvider, fullName, type ScopedModel } from "./mod
 import type { ModelRuntime } from "./model-runtime.ts";
 import { resolveModelScope } from "./model-scope.ts";
 
-export interface ModelWishes {
+export interface ModelPreferences {
   model?: Model;
   thinkingLevel?: ModelThinkingLevel;
   scopedModels?: ScopedModel[];
@@ -20,7 +20,7 @@ export interface ModelWishes {
   /** Where nobody reads a warning before the next request, a continued session must not move to another provider. */
   keepsProvider?: boolean;
   /** Chosen by name for a continued session whose own model is not set up, so it may be another provider's. */
-  standInModel?: Model;
+  substituteModel?: Model;
   /** What a continued session last used. */
   stored?: { model: { provider: string; modelId: string } | null; thinkingLevel: string };
 }
@@ -46,34 +46,35 @@ export function noModelError(runtime?: ModelRuntime): UsageError {
 export function chooseInitialModel(
   runtime: ModelRuntime,
   settings: SettingsManager,
-  wishes: ModelWishes,
+  preferences: ModelPreferences,
 ): InitialModel {
-  const last = wishes.model ? undefined : wishes.stored?.model;
+  const last = preferences.model ? undefined : preferences.stored?.model;
   const restored =
     last && runtime.hasConfiguredAuth(last.provider)
       ? (runtime.getModel(last.provider, last.modelId) ??
         runtime.getProvider(last.provider)?.getUnlistedModel(last.modelId))
       : undefined;
-  const scope = wishes.scopedModels ?? resolveModelScope(settings.current.enabledModels, runtime).scopedModels;
+  const scope = preferences.scopedModels ?? resolveModelScope(settings.current.enabledModels, runtime).scopedModels;
   let model: Model | undefined;
   try {
-    model = wishes.model ?? restored ?? wishes.standInModel ?? defaultModel(runtime, settings, scope)?.model;
+    model =
+      preferences.model ?? restored ?? preferences.substituteModel ?? defaultModel(runtime, settings, scope)?.model;
   } catch (thrown) {
-    if (!wishes.hasOwnModels) throw thrown;
+    if (!preferences.hasOwnModels) throw thrown;
     return { model: undefined, thinkingLevel: "off", fallbackMessage: messageOf(thrown) };
   }
   if (!model) return { model, thinkingLevel: "off" };
 
   const lost = last && !restored && `This session used ${last.provider}/${last.modelId}, which is not set up.`;
-  if (lost && wishes.keepsProvider && !wishes.standInModel && model.provider !== last.provider) {
+  if (lost && preferences.keepsProvider && !preferences.substituteModel && model.provider !== last.provider) {
     const fallbackMessage = `${lost} Set it up, or choose a model such as ${fullName(model)}.`;
     return { model: undefined, thinkingLevel: "off", fallbackMessage };
   }
 
   const { modelThinkingLevels, defaultThinkingLevel } = settings.current;
   const levels = [
-    wishes.thinkingLevel,
-    wishes.stored?.thinkingLevel,
+    preferences.thinkingLevel,
+    preferences.stored?.thinkingLevel,
     scope.find((scoped) => modelsAreEqual(scoped.model, model))?.thinkingLevel,
     modelThinkingLevels?.[fullName(model)],
     defaultThinkingLevel,

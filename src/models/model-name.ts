@@ -117,10 +117,10 @@ function findIn({ runtime, provider, inlineApiKey }: Search, name: string): Name
   const wrongLevel = levelHint(all(), name);
   const hint = wrongLevel || didYouMean(name, idsOf(usable.length > 0 ? usable : all()));
   const owner = provider ? runtime.getProvider(provider) : undefined;
-  // A near miss in the user's own list is a slip. In the catalog it is as likely to be a newer version.
+  // A near miss in the user's own list is a typo. In the catalog it is as likely to be a newer version.
   if (!owner || wrongLevel || (hint && !owner.builtIn)) {
-    const mend = hint || " Run pinion --list-models to see the names, or write it as provider/id.";
-    throw new UsageError(`No model matches "${name}".${mend}`);
+    const fix = hint || " Run pinion --list-models to see the names, or write it as provider/id.";
+    throw new UsageError(`No model matches "${name}".${fix}`);
   }
   const isOwnServer = owner.builtIn && !owner.builtIn.keyVariables;
   const warning = `"${provider}" does not list the model "${name}", so its limits and prices are unknown.${hint}`;

@@ -82,7 +82,7 @@ export function readModelsFile(path: string, diagnostics: Diagnostic[]): Record<
       // Requests that were meant for a gateway would go to the provider itself.
       if (!expected && rules.baseUrl && isHttpUrl(value) && !fields.baseUrl && /url|base|endpoint|host/i.test(key))
         throw new UsageError(`${path}: "${name}" has no effect. A server's address goes in "baseUrl".`);
-      // To turn off what Pinion lacks asks for nothing.
+      // Turning off a feature that Pinion lacks needs no warning.
       if (!expected && value !== false) {
         const message = `${path}: "${name}" has no effect.${didYouMean(key, Object.keys(rules))}`;
         diagnostics.push({ type: "warning", message });

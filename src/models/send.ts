@@ -9,7 +9,7 @@ import type { Context, StreamFunction, StreamOptions } from "../ai/types/request
 import type { Keyring } from "./keyring.ts";
 import type { Provider } from "./provider.ts";
 
-export interface Route {
+export interface RequestTarget {
   provider: Provider;
   keys: Keyring;
   /** Wraps the request, given the secrets that it carries. */
@@ -18,7 +18,7 @@ export interface Route {
 
 /** Streams one reply, with the provider's key and headers. */
 export function send(
-  { provider, keys, observe }: Route,
+  { provider, keys, observe }: RequestTarget,
   model: Model,
   context: Context,
   options: StreamOptions,

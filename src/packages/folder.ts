@@ -7,7 +7,7 @@ import { matchers } from "./patterns.ts";
 
 export type EntryType = "file" | "folder" | undefined;
 
-/** With links followed. A pipe, a device, a loop of links and what may not be entered are all nothing. */
+/** With links followed. A pipe, a device, a loop of links and a path without permission all count as missing. */
 export function typeOf(path: string): EntryType {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
@@ -53,7 +53,7 @@ export class FolderWalk {
       const names = readdirSync(folder).sort();
       return names.map((name) => ({ name, path: join(folder, name), type: typeOf(join(folder, name)) }));
     } catch {
-      // A folder that may not be read costs only what is in it.
+      // An unreadable folder is skipped, and the search goes on.
       return [];
     }
   }

@@ -1,34 +1,34 @@
 import type { PackageSource } from "../config/settings-manager.ts";
 import { declares, parseEntry, sourceOf, storedForm, withSource } from "./declarations.ts";
-import { baseOf, type Places, scopesOf } from "./resolve.ts";
+import { baseOf, type PackageContext, scopesOf } from "./resolve.ts";
 import type { InstallScope } from "./types.ts";
 
 /** Reads and changes the `packages` list of one scope's settings. It touches no package's files. */
 export class PackageList {
   /** The folder of the settings file. */
   readonly base: string;
-  readonly #places: Places;
+  readonly #context: PackageContext;
   readonly #scope: InstallScope;
 
-  constructor(places: Places, scope: InstallScope) {
-    this.base = baseOf(places, scope);
-    this.#places = places;
+  constructor(context: PackageContext, scope: InstallScope) {
+    this.base = baseOf(context, scope);
+    this.#context = context;
     this.#scope = scope;
   }
 
   get entries(): PackageSource[] {
-    return scopesOf(this.#places).find(({ scope }) => scope === this.#scope)?.settings.packages ?? [];
+    return scopesOf(this.#context).find(({ scope }) => scope === this.#scope)?.settings.packages ?? [];
   }
 
   /** A source that the user typed, as this list would hold it. */
   stored(written: string): string {
-    return storedForm(written, this.#places.cwd, this.base);
+    return storedForm(written, this.#context.cwd, this.base);
   }
 
   /** The listed source that the user means: by its text in the settings, or by any other name for it. */
   find(written: string): string | undefined {
     const listed = this.entries.map(sourceOf);
-    const meant = parseEntry(written, this.#places.cwd);
+    const meant = parseEntry(written, this.#context.cwd);
     return listed.find((one) => meant && declares(one, meant, this.base)) ?? listed.find((one) => one === written);
   }
 
@@ -48,7 +48,7 @@ export class PackageList {
 
   /** Makes a change and saves it. Reads the settings again first, since another install may have ended meanwhile. */
   async record(change: () => void): Promise<void> {
-    const { settingsManager: settings } = this.#places;
+    const { settingsManager: settings } = this.#context;
     await settings.reload();
     settings.assertValid();
     settings.drainErrors();
@@ -60,7 +60,7 @@ export class PackageList {
 
   #set(entries: PackageSource[]): boolean {
     if (JSON.stringify(entries) === JSON.stringify(this.entries)) return false;
-    this.#places.settingsManager[this.#scope === "user" ? "setPackages" : "setProjectPackages"](entries);
+    this.#context.settingsManager[this.#scope === "user" ? "setPackages" : "setProjectPackages"](entries);
     return true;
   }
 }

@@ -3,14 +3,14 @@ import { messageOf, PinionError, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/text/suggest.ts";
 import { isOffline } from "../config/paths.ts";
 import { parseEntry, sourceOf } from "./declarations.ts";
-import type { Job } from "./install/job.ts";
+import type { InstallJob } from "./install/job.ts";
 import { PackageList } from "./package-list.ts";
-import { baseOf, type Places, resolveConfigured, resolveNamed, scopesOf } from "./resolve.ts";
+import { baseOf, type PackageContext, resolveConfigured, resolveNamed, scopesOf } from "./resolve.ts";
 import { isManaged, locationOf, parseSource } from "./source.ts";
 import { withPackageName } from "./tarball.ts";
 import type { InstallScope, ProgressCallback, ProgressEvent, ResolvedPaths } from "./types.ts";
 
-export interface PackageManagerOptions extends Places {
+export interface PackageManagerOptions extends PackageContext {
   /** Lets npm run install scripts, and git run hooks. */
   allowScripts?: boolean;
   /** By default PI_OFFLINE decides. */
@@ -26,7 +26,7 @@ export interface ConfiguredPackage {
 }
 
 /** `local` means the project's settings and folders. */
-type Where = { local?: boolean };
+type ScopeOptions = { local?: boolean };
 
 export type PackageManager = Pick<DefaultPackageManager, keyof DefaultPackageManager>;
 
@@ -74,27 +74,27 @@ export class DefaultPackageManager {
     return parsed && existsSync(locationOf(parsed, base)) ? locationOf(parsed, base) : undefined;
   }
 
-  async install(written: string, where?: Where): Promise<void> {
+  async install(written: string, options?: ScopeOptions): Promise<void> {
     const source = await withPackageName(written, this.#options.cwd);
-    const scope = scopeOf(where);
+    const scope = scopeOf(options);
     await this.#change("install", this.#list(scope).stored(source), scope);
   }
 
-  async installAndPersist(written: string, where?: Where): Promise<void> {
+  async installAndPersist(written: string, options?: ScopeOptions): Promise<void> {
     const source = await withPackageName(written, this.#options.cwd);
-    const scope = scopeOf(where);
+    const scope = scopeOf(options);
     const list = this.#list(scope);
     await this.#change("install", list.stored(source), scope, () => list.add(source));
   }
 
-  async remove(source: string, where?: Where): Promise<void> {
-    const scope = scopeOf(where);
+  async remove(source: string, options?: ScopeOptions): Promise<void> {
+    const scope = scopeOf(options);
     await this.#change("remove", this.#list(scope).stored(source), scope);
   }
 
   /** False, with nothing changed, when the settings do not list it. */
-  async removeAndPersist(source: string, where?: Where): Promise<boolean> {
-    const scope = scopeOf(where);
+  async removeAndPersist(source: string, options?: ScopeOptions): Promise<boolean> {
+    const scope = scopeOf(options);
     const list = this.#list(scope);
     const listed = list.find(source);
     if (listed === undefined) return false;
@@ -118,12 +118,12 @@ export class DefaultPackageManager {
   }
 
   /** Returns whether the settings changed. */
-  addSourceToSettings(source: string, where?: Where): boolean {
-    return this.#list(scopeOf(where)).add(source);
+  addSourceToSettings(source: string, options?: ScopeOptions): boolean {
+    return this.#list(scopeOf(options)).add(source);
   }
 
-  removeSourceFromSettings(source: string, where?: Where): boolean {
-    return this.#list(scopeOf(where)).remove(source);
+  removeSourceFromSettings(source: string, options?: ScopeOptions): boolean {
+    return this.#list(scopeOf(options)).remove(source);
   }
 
   #list(scope: InstallScope): PackageList {
@@ -148,7 +148,7 @@ export class DefaultPackageManager {
     const tell = (type: ProgressEvent["type"], message: string): void =>
       this.#onProgress?.({ type, action, source: label, message });
     const npmCommand = settings.getNpmCommand();
-    const job: Job = {
+    const job: InstallJob = {
       base: baseOf(this.#options, scope),
       label,
       isUpdate: action === "update",
@@ -179,8 +179,8 @@ const WORDS = {
   update: ["Updating", "Updated"],
 };
 
-function scopeOf(where: Where | undefined): InstallScope {
-  return where?.local ? "project" : "user";
+function scopeOf(options: ScopeOptions | undefined): InstallScope {
+  return options?.local ? "project" : "user";
 }
 
 export function untrustedError(): UsageError {

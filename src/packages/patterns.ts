@@ -18,10 +18,10 @@ export function isSkillFile(path: string): boolean {
 }
 
 /**
- * What the entries say of a file, or undefined when none mentions it. `-path` outranks `+path`, which outranks
+ * Whether the entries include a file, or undefined when none mentions it. `-path` outranks `+path`, which outranks
  * `!glob`, which outranks a plain glob.
  */
-export function verdictOn(path: string, entries: string[], base: string): boolean | undefined {
+export function isIncluded(path: string, entries: string[], base: string): boolean | undefined {
   // A skill, or an extension with a folder of its own, is also known by that folder.
   const places = isSkillFile(path) || /^index\.\w+$/.test(basename(path)) ? [path, dirname(path)] : [path];
   const marked = (mark: string): string[] => entries.flatMap((entry) => (entry[0] === mark ? entry.slice(1) : []));

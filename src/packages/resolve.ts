@@ -7,13 +7,13 @@ import { CONFIG_DIR_NAME, resolvePath, selfAndAncestors } from "../config/paths.
 import type { Settings, SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
 import { typeOf } from "./folder.ts";
-import { isAdjustment, isGlob, verdictOn } from "./patterns.ts";
+import { isAdjustment, isGlob, isIncluded } from "./patterns.ts";
 import { BUILTIN_PREFIX, hasResources, type PackageFilter, ResourceSet } from "./resource-set.ts";
 import { filesAt, filesOf, skillFiles } from "./scan.ts";
 import { identityOf, isManaged, locationOf, parseSource } from "./source.ts";
 import { type InstallScope, type PathMetadata, RESOURCE_KINDS, type ResolvedPaths } from "./types.ts";
 
-export interface Places {
+export interface PackageContext {
   cwd: string;
   agentDir: string;
   settingsManager: SettingsManager;
@@ -28,31 +28,31 @@ export interface Scope {
   settings: Settings;
 }
 
-export function baseOf({ cwd, agentDir }: Places, scope: InstallScope): string {
+export function baseOf({ cwd, agentDir }: PackageContext, scope: InstallScope): string {
   return scope === "user" ? resolvePath(agentDir, ".") : join(resolvePath(cwd, "."), CONFIG_DIR_NAME);
 }
 
 /** In order of precedence. A project that is not trusted is not among them. */
-export function scopesOf(places: Places): Scope[] {
-  const { settingsManager } = places;
-  const user: Scope = { scope: "user", base: baseOf(places, "user"), settings: settingsManager.getGlobalSettings() };
+export function scopesOf(context: PackageContext): Scope[] {
+  const { settingsManager } = context;
+  const user: Scope = { scope: "user", base: baseOf(context, "user"), settings: settingsManager.getGlobalSettings() };
   if (!settingsManager.isProjectTrusted()) return [user];
-  return [{ scope: "project", base: baseOf(places, "project"), settings: settingsManager.getProjectSettings() }, user];
+  return [{ scope: "project", base: baseOf(context, "project"), settings: settingsManager.getProjectSettings() }, user];
 }
 
 /** Everything that the settings name and the usual folders hold: the project's, then the user's, then packages'. */
-export function resolveConfigured(places: Places): ResolvedPaths {
+export function resolveConfigured(context: PackageContext): ResolvedPaths {
   const found = new ResourceSet();
-  const scopes = scopesOf(places);
+  const scopes = scopesOf(context);
   for (const scope of scopes) {
     addListed(found, scope);
-    addDiscovered(found, scope, places.cwd);
+    addDiscovered(found, scope, context.cwd);
   }
   addPackages(found, scopes);
-  for (const name of places.builtinExtensions ?? []) {
+  for (const name of context.builtinExtensions ?? []) {
     const path = BUILTIN_PREFIX + name;
-    const verdicts = scopes.map(({ settings, base }) => verdictOn(path, settings.extensions ?? [], base));
-    const enabled = verdicts.find((verdict) => verdict !== undefined);
+    const decisions = scopes.map(({ settings, base }) => isIncluded(path, settings.extensions ?? [], base));
+    const enabled = decisions.find((included) => included !== undefined);
     found.add("extensions", path, { source: "builtin", scope: "user", origin: "top-level" }, enabled);
   }
   return found.paths;
@@ -64,7 +64,7 @@ function addListed(found: ResourceSet, { scope, base, settings }: Scope): void {
     const adjustments = entries.filter(isAdjustment);
     const named = entries.filter((entry) => !isAdjustment(entry) && !entry.startsWith(BUILTIN_PREFIX));
     for (const path of filesOf(named, base, kind)) {
-      found.add(kind, path, { source: "local", scope, origin: "top-level" }, verdictOn(path, adjustments, base));
+      found.add(kind, path, { source: "local", scope, origin: "top-level" }, isIncluded(path, adjustments, base));
     }
     for (const source of named.filter((entry) => !isGlob(entry) && !typeOf(resolvePath(entry, base)))) {
       const path = resolvePath(source, base);
@@ -77,7 +77,7 @@ function addDiscovered(found: ResourceSet, { scope, base, settings }: Scope, cwd
   const add = (kind: (typeof RESOURCE_KINDS)[number], files: string[], baseDir: string): void => {
     const adjustments = settings[kind]?.filter(isAdjustment) ?? [];
     const metadata: PathMetadata = { source: "auto", scope, origin: "top-level", baseDir };
-    for (const path of files) found.add(kind, path, metadata, verdictOn(path, adjustments, baseDir));
+    for (const path of files) found.add(kind, path, metadata, isIncluded(path, adjustments, baseDir));
   };
   for (const kind of RESOURCE_KINDS) add(kind, filesAt(join(base, kind), kind, false), base);
   for (const folder of scope === "user" ? [homedir()] : projectFolders(cwd)) {
@@ -137,9 +137,9 @@ function missingPackage({ source, scope }: Pick<PathMetadata, "source" | "scope"
 }
 
 /** What `-e` names: extensions, folders of them, built-in ones, and packages that are already installed. */
-export function resolveNamed(places: Places, sources: string[]): ResolvedPaths {
+export function resolveNamed(context: PackageContext, sources: string[]): ResolvedPaths {
   const found = new ResourceSet();
-  const builtins = (places.builtinExtensions ?? []).map((name) => BUILTIN_PREFIX + name);
+  const builtins = (context.builtinExtensions ?? []).map((name) => BUILTIN_PREFIX + name);
   for (const source of sources) {
     const metadata: PathMetadata = { source: "cli", scope: "temporary", origin: "top-level" };
     const fail = (message: string): void => found.addFailure({ source, scope: "temporary" }, message);
@@ -148,8 +148,8 @@ export function resolveNamed(places: Places, sources: string[]): ResolvedPaths {
       else fail(`There is no extension ${source}. Built in are: ${builtins.join(", ") || "none"}.`);
       continue;
     }
-    const parsed = parseSource(source, places.cwd);
-    const root = scopesOf(places)
+    const parsed = parseSource(source, context.cwd);
+    const root = scopesOf(context)
       .map(({ base }) => locationOf(parsed, base))
       .find(typeOf);
     if (root && hasResources(root, parsed.type === "local")) found.addPackage(root, metadata);

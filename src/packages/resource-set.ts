@@ -4,7 +4,7 @@ import type { PackageSource } from "../config/settings/table.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
 import { typeOf } from "./folder.ts";
 import { readManifest } from "./manifest.ts";
-import { isAdjustment, isGlob, verdictOn } from "./patterns.ts";
+import { isAdjustment, isGlob, isIncluded } from "./patterns.ts";
 import { declaredFiles, filesAt } from "./scan.ts";
 import { isManaged } from "./source.ts";
 import { type PathMetadata, RESOURCE_KINDS, type ResolvedPaths, type ResourceKind } from "./types.ts";
@@ -52,7 +52,7 @@ export function hasResources(root: string, isLocal: boolean): boolean {
   return packageFiles(root, isLocal).some(([, files]) => files.length > 0);
 }
 
-/** The paths in a package's manifest that lead nowhere. */
+/** The paths in a package's manifest that do not exist. */
 export function missingEntries(root: string): string[] {
   const entries = Object.values(readManifest(root) ?? {}).flat();
   return entries.filter((entry) => !isAdjustment(entry) && !isGlob(entry) && !typeOf(resolvePath(entry, root)));
@@ -61,6 +61,6 @@ export function missingEntries(root: string): string[] {
 /** Undefined leaves the file to a later entry for the same package. */
 function isSelected(path: string, filter: PackageFilter, kind: ResourceKind, root: string): boolean | undefined {
   const entries = filter[kind];
-  const verdict = entries?.length === 0 ? false : verdictOn(path, entries ?? [], root);
-  return filter.autoload === false ? verdict : (verdict ?? (entries ?? []).every(isAdjustment));
+  const included = entries?.length === 0 ? false : isIncluded(path, entries ?? [], root);
+  return filter.autoload === false ? included : (included ?? (entries ?? []).every(isAdjustment));
 }

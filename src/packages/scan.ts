@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expandHome, resolvePath } from "../config/paths.ts";
 import { type Entry, FolderWalk, typeOf } from "./folder.ts";
 import { readManifest } from "./manifest.ts";
-import { isAdjustment, isGlob, isSkillFile, matchers, verdictOn } from "./patterns.ts";
+import { isAdjustment, isGlob, isIncluded, isSkillFile, matchers } from "./patterns.ts";
 import type { ResourceKind } from "./types.ts";
 
 const FILE_NAMES: Record<ResourceKind, RegExp> = {
@@ -39,7 +39,7 @@ export function declaredFiles(entries: string[], root: string, kind: ResourceKin
     .flatMap((path) =>
       kind === "extensions" && path === root ? (indexOf(root) ?? extensionsIn(root)) : filesAt(path, kind),
     );
-  return files.filter((path) => verdictOn(path, adjustments, root) ?? true);
+  return files.filter((path) => isIncluded(path, adjustments, root) ?? true);
 }
 
 function pathsOf(entry: string, base: string, kind: ResourceKind): string[] {

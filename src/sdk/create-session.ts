@@ -42,7 +42,7 @@ export interface CreateAgentSessionFromServicesOptions extends SessionChoices {
   /** @internal A continued session whose provider is not set up gets no model, and not another provider's. */
   keepsProvider?: boolean;
   /** @internal The model that the host chose for such a session. */
-  standInModel?: Model;
+  substituteModel?: Model;
   /** Called when the session is disposed. */
   onDispose?: () => unknown;
 }

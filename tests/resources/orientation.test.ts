@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { getCurrentSystemPrompt } from "../../src/ai/transcript.ts";
 import { DefaultResourceLoader, SessionManager } from "../../src/index.ts";
 import { describeEnvironment } from "../../src/resources/environment.ts";
+import { presentOrCI } from "../support/needs.ts";
 import { sandboxProblem } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { calling, scriptedSession } from "../support/sdk.ts";
@@ -95,7 +96,7 @@ test("they are left out on request, from dependencies, and behind a link out of 
   expect((await run(w, [calling("bash", { command: "ls linked node_modules/x" })])).text).not.toContain("RULE");
 });
 
-test.skipIf(sandboxProblem)("a sandbox gets no import from outside its folder", async () => {
+test.runIf(presentOrCI(!sandboxProblem))("a sandbox gets no import from outside its folder", async () => {
   const w = monorepo();
   w.write(".git/HEAD", "");
   w.write("notes.md", "RULE-OUTSIDE");

@@ -14,7 +14,7 @@ function rpc(w, flags: string[], bin = BIN) {
   };
 }
 
-test.runIf(process.platform === "linux")("with no working sandbox, --sandbox refuses and names the mend", async () => {
+test.runIf(process.platform === "linux")("with no working sandbox, --sandbox refuses and names the fix", async () => {
   const w = await world();
   w.env.PATH = join(w.root, "bin");
   const missing = await w.run("--sandbox", "-p", "hi");

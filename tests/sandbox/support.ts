@@ -1,20 +1,16 @@
 import { execSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { createAgentSession } from "../../src/index.ts";
-import { describeWith, onPath } from "../support/needs.ts";
+import { describeWith } from "../support/needs.ts";
 import { sandboxProblem as problem } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { scriptedRuntime } from "../support/sdk.ts";
 
-/** CI can install bubblewrap, but cannot allow the namespaces that its machine forbids. */
 export function describeSandbox(name: string, suite: () => void) {
-  if (!problem) return describe(name, suite);
-  if (process.platform === "linux" && !onPath("bwrap"))
-    return describeWith({ what: "bubblewrap", present: false, install: "apt-get install bubblewrap" }, name, suite);
-  process.stderr.write(`skipped ${name}: ${problem}\n`);
-  return test.skip(`${name}: ${problem}`);
+  const install = "apt-get install bubblewrap, on a Linux that allows unprivileged user namespaces";
+  return describeWith({ what: `a working sandbox (${problem})`, present: !problem, install }, name, suite);
 }
 
 export const SECRET = "s3cret-value";

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { contentText, SettingsManager } from "../../src/index.ts";
 import { toolCall } from "../support/chat-server.ts";
 import { eventually, world } from "../support/cli.ts";
+import { presentOrCI } from "../support/needs.ts";
 import { isRunning } from "../support/processes.ts";
 import { sandboxProblem } from "../support/sandbox.ts";
 import { calling, scriptedSession } from "../support/sdk.ts";
@@ -13,7 +14,7 @@ const textsOf = (session, role) =>
   session.messages.filter((message) => message.role === role).map(({ content }) => contentText(content));
 const open = (replies, options = {}, shellYieldSeconds = 0.4) =>
   scriptedSession(replies, { settingsManager: SettingsManager.inMemory({ shellYieldSeconds }), ...options });
-const sandboxes = sandboxProblem ? [false] : [false, true];
+const sandboxes = presentOrCI(!sandboxProblem) ? [false, true] : [false];
 
 test.each(sandboxes)("a slow command is handed back, runs on, and is reported (sandbox: %s)", async (sandbox) => {
   const slow = {

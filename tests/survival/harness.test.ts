@@ -1,4 +1,4 @@
-import { execFile, spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { auditFile, auditSession } from "../../bench/survival/audit.ts";
 import { auditHoldings } from "../../bench/survival/leaks.ts";
 import { ROOT } from "../support/cli.ts";
+import { describeWith, smallDisk } from "../support/needs.ts";
 
 describe.runIf(process.platform === "linux")("the survival benchmark, in short", { timeout: 180_000 }, () => {
   let folder = "";
@@ -22,14 +23,15 @@ describe.runIf(process.platform === "linux")("the survival benchmark, in short",
       const command = ["--expose-gc", join(folder, "survival.mjs"), "--only", ...args];
       execFile(process.execPath, command, { cwd: ROOT }, (_, stdout, stderr) => resolve(stdout + stderr));
     });
-  const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "tmpfs", "."]).status === 0;
 
   test("kills lose no finished message and tear no file", async () => {
     expect(await survive("kills", "--kills", "8")).toMatch(/^ok .*"kills":8/m);
   });
 
-  test.runIf(canMount)("nor do they on a full disk", async () => {
-    expect(await survive("full-disk", "--kills", "10")).toMatch(/^ok .*"outOfSpace":[1-9]/m);
+  describeWith(smallDisk(), "on a full disk", () => {
+    test("kills lose no finished message and tear no file", async () => {
+      expect(await survive("full-disk", "--kills", "10")).toMatch(/^ok .*"outOfSpace":[1-9]/m);
+    });
   });
 
   test("disposed sessions leave nothing behind", async () => {

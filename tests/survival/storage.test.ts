@@ -29,7 +29,7 @@ test("a hard-linked file is whole after a kill in the middle of its write", asyn
   expect(bytes("twin").equals(Buffer.alloc(3e7, "x"))).toBe(true);
 });
 
-test("the first write removes the drafts that kills left in its folder, and no others", async () => {
+test("the first write removes the temporary files that kills left in its folder, and no others", async () => {
   const { call, write, path, cwd } = project();
   const live = { path: write(".pinion-2-abc.tmp", "being written"), fd: openSync(path(".pinion-2-abc.tmp"), "r+") };
   expect(tryLock(live.fd)).toBe(true);

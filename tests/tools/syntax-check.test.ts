@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { localWorkspace } from "../../src/workspace/local/local-workspace.ts";
+import { presentOrCI } from "../support/needs.ts";
 import { sandboxProblem } from "../support/sandbox.ts";
 import { calling, scriptedSession } from "../support/sdk.ts";
 import { project } from "./support.ts";
@@ -53,7 +54,7 @@ test("a file that was already broken draws none, and a new one does", async () =
   expect((await edit("a.ts", "1", "2")).text).not.toContain("syntax");
 });
 
-test.runIf(hasPython)("Python is compiled, and never run", async () => {
+test.runIf(presentOrCI(hasPython))("Python is compiled, and never run", async () => {
   const { edit, write, path } = project();
   const trap = `open(${JSON.stringify(path("ran"))}, "w")\n`;
   for (const name of ["binascii.py", "sitecustomize.py"]) write(name, trap);
@@ -64,7 +65,7 @@ test.runIf(hasPython)("Python is compiled, and never run", async () => {
   expect(existsSync(path("ran"))).toBe(false);
 });
 
-test.runIf(hasPython && !sandboxProblem)("Python is checked in a sandbox too", async () => {
+test.runIf(presentOrCI(hasPython && !sandboxProblem))("Python is checked in a sandbox too", async () => {
   const write = calling("write", { path: "new/a.py", content: "def f(:\n" });
   const { session, requests } = await scriptedSession([write, "ok"], { sandbox: true });
   await session.prompt("go");

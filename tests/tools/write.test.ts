@@ -14,6 +14,7 @@ import native from "fs-native-extensions";
 import { build } from "rolldown";
 import { expect, test } from "vitest";
 import { writeFileSafelySync } from "../../src/base/fs/safe-write.ts";
+import { describeWith, smallDisk } from "../support/needs.ts";
 import { project } from "./support.ts";
 
 test("a write keeps the mode and the owner", async () => {
@@ -66,22 +67,21 @@ test("changes to one file apply in the order of the calls, by whatever name", as
   expect(read("a")).toBe("3");
 });
 
-// Only Linux lets a test make a small disk of its own, and a container may forbid it.
-const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "tmpfs", "."]).status === 0;
-
-test.runIf(canMount)("on a full disk files stay whole, also when a hard-linked one is half overwritten", async () => {
-  const { path, cwd } = project();
-  await build({ input: "src/base/fs/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
-  // 40 KB fit once, as the draft, but not again in the linked file itself.
-  const script = `import { writeFileSafely } from "../safe.mjs";
+describeWith(smallDisk(), "a full disk", () => {
+  test("files stay whole, also when a hard-linked one is half overwritten", async () => {
+    const { path, cwd } = project();
+    await build({ input: "src/base/fs/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
+    // 40 KB fit once, as the temporary file, but not again in the linked file itself.
+    const script = `import { writeFileSafely } from "../safe.mjs";
     for (const [name, size] of [["plain", 99000], ["new", 99000], ["linked", 40000]])
       await writeFileSafely(name, "x".repeat(size)).catch((error) => console.log(error.code));`;
-  const steps = `mount -t tmpfs -o size=64k tmpfs "$2" && cd "$2" && echo one >plain && echo two >linked && ln linked twin &&
+    const steps = `mount -t tmpfs -o size=64k tmpfs "$2" && cd "$2" && echo one >plain && echo two >linked && ln linked twin &&
     "$0" --input-type=module -e "$1" && cat plain twin && ls -A`;
-  const { stdout } = spawnSync("unshare", ["-rm", "sh", "-c", steps, process.execPath, script, cwd], {
-    encoding: "utf8",
+    const { stdout } = spawnSync("unshare", ["-rm", "sh", "-c", steps, process.execPath, script, cwd], {
+      encoding: "utf8",
+    });
+    expect(stdout.trim().split("\n")).toEqual(["ENOSPC", "ENOSPC", "ENOSPC", "one", "two", "linked", "plain", "twin"]);
   });
-  expect(stdout.trim().split("\n")).toEqual(["ENOSPC", "ENOSPC", "ENOSPC", "one", "two", "linked", "plain", "twin"]);
 });
 
 test("text that was read in the wrong encoding is not written back, nor is half of a character", async () => {

@@ -9,7 +9,7 @@ export function warnOfListener(thrown: unknown): void {
   else reportError(new Error(warning, { cause: thrown }));
 }
 
-/** Subscribers, called in order. One that throws or rejects is reported, and costs only itself. */
+/** Subscribers, called in order. One that throws or rejects is reported, and the others are still called. */
 export class Listeners<Args extends unknown[]> {
   // Replaced, never changed, so that subscribing during a call does not disturb it.
   #all: readonly { call: (...args: Args) => unknown }[] = [];

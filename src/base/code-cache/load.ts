@@ -6,8 +6,8 @@ import { Script } from "node:vm";
 import { type CommandLoader, compiledCodeFolder } from "./command-loader.ts";
 
 /**
- * Runs the scripts in `root` as CommonJS modules, with the code that an earlier run compiled. Node's own cache needs Node 22 and holds
- * no function's body, and its module loaders take about a millisecond for each file.
+ * Runs the scripts in `root` as CommonJS modules, with the code that an earlier run compiled. Node's own cache
+ * needs Node 22 and holds no function's body, and its module loaders take about a millisecond for each file.
  */
 export function createLoader(root: string): CommandLoader {
   const cache = process.env.NODE_DISABLE_COMPILE_CACHE ? undefined : compiledCodeFolder();

@@ -1,22 +1,22 @@
 import { closeSync, constants, openSync } from "node:fs";
 import { nativeFiles } from "./native-files.ts";
-import { type Draft, ONLY_A_FILE } from "./temp-file.ts";
+import { REGULAR_FILE_FLAGS, type TempFile } from "./temp-file.ts";
 
 const ACCESS_LIST = "system.posix_acl_access";
 
 /**
- * Gives a draft the access list and the user's attributes of the file that it replaces. Without the list, the group
+ * Gives a temporary file the access list and the user's attributes of the file that it replaces. Without the list, the group
  * would gain the rights of everyone who was on it.
  */
-export function copyAttributes(path: string, draft: Draft): void {
+export function copyAttributes(path: string, temp: TempFile): void {
   if (process.platform !== "linux") return;
-  const source = openSync(path, constants.O_RDONLY | ONLY_A_FILE);
+  const source = openSync(path, constants.O_RDONLY | REGULAR_FILE_FLAGS);
   try {
     // This one came from the folder.
-    if (attributesOf(draft.fd).includes(ACCESS_LIST)) nativeFiles().removeAttrSync(draft.fd, ACCESS_LIST);
+    if (attributesOf(temp.fd).includes(ACCESS_LIST)) nativeFiles().removeAttrSync(temp.fd, ACCESS_LIST);
     for (const name of attributesOf(source)) {
       const value = (name === ACCESS_LIST || name.startsWith("user.")) && nativeFiles().getAttrSync(source, name);
-      if (value) nativeFiles().setAttrSync(draft.fd, name, value);
+      if (value) nativeFiles().setAttrSync(temp.fd, name, value);
     }
   } finally {
     closeSync(source);

@@ -1,8 +1,8 @@
-// No system call replaces a file's content at one stroke, and a kill can stop even a single `write` between two pages.
+// No system call replaces a file's content atomically, and a kill can stop even a single `write` between two pages.
 // So the writing is done by a process of its own, which finishes whatever becomes of this one.
 import { closeSync, constants, fchmodSync, fstatSync, openSync } from "node:fs";
 import { PinionError } from "../errors.ts";
-import { ONLY_A_FILE } from "./temp-file.ts";
+import { REGULAR_FILE_FLAGS } from "./temp-file.ts";
 
 // It has the bytes on stdin and the file as descriptor 3. If fewer bytes come than were promised, the sender was killed.
 const WRITER = `
@@ -27,7 +27,7 @@ try {
 /** Writes into the file itself, and puts the old bytes back if that fails. */
 export function overwrite(path: string, data: string | Uint8Array, mode: number | undefined): void {
   const input = typeof data === "string" ? Buffer.from(data) : data;
-  const fd = openSync(path, constants.O_RDWR | ONLY_A_FILE);
+  const fd = openSync(path, constants.O_RDWR | REGULAR_FILE_FLAGS);
   try {
     if (mode !== undefined && mode !== (fstatSync(fd).mode & 0o7777)) fchmodSync(fd, mode);
     const { spawnSync } = process.getBuiltinModule("node:child_process");

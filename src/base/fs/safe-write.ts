@@ -19,7 +19,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, PinionError } from "../errors.ts";
 import { copyAttributes } from "./file-attributes.ts";
 import { overwrite } from "./overwrite.ts";
-import { createDraft, type Draft, discardDraft } from "./temp-file.ts";
+import { createTempFile, discardTempFile, type TempFile } from "./temp-file.ts";
 
 export interface SafeWriteOptions {
   /** By default a file keeps its mode, and a new one follows the umask. */
@@ -42,34 +42,34 @@ export async function writeFileSafely(
   options: SafeWriteOptions = {},
 ): Promise<void> {
   const target = inspect(path, options);
-  const draft = openDraft(target);
-  if (!draft) return overwrite(target.path, data, target.mode);
+  const temp = openTempFile(target);
+  if (!temp) return overwrite(target.path, data, target.mode);
   try {
     await new Promise<void>((done, fail) => {
-      writeFile(draft.fd, data, (error) => {
+      writeFile(temp.fd, data, (error) => {
         if (error) fail(error);
-        else fsync(draft.fd, (error) => (error ? fail(error) : done()));
+        else fsync(temp.fd, (error) => (error ? fail(error) : done()));
       });
     });
-    publish(draft, target, data);
+    publish(temp, target, data);
   } finally {
-    discardDraft(draft);
+    discardTempFile(temp);
   }
 }
 
 export function writeFileSafelySync(path: string, data: string | Uint8Array, options: SafeWriteOptions = {}): void {
   const target = inspect(path, options);
-  const draft = openDraft(target);
-  if (!draft) {
+  const temp = openTempFile(target);
+  if (!temp) {
     overwrite(target.path, data, target.mode);
     return;
   }
   try {
-    writeFileSync(draft.fd, data);
-    fsyncSync(draft.fd);
-    publish(draft, target, data);
+    writeFileSync(temp.fd, data);
+    fsyncSync(temp.fd);
+    publish(temp, target, data);
   } finally {
-    discardDraft(draft);
+    discardTempFile(temp);
   }
 }
 
@@ -97,27 +97,27 @@ function inspect(given: string, { mode, followLinks: follows = true }: SafeWrite
 }
 
 /** A new file beside the target. There is none when only the target itself may be written. */
-function openDraft(target: Target): Draft | undefined {
+function openTempFile(target: Target): TempFile | undefined {
   try {
-    return createDraft(target.path, target.mode === undefined ? 0o666 : 0o600);
+    return createTempFile(target.path, target.mode === undefined ? 0o666 : 0o600);
   } catch (error) {
     if (target.before && ["EACCES", "EPERM", "EROFS"].includes(codeOf(error) ?? "")) return undefined;
     throw error;
   }
 }
 
-function publish(draft: Draft, target: Target, data: string | Uint8Array): void {
+function publish(temp: TempFile, target: Target, data: string | Uint8Array): void {
   const hasHardLinks = (target.before?.nlink ?? 1) > 1;
-  if (hasHardLinks || !renameOver(draft, target)) overwrite(target.path, data, target.mode);
+  if (hasHardLinks || !renameOver(temp, target)) overwrite(target.path, data, target.mode);
 }
 
-/** False when the draft cannot take the target's place: another user owns that, or it is a mount point. */
-function renameOver(draft: Draft, { path, before, mode }: Target): boolean {
+/** False when the temporary file cannot take the target's place: another user owns that, or it is a mount point. */
+function renameOver(temp: TempFile, { path, before, mode }: Target): boolean {
   try {
-    if (before) fchownSync(draft.fd, before.uid, before.gid);
-    if (before) copyAttributes(path, draft);
-    if (mode !== undefined) fchmodSync(draft.fd, mode);
-    renameSync(draft.path, path);
+    if (before) fchownSync(temp.fd, before.uid, before.gid);
+    if (before) copyAttributes(path, temp);
+    if (mode !== undefined) fchmodSync(temp.fd, mode);
+    renameSync(temp.path, path);
     return true;
   } catch (error) {
     if (before) return false;

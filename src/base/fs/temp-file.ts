@@ -2,37 +2,37 @@ import { closeSync, constants, existsSync, openSync, readdirSync, rmSync, unlink
 import { dirname, join } from "node:path";
 import { tryLock } from "./file-lock.ts";
 
-const DRAFT_NAME = /^\.pinion-\d+-[a-z\d]+\.tmp$/;
-const SWEEP_EVERY_MS = 60_000;
-const swept = new Set<string>();
+const TEMP_NAME = /^\.pinion-\d+-[a-z\d]+\.tmp$/;
+const CLEAN_EVERY_MS = 60_000;
+const recentlyCleaned = new Set<string>();
 
 /** A link or a pipe may have taken the place of a file since it was inspected. */
-export const ONLY_A_FILE: number = constants.O_NOFOLLOW | constants.O_NONBLOCK;
+export const REGULAR_FILE_FLAGS: number = constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 /** A file's next content, beside it. It is locked while its writer lives, which tells it from one that a kill left. */
-export interface Draft {
+export interface TempFile {
   path: string;
   fd: number;
 }
 
-export function createDraft(beside: string, mode: number): Draft {
-  const folder = dirname(beside);
+export function createTempFile(target: string, mode: number): TempFile {
+  const folder = dirname(target);
   removeAbandoned(folder);
   for (;;) {
     const path = join(folder, `.pinion-${process.pid}-${Math.random().toString(36).slice(2)}.tmp`);
-    const draft = { path, fd: openSync(path, "wx", mode) };
-    if (claim(draft)) return draft;
-    discardDraft(draft);
+    const temp = { path, fd: openSync(path, "wx", mode) };
+    if (lockNewFile(temp)) return temp;
+    discardTempFile(temp);
   }
 }
 
-export function discardDraft(draft: Draft): void {
-  closeSync(draft.fd);
-  rmSync(draft.path, { force: true });
+export function discardTempFile(temp: TempFile): void {
+  closeSync(temp.fd);
+  rmSync(temp.path, { force: true });
 }
 
-/** False when another writer took the draft for abandoned, in the moment before it was locked. */
-function claim({ path, fd }: Draft): boolean {
+/** False when another writer took the temporary file for abandoned, in the moment before it was locked. */
+function lockNewFile({ path, fd }: TempFile): boolean {
   try {
     return tryLock(fd) && existsSync(path);
   } catch {
@@ -40,20 +40,20 @@ function claim({ path, fd }: Draft): boolean {
   }
 }
 
-/** A sweep lists the folder, which a server with thousands of files there cannot afford at each write. */
+/** Cleaning lists the folder, which a server with thousands of files there cannot afford at each write. */
 function removeAbandoned(folder: string): void {
-  if (swept.has(folder)) return;
-  swept.add(folder);
-  setTimeout(() => swept.delete(folder), SWEEP_EVERY_MS).unref();
-  ifAllowed(() => {
+  if (recentlyCleaned.has(folder)) return;
+  recentlyCleaned.add(folder);
+  setTimeout(() => recentlyCleaned.delete(folder), CLEAN_EVERY_MS).unref();
+  ignoringErrors(() => {
     for (const name of readdirSync(folder)) {
-      if (DRAFT_NAME.test(name)) ifAllowed(() => removeUnlessLocked(join(folder, name)));
+      if (TEMP_NAME.test(name)) ignoringErrors(() => removeUnlessLocked(join(folder, name)));
     }
   });
 }
 
 function removeUnlessLocked(path: string): void {
-  const fd = openSync(path, constants.O_WRONLY | ONLY_A_FILE);
+  const fd = openSync(path, constants.O_WRONLY | REGULAR_FILE_FLAGS);
   try {
     if (tryLock(fd)) unlinkSync(path);
   } finally {
@@ -61,10 +61,10 @@ function removeUnlessLocked(path: string): void {
   }
 }
 
-function ifAllowed(tidy: () => void): void {
+function ignoringErrors(action: () => void): void {
   try {
-    tidy();
+    action();
   } catch {
-    // Another user's draft, or a folder that cannot be listed, is no reason to fail a write.
+    // Another user's temporary file, or a folder that cannot be listed, is no reason to fail a write.
   }
 }

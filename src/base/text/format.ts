@@ -1,4 +1,4 @@
-// How figures and long texts are put to people, the same in the terminal, an export and the web page.
+// Formats numbers and long texts for display, the same way in the terminal, an export and the web page.
 
 /** At most `length` code units of the text, and an ellipsis if there was more. No character is cut in half. */
 export function clipped(text: string, length: number): string {

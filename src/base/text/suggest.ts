@@ -4,7 +4,7 @@ import { closest, distance } from "fastest-levenshtein";
 export function didYouMean(name: string, known: Iterable<string>): string {
   const candidates = [...known];
   if (candidates.length === 0) return "";
-  // Swapped letters count as two edits, but are the commonest slip.
+  // Swapped letters count as two edits, but are the commonest typo.
   const letters = (word: string): string => [...word].sort().join("");
   const swapped = candidates.filter((other) => other.length === name.length && letters(other) === letters(name));
   const nearest = closest(name, swapped.length > 0 ? swapped : candidates);

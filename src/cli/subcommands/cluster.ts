@@ -27,7 +27,7 @@ export async function run(argv: string[]): Promise<number> {
     await migrate(database, async () => {});
     if (verb === "export") await print(await exportSession(database.query, first));
     else {
-      // All or none, so that the command can be run again once its fault is mended.
+      // All or none, so that the command can be run again once its fault is fixed.
       const ids = await database.transaction(async (query) => {
         const imported: string[] = [];
         for (const path of [first, ...rest])

@@ -53,8 +53,8 @@ export async function run([verb = "help", ...args]: string[]): Promise<number> {
     const rest = args.slice(commandStart(args));
     return addServer(name, rest[0] === "--" ? rest.slice(1) : rest, values);
   }
-  const mend = didYouMean(verb, ["add", "remove", "list"]) || " Use add, remove or list.";
-  throw new UsageError(`Unknown command "pinion mcp ${verb}".${mend}`);
+  const fix = didYouMean(verb, ["add", "remove", "list"]) || " Use add, remove or list.";
+  throw new UsageError(`Unknown command "pinion mcp ${verb}".${fix}`);
 }
 
 /** Where the server's own command line starts: at `--`, or at the first word after the name. */

@@ -6,7 +6,7 @@ import { COMMAND_TRAITS } from "./command-traits.ts";
 const REPEAT_ABORT_MS = 100;
 const ABORTS = ["abort", "abort_bash"];
 
-interface Job {
+interface PendingCommand {
   stoppedBy: Ordering["stoppedBy"];
   stopping: AbortController;
 }
@@ -14,7 +14,7 @@ interface Job {
 /** Requests can overtake each other. This sends them so that commands take effect as they would on one stream. */
 export class CommandOrder {
   readonly #queue = new CommandQueue();
-  readonly #unanswered = new Map<Job, Promise<unknown>>();
+  readonly #unanswered = new Map<PendingCommand, Promise<unknown>>();
   /** Later commands wait for this, or an abort that came late would end them too. */
   #aborts: Promise<unknown> = Promise.resolve();
 

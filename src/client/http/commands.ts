@@ -7,7 +7,7 @@ import { type Endpoint, eventIdOf, sessionPath } from "./endpoint.ts";
 const KEYED = ["prompt", "continue", "steer", "follow_up"];
 const REPLACING = ["new_session", "fork", "clone", "switch_session"];
 
-export interface Answered {
+export interface CommandReply {
   response: RpcResponse;
   position: number;
   /** The session that takes this one's place. */
@@ -19,7 +19,7 @@ export async function postCommand(
   sessionId: string,
   record: RpcInput,
   signal: AbortSignal,
-): Promise<Answered> {
+): Promise<CommandReply> {
   const isKeyed = KEYED.includes(record.type);
   const { response, body } = await endpoint.call({
     method: "POST",

@@ -89,7 +89,7 @@ export class Endpoint {
     const { fetch: send = fetch } = this.#options;
     const all = { ...this.#headers, ...(body && { "content-type": "application/json" }), ...headers };
     return send(this.#base + path, { method, body, headers: all, signal }).catch((thrown) => {
-      throw this.lost(thrown);
+      throw this.connectionError(thrown);
     });
   }
 
@@ -108,7 +108,7 @@ export class Endpoint {
     };
   }
 
-  lost(thrown: unknown): HttpError {
+  connectionError(thrown: unknown): HttpError {
     const reason = messageOf((thrown as Error | undefined)?.cause ?? "") || messageOf(thrown);
     return new HttpError(`No answer from ${this.#base} (${reason}).`, undefined, { cause: thrown });
   }
@@ -122,7 +122,7 @@ export class Endpoint {
   async #callOnce(call: Call): ReturnType<Endpoint["call"]> {
     const response = await this.fetch(call);
     const text = await response.text().catch((thrown) => {
-      throw this.lost(thrown);
+      throw this.connectionError(thrown);
     });
     const body = response.status === 204 ? {} : decodeRecord(text);
     // An invalid command gets a 400 that holds an ordinary response.

@@ -51,7 +51,7 @@ export class EventStream {
         retry = this.#endpoint.retries(signal);
         onStarted();
         this.#handlers.onConnected();
-      }).catch((thrown: unknown) => (thrown instanceof HttpError ? thrown : this.#endpoint.lost(thrown)));
+      }).catch((thrown: unknown) => (thrown instanceof HttpError ? thrown : this.#endpoint.connectionError(thrown)));
       if (signal.aborted || !this.#hasStarted || isFinal(failure)) throw failure;
       this.#handlers.onInterrupted(failure);
       await retry(failure);

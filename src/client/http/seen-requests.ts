@@ -1,12 +1,12 @@
 import type { RpcDialog, RpcEvent, RpcToolRequest } from "../../protocol/types.ts";
-import { isDialog } from "../answers.ts";
+import { isDialog } from "../request-handler.ts";
 
 /** The open dialogs and tool calls that the client has seen. A server sends them again after a snapshot. */
 export class SeenRequests {
   readonly #open = new Map<string, RpcDialog | RpcToolRequest>();
 
   /** Takes note of an event, and tells whether it is new. */
-  admit(event: RpcEvent): boolean {
+  markSeen(event: RpcEvent): boolean {
     if (event.type === "tool_request" || isDialog(event)) {
       if (this.#open.has(event.id)) return false;
       this.#open.set(event.id, event);

@@ -19,7 +19,7 @@ export function mergeSettings(base: Fields, patch: Fields): Fields {
   return Object.fromEntries(merged);
 }
 
-/** `base` without the values that `patch` speaks of. */
+/** `base` without the values that `patch` sets. */
 export function withoutPatched(base: Fields, patch: Fields): Fields {
   const rest = Object.entries(base).flatMap(([key, value]): [string, unknown][] => {
     if (!Object.hasOwn(patch, key)) return [[key, value]];

@@ -19,8 +19,8 @@ export function respell(fields: Fields, group: Group, warn: (problem: string) =>
       return [[key, !isRule(entry) && isRecord(value) ? respell(value, entry, warn, `${prefix}${key}.`) : value]];
     const path = pathOf(key.split("."), group, value);
     if (!path) return [[key, value]];
-    const mend = `"${path.join('": { "')}": …${" }".repeat(path.length - 1)}`;
-    warn(`${JSON.stringify(prefix + key)} is understood, but not by Pi. Write it as ${mend}.`);
+    const fix = `"${path.join('": { "')}": …${" }".repeat(path.length - 1)}`;
+    warn(`${JSON.stringify(prefix + key)} is understood, but not by Pi. Write it as ${fix}.`);
     const nested = path.reduceRight((inner, name) => ({ [name]: inner }), value) as Fields;
     meant = mergeSettings(meant, respell(nested, group, warn, prefix));
     return [];
@@ -45,12 +45,12 @@ function pathOf([first = "", ...inner]: string[], group: Group, value: unknown):
   return below && [name, ...below];
 }
 
-/** Extensions keep their own keys here, so only a key that is very like a real one is worth a word. */
+/** Extensions keep their own keys here, so only a key that is very like a real one is worth a warning. */
 export function spellingHint(key: string, group: Group, prefix: string): string | undefined {
   const [outer = "", inner] = key.split(".");
   if (inner && Object.hasOwn(group, outer)) return `Nest it: "${outer}": { "${inner}": … }.`;
   const plain = plainForm(key);
-  const allowed = slipsAllowedIn(plain);
+  const allowed = maxTypos(plain);
   let nearest = { name: "", edits: allowed + 1 };
   namesIn(group).forEach((name, known) => {
     const edits = Math.abs(known.length - plain.length) <= allowed ? distance(plain, known) : Infinity;
@@ -66,7 +66,7 @@ function namesIn(group: Group): Map<string, string> {
   return names;
 }
 
-function slipsAllowedIn({ length }: string): number {
+function maxTypos({ length }: string): number {
   if (length < 5) return 0;
   return length < 8 ? 1 : 2;
 }

@@ -5,19 +5,19 @@ import { UsageError } from "../../base/errors.ts";
 import { readPackageJson } from "../manifest.ts";
 import { packageFiles } from "../resource-set.ts";
 import { type GitSource, locationOf } from "../source.ts";
-import { type Job, localChangesError, refuseDownloadOffline, runProgram, settleScripts } from "./job.ts";
-import { newlyScripted, runNpm, scriptedPackages } from "./npm-client.ts";
+import { type InstallJob, localChangesError, refuseDownloadOffline, reportSkippedScripts, runProgram } from "./job.ts";
+import { newPackagesWithScripts, packagesWithScripts, runNpm } from "./npm-client.ts";
 import { changeFolder, discard, untrackedFolder } from "./staging.ts";
 
 const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
 
-function git(folder: string, job: Job, ...args: string[]): Promise<string> {
+function git(folder: string, job: InstallJob, ...args: string[]): Promise<string> {
   const noHooks = job.allowScripts ? [] : ["-c", `core.hooksPath=${devNull}`, "-c", "core.fsmonitor=false"];
   return runProgram(["git", ...noHooks, ...args], folder, job);
 }
 
 /** Returns whether any file changed. */
-export async function installGit(source: GitSource, job: Job): Promise<boolean> {
+export async function installGit(source: GitSource, job: InstallJob): Promise<boolean> {
   if (!isAbsolute(source.url)) refuseDownloadOffline(job);
   untrackedFolder(join(job.base, "git"));
   const folder = locationOf(source, job.base);
@@ -40,7 +40,7 @@ export async function installGit(source: GitSource, job: Job): Promise<boolean> 
   });
 }
 
-export async function removeGit(source: GitSource, job: Job): Promise<void> {
+export async function removeGit(source: GitSource, job: InstallJob): Promise<void> {
   const folder = locationOf(source, job.base);
   const isKept = existsSync(folder) && (await hasLocalChanges(folder, "--all", job));
   await job.commit();
@@ -48,7 +48,7 @@ export async function removeGit(source: GitSource, job: Job): Promise<void> {
   else await discard(folder);
 }
 
-async function findCommit(folder: string, ref: string | undefined, job: Job): Promise<string> {
+async function findCommit(folder: string, ref: string | undefined, job: InstallJob): Promise<string> {
   for (const name of [`refs/remotes/origin/${ref ?? "HEAD"}`, ...(ref ? [ref] : [])]) {
     const commit = await git(folder, job, "rev-parse", "--revs-only", `${name}^{commit}`);
     if (commit) return commit;
@@ -59,7 +59,7 @@ async function findCommit(folder: string, ref: string | undefined, job: Job): Pr
 }
 
 /** Edits, new files and unpublished commits count. What npm leaves behind does not. */
-async function hasLocalChanges(folder: string, commits: "HEAD" | "--all", job: Job): Promise<boolean> {
+async function hasLocalChanges(folder: string, commits: "HEAD" | "--all", job: InstallJob): Promise<boolean> {
   if (!existsSync(join(folder, ".git"))) return true;
   const npmFiles = ["node_modules", "package-lock.json", "pnpm-lock.yaml", "bun.lock"];
   const excluded = npmFiles.flatMap((name) => [`:(exclude,glob)**/${name}`, `:(exclude,glob)**/${name}/**`]);
@@ -67,13 +67,13 @@ async function hasLocalChanges(folder: string, commits: "HEAD" | "--all", job: J
   return Boolean(edits || (await git(folder, job, "rev-list", "-1", commits, "--not", "--remotes", "--tags")));
 }
 
-async function installDependencies(folder: string, job: Job): Promise<void> {
+async function installDependencies(folder: string, job: InstallJob): Promise<void> {
   const { name, scripts, dependencies, optionalDependencies, workspaces } = readPackageJson(folder);
   const hasScripts = INSTALL_SCRIPTS.some((script) => script in Object(scripts));
   const hasDependencies = [dependencies, optionalDependencies, workspaces].some(
     (list) => Object.keys(Object(list)).length > 0,
   );
-  const scriptedBefore = scriptedPackages(folder);
+  const scriptedBefore = packagesWithScripts(folder);
   if (hasDependencies || (hasScripts && job.allowScripts)) {
     // The repository's own npm settings could name a program to run, or a server to send tokens to.
     const [settings, aside] = [join(folder, ".npmrc"), join(folder, ".git", "npmrc")];
@@ -82,8 +82,8 @@ async function installDependencies(folder: string, job: Job): Promise<void> {
     await runNpm("install", undefined, folder, job);
     if (hides) renameSync(aside, settings);
   }
-  settleScripts(
-    [...(hasScripts ? [String(name ?? "package.json")] : []), ...newlyScripted(scriptedBefore, folder)],
+  reportSkippedScripts(
+    [...(hasScripts ? [String(name ?? "package.json")] : []), ...newPackagesWithScripts(scriptedBefore, folder)],
     job,
   );
 }

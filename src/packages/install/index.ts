@@ -4,12 +4,12 @@ import { typeOf } from "../folder.ts";
 import { hasResources, missingEntries, packageFiles } from "../resource-set.ts";
 import { locationOf, type Source } from "../source.ts";
 import { installGit, removeGit } from "./git.ts";
-import type { Job } from "./job.ts";
+import type { InstallJob } from "./job.ts";
 import { installNpm, removeNpm } from "./npm.ts";
 import { whileLocked } from "./staging.ts";
 
 /** Returns whether any file changed. */
-export function installPackage(source: Source, job: Job): Promise<boolean> {
+export function installPackage(source: Source, job: InstallJob): Promise<boolean> {
   return whileLocked(job.base, job.signal, async () => {
     const changed = await fetchPackage(source, job);
     const root = locationOf(source, job.base);
@@ -21,7 +21,7 @@ export function installPackage(source: Source, job: Job): Promise<boolean> {
   });
 }
 
-async function fetchPackage(source: Source, job: Job): Promise<boolean> {
+async function fetchPackage(source: Source, job: InstallJob): Promise<boolean> {
   if (source.type === "npm") return installNpm(source, job);
   if (source.type === "git") return installGit(source, job);
   if (!typeOf(source.path)) {
@@ -36,7 +36,7 @@ async function fetchPackage(source: Source, job: Job): Promise<boolean> {
 }
 
 /** A local package's files are its author's, and stay. */
-export function removePackage(source: Source, job: Job): Promise<void> {
+export function removePackage(source: Source, job: InstallJob): Promise<void> {
   return whileLocked(job.base, job.signal, () => {
     if (source.type === "local") return job.commit();
     return source.type === "npm" ? removeNpm(source, job) : removeGit(source, job);

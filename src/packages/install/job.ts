@@ -3,7 +3,7 @@ import { codeOf, PinionError, UsageError } from "../../base/errors.ts";
 import { killProcessTree } from "../../base/process-tree.ts";
 
 /** One change to one package. */
-export interface Job {
+export interface InstallJob {
   /** The folder of the scope's settings file. */
   base: string;
   /** The source as the user wrote it. */
@@ -23,7 +23,11 @@ const REPOSITORY_VARIABLES = /^GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT
 const MAX_OUTPUT_LENGTH = 8000;
 
 /** Runs a program without a shell, and returns the end of what it printed. */
-export function runProgram([program = "", ...args]: string[], cwd: string, { signal, label }: Job): Promise<string> {
+export function runProgram(
+  [program = "", ...args]: string[],
+  cwd: string,
+  { signal, label }: InstallJob,
+): Promise<string> {
   signal?.throwIfAborted();
   const inherited = Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
   const env = { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: "0" };
@@ -53,12 +57,12 @@ export function runProgram([program = "", ...args]: string[], cwd: string, { sig
   }).finally(() => signal?.removeEventListener("abort", stop));
 }
 
-export function refuseDownloadOffline({ offline, label }: Job): void {
+export function refuseDownloadOffline({ offline, label }: InstallJob): void {
   if (offline) throw new UsageError(`${label} has to be downloaded. Run again without --offline and PI_OFFLINE.`);
 }
 
 /** An install goes on without the scripts. An update would replace something that works with something half built. */
-export function settleScripts(packages: string[], job: Job): void {
+export function reportSkippedScripts(packages: string[], job: InstallJob): void {
   if (job.allowScripts || packages.length === 0) return;
   const scripts = `install scripts (in ${packages.join(", ")})`;
   if (job.isUpdate)
@@ -66,7 +70,7 @@ export function settleScripts(packages: string[], job: Job): void {
   job.warn(`The ${scripts} were not run. If ${job.label} needs them, install it again with --allow-scripts.`);
 }
 
-export function localChangesError(folder: string, { label }: Job): PinionError {
+export function localChangesError(folder: string, { label }: InstallJob): PinionError {
   return new PinionError(
     `${label} is left as it is: ${folder} has local changes. Undo them, or move that folder away.`,
   );

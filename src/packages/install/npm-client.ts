@@ -1,18 +1,18 @@
 import { join, parse } from "node:path";
 import { messageOf, PinionError } from "../../base/errors.ts";
 import { readJsonFile } from "../../config/json-file.ts";
-import { type Job, runProgram } from "./job.ts";
+import { type InstallJob, runProgram } from "./job.ts";
 
 const NO_GIT = "git-dependencies-need-allow-scripts";
 
-interface Dialect {
+interface NpmClientArgs {
   /** No peer is installed: the host supplies Pi's packages and typebox. */
   always: string[];
   withoutScripts: string[];
   dependenciesOnly: string[];
 }
 
-const NPM: Dialect = {
+const NPM: NpmClientArgs = {
   always: [
     "--legacy-peer-deps",
     "--prefix=.",
@@ -27,7 +27,7 @@ const NPM: Dialect = {
   dependenciesOnly: ["--omit=dev", "--no-save"],
 };
 
-const OTHER_DIALECTS: Record<string, Dialect> = {
+const OTHER_CLIENTS: Record<string, NpmClientArgs> = {
   pnpm: {
     always: ["--config.auto-install-peers=false", "--ignore-workspace"],
     withoutScripts: ["--config.ignore-scripts=true", "--config.ignore-pnpmfile=true"],
@@ -41,16 +41,16 @@ export async function runNpm(
   verb: "install" | "remove",
   spec: string | undefined,
   folder: string,
-  job: Job,
+  job: InstallJob,
 ): Promise<void> {
   const programs = job.npmCommand.map((word) => parse(word).name);
-  const dialect = Object.entries(OTHER_DIALECTS).find(([name]) => programs.includes(name))?.[1] ?? NPM;
+  const clientArgs = Object.entries(OTHER_CLIENTS).find(([name]) => programs.includes(name))?.[1] ?? NPM;
   const args = [
     verb,
-    ...dialect.always,
-    ...(job.allowScripts ? [] : dialect.withoutScripts),
+    ...clientArgs.always,
+    ...(job.allowScripts ? [] : clientArgs.withoutScripts),
     ...(job.offline ? ["--offline"] : []),
-    ...(spec ? [spec] : dialect.dependenciesOnly),
+    ...(spec ? [spec] : clientArgs.dependenciesOnly),
   ];
   try {
     await runProgram([...job.npmCommand, ...args], folder, job);
@@ -63,7 +63,7 @@ export async function runNpm(
 }
 
 /** The one version that a tag or range stands for. Undefined when there are several, or the registry does not say. */
-export async function publishedVersion(spec: string, folder: string, job: Job): Promise<string | undefined> {
+export async function publishedVersion(spec: string, folder: string, job: InstallJob): Promise<string | undefined> {
   const answer = await runProgram([...job.npmCommand, "view", spec, "version", "--prefix=."], folder, job).catch(
     () => "",
   );
@@ -71,7 +71,7 @@ export async function publishedVersion(spec: string, folder: string, job: Job): 
 }
 
 /** The packages under `folder` that have install scripts, by a key that changes with their content. */
-export function scriptedPackages(folder: string): Map<string, string> {
+export function packagesWithScripts(folder: string): Map<string, string> {
   const lock: { packages?: object } = Object(readJsonFile(join(folder, "node_modules", ".package-lock.json")));
   const rows: [string, Record<string, unknown>][] = Object.entries(lock.packages ?? {});
   return new Map(
@@ -81,6 +81,6 @@ export function scriptedPackages(folder: string): Map<string, string> {
   );
 }
 
-export function newlyScripted(before: Map<string, string>, folder: string): string[] {
-  return [...scriptedPackages(folder)].flatMap(([key, name]) => (before.has(key) ? [] : name));
+export function newPackagesWithScripts(before: Map<string, string>, folder: string): string[] {
+  return [...packagesWithScripts(folder)].flatMap(([key, name]) => (before.has(key) ? [] : name));
 }

@@ -8,8 +8,8 @@ import { resolvePath } from "../../config/paths.ts";
 import { readPackageJson } from "../manifest.ts";
 import { packageFiles } from "../resource-set.ts";
 import { locationOf, type NpmSource } from "../source.ts";
-import { type Job, localChangesError, refuseDownloadOffline, settleScripts } from "./job.ts";
-import { newlyScripted, publishedVersion, runNpm, scriptedPackages } from "./npm-client.ts";
+import { type InstallJob, localChangesError, refuseDownloadOffline, reportSkippedScripts } from "./job.ts";
+import { newPackagesWithScripts, packagesWithScripts, publishedVersion, runNpm } from "./npm-client.ts";
 import { changeFolder, discard, restoreFolder, untrackedFolder } from "./staging.ts";
 
 /** What each package held when it was installed, which shows whether someone has edited it since. */
@@ -18,7 +18,7 @@ const RECEIPTS_VERSION = 1;
 type Receipts = Record<string, { version: unknown; digest: string } | undefined>;
 
 /** Returns whether any file changed. */
-export async function installNpm(source: NpmSource, job: Job): Promise<boolean> {
+export async function installNpm(source: NpmSource, job: InstallJob): Promise<boolean> {
   const { name, version = "latest" } = source;
   const folder = join(job.base, "npm");
   restoreFolder(folder);
@@ -42,7 +42,7 @@ export async function installNpm(source: NpmSource, job: Job): Promise<boolean> 
 
   return changeFolder(folder, job, async (copy) => {
     const staged = join(copy, "node_modules", name);
-    const scriptedBefore = scriptedPackages(copy);
+    const scriptedBefore = packagesWithScripts(copy);
     if (!existsSync(join(untrackedFolder(copy), "package.json")))
       writeFileSync(join(copy, "package.json"), '{ "private": true }\n');
     // npm runs scripts only in what it has just unpacked.
@@ -54,11 +54,11 @@ export async function installNpm(source: NpmSource, job: Job): Promise<boolean> 
 
     const digest = digestOf(staged);
     // What its scripts once built makes the same release look different.
-    const isSameRelease = [...scriptedPackages(copy)].some(([key, one]) => one === name && scriptedBefore.has(key));
+    const isSameRelease = [...packagesWithScripts(copy)].some(([key, one]) => one === name && scriptedBefore.has(key));
     if (before && (digest === before || isSameRelease) && (job.isUpdate || !job.allowScripts)) return false;
     // What lay inside the package was unpacked afresh with it.
     for (const key of scriptedBefore.keys()) if (key.startsWith(`node_modules/${name}/`)) scriptedBefore.delete(key);
-    settleScripts(newlyScripted(scriptedBefore, copy), job);
+    reportSkippedScripts(newPackagesWithScripts(scriptedBefore, copy), job);
     // A broken manifest would stop every later start.
     packageFiles(staged);
     receipts[name] = digest ? { version: readPackageJson(staged).version, digest } : undefined;
@@ -67,7 +67,7 @@ export async function installNpm(source: NpmSource, job: Job): Promise<boolean> 
   });
 }
 
-export async function removeNpm(source: NpmSource, job: Job): Promise<void> {
+export async function removeNpm(source: NpmSource, job: InstallJob): Promise<void> {
   if (!existsSync(locationOf(source, job.base))) return job.commit();
   await changeFolder(join(job.base, "npm"), job, async (copy) => {
     await runNpm("remove", source.name, copy, job);

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { tryLock } from "../../base/fs/file-lock.ts";
 import { getStateDir } from "../../config/paths.ts";
 import { canonicalPath } from "../../config/trust-lookup.ts";
-import type { Job } from "./job.ts";
+import type { InstallJob } from "./job.ts";
 
 const LOCK_RETRY_MS = 50;
 
@@ -37,11 +37,11 @@ export function untrackedFolder(folder: string): string {
  */
 export async function changeFolder(
   path: string,
-  job: Job,
+  job: InstallJob,
   change: (copy: string) => Promise<boolean>,
 ): Promise<boolean> {
   const folder = canonicalPath(path);
-  const [copy, previous] = [beside(folder, "part"), beside(folder, "previous")];
+  const [copy, previous] = [siblingPath(folder, "part"), siblingPath(folder, "previous")];
   restoreFolder(folder);
   await Promise.all([discard(copy), discard(previous)]);
   try {
@@ -66,15 +66,15 @@ export async function changeFolder(
 /** Puts back a folder whose change was killed between its two renames. */
 export function restoreFolder(path: string): void {
   const folder = canonicalPath(path);
-  const previous = beside(folder, "previous");
+  const previous = siblingPath(folder, "previous");
   if (existsSync(previous) && !existsSync(folder)) renameSync(previous, folder);
 }
 
-function beside(folder: string, suffix: string): string {
+function siblingPath(folder: string, suffix: string): string {
   return join(dirname(folder), `.${basename(folder)}.${suffix}`);
 }
 
-async function swap(folder: string, copy: string, previous: string, job: Job): Promise<void> {
+async function swap(folder: string, copy: string, previous: string, job: InstallJob): Promise<void> {
   if (existsSync(folder)) renameSync(folder, previous);
   try {
     renameSync(copy, folder);

@@ -38,5 +38,5 @@ function storedModel({ sessionManager, model }: Options): Partial<Options> {
   const stored = sessionManager.buildSessionContext().model;
   if (!stored) return {};
   const isDefault = stored.provider === model?.provider && stored.modelId === model.id;
-  return { model: isDefault ? model : undefined, thinkingLevel: undefined, standInModel: model };
+  return { model: isDefault ? model : undefined, thinkingLevel: undefined, substituteModel: model };
 }

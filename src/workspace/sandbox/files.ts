@@ -2,7 +2,7 @@
 // Then it is opened, the kernel confirms that this is the place that was judged, and only the descriptor is used.
 import { mkdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { codeOf, PinionError, tolerating } from "../../base/errors.ts";
+import { codeOf, ignoringCodes, PinionError } from "../../base/errors.ts";
 import { type SafeWriteOptions, writeFileSafely } from "../../base/fs/safe-write.ts";
 import { selfAndAncestors } from "../../config/paths.ts";
 import { localWorkspace } from "../local/local-workspace.ts";
@@ -64,7 +64,7 @@ export class SandboxFiles {
       const source = this.#layout.sourceOf(folder);
       if (!source || statsOf(source)?.isDirectory()) continue;
       using parent = openExactly(dirname(this.#writable(folder)));
-      await naming(folder, () => tolerating(["EEXIST"], () => mkdirSync(join(parent.path, basename(folder)))));
+      await naming(folder, () => ignoringCodes(["EEXIST"], () => mkdirSync(join(parent.path, basename(folder)))));
     }
   }
 

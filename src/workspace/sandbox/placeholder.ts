@@ -3,7 +3,7 @@
 // it, and `rmdir` succeeds only for the last. Leases are empty folders, which git does not see.
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { PinionError, tolerating } from "../../base/errors.ts";
+import { ignoringCodes, PinionError } from "../../base/errors.ts";
 import { entriesOf, type Handle, openExactly, orElse, statsOf } from "./paths.ts";
 
 /** Tells a placeholder from the user's own empty folder, from the moment that it is made. */
@@ -36,14 +36,14 @@ export function reserve(reservation: Reservation, holderPid: number = process.pi
     if (statsOf(path) && !isPlaceholder(leaseFolderOf(reservation))) return undefined;
     using parent = openExactly(dirname(path));
     if (!canChange(parent)) return undefined;
-    tolerating(["EEXIST"], () => fs.mkdirSync(leasesIn(parent.path), STICKY | 0o755));
-    const isLeased = tolerating(["ENOENT"], () => {
+    ignoringCodes(["EEXIST"], () => fs.mkdirSync(leasesIn(parent.path), STICKY | 0o755));
+    const isLeased = ignoringCodes(["ENOENT"], () => {
       using leases = openExactly(leaseFolderOf(reservation));
       fs.mkdirSync(join(leases.path, name));
     });
     if (!isLeased) continue; // Another process has just removed it.
     if (standIn !== undefined)
-      tolerating(["EEXIST"], () => fs.writeFileSync(join(parent.path, basename(path)), standIn, { flag: "wx" }));
+      ignoringCodes(["EEXIST"], () => fs.writeFileSync(join(parent.path, basename(path)), standIn, { flag: "wx" }));
     return () => orElse(() => release(reservation, name), undefined);
   }
   throw new PinionError(`The sandbox cannot guard ${path}. Remove ${leaseFolderOf(reservation)}.`);
@@ -52,7 +52,7 @@ export function reserve(reservation: Reservation, holderPid: number = process.pi
 /** Where this user can add nothing, neither can a command. An owner could change the folder's mode first. */
 function canChange(folder: Handle): boolean {
   const closed = fs.fstatSync(folder.fd).uid === process.getuid?.() ? ["EROFS"] : ["EROFS", "EACCES"];
-  return tolerating(closed, () => fs.accessSync(folder.path, fs.constants.W_OK));
+  return ignoringCodes(closed, () => fs.accessSync(folder.path, fs.constants.W_OK));
 }
 
 function release(reservation: Reservation, own: string): void {

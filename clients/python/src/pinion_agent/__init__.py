@@ -1,6 +1,6 @@
 """Drives the Pinion coding agent, as a child process or over HTTP. Events and values are in `pinion_agent.types`."""
 
-from ._answers import DialogHandler
+from ._requests import DialogHandler
 from ._async import AsyncEvents, AsyncPinion, AsyncRun
 from ._errors import CommandError, HttpError, PinionError, RunError
 from ._run import Result

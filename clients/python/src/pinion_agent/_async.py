@@ -29,7 +29,7 @@ class AsyncPinion(Client, AsyncCommands):
 
     async def __aenter__(self) -> Self:
         if not self._opened:
-            self._connection.answerer.loop = asyncio.get_running_loop()
+            self._connection.request_handler.loop = asyncio.get_running_loop()
             self._opened = in_thread(lambda: self._connection.open(self._tools))
         try:
             await asyncio.wrap_future(self._opened)

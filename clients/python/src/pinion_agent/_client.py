@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ._answers import DialogHandler
+from ._requests import DialogHandler
 from ._connection import Connection, Tools
 from ._endpoint import Endpoint
 from ._http import HttpConnection
@@ -22,7 +22,7 @@ class Client(ABC):
     def __init__(self, connection: Connection, tools: Tools, on_dialog: DialogHandler | None) -> None:
         self._connection = connection
         self._tools = [tool if isinstance(tool, Tool) else Tool(tool) for tool in tools]
-        connection.answerer.on_dialog = on_dialog
+        connection.request_handler.on_dialog = on_dialog
         # It also runs when the interpreter exits.
         weakref.finalize(self, connection.close)
         self._created()

@@ -5,7 +5,7 @@ from itertools import count
 from threading import RLock
 from typing import Any, Protocol
 
-from ._answers import Answerer
+from ._requests import RequestHandler
 from ._commands import ANSWERS
 from ._errors import CommandError, PinionError
 from ._records import Json
@@ -19,7 +19,7 @@ OnError = Callable[[PinionError], object]
 
 
 class Listener(Protocol):
-    def hear(self, event: Json, position: int, size: int) -> None: ...
+    def handle_event(self, event: Json, position: int, size: int) -> None: ...
     def fail(self, error: PinionError) -> None: ...
 
 
@@ -30,7 +30,7 @@ class Connection(ABC):
     """
 
     def __init__(self) -> None:
-        self.answerer = Answerer(self.request)
+        self.request_handler = RequestHandler(self.request)
         self.lock = RLock()
         self.error: PinionError | None = None
         self.listeners: set[Listener] = set()
@@ -52,7 +52,7 @@ class Connection(ABC):
     def open(self, tools: list[Tool]) -> None:
         """Returns when the agent has answered, and has the client's tools."""
         # A joined session may already be waiting for one of them.
-        self.answerer.tools = {tool.name: tool for tool in tools}
+        self.request_handler.tools = {tool.name: tool for tool in tools}
         try:
             self._open()
             (self.register(tools) if tools else self.request({"type": "get_state"})).result()
@@ -77,7 +77,7 @@ class Connection(ABC):
         promise: Promise[None] = Promise()
 
         def adopt(*_: object) -> None:
-            self.answerer.tools = {tool.name: tool for tool in tools}
+            self.request_handler.tools = {tool.name: tool for tool in tools}
             promise.resolve(None)
 
         self.send({"type": "register_tools", "tools": [tool.declaration for tool in tools]}, adopt, promise.reject)
@@ -106,8 +106,8 @@ class Connection(ABC):
                 return
             if record.get("type") != "response":
                 for listener in list(self.listeners):
-                    listener.hear(record, position, size)
-                self.answerer.hear(record)
+                    listener.handle_event(record, position, size)
+                self.request_handler.handle_event(record)
             elif not record.get("success"):
                 self.refuse(record, CommandError(record.get("error")))
             elif waiting := self._pending.pop(record.get("id", ""), None):
@@ -124,7 +124,7 @@ class Connection(ABC):
             if self.error:
                 return
             self.error = error
-            self.answerer.withdraw_all()
+            self.request_handler.cancel_all()
             while self._pending:
                 self._pending.popitem()[1][1](error)
             for listener in list(self.listeners):

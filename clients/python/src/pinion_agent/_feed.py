@@ -68,7 +68,7 @@ class Feed:
             # At exit the client closes, and a served run goes on.
             weakref.finalize(reader, self.close).atexit = False
 
-    def hear(self, event: Json, position: int, size: int) -> None:
+    def handle_event(self, event: Json, position: int, size: int) -> None:
         if self._is_dropping or self._idle_bytes > MAX_IDLE_BYTES:
             self._is_dropping = True
             self._events.clear()

@@ -22,7 +22,7 @@ class HttpConnection(Connection):
         super().__init__()
         self._endpoint, self._session_id, self._settings = endpoint, session_id, settings
         self._stream: EventStream | None = None
-        self.answerer.refuses_unknown = session_id is None
+        self.request_handler.refuses_unknown = session_id is None
 
     def _open(self) -> None:
         if self._session_id is None:
@@ -80,12 +80,12 @@ class HttpConnection(Connection):
         with self.lock:
             if self._stream:
                 self._stream.close()
-            self.answerer.withdraw_all()
+            self.request_handler.cancel_all()
             for listener in list(self.listeners):
                 if isinstance(listener, RunFeed):
                     listener.fail(left)
             self._session_id = session_id
             stream = self._watch()
         stream.opened.result()
-        if tools := self.answerer.tools.values():
+        if tools := self.request_handler.tools.values():
             self.register(tools).result()

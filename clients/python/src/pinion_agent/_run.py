@@ -106,12 +106,12 @@ class RunFeed(Feed):
         self.closed.resolve(None)
         super().fail(error)
 
-    def hear(self, event: Json, position: int, size: int) -> None:
+    def handle_event(self, event: Json, position: int, size: int) -> None:
         if self._after is None:
             self._early.append((event, position, size))
         elif position > self._after and not self._is_over:
             if self._keeps_events:
-                super().hear(event, position, size)
+                super().handle_event(event, position, size)
             kind = event.get("type")
             if kind == "agent_settled":
                 self.settled.resolve(event["result"])
@@ -132,7 +132,7 @@ class RunFeed(Feed):
         self._after = position
         self.started.resolve(None)
         for early in self._early:
-            self.hear(*early)
+            self.handle_event(*early)
         self._early.clear()
         if self._is_unwanted:
             self.close()
@@ -141,7 +141,7 @@ class RunFeed(Feed):
         """Events were missed, and the run may have ended among them. Another run's result must not stand in for it."""
         if (last := snapshot.last_run) and last.since <= after < last.event_id:
             aborted = last.result.status == "aborted"
-            self.hear({"type": "agent_settled", "aborted": aborted, "result": last.result.raw}, position, 0)
+            self.handle_event({"type": "agent_settled", "aborted": aborted, "result": last.result.raw}, position, 0)
         elif snapshot.running_since is None or snapshot.running_since > after:
             self.fail(PinionError(_OUTCOME_LOST))
 

@@ -48,12 +48,12 @@ public abstract sealed class Builder<B extends Builder<B>> permits SpawnBuilder,
     var connection = new Connection(transport, dialogs, ownsSession());
     var agent = new Pinion(connection);
     listeners.forEach(agent::onEvent);
-    connection.answerer.tools = List.copyOf(tools);
+    connection.requestHandler.tools = List.copyOf(tools);
     try {
       transport.open(connection);
       // Gson studies a type at its first use, which can happen while the agent starts.
       for (Class<?> type : Event.class.getPermittedSubclasses()) Json.WIRE.getAdapter(type);
-      Threads.await(connection.send(tools.isEmpty() ? Json.command("get_state") : Answerer.registration(tools)));
+      Threads.await(connection.send(tools.isEmpty() ? Json.command("get_state") : RequestHandler.registration(tools)));
       return agent;
     } catch (RuntimeException thrown) {
       agent.close();

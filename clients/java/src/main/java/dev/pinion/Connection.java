@@ -21,7 +21,7 @@ import java.util.function.Supplier;
 final class Connection {
   private static final ThreadLocal<Boolean> IS_LISTENING = ThreadLocal.withInitial(() -> false);
 
-  final Answerer answerer;
+  final RequestHandler requestHandler;
   final List<BiConsumer<Event, Supplier<JsonObject>>> listeners = new CopyOnWriteArrayList<>();
   private final Transport transport;
   private final Executor listening = Threads.serial();
@@ -31,7 +31,7 @@ final class Connection {
 
   Connection(Transport transport, @Nullable DialogHandler dialogs, boolean refusesUnknown) {
     this.transport = transport;
-    answerer = new Answerer(this::send, dialogs, refusesUnknown);
+    requestHandler = new RequestHandler(this::send, dialogs, refusesUnknown);
   }
 
   /** A refusal fails the future. Its dependants run on the thread that reads. */
@@ -70,7 +70,7 @@ final class Connection {
     });
 
     var outcome = new CompletableFuture<T>();
-    // Listeners hear a run's events before it returns, unless one of them is what waits for it.
+    // Listeners handleEvent a run's events before it returns, unless one of them is what waits for it.
     boolean isFromListener = IS_LISTENING.get();
     watch.result.thenApply(convert).whenComplete((value, failure) -> {
       Executor turn = isFromListener || end.get() != null ? Runnable::run : listening;
@@ -89,19 +89,19 @@ final class Connection {
   /** The size is that of the event's JSON. */
   void receive(Event event, Supplier<JsonObject> record, long position, int size) {
     for (var listener : listeners) listening.execute(() -> tell(listener, event, record));
-    for (RunWatch watch : watches) watch.hear(event, position, size);
-    if (end.get() == null) answerer.hear(event);
+    for (RunWatch watch : watches) watch.handleEvent(event, position, size);
+    if (end.get() == null) requestHandler.handleEvent(event);
   }
 
   void leaveSession(String id) {
     for (RunWatch watch : watches) watch.leave("The client changed to another session. The run goes on in " + id + ".");
-    answerer.cancelAll();
+    requestHandler.cancelAll();
   }
 
   /** Every waiting call fails with the first reason given, and so does every later one. */
   void ended(PinionException reason) {
     if (!end.compareAndSet(null, reason)) return;
-    answerer.cancelAll();
+    requestHandler.cancelAll();
     for (var future : waiting) future.completeExceptionally(reason);
   }
 

@@ -16,7 +16,7 @@ import java.util.function.Consumer;
 /** One session's events, resumed from the last one whenever the connection breaks. */
 final class EventStream {
   interface Listener {
-    void hear(JsonObject event, long position, int size);
+    void handleEvent(JsonObject event, long position, int size);
   }
 
   /** Three of the server's keep-alive comments. A connection can die without a sign. */
@@ -88,7 +88,7 @@ final class EventStream {
             var response = exchange.get(left, TimeUnit.NANOSECONDS);
             return hasConnected ? endpoint.lost(new PinionException("the stream ended")) : endpoint.refusal(response);
           } catch (TimeoutException stillOpen) {
-            // The loop's condition tells whether anything was heard meanwhile.
+            // The loop's condition tells whether anything was received meanwhile.
           }
         }
         return endpoint.lost(new TimeoutException("the stream fell silent"));
@@ -135,7 +135,7 @@ final class EventStream {
       if (isSnapshot) wantsSnapshot = false;
       // A request that is sent again keeps its old place.
       lastId = isSnapshot ? id : Math.max(lastId, id);
-      onEvent.hear(event, lastId, size);
+      onEvent.handleEvent(event, lastId, size);
     }
   }
 }

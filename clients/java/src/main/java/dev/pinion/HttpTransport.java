@@ -74,7 +74,7 @@ final class HttpTransport implements Transport {
 
   private synchronized void watch(String id) {
     if (isClosed) return;
-    var stream = new EventStream(endpoint, id, wantsSnapshot, this::hear);
+    var stream = new EventStream(endpoint, id, wantsSnapshot, this::handleEvent);
     session = new Session(id, stream);
     Threads.POOL.execute(() -> stream.follow(failure -> {
       connection.ended(failure);
@@ -89,11 +89,11 @@ final class HttpTransport implements Transport {
     watch(id);
     Threads.await(session.stream.opened);
     // A session that switch_session found may never have had them.
-    List<FunctionTool> tools = connection.answerer.tools;
-    if (!tools.isEmpty()) post("register_tools", Json.encode(Answerer.registration(tools)));
+    List<FunctionTool> tools = connection.requestHandler.tools;
+    if (!tools.isEmpty()) post("register_tools", Json.encode(RequestHandler.registration(tools)));
   }
 
-  private void hear(JsonObject event, long position, int size) {
+  private void handleEvent(JsonObject event, long position, int size) {
     String type = Json.text(event, "type");
     boolean isDialog = type.equals("extension_ui_request") && DIALOG_METHODS.contains(Json.text(event, "method"));
     if ((isDialog || type.equals("tool_request")) && seen.putIfAbsent(Json.text(event, "id"), event) != null) return;
@@ -111,12 +111,12 @@ final class HttpTransport implements Transport {
   private void endStaleRequests(JsonArray runningTools, long position) {
     seen.forEach((id, request) -> {
       if (request.has("toolCallId")) {
-        if (lacks(runningTools, "toolCallId", request)) hear(Json.command("tool_cancel", "id", id), position, 0);
+        if (lacks(runningTools, "toolCallId", request)) handleEvent(Json.command("tool_cancel", "id", id), position, 0);
         return;
       }
       connection.request(Json.command("get_dialogs"), JsonObject.class).thenAccept(open -> {
         if (seen.containsKey(id) && lacks(open.getAsJsonArray("dialogs"), "id", request)) {
-          hear(Json.command("extension_ui_closed", "id", id), position, 0);
+          handleEvent(Json.command("extension_ui_closed", "id", id), position, 0);
         }
       });
     });

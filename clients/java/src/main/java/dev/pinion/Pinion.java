@@ -96,7 +96,7 @@ public final class Pinion extends Commands implements AutoCloseable {
     return new Run(connection, prompt);
   }
 
-  /** Hears every event from now on. Listeners take turns on one thread, and may call the client. */
+  /** Receives every event from now on. Listeners take turns on one thread, and may call the client. */
   public Subscription onEvent(Consumer<Event> listener) {
     return subscribe((event, record) -> listener.accept(event));
   }
@@ -109,8 +109,8 @@ public final class Pinion extends Commands implements AutoCloseable {
   /** Offers these functions to the model, in place of those offered before. */
   public CompletableFuture<Void> registerTools(List<FunctionTool> tools) {
     List<FunctionTool> offered = List.copyOf(tools);
-    return connection.send(Answerer.registration(offered))
-        .thenRun(() -> connection.answerer.tools = offered)
+    return connection.send(RequestHandler.registration(offered))
+        .thenRun(() -> connection.requestHandler.tools = offered)
         .whenCompleteAsync((value, failure) -> {}, Threads.POOL);
   }
 

@@ -14,12 +14,12 @@ import java.util.function.ObjIntConsumer;
 
 /** Picks one run out of a session's events: those after a position, up to the first {@code agent_settled}. */
 final class RunWatch {
-  private record Heard(Event event, long position, int size) {}
+  private record ReceivedEvent(Event event, long position, int size) {}
 
   final CompletableFuture<RunResult> result = new CompletableFuture<>();
   private final ObjIntConsumer<Event> onEvent;
   /** Events can overtake the response that says where the run begins. */
-  private final List<Heard> early = new ArrayList<>();
+  private final List<ReceivedEvent> early = new ArrayList<>();
   private boolean hasBegun;
   private long after;
 
@@ -30,12 +30,12 @@ final class RunWatch {
   synchronized void begin(long position) {
     hasBegun = true;
     after = position;
-    early.forEach(heard -> hear(heard.event, heard.position, heard.size));
+    early.forEach(received -> handleEvent(received.event, received.position, received.size));
     early.clear();
   }
 
-  synchronized void hear(Event event, long position, int size) {
-    if (!hasBegun) early.add(new Heard(event, position, size));
+  synchronized void handleEvent(Event event, long position, int size) {
+    if (!hasBegun) early.add(new ReceivedEvent(event, position, size));
     else if (position > after && !result.isDone()) take(event, size);
   }
 

@@ -9,8 +9,8 @@ import (
 	"pinion/protocol"
 )
 
-// An answerer answers what the agent asks of its client: tool calls and dialogs.
-type answerer struct {
+// A requestHandler answers what the agent asks of its client: tool calls and dialogs.
+type requestHandler struct {
 	client   *Client
 	onDialog DialogHandler
 	// refusesUnknown is false if what this client has no function for is left to the session's other clients.
@@ -27,20 +27,20 @@ type openRequest struct {
 	cancel     context.CancelFunc
 }
 
-func (a *answerer) offer(tools ...[]Tool) {
+func (a *requestHandler) offer(tools ...[]Tool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.tools = slices.Concat(tools...)
 }
 
-func (a *answerer) offered() []Tool {
+func (a *requestHandler) offered() []Tool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.tools
 }
 
-// admit acts on an event, and tells whether it is new. A server sends its open requests again after a snapshot.
-func (a *answerer) admit(event protocol.Event) bool {
+// handleIfNew acts on an event, and tells whether it is new. A server sends its open requests again after a snapshot.
+func (a *requestHandler) handleIfNew(event protocol.Event) bool {
 	switch event := event.(type) {
 	case *protocol.ToolRequestEvent:
 		return a.begin(event.ID, event.ToolCallID, func(ctx context.Context) { a.callTool(ctx, event) })
@@ -60,7 +60,7 @@ func (a *answerer) admit(event protocol.Event) bool {
 	return true
 }
 
-func (a *answerer) begin(id, toolCallID string, work func(context.Context)) bool {
+func (a *requestHandler) begin(id, toolCallID string, work func(context.Context)) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if _, isKnown := a.open[id]; isKnown {
@@ -72,7 +72,7 @@ func (a *answerer) begin(id, toolCallID string, work func(context.Context)) bool
 	return true
 }
 
-func (a *answerer) forget(isOver func(id string, open openRequest) bool) {
+func (a *requestHandler) forget(isOver func(id string, open openRequest) bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for id, open := range a.open {
@@ -84,7 +84,7 @@ func (a *answerer) forget(isOver func(id string, open openRequest) bool) {
 }
 
 // forgetStale ends the requests whose ends were among the events that a snapshot replaces.
-func (a *answerer) forgetStale(snapshot *protocol.SnapshotEvent) {
+func (a *requestHandler) forgetStale(snapshot *protocol.SnapshotEvent) {
 	doubtful := map[string]bool{}
 	a.forget(func(id string, open openRequest) bool {
 		if open.toolCallID == "" {
@@ -109,7 +109,7 @@ func (a *answerer) forgetStale(snapshot *protocol.SnapshotEvent) {
 	}()
 }
 
-func (a *answerer) callTool(ctx context.Context, call *protocol.ToolRequestEvent) {
+func (a *requestHandler) callTool(ctx context.Context, call *protocol.ToolRequestEvent) {
 	tools := a.offered()
 	index := slices.IndexFunc(tools, func(tool Tool) bool { return tool.Name == call.ToolName })
 	if index < 0 && !a.refusesUnknown {
@@ -133,7 +133,7 @@ func (a *answerer) callTool(ctx context.Context, call *protocol.ToolRequestEvent
 	}, func(failure string) error { return respond(failure, true) })
 }
 
-func (a *answerer) showDialog(ctx context.Context, id string, dialog protocol.Dialog) {
+func (a *requestHandler) showDialog(ctx context.Context, id string, dialog protocol.Dialog) {
 	respond := func(answer Answer) error {
 		fields := answer.fields(dialog)
 		fields["id"] = id

@@ -20,7 +20,7 @@ import java.util.concurrent.FutureTask;
 import java.util.function.Function;
 
 /** Answers what the agent asks of its client: tool calls and dialogs. */
-final class Answerer {
+final class RequestHandler {
   private final Map<String, Future<?>> working = new ConcurrentHashMap<>();
   private final Function<JsonObject, Future<?>> send;
   private final @Nullable DialogHandler dialogs;
@@ -28,7 +28,7 @@ final class Answerer {
   private final boolean refusesUnknown;
   volatile List<FunctionTool> tools = List.of();
 
-  Answerer(Function<JsonObject, Future<?>> send, @Nullable DialogHandler dialogs, boolean refusesUnknown) {
+  RequestHandler(Function<JsonObject, Future<?>> send, @Nullable DialogHandler dialogs, boolean refusesUnknown) {
     this.send = send;
     this.dialogs = dialogs == null && refusesUnknown ? new DialogHandler() {} : dialogs;
     this.refusesUnknown = refusesUnknown;
@@ -38,7 +38,7 @@ final class Answerer {
     return Json.command("register_tools", "tools", tools.stream().map(tool -> tool.declaration).toList());
   }
 
-  void hear(Event event) {
+  void handleEvent(Event event) {
     if (event instanceof ToolRequestEvent request) callTool(request);
     else if (event instanceof ToolCancelEvent cancelled) cancel(cancelled.id());
     else if (event instanceof ExtensionUiClosedEvent closed) cancel(closed.id());

@@ -4,7 +4,7 @@ import type { RpcInput } from "../commands/types.ts";
 import type { RpcDialog, RpcEvent, RpcToolRequest } from "../protocol/types.ts";
 import type { ClientTool, ClientToolResult, DialogHandler } from "./types.ts";
 
-type Answer = RpcInput<"tool_response" | "extension_ui_response">;
+type Reply = RpcInput<"tool_response" | "extension_ui_response">;
 
 const DIALOG_METHODS = ["select", "confirm", "input", "editor"];
 
@@ -13,26 +13,26 @@ export function isDialog(event: RpcEvent): event is RpcDialog {
 }
 
 /** Answers what the agent asks of its client: tool calls and dialogs. */
-export class Answerer {
+export class RequestHandler {
   tools: ClientTool[] = [];
   onDialog: DialogHandler | undefined;
   /** Whether what this client has no function for is refused. Otherwise it is left to the session's other clients. */
   refusesUnknown = true;
-  readonly #working = new Map<string, AbortController>();
-  readonly #send: (answer: Answer) => Promise<void>;
+  readonly #running = new Map<string, AbortController>();
+  readonly #send: (answer: Reply) => Promise<void>;
 
-  constructor(send: (answer: Answer) => Promise<void>) {
+  constructor(send: (answer: Reply) => Promise<void>) {
     this.#send = send;
   }
 
   handle(event: RpcEvent): void {
     if (event.type === "tool_request") this.#callTool(event);
-    else if (event.type === "tool_cancel" || event.type === "extension_ui_closed") this.#working.get(event.id)?.abort();
+    else if (event.type === "tool_cancel" || event.type === "extension_ui_closed") this.#running.get(event.id)?.abort();
     else if (isDialog(event) && (this.onDialog || this.refusesUnknown)) void this.#showDialog(event);
   }
 
   abortAll(): void {
-    for (const controller of this.#working.values()) controller.abort();
+    for (const controller of this.#running.values()) controller.abort();
   }
 
   #callTool({ id, toolName, args }: RpcToolRequest): void {
@@ -67,12 +67,12 @@ export class Answerer {
 
   async #answer(
     id: string,
-    work: (signal: AbortSignal) => Promise<Answer>,
-    onFailure: (thrown: unknown) => Answer,
+    work: (signal: AbortSignal) => Promise<Reply>,
+    onFailure: (thrown: unknown) => Reply,
   ): Promise<void> {
     const controller = new AbortController();
-    this.#working.set(id, controller);
-    const sendIfWanted = async (answer: Answer): Promise<void> => {
+    this.#running.set(id, controller);
+    const sendIfWanted = async (answer: Reply): Promise<void> => {
       if (!controller.signal.aborted) await this.#send(answer);
     };
     // If even the failure cannot be sent, the connection is gone, and the waiting calls report that.
@@ -81,7 +81,7 @@ export class Answerer {
         .then(sendIfWanted)
         .catch((thrown: unknown) => sendIfWanted(onFailure(thrown))),
     ]);
-    this.#working.delete(id);
+    this.#running.delete(id);
   }
 }
 

@@ -18,7 +18,7 @@ _DIALOGS = ("select", "confirm", "input", "editor")
 _log = logging.getLogger("pinion_agent")
 
 
-class Answerer:
+class RequestHandler:
     """Answers the agent's tool calls and dialogs, each on a thread of its own, so that it may call the client."""
 
     def __init__(self, send: Callable[[Json], object]) -> None:
@@ -31,7 +31,7 @@ class Answerer:
         self._seen: set[str] = set()
         self._withdrawn: dict[str, Promise[None]] = {}
 
-    def hear(self, event: Json) -> None:
+    def handle_event(self, event: Json) -> None:
         kind = event.get("type")
         if kind == "tool_request" and (event["toolName"] in self.tools or self.refuses_unknown):
             self._begin(self._call_tool, event)
@@ -41,7 +41,7 @@ class Answerer:
         elif kind in ("tool_cancel", "extension_ui_closed") and (withdrawn := self._withdrawn.get(event["id"])):
             withdrawn.resolve(None)
 
-    def withdraw_all(self) -> None:
+    def cancel_all(self) -> None:
         for withdrawn in self._withdrawn.copy().values():
             withdrawn.resolve(None)
 
@@ -66,7 +66,7 @@ class Answerer:
                 raise LookupError(f"The client has no function for the tool {request['toolName']!r}.")
             value = self._awaited(tool.call(request["args"]), withdrawn)
             self._reply(head | {"content": content_of(value)}, withdrawn)
-        # Even after sys.exit() in a tool, the model must hear something.
+        # Even after sys.exit() in a tool, the model must get a result.
         except BaseException as error:
             _log.debug("The tool %s failed.", request["toolName"], exc_info=True)
             self._reply(head | {"content": f"{type(error).__name__}: {error}", "isError": True}, withdrawn)
