@@ -1,6 +1,7 @@
 // node scripts/bench.mjs NAME [OPTIONS]: builds what changed, then runs bench/NAME.ts, which Node 20 cannot read itself.
 import "./ensure-built.mjs";
 import { spawnSync } from "node:child_process";
+import { pathToFileURL } from "node:url";
 
 const [name, ...options] = process.argv.slice(2);
 const outfile = `node_modules/.cache/bench-${name}.mjs`;
@@ -14,6 +15,8 @@ await build({
   outfile,
   bundle: true,
   packages: runsSource ? "bundle" : "external",
+  // The source loads its lazy parts from the package that this file is in.
+  define: runsSource ? { "import.meta.url": JSON.stringify(pathToFileURL("package.json")) } : {},
   mainFields: ["module", "main"],
   platform: "node",
   format: "esm",

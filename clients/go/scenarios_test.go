@@ -177,7 +177,7 @@ var tools = map[string]pinion.Tool{
 	}) (int, error) {
 		return args.N * 2, nil
 	}),
-	"handshake": pinion.NewTool("handshake", "Greets.", func(_ context.Context, args struct {
+	"greet": pinion.NewTool("greet", "Greets.", func(_ context.Context, args struct {
 		Name string `json:"name"`
 	}) (string, error) {
 		return "Hello, " + args.Name, nil

@@ -88,7 +88,7 @@ test("dialogs go to the handler, and are cancelled when it fails or is absent", 
   const sent = [];
   class Loopback extends RpcClient {
     transmit = async (record) => void sent.push(record);
-    ask = (id, method) => this.receive({ type: "extension_ui_request", id, method, title: "?" });
+    ask = (id, method) => this.connection.receive({ type: "extension_ui_request", id, method, title: "?" });
   }
   const client = new Loopback();
   client.ask("absent", "confirm");

@@ -11,21 +11,20 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { build } from "rolldown";
 import { expect, onTestFinished, test } from "vitest";
 import { SessionManager } from "../../src/history/session-manager.ts";
+import { bundleModule } from "../support/bundle.ts";
 import { scratch } from "../support/scratch.ts";
 import { closing, line, open, saved, texts, user } from "./support.ts";
 
 /** Node's arguments for another process that runs `source` with `session` open. */
 async function writerProcess(file: string, source: string) {
   const bundle = `${dirname(file)}/history.mjs`;
-  await build({ input: "src/history/session-manager.ts", platform: "node", output: { file: bundle } });
+  await bundleModule("src/history/session-manager.ts", bundle);
   const program = `const { SessionManager } = await import(process.argv[1]); const session = SessionManager.open(process.argv[2]);
     const say = (content) => session.appendMessage({ role: "user", content, timestamp: 1 }); ${source}`;
   return ["--input-type=module", "-e", program, bundle, file];
 }
-const env = { NODE_PATH: `${process.cwd()}/node_modules` };
 
 test("the first prompt creates a private file, with all that came before it", () => {
   const { session, file } = saved();
@@ -56,7 +55,6 @@ test("a killed writer loses nothing and frees the session", async () => {
   const child = spawn(
     process.execPath,
     await writerProcess(file, `say("two"); console.log(); process.stdin.resume();`),
-    { env },
   );
   onTestFinished(() => void child.kill());
   await once(child.stdout, "data");
@@ -74,7 +72,7 @@ test("an append that runs out of room leaves no trace, and the next one works", 
     file,
     `try { say("x".repeat(1e5)); } catch (error) { console.log(error.message); } say("two");`,
   );
-  const { stdout } = spawnSync("/bin/sh", ["-c", 'ulimit -f 8; exec "$@"', "-", process.execPath, ...args], { env });
+  const { stdout } = spawnSync("/bin/sh", ["-c", 'ulimit -f 8; exec "$@"', "-", process.execPath, ...args]);
   expect(String(stdout)).toContain(`Cannot write the session ${file}: EFBIG`);
   const session = open(file);
   expect([texts(session), session.takeWarnings()]).toEqual([["one", "two"], []]);

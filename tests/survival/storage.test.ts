@@ -2,13 +2,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync, linkSync, mkdirSync, openSync, readdirSync, readSync, utimesSync } from "node:fs";
 import { lockSync } from "proper-lockfile";
-import { build } from "rolldown";
 import { expect, test, vi } from "vitest";
 import { tryLock } from "../../src/base/fs/file-lock.ts";
-import { discardDraft } from "../../src/base/fs/temp-file.ts";
+import { discardTempFile } from "../../src/base/fs/temp-file.ts";
 import { lockFileSync } from "../../src/config/file-lock.ts";
 import { FileStore } from "../../src/history/file-store.ts";
 import { SessionManager } from "../../src/index.ts";
+import { bundleModule } from "../support/bundle.ts";
 import { world } from "../support/cli.ts";
 import { scratch } from "../support/scratch.ts";
 import { scriptedSession } from "../support/sdk.ts";
@@ -16,7 +16,7 @@ import { project } from "../tools/support.ts";
 
 test("a hard-linked file is whole after a kill in the middle of its write", async () => {
   const { write, path, bytes, cwd } = scratch();
-  await build({ input: "src/base/fs/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
+  await bundleModule("src/base/fs/safe-write.ts", path("../safe.mjs"));
   linkSync(write("linked", "old"), path("twin"));
   const script = `import { writeFileSafely } from "../safe.mjs"; await writeFileSafely("linked", Buffer.alloc(3e7, "x"))`;
   const child = spawn(process.execPath, ["--input-type=module", "-e", script], { cwd });
@@ -36,7 +36,7 @@ test("the first write removes the temporary files that kills left in its folder,
   const [abandoned, users] = [write(".pinion-1-abc.tmp", "half"), write(".pinion-notes.tmp", "mine")];
   await call("write", { path: "a", content: "new" });
   expect([abandoned, users, live.path].map(existsSync)).toEqual([false, true, true]);
-  discardDraft(live);
+  discardTempFile(live);
   expect(readdirSync(cwd)).toEqual([".pinion-notes.tmp", "a"]);
 });
 

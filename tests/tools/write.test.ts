@@ -11,9 +11,9 @@ import {
   symlinkSync,
 } from "node:fs";
 import native from "fs-native-extensions";
-import { build } from "rolldown";
 import { expect, test } from "vitest";
 import { writeFileSafelySync } from "../../src/base/fs/safe-write.ts";
+import { bundleModule } from "../support/bundle.ts";
 import { describeWith, smallDisk } from "../support/needs.ts";
 import { project } from "./support.ts";
 
@@ -47,7 +47,7 @@ test("a read-only file, a pipe and a folder are refused", async () => {
 
 test("a write that runs out of room leaves the files whole, and no litter", async () => {
   const { write, read, path, cwd } = project();
-  await build({ input: "src/base/fs/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
+  await bundleModule("src/base/fs/safe-write.ts", path("../safe.mjs"));
   write("plain", "old");
   linkSync(write("linked", "old"), path("twin"));
   const script = `import * as safe from "../safe.mjs";
@@ -70,7 +70,7 @@ test("changes to one file apply in the order of the calls, by whatever name", as
 describeWith(smallDisk(), "a full disk", () => {
   test("files stay whole, also when a hard-linked one is half overwritten", async () => {
     const { path, cwd } = project();
-    await build({ input: "src/base/fs/safe-write.ts", platform: "node", output: { file: path("../safe.mjs") } });
+    await bundleModule("src/base/fs/safe-write.ts", path("../safe.mjs"));
     // 40 KB fit once, as the temporary file, but not again in the linked file itself.
     const script = `import { writeFileSafely } from "../safe.mjs";
     for (const [name, size] of [["plain", 99000], ["new", 99000], ["linked", 40000]])
