@@ -44,6 +44,7 @@ const MODEL: Record<string, Schema> = {
   id: refine(string, { minLength: 1, description: "a model's id" }),
   type: string,
   reasoning: boolean,
+  smallModel: boolean,
   input: described(array(choice("text", "image")), 'a list of "text" and "image"'),
   contextWindow: tokens,
   maxTokens: tokens,

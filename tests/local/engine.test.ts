@@ -49,6 +49,13 @@ describeWith(needsModel, "a real model in process", () => {
     expect(answer.usage.cacheRead).toBeGreaterThanOrEqual(calling.usage.input + calling.usage.cacheRead);
   });
 
+  test("an answer fits the response schema, to the byte", async () => {
+    const command = "bash ./run.sh != , 猫";
+    const responseSchema = { type: "object", properties: { command: { enum: [command] } }, required: ["command"] };
+    const answer = await ask([france], { responseSchema, maxTokens: 60 }).result();
+    expect(JSON.parse(contentText(answer.content))).toEqual({ command });
+  });
+
   test("an abort keeps the text so far, and the model answers again", async () => {
     const controller = new AbortController();
     const stream = ask([user("Tell me a long story.")], { signal: controller.signal, maxTokens: 400 });

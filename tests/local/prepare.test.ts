@@ -173,3 +173,12 @@ test("a failed install leaves nothing, and a good one takes one platform's packa
     expect.stringContaining(process.arch),
   ]);
 });
+
+test("when the hub refuses the default model, the other ways to an answer are given", async () => {
+  const { prepare } = await firstUse();
+  const refused = await prepare(localModel().id).catch((error) => error);
+  expect(refused).toMatchObject(usageError("answered 401"));
+  for (const way of ["local/<path>.gguf", "HF_ENDPOINT", "--provider ollama", "ANTHROPIC_API_KEY"])
+    expect(refused.message).toContain(way);
+  expect(refused.message).not.toContain("Check the name");
+});

@@ -36,6 +36,8 @@ export interface Model<TApi extends Api = Api> {
   headers?: Record<string, string>;
   samplingParams?: Record<string, unknown>;
   samplingParamsByThinkingLevel?: Partial<Record<ModelThinkingLevel, Record<string, unknown>>>;
+  /** Switches on the help that a model of a few billion parameters needs to finish a task. */
+  smallModel?: boolean;
   compat?: Compat;
 }
 

@@ -45,6 +45,8 @@ export interface StreamOptions {
   maxTokens?: number;
   samplingParams?: Record<string, unknown>;
   toolChoice?: "auto" | "none";
+  /** A JSON Schema that the reply's text must fit. The local engine and Chat Completions enforce it; others ignore it. */
+  responseSchema?: object;
   cacheRetention?: "none" | "short" | "long";
   /** Lets a provider route one conversation to one cache. */
   sessionId?: string;

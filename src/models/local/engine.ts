@@ -4,10 +4,10 @@ import type { StreamFunction } from "../../ai/types/request.ts";
 import { getStateDir } from "../../config/paths.ts";
 import { generate } from "./generate.ts";
 import { installEngine } from "./install.ts";
-import type { Chat } from "./llama-types.ts";
 import { type LoadedModel, loadModel, type ModelFiles } from "./load.ts";
 import type { LocalProgress } from "./progress.ts";
 import type { Setup } from "./setup.ts";
+import { followSpareCores } from "./threads.ts";
 import { fetchWeights } from "./weights.ts";
 
 export interface LocalModelsOptions {
@@ -38,7 +38,9 @@ export class LocalModels {
     return streamReply(model, context, options, (reply) =>
       this.#inTurn(async () => {
         options.signal.throwIfAborted();
-        await generate(await this.#load(model, options.signal), { model, context, options }, reply);
+        const loaded = await this.#load(model, options.signal);
+        const stopFollowing = followSpareCores(loaded.llama, loaded.maxThreads);
+        await generate(loaded, { model, context, options }, reply).finally(stopFollowing);
       }),
     );
   };
@@ -55,18 +57,18 @@ export class LocalModels {
     return { weights: await fetchWeights(model.id, setup), engine: await installEngine(setup) };
   }
 
-  async #load(model: Model, signal: AbortSignal): Promise<Chat> {
-    if (this.#loaded?.id === model.id) return this.#loaded.chat;
+  async #load(model: Model, signal: AbortSignal): Promise<LoadedModel> {
+    if (this.#loaded?.id === model.id) return this.#loaded;
     const files = await this.#fetch(model, signal);
     await this.#unload();
     this.#loaded = { id: model.id, ...(await loadModel(files, model.contextWindow, signal)) };
-    return this.#loaded.chat;
+    return this.#loaded;
   }
 
   async #unload(): Promise<void> {
     const loaded = this.#loaded;
     this.#loaded = undefined;
-    await loaded?.dispose();
+    await loaded?.llama.dispose();
   }
 
   #inTurn(work: () => Promise<void>): Promise<void> {

@@ -4,9 +4,11 @@ import { ReplyError } from "../../ai/stream/reply-error.ts";
 import type { Tool } from "../../ai/types/messages.ts";
 import type { Model } from "../../ai/types/model.ts";
 import type { Context, StreamOptions, ThinkingBudgets } from "../../ai/types/request.ts";
-import { constrainFunctions, declareFunctions } from "./functions.ts";
+import { constrainFunctions, declareFunctions, toGrammar } from "./functions.ts";
 import { toChatHistory } from "./history.ts";
 import type { Chat, Listeners, Sampling, Sequence } from "./llama-types.ts";
+import type { LoadedModel } from "./load.ts";
+import { exactText } from "./token-text.ts";
 
 /** Small, since a laptop writes only tens of tokens a second. */
 const THINKING_BUDGETS: Required<ThinkingBudgets> = { minimal: 128, low: 512, medium: 2048, high: 4096 };
@@ -19,8 +21,15 @@ export interface Request {
   options: StreamOptions;
 }
 
-/** Answers one request. The caller sees to it that `chat` does nothing else meanwhile. */
-export async function generate(chat: Chat, { model, context, options }: Request, reply: Reply): Promise<void> {
+/** Answers one request. The caller sees to it that the model does nothing else meanwhile. */
+export async function generate(
+  { llama, chats }: LoadedModel,
+  { model, context, options }: Request,
+  reply: Reply,
+): Promise<void> {
+  const grammar = options.responseSchema && (await llama.createGrammarForJsonSchema(toGrammar(options.responseSchema)));
+  // A grammar holds from the first token on, which leaves no place for a thought.
+  const chat = options.reasoning && !grammar ? chats.thinking() : chats.direct();
   const { sequence } = chat;
   const repaired = repairHistory(model, context);
   const tools = repaired.system?.toolsAdded ?? [];
@@ -46,11 +55,12 @@ export async function generate(chat: Chat, { model, context, options }: Request,
     repeatPenalty: false,
     signal: options.signal,
     maxTokens,
-    functions: tools.length > 0 && options.toolChoice !== "none" ? constrainFunctions(tools) : undefined,
+    grammar,
+    functions: !grammar && tools.length > 0 && options.toolChoice !== "none" ? constrainFunctions(tools) : undefined,
     budgets: { thoughtTokens: thinkingBudget(options), includeCurrentResponse: false },
     // Left alone, the engine would make room by dropping the start of the conversation.
     contextShift: { size: overflow },
-    ...forwardTo(reply),
+    ...forwardTo(reply, sequence),
   });
   reply.usage({ output: sequence.tokenMeter.usedOutputTokens - outputBefore });
   reply.finish(metadata.stopReason === "maxTokens" ? "length" : "stop");
@@ -100,11 +110,13 @@ function thinkingBudget({ reasoning, thinkingBudgets }: StreamOptions): number {
   return thinkingBudgets?.[level] ?? THINKING_BUDGETS[level];
 }
 
-function forwardTo(reply: Reply): Listeners {
+function forwardTo(reply: Reply, { model }: Sequence): Listeners {
+  const textOf = exactText(model.fileInfo.metadata.tokenizer?.ggml);
   const calls: StreamedCall[] = [];
   return {
-    onResponseChunk({ segmentType, text }): void {
-      const type = segmentType === "thought" ? "thinking" : "text";
+    onResponseChunk(chunk): void {
+      const text = textOf(chunk);
+      const type = chunk.segmentType === "thought" ? "thinking" : "text";
       // Line breaks around a thought belong to the chat format, not to the answer.
       const delta = reply.message.content.at(-1)?.type === type ? text : text.replace(/^\n+/, "");
       if (delta) reply[type](delta);

@@ -3,6 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
 import { openRequest, parseHttpUrl, proxyFor } from "../../ai/http/connection.ts";
 import { messageOf, PinionError, UsageError } from "../../base/errors.ts";
+import { DEFAULT_REPOSITORY } from "./model.ts";
 
 export interface HubFile {
   repository: string;
@@ -15,6 +16,14 @@ interface TreeEntry {
   path: string;
   lfs?: { oid: string; size: number };
 }
+
+/** For someone who asked only for `local`, and so has no name to check. */
+const OTHER_WAYS = `Other ways to get an answer:
+  a GGUF file that you have    --model local/<path>.gguf
+  another model from the hub   --model local/<owner>/<repo>
+  a mirror, or your token      set HF_ENDPOINT, or HF_TOKEN
+  a server on this machine     --provider ollama, --provider llama.cpp or --base-url <url>
+  a hosted model               set a key such as ANTHROPIC_API_KEY, and leave out --model`;
 
 const MAX_REDIRECTS = 10;
 const IDLE_TIMEOUT_MS = 60_000;
@@ -54,7 +63,12 @@ async function get(
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     // Files are served by other hosts, which must not see the token.
     const trusted = token && url.origin === first.origin;
-    const response = await send(url, trusted ? { ...headers, authorization: `Bearer ${token}` } : headers, signal);
+    const response = await send(
+      url,
+      repository,
+      trusted ? { ...headers, authorization: `Bearer ${token}` } : headers,
+      signal,
+    );
     const status = response.statusCode ?? 0;
     if (status === 200 || status === 206) return response;
     response.destroy();
@@ -66,18 +80,32 @@ async function get(
 
 function refusal({ host }: URL, repository: string, status: number): PinionError {
   const answer = `${host} answered ${status} for ${repository}.`;
-  if (![401, 403, 404].includes(status)) return new PinionError(`${answer} Try again later.`);
-  return new UsageError(`${answer} Check the name; a private or gated repository also needs HF_TOKEN.`);
+  if (![401, 403, 404].includes(status))
+    return new PinionError(withOtherWays(`${answer} Try again later.`, repository));
+  const advice =
+    repository === DEFAULT_REPOSITORY
+      ? "The default model cannot be downloaded from there."
+      : "Check the name; a private or gated repository also needs HF_TOKEN.";
+  return new UsageError(withOtherWays(`${answer} ${advice}`, repository));
 }
 
-async function send(url: URL, headers: Record<string, string>, signal?: AbortSignal): Promise<IncomingMessage> {
+function withOtherWays(message: string, repository: string): string {
+  return repository === DEFAULT_REPOSITORY ? `${message} ${OTHER_WAYS}` : message;
+}
+
+async function send(
+  url: URL,
+  repository: string,
+  headers: Record<string, string>,
+  signal?: AbortSignal,
+): Promise<IncomingMessage> {
   const request = await openRequest(url, proxyFor(url), { headers, signal });
   return new Promise((resolve, reject) => {
     request.on("response", resolve).end();
     request.setTimeout(IDLE_TIMEOUT_MS, () => request.destroy(new Error("no answer for a minute")));
     request.on("error", (error) => {
       const message = `Could not reach ${url.host} (${messageOf(error)}). Check the network, or set HF_ENDPOINT to a mirror.`;
-      reject(signal?.aborted ? signal.reason : new PinionError(message));
+      reject(signal?.aborted ? signal.reason : new PinionError(withOtherWays(message, repository)));
     });
   });
 }

@@ -2,20 +2,33 @@
 
 export interface LlamaModule {
   getLlama(options: { build: "never"; progressLogs: false; logLevel: "disabled" }): Promise<Llama>;
-  LlamaChat: new (options: { contextSequence: Sequence }) => Chat;
+  LlamaChat: new (options: { contextSequence: Sequence; chatWrapper: Chat["chatWrapper"] }) => Chat;
+  resolveChatWrapper(model: Weights, options: { customWrapperSettings: object }): Chat["chatWrapper"];
 }
 
 export interface Llama {
   readonly cpuMathCores: number;
   maxThreads: number;
   loadModel(options: { modelPath: string; loadSignal?: AbortSignal }): Promise<Weights>;
+  createGrammarForJsonSchema(schema: object): Promise<object>;
   dispose(): Promise<void>;
 }
 
 interface Weights {
   readonly tokenizer: unknown;
-  readonly fileInfo: { metadata: { general?: { sampling?: { temp?: number; top_k?: number; top_p?: number } } } };
+  readonly fileInfo: {
+    metadata: {
+      general?: { sampling?: { temp?: number; top_k?: number; top_p?: number } };
+      tokenizer?: { ggml?: Vocabulary };
+    };
+  };
   createContext(options: { contextSize: { max: number } }): Promise<{ getSequence(): Sequence }>;
+}
+
+export interface Vocabulary {
+  model: string;
+  tokens: string[];
+  token_type?: number[];
 }
 
 /** The tokens that the model has evaluated so far. */
@@ -52,6 +65,8 @@ export type ResponsePart =
 interface GenerateOptions extends Sampling, Listeners {
   signal?: AbortSignal;
   functions?: Functions;
+  /** Excludes `functions`. */
+  grammar?: object;
   maxTokens: number;
   repeatPenalty: false;
   budgets: { thoughtTokens: number; includeCurrentResponse: false };
@@ -60,7 +75,7 @@ interface GenerateOptions extends Sampling, Listeners {
 }
 
 export interface Listeners {
-  onResponseChunk(chunk: { segmentType?: "thought" | "comment"; text: string }): void;
+  onResponseChunk(chunk: { segmentType?: "thought" | "comment"; text: string; tokens: number[] }): void;
   onFunctionCallParamsChunk(chunk: {
     callIndex: number;
     functionName: string;

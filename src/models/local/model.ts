@@ -3,7 +3,8 @@ import type { Model } from "../../ai/types/model.ts";
 export const LOCAL_PROVIDER = "local";
 
 /** Trained for tool use, Apache-2.0, published as GGUF by its makers, and small enough for a laptop. */
-const DEFAULT_REFERENCE = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf";
+export const DEFAULT_REPOSITORY = "Qwen/Qwen3-4B-GGUF";
+const DEFAULT_REFERENCE = `${DEFAULT_REPOSITORY}/Qwen3-4B-Q4_K_M.gguf`;
 
 /** What the first use of the default fetches, with the program that runs it. */
 export const LOCAL_MODEL_SIZE = "about 2.6 GB";
@@ -22,5 +23,6 @@ export function localModel(reference: string = DEFAULT_REFERENCE): Model {
     contextWindow: 32_768,
     maxTokens: 8192,
     reasoning: true,
+    smallModel: true,
   };
 }

@@ -62,6 +62,10 @@ export function chatRequest(model: Model, history: RepairedHistory, options: Str
     temperature: compat.supportsTemperature === false ? undefined : options.temperature,
     tools: needsTools ? tools : undefined,
     tool_choice: lastTool && options.toolChoice,
+    response_format: options.responseSchema && {
+      type: "json_schema",
+      json_schema: { name: "reply", schema: { ...options.responseSchema } },
+    },
     ...cacheFields,
   };
   const fields = {
