@@ -49,7 +49,20 @@ describeWith(needsModel, "the command with a real model in process", () => {
   test("calls a tool, and answers from its result", SLOW, async () => {
     const box = await world();
     symlinkSync(join(cache, "pinion"), join(box.agentDir, "pinion"));
+    box.agentFile("models.json", { providers: { local: { modelOverrides: { [weights]: { smallModel: false } } } } });
     await expectToolUse(box, `local/${weights}`);
+  });
+
+  test("with the help for small models, looks at the project and takes a valid step", SLOW, async () => {
+    const box = await world();
+    symlinkSync(join(cache, "pinion"), join(box.agentDir, "pinion"));
+    box.write("animal.txt", "zebra");
+    const flags = ["--model", `local/${weights}`, "--tools", "read", "--mode", "json", "--max-turns", "2", "--offline"];
+    const { stdout } = await box.run(...flags, "-p", "Which animal is in animal.txt?");
+    const [look, step] = jsonLines(stdout).flatMap(({ type, message }) => (type === "turn_end" ? message : []));
+    expect(look.content).toContainEqual(expect.objectContaining({ arguments: { path: "animal.txt", limit: 80 } }));
+    expect(step.content[0].thinking).toMatch(/^Goal: /);
+    expect(step.stopReason).toMatch(/^(stop|toolUse)$/);
   });
 });
 

@@ -13,6 +13,7 @@ import { compose } from "../../base/async/middleware.ts";
 import type { SessionCore } from "../core.ts";
 import type { Runner } from "../run/runner.ts";
 import { blockImages } from "./block-images.ts";
+import { helpSmallModels } from "./small/stage.ts";
 
 export function createModelPipeline({
   core,
@@ -33,6 +34,7 @@ export function createModelPipeline({
       extensionContext, // `context` and `context_with_system`
       hostContextHooks, // the agent's `transformContext` and `convertToLlm`
       blockImages(core.settings), // leaves images out, if the settings say so
+      helpSmallModels(), // turns the request into steps and back, if the model's entry says `smallModel`
       hostApiKey, // the agent's `getApiKey`
       useTransport(config.transport), // the session's `transport`
       extensionProviderHooks, // `before_provider_request` and the other provider events

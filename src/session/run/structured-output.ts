@@ -7,7 +7,7 @@ import { schemaProblems } from "../../base/json/validator.ts";
 import { type CustomMessage, noteToModel } from "../../history/messages.ts";
 import { type AnyToolDefinition, textResult } from "../../tools/definition.ts";
 
-const TOOL_NAME = "submit_result";
+export const TOOL_NAME = "submit_result";
 const MAX_CORRECTIONS = 3;
 const FIELD = "result";
 
