@@ -3,10 +3,13 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import {
   completeSimple,
   contentText,
-  createAgentSession,
+  createAgentSessionFromServices,
+  createAgentSessionRuntime,
+  createAgentSessionServices,
   httpTransport,
   ModelRuntime,
   ReplyError,
+  SessionManager,
   SettingsManager,
   streamSimple,
   type Transport,
@@ -76,7 +79,7 @@ test("Pi's names for a transport have no effect", async () => {
   expect(contentText((await completeSimple(model, hello, { transport: "websocket" })).content)).toBe("ok");
 });
 
-test("a session sends turns and summaries through its transport", async () => {
+test("a replacement session sends turns and summaries through its transport", async () => {
   const { model, requests } = await connect([]);
   const modelRuntime = new ModelRuntime({ modelsPath: null });
   modelRuntime.registerProvider("mock", { apiKey: "key", baseUrl: model.baseUrl, models: [modelAt(model.baseUrl)] });
@@ -84,8 +87,17 @@ test("a session sends turns and summaries through its transport", async () => {
   const transport = async () => new Response(frame({ content: `reply ${++count}` }) + ending());
   const settingsManager = SettingsManager.inMemory({ compaction: { keepRecentTokens: 1 } });
   const { cwd, agentDir } = scratch();
-  const { session } = await createAgentSession({ cwd, agentDir, model, modelRuntime, settingsManager, transport });
-  onTestFinished(() => session[Symbol.asyncDispose]());
+  const runtime = await createAgentSessionRuntime(
+    async ({ sessionManager }) => {
+      const services = await createAgentSessionServices({ cwd, agentDir, modelRuntime, settingsManager });
+      const created = await createAgentSessionFromServices({ services, sessionManager, model, transport });
+      return { ...created, services, diagnostics: [] };
+    },
+    { cwd, agentDir, sessionManager: SessionManager.inMemory(cwd) },
+  );
+  onTestFinished(() => runtime.dispose());
+  await runtime.newSession();
+  const { session } = runtime;
   session.agent.transport = "sse";
   await session.run("one");
   expect((await session.run("two")).text).toBe("reply 2");
