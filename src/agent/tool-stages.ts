@@ -155,6 +155,7 @@ async function checkedArguments(call: ToolInvocation): Promise<unknown> {
   const tool = findTool(call);
   if (toolCall.argumentsError) throw new Error(`The call did not run. ${toolCall.argumentsError}`);
   const given = tool.prepareArguments ? tool.prepareArguments(structuredClone(toolCall.arguments)) : toolCall.arguments;
-  if (fastValidate(tool.parameters, given)) return structuredClone(given);
+  // An undeclared argument may be valid and still be refused, so it takes the full check.
+  if (fastValidate(tool.parameters, given, true)) return structuredClone(given);
   return (await loadValidator()).checkArguments(tool, toolCall, given);
 }

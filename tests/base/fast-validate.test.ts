@@ -66,3 +66,10 @@ test("it knows TypeBox's plain schemas, and leaves its refinements to the valida
   expect(fastValidate(Type.Object({ a: Type.Optional(Type.String()) }), { a: "x" })).toBe(true);
   expect(fastValidate(Type.Object({ a: Type.Refine(Type.String(), () => false) }), { a: "x" })).toBe(false);
 });
+
+test("a closed check passes no undeclared field, at any depth", () => {
+  const schema = Type.Object({ list: Type.Array(Type.Object({ a: Type.Integer() })) });
+  expect(fastValidate(schema, { list: [{ a: 1 }] }, true)).toBe(true);
+  expect(fastValidate(schema, { list: [{ a: 1, b: 2 }] }, true)).toBe(false);
+  expect(fastValidate(schema, { list: [{ a: 1, b: 2 }] })).toBe(true);
+});

@@ -106,15 +106,19 @@ export function titleOf(name: string): string {
 /**
  * Whether `value` is certainly valid. The result is exact for the keywords below, and false for any other, so a caller
  * loads the full validator (`validator.ts`) only for an unusual schema, or to explain a wrong value.
+ * With `closed`, a field that `properties` does not declare also gives false, at any depth.
  */
-export function fastValidate(schema: unknown, value: unknown): boolean {
-  return isRecord(schema) && Object.getOwnPropertyNames(schema).every((keyword) => passes(schema, keyword, value));
+export function fastValidate(schema: unknown, value: unknown, closed = false): boolean {
+  if (!isRecord(schema)) return false;
+  if (closed && isRecord(value) && !Object.keys(value).every((name) => field(schema.properties, name))) return false;
+  if (closed && Array.isArray(value) && !schema.items) return false;
+  return Object.getOwnPropertyNames(schema).every((keyword) => passes(schema, keyword, value, closed));
 }
 
 /** TypeBox adds the two with a tilde. */
 const ANNOTATIONS = new Set(["title", "description", "default", "~kind", "~optional"]);
 
-function passes(schema: Record<string, unknown>, keyword: string, value: unknown): boolean {
+function passes(schema: Record<string, unknown>, keyword: string, value: unknown, closed: boolean): boolean {
   const argument = schema[keyword];
   switch (keyword) {
     case "type":
@@ -124,7 +128,7 @@ function passes(schema: Record<string, unknown>, keyword: string, value: unknown
     case "enum":
       return Array.isArray(argument) && argument.some((allowed) => allowed === value);
     case "anyOf":
-      return Array.isArray(argument) && argument.some((member) => fastValidate(member, value));
+      return Array.isArray(argument) && argument.some((member) => fastValidate(member, value, closed));
     case "minimum":
       return typeof value === "number" && value >= Number(argument);
     case "maximum":
@@ -132,11 +136,11 @@ function passes(schema: Record<string, unknown>, keyword: string, value: unknown
     case "minLength":
       return argument === 1 && value !== "";
     case "items":
-      return Array.isArray(value) && value.findIndex((item) => !fastValidate(argument, item)) < 0;
+      return Array.isArray(value) && value.findIndex((item) => !fastValidate(argument, item, closed)) < 0;
     case "required":
       return isRecord(value) && Array.isArray(argument) && argument.every((name) => field(value, name) !== undefined);
     case "properties":
-      return everyField(value, (name, item) => fastValidate(field(argument, name) ?? anything, item));
+      return everyField(value, (name, item) => fastValidate(field(argument, name) ?? anything, item, closed));
     case "additionalProperties":
       return everyField(value, (name, item) => !!field(schema.properties, name) || fastValidate(argument, item));
     default:
