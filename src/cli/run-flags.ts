@@ -6,6 +6,7 @@ import { MAX_TIMER_MS } from "../base/limits.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { resolvePath } from "../config/paths.ts";
 import type { RunLimits } from "../session/run/limits.ts";
+import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
 import type { Flags } from "./flags.ts";
 import { decimal, integer, milliseconds, type NumberRule, readNumber } from "./numbers.ts";
 import { readIfPipe } from "./prompt-input.ts";
@@ -44,4 +45,13 @@ async function readSchema(path: string): Promise<object | boolean> {
   const { assertValidSchema } = await import("../base/json/check-schema.ts");
   assertValidSchema(schema, path);
   return schema;
+}
+
+/** The session's `sandbox` option. `--no-sandbox` outranks a mode's default of `sandbox`. */
+export function sandboxOf(flags: Flags): SandboxOptions | false {
+  if (flags["no-sandbox"]) return false;
+  if (flags.sandbox) return { network: flags["allow-network"] };
+  if (flags["allow-network"])
+    throw new UsageError("--allow-network is for the sandbox. Add --sandbox, or leave it out.");
+  return false;
 }

@@ -1,15 +1,18 @@
 import { throwErrors } from "../base/diagnostic.ts";
-import { getAgentDir } from "../config/paths.ts";
+import { UsageError } from "../base/errors.ts";
+import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
 import type { InlineExtension } from "../extensions/types.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
+import { BUILTIN_PREFIX } from "../packages/resource-set.ts";
+import { isManaged } from "../packages/source.ts";
 import { loadDiagnostics } from "../sdk/extension-setup.ts";
+import type { DefaultResourceLoaderOptions } from "../sdk/resource-loader.ts";
 import { type AgentSessionServices, createAgentSessionServices, type TrustAsker } from "../sdk/services.ts";
 import { builtInExtensions } from "./built-in-extensions.ts";
 import type { Flag, Flags } from "./flags.ts";
 import { readIfPipe } from "./prompt-input.ts";
-import { resourceOptionsOf } from "./resource-flags.ts";
 
 /** Makes each session's services as the flags say. */
 export interface ServiceSource {
@@ -89,4 +92,25 @@ export function settingsFor(flags: Flags, cwd: string, agentDir: string): Settin
 function trustByFlags(flags: Flags, cwd: string): boolean | undefined {
   if (flags["no-approve"]) return false;
   return flags.approve && process.cwd() === canonicalPath(cwd) ? true : undefined;
+}
+
+/** Paths are made absolute here, since a session may run in another folder than the one they were typed in. */
+function resourceOptionsOf(flags: Flags): Partial<DefaultResourceLoaderOptions> {
+  const paths = (name: "extension" | "skill" | "prompt-template" | "theme"): string[] | undefined =>
+    flags[name]?.map((path) => {
+      // An unset shell variable must not load all that the current folder holds.
+      if (!path.trim()) throw new UsageError(`--${name} is empty. Give it a path.`);
+      const isSource = isManaged(path) || path.startsWith(BUILTIN_PREFIX) || path.startsWith("file://");
+      return name === "extension" && isSource ? path : resolvePath(path, ".");
+    });
+  return {
+    additionalExtensionPaths: paths("extension"),
+    additionalSkillPaths: paths("skill"),
+    additionalPromptTemplatePaths: paths("prompt-template"),
+    additionalThemePaths: paths("theme"),
+    noExtensions: flags["no-extensions"],
+    noSkills: flags["no-skills"],
+    noPromptTemplates: flags["no-prompt-templates"],
+    noThemes: flags["no-themes"],
+  };
 }

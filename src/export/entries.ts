@@ -4,7 +4,7 @@ import { getSystemMessageText } from "../ai/transcript.ts";
 import { type AssistantMessage, type ToolCall, type ToolResultMessage, toolCallsOf } from "../ai/types/messages.ts";
 import { figure } from "../base/text/format.ts";
 import type { SessionEntry } from "../history/entries.ts";
-import { sessionEntryToContextMessages } from "../history/entry-messages.ts";
+import { sessionEntryToContextMessages } from "../history/projection.ts";
 import { blocks, fold, html, type Markup, prose, time } from "./markup.ts";
 import { output, toolCall } from "./tool-call.ts";
 

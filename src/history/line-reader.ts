@@ -1,8 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { MEGABYTE } from "../base/limits.ts";
 import type { SessionEntry } from "./entries.ts";
-import { parseRecord, toEntry } from "./entry-shape.ts";
-import { ENTRY_TYPES, misspelling } from "./misspelling.ts";
+import { ENTRY_TYPES, misspelling, parseRecord, toEntry } from "./entry-shape.ts";
 import type { StoredEntry } from "./store.ts";
 
 export const LINE_FEED = 0x0a;

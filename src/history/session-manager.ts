@@ -18,19 +18,17 @@ import type {
   SessionTreeNode,
   UsageEntry,
 } from "./entries.ts";
-import { fitReplacement, isEditable } from "./entry-messages.ts";
 import { FileStore } from "./file-store.ts";
 import { assertReadableVersion, createHeader } from "./header.ts";
 import { listSessions } from "./listing.ts";
 import { allSessionPaths, findById, getDefaultSessionDir, sessionsOf } from "./locations.ts";
 import { MemoryStore } from "./memory-store.ts";
 import { migrateSessionEntries } from "./migration.ts";
-import { project, selectContext, toContext } from "./projection.ts";
+import { fitReplacement, isEditable, project, selectContext, toContext } from "./projection.ts";
 import { readSessionFile } from "./session-file.ts";
 import type { HistoryStore } from "./store.ts";
 import { EntryTree } from "./tree.ts";
 
-export { sessionEntryToContextMessages } from "./entry-messages.ts";
 export { parseSessionEntries } from "./entry-shape.ts";
 export { assertValidSessionId } from "./header.ts";
 export { type FoundSession, findSession, getDefaultSessionDir } from "./locations.ts";
@@ -40,6 +38,7 @@ export {
   buildSessionContext,
   buildSessionProjection,
   getLatestCompactionEntry,
+  sessionEntryToContextMessages,
 } from "./projection.ts";
 
 export type ReadonlySessionManager = Pick<

@@ -20,10 +20,8 @@ import type { LocalProgress } from "./local/progress.ts";
 import { findProvider } from "./model-name.ts";
 import { readModelsFile } from "./models-file.ts";
 import { nativeConfig } from "./native-provider.ts";
-import { assertPriced } from "./pricing.ts";
-import { Provider } from "./provider.ts";
+import { assertPriced, Provider, ProviderSet } from "./provider.ts";
 import { mergeOverride, type ProviderConfig } from "./provider-config.ts";
-import { ProviderSet } from "./provider-set.ts";
 import { send } from "./send.ts";
 
 export interface CreateModelRuntimeOptions {

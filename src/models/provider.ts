@@ -3,6 +3,7 @@ import { familyOf, newestOf } from "../ai/catalog/ids.ts";
 import { type BuiltInProvider, PROVIDERS } from "../ai/providers/table.ts";
 import type { Model } from "../ai/types/model.ts";
 import { UsageError } from "../base/errors.ts";
+import { LOCAL_PROVIDER } from "./local/model.ts";
 import { type ModelConfig, type ModelOverride, mergeOverride, type ProviderConfig } from "./provider-config.ts";
 
 /** A provider as it stands: what is built in, under what `models.json` says, under what a program registered. */
@@ -104,5 +105,74 @@ export class Provider {
     const repriced = layers.some(({ cost }) => cost) && { cost: { ...base.cost, tiers: undefined } };
     const { headers: _headers, ...model } = layers.reduce(mergeOverride, { ...base, ...repriced });
     return { ...model, id: base.id, provider: this.id } as Model;
+  }
+}
+
+const THIS_MACHINE = /^(localhost|.+\.localhost|127(\.\d+){3}|\[::1\]|0\.0\.0\.0)$/;
+
+/** Refuses a hosted model whose price nobody gave, since a cost limit could never trip on it. */
+export function assertPriced(model: Model, provider: Provider | undefined): void {
+  const { id, cost } = model;
+  if (cost.input > 0 || cost.output > 0 || provider?.statesCost(id) || !isHosted(model, provider)) return;
+  throw new UsageError(
+    `A cost limit needs a price, and ${model.provider}/${id} has none. Give the model a "cost" in models.json, or limit turns or time instead.`,
+  );
+}
+
+/** A hosted provider stays hosted behind a proxy on this machine. */
+function isHosted({ baseUrl }: Model, provider: Provider | undefined): boolean {
+  if (provider?.builtIn) return !!provider.builtIn.keyVariables;
+  return URL.canParse(baseUrl) && !THIS_MACHINE.test(new URL(baseUrl).hostname);
+}
+
+/** Every provider that one runtime knows. Those that the user set up come first. */
+export class ProviderSet {
+  readonly #registered = new Map<string, ProviderConfig>();
+  #file = new Map<string, ProviderConfig>();
+  #composed = new Map<string, Provider>();
+  /** From an entry named `local` that names no server, and so is about the model in this process. */
+  localOverrides: Record<string, ModelOverride> = {};
+
+  /** Takes what `models.json` holds. If any of it is refused, nothing changes. */
+  load(configs: Record<string, ProviderConfig>): void {
+    const file = new Map(Object.entries(configs));
+    const local = file.get(LOCAL_PROVIDER);
+    const isAboutProcess = local && !local.baseUrl && !local.models?.length;
+    if (isAboutProcess) file.delete(LOCAL_PROVIDER);
+    this.#composed = new Map([...file].map(([id, config]) => [id, new Provider(id, config, this.#registered.get(id))]));
+    this.#file = file;
+    this.localOverrides = (isAboutProcess && local.modelOverrides) || {};
+  }
+
+  /** Fields that `config` leaves out keep their registered values, so registering twice is the same as once. */
+  register(id: string, config: ProviderConfig): void {
+    const merged = mergeOverride(this.#registered.get(id) ?? {}, config);
+    this.#composed.set(id, new Provider(id, this.#file.get(id), merged));
+    this.#registered.set(id, merged);
+  }
+
+  unregister(id: string): void {
+    if (this.#registered.delete(id)) this.#composed.delete(id);
+  }
+
+  get registered(): ReadonlyMap<string, ProviderConfig> {
+    return this.#registered;
+  }
+
+  /** Those that `models.json` or a program says anything about. */
+  configuredIds(): string[] {
+    return [...new Set([...this.#file.keys(), ...this.#registered.keys()])];
+  }
+
+  ids(): string[] {
+    return [...new Set([...this.configuredIds(), ...PROVIDERS.keys()])];
+  }
+
+  get(id: string): Provider | undefined {
+    const known = this.#composed.get(id);
+    if (known || !(PROVIDERS.has(id) || this.#file.has(id) || this.#registered.has(id))) return known;
+    const provider = new Provider(id, this.#file.get(id), this.#registered.get(id));
+    this.#composed.set(id, provider);
+    return provider;
   }
 }

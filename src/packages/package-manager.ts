@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { messageOf, PinionError, UsageError } from "../base/errors.ts";
+import { decodeText } from "../base/text/decode.ts";
 import { didYouMean } from "../base/text/suggest.ts";
 import { isOffline } from "../config/paths.ts";
 import { parseEntry, sourceOf } from "./declarations.ts";
@@ -7,7 +8,6 @@ import type { InstallJob } from "./install/job.ts";
 import { PackageList } from "./package-list.ts";
 import { baseOf, type PackageContext, resolveConfigured, resolveNamed, scopesOf } from "./resolve.ts";
 import { isManaged, locationOf, parseSource } from "./source.ts";
-import { withPackageName } from "./tarball.ts";
 import type { InstallScope, ProgressCallback, ProgressEvent, ResolvedPaths } from "./types.ts";
 
 export interface PackageManagerOptions extends PackageContext {
@@ -193,4 +193,24 @@ export function notListedError(source: string, packages: ConfiguredPackage[]): U
     packages.map((one) => one.source),
   );
   return new UsageError(`${source} is not among the packages.${hint || " Run pinion list to see them."}`);
+}
+
+const UNNAMED_TARBALL = /^(?:npm:(?=file:|[./~])|(?!npm:|git:|https?:|ssh:))(.+\.(?:tgz|tar\.gz))$/i;
+const MANIFEST = /^[^/]+\/package\.json$/;
+
+/** A package is known by its name, so a bare tarball becomes `npm:<name>@file:<path>`. Other sources stay as they are. */
+async function withPackageName(written: string, cwd: string): Promise<string> {
+  const [, place] = UNNAMED_TARBALL.exec(written.trim()) ?? [];
+  const source = place ? parseSource(place, cwd) : undefined;
+  if (source?.type !== "local") return written;
+  try {
+    const { parseTarGzip } = await import("nanotar");
+    const { readFile } = process.getBuiltinModule("node:fs/promises");
+    const [manifest] = await parseTarGzip(await readFile(source.path), { filter: ({ name }) => MANIFEST.test(name) });
+    const name: unknown = manifest?.data && JSON.parse(decodeText(manifest.data)).name;
+    if (typeof name !== "string") throw new Error("it holds no package.json with a name");
+    return `npm:${name}@file:${source.path}`;
+  } catch (thrown) {
+    throw new UsageError(`${source.path} cannot be read as a package's tarball: ${messageOf(thrown)}`);
+  }
 }

@@ -2,12 +2,14 @@
 // installs signal handlers in its host.
 import {
   accessSync,
+  closeSync,
   constants,
   fchmodSync,
   fchownSync,
   fsync,
   fsyncSync,
   lstatSync,
+  openSync,
   readlinkSync,
   realpathSync,
   renameSync,
@@ -17,9 +19,9 @@ import {
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, PinionError } from "../errors.ts";
-import { copyAttributes } from "./file-attributes.ts";
+import { nativeFiles } from "./native-files.ts";
 import { overwrite } from "./overwrite.ts";
-import { createTempFile, discardTempFile, type TempFile } from "./temp-file.ts";
+import { createTempFile, discardTempFile, REGULAR_FILE_FLAGS, type TempFile } from "./temp-file.ts";
 
 export interface SafeWriteOptions {
   /** By default a file keeps its mode, and a new one follows the umask. */
@@ -122,5 +124,34 @@ function renameOver(temp: TempFile, { path, before, mode }: Target): boolean {
   } catch (error) {
     if (before) return false;
     throw error;
+  }
+}
+
+const ACCESS_LIST = "system.posix_acl_access";
+
+/**
+ * Gives a temporary file the access list and the user's attributes of the file that it replaces. Without the list, the group
+ * would gain the rights of everyone who was on it.
+ */
+function copyAttributes(path: string, temp: TempFile): void {
+  if (process.platform !== "linux") return;
+  const source = openSync(path, constants.O_RDONLY | REGULAR_FILE_FLAGS);
+  try {
+    // This one came from the folder.
+    if (attributesOf(temp.fd).includes(ACCESS_LIST)) nativeFiles().removeAttrSync(temp.fd, ACCESS_LIST);
+    for (const name of attributesOf(source)) {
+      const value = (name === ACCESS_LIST || name.startsWith("user.")) && nativeFiles().getAttrSync(source, name);
+      if (value) nativeFiles().setAttrSync(temp.fd, name, value);
+    }
+  } finally {
+    closeSync(source);
+  }
+}
+
+function attributesOf(descriptor: number): string[] {
+  try {
+    return nativeFiles().listAttrsSync(descriptor);
+  } catch {
+    return []; // Not every file system has them.
   }
 }

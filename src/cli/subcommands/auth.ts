@@ -1,11 +1,12 @@
+import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { ExitCode, messageOf, UsageError } from "../../base/errors.ts";
+import { decodeInput } from "../../base/text/decode.ts";
 import { findModelByName, findProvider } from "../../models/model-name.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
 import { note, print, report } from "../../modes/output.ts";
 import type { Flag } from "../flags.ts";
-import { flagsOfOptions } from "./options.ts";
-import { readSecret } from "./read-secret.ts";
+import { flagsOfOptions } from "./subcommand.ts";
 
 const USAGE =
   "Use pinion auth login|logout|check|print-api-key <provider>. A key is typed or piped in, never an argument.";
@@ -101,4 +102,36 @@ async function check(request: Request): Promise<number> {
     await print(`${request.json ? JSON.stringify({ status, provider, reason }) : status}\n`);
     return status === "invalid" ? ExitCode.usage : ExitCode.failed;
   }
+}
+
+const MAX_BYTES = 64 * 1024;
+
+/** A line typed with no echo, or all that is piped in. */
+function readSecret(label: string): Promise<string> {
+  return process.stdin.isTTY ? typed(label) : piped();
+}
+
+function typed(label: string): Promise<string> {
+  // With no output to echo to, the line editor shows nothing.
+  const editor = createInterface({ input: process.stdin, terminal: true });
+  process.stderr.write(`${label}: `);
+  return new Promise<string>((resolve) => {
+    editor.on("line", resolve).on("close", () => resolve(""));
+    editor.on("SIGINT", () => {
+      editor.close();
+      process.kill(process.pid, "SIGINT");
+    });
+  }).finally(() => {
+    editor.close();
+    process.stderr.write("\n");
+  });
+}
+
+async function piped(): Promise<string> {
+  let bytes = Buffer.alloc(0);
+  for await (const part of process.stdin) {
+    bytes = Buffer.concat([bytes, part]);
+    if (bytes.length > MAX_BYTES) throw new UsageError("The input is too long to be a key. Pipe in the key alone.");
+  }
+  return decodeInput(bytes, "stdin");
 }

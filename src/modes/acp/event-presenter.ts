@@ -1,6 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { UserMessage } from "../../ai/types/messages.ts";
-import { sessionEntryToContextMessages } from "../../history/entry-messages.ts";
+import { sessionEntryToContextMessages } from "../../history/projection.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import type { AgentSessionEvent } from "../../session/events.ts";
 import type { TextItem, ToolItem, TranscriptItem } from "../../view/items.ts";

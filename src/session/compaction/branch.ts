@@ -1,6 +1,6 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import type { SessionEntry } from "../../history/entries.ts";
-import { sessionEntryToContextMessages } from "../../history/entry-messages.ts";
+import { sessionEntryToContextMessages } from "../../history/projection.ts";
 import type { SessionManager } from "../../history/session-manager.ts";
 import { collectFileOps } from "./files.ts";
 import { estimateTokens } from "./tokens.ts";

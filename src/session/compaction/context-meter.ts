@@ -1,5 +1,5 @@
 import type { SessionEntry } from "../../history/entries.ts";
-import { sessionEntryToContextMessages } from "../../history/entry-messages.ts";
+import { sessionEntryToContextMessages } from "../../history/projection.ts";
 import type { SessionManager } from "../../history/session-manager.ts";
 import { calculateContextTokens, estimateAll, isFinishedReply, reportedUsage } from "./tokens.ts";
 

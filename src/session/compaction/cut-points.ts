@@ -1,6 +1,6 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import type { ProjectedSessionEntry, SessionEntry } from "../../history/entries.ts";
-import { sessionEntryToContextMessages } from "../../history/entry-messages.ts";
+import { sessionEntryToContextMessages } from "../../history/projection.ts";
 import { estimateTokens } from "./tokens.ts";
 
 /** A message that a compaction may remove, with the id of its entry. */

@@ -1,8 +1,8 @@
 """Drives the Pinion coding agent, as a child process or over HTTP. Events and values are in `pinion_agent.types`."""
 
-from ._requests import DialogHandler
 from ._async import AsyncEvents, AsyncPinion, AsyncRun
 from ._errors import CommandError, HttpError, PinionError, RunError
+from ._requests import DialogHandler
 from ._run import Result
 from ._sessions import Sessions, SessionSummary
 from ._sync import Events, Pinion, Run

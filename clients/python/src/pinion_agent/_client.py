@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ._requests import DialogHandler
 from ._connection import Connection, Tools
 from ._endpoint import Endpoint
 from ._http import HttpConnection
+from ._requests import DialogHandler
 from ._stdio import StdioConnection, StrPath
 from ._tools import Tool
 

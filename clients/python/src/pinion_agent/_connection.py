@@ -5,10 +5,10 @@ from itertools import count
 from threading import RLock
 from typing import Any, Protocol
 
-from ._requests import RequestHandler
 from ._commands import ANSWERS
 from ._errors import CommandError, PinionError
 from ._records import Json
+from ._requests import RequestHandler
 from ._threads import Promise
 from ._tools import Tool
 from ._wire import encode

@@ -1,6 +1,6 @@
 import type { AgentMessage } from "../../../agent/messages.ts";
 import type { SessionEntry } from "../../../history/entries.ts";
-import { sessionEntryToContextMessages } from "../../../history/entry-messages.ts";
+import { sessionEntryToContextMessages } from "../../../history/projection.ts";
 import type { AgentSessionEvent } from "../../../session/events.ts";
 import type { ShownMessage, TextItem, ToolItem, TranscriptItem, TranscriptListener } from "../../../view/items.ts";
 import { TranscriptReducer } from "../../../view/transcript-reducer.ts";
