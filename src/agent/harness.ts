@@ -25,7 +25,7 @@ export interface Harness {
   /** Runs before queued messages are taken, and before each request. Resolves to the context, if it has replaced it. */
   prepareContext?(): Promise<AgentContext | undefined>;
   /** What the model must be told at the start of the next turn. */
-  takeUpdates?(): AgentMessage[];
+  takeUpdates?(): Promise<AgentMessage[]>;
 }
 
 /** The harness of an agent with no session. */

@@ -86,7 +86,7 @@ export async function runLoop(prompts: AgentMessage[], initial: AgentContext, lo
     apply(update);
     // The host's hook can take long too, so look again for steering that came meanwhile.
     if (incoming.length === 0) incoming = await steering();
-    incoming = [...(harness.takeUpdates?.() ?? []), ...(update.messages ?? []), ...incoming];
+    incoming = [...((await harness.takeUpdates?.()) ?? []), ...(update.messages ?? []), ...incoming];
   }
   await emit({ type: "agent_end", messages: newMessages });
   return newMessages;

@@ -1,7 +1,8 @@
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { resolvePath } from "../config/paths.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { Sandbox } from "../workspace/sandbox/sandbox.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { checkDestination, writeExport } from "./destination.ts";
 import { renderPage } from "./page.ts";
 
@@ -10,12 +11,13 @@ export async function exportHtml(
   history: SessionManager,
   outputPath: string | undefined,
   cwd: string,
-  sandbox?: Sandbox,
+  { sandbox, workspace = sandbox }: { sandbox?: Sandbox; workspace?: Workspace } = {},
 ): Promise<string> {
   const name = basename(history.getSessionFile() ?? history.getSessionId(), ".jsonl");
   const path = resolvePath(outputPath || `pinion-session-${name}.html`, cwd);
-  if (!sandbox) return writeExport(history, path, cwd, renderPage(history));
-  if ((await sandbox.stat(path))?.kind === "file") checkDestination(history, path);
-  await sandbox.deliver(path, renderPage(history));
+  if (!workspace) return writeExport(history, path, cwd, renderPage(history));
+  if ((await workspace.stat(path))?.kind === "file") checkDestination(history, path);
+  if (sandbox) await sandbox.deliver(path, renderPage(history));
+  else await workspace.mkdir(dirname(path)).then(() => workspace.writeFile(path, renderPage(history)));
   return path;
 }

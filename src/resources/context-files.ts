@@ -5,6 +5,7 @@ import type { Diagnostic } from "../base/diagnostic.ts";
 import { messageOf } from "../base/errors.ts";
 import { isWithin, resolvePath, selfAndAncestors } from "../config/paths.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { assertImportable, ContextImports } from "./context-imports.ts";
 import { findRepository } from "./git-repository.ts";
 import { type InstructionFile, readFirst, readOptional } from "./instruction-file.ts";
@@ -13,7 +14,7 @@ import { type InstructionFile, readFirst, readOptional } from "./instruction-fil
  * Best first. Pi's names lead; the rest are the spellings that already work where the file system ignores case.
  * Probing them has a fixed cost, which listing a folder such as /tmp has not.
  */
-const NAMES = [
+export const CONTEXT_FILE_NAMES: readonly string[] = [
   ...["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"],
   ...["agents.md", "Agents.md", "claude.md", "Claude.md"],
 ];
@@ -21,12 +22,14 @@ const NAMES = [
 export interface ContextFolders {
   cwd: string;
   agentDir: string;
+  /** The project's context files are then read through it, and not from this disk. */
+  workspace?: Workspace;
 }
 
 /** One file from the agent folder, then one from each folder between the root and `cwd`, each after its imports. */
 export function loadProjectContextFiles(folders: ContextFolders, diagnostics: Diagnostic[] = []): InstructionFile[] {
   const agentDir = resolvePath(folders.agentDir, ".");
-  const upwards = selfAndAncestors(resolvePath(folders.cwd, "."));
+  const upwards = folders.workspace ? [] : selfAndAncestors(resolvePath(folders.cwd, "."));
   const found = new Map<string, InstructionFile>();
   for (const folder of new Set([agentDir, ...upwards.reverse()])) {
     const file = readContextFile(folder, diagnostics);
@@ -71,7 +74,7 @@ export function loadSubfolderContextFiles(
 
 function readContextFile(folder: string, diagnostics: Diagnostic[]): InstructionFile | undefined {
   const prefix = join(folder, sep);
-  const candidates = NAMES.map((name) => prefix + name);
+  const candidates = CONTEXT_FILE_NAMES.map((name) => prefix + name);
   const file = readFirst(candidates, diagnostics, "warning");
   return file?.content.trim() ? file : undefined;
 }

@@ -4,7 +4,7 @@ import type { Diagnostic } from "../base/diagnostic.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { isWithin, resolvePath } from "../config/paths.ts";
-import { isIgnored } from "./git-ignore.ts";
+import { isIgnored } from "./git-repository.ts";
 import { type InstructionFile, readText } from "./instruction-file.ts";
 
 const MAX_DEPTH = 5;

@@ -8,22 +8,25 @@ const MAX_LISTING_BYTES = 600;
 const MAX_NAME_LENGTH = 60;
 const PLATFORMS: Record<string, string> = { linux: "Linux", darwin: "macOS", win32: "Windows" };
 
+type Entry = Pick<Dirent, "name" | "isDirectory">;
+
 /** The platform, the git branch and the top-level files, in about 1,000 characters at most. */
 export function describeEnvironment(cwd: string): string {
   const repository = findRepository(cwd);
-  const branch = repository && readBranch(repository.gitDir);
-  const files = listing(cwd);
+  const platform = `${PLATFORMS[process.platform] ?? process.platform} ${process.arch}`;
+  return formatEnvironment(readEntries(cwd), repository && readBranch(repository.gitDir), platform);
+}
+
+export function formatEnvironment(entries?: Entry[], branch?: string, platform?: string): string {
   const lines = [
-    `Platform: ${PLATFORMS[process.platform] ?? process.platform} ${process.arch}`,
+    platform && `Platform: ${platform}`,
     branch && `Git branch at the start: ${quotedIfOdd(branch)}`,
-    files && `Top-level files at the start: ${files}`,
+    entries && `Top-level files at the start: ${listing(entries)}`,
   ];
   return lines.filter(Boolean).join("\n");
 }
 
-function listing(folder: string): string | undefined {
-  const entries = readEntries(folder);
-  if (!entries) return undefined;
+function listing(entries: Entry[]): string {
   const names = entries
     .filter(({ name }) => name !== ".git")
     .map((entry) => ({ rank: rankOf(entry), name: entry.isDirectory() ? `${entry.name}/` : entry.name }))
@@ -41,7 +44,7 @@ function listing(folder: string): string | undefined {
 }
 
 /** What says most about a project comes first, and so survives a cut. */
-function rankOf(entry: Dirent): number {
+function rankOf(entry: Entry): number {
   if (/^(?:readme|makefile$|package\.json$|pyproject\.toml$|cargo\.toml$|go\.mod$|pom\.xml$)/i.test(entry.name))
     return 0;
   if (entry.name.startsWith(".")) return 3;

@@ -6,7 +6,7 @@ import { decodeInput } from "../base/text/decode.ts";
 import { readSmallFile } from "../config/small-file.ts";
 
 /** Already more than most models can be sent. */
-const MAX_INSTRUCTION_BYTES = MEGABYTE;
+export const MAX_INSTRUCTION_BYTES: number = MEGABYTE;
 
 export interface InstructionFile {
   path: string;
@@ -49,6 +49,10 @@ function isPresent(path: string): boolean {
 export function readText(path: string): string {
   const bytes = readSmallFile(path, MAX_INSTRUCTION_BYTES);
   if (!bytes) throw new UsageError(`${path} is a link to nothing. Point it at a file, or remove it.`);
+  return decodeInstructions(bytes, path);
+}
+
+export function decodeInstructions(bytes: Buffer, path: string): string {
   const text = decodeInput(bytes, path);
   if (text.includes("\0"))
     throw new UsageError(`${path} is binary, or UTF-16 with no byte order mark. Save it as UTF-8.`);

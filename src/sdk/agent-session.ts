@@ -303,12 +303,12 @@ export class AgentSession {
   /** Writes one self-contained page, and returns its path. */
   async exportToHtml(outputPath?: string): Promise<string> {
     const { exportHtml } = await import("../export/html.ts");
-    return exportHtml(this.sessionManager, outputPath, this.#parts.core.cwd, this.#parts.core.sandbox);
+    return exportHtml(this.sessionManager, outputPath, this.#parts.core.cwd, this.#parts.config);
   }
 
   /** Writes the current branch as a session file, and returns its path. */
   exportToJsonl(outputPath?: string): string {
-    return exportJsonl(this.sessionManager, outputPath, this.#parts.core.cwd);
+    return exportJsonl(this.sessionManager, outputPath, this.#parts.config.workspace ? "." : this.#parts.core.cwd);
   }
 
   // Switching. A change holds for this session, and leaves the settings alone.

@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import type { ThinkingLevel } from "../agent/hooks.ts";
 import type { Model } from "../ai/types/model.ts";
 import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
@@ -16,6 +15,7 @@ import { findModelByName } from "../models/model-name.ts";
 import { resolveModelScope } from "../models/model-scope.ts";
 import { createSessionAgent } from "../session/create-agent.ts";
 import type { SessionOptions } from "../session/parts.ts";
+import { localWorkspace } from "../workspace/local/local-workspace.ts";
 import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
 import { AgentSession } from "./agent-session.ts";
 import { takeExtensions } from "./extension-setup.ts";
@@ -82,11 +82,13 @@ export async function createAgentSessionFromServices(
   options: CreateAgentSessionFromServicesOptions,
 ): Promise<CreateAgentSessionResult> {
   const { services, sessionManager: history } = options;
-  const { cwd, modelRuntime: models, settingsManager: settings } = services;
+  const { cwd, modelRuntime: models, settingsManager: settings, workspace = options.workspace } = services;
+  if (workspace && options.sandbox)
+    throw new UsageError("A sandbox is a workspace of its own. With `workspace`, set `sandbox: false`.");
   throwErrors(services.diagnostics);
   // A new conversation in memory may be about a folder that only the host's tools can reach.
   const isStored = history.isPersisted() || history.getLeafId() !== null;
-  if (isStored && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+  if (isStored && (await (workspace ?? localWorkspace).stat(cwd))?.kind !== "directory") {
     throw new UsageError(`The session's folder ${cwd} does not exist. Restore it, or use --fork to go on in another.`);
   }
   try {
@@ -114,14 +116,20 @@ export async function createAgentSessionFromServices(
           options.keepJobs,
         )
       : undefined;
+    const environment =
+      workspace && (await (await import("../resources/workspace-context.ts")).describeWorkspace(workspace, cwd));
     const agent = createSessionAgent({ history, settings, models }, initialState);
-    const session = new AgentSession({ ...options, ...services, agent, scopedModels, fallbackModels, sandbox });
+    const session = new AgentSession({
+      ...options,
+      ...services,
+      agent,
+      scopedModels,
+      fallbackModels,
+      sandbox,
+      environment,
+    });
     if (extensionsResult.extensions.length > 0) await session.extensions.attach(extensionsResult);
-    return {
-      session,
-      extensionsResult,
-      modelFallbackMessage: fallbackMessage,
-    };
+    return { session, extensionsResult, modelFallbackMessage: fallbackMessage };
   } catch (thrown) {
     history.close();
     throw thrown;

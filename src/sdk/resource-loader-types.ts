@@ -1,6 +1,7 @@
 import type { SettingsManager } from "../config/settings-manager.ts";
 import type { EventBus, InlineExtension, LoadExtensionsResult } from "../extensions/types.ts";
 import type { PathMetadata } from "../packages/types.ts";
+import type { ContextFolders } from "../resources/context-files.ts";
 import type { LoadPromptsResult } from "../resources/prompt-templates.ts";
 import type { LoadSkillsResult } from "../resources/skills.ts";
 import type { LoadThemesResult } from "../resources/themes.ts";
@@ -33,9 +34,7 @@ export interface ResourceLoader extends InstructionSource {
 }
 
 /** Each `no…` option turns off what is discovered or configured. What an `additional…` option names still loads. */
-export interface DefaultResourceLoaderOptions {
-  cwd: string;
-  agentDir: string;
+export interface DefaultResourceLoaderOptions extends ContextFolders {
   settingsManager?: SettingsManager;
   eventBus?: EventBus;
   /** Files, folders, installed packages, or `builtin:<name>`. */

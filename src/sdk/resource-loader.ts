@@ -59,7 +59,7 @@ export class DefaultResourceLoader implements ResourceLoader {
     this.#readSkills(found);
     this.#readPrompts(found);
     this.#themes = undefined;
-    this.#readInstructions();
+    await this.#readInstructions();
   }
 
   /** Withdraws trust from the project, and loads the extensions that may have a say in granting it. */
@@ -127,10 +127,12 @@ export class DefaultResourceLoader implements ResourceLoader {
     return { agentsFiles: this.#instructions?.agentsFiles ?? [] };
   }
 
-  getSubfolderAgentsFiles(folder: string, diagnostics: Diagnostic[]): InstructionFile[] {
+  async getSubfolderAgentsFiles(folder: string, diagnostics: Diagnostic[]): Promise<InstructionFile[]> {
     const { cwd, noContextFiles, agentsFilesOverride } = this.#options;
     if (noContextFiles) return [];
-    const found = loadSubfolderContextFiles(folder, cwd, this.getAgentsFiles().agentsFiles, diagnostics);
+    const found =
+      (await this.#contextInWorkspace(diagnostics, folder)) ??
+      loadSubfolderContextFiles(folder, cwd, this.getAgentsFiles().agentsFiles, diagnostics);
     if (found.length === 0 || !agentsFilesOverride) return found;
     // The host may drop or change these too. The files that it adds are in the system prompt already.
     const { agentsFiles } = agentsFilesOverride({ agentsFiles: [...found] });
@@ -163,9 +165,17 @@ export class DefaultResourceLoader implements ResourceLoader {
     this.#prompts = this.#options.promptsOverride?.(loaded) ?? loaded;
   }
 
-  #readInstructions(): void {
+  async #contextInWorkspace(diagnostics: Diagnostic[], subfolder?: string): Promise<InstructionFile[] | undefined> {
+    const { cwd, workspace, noContextFiles } = this.#options;
+    if (!workspace || noContextFiles) return undefined;
+    const { loadContextFiles } = await import("../resources/workspace-context.ts");
+    return loadContextFiles({ workspace, cwd, subfolder }, diagnostics);
+  }
+
+  async #readInstructions(): Promise<void> {
     const { agentsFilesOverride, systemPromptOverride, appendSystemPromptOverride } = this.#options;
     const found = loadInstructions({ ...this.#options, projectTrusted: this.#settings.isProjectTrusted() });
+    found.agentsFiles.push(...((await this.#contextInWorkspace(found.diagnostics)) ?? []));
     this.#instructions = {
       ...found,
       ...agentsFilesOverride?.({ agentsFiles: found.agentsFiles }),

@@ -4,6 +4,7 @@ import { SettingsManager } from "../config/settings-manager.ts";
 import { hasTrustRequiringProjectResources, savedTrust } from "../config/trust-lookup.ts";
 import type { ExtensionError, ProjectTrustContext } from "../extensions/types.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
+import type { WorkspaceOptions } from "../workspace/workspace.ts";
 import { loadDiagnostics, registerProviders } from "./extension-setup.ts";
 import {
   DefaultResourceLoader,
@@ -13,7 +14,7 @@ import {
 } from "./resource-loader.ts";
 
 /** What a session needs that depends on its folder. */
-export interface AgentSessionServices {
+export interface AgentSessionServices extends WorkspaceOptions {
   cwd: string;
   agentDir: string;
   modelRuntime: ModelRuntime;
@@ -30,7 +31,7 @@ export interface TrustAsker {
   ask(cwd: string, agentDir: string): Promise<boolean>;
 }
 
-export interface CreateAgentSessionServicesOptions {
+export interface CreateAgentSessionServicesOptions extends WorkspaceOptions {
   cwd: string;
   agentDir?: string;
   settingsManager?: SettingsManager;
@@ -57,9 +58,10 @@ export async function createAgentSessionServices(
   const modelRuntime = options.modelRuntime ?? (await ModelRuntime.create({ agentDir }));
   const diagnostics = [...settingsManager.diagnostics];
 
+  const place = { cwd, agentDir, ...(options.workspace && { workspace: options.workspace }) };
   let { resourceLoader } = options;
   if (!resourceLoader) {
-    const loader = new DefaultResourceLoader({ ...options.resourceLoaderOptions, cwd, agentDir, settingsManager });
+    const loader = new DefaultResourceLoader({ ...options.resourceLoaderOptions, ...place, settingsManager });
     const { projectTrustDecisions: decisions = options.settingsManager ? undefined : new Map() } = options;
     const asksTrust = decisions && hasTrustRequiringProjectResources(cwd);
     const resolveProjectTrust = asksTrust
@@ -73,7 +75,7 @@ export async function createAgentSessionServices(
   for (const [name, value] of options.extensionFlagValues ?? []) loaded.runtime.flagValues.set(name, value);
   await registerProviders(loaded, modelRuntime);
   diagnostics.push(...modelRuntime.diagnostics, ...loadDiagnostics(loaded));
-  return { cwd, agentDir, modelRuntime, settingsManager, resourceLoader, diagnostics };
+  return { ...place, modelRuntime, settingsManager, resourceLoader, diagnostics };
 }
 
 /** Extensions decide first. Where none does, the saved decision and the settings stand, and then the user is asked. */

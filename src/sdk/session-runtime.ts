@@ -9,12 +9,13 @@ import type {
 } from "../extensions/types.ts";
 import type { SessionInfo } from "../history/entries.ts";
 import { SessionManager } from "../history/session-manager.ts";
+import type { WorkspaceOptions } from "../workspace/workspace.ts";
 import type { AgentSession } from "./agent-session.ts";
 import type { CreateAgentSessionResult } from "./create-session.ts";
 import type { AgentSessionServices } from "./services.ts";
 import { type SessionChange, toCopyOf, toFork, toNewSession, toSessionFile } from "./session-changes.ts";
 
-export interface CreateAgentSessionRuntimeOptions {
+export interface CreateAgentSessionRuntimeOptions extends WorkspaceOptions {
   cwd: string;
   agentDir: string;
   sessionManager: SessionManager;
@@ -39,7 +40,11 @@ export async function createAgentSessionRuntime(
   factory: CreateAgentSessionRuntimeFactory,
   options: CreateAgentSessionRuntimeOptions,
 ): Promise<AgentSessionRuntime> {
-  return new AgentSessionRuntime(factory, await factory(options));
+  const { workspace } = options;
+  return new AgentSessionRuntime(
+    workspace ? (next) => factory({ ...next, workspace }) : factory,
+    await factory(options),
+  );
 }
 
 /** Holds the current session, and replaces it: new, switch, fork, import. A replacement that fails changes nothing. */

@@ -4,6 +4,7 @@ import type { SettingsManager } from "../config/settings-manager.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import type { Sandbox } from "../workspace/sandbox/sandbox.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { AgentSessionEvent } from "./events.ts";
 import type { SessionEnvironment } from "./hooks.ts";
 import type { Jobs } from "./shell/jobs.ts";
@@ -17,7 +18,9 @@ export interface SessionCore {
   models: ModelRuntime;
   /** Whether the session compacts and retries by itself. These start from the settings, which sessions may share. */
   automatic: { compaction: boolean; retry: boolean };
-  /** Confines the built-in tools, the user's shell and exports. */
+  /** Where the built-in tools, the user's shell and exports work. */
+  workspace: Workspace;
+  /** The same object as `workspace`, when that is a sandbox. */
   sandbox?: Sandbox;
   jobs: Jobs;
   env: SessionEnvironment;

@@ -10,7 +10,9 @@ import type { SessionManager } from "../history/session-manager.ts";
 import type { ScopedModel } from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import type { ToolContext } from "../tools/definition.ts";
+import { localWorkspace } from "../workspace/local/local-workspace.ts";
 import type { Sandbox } from "../workspace/sandbox/sandbox.ts";
+import type { WorkspaceOptions } from "../workspace/workspace.ts";
 import { Summarizer } from "./compaction/summarizer.ts";
 import type { SessionCore } from "./core.ts";
 import type { AgentSessionEvent } from "./events.ts";
@@ -37,7 +39,7 @@ import { ToolSet } from "./tools/tool-set.ts";
 import type { SessionTool } from "./tools/traits.ts";
 import { Transcript } from "./transcript.ts";
 
-export interface SessionOptions extends ToolChoices {
+export interface SessionOptions extends ToolChoices, WorkspaceOptions {
   customTools?: SessionTool[];
   /** The models that `cycleModel` goes through. By default, all that have a key. */
   scopedModels?: ScopedModel[];
@@ -59,6 +61,8 @@ export interface SessionConfig extends SessionOptions {
   modelRuntime: ModelRuntime;
   resourceLoader: InstructionSource;
   sandbox?: Sandbox;
+  /** The prompt's environment section for a `workspace`. Otherwise this machine is described. */
+  environment?: string;
   /** Frees what was made for this session alone. */
   onDispose?: () => unknown;
 }
@@ -97,6 +101,7 @@ export class SessionParts {
       settings,
       models,
       automatic,
+      workspace: config.workspace ?? config.sandbox ?? localWorkspace,
       sandbox: config.sandbox,
       jobs: new Jobs(settings, config),
       env,
@@ -107,7 +112,7 @@ export class SessionParts {
     this.core = core;
     this.models = new ModelSelection(core, config.scopedModels);
     this.tools = new ToolSet(core, config, () => this.#toolContext());
-    this.instructions = new Instructions(core, config.resourceLoader, this.tools);
+    this.instructions = new Instructions(core, config.resourceLoader, this.tools, config.environment);
     this.transcript = new Transcript(core);
     this.pending = new PendingMessages(core);
     this.summarizer = new Summarizer(core, this.transcript);

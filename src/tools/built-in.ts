@@ -48,7 +48,7 @@ export function createReadOnlyTools(cwd: string, options?: ToolsOptions): AnyAge
 }
 
 function define(names: readonly ToolName[], cwd: string, options: ToolsOptions = {}): AnyToolDefinition[] {
-  const seenFiles = new SeenFiles();
+  const seenFiles = new SeenFiles(options.workspace);
   return names.map((name) => {
     const create: (cwd: string, options: SeenFilesOptions) => AnyToolDefinition = FACTORIES[name];
     const own = { seenFiles, ...options[name], workspace: options[name]?.workspace ?? options.workspace };

@@ -15,12 +15,22 @@ export interface SpawnOptions {
   onStderr(data: Buffer): void;
   /** Asks for both streams as one, in the order written, through `onStdout`. */
   mergeOutput?: boolean;
-  /** Gets a handle once the program runs. In a workspace that gives none, jobs have no pid and end with Pinion. */
-  onStart?(process: ProcessHandle): void;
+  /** What the program leaves in the background must keep running after it exits. */
+  allowJobs?: boolean;
+}
+
+export interface ProcessHandle {
+  /**
+   * Resolves soon after the program exits, even if it leaves children. Death by a signal gives 128 plus its number.
+   * An abort kills the process tree, then rejects with the signal's reason.
+   */
+  exitCode: Promise<number>;
+  /** Without it, a job has no pid, and only a command that is still running can become one. */
+  tree?: ProcessTree;
 }
 
 /** A program that was started, together with all that it starts. */
-export interface ProcessHandle {
+export interface ProcessTree {
   /** Whether anything is left, also after the program itself has exited. */
   isRunning(): boolean;
   /** The ids by which the workspace's other programs can signal the topmost processes. Empty if they cannot. */
@@ -44,6 +54,8 @@ export interface SpillFile {
 
 /** The files and programs that tools work on. Paths are absolute, and symbolic links are followed. */
 export interface Workspace {
+  /** The environment variables that its programs inherit. */
+  env: NodeJS.ProcessEnv;
   /** `undefined` when nothing is there. */
   stat(path: string): Promise<FileInfo | undefined>;
   /** A regular file's bytes. The reader may stop early. */
@@ -53,11 +65,12 @@ export interface Workspace {
   /** Makes the parents too. */
   mkdir(path: string): Promise<void>;
   readdir(path: string): Promise<string[]>;
-  /**
-   * Runs a program with stdin closed, and resolves soon after it exits, even if it leaves children. Death by a signal
-   * gives 128 plus its number. An abort kills the process tree, then rejects with the signal's reason.
-   */
-  spawn(program: string, args: string[], options: SpawnOptions): Promise<{ exitCode: number }>;
+  /** Removes a file, an empty folder, or a link itself. A missing path is no error. */
+  remove(path: string): Promise<void>;
+  /** The same for all names and links of one file, in all workspaces. Without it, each path is a file of its own. */
+  fileId?(path: string): string;
+  /** Starts a program, with stdin closed. */
+  spawn(program: string, args: string[], options: SpawnOptions): Promise<ProcessHandle>;
   /** A new file that only its owner can read. */
   createSpillFile(): SpillFile;
 }

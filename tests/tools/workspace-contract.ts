@@ -3,11 +3,12 @@ import { describe, expect, test } from "vitest";
 import type { Workspace } from "../../src/workspace/workspace.ts";
 import { scratch } from "../support/scratch.ts";
 
-/** What every workspace must do. `create` gets a folder that the workspace may change. */
-export function workspaceContract(name: string, create: (cwd: string) => Workspace | Promise<Workspace>) {
+type Opened = { workspace: Workspace; cwd: string };
+
+/** What every workspace must do. `create` is offered a folder on this disk, and names the one that it may change. */
+export function workspaceContract(name: string, create: (cwd: string) => Opened | Promise<Opened>) {
   async function open() {
-    const { cwd } = scratch();
-    const workspace = await create(cwd);
+    const { workspace, cwd } = await create(scratch().cwd);
     async function sh(script, { signal, onOutput } = {}) {
       const result = { stdout: "", stderr: "" };
       const { exitCode } = await workspace.spawn("sh", ["-c", script], {
@@ -22,7 +23,8 @@ export function workspaceContract(name: string, create: (cwd: string) => Workspa
           result.stderr += data;
         },
       });
-      return { ...result, exitCode };
+      const code = await exitCode;
+      return { ...result, exitCode: code };
     }
     async function read(path) {
       const chunks = [];
@@ -59,6 +61,29 @@ export function workspaceContract(name: string, create: (cwd: string) => Workspa
       await sh("echo old > a; chmod 750 a; ln a hard; ln -s a soft");
       await workspace.writeFile(at("soft"), "new");
       expect((await sh("test -L soft && cat hard && ls -l a")).stdout).toMatch(/^new-rwxr-x---/);
+    });
+
+    test("removes a file, an empty folder, or a link and not its target", async () => {
+      const { workspace, sh, at } = await open();
+      await sh("mkdir empty full; touch file full/kept; ln -s full link; ln -s none dangling");
+      for (const name of ["file", "empty", "link", "dangling", "missing", "missing/too"])
+        await workspace.remove(at(name));
+      await expect(workspace.remove(at("full"))).rejects.toThrow();
+      expect((await sh("ls . full")).stdout).toBe(".:\nfull\n\nfull:\nkept\n");
+    });
+
+    test("spawn gives a handle while the program runs, and a process tree can be killed", async () => {
+      const { workspace, at } = await open();
+      const stop = new AbortController();
+      const options = { cwd: at("."), env: workspace.env, signal: stop.signal, onStdout() {}, onStderr() {} };
+      const { tree, exitCode } = await workspace.spawn("sleep", ["30"], options);
+      if (!tree) {
+        stop.abort(new Error("enough"));
+        return expect(exitCode).rejects.toThrow("enough");
+      }
+      expect(tree.isRunning()).toBe(true);
+      await tree.kill();
+      expect([await exitCode, tree.isRunning()]).toEqual([137, false]);
     });
 
     test("a program gets only the given environment, and a closed stdin", async () => {

@@ -4,7 +4,7 @@ import { createCodingTools, createReadOnlyTools, localWorkspace } from "../../sr
 import { project } from "./support.ts";
 import { workspaceContract } from "./workspace-contract.ts";
 
-workspaceContract("this machine", () => localWorkspace);
+workspaceContract("this machine", (cwd) => ({ workspace: localWorkspace, cwd }));
 
 test("every tool works through the workspace", async () => {
   const refuse = () => {

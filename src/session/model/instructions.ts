@@ -23,7 +23,7 @@ export type NormalizedBuildSystemPromptOptions = Pick<BuildSystemPromptOptions, 
 export interface InstructionSource {
   getAgentsFiles(): { agentsFiles: InstructionFile[] };
   /** The context files of a folder below the working one, asked for when the model works there. */
-  getSubfolderAgentsFiles?(folder: string, diagnostics: Diagnostic[]): InstructionFile[];
+  getSubfolderAgentsFiles?(folder: string, diagnostics: Diagnostic[]): InstructionFile[] | Promise<InstructionFile[]>;
   getSkills(): { skills: Skill[] };
   getSystemPrompt(): string | undefined;
   getAppendSystemPrompt(): string[];
@@ -39,10 +39,11 @@ export class Instructions {
   /** What extensions have made of the options, for the run in progress. */
   forRun: BuildSystemPromptOptions | undefined;
 
-  constructor(core: SessionCore, source: InstructionSource, tools: ToolSet) {
+  constructor(core: SessionCore, source: InstructionSource, tools: ToolSet, environment?: string) {
     this.#core = core;
     this.#source = source;
     this.#tools = tools;
+    this.#firstEnvironment = environment;
   }
 
   options(): BuildSystemPromptOptions {
@@ -88,12 +89,10 @@ export class Instructions {
   }
 
   /** What the model has yet to be told before its next request. */
-  update(): AgentMessage[] {
+  async update(): Promise<AgentMessage[]> {
     const { agent, cwd } = this.#core;
-    return [
-      ...this.#promptChanges(),
-      ...subfolderContext(agent.state.messages, cwd, (folder) => this.#contextOf(folder)),
-    ];
+    const context = await subfolderContext(agent.state.messages, cwd, (folder) => this.#contextOf(folder));
+    return [...this.#promptChanges(), ...context];
   }
 
   /** What changed in the prompt or the tools since the model was last told: one message, or none. */
@@ -123,13 +122,11 @@ export class Instructions {
     return this.#firstEnvironment;
   }
 
-  #contextOf(folder: string): ReturnType<LoadFolderContext> {
+  async #contextOf(folder: string): ReturnType<LoadFolderContext> {
     const diagnostics: Diagnostic[] = [];
-    const found = this.#source.getSubfolderAgentsFiles?.(folder, diagnostics) ?? [];
-    return {
-      files: found.flatMap((file) => this.#confined(file)),
-      warnings: diagnostics.map(({ message }) => message),
-    };
+    const found = (await this.#source.getSubfolderAgentsFiles?.(folder, diagnostics)) ?? [];
+    const files = found.flatMap((file) => this.#confined(file));
+    return { files, warnings: diagnostics.map(({ message }) => message) };
   }
 
   /** A sandbox can make its own AGENTS.md a link to a secret, so its files and their imports are read again, from inside. */

@@ -11,32 +11,30 @@ import { DEFAULT_MAX_BYTES } from "../../tools/truncate.ts";
 const CUSTOM_TYPE = "pinion-subfolder-context";
 
 /** A folder's context file after its imports, and what was left out. */
-export type LoadFolderContext = (folder: string) => { files: InstructionFile[]; warnings: string[] };
+export type LoadFolderContext = (folder: string) => Promise<{ files: InstructionFile[]; warnings: string[] }>;
 
 /**
  * A message for each subfolder with a context file that the latest tool calls worked in. The conversation is the only
  * record of what was told, so a resumed session repeats nothing, and what a compaction removed is told again.
  */
-export function subfolderContext(messages: AgentMessage[], cwd: string, load: LoadFolderContext): CustomMessage[] {
+export async function subfolderContext(
+  messages: AgentMessage[],
+  cwd: string,
+  load: LoadFolderContext,
+): Promise<CustomMessage[]> {
   const folders = new Set(
     latestCalls(messages)
       .flatMap((call) => pathsNamedBy(call, cwd))
       .flatMap((path) => selfAndAncestors(path).reverse())
       .filter((folder) => folder !== cwd && isWithin(folder, cwd)),
   );
-  return [...folders].flatMap((folder) => {
-    if (messages.some((message) => isAbout(message, folder))) return [];
-    const { files, warnings } = load(folder);
+  const untold = [...folders].filter((folder) => !messages.some((message) => isAbout(message, folder)));
+  const loaded = await Promise.all(untold.map(async (folder) => ({ folder, ...(await load(folder)) })));
+  return loaded.flatMap(({ folder, files, warnings }) => {
     if (files.length + warnings.length === 0) return [];
     const content = [describe(files), ...warnings].filter(Boolean).join("\n\n");
-    return {
-      role: "custom",
-      customType: CUSTOM_TYPE,
-      content,
-      display: false,
-      details: { folder },
-      timestamp: Date.now(),
-    };
+    const details = { folder };
+    return { role: "custom", customType: CUSTOM_TYPE, content, display: false, details, timestamp: Date.now() };
   });
 }
 

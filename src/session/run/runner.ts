@@ -67,7 +67,7 @@ export class Runner {
     takeUnfinishedReply: () => this.#run?.takeUnfinished(),
     finishTurn: async (turn, wanted) => (this.#run ? this.#finishTurn(this.#run, turn, wanted) : wanted),
     prepareContext: async () => this.#run && this.#makeRoom(this.#run),
-    takeUpdates: () => (this.#run ? this.#takeUpdates() : []),
+    takeUpdates: async () => (this.#run ? this.#takeUpdates() : []),
   };
 
   get run(): Run | undefined {
@@ -150,7 +150,9 @@ export class Runner {
     let incoming = [...prompts, ...(added ?? [])];
     run.opening = incoming;
     for (;;) {
-      const looping = this.#loop(run, incoming);
+      const takesQueue = !run.unfinished && incoming.length === 0 && agent.hasQueuedMessages();
+      const messages = takesQueue || run.unfinished ? [] : [...(await this.#takeUpdates()), ...incoming];
+      const looping = takesQueue ? agent.continue() : agent.prompt(messages);
       const stopListening = onAbort(run.signal, () => agent.abort());
       await looping.finally(stopListening);
       if (run.signal.aborted || !run.lastReply) return;
@@ -163,13 +165,6 @@ export class Runner {
       if (run.output?.failure) return run.stop("failed", run.output.failure);
       if (!run.mayRequest()) return;
     }
-  }
-
-  #loop(run: Run, incoming: AgentMessage[]): Promise<void> {
-    const { agent } = this.#core;
-    if (run.unfinished) return agent.prompt([]);
-    if (incoming.length === 0 && agent.hasQueuedMessages()) return agent.continue();
-    return agent.prompt([...this.#takeUpdates(), ...incoming]);
   }
 
   async #recover(run: Run, reply: AssistantMessage, problem: ReplyProblem): Promise<void> {
@@ -204,8 +199,8 @@ export class Runner {
     return isWanted ? { action: "continue" } : undefined;
   }
 
-  #takeUpdates(): AgentMessage[] {
-    return [...this.#parts.instructions.update(), ...this.#core.jobs.takeNotices()];
+  async #takeUpdates(): Promise<AgentMessage[]> {
+    return [...(await this.#parts.instructions.update()), ...this.#core.jobs.takeNotices()];
   }
 
   /** Room for a new prompt is made once the prompt is stored, so that a kill during the summary cannot lose it. */

@@ -1,11 +1,11 @@
 import { Listeners } from "../../base/async/listeners.ts";
 import { UsageError } from "../../base/errors.ts";
 import { MAX_TIMER_MS } from "../../base/limits.ts";
+import { killProcessTree, newTreeMark } from "../../base/process-tree.ts";
 import type { SettingsManager } from "../../config/settings-manager.ts";
 import type { CustomMessage } from "../../history/messages.ts";
 import type { HandBackReason, JobInfo, JobOwner, NewJob } from "../../tools/bash/jobs.ts";
 import { truncateLine } from "../../tools/truncate.ts";
-import { Daemons } from "./daemons.ts";
 
 /** Most commands end sooner, and are worth waiting for. */
 const STEERING_AFTER_MS = 2000;
@@ -127,4 +127,29 @@ export class Jobs implements JobOwner {
 function describe({ id, command, pid, logPath }: JobInfo, state: string): string {
   const name = `Job ${id} (${pid ? `pid ${pid}, ` : ""}${JSON.stringify(truncateLine(command, 100).text)})`;
   return `${name} ${state}.${logPath ? ` Log: ${logPath}` : ""}`;
+}
+
+/** The marks of sessions that are still open, for a process that exits without disposing of them. */
+const open = new Set<string>();
+
+function killAll(): void {
+  for (const mark of open) killProcessTree(undefined, mark);
+}
+
+/** Finds all that a session's commands have started on this machine, also what has left their process groups. */
+class Daemons {
+  readonly #mark = newTreeMark();
+
+  /** The variables that a command must have, for what it starts to be found. */
+  mark(): Record<string, string> {
+    if (open.size === 0) process.on("exit", killAll);
+    open.add(this.#mark);
+    return { [this.#mark]: "1" };
+  }
+
+  kill(): void {
+    if (!open.delete(this.#mark)) return;
+    if (open.size === 0) process.off("exit", killAll);
+    killProcessTree(undefined, this.#mark);
+  }
 }

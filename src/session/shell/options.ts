@@ -1,9 +1,9 @@
 import type { BashToolOptions } from "../../tools/bash/bash.ts";
 import type { SessionCore } from "../core.ts";
 
-export function shellOptionsOf({ settings, models, sandbox, jobs }: SessionCore): BashToolOptions {
+export function shellOptionsOf({ settings, models, workspace, jobs }: SessionCore): BashToolOptions {
   return {
-    workspace: sandbox,
+    workspace,
     jobs,
     shellPath: settings.current.shellPath,
     commandPrefix: settings.current.shellCommandPrefix,

@@ -43,7 +43,7 @@ export class ToolSet {
     this.#getContext = getContext;
     const read = { autoResizeImages: core.settings.current.images.autoResize };
     this.register(
-      createBuiltInToolDefinitions(core.cwd, { workspace: core.sandbox, bash: shellOptionsOf(core), read }),
+      createBuiltInToolDefinitions(core.cwd, { workspace: core.workspace, bash: shellOptionsOf(core), read }),
       { origin: "builtin" },
     );
   }

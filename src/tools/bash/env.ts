@@ -1,5 +1,6 @@
 import { PROVIDERS } from "../../ai/providers/table.ts";
 import { UNATTENDED_VARIABLES } from "../../workspace/unattended.ts";
+import type { WorkspaceOptions } from "../../workspace/workspace.ts";
 import type { ToolContext } from "../definition.ts";
 
 /** Credentials with a use beyond models, such as GH_TOKEN and AWS_ACCESS_KEY_ID, are not here: commands need them. */
@@ -28,7 +29,7 @@ export const SECRET_VARIABLES: readonly string[] = [
   "XIAOMI_TOKEN_PLAN_SGP_API_KEY",
 ];
 
-export interface ShellEnvOptions {
+export interface ShellEnvOptions extends WorkspaceOptions {
   /** More names to withhold, asked for at each command. */
   secretVariables?: () => Iterable<string>;
   /** Names to let through as they are: secrets, or those that Pinion sets so that no program waits for a person. */
@@ -53,8 +54,9 @@ export function shellEnv(options: ShellEnvOptions = {}, ctx?: ToolContext): Node
   for (const name of options.passVariables ?? []) withheld.delete(name);
   // One pass, since this runs for each command and each read of `process.env` is a native call.
   const env: NodeJS.ProcessEnv = {};
-  for (const name of Object.keys(process.env)) {
-    if (!withheld.has(name) && !(name in variables)) env[name] = process.env[name];
+  const inherited = options.workspace?.env ?? process.env;
+  for (const name of Object.keys(inherited)) {
+    if (!withheld.has(name) && !(name in variables)) env[name] = inherited[name];
   }
   for (const [name, value] of Object.entries(variables)) {
     if (value !== undefined && !withheld.has(name)) env[name] = value;
@@ -62,7 +64,7 @@ export function shellEnv(options: ShellEnvOptions = {}, ctx?: ToolContext): Node
   return Object.assign(env, options.env);
 }
 
-/** The environment of a shell command, which nobody attends. */
+/** The environment of a shell command. No person is there to answer a prompt. */
 export function commandEnv(options: ShellEnvOptions = {}, ctx?: ToolContext): NodeJS.ProcessEnv {
   const unattended = Object.entries(UNATTENDED_VARIABLES).filter(([name]) => !options.passVariables?.includes(name));
   return shellEnv({ ...options, env: { ...Object.fromEntries(unattended), ...options.env } }, ctx);

@@ -4,7 +4,7 @@ import { onAbort } from "../../base/async/abort.ts";
 import { MAX_TIMER_MS } from "../../base/limits.ts";
 import { expandHome } from "../../config/paths.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
-import type { SpawnOptions, Workspace, WorkspaceOptions } from "../../workspace/workspace.ts";
+import type { ProcessTree, Workspace, WorkspaceOptions } from "../../workspace/workspace.ts";
 import { commandEnv } from "./env.ts";
 
 export interface BashOperations {
@@ -17,7 +17,7 @@ export interface BashOperations {
       signal?: AbortSignal;
       timeout?: number;
       env?: NodeJS.ProcessEnv;
-      onStart?: SpawnOptions["onStart"];
+      onStart?: (tree: ProcessTree) => void;
     },
   ): Promise<{ exitCode: number | null }>;
 }
@@ -25,7 +25,7 @@ export interface BashOperations {
 export function createLocalBashOperations(options: { shellPath?: string } & WorkspaceOptions = {}): BashOperations {
   const { shellPath, workspace = localWorkspace } = options;
   return {
-    async exec(command, cwd, { onData, signal, timeout, env = commandEnv(), onStart }) {
+    async exec(command, cwd, { onData, signal, timeout, env = commandEnv({ workspace }), onStart }) {
       const shell = expandHome(shellPath ?? "") || (await findShell(workspace));
       // One pipe keeps output and errors in the order in which they were written.
       const script = /(^|\/)(ba|da|z|k)?sh$/.test(shell) ? `exec 2>&1; ${command}` : command;
@@ -36,16 +36,11 @@ export function createLocalBashOperations(options: { shellPath?: string } & Work
       timer?.unref();
       const stopListening = onAbort(signal, abort);
       try {
-        const spawnOptions = {
-          cwd,
-          env,
-          signal: stop.signal,
-          onStdout: onData,
-          onStderr: onData,
-          mergeOutput: true,
-          onStart,
-        };
-        return await workspace.spawn(shell, ["-c", script], spawnOptions);
+        const output = { onStdout: onData, onStderr: onData, mergeOutput: true };
+        const spawnOptions = { cwd, env, signal: stop.signal, allowJobs: onStart !== undefined, ...output };
+        const { tree, exitCode } = await workspace.spawn(shell, ["-c", script], spawnOptions);
+        if (tree) onStart?.(tree);
+        return { exitCode: await exitCode };
       } finally {
         clearTimeout(timer);
         stopListening();
@@ -55,7 +50,7 @@ export function createLocalBashOperations(options: { shellPath?: string } & Work
 }
 
 async function findShell(workspace: Workspace): Promise<string> {
-  for (const path of bashPaths()) {
+  for (const path of bashPaths(workspace.env)) {
     if (await workspace.stat(path).catch(() => undefined)) return path;
   }
   return "sh";
@@ -72,7 +67,7 @@ export function getShellConfig(shellPath?: string): ShellConfig {
   return { shell: expandHome(shellPath ?? "") || (bashPaths().find(existsSync) ?? "sh"), args: ["-c"] };
 }
 
-function bashPaths(): string[] {
-  const folders = ["/bin", ...(process.env.PATH ?? "").split(delimiter).filter(isAbsolute)];
+function bashPaths(env = process.env): string[] {
+  const folders = ["/bin", ...(env.PATH ?? "").split(delimiter).filter(isAbsolute)];
   return folders.map((folder) => join(folder, process.platform === "win32" ? "bash.exe" : "bash"));
 }

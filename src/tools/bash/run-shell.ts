@@ -2,7 +2,7 @@ import { onAbort } from "../../base/async/abort.ts";
 import { messageOf } from "../../base/errors.ts";
 import { stripControls } from "../../base/text/terminal-text.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
-import type { ProcessHandle, WorkspaceOptions } from "../../workspace/workspace.ts";
+import type { ProcessTree } from "../../workspace/workspace.ts";
 import type { ToolContext } from "../definition.ts";
 import { commandEnv, type ShellEnvOptions } from "./env.ts";
 import type { HandBackReason, JobInfo, JobOwner } from "./jobs.ts";
@@ -17,7 +17,7 @@ export interface BashSpawnContext {
 
 export type BashSpawnHook = (context: BashSpawnContext) => BashSpawnContext;
 
-export interface BashToolOptions extends ShellEnvOptions, WorkspaceOptions {
+export interface BashToolOptions extends ShellEnvOptions {
   operations?: BashOperations;
   /** Runs before each command, in the same shell. */
   commandPrefix?: string;
@@ -117,9 +117,9 @@ export async function execute(
   const onData = (data: Buffer): void => {
     if (isCollecting) report(output.add(Buffer.isBuffer(data) ? data : Buffer.from(data)));
   };
-  let handle: ProcessHandle | undefined;
-  const onStart = (started: ProcessHandle): void => {
-    handle = started;
+  let tree: ProcessTree | undefined;
+  const onStart = (started: ProcessTree): void => {
+    tree = started;
   };
   // A job must outlive the call's own signal.
   const stop = new AbortController();
@@ -135,23 +135,23 @@ export async function execute(
   let collectsUntil: Promise<unknown> | undefined;
   try {
     const outcome: ShellOutcome = { output, lostFolder, ...(await Promise.race([ending, handBack])) };
-    if (!jobs || outcome.stoppedBy || !(outcome.handedBack || handle?.isRunning())) return outcome;
+    if (!jobs || outcome.stoppedBy || !(outcome.handedBack || tree?.isRunning())) return outcome;
 
     output.save();
     report = () => {};
     const logPath = output.fullOutputPath;
-    const pids = handle?.pids() ?? [];
+    const pids = tree?.pids() ?? [];
     const exitCode = ending.then(({ exitCode }) => exitCode).catch(() => undefined);
-    // With no handle, this process goes on writing the log.
-    if (!handle) collectsUntil = exitCode.then(stopCollecting);
+    // With no process tree to detach, this process goes on writing the log.
+    if (!tree) collectsUntil = exitCode.then(stopCollecting);
     const job = jobs.add({
       command,
       startedAt,
       ...(logPath && { logPath }),
       ...(pids.length > 0 && { pid: pids[0] }),
       ...(outcome.handedBack && { exitCode }),
-      ended: handle?.detach(logPath ?? "/dev/null") ?? exitCode,
-      kill: async () => (handle ? handle.kill() : stop.abort()),
+      ended: tree?.detach(logPath ?? "/dev/null") ?? exitCode,
+      kill: async () => (tree ? tree.kill() : stop.abort()),
     });
     return { ...outcome, job: { ...job, pids } };
   } finally {

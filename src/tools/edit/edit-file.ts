@@ -28,7 +28,7 @@ export interface EditOperations {
   access(absolutePath: string): Promise<void>;
 }
 
-interface EditOutcome {
+export interface EditOutcome {
   details: EditToolDetails;
   warning: string | undefined;
 }
@@ -60,7 +60,7 @@ export async function editFile(
     const warning = await syntaxWarning({ path: found, before: file.bytes, after: bytes }, workspace, signal);
     return { details, warning };
   };
-  return found === absolute ? change() : withFileMutationQueue(found, change);
+  return found === absolute ? change() : withFileMutationQueue(found, change, workspace);
 }
 
 async function openIn(workspace: Workspace, path: string): Promise<OpenFile> {

@@ -6,7 +6,7 @@ import { type BuiltInTool, textResult, toAgentTool } from "../definition.ts";
 import { ENCODING_PARAMETER } from "../encoding.ts";
 import { type SeenFilesOptions, seenFilesOf } from "../seen/seen-files.ts";
 import { withNotes } from "../truncate.ts";
-import type { EditOperations, EditToolDetails } from "./edit-file.ts";
+import type { EditOperations, EditOutcome, EditToolDetails } from "./edit-file.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
 
 const parameters = {
@@ -51,8 +51,12 @@ export function createEditToolDefinition(
     async execute(_id, input, signal, _onUpdate, ctx) {
       const folder = ctx?.cwd || cwd;
       // The queue is joined before anything is awaited, so that changes apply in the order of the calls.
-      const { details, warning } = await withFileMutationQueue(resolvePath(input.path, folder), async () =>
-        (await import("./edit-file.ts")).editFile(input, folder, options, seenFilesOf(options, ctx), signal),
+      const edit = async (): Promise<EditOutcome> =>
+        (await import("./edit-file.ts")).editFile(input, folder, options, seenFilesOf(options, ctx), signal);
+      const { details, warning } = await withFileMutationQueue(
+        resolvePath(input.path, folder),
+        edit,
+        options.workspace,
       );
       const summary = `Made ${counted(input.edits.length, "replacement")} in ${input.path}.`;
       return textResult(withNotes(summary, [warning]), details);

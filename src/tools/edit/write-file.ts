@@ -35,7 +35,7 @@ export async function writeFile(write: Write): Promise<Written> {
   const old = await load(workspace, path);
   const real = old ? path : await respell(workspace, path);
   if (real === path) return replace(write, old);
-  return withFileMutationQueue(real, async () => {
+  const replaceTwin = async (): Promise<Written> => {
     const twin = await load(workspace, real);
     // The model means a look-alike that it has seen. One that it has not may be another file.
     if (twin && !(await seen.knowledgeOf(twin))) {
@@ -45,7 +45,8 @@ export async function writeFile(write: Write): Promise<Written> {
     }
     const { size, notes } = await replace({ ...write, path: real }, twin);
     return { size, notes: [`The real path is ${spelledOut(real)}.`, ...notes] };
-  });
+  };
+  return withFileMutationQueue(real, replaceTwin, workspace);
 }
 
 async function load(workspace: Workspace, path: string): Promise<FileState | undefined> {

@@ -45,7 +45,7 @@ export function createWriteToolDefinition(
       if (!content.isWellFormed()) throw new PinionError("content holds half of a character.");
       const path = resolvePath(given, ctx?.cwd || cwd);
       const { operations, workspace = localWorkspace } = options;
-      const { size, notes } = await withFileMutationQueue(path, async (): Promise<Written> => {
+      const write = async (): Promise<Written> => {
         signal?.throwIfAborted();
         if (operations) {
           await operations.mkdir(dirname(path));
@@ -54,7 +54,8 @@ export function createWriteToolDefinition(
         }
         const { writeFile } = await import("./write-file.ts");
         return writeFile({ workspace, path, content, seen: seenFilesOf(options, ctx), signal });
-      });
+      };
+      const { size, notes } = await withFileMutationQueue(path, write, workspace);
       return textResult(withNotes(`Wrote ${size} bytes to ${given}.`, notes), undefined);
     },
   };

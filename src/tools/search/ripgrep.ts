@@ -21,27 +21,28 @@ export async function ripgrep(workspace: Workspace, search: Search): Promise<str
   const { args, cwd, separator, signal, onRecord } = search;
   signal?.throwIfAborted();
   const stop = new AbortController();
-  const abort = (): void => stop.abort();
   const decoder = new TextDecoder();
   let unfinished = "";
   let errors = "";
   let found = false;
-  signal?.addEventListener("abort", abort);
+  // A workspace on another machine has its own.
+  const program = (await workspace.stat(rgPath).catch(() => true)) ? rgPath : "rg";
   try {
-    const { exitCode } = await workspace.spawn(rgPath, [...COMMON_FLAGS, ...args], {
+    const handle = await workspace.spawn(program, [...COMMON_FLAGS, ...args], {
       cwd,
-      env: shellEnv(),
-      signal: stop.signal,
+      env: shellEnv({ workspace }),
+      signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal,
       onStdout(data) {
         found = true;
         const records = (unfinished + decoder.decode(data, { stream: true })).split(separator);
         unfinished = records.pop() ?? "";
-        if (!stop.signal.aborted && !records.every(onRecord)) abort();
+        if (!stop.signal.aborted && !records.every(onRecord)) stop.abort();
       },
       onStderr(data) {
         errors = (errors + data).slice(0, MAX_ERROR_CHARS);
       },
     });
+    const exitCode = await handle.exitCode;
     // One means that nothing matched.
     if (exitCode <= 1 || errors.includes("No files were searched")) return false;
     if (!found) throw new PinionError(`The search failed: ${errors.trim() || `ripgrep exited with code ${exitCode}`}`);
@@ -50,8 +51,6 @@ export async function ripgrep(workspace: Workspace, search: Search): Promise<str
     signal?.throwIfAborted();
     if (stop.signal.aborted) return false;
     throw error;
-  } finally {
-    signal?.removeEventListener("abort", abort);
   }
 }
 

@@ -3,7 +3,6 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
 import type { Workspace, WorkspaceOptions } from "../../workspace/workspace.ts";
 import type { ToolContext } from "../definition.ts";
-import { identityOf } from "../edit/mutation-queue.ts";
 import { type FileState, versionOf } from "./file-state.ts";
 
 const MAX_FILES = 10_000;
@@ -38,16 +37,18 @@ export interface SeenFilesOptions extends WorkspaceOptions {
 
 export class SeenFiles {
   readonly #seen = new Map<string, Seen>();
+  readonly #keyOf: (path: string) => string;
   readonly #conversation: { cwd: string; messages(): AgentMessage[] } | undefined;
 
   /** The conversation tells of what no tool of this process showed: an attached file, or all before a resume. */
-  constructor(conversation?: { cwd: string; messages(): AgentMessage[] }) {
+  constructor(workspace: Workspace = localWorkspace, conversation?: { cwd: string; messages(): AgentMessage[] }) {
+    this.#keyOf = (path) => workspace.fileId?.(path) ?? path;
     this.#conversation = conversation;
   }
 
   /** Undefined if the model has never seen the file. */
   async knowledgeOf(file: FileState): Promise<Knowledge | undefined> {
-    const seen = this.#seen.get(identityOf(file.path));
+    const seen = this.#seen.get(this.#keyOf(file.path));
     if (seen?.version === versionOf(file)) return { isOutdated: false, encoding: seen.encoding };
     const conversation = this.#conversation;
     const last =
@@ -58,7 +59,7 @@ export class SeenFiles {
 
   sawWhole(file: FileState, encoding: string | undefined): void {
     const version = versionOf(file);
-    const old = this.#seen.get(identityOf(file.path));
+    const old = this.#seen.get(this.#keyOf(file.path));
     const isNews = old !== undefined && old.version !== version;
     this.#set(file.path, { version, encoding, changeShownTo: isNews ? this.#latestReply() : old?.changeShownTo });
   }
@@ -69,7 +70,7 @@ export class SeenFiles {
 
   /** A reply that reads a changed file and also writes it was composed before the model could see the change. */
   isChangeUnread(path: string): boolean {
-    const reply = this.#seen.get(identityOf(path))?.changeShownTo;
+    const reply = this.#seen.get(this.#keyOf(path))?.changeShownTo;
     return reply !== undefined && reply === this.#latestReply();
   }
 
@@ -78,7 +79,7 @@ export class SeenFiles {
     if (page?.firstLine === 1 && page.reachedEnd) return this.sawWhole(file, encoding);
     const known = await this.knowledgeOf(file);
     if (!known?.isOutdated) return this.sawWhole(file, page ? encoding : known?.encoding);
-    const seen = this.#seen.get(identityOf(file.path)) ?? { version: undefined, encoding: known.encoding };
+    const seen = this.#seen.get(this.#keyOf(file.path)) ?? { version: undefined, encoding: known.encoding };
     const version = versionOf(file);
     const nextLine = seen.rereading?.version === version ? seen.rereading.nextLine : 1;
     if (page && page.firstLine <= nextLine) {
@@ -91,7 +92,7 @@ export class SeenFiles {
   /** The model knows its own edit, but learns nothing from it of a change that came before. */
   async edited(before: FileState, after: Buffer, encoding: string | undefined): Promise<void> {
     const known = await this.knowledgeOf(before);
-    const seen = this.#seen.get(identityOf(before.path));
+    const seen = this.#seen.get(this.#keyOf(before.path));
     const version = known?.isOutdated ? undefined : versionOf({ bytes: after, size: after.length });
     this.#set(before.path, { version, encoding: encoding ?? known?.encoding, changeShownTo: seen?.changeShownTo });
   }
@@ -101,7 +102,7 @@ export class SeenFiles {
   }
 
   #set(path: string, seen: Seen): void {
-    const key = identityOf(path);
+    const key = this.#keyOf(path);
     this.#seen.delete(key);
     this.#seen.set(key, seen);
     if (this.#seen.size > MAX_FILES) this.#seen.delete(this.#seen.keys().next().value as string);
@@ -121,12 +122,13 @@ export function seenFilesOf(
     const id = history.getSessionId();
     const known = ofSession.get(history);
     if (known?.id === id) return known.seen;
-    const seen = new SeenFiles({ cwd: ctx.cwd, messages: () => history.buildSessionContext?.().messages ?? [] });
+    const messages = (): AgentMessage[] => history.buildSessionContext?.().messages ?? [];
+    const seen = new SeenFiles(workspace, { cwd: ctx.cwd, messages });
     ofSession.set(history, { id, seen });
     return seen;
   }
   if (seenFiles) return seenFiles;
-  const shared = ofWorkspace.get(workspace) ?? new SeenFiles();
+  const shared = ofWorkspace.get(workspace) ?? new SeenFiles(workspace);
   ofWorkspace.set(workspace, shared);
   return shared;
 }

@@ -15,20 +15,14 @@ const ENLARGE = ["-e", "fcntl STDIN, 1031, 1 << 20"];
 const MAX_LARGE_PIPES = 8;
 const largePipes = new Set<number>();
 
-export interface OutputPipe {
-  reader: Socket;
-  /** For the child. The caller closes it. */
-  writeFd: number;
-}
-
 /** Making a pipe takes a process, so one that all its writers have closed is used again. */
 export class PipePool {
-  /** Each descriptor keeps a pipe in being, and is never read. */
+  /** Each descriptor keeps a pipe open, and is never read. */
   readonly #idle: number[] = [];
   #isClosed = false;
 
-  /** There is none on other systems, or where the temporary folder cannot be written. */
-  async open(): Promise<OutputPipe | undefined> {
+  /** The caller closes `writeFd`. Gives nothing outside Linux, or if the temporary folder cannot be written. */
+  async open(): Promise<{ reader: Socket; writeFd: number } | undefined> {
     if (process.platform !== "linux") return undefined;
     const anchor = this.#idle.pop() ?? (await createPipe());
     if (anchor === undefined) return undefined;

@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
@@ -7,8 +8,8 @@ import { onAbort } from "../../base/async/abort.ts";
 import { codeOf, messageOf, PinionError } from "../../base/errors.ts";
 import { MAX_SPILL_BYTES } from "../../base/limits.ts";
 import { findProcessTree, hasProcessGroup, isAlive, killProcessTree, newTreeMark } from "../../base/process-tree.ts";
-import type { ProcessHandle, SpawnOptions } from "../workspace.ts";
-import { type OutputPipe, PipePool, SYSTEM_ENV } from "./output-pipe.ts";
+import type { ProcessHandle, ProcessTree, SpawnOptions } from "../workspace.ts";
+import { PipePool, SYSTEM_ENV } from "./output-pipe.ts";
 
 /** How long to go on reading after the exit, when a child that was left behind holds the pipes open. */
 const LINGER_MS = 100;
@@ -21,66 +22,51 @@ until cat >>"$1"; do echo '[The log was full, and starts over here.]' >"$1" || e
 
 const sharedPipes = new PipePool();
 
-export interface ProcessOptions extends Omit<SpawnOptions, "onStart"> {
+export interface ProcessOptions extends SpawnOptions {
   /**
    * Open files that the program gets as descriptors 3, 4 and so on. A program that wraps a command, and may outlast it,
    * takes a `pipe` first, and writes the command's exit code there.
    */
   fds?: (number | "ignore" | "pipe")[];
   pipes?: PipePool;
-  onStart?(process: LocalProcess): void;
 }
 
-export async function runProcess(
+export async function startProcess(
   program: string,
   args: string[],
-  options: ProcessOptions,
-): Promise<{ exitCode: number }> {
-  const { cwd, signal, mergeOutput, pipes = sharedPipes } = options;
+  { cwd, env, signal, mergeOutput, onStdout, onStderr, fds = [], pipes = sharedPipes }: ProcessOptions,
+): Promise<ProcessHandle & { tree: LocalProcess }> {
   signal?.throwIfAborted();
   if (!existsSync(cwd)) throw new PinionError(`The working directory ${cwd} does not exist.`);
   const pipe = mergeOutput ? await pipes.open() : undefined;
-  const exitCode = await supervise(program, args, options, pipe).catch((error: unknown) => {
+  const output = pipe?.writeFd ?? "pipe";
+  const mark = newTreeMark();
+  try {
+    const child = spawn(program, args, {
+      cwd,
+      env: { ...env, [mark]: "1" },
+      stdio: ["ignore", output, output, ...fds],
+      detached: process.platform !== "win32",
+      windowsHide: true,
+    });
+    if (child.pid === undefined) throw (await once(child, "error"))[0];
+    const readers = pipe ? [pipe.reader] : ([child.stdout, child.stderr] as Socket[]);
+    readers[0]?.on("data", onStdout);
+    readers[1]?.on("data", onStderr);
+    const tree = new LocalProcess(child, child.pid, mark, readers);
+    const stopListening = onAbort(signal, () => void tree.kill());
+    return { tree, exitCode: tree.exitCode.finally(stopListening).finally(() => signal?.throwIfAborted()) };
+  } catch (error) {
     pipe?.reader.destroy();
     const tooLong = "the command is longer than the system allows. Write it to a file and run that.";
     throw new PinionError(`Cannot run ${program}: ${codeOf(error) === "E2BIG" ? tooLong : messageOf(error)}`);
-  });
-  signal?.throwIfAborted();
-  return { exitCode };
-}
-
-function supervise(program: string, args: string[], options: ProcessOptions, pipe?: OutputPipe): Promise<number> {
-  const { cwd, env, signal, fds = [] } = options;
-  return new Promise((resolve, reject) => {
-    const mark = newTreeMark();
-    const output = pipe?.writeFd ?? "pipe";
-    let child: ChildProcess;
-    try {
-      child = spawn(program, args, {
-        cwd,
-        env: { ...env, [mark]: "1" },
-        stdio: ["ignore", output, output, ...fds],
-        detached: process.platform !== "win32",
-        windowsHide: true,
-      });
-    } finally {
-      if (pipe) closeSync(pipe.writeFd);
-    }
-    child.on("error", reject);
-    if (child.pid === undefined) return;
-
-    const readers = pipe ? [pipe.reader] : ([child.stdout, child.stderr] as Socket[]);
-    readers[0]?.on("data", options.onStdout);
-    readers[1]?.on("data", options.onStderr);
-    const running = new LocalProcess(child, child.pid, mark, readers);
-    options.onStart?.(running);
-    const stopListening = onAbort(signal, () => void running.kill());
-    resolve(running.exitCode.finally(stopListening));
-  });
+  } finally {
+    if (pipe) closeSync(pipe.writeFd);
+  }
 }
 
 /** A child of this process, with all that it starts. */
-export class LocalProcess implements ProcessHandle {
+export class LocalProcess implements ProcessTree {
   readonly pid: number;
   /** Resolves when the output has ended too, or soon after the exit. */
   readonly exitCode: Promise<number>;

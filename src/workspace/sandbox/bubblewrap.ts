@@ -2,8 +2,8 @@ import { accessSync, constants, readdirSync, readFileSync, statSync } from "node
 import { join } from "node:path";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import type { PipePool } from "../local/output-pipe.ts";
-import { type LocalProcess, runProcess } from "../local/process.ts";
-import type { SpawnOptions } from "../workspace.ts";
+import { startProcess } from "../local/process.ts";
+import type { ProcessHandle, SpawnOptions } from "../workspace.ts";
 import { Layout } from "./layout.ts";
 import { type Handle, isWithin, openExactly, orElse, statsOf, trace } from "./paths.ts";
 import { leaseFolderOf, reserve } from "./placeholder.ts";
@@ -38,21 +38,20 @@ export async function findBubblewrap(cwd: string): Promise<string> {
     .map((folder) => trace(join(folder, "bwrap")))
     .filter(({ real, links }) => ![real, ...links.map(({ path }) => path)].some((path) => isWithin(path, cwd)))
     .map(({ real }) => real)
-    .find(isExecutable);
+    .find((path) => orElse<unknown>(() => accessSync(path, constants.X_OK), false) !== false);
   if (!program) throw unavailable("bubblewrap is not installed. Install it with `apt-get install bubblewrap`");
   if (working.has(program)) return program;
 
   const layout = new Layout();
   for (const folder of SYSTEM_FOLDERS) layout.grant(folder, "read");
   let said = "";
-  const listen = (data: Buffer): void => {
+  const listen = (data: Buffer | string): void => {
     said += data;
   };
   const options = { cwd: "/", env: {}, onStdout: listen, onStderr: listen };
-  const { exitCode } = await runConfined({ program, layout }, ["/bin/sh", "-c", ":"], options).catch((error) => {
-    said = messageOf(error);
-    return { exitCode: 1 };
-  });
+  const exitCode = await runConfined({ program, layout }, ["/bin/sh", "-c", ":"], options)
+    .then((handle) => handle.exitCode)
+    .catch((error) => listen(messageOf(error)));
   if (exitCode !== 0) {
     const mend = said.includes("Unknown option")
       ? "Upgrade bubblewrap to 0.10 or later"
@@ -61,15 +60,6 @@ export async function findBubblewrap(cwd: string): Promise<string> {
   }
   working.add(program);
   return program;
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 function unavailable(why: string): UsageError {
@@ -90,25 +80,11 @@ export async function runConfined(
   { program, layout, network, pipes, keepJobs }: Confinement,
   command: string[],
   options: SpawnOptions,
-): Promise<{ exitCode: number }> {
+): Promise<Required<ProcessHandle>> {
   const releases: (() => void)[] = [];
   const handles: Handle[] = [];
   const liftGuards = (): void => {
     for (const release of releases.splice(0).reverse()) release();
-  };
-  let sandbox: LocalProcess | undefined;
-  const onStart = (started: LocalProcess): void => {
-    sandbox = started;
-    // These leases hold for as long as the sandbox runs, whatever becomes of this process.
-    if (keepJobs)
-      releases.push(...[...layout.reservations.values()].flatMap((each) => reserve(each, started.pid) ?? []));
-    options.onStart?.({
-      isRunning: () => started.isRunning(),
-      // Each command has process ids of its own.
-      pids: () => [],
-      detach: (logPath) => started.detach(logPath),
-      kill: () => started.kill(),
-    });
   };
   try {
     const mounts = new Map(layout.mounts.map((mount) => [mount.path, mount]));
@@ -124,8 +100,7 @@ export async function runConfined(
 
     const args = [...ISOLATION, ...(network ? ["--share-net"] : []), "--proc", "/proc", "--dev", "/dev"];
     if (!keepJobs) args.push("--die-with-parent");
-    const reportsExit = options.onStart !== undefined;
-    const fds: (number | "pipe")[] = reportsExit ? ["pipe"] : [];
+    const fds: (number | "pipe")[] = options.allowJobs ? ["pipe"] : [];
     const emptied = ["/"];
     for (const { path, source, access } of mounts.values()) {
       if (access !== "none") {
@@ -144,7 +119,7 @@ export async function runConfined(
     }
     for (const [path, target] of layout.links) args.push("--symlink", target, path);
     for (const path of emptied) args.push("--remount-ro", path);
-    const init = [INIT, ...(reportsExit ? [AWAIT_JOBS] : []), "exit $code"].join("\n");
+    const init = [INIT, ...(options.allowJobs ? [AWAIT_JOBS] : []), "exit $code"].join("\n");
     args.push("--chdir", options.cwd, "--", "/bin/sh", "-c", init, "sandbox", ...command);
     if (args.length >= MAX_ARGUMENTS) {
       throw new UsageError(
@@ -153,17 +128,21 @@ export async function runConfined(
     }
     using nothing = openExactly("/dev/null");
     for (const fd of inheritedDescriptors()) fds[fd - FIRST_FREE_FD] ??= nothing.fd;
-    return await runProcess(program, args, {
-      ...options,
-      cwd: "/",
-      pipes,
-      onStart,
-      fds: Array.from(fds, (fd) => fd ?? "ignore"),
-    });
+    const outside = { ...options, cwd: "/", pipes, fds: Array.from(fds, (fd) => fd ?? ("ignore" as const)) };
+    const { tree, exitCode } = await startProcess(program, args, outside);
+    // These leases hold for as long as the sandbox runs, whatever becomes of this process.
+    if (keepJobs) releases.push(...[...layout.reservations.values()].flatMap((each) => reserve(each, tree.pid) ?? []));
+    // Each command has process ids of its own, which other commands cannot use.
+    const pids = (): number[] => [];
+    return {
+      exitCode: exitCode.finally(() => (tree.isRunning() ? void tree.exited.then(liftGuards) : liftGuards())),
+      tree: { pids, isRunning: () => tree.isRunning(), detach: (log) => tree.detach(log), kill: () => tree.kill() },
+    };
+  } catch (error) {
+    liftGuards();
+    throw error;
   } finally {
     for (const handle of handles) handle[Symbol.dispose]();
-    if (sandbox?.isRunning()) void sandbox.exited.then(liftGuards);
-    else liftGuards();
   }
 }
 

@@ -9,7 +9,6 @@ import { localWorkspace } from "../local/local-workspace.ts";
 import type { FileInfo } from "../workspace.ts";
 import type { Layout } from "./layout.ts";
 import { type Handle, isWithin, linkTarget, openExactly, statsOf, trace } from "./paths.ts";
-
 import { PROJECT_MARKS } from "./projects.ts";
 
 export class SandboxFiles {
@@ -68,14 +67,22 @@ export class SandboxFiles {
     }
   }
 
+  async remove(path: string): Promise<void> {
+    this.#writable(dirname(path));
+    // Only the parent is resolved, so that a link is removed and not its target.
+    const target = this.#writable(path, join(this.resolve(dirname(path)), basename(path)));
+    if (!statsOf(target)) return;
+    using folder = openExactly(dirname(target));
+    await naming(path, () => localWorkspace.remove(join(folder.path, basename(target))));
+  }
+
   #open(path: string): Handle {
     const source = this.#layout.sourceOf(this.resolve(path));
     if (!source) throw this.#outside(path);
     return openExactly(source);
   }
 
-  #writable(path: string): string {
-    const real = this.resolve(path);
+  #writable(path: string, real = this.resolve(path)): string {
     const source = this.#layout.sourceOf(real);
     if (!source) throw this.#outside(path);
     if (this.#layout.mountOf(real).access === "write" && !this.#isMarked(real)) return source;

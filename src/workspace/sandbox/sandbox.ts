@@ -2,8 +2,9 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { PinionError, UsageError } from "../../base/errors.ts";
+import { createSpillFile, fileId } from "../local/local-workspace.ts";
 import { PipePool } from "../local/output-pipe.ts";
-import type { FileInfo, ProcessHandle, SpawnOptions, SpillFile, Workspace } from "../workspace.ts";
+import type { FileInfo, ProcessHandle, ProcessTree, SpawnOptions, SpillFile, Workspace } from "../workspace.ts";
 import { findBubblewrap, runConfined } from "./bubblewrap.ts";
 import { sandboxEnv } from "./environment.ts";
 import { SandboxFiles } from "./files.ts";
@@ -61,13 +62,15 @@ function prepare(cwd: string, hidden: string[]): Promise<string> {
 
 /** A workspace that can change one folder, and sees little else. docs/security.md says what that covers. */
 export class Sandbox implements Workspace {
+  readonly env: NodeJS.ProcessEnv = process.env;
+  readonly fileId: Workspace["fileId"] = fileId;
   readonly #config: SandboxConfig;
   readonly #program: string;
   readonly #scratch: Scratch;
   /** Its own, since a command could keep hold of a pipe and read what the next user writes. */
   readonly #pipes = new PipePool();
   /** The commands that may outlive the sandbox, and still need its /tmp. */
-  #kept: ProcessHandle[] = [];
+  #kept: ProcessTree[] = [];
   #survey: Survey | undefined;
   #reading: { files: SandboxFiles; readable: string; until: number } | undefined;
 
@@ -97,6 +100,10 @@ export class Sandbox implements Workspace {
     return (await this.#reader()).readdir(path);
   }
 
+  async remove(path: string): Promise<void> {
+    return (await this.#writer()).remove(path);
+  }
+
   /** Writes a private file for the user, who could not find one in the sandbox's own /tmp. */
   async deliver(path: string, text: string): Promise<void> {
     const files = await this.#writer();
@@ -119,7 +126,7 @@ export class Sandbox implements Workspace {
     }, undefined);
   }
 
-  async spawn(program: string, args: string[], options: SpawnOptions): Promise<{ exitCode: number }> {
+  async spawn(program: string, args: string[], options: SpawnOptions): Promise<ProcessHandle> {
     // The folder of a readable file may itself be closed to the file tools, and a program can still start there.
     if (!(await this.stat(options.cwd).catch(() => true)))
       throw new PinionError(`The working directory ${options.cwd} does not exist.`);
@@ -129,12 +136,10 @@ export class Sandbox implements Workspace {
     const layout = plan();
     const env = sandboxEnv(options.env, this.#config);
     const { network, keepJobs } = this.#config;
-    const onStart = (handle: ProcessHandle): void => {
-      if (keepJobs) this.#kept = [...this.#kept.filter((each) => each.isRunning()), handle];
-      options.onStart?.(handle);
-    };
     const confinement = { program: this.#program, layout, network, keepJobs, pipes: this.#pipes };
-    return runConfined(confinement, [program, ...args], { ...options, env, onStart: options.onStart && onStart });
+    const handle = await runConfined(confinement, [program, ...args], { ...options, env });
+    if (keepJobs) this.#kept = [...this.#kept.filter((each) => each.isRunning()), handle.tree];
+    return handle;
   }
 
   /** No command can run in a sandbox whose folder is gone. */
@@ -144,7 +149,7 @@ export class Sandbox implements Workspace {
   }
 
   createSpillFile(): SpillFile {
-    return this.#scratch.createSpillFile();
+    return createSpillFile(this.#scratch.spills());
   }
 
   /** Removes the private /tmp. */

@@ -3,7 +3,6 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../../base/errors.ts";
-import type { SpillFile } from "../workspace.ts";
 import { gitIdentity } from "./git.ts";
 import { orElse } from "./paths.ts";
 
@@ -26,12 +25,6 @@ export class Scratch {
 
   spills(): string {
     return this.#make(this.#spills);
-  }
-
-  createSpillFile(): SpillFile {
-    const path = join(this.spills(), `pinion-bash-${crypto.randomUUID()}.log`);
-    const fd = fs.openSync(path, "wx", 0o600);
-    return { path, append: (data) => fs.writeFileSync(fd, data), close: () => fs.closeSync(fd) };
   }
 
   /** Spill files stay, as the conversation names them. */
