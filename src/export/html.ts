@@ -17,7 +17,7 @@ export async function exportHtml(
   const path = resolvePath(outputPath || `pinion-session-${name}.html`, cwd);
   if (!workspace) return writeExport(history, path, cwd, renderPage(history));
   if ((await workspace.stat(path))?.kind === "file") checkDestination(history, path);
-  if (sandbox) await sandbox.deliver(path, renderPage(history));
+  if (sandbox) await sandbox.writeExport(path, renderPage(history));
   else await workspace.mkdir(dirname(path)).then(() => workspace.writeFile(path, renderPage(history)));
   return path;
 }

@@ -119,15 +119,8 @@ export async function createAgentSessionFromServices(
     const environment =
       workspace && (await (await import("../resources/workspace-context.ts")).describeWorkspace(workspace, cwd));
     const agent = createSessionAgent({ history, settings, models }, initialState);
-    const session = new AgentSession({
-      ...options,
-      ...services,
-      agent,
-      scopedModels,
-      fallbackModels,
-      sandbox,
-      environment,
-    });
+    const chosen = { agent, scopedModels, fallbackModels, sandbox, environment };
+    const session = new AgentSession({ ...options, ...services, ...chosen });
     if (extensionsResult.extensions.length > 0) await session.extensions.attach(extensionsResult);
     return { session, extensionsResult, modelFallbackMessage: fallbackMessage };
   } catch (thrown) {

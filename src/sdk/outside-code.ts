@@ -7,7 +7,7 @@ import { compiled } from "../extensions/loader/cache.ts";
 import { loadMcpConfig } from "../mcp/config.ts";
 import type { McpServerConfig } from "../mcp/server-config.ts";
 import { parseEntry } from "../packages/declarations.ts";
-import { isWithin, orElse, trace } from "../workspace/sandbox/paths.ts";
+import { isWithin, orElse, resolveLinks } from "../workspace/sandbox/paths.ts";
 import { getPackageDir } from "./package-paths.ts";
 import type { AgentSessionServices } from "./services.ts";
 
@@ -16,19 +16,22 @@ const SCRIPT = /\.([cm]?[jt]sx?|py|sh|rb|jar)$/;
 
 export async function codeRunOutside(services: AgentSessionServices): Promise<string[]> {
   const { cwd, agentDir, resourceLoader } = services;
-  const root = trace(cwd).real;
+  const root = resolveLinks(cwd).real;
   const { extensions, errors, runtime } = resourceLoader.getExtensions();
   const entries = [...extensions, ...errors].map(({ path }) => path).filter(isAbsolute);
   const packages = extensions.flatMap(({ sourceInfo: { origin, baseDir } }) => (origin === "package" && baseDir) || []);
   const servers = [...loadMcpConfig({ agentDir, cwd, projectTrusted: true }).servers, ...runtime.mcpServers.values()];
   const scripts = servers.flatMap(({ config }) => scriptsOf(config as McpServerConfig, cwd));
-  const modules = [...entries, ...scripts.filter((path) => JAVASCRIPT.test(path) && isWithin(trace(path).real, root))];
+  const modules = [
+    ...entries,
+    ...scripts.filter((path) => JAVASCRIPT.test(path) && isWithin(resolveLinks(path).real, root)),
+  ];
   const imports = await Promise.all(modules.map((path) => importsOf(path, agentDir)));
   const named = resourceLoader.getNamedPaths?.() ?? [];
   const all = [...entries, ...packages, ...declaredIn(services), ...named, ...scripts, ...imports.flat(), ...ownCode()];
   // A package that is the workspace itself is guarded by its files alone, or nothing could be written.
   return [...new Set(all.map((path) => withDependencies(path, root)))].filter(
-    (path) => !isWithin(root, trace(path).real),
+    (path) => !isWithin(root, resolveLinks(path).real),
   );
 }
 
@@ -75,7 +78,7 @@ function scriptsOf(config: McpServerConfig, sessionCwd: string): string[] {
 
 /** The files that are compiled into a module, and those that it loads from packages. */
 async function importsOf(path: string, agentDir: string): Promise<string[]> {
-  const { inputs = {}, code = "" } = await compiled(trace(path).real, agentDir).catch(
+  const { inputs = {}, code = "" } = await compiled(resolveLinks(path).real, agentDir).catch(
     () => ({}) as Record<string, never>,
   );
   const kept = [...code.matchAll(/(?:__import|require)\("(\/[^"]+)"/g)].flatMap(([, file]) => file ?? []);

@@ -40,11 +40,8 @@ export async function createAgentSessionRuntime(
   factory: CreateAgentSessionRuntimeFactory,
   options: CreateAgentSessionRuntimeOptions,
 ): Promise<AgentSessionRuntime> {
-  const { workspace } = options;
-  return new AgentSessionRuntime(
-    workspace ? (next) => factory({ ...next, workspace }) : factory,
-    await factory(options),
-  );
+  const shared = options.workspace && { workspace: options.workspace };
+  return new AgentSessionRuntime((next) => factory({ ...next, ...shared }), await factory(options));
 }
 
 /** Holds the current session, and replaces it: new, switch, fork, import. A replacement that fails changes nothing. */

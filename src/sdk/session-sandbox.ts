@@ -2,7 +2,7 @@ import { basename, dirname, isAbsolute, join } from "node:path";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { Skill } from "../resources/skills.ts";
-import { isWithin, trace } from "../workspace/sandbox/paths.ts";
+import { isWithin, resolveLinks } from "../workspace/sandbox/paths.ts";
 import { createSandbox, type Sandbox, type SandboxOptions } from "../workspace/sandbox/sandbox.ts";
 import { codeRunOutside } from "./outside-code.ts";
 import { getDocsPath, getExamplesPath, getReadmePath } from "./package-paths.ts";
@@ -24,8 +24,8 @@ export async function createSessionSandbox(
     ...secrets.map((name) => join(agentDir, name)),
     ...[history.getSessionDir(), ...chosen].filter(Boolean).map((path) => resolvePath(path, cwd)),
   ];
-  const closed = [cwd, resolvePath("~", cwd), ...hidden].map((path) => trace(path).real);
-  const manual = isWithin(trace(getDocsPath()).real, trace(cwd).real)
+  const offLimits = [cwd, resolvePath("~", cwd), ...hidden].map((path) => resolveLinks(path).real);
+  const manual = isWithin(resolveLinks(getDocsPath()).real, resolveLinks(cwd).real)
     ? []
     : [getDocsPath(), getExamplesPath(), getReadmePath()];
   let code: { of: unknown; paths: Promise<string[]> } | undefined;
@@ -39,7 +39,7 @@ export async function createSessionSandbox(
     async paths() {
       const loaded = resourceLoader.getExtensions();
       if (code?.of !== loaded) code = { of: loaded, paths: codeRunOutside(services) };
-      const skills = resourceLoader.getSkills().skills.map((skill) => shownPartOf(skill, closed));
+      const skills = resourceLoader.getSkills().skills.map((skill) => readablePartOf(skill, offLimits));
       const readable = [...skills, ...manual, settingsManager.current.shellPath ?? []].flat().filter(isAbsolute);
       return { readable, protected: [...(await code.paths), ...promptFilesOf(services)] };
     },
@@ -52,10 +52,10 @@ export async function createSessionSandbox(
 }
 
 /** A skill's folder has its scripts and references. A lone file's folder, or one that holds much more, is not the skill's. */
-function shownPartOf({ filePath }: Skill, closed: string[]): string {
+function readablePartOf({ filePath }: Skill, offLimits: string[]): string {
   const folder = dirname(filePath);
-  const { real } = trace(folder);
-  const isOwn = basename(filePath).toLowerCase() === "skill.md" && !closed.some((path) => isWithin(path, real));
+  const { real } = resolveLinks(folder);
+  const isOwn = basename(filePath).toLowerCase() === "skill.md" && !offLimits.some((path) => isWithin(path, real));
   return isOwn ? folder : filePath;
 }
 

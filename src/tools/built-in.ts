@@ -53,19 +53,19 @@ function define(names: readonly ToolName[], cwd: string, options: ToolsOptions =
     const create: (cwd: string, options: SeenFilesOptions) => AnyToolDefinition = FACTORIES[name];
     const own = { seenFiles, ...options[name], workspace: options[name]?.workspace ?? options.workspace };
     const tool = create(cwd, own);
-    return name === "bash" && !options.bash?.operations ? notingFilesShown(tool, cwd, own) : tool;
+    return name === "bash" && !options.bash?.operations ? trackingSeenFiles(tool, cwd, own) : tool;
   });
 }
 
 /** A model also looks at files with commands such as `cat`. */
-function notingFilesShown(bash: AnyToolDefinition, cwd: string, options: SeenFilesOptions): AnyToolDefinition {
+function trackingSeenFiles(bash: AnyToolDefinition, cwd: string, options: SeenFilesOptions): AnyToolDefinition {
   return {
     ...bash,
     async execute(id, input, signal, onUpdate, ctx) {
       const note = async (output: string): Promise<void> => {
-        const { noteCommand } = await import("./seen/from-command.ts");
+        const { recordFilesSeen } = await import("./seen/from-command.ts");
         const run = { command: (input as BashToolInput).command, output, cwd: ctx?.cwd || cwd };
-        await noteCommand(run, options.workspace ?? localWorkspace, seenFilesOf(options, ctx));
+        await recordFilesSeen(run, options.workspace ?? localWorkspace, seenFilesOf(options, ctx));
       };
       const result = await bash.execute(id, input, signal, onUpdate, ctx).catch(async (thrown: unknown) => {
         if (!signal?.aborted) await note(messageOf(thrown));

@@ -9,9 +9,9 @@ export async function locate(workspace: Workspace, given: string, cwd: string): 
     const info = await workspace.stat(path);
     if (info) return { ...info, path };
   }
-  const { respell } = await import("./look-alike.ts");
+  const { resolveLookAlikes } = await import("./look-alike.ts");
   for (const typed of paths) {
-    const path = await respell(workspace, typed);
+    const path = await resolveLookAlikes(workspace, typed);
     const info = path !== typed && (await workspace.stat(path));
     if (info) return { ...info, path };
   }

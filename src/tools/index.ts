@@ -1,14 +1,7 @@
 // The public names. Start-up code imports single files instead, since this one loads the differ.
 
 export { localWorkspace } from "../workspace/local/local-workspace.ts";
-export type {
-  FileInfo,
-  ProcessHandle,
-  ProcessTree,
-  SpawnOptions,
-  SpillFile,
-  Workspace,
-} from "../workspace/workspace.ts";
+export type * from "../workspace/workspace.ts";
 export * from "./bash/bash.ts";
 export type { JobInfo } from "./bash/jobs.ts";
 export * from "./bash/operations.ts";

@@ -8,33 +8,33 @@ const MAX_NAMES_OFFERED = 5;
 const NON_ASCII = /\P{ASCII}/u;
 
 /** The same text for names that look the same. Letter case is kept, since `a.c` and `a.C` are plainly different. */
-export function appearanceOf(name: string): string {
+export function normalizeName(name: string): string {
   if (!NON_ASCII.test(name)) return name;
   const visible = name.replace(/\p{Default_Ignorable_Code_Point}/gu, "").replaceAll("\u02bc", "'");
   return foldLoosely(visible.normalize("NFC")).text;
 }
 
 /** For a path at which nothing exists: the path with each missing part replaced by its look-alike, where it has one. */
-export async function respell(workspace: Workspace, path: string): Promise<string> {
+export async function resolveLookAlikes(workspace: Workspace, path: string): Promise<string> {
   const parent = dirname(path);
   if (parent === path) return path;
   // A folder that cannot be looked into has no look-alikes to offer.
   const isPresent = await workspace.stat(parent).catch(() => true);
-  const folder = isPresent ? parent : await respell(workspace, parent);
+  const folder = isPresent ? parent : await resolveLookAlikes(workspace, parent);
   const names = await workspace.readdir(folder).catch((): string[] => []);
   const name = basename(path);
   if (names.includes(name)) return join(folder, name);
-  const wanted = appearanceOf(name);
-  const matches = names.filter((each) => appearanceOf(each) === wanted);
+  const wanted = normalizeName(name);
+  const matches = names.filter((each) => normalizeName(each) === wanted);
   if (matches.length > 1) {
-    const offered = matches.slice(0, MAX_NAMES_OFFERED).map(spelledOut);
+    const offered = matches.slice(0, MAX_NAMES_OFFERED).map(withEscapes);
     throw new PinionError(`${folder} has no "${name}", but several names like it. Use one of: ${offered.join(", ")}`);
   }
   return join(folder, matches[0] ?? name);
 }
 
 /** The name, and the escapes that tell it from its look-alikes. */
-export function spelledOut(name: string): string {
+export function withEscapes(name: string): string {
   const escaped = JSON.stringify(name).replace(
     /[^ -~]/g,
     (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,

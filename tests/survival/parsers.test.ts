@@ -4,7 +4,7 @@ import { fuzz } from "../../bench/survival/fuzz.ts";
 import { PARSERS } from "../../bench/survival/parsers.ts";
 import { parseStreamingJson } from "../../src/ai.ts";
 import { planReplacements } from "../../src/tools/edit/match.ts";
-import { placesOf } from "../../src/tools/edit/search.ts";
+import { findOccurrences } from "../../src/tools/edit/search.ts";
 import { line, open, saved, texts } from "../history/support.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -47,7 +47,7 @@ test("the search for an edit's text finds every place, also in text that repeats
     fc.string({ unit: fc.constantFrom("a", "b", "a".repeat(70)), minLength, maxLength, size: "max" });
   const holds = fc.property(text(1, 5), text(0, 30), (wanted, content) => {
     const places = [...content].flatMap((_, at) => (content.startsWith(wanted, at) ? [at] : []));
-    expect(placesOf(wanted, content, 10)).toEqual(places.slice(0, 10));
+    expect(findOccurrences(wanted, content, 10)).toEqual(places.slice(0, 10));
   });
   fc.assert(holds, { numRuns: 500 });
 });

@@ -4,7 +4,7 @@ import { MAX_TIMER_MS } from "../../base/limits.ts";
 import { killProcessTree, newTreeMark } from "../../base/process-tree.ts";
 import type { SettingsManager } from "../../config/settings-manager.ts";
 import type { CustomMessage } from "../../history/messages.ts";
-import type { HandBackReason, JobInfo, JobOwner, NewJob } from "../../tools/bash/jobs.ts";
+import type { BackgroundReason, JobInfo, JobOwner, NewJob } from "../../tools/bash/jobs.ts";
 import { truncateLine } from "../../tools/truncate.ts";
 
 /** Most commands end sooner, and are worth waiting for. */
@@ -14,11 +14,11 @@ const MAX_ENDED_JOBS = 100;
 interface Job {
   info: JobInfo;
   kill(): Promise<void>;
-  /** It was handed back, still runs, and the model has not yet been told so on stopping. */
+  /** It was moved to the background, still runs, and the model has not yet been told so on stopping. */
   needsReminder: boolean;
 }
 
-/** A session's commands that run on after their calls, and what the model is still to hear of them. */
+/** A session's commands that run on after their calls, and the notices about them that the model has yet to get. */
 export class Jobs implements JobOwner {
   readonly #settings: SettingsManager;
   readonly #keep: boolean;
@@ -71,13 +71,13 @@ export class Jobs implements JobOwner {
     if (isQueued) this.#steering.notify();
   }
 
-  watch(hasTimeout: boolean, handBack: (reason: HandBackReason) => void): () => void {
+  watch(hasTimeout: boolean, toBackground: (reason: BackgroundReason) => void): () => void {
     const yieldMs = hasTimeout ? 0 : Math.min(this.#settings.current.shellYieldSeconds * 1000, MAX_TIMER_MS);
-    const deadline = yieldMs > 0 ? setTimeout(handBack, yieldMs, "time") : undefined;
+    const deadline = yieldMs > 0 ? setTimeout(toBackground, yieldMs, "time") : undefined;
     let stopListening: (() => void) | undefined;
     const grace = setTimeout(() => {
-      if (this.#isSteeringQueued) handBack("steering");
-      else stopListening = this.#steering.add(() => handBack("steering"));
+      if (this.#isSteeringQueued) toBackground("steering");
+      else stopListening = this.#steering.add(() => toBackground("steering"));
     }, STEERING_AFTER_MS);
     return () => {
       clearTimeout(deadline);
@@ -104,7 +104,7 @@ export class Jobs implements JobOwner {
     return { ...info };
   }
 
-  /** A message about the handed-back jobs that have ended since the last request, if any have. */
+  /** A message about the backgrounded jobs that have ended since the last request, if any have. */
   takeNotices(): CustomMessage[] {
     if (this.#notices.length === 0) return [];
     const content = this.#notices.splice(0).join("\n");
@@ -113,9 +113,9 @@ export class Jobs implements JobOwner {
 
   /** Whether a model that has stopped must first hear of its jobs. The next `takeNotices` then tells it. */
   remind(): boolean {
-    const fate = this.#keep ? "" : ", and is killed when the session ends";
+    const atEnd = this.#keep ? "" : ", and is killed when the session ends";
     for (const job of this.#jobs.values()) {
-      if (job.needsReminder) this.#notices.push(describe(job.info, `is still running${fate}`));
+      if (job.needsReminder) this.#notices.push(describe(job.info, `is still running${atEnd}`));
       job.needsReminder = false;
     }
     if (this.#notices.length === 0) return false;

@@ -98,7 +98,7 @@ function throttle<T>(deliver: (value: T) => void): { offer(value: T): void; stop
 }
 
 function resultOf(
-  { output, exitCode, stoppedBy, handedBack, job, lostFolder }: ShellOutcome,
+  { output, exitCode, stoppedBy, backgrounded, job, missingFolder }: ShellOutcome,
   timeout: number | undefined,
   seconds: number,
 ): AgentToolResult<BashToolDetails | undefined> {
@@ -106,26 +106,26 @@ function resultOf(
   const text = withNotes(page.content, [
     page.truncated && cutNote(output, page),
     output.garbled && "The output is not valid UTF-8: \ufffd stands for other bytes. Convert it with iconv.",
-    lostFolder &&
-      `The working directory ${lostFolder} no longer exists, so relative paths fail. Begin with cd and an absolute path, or make it again.`,
-    job && jobNote(job, handedBack, seconds),
+    missingFolder &&
+      `The working directory ${missingFolder} no longer exists, so relative paths fail. Begin with cd and an absolute path, or make it again.`,
+    job && jobNote(job, backgrounded, seconds),
   ]);
   const ending = (status: string): string => (text ? `${text}\n\n${status}` : status);
   if (stoppedBy === "timeout") throw new PinionError(ending(`Command timed out after ${timeout} seconds`));
   if (stoppedBy === "abort") throw new PinionError(ending("Command aborted"));
-  if (exitCode === undefined && !handedBack) throw new PinionError(ending("Command ended without an exit code"));
+  if (exitCode === undefined && !backgrounded) throw new PinionError(ending("Command ended without an exit code"));
 
   const excerpt = output.excerpt();
   const structuredContent: BashToolOutput = {
     ...excerpt,
     ...(excerpt.truncated && output.fullOutputPath && { full_output_path: output.fullOutputPath }),
     ...(excerpt.truncated && output.fullOutputError && { full_output_error: output.fullOutputError }),
-    ...(!handedBack && { exit_code: exitCode }),
+    ...(!backgrounded && { exit_code: exitCode }),
     ...(job && { job_id: job.id }),
     wall_time_seconds: seconds,
   };
   const details = detailsOf(output, page);
-  if (handedBack) {
+  if (backgrounded) {
     const skipLaterCalls =
       "Not run, because an earlier command of this reply is still running. Call it again if needed.";
     return { ...textResult(text, details), structuredContent, skipLaterCalls };
@@ -141,11 +141,11 @@ function detailsOf(output: ShellOutput, { shown: _shown, ...truncation }: Output
 
 function jobNote(
   { id, pids, logPath }: NonNullable<ShellOutcome["job"]>,
-  handedBack: ShellOutcome["handedBack"],
+  backgrounded: ShellOutcome["backgrounded"],
   seconds: number,
 ): string {
-  const why = handedBack === "steering" ? " The user has sent a message, so the wait ended early." : "";
-  const state = handedBack
+  const why = backgrounded === "steering" ? " The user has sent a message, so the wait ended early." : "";
+  const state = backgrounded
     ? `Still running after ${seconds} s, as job ${id}.${why} You will be told when it ends.`
     : `Left running in the background, as job ${id}.`;
   const log = logPath ? `Read its output with: tail ${logPath}` : "Its further output cannot be saved.";

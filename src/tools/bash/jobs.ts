@@ -10,25 +10,25 @@ export interface JobInfo {
   logPath?: string;
   /** In milliseconds since 1970. */
   startedAt: number;
-  /** Of a command that was handed back, once it has exited. */
+  /** Of a command that was moved to the background, once it has exited. */
   exitCode?: number;
 }
 
 export interface NewJob extends Pick<JobInfo, "command" | "pid" | "logPath" | "startedAt"> {
-  /** Only for a command that was handed back. It resolves to nothing if the command was stopped. */
+  /** Only for a command that was moved to the background. It resolves to nothing if the command was stopped. */
   exitCode?: Promise<number | undefined>;
   /** Resolves when all of its processes are gone. */
   ended: Promise<unknown>;
   kill(): Promise<void>;
 }
 
-export type HandBackReason = "time" | "steering";
+export type BackgroundReason = "time" | "steering";
 
 /** What the shell needs of a session, to leave it commands that run on. */
 export interface JobOwner {
   /** Variables for a command, by which the owner finds its daemons later. */
   markCommand(): Record<string, string>;
-  /** Calls `handBack` when the model should wait no longer. Returns a function that cancels that. */
-  watch(hasTimeout: boolean, handBack: (reason: HandBackReason) => void): () => void;
+  /** Calls `toBackground` when the model should wait no longer. Returns a function that cancels that. */
+  watch(hasTimeout: boolean, toBackground: (reason: BackgroundReason) => void): () => void;
   add(job: NewJob): JobInfo;
 }

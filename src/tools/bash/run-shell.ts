@@ -5,7 +5,7 @@ import { localWorkspace } from "../../workspace/local/local-workspace.ts";
 import type { ProcessTree } from "../../workspace/workspace.ts";
 import type { ToolContext } from "../definition.ts";
 import { commandEnv, type ShellEnvOptions } from "./env.ts";
-import type { HandBackReason, JobInfo, JobOwner } from "./jobs.ts";
+import type { BackgroundReason, JobInfo, JobOwner } from "./jobs.ts";
 import { type BashOperations, createLocalBashOperations } from "./operations.ts";
 import { ShellOutput } from "./output.ts";
 
@@ -24,7 +24,7 @@ export interface BashToolOptions extends ShellEnvOptions {
   shellPath?: string;
   /** Has the last word on the command, its folder and its environment. */
   spawnHook?: BashSpawnHook;
-  /** @internal Without it, no command is handed back, and nothing ends what one leaves behind. */
+  /** @internal Without it, no command is moved to the background, and nothing ends what one leaves behind. */
   jobs?: JobOwner;
 }
 
@@ -44,7 +44,7 @@ export interface ShellCall {
   /** In seconds. */
   timeout?: number;
   ctx?: ToolContext;
-  /** The model's commands may be handed back, and can run when their folder is gone. */
+  /** The model's commands may be moved to the background, and can run when their folder is gone. */
   isFromModel?: boolean;
   onText(text: string, output: ShellOutput): void;
 }
@@ -54,17 +54,17 @@ export interface ShellOutcome {
   exitCode?: number;
   stoppedBy?: "abort" | "timeout";
   /** Set when the command itself still runs. */
-  handedBack?: HandBackReason;
+  backgrounded?: BackgroundReason;
   /** The command, or what it left in the background. */
   job?: JobInfo & { pids: number[] };
   /** The working directory, if it no longer exists. */
-  lostFolder?: string;
+  missingFolder?: string;
 }
 
 type Ending = Pick<ShellOutcome, "exitCode" | "stoppedBy">;
 
-/** No other folder may stand in for a lost one, or `rm -r *` would empty it. In a removed one, relative paths fail. */
-const ENTER_NO_FOLDER = 'cd "$(mktemp -d || echo /dev/null)" && rmdir "$PWD" || exit; ';
+/** When the working directory is gone, commands run in a deleted folder. In any real one, `rm -r *` would do harm. */
+const ENTER_DELETED_FOLDER = 'cd "$(mktemp -d || echo /dev/null)" && rmdir "$PWD" || exit; ';
 
 /** Runs a user's own command. Its output is for display, so control codes are removed. */
 export async function runShell(
@@ -100,9 +100,9 @@ export async function execute(
   const env = Object.assign(commandEnv(options, ctx), jobs?.markCommand());
   const asked = { command: commandPrefix ? `${commandPrefix}\n${command}` : command, cwd, env };
   let spawn = spawnHook?.(asked) ?? asked;
-  const isLost = isFromModel && !options.operations && !(await workspace.stat(spawn.cwd).catch(() => true));
-  const lostFolder = isLost ? spawn.cwd : undefined;
-  if (isLost) spawn = { ...spawn, cwd: "/", command: ENTER_NO_FOLDER + spawn.command };
+  const isFolderMissing = isFromModel && !options.operations && !(await workspace.stat(spawn.cwd).catch(() => true));
+  const missingFolder = isFolderMissing ? spawn.cwd : undefined;
+  if (isFolderMissing) spawn = { ...spawn, cwd: "/", command: ENTER_DELETED_FOLDER + spawn.command };
 
   const startedAt = Date.now();
   const output = new ShellOutput(workspace);
@@ -125,17 +125,18 @@ export async function execute(
   const stop = new AbortController();
   const stopListening = onAbort(signal, () => stop.abort());
   const execOptions = { onData, signal: stop.signal, timeout, env: spawn.env, onStart: jobs && onStart };
-  const ending = endingOf(() => operations.exec(spawn.command, spawn.cwd, execOptions), stop.signal);
+  const ending = waitForExit(() => operations.exec(spawn.command, spawn.cwd, execOptions), stop.signal);
   let stopWatching: (() => void) | undefined;
-  const handBack = new Promise<Pick<ShellOutcome, "handedBack">>((resolve) => {
+  const toBackground = new Promise<Pick<ShellOutcome, "backgrounded">>((resolve) => {
     const hasTimeout = timeout !== undefined && timeout > 0;
-    if (isFromModel) stopWatching = jobs?.watch(hasTimeout, (handedBack) => signal?.aborted || resolve({ handedBack }));
+    if (isFromModel)
+      stopWatching = jobs?.watch(hasTimeout, (backgrounded) => signal?.aborted || resolve({ backgrounded }));
   });
 
   let collectsUntil: Promise<unknown> | undefined;
   try {
-    const outcome: ShellOutcome = { output, lostFolder, ...(await Promise.race([ending, handBack])) };
-    if (!jobs || outcome.stoppedBy || !(outcome.handedBack || tree?.isRunning())) return outcome;
+    const outcome: ShellOutcome = { output, missingFolder, ...(await Promise.race([ending, toBackground])) };
+    if (!jobs || outcome.stoppedBy || !(outcome.backgrounded || tree?.isRunning())) return outcome;
 
     output.save();
     report = () => {};
@@ -149,7 +150,7 @@ export async function execute(
       startedAt,
       ...(logPath && { logPath }),
       ...(pids.length > 0 && { pid: pids[0] }),
-      ...(outcome.handedBack && { exitCode }),
+      ...(outcome.backgrounded && { exitCode }),
       ended: tree?.detach(logPath ?? "/dev/null") ?? exitCode,
       kill: async () => (tree ? tree.kill() : stop.abort()),
     });
@@ -161,7 +162,7 @@ export async function execute(
   }
 }
 
-async function endingOf(exec: () => Promise<{ exitCode: number | null }>, signal: AbortSignal): Promise<Ending> {
+async function waitForExit(exec: () => Promise<{ exitCode: number | null }>, signal: AbortSignal): Promise<Ending> {
   try {
     const { exitCode } = await exec();
     return signal.aborted ? { stoppedBy: "abort" } : { exitCode: exitCode ?? undefined };

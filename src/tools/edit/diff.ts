@@ -53,7 +53,7 @@ function hunksAround(before: string, after: string, replacements: Replacement[])
   for (const [index, { start, end, text }] of replacements.entries()) {
     growth += text.length - (end - start);
     const next = replacements[index + 1];
-    const cut = next ? quietPlace(before, end, next.start) : before.length;
+    const cut = next ? gapBetween(before, end, next.start) : before.length;
     if (cut === undefined) continue;
     const [old, now] = [before.slice(from.old, cut), after.slice(from.now, cut + growth)];
     parts.push(hunksOf(old, now, CONTEXT_LINES).map((hunk) => shifted(hunk, from.oldLine, from.newLine)));
@@ -67,7 +67,7 @@ function hunksAround(before: string, after: string, replacements: Replacement[])
 }
 
 /** The start of a line between two places, with more lines on each side than any hunk shows. */
-function quietPlace(text: string, start: number, end: number): number | undefined {
+function gapBetween(text: string, start: number, end: number): number | undefined {
   const gap = text.slice(start, end);
   const middle = gap.indexOf("\n", Math.floor(gap.length / 2)) + 1;
   const isQuiet = [gap.slice(0, middle), gap.slice(middle)].every((half) => countLineFeeds(half) > MAX_CHANGED_LINES);

@@ -53,11 +53,8 @@ export function createEditToolDefinition(
       // The queue is joined before anything is awaited, so that changes apply in the order of the calls.
       const edit = async (): Promise<EditOutcome> =>
         (await import("./edit-file.ts")).editFile(input, folder, options, seenFilesOf(options, ctx), signal);
-      const { details, warning } = await withFileMutationQueue(
-        resolvePath(input.path, folder),
-        edit,
-        options.workspace,
-      );
+      const path = resolvePath(input.path, folder);
+      const { details, warning } = await withFileMutationQueue(path, edit, options.workspace);
       const summary = `Made ${counted(input.edits.length, "replacement")} in ${input.path}.`;
       return textResult(withNotes(summary, [warning]), details);
     },

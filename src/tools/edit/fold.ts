@@ -1,4 +1,4 @@
-/** A text with some differences ironed out, and the way back to positions in the original. */
+/** A text with some differences normalised, and the way back to positions in the original. */
 export interface Folded {
   text: string;
   original(index: number, side: "start" | "end"): number;
@@ -20,7 +20,7 @@ const LOOSE = /(?<![ \t])[ \t]+(?=\n)|\P{M}\p{M}{1,30}|[\p{Zs}\u2010-\u2026\u221
 /** Stretches that may hold something loose. Finding them first is far quicker than testing every character. */
 const SUSPECT = /(?<![ \t])[ \t]+\n|[\t\n -~]?[^\t\n -~]+/g;
 
-export const foldLoosely: Fold = (text) => inBlocks(text, (block) => foldLookalikes(foldLineEnds(block)));
+export const foldLoosely: Fold = (text) => inBlocks(text, (block) => foldLookAlikes(foldLineEnds(block)));
 
 /** From strict to loose: exact; any line end; also trailing blanks, accents' forms and look-alike punctuation. */
 export const FOLDS: Fold[] = [
@@ -68,7 +68,7 @@ function plainForm(found: string): string {
   return LOOKALIKES.find(([pattern]) => pattern.test(found))?.[1] ?? found.normalize("NFKC");
 }
 
-function foldLookalikes(source: Folded): Folded {
+function foldLookAlikes(source: Folded): Folded {
   const shifts: { end: number; removed: boolean; total: number }[] = [];
   let total = 0;
   const foldOne = (found: string, at: number): string => {

@@ -4,7 +4,7 @@ import { clipped } from "../../base/text/format.ts";
 import { countLineFeeds } from "../../base/text/line-count.ts";
 import { truncateLine } from "../truncate.ts";
 import { FOLDS, type Folded } from "./fold.ts";
-import { placesOf } from "./search.ts";
+import { findOccurrences } from "./search.ts";
 
 export interface Edit {
   oldText: string;
@@ -84,7 +84,7 @@ function findSpan(
     folded[level] ??= fold(content);
     const { text, original } = folded[level];
     const wanted = fold(oldText).text;
-    const places = placesOf(wanted, text, MAX_PLACES_NAMED);
+    const places = findOccurrences(wanted, text, MAX_PLACES_NAMED);
     const [at] = places;
     if (at === undefined) continue;
     if (places.length > 1) {

@@ -2,7 +2,7 @@
 const PROBE_LENGTH = 128;
 
 /** The first `limit` places of `wanted` in `text`, overlapping ones too, by the method of Knuth, Morris and Pratt. */
-export function placesOf(wanted: string, text: string, limit: number): number[] {
+export function findOccurrences(wanted: string, text: string, limit: number): number[] {
   // For each length of a partial match, how much of it still stands when the next character differs.
   const fallback = new Int32Array(wanted.length + 1);
   const extend = (length: number, code: number): number => {

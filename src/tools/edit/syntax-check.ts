@@ -19,7 +19,7 @@ interface FileChange {
   after: Buffer;
 }
 
-/** A warning if the change leaves a file unparsable that was not so before. A parser that cannot run has no opinion. */
+/** A warning if the change leaves a file unparsable that was not so before. A parser that cannot run gives no warning. */
 export async function syntaxWarning(
   change: FileChange,
   workspace: Workspace,

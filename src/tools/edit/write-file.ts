@@ -6,7 +6,7 @@ import { isUnicode } from "../../base/text/decode.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { declaredEncoding, loadCodec, looksBinary } from "../encoding.ts";
 import { readAll } from "../files.ts";
-import { respell, spelledOut } from "../look-alike.ts";
+import { resolveLookAlikes, withEscapes } from "../look-alike.ts";
 import { type FileState, stateOf } from "../seen/file-state.ts";
 import type { SeenFiles } from "../seen/seen-files.ts";
 import { withLineEndsOf } from "./match.ts";
@@ -33,20 +33,20 @@ export interface Written {
 export async function writeFile(write: Write): Promise<Written> {
   const { workspace, path, seen } = write;
   const old = await load(workspace, path);
-  const real = old ? path : await respell(workspace, path);
+  const real = old ? path : await resolveLookAlikes(workspace, path);
   if (real === path) return replace(write, old);
-  const replaceTwin = async (): Promise<Written> => {
-    const twin = await load(workspace, real);
+  const replaceLookAlike = async (): Promise<Written> => {
+    const lookAlike = await load(workspace, real);
     // The model means a look-alike that it has seen. One that it has not may be another file.
-    if (twin && !(await seen.knowledgeOf(twin))) {
+    if (lookAlike && !(await seen.statusOf(lookAlike))) {
       throw new PinionError(
-        `Nothing was written: a file with a look-alike name exists, ${spelledOut(real)}. Read it first to replace it, or choose another name.`,
+        `Nothing was written: a file with a look-alike name exists, ${withEscapes(real)}. Read it first to replace it, or choose another name.`,
       );
     }
-    const { size, notes } = await replace({ ...write, path: real }, twin);
-    return { size, notes: [`The real path is ${spelledOut(real)}.`, ...notes] };
+    const { size, notes } = await replace({ ...write, path: real }, lookAlike);
+    return { size, notes: [`The real path is ${withEscapes(real)}.`, ...notes] };
   };
-  return withFileMutationQueue(real, replaceTwin, workspace);
+  return withFileMutationQueue(real, replaceLookAlike, workspace);
 }
 
 async function load(workspace: Workspace, path: string): Promise<FileState | undefined> {
@@ -61,7 +61,7 @@ async function replace(
   { workspace, path, content, seen, signal }: Write,
   old: FileState | undefined,
 ): Promise<Written> {
-  const known = old && (await seen.knowledgeOf(old));
+  const known = old && (await seen.statusOf(old));
   if (old && (known?.isOutdated || seen.isChangeUnread(path)) && !old.bytes.equals(Buffer.from(content))) {
     throw new PinionError(
       `${path} has changed since you last saw it, so nothing was written. Read all of it again, and keep those changes in what you write.`,

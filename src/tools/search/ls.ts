@@ -82,10 +82,7 @@ export function createLsTool(
 function operationsOf(workspace: Workspace): LsOperations {
   return {
     exists: async (path) => (await workspace.stat(path)) !== undefined,
-    async stat(path) {
-      const info = await workspace.stat(path);
-      return { isDirectory: () => info?.kind === "directory" };
-    },
+    stat: (path) => workspace.stat(path).then((info) => ({ isDirectory: () => info?.kind === "directory" })),
     readdir: (path) => workspace.readdir(path),
   };
 }

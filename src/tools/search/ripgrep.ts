@@ -16,7 +16,7 @@ export interface Search {
   onRecord(record: string): boolean;
 }
 
-/** Runs ripgrep. Returns its complaints if it found something all the same, and throws them if not. */
+/** Runs ripgrep. Returns its error messages if it found something all the same, and throws them if not. */
 export async function ripgrep(workspace: Workspace, search: Search): Promise<string | false> {
   const { args, cwd, separator, signal, onRecord } = search;
   signal?.throwIfAborted();

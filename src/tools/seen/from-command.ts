@@ -2,13 +2,13 @@ import { decodeText } from "../../base/text/decode.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { pathsInCommand } from "../named-paths.ts";
 import { COMPARED_BYTES, stateOf } from "./file-state.ts";
-import { shareShown } from "./from-history.ts";
+import { portionShown } from "./from-history.ts";
 import type { SeenFiles } from "./seen-files.ts";
 
 const WRITES_A_FILE = /(?<!\d)>|\btee\b/;
 
 /** Notes the files that a command named and printed, or wrote from its own text. */
-export async function noteCommand(
+export async function recordFilesSeen(
   { command, output, cwd }: { command: string; output: string; cwd: string },
   workspace: Workspace,
   seen: SeenFiles,
@@ -19,8 +19,8 @@ export async function noteCommand(
       if (info?.kind !== "file" || info.size > COMPARED_BYTES) continue;
       const file = await stateOf(workspace, { ...info, path });
       const text = decodeText(file.bytes);
-      const shown = WRITES_A_FILE.test(command) && command.includes(text.trim()) ? "all" : shareShown(text, output);
-      if (shown === "all") seen.sawWhole(file, (await seen.knowledgeOf(file))?.encoding);
+      const shown = WRITES_A_FILE.test(command) && command.includes(text.trim()) ? "all" : portionShown(text, output);
+      if (shown === "all") seen.sawWhole(file, (await seen.statusOf(file))?.encoding);
       else if (shown === "some") await seen.sawPart(file, undefined);
     } catch {
       // Most words are no paths, and a workspace may refuse to look at them.

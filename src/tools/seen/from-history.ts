@@ -2,20 +2,20 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText, type ToolCall } from "../../ai/types/messages.ts";
 import { decodeText } from "../../base/text/decode.ts";
-import { appearanceOf } from "../look-alike.ts";
+import { normalizeName } from "../look-alike.ts";
 import { pathsNamedBy } from "../named-paths.ts";
 import type { FileState } from "./file-state.ts";
 
 /** What `cat -n`, `nl` and `grep -n` put before a line. */
 const LINE_PREFIX = /^(?:[^\s:]+:)?\s*\d+[\t:-]/;
 
-export interface Sighting {
+export interface LastView {
   hasSameText: boolean;
   isAfterLastChange: boolean;
   encoding?: string;
 }
 
-export function shareShown(text: string, output: string): "all" | "some" | "none" {
+export function portionShown(text: string, output: string): "all" | "some" | "none" {
   const trimmed = (lines: string[]): string[] => lines.map((line) => line.trim()).filter(Boolean);
   const printed = output.split("\n");
   const shown = new Set(trimmed([...printed, ...printed.map((line) => line.replace(LINE_PREFIX, ""))]));
@@ -26,10 +26,10 @@ export function shareShown(text: string, output: string): "all" | "some" | "none
 }
 
 /** The latest message in which the model saw the file, or wrote it. */
-export function lastSighting(file: FileState, messages: AgentMessage[], cwd: string): Sighting | undefined {
-  const wanted = appearanceOf(file.path);
+export function findLastView(file: FileState, messages: AgentMessage[], cwd: string): LastView | undefined {
+  const wanted = normalizeName(file.path);
   const results = new Map<string, { text: string; timestamp: number }>();
-  const sighting = (shown: unknown, timestamp: number): Sighting => ({
+  const view = (shown: unknown, timestamp: number): LastView => ({
     hasSameText: typeof shown === "string" && plain(shown) === plain(decodeText(file.bytes)),
     isAfterLastChange: file.changedAt !== undefined && Math.floor(file.changedAt) <= timestamp,
   });
@@ -37,20 +37,20 @@ export function lastSighting(file: FileState, messages: AgentMessage[], cwd: str
     call: Pick<ToolCall, "name" | "arguments">,
     text: string,
     timestamp: number,
-  ): Sighting | undefined => {
-    if (!pathsNamedBy(call, cwd).some((path) => appearanceOf(path) === wanted)) return undefined;
+  ): LastView | undefined => {
+    if (!pathsNamedBy(call, cwd).some((path) => normalizeName(path) === wanted)) return undefined;
     const { content, command, encoding } = call.arguments;
-    if (call.name === "write") return sighting(content, timestamp);
+    if (call.name === "write") return view(content, timestamp);
     if (call.name === "read" || call.name === "edit") {
-      return { ...sighting(text, timestamp), encoding: typeof encoding === "string" ? encoding : undefined };
+      return { ...view(text, timestamp), encoding: typeof encoding === "string" ? encoding : undefined };
     }
     if (call.name !== "bash") return undefined;
-    const showedIt = /\bcat\b/.test(String(command)) || shareShown(decodeText(file.bytes), text) !== "none";
-    return showedIt ? sighting(text, timestamp) : undefined;
+    const showedIt = /\bcat\b/.test(String(command)) || portionShown(decodeText(file.bytes), text) !== "none";
+    return showedIt ? view(text, timestamp) : undefined;
   };
 
   for (const message of messages.toReversed()) {
-    let found: Sighting | undefined;
+    let found: LastView | undefined;
     if (message.role === "toolResult" && (!message.isError || message.toolName === "bash")) {
       results.set(message.toolCallId, { text: contentText(message.content), timestamp: message.timestamp });
     } else if (message.role === "assistant") {
@@ -70,7 +70,7 @@ export function lastSighting(file: FileState, messages: AgentMessage[], cwd: str
 }
 
 /** An attachment is whole, and may be older than its message, so only its text counts. */
-function inAttachment(file: FileState, prompt: string): Sighting | undefined {
+function inAttachment(file: FileState, prompt: string): LastView | undefined {
   const opening = `<file name=${JSON.stringify(file.path)}>\n`;
   const at = prompt.lastIndexOf(opening);
   if (at < 0) return undefined;

@@ -7,7 +7,7 @@ import { type FileState, versionOf } from "./file-state.ts";
 
 const MAX_FILES = 10_000;
 
-export interface Knowledge {
+export interface SeenStatus {
   /** The file has changed since the model saw it. */
   isOutdated: boolean;
   /** The encoding that the model named for it. */
@@ -47,12 +47,12 @@ export class SeenFiles {
   }
 
   /** Undefined if the model has never seen the file. */
-  async knowledgeOf(file: FileState): Promise<Knowledge | undefined> {
+  async statusOf(file: FileState): Promise<SeenStatus | undefined> {
     const seen = this.#seen.get(this.#keyOf(file.path));
     if (seen?.version === versionOf(file)) return { isOutdated: false, encoding: seen.encoding };
     const conversation = this.#conversation;
     const last =
-      conversation && (await import("./from-history.ts")).lastSighting(file, conversation.messages(), conversation.cwd);
+      conversation && (await import("./from-history.ts")).findLastView(file, conversation.messages(), conversation.cwd);
     if (seen) return { isOutdated: !last?.hasSameText, encoding: seen.encoding };
     return last && { isOutdated: !last.hasSameText && !last.isAfterLastChange, encoding: last.encoding };
   }
@@ -60,8 +60,8 @@ export class SeenFiles {
   sawWhole(file: FileState, encoding: string | undefined): void {
     const version = versionOf(file);
     const old = this.#seen.get(this.#keyOf(file.path));
-    const isNews = old !== undefined && old.version !== version;
-    this.#set(file.path, { version, encoding, changeShownTo: isNews ? this.#latestReply() : old?.changeShownTo });
+    const hasChanged = old !== undefined && old.version !== version;
+    this.#set(file.path, { version, encoding, changeShownTo: hasChanged ? this.#latestReply() : old?.changeShownTo });
   }
 
   wrote(path: string, bytes: Buffer, encoding: string | undefined): void {
@@ -77,7 +77,7 @@ export class SeenFiles {
   /** A part does not show what changed elsewhere, so an outdated file stays so until its pages are all read. */
   async sawPart(file: FileState, encoding: string | undefined, page?: Page): Promise<void> {
     if (page?.firstLine === 1 && page.reachedEnd) return this.sawWhole(file, encoding);
-    const known = await this.knowledgeOf(file);
+    const known = await this.statusOf(file);
     if (!known?.isOutdated) return this.sawWhole(file, page ? encoding : known?.encoding);
     const seen = this.#seen.get(this.#keyOf(file.path)) ?? { version: undefined, encoding: known.encoding };
     const version = versionOf(file);
@@ -91,7 +91,7 @@ export class SeenFiles {
 
   /** The model knows its own edit, but learns nothing from it of a change that came before. */
   async edited(before: FileState, after: Buffer, encoding: string | undefined): Promise<void> {
-    const known = await this.knowledgeOf(before);
+    const known = await this.statusOf(before);
     const seen = this.#seen.get(this.#keyOf(before.path));
     const version = known?.isOutdated ? undefined : versionOf({ bytes: after, size: after.length });
     this.#set(before.path, { version, encoding: encoding ?? known?.encoding, changeShownTo: seen?.changeShownTo });

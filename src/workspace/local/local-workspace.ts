@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { codeOf, tolerating } from "../../base/errors.ts";
+import { codeOf, ignoringCodes } from "../../base/errors.ts";
 import { followLinks, writeFileSafely } from "../../base/fs/safe-write.ts";
 import type { FileInfo, SpillFile, Workspace } from "../workspace.ts";
 
@@ -17,7 +17,7 @@ export const localWorkspace: Workspace = {
   mkdir: async (path) => void fs.mkdirSync(path, { recursive: true }),
   readdir: (path) => process.getBuiltinModule("node:fs/promises").readdir(path),
   remove: async (path) =>
-    void tolerating(["ENOENT", "ENOTDIR"], () =>
+    void ignoringCodes(["ENOENT", "ENOTDIR"], () =>
       (fs.lstatSync(path).isDirectory() ? fs.rmdirSync : fs.unlinkSync)(path),
     ),
   fileId,

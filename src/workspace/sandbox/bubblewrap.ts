@@ -5,18 +5,18 @@ import type { PipePool } from "../local/output-pipe.ts";
 import { startProcess } from "../local/process.ts";
 import type { ProcessHandle, SpawnOptions } from "../workspace.ts";
 import { Layout } from "./layout.ts";
-import { type Handle, isWithin, openExactly, orElse, statsOf, trace } from "./paths.ts";
-import { leaseFolderOf, reserve } from "./placeholder.ts";
+import { isWithin, openVerified, orElse, type PinnedFile, resolveLinks, statsOf } from "./paths.ts";
+import { leaseFolderOf, leasePlaceholder } from "./placeholder.ts";
 import { pathFolders, SYSTEM_FOLDERS } from "./system.ts";
 
 const ISOLATION = [
   ...["--unshare-all", "--cap-drop", "ALL", "--new-session", "--as-pid-1"],
-  // In a namespace of its own making, a command could rename what is a mount point here.
+  // In a namespace that it created, a command could rename what is a mount point here.
   ...["--unshare-user", "--disable-userns"],
 ];
 /**
- * Process 1. Unlike bubblewrap's own, it is waited for, so nothing is left running when the guards are lifted. Its
- * remarks, such as "Killed", are dropped.
+ * Process 1. Unlike bubblewrap's own, it is waited for, so nothing is left running when the placeholders go. Its
+ * messages, such as "Killed", are dropped.
  */
 const INIT = 'exec 4>&2 2>/dev/null; (exec "$@" 2>&4 3>&- 4>&-); code=$?';
 /** The sandbox ends with process 1. While others are left, that stays, and reports the exit code on descriptor 3. */
@@ -31,11 +31,11 @@ const O_CLOEXEC = 0o2000000;
 const working = new Set<string>();
 let inherited: number[] | undefined;
 
-/** Finds a bubblewrap that works. The error names the mend. One inside `cwd` could have been planted, and is passed over. */
+/** Finds a bubblewrap that works. The error says how to fix it. One inside `cwd` could have been planted, and is skipped. */
 export async function findBubblewrap(cwd: string): Promise<string> {
   if (process.platform !== "linux") throw unavailable("it needs Linux. Run Pinion in a Linux container");
   const program = pathFolders()
-    .map((folder) => trace(join(folder, "bwrap")))
+    .map((folder) => resolveLinks(join(folder, "bwrap")))
     .filter(({ real, links }) => ![real, ...links.map(({ path }) => path)].some((path) => isWithin(path, cwd)))
     .map(({ real }) => real)
     .find((path) => orElse<unknown>(() => accessSync(path, constants.X_OK), false) !== false);
@@ -44,19 +44,19 @@ export async function findBubblewrap(cwd: string): Promise<string> {
 
   const layout = new Layout();
   for (const folder of SYSTEM_FOLDERS) layout.grant(folder, "read");
-  let said = "";
+  let output = "";
   const listen = (data: Buffer | string): void => {
-    said += data;
+    output += data;
   };
   const options = { cwd: "/", env: {}, onStdout: listen, onStderr: listen };
-  const exitCode = await runConfined({ program, layout }, ["/bin/sh", "-c", ":"], options)
+  const exitCode = await spawnInSandbox({ program, layout }, ["/bin/sh", "-c", ":"], options)
     .then((handle) => handle.exitCode)
     .catch((error) => listen(messageOf(error)));
   if (exitCode !== 0) {
-    const mend = said.includes("Unknown option")
+    const fix = output.includes("Unknown option")
       ? "Upgrade bubblewrap to 0.10 or later"
       : "Allow it to make user namespaces, as docs/security.md describes";
-    throw unavailable(`bubblewrap failed (${said.trim() || `exit code ${exitCode}`}). ${mend}`);
+    throw unavailable(`bubblewrap failed (${output.trim() || `exit code ${exitCode}`}). ${fix}`);
   }
   working.add(program);
   return program;
@@ -66,7 +66,7 @@ function unavailable(why: string): UsageError {
   return new UsageError(`No sandbox is available: ${why}, or pass --no-sandbox to give the model all your rights.`);
 }
 
-interface Confinement {
+interface SandboxSetup {
   program: string;
   layout: Layout;
   network?: boolean;
@@ -76,26 +76,26 @@ interface Confinement {
 }
 
 /** Runs a command in new namespaces that hold only what the layout shows. */
-export async function runConfined(
-  { program, layout, network, pipes, keepJobs }: Confinement,
+export async function spawnInSandbox(
+  { program, layout, network, pipes, keepJobs }: SandboxSetup,
   command: string[],
   options: SpawnOptions,
 ): Promise<Required<ProcessHandle>> {
   const releases: (() => void)[] = [];
-  const handles: Handle[] = [];
-  const liftGuards = (): void => {
+  const handles: PinnedFile[] = [];
+  const releasePlaceholders = (): void => {
     for (const release of releases.splice(0).reverse()) release();
   };
   try {
     const mounts = new Map(layout.mounts.map((mount) => [mount.path, mount]));
-    for (const reservation of layout.reservations.values()) {
-      const release = reserve(reservation);
-      const leases = leaseFolderOf(reservation);
+    for (const placeholder of layout.placeholders.values()) {
+      const release = leasePlaceholder(placeholder);
+      const leases = leaseFolderOf(placeholder);
       if (release) {
         releases.push(release);
         mounts.set(leases, { path: leases, source: leases, access: "none" });
       }
-      for (const path of [reservation.path, leases]) if (!statsOf(path)) mounts.delete(path);
+      for (const path of [placeholder.path, leases]) if (!statsOf(path)) mounts.delete(path);
     }
 
     const args = [...ISOLATION, ...(network ? ["--share-net"] : []), "--proc", "/proc", "--dev", "/dev"];
@@ -106,7 +106,7 @@ export async function runConfined(
       if (access !== "none") {
         // By descriptor, since another command could turn the path into a link before bubblewrap gets to it.
         const fd = FIRST_FREE_FD + fds.length;
-        const handle = openExactly(source);
+        const handle = openVerified(source);
         handles.push(handle);
         fds.push(handle.fd);
         args.push(access === "write" ? "--bind-fd" : "--ro-bind-fd", String(fd), path);
@@ -126,20 +126,23 @@ export async function runConfined(
         `The sandbox cannot guard ${mounts.size} paths, as the workspace holds too many repositories or .pi folders. Start in one project's folder.`,
       );
     }
-    using nothing = openExactly("/dev/null");
+    using nothing = openVerified("/dev/null");
     for (const fd of inheritedDescriptors()) fds[fd - FIRST_FREE_FD] ??= nothing.fd;
     const outside = { ...options, cwd: "/", pipes, fds: Array.from(fds, (fd) => fd ?? ("ignore" as const)) };
     const { tree, exitCode } = await startProcess(program, args, outside);
     // These leases hold for as long as the sandbox runs, whatever becomes of this process.
-    if (keepJobs) releases.push(...[...layout.reservations.values()].flatMap((each) => reserve(each, tree.pid) ?? []));
+    if (keepJobs)
+      releases.push(...[...layout.placeholders.values()].flatMap((each) => leasePlaceholder(each, tree.pid) ?? []));
     // Each command has process ids of its own, which other commands cannot use.
     const pids = (): number[] => [];
     return {
-      exitCode: exitCode.finally(() => (tree.isRunning() ? void tree.exited.then(liftGuards) : liftGuards())),
+      exitCode: exitCode.finally(() =>
+        tree.isRunning() ? void tree.exited.then(releasePlaceholders) : releasePlaceholders(),
+      ),
       tree: { pids, isRunning: () => tree.isRunning(), detach: (log) => tree.detach(log), kill: () => tree.kill() },
     };
   } catch (error) {
-    liftGuards();
+    releasePlaceholders();
     throw error;
   } finally {
     for (const handle of handles) handle[Symbol.dispose]();

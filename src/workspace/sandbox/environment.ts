@@ -1,6 +1,6 @@
 import { UNATTENDED_VARIABLES } from "../unattended.ts";
 
-const HARMLESS =
+const SAFE_VARIABLES =
   /^(PATH|HOME|USER|LOGNAME|SHELL|TERM|COLORTERM|NO_COLOR|CI|TZ|LANG|LANGUAGE|LC_[A-Z]+|AI_AGENT|PI_CODING_AGENT|PI_OFFLINE|PI_(SESSION_ID|PROVIDER|MODEL|REASONING_LEVEL)|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
 const TOOLCHAINS = /^(VIRTUAL_ENV|CONDA_PREFIX|PYENV_(ROOT|VERSION)|NVM_DIR|VOLTA_HOME|JAVA_HOME|GOROOT|RUSTUP_HOME)$/;
 const NETWORK = /^((HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
@@ -23,7 +23,7 @@ export function sandboxEnv(
     value !== process.env[name] ||
     value === UNATTENDED_VARIABLES[name] ||
     passVariables.includes(name) ||
-    HARMLESS.test(name) ||
+    SAFE_VARIABLES.test(name) ||
     TOOLCHAINS.test(name) ||
     // A proxy's address may hold a password.
     (network === true && NETWORK.test(name) && !value?.includes("@"));

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { expandHome } from "../../config/paths.ts";
-import { orElse, statsOf, trace } from "./paths.ts";
+import { orElse, resolveLinks, statsOf } from "./paths.ts";
 
 const MAX_BYTES = 1024 * 1024;
 const MAX_FILES = 100;
@@ -45,6 +45,6 @@ export function gitPath(written: string, base: string): string {
 
 /** Empty for anything but a small regular file. */
 export function readGitFile(path: string): string {
-  const stats = statsOf(trace(path).real);
+  const stats = statsOf(resolveLinks(path).real);
   return stats?.isFile() && stats.size <= MAX_BYTES ? orElse(() => readFileSync(path, "utf8").trim(), "") : "";
 }

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { type GitConfig, gitPath, readGitConfig, readGitFile } from "./git-config.ts";
 import type { Layout } from "./layout.ts";
-import { entriesOf, isWithin, statsOf, trace } from "./paths.ts";
+import { entriesOf, isWithin, resolveLinks, statsOf } from "./paths.ts";
 
 export function readUserGitConfig(): GitConfig {
   const { GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, XDG_CONFIG_HOME } = process.env;
@@ -25,7 +25,7 @@ export function gitIdentity(): string {
 export function outerRepositoryOf(folder: string): string | undefined {
   const gitDir = gitDirOf(folder);
   if (isWithin(gitDir, folder)) return undefined;
-  const names = (written: string, path: string): boolean => trace(gitPath(written, gitDir)).real === path;
+  const names = (written: string, path: string): boolean => resolveLinks(gitPath(written, gitDir)).real === path;
   if (basename(dirname(gitDir)) === "worktrees" && names(readGitFile(join(gitDir, "gitdir")), join(folder, ".git")))
     return dirname(dirname(gitDir));
   const worktrees = readGitConfig(join(gitDir, "config")).values("core.worktree");
@@ -49,11 +49,11 @@ export function protectRepositories(layout: Layout, folders: string[], user: Git
     for (const monitor of config.values("core.fsmonitor"))
       if (monitor.includes("/")) layout.protect(gitPath(monitor, folder));
     for (const path of readGitConfig(join(folder, ".gitmodules")).values("submodule.path"))
-      protectCheckout(trace(join(folder, path)).real);
+      protectCheckout(resolveLinks(join(folder, path)).real);
   }
 
   function protectGitDir(gitDir: string): GitConfig {
-    const common = trace(gitPath(readGitFile(join(gitDir, "commondir")) || ".", gitDir)).real;
+    const common = resolveLinks(gitPath(readGitFile(join(gitDir, "commondir")) || ".", gitDir)).real;
     const isSplit = readGitConfig(join(common, "config")).values("extensions.worktreeconfig").length > 0;
     const config = readGitConfig(join(common, "config"), ...(isSplit ? [join(gitDir, "config.worktree")] : []));
     if (seen.has(gitDir)) return config;
@@ -89,5 +89,5 @@ export function protectRepositories(layout: Layout, folders: string[], user: Git
 
 function gitDirOf(folder: string): string {
   const pointer = /^gitdir: (.*)/.exec(readGitFile(join(folder, ".git")))?.[1];
-  return trace(gitPath(pointer ?? ".git", folder)).real;
+  return resolveLinks(gitPath(pointer ?? ".git", folder)).real;
 }

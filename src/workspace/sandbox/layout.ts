@@ -1,8 +1,8 @@
 // The one description of what a sandbox sees. The shell gets it as mounts, and the file tools obey it directly.
 import { dirname, join } from "node:path";
 import { selfAndAncestors } from "../../config/paths.ts";
-import { entriesOf, isWithin, type Link, linkTarget, statsOf, trace } from "./paths.ts";
-import { isPlaceholder, leaseFolderOf, type Reservation } from "./placeholder.ts";
+import { entriesOf, isWithin, type Link, linkTarget, resolveLinks, statsOf } from "./paths.ts";
+import { isPlaceholder, leaseFolderOf, type Placeholder } from "./placeholder.ts";
 
 export type Access = "write" | "read" | "none";
 
@@ -19,8 +19,8 @@ const OUTSIDE: Mount = { path: "/", source: "/", access: "none" };
 export class Layout {
   /** The links that lead to a mount from where nothing is mounted, such as `/bin`. */
   readonly links = new Map<string, string>();
-  /** Guarded paths that may need something to stand in for them while a command runs. */
-  readonly reservations = new Map<string, Reservation>();
+  /** Protected or hidden paths that need a placeholder while a command runs, if they are missing. */
+  readonly placeholders = new Map<string, Placeholder>();
   readonly #mounts = new Map<string, Mount>();
   readonly #targets = new Map<string, string | undefined>();
 
@@ -44,7 +44,7 @@ export class Layout {
   }
 
   isWritable(path: string): boolean {
-    return this.#shows(path) && this.mountOf(path).access === "write";
+    return this.#isVisible(path) && this.mountOf(path).access === "write";
   }
 
   mount(path: string, access: Access, source = path): void {
@@ -53,70 +53,70 @@ export class Layout {
 
   /** Shows a path at its own place. Reading is granted only where nothing is yet. */
   grant(path: string, access: "read" | "write"): void {
-    const { real, links } = this.#trace(path);
+    const { real, links } = this.#resolveLinks(path);
     if (!statsOf(real)) return;
-    if (access === "write" || !this.#shows(real)) this.mount(real, access);
-    for (const link of links) if (!this.#shows(link.path)) this.links.set(link.path, link.target);
+    if (access === "write" || !this.#isVisible(real)) this.mount(real, access);
+    for (const link of links) if (!this.#isVisible(link.path)) this.links.set(link.path, link.target);
   }
 
   hide(path: string): void {
-    const { real, links } = this.#trace(path);
-    for (const link of links) this.#freeze(link);
+    const { real, links } = this.#resolveLinks(path);
+    for (const link of links) this.#protectLink(link);
     if (this.isWritable(real)) this.#guard({ path: real }, "none");
-    else if (this.#shows(real) && statsOf(real)) this.mount(real, "none");
+    else if (this.#isVisible(real) && statsOf(real)) this.mount(real, "none");
   }
 
-  /** Keeps a path as it is, even if it is missing. `standIn` is for one that must be a file: a harmless content. */
-  protect(path: string, standIn?: string): void {
-    const { real, links } = this.#trace(path);
-    for (const link of links) this.#freeze(link);
-    if (this.isWritable(real)) this.#guard({ path: real, standIn }, "read");
+  /** Keeps a path as it is, even if it is missing. `content` is for one that must be a file: a harmless content. */
+  protect(path: string, content?: string): void {
+    const { real, links } = this.#resolveLinks(path);
+    for (const link of links) this.#protectLink(link);
+    if (this.isWritable(real)) this.#guard({ path: real, content }, "read");
   }
 
   /** A mount point cannot be renamed, so each folder between a writable mount and a mount inside it becomes one. */
   seal(): void {
-    for (const path of this.links.keys()) if (this.#shows(path)) this.links.delete(path);
+    for (const path of this.links.keys()) if (this.#isVisible(path)) this.links.delete(path);
     for (const path of [...this.#mounts.keys(), ...this.links.keys()]) {
       for (const folder of selfAndAncestors(dirname(path)).reverse()) {
         if (this.#mounts.has(folder) || this.mountOf(folder).access !== "write") continue;
         // A workspace under /tmp lies inside the private /tmp, and its parents are not the sandbox's to write.
-        this.mount(folder, this.#shows(folder) ? "write" : "none");
+        this.mount(folder, this.#isVisible(folder) ? "write" : "none");
       }
     }
   }
 
-  #guard(wanted: Reservation, access: Access): void {
+  #guard(wanted: Placeholder, access: Access): void {
     const blocks = (at: string): boolean => !statsOf(at)?.isDirectory() || isPlaceholder(at);
     const path = selfAndAncestors(wanted.path).findLast((at) => this.isWritable(at) && blocks(at)) ?? wanted.path;
-    const reservation = path === wanted.path ? wanted : { path };
-    this.reservations.set(path, reservation);
-    this.mount(leaseFolderOf(reservation), access);
+    const placeholder = path === wanted.path ? wanted : { path };
+    this.placeholders.set(path, placeholder);
+    this.mount(leaseFolderOf(placeholder), access);
     this.mount(path, access);
     for (const inner of this.#mounts.values())
       if (access === "read" && inner.access === "write" && isWithin(inner.path, path)) inner.access = "read";
   }
 
   /** Nothing can be mounted on a link. Its folder's list of names is fixed instead, and what they name stays writable. */
-  #freeze(link: Link): void {
+  #protectLink(link: Link): void {
     if (!this.isWritable(link.path)) return;
     const folder = dirname(link.path);
     for (const entry of entriesOf(folder)) {
       const path = join(folder, entry.name);
       const isPlain = entry.isFile() || (entry.isDirectory() && !isPlaceholder(path));
-      if (isPlain && !this.#mounts.has(path) && !this.reservations.has(path)) this.mount(path, "write");
+      if (isPlain && !this.#mounts.has(path) && !this.placeholders.has(path)) this.mount(path, "write");
     }
     this.mount(folder, "read");
   }
 
   /** Most paths share their first folders, and those are looked at once. */
-  #trace(path: string): ReturnType<typeof trace> {
-    return trace(path, (at) => {
+  #resolveLinks(path: string): ReturnType<typeof resolveLinks> {
+    return resolveLinks(path, (at) => {
       if (!this.#targets.has(at)) this.#targets.set(at, linkTarget(at));
       return this.#targets.get(at);
     });
   }
 
-  #shows(path: string): boolean {
+  #isVisible(path: string): boolean {
     return this.sourceOf(path) === path;
   }
 }

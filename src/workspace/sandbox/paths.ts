@@ -14,13 +14,13 @@ export interface Link {
 }
 
 /** An open file. Its `path` leads to that very file, whatever has been renamed since. */
-export interface Handle extends Disposable {
+export interface PinnedFile extends Disposable {
   fd: number;
   path: string;
 }
 
 /** Where a path leads, even if nothing is there, and the links on the way. */
-export function trace(path: string, readLink = linkTarget): { real: string; links: Link[] } {
+export function resolveLinks(path: string, readLink = linkTarget): { real: string; links: Link[] } {
   const links: Link[] = [];
   const rest = path.split("/");
   let real = "/";
@@ -38,7 +38,7 @@ export function trace(path: string, readLink = linkTarget): { real: string; link
 }
 
 /** Opens a path that is believed to hold no link, then has the kernel confirm what was opened. */
-export function openExactly(path: string): Handle {
+export function openVerified(path: string): PinnedFile {
   const fd = fs.openSync(path, O_PATH);
   const handle = { fd, path: `/proc/self/fd/${fd}`, [Symbol.dispose]: (): void => fs.closeSync(fd) };
   if ([path, `${path} (deleted)`].includes(fs.readlinkSync(handle.path))) return handle;
@@ -59,7 +59,7 @@ export function entriesOf(folder: string): fs.Dirent[] {
   return orElse(() => fs.readdirSync(folder, { withFileTypes: true }), []);
 }
 
-/** For paths that may be missing or closed to this user, which need neither granting nor guarding. */
+/** For paths that may be missing or inaccessible to this user, and so need no mount. */
 export function orElse<T>(attempt: () => T, fallback: T): T {
   try {
     return attempt();

@@ -5,7 +5,7 @@ import { CONFIG_DIR_NAME } from "../../config/paths.ts";
 
 export const CONFIG_FOLDERS: readonly string[] = [CONFIG_DIR_NAME, ".agents"];
 /** A folder with one of these has code that git or Pinion runs when it is started there. */
-export const PROJECT_MARKS: readonly string[] = [".git", ...CONFIG_FOLDERS];
+export const PROJECT_MARKERS: readonly string[] = [".git", ...CONFIG_FOLDERS];
 
 const FOLDERS_AT_ONCE = 64;
 /** A search's result serves for longer than it took, so that a large workspace is not searched all the time. */
@@ -33,9 +33,9 @@ async function search(root: string): Promise<{ found: string[]; searched: number
   const visit = async (folder: string): Promise<void> => {
     const entries = await readdir(folder, { withFileTypes: true }).catch((): Dirent[] => []);
     searched++;
-    if (folder !== root && entries.some(({ name }) => PROJECT_MARKS.includes(name))) found.push(folder);
+    if (folder !== root && entries.some(({ name }) => PROJECT_MARKERS.includes(name))) found.push(folder);
     for (const entry of entries) {
-      const isSkipped = PROJECT_MARKS.includes(entry.name) || entry.name === "node_modules";
+      const isSkipped = PROJECT_MARKERS.includes(entry.name) || entry.name === "node_modules";
       if (entry.isDirectory() && !isSkipped) waiting.push(join(folder, entry.name));
     }
   };

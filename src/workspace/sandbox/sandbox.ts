@@ -5,12 +5,12 @@ import { PinionError, UsageError } from "../../base/errors.ts";
 import { createSpillFile, fileId } from "../local/local-workspace.ts";
 import { PipePool } from "../local/output-pipe.ts";
 import type { FileInfo, ProcessHandle, ProcessTree, SpawnOptions, SpillFile, Workspace } from "../workspace.ts";
-import { findBubblewrap, runConfined } from "./bubblewrap.ts";
+import { findBubblewrap, spawnInSandbox } from "./bubblewrap.ts";
 import { sandboxEnv } from "./environment.ts";
 import { SandboxFiles } from "./files.ts";
 import type { Layout } from "./layout.ts";
-import { isWithin, openExactly, orElse, trace } from "./paths.ts";
-import { planLayout, planReading, type SandboxPaths, type Survey, survey } from "./plan.ts";
+import { isWithin, openVerified, orElse, resolveLinks } from "./paths.ts";
+import { findHostPaths, type HostPaths, planLayout, planReading, type SandboxPaths } from "./plan.ts";
 import { projectsIn } from "./projects.ts";
 import { Scratch } from "./scratch.ts";
 
@@ -37,7 +37,7 @@ export interface SandboxConfig extends SandboxOptions {
   paths?(): SandboxPaths | Promise<SandboxPaths>;
 }
 
-/** Rejects with a `UsageError` that names the mend, unless this folder can be sandboxed on this machine. */
+/** Rejects with a `UsageError` that says how to fix it, unless this folder can be sandboxed on this machine. */
 export async function checkSandbox(cwd: string = process.cwd(), hidden: string[] = []): Promise<void> {
   await prepare(resolve(cwd), hidden);
 }
@@ -47,20 +47,20 @@ export async function createSandbox(config: SandboxConfig): Promise<Sandbox> {
 }
 
 function prepare(cwd: string, hidden: string[]): Promise<string> {
-  const root = trace(cwd).real;
-  if (isWithin(trace(homedir()).real, root)) {
+  const root = resolveLinks(cwd).real;
+  if (isWithin(resolveLinks(homedir()).real, root)) {
     throw new UsageError(
       `A sandbox in ${cwd} would hold your whole home folder, with its keys and start-up files. Start in a project's folder, or pass --no-sandbox.`,
     );
   }
-  if (hidden.some((path) => trace(path).real === root))
+  if (hidden.some((path) => resolveLinks(path).real === root))
     throw new UsageError(
       `A sandbox cannot work in ${cwd}, which holds keys or sessions. Keep those in another folder.`,
     );
   return findBubblewrap(root);
 }
 
-/** A workspace that can change one folder, and sees little else. docs/security.md says what that covers. */
+/** A workspace that can write in one folder, and read little else. docs/security.md says what that covers. */
 export class Sandbox implements Workspace {
   readonly env: NodeJS.ProcessEnv = process.env;
   readonly fileId: Workspace["fileId"] = fileId;
@@ -71,7 +71,7 @@ export class Sandbox implements Workspace {
   readonly #pipes = new PipePool();
   /** The commands that may outlive the sandbox, and still need its /tmp. */
   #kept: ProcessTree[] = [];
-  #survey: Survey | undefined;
+  #hostPaths: HostPaths | undefined;
   #reading: { files: SandboxFiles; readable: string; until: number } | undefined;
 
   constructor(config: SandboxConfig, program: string) {
@@ -105,10 +105,10 @@ export class Sandbox implements Workspace {
   }
 
   /** Writes a private file for the user, who could not find one in the sandbox's own /tmp. */
-  async deliver(path: string, text: string): Promise<void> {
+  async writeExport(path: string, text: string): Promise<void> {
     const files = await this.#writer();
     const { cwd } = this.#config;
-    if (!isWithin(files.resolve(path), trace(cwd).real))
+    if (!isWithin(files.resolve(path), resolveLinks(cwd).real))
       throw new UsageError(`${path} is outside the sandbox. Choose a path in ${cwd}.`);
     await files.mkdir(dirname(path));
     await files.writeFile(path, text, { mode: 0o600 });
@@ -117,17 +117,19 @@ export class Sandbox implements Workspace {
   /** Reads a file of the workspace for Pinion's own use. There is no result if a link leads out, or to what is hidden. */
   readWithin<T>(path: string, read: (path: string) => T): T | undefined {
     const { cwd, hidden = [] } = this.#config;
-    const [root, real] = [trace(cwd).real, trace(path).real];
-    const closed = [...hidden, this.#scratch.root].map((each) => trace(each).real).filter((at) => isWithin(at, root));
-    if (!isWithin(real, root) || closed.some((folder) => isWithin(real, folder))) return undefined;
+    const [root, real] = [resolveLinks(cwd).real, resolveLinks(path).real];
+    const offLimits = [...hidden, this.#scratch.root]
+      .map((each) => resolveLinks(each).real)
+      .filter((at) => isWithin(at, root));
+    if (!isWithin(real, root) || offLimits.some((folder) => isWithin(real, folder))) return undefined;
     return orElse(() => {
-      using file = openExactly(real);
+      using file = openVerified(real);
       return read(file.path);
     }, undefined);
   }
 
   async spawn(program: string, args: string[], options: SpawnOptions): Promise<ProcessHandle> {
-    // The folder of a readable file may itself be closed to the file tools, and a program can still start there.
+    // The folder of a readable file may itself be hidden from the file tools, and a program can still start there.
     if (!(await this.stat(options.cwd).catch(() => true)))
       throw new PinionError(`The working directory ${options.cwd} does not exist.`);
     const plan = await this.#planner();
@@ -136,8 +138,8 @@ export class Sandbox implements Workspace {
     const layout = plan();
     const env = sandboxEnv(options.env, this.#config);
     const { network, keepJobs } = this.#config;
-    const confinement = { program: this.#program, layout, network, keepJobs, pipes: this.#pipes };
-    const handle = await runConfined(confinement, [program, ...args], { ...options, env });
+    const setup = { program: this.#program, layout, network, keepJobs, pipes: this.#pipes };
+    const handle = await spawnInSandbox(setup, [program, ...args], { ...options, env });
     if (keepJobs) this.#kept = [...this.#kept.filter((each) => each.isRunning()), handle.tree];
     return handle;
   }
@@ -163,13 +165,13 @@ export class Sandbox implements Workspace {
     const readable = paths.readable?.join("\0") ?? "";
     const now = performance.now();
     if (this.#reading?.readable !== readable || this.#reading.until < now) {
-      const files = new SandboxFiles(planReading(this.#known(), paths, this.#scratch), this.#config.cwd);
+      const files = new SandboxFiles(planReading(this.#getHostPaths(), paths, this.#scratch), this.#config.cwd);
       this.#reading = { files, readable, until: now + READING_PLAN_MS };
     }
     return this.#reading.files;
   }
 
-  /** Each change is judged by the guards as they are now. */
+  /** Plans afresh for each change, since the protected paths can change. */
   async #writer(): Promise<SandboxFiles> {
     const plan = await this.#planner();
     return new SandboxFiles(plan(), this.#config.cwd);
@@ -178,13 +180,13 @@ export class Sandbox implements Workspace {
   async #planner(): Promise<() => Layout> {
     const [paths = {}, projects] = await Promise.all([
       this.#config.paths?.(),
-      projectsIn(trace(this.#config.cwd).real),
+      projectsIn(resolveLinks(this.#config.cwd).real),
     ]);
-    return () => planLayout(this.#known(), paths, this.#scratch, projects);
+    return () => planLayout(this.#getHostPaths(), paths, this.#scratch, projects);
   }
 
-  #known(): Survey {
-    this.#survey ??= survey(this.#config.cwd, this.#config.hidden ?? []);
-    return this.#survey;
+  #getHostPaths(): HostPaths {
+    this.#hostPaths ??= findHostPaths(this.#config.cwd, this.#config.hidden ?? []);
+    return this.#hostPaths;
   }
 }

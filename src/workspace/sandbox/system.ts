@@ -2,7 +2,7 @@
 import { constants } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
-import { entriesOf, isWithin, statsOf, trace } from "./paths.ts";
+import { entriesOf, isWithin, resolveLinks, statsOf } from "./paths.ts";
 
 export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store"];
 
@@ -25,22 +25,22 @@ export function systemSecrets(): string[] {
   });
 }
 
-/** The programs on PATH that live outside the system's folders, and their libraries. Nothing in `closed` is followed. */
-export function toolchainPaths(closed: string[]): string[] {
-  const home = trace(homedir()).real;
+/** The programs on PATH that live outside the system's folders, and their libraries. Nothing in `offLimits` is followed. */
+export function toolchainPaths(offLimits: string[]): string[] {
+  const home = resolveLinks(homedir()).real;
   const found = new Set<string>();
   const visited = new Set<string>();
-  const isOpen = (path: string): boolean => {
-    const { real, links } = trace(path);
+  const isAllowed = (path: string): boolean => {
+    const { real, links } = resolveLinks(path);
     const passed = [real, ...links.map((link) => link.path)];
-    const isClosed = closed.some((folder) => isWithin(folder, real) || passed.some((at) => isWithin(at, folder)));
-    return !isClosed && !isWithin(home, real) && statsOf(real) !== undefined;
+    const isOffLimits = offLimits.some((folder) => isWithin(folder, real) || passed.some((at) => isWithin(at, folder)));
+    return !isOffLimits && !isWithin(home, real) && statsOf(real) !== undefined;
   };
   const visit = (folder: string): void => {
-    if (visited.has(folder) || !isOpen(folder)) return;
+    if (visited.has(folder) || !isAllowed(folder)) return;
     visited.add(folder);
     found.add(folder);
-    const { real } = trace(folder);
+    const { real } = resolveLinks(folder);
     if (SYSTEM_FOLDERS.some((system) => isWithin(real, system))) return;
     const prefix = dirname(real);
     if (/^(bin|shims)$/.test(basename(real)) && prefix !== home)
@@ -48,13 +48,13 @@ export function toolchainPaths(closed: string[]): string[] {
     if (basename(prefix) === ".cargo") found.add(join(home, ".rustup"));
     for (const entry of entriesOf(real).filter((each) => each.isSymbolicLink())) {
       const link = join(real, entry.name);
-      const program = trace(link).real;
+      const program = resolveLinks(link).real;
       const stats = statsOf(program);
-      if (!stats?.isFile() || (stats.mode & 0o111) === 0 || !isOpen(link)) continue;
+      if (!stats?.isFile() || (stats.mode & 0o111) === 0 || !isAllowed(link)) continue;
       if (basename(dirname(program)) === "bin") visit(dirname(program));
       found.add(link);
     }
   };
   [...pathFolders(), dirname(process.execPath)].forEach(visit);
-  return [...found].filter(isOpen).sort((a, b) => a.length - b.length);
+  return [...found].filter(isAllowed).sort((a, b) => a.length - b.length);
 }
