@@ -19,7 +19,7 @@ export function divertStdout(): void {
 }
 
 /** A function that writes to the real stdout at once, whatever diverts it now or later. */
-export function writePastDiversion(): (text: string) => void {
+export function realStdoutWriter(): (text: string) => void {
   const stdout: Stream = process.stdout;
   const write = stdout[DIRECT_WRITE] ?? stdout.write;
   return (text) => void write.call(stdout, text);

@@ -46,12 +46,12 @@ export class TranscriptReducer {
 
   apply(event: TranscriptEvent): void {
     switch (event.type) {
+      case "message_update":
+        this.#updateReply(event);
+        break;
       case "message_start":
         this.#open = event.message;
         if (event.message.role === "assistant") this.close();
-        break;
-      case "message_update":
-        this.#updateReply(event);
         break;
       case "message_end":
         this.addMessage(event.message);
@@ -179,7 +179,11 @@ export class TranscriptReducer {
     } else if (update.type === "text_start" || update.type === "thinking_start") {
       this.#textAt(index, update.type === "text_start" ? "text" : "thinking");
     } else if (update.type === "text_end" || update.type === "thinking_end") {
-      if (this.#blocks.get(index) === this.#streaming) this.#stopStreaming();
+      const item = this.#textAt(index, update.type === "text_end" ? "text" : "thinking");
+      // An extension's provider may give a block whole, with no deltas.
+      if (!item.text && update.type === "text_end" && update.content)
+        this.#setText(item, update.content, update.content);
+      if (item === this.#streaming) this.#stopStreaming();
     } else if (update.type === "toolcall_end") {
       this.#setCall(index, update.toolCall, true);
     } else if ("partial" in update) {

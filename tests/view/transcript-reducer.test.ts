@@ -128,6 +128,11 @@ test("a listener that comes in mid-reply sees the text from its start", () => {
   expect(transcriptOf(reply(["a", "b", "c"]).slice(3, 5))).toMatchObject([{ kind: "text", text: "abc" }]);
 });
 
+test("a text that comes without deltas shows at its end", () => {
+  const events = reply(["whole"]).slice(0, -1).toSpliced(2, 1);
+  expect(transcriptOf(events)).toMatchObject([{ kind: "text", text: "whole" }]);
+});
+
 test("a withdrawn reply leaves nothing, and a failure that its run repeats is shown once", () => {
   const settled = { type: "agent_settled", result: { status: "failed", error: "The request failed." } };
   const events = [...reply(["half"]).slice(0, 3), { type: "message_withdrawn" }, ...reply([], "error"), settled];

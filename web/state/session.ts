@@ -54,9 +54,9 @@ export class Session {
   readonly title = signal<string>();
   readonly draft: Signal<string>;
   readonly #isRunning = signal(false);
-  readonly #specialActivity = signal<string>();
+  readonly #activityOverride = signal<string>();
   /** What the session is busy with, if anything. */
-  readonly activity = computed(() => this.#specialActivity.value ?? (this.#isRunning.value ? "Working" : undefined));
+  readonly activity = computed(() => this.#activityOverride.value ?? (this.#isRunning.value ? "Working" : undefined));
   readonly questions = signal<Question[]>([]);
   readonly stats = signal<RpcResult<"get_session_stats">>();
   readonly models = signal<RpcResult<"get_available_models">["models"]>([]);
@@ -171,25 +171,25 @@ export class Session {
       case "agent_start":
       case "agent_settled":
         this.#isRunning.value = event.type === "agent_start";
-        this.#specialActivity.value = undefined;
+        this.#activityOverride.value = undefined;
         break;
       case "queue_update":
         this.queue.value = event;
         break;
       case "auto_retry_start":
       case "summarization_retry_scheduled":
-        this.#specialActivity.value = `Retrying in ${duration(event.delayMs)}`;
+        this.#activityOverride.value = `Retrying in ${duration(event.delayMs)}`;
         break;
       case "auto_retry_end":
       case "summarization_retry_finished":
-        if (this.#specialActivity.value !== COMPACTING) this.#specialActivity.value = undefined;
+        if (this.#activityOverride.value !== COMPACTING) this.#activityOverride.value = undefined;
         break;
       case "compaction_start":
       case "summarization_retry_attempt_start":
-        this.#specialActivity.value = COMPACTING;
+        this.#activityOverride.value = COMPACTING;
         break;
       case "compaction_end":
-        this.#specialActivity.value = undefined;
+        this.#activityOverride.value = undefined;
         break;
       case "extension_error":
         transcript.notify(`${event.extensionPath} failed in ${event.event}: ${event.error}`, "error");
@@ -219,7 +219,7 @@ export class Session {
     this.state.value = state;
     this.queue.value = { steering, followUp };
     this.#isRunning.value = state.isStreaming;
-    this.#specialActivity.value = state.isCompacting ? COMPACTING : undefined;
+    this.#activityOverride.value = state.isCompacting ? COMPACTING : undefined;
   }
 
   #refresh(): void {

@@ -19,7 +19,7 @@ export function Dock({ session }: { session: Session }): VNode {
       {question && <QuestionCard key={question.dialog.id} question={question} waiting={later.length} />}
       <Composer session={session} />
       <Widgets session={session} placement="belowEditor" />
-      <Figures session={session} />
+      <UsageSummary session={session} />
     </div>
   );
 }
@@ -59,7 +59,7 @@ function Widgets({ session, placement }: { session: Session; placement: string }
   return lines.length > 0 ? <pre class="widget">{stripControls(lines.join("\n"))}</pre> : null;
 }
 
-function Figures({ session }: { session: Session }): VNode {
+function UsageSummary({ session }: { session: Session }): VNode {
   const stats = session.stats.value;
   const context = stats?.contextUsage;
   const canCompact = session.activity.value === undefined && Boolean(stats?.assistantMessages);

@@ -25,7 +25,7 @@ export async function runAcpMode(source: SessionSource): Promise<number> {
   const output = new Output();
   const send = (message: AnyMessage): void => output.write(`${toJson(message)}\n`);
   const incoming = new TransformStream<AnyMessage, AnyMessage>();
-  const inbox = incoming.writable.getWriter();
+  const incomingWriter = incoming.writable.getWriter();
   const sessions = new AcpSessions(source);
   const { app, waitForRequests } = createApp(sessions, () => output.backlog());
   app.connect({ readable: incoming.readable, writable: new WritableStream({ write: send }) });
@@ -37,7 +37,7 @@ export async function runAcpMode(source: SessionSource): Promise<number> {
     await Promise.race([
       whenAborted(stopping.signal),
       readRecords(process.stdin, {
-        onRecord: (record, taken) => void inbox.write(record as AnyMessage).then(taken, taken),
+        onRecord: (record, taken) => void incomingWriter.write(record as AnyMessage).then(taken, taken),
         onUnreadable(problem, taken) {
           send({ jsonrpc: "2.0", id: null, error: RequestError.parseError(undefined, problem).toErrorResponse() });
           taken();

@@ -20,12 +20,12 @@ export function editorServers(servers: McpServer[]): InlineExtension[] {
 }
 
 function placeOf(server: McpServer): McpServerConfig {
-  if ("command" in server) return { command: server.command, args: server.args, env: literally(server.env) };
-  if (server.type === "http") return { url: server.url, headers: literally(server.headers) };
+  if ("command" in server) return { command: server.command, args: server.args, env: escapedValues(server.env) };
+  if (server.type === "http") return { url: server.url, headers: escapedValues(server.headers) };
   throw new UsageError(`MCP server "${server.name}" uses ${server.type}. Give it a command, or an http address.`);
 }
 
 /** In Pinion's own configuration `$` reads a variable and `!` runs a command. An editor's values are plain text. */
-function literally(pairs: EnvVariable[]): Record<string, string> {
+function escapedValues(pairs: EnvVariable[]): Record<string, string> {
   return Object.fromEntries(pairs.map(({ name, value }) => [name, value.replace(/^!|\$/g, (sign) => `$${sign}`)]));
 }

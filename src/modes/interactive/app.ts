@@ -13,7 +13,7 @@ export interface ShowOptions {
   overlayOptions?: OverlayOptions | (() => OverlayOptions);
   onHandle?: (handle: OverlayHandle) => void;
   /** A list that is soon closed: the lines that it pushes off the screen come back then. */
-  isBrief?: boolean;
+  restoresScroll?: boolean;
   /** Closes it, with no result. */
   signal?: AbortSignal;
 }

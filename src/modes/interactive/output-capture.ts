@@ -4,7 +4,7 @@ import { stripControls } from "../../base/text/terminal-text.ts";
 import type { Component } from "../../tui/component.ts";
 import { ProcessTerminal } from "../../tui/screen/terminal.ts";
 import { theme } from "../../tui/theme/current.ts";
-import { writePastDiversion } from "../output.ts";
+import { realStdoutWriter } from "../output.ts";
 
 /** Bells, titles and desktop notifications, which leave the screen as it is. */
 const DRAWS_NOTHING = /^(?:\x07|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\))+$/;
@@ -12,7 +12,7 @@ const DRAWS_NOTHING = /^(?:\x07|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\))+$/;
 /** The process's terminal. While it is started, what other code prints goes to `onCaptured`, and cannot tear the screen. */
 export class CapturingTerminal extends ProcessTerminal {
   readonly #onCaptured: (text: string) => void;
-  readonly #write = writePastDiversion();
+  readonly #write = realStdoutWriter();
   #release: (() => void)[] = [];
 
   constructor(onCaptured: (text: string) => void) {

@@ -59,7 +59,7 @@ export class Panels implements Component {
     for (const component of [this.#base ?? [], this.#stack].flat()) invalidateGuarded(component);
   }
 
-  #mount(panel: Panel, { overlay, overlayOptions, onHandle, isBrief }: ShowOptions): () => void {
+  #mount(panel: Panel, { overlay, overlayOptions, onHandle, restoresScroll }: ShowOptions): () => void {
     if (overlay) {
       const layout = typeof overlayOptions === "function" ? overlayOptions() : overlayOptions;
       const handle = this.#tui.showOverlay(panel, layout ?? { width: (panel as { width?: number }).width });
@@ -67,7 +67,7 @@ export class Panels implements Component {
       return () => handle.hide();
     }
     this.#stack.push(panel);
-    if (isBrief) this.#brief.add(panel);
+    if (restoresScroll) this.#brief.add(panel);
     this.#focus();
     return () => {
       this.#stack.splice(this.#stack.indexOf(panel), 1);

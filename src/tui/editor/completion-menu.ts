@@ -14,7 +14,7 @@ export function locate({ text, cursor, lineStart }: TextBuffer): { line: number;
   return { line: text.slice(0, lineStart).split("\n").length - 1, col: cursor - lineStart };
 }
 
-interface Offer {
+interface Suggestions {
   list: SelectList;
   prefix: string;
   /** The text before the cursor when the items were asked for. */
@@ -31,7 +31,7 @@ export class CompletionMenu {
   readonly #onAnswer: () => void;
   #request: AbortController | undefined;
   #forced = false;
-  #offer: Offer | undefined;
+  #suggestions: Suggestions | undefined;
   #failure: string | undefined;
 
   constructor(buffer: TextBuffer, theme: SelectListTheme, onAnswer: () => void) {
@@ -41,7 +41,7 @@ export class CompletionMenu {
   }
 
   get list(): SelectList | undefined {
-    return this.#offer?.list;
+    return this.#suggestions?.list;
   }
 
   render(width: number): string[] {
@@ -52,7 +52,7 @@ export class CompletionMenu {
   close(): void {
     this.#request?.abort();
     this.#request = undefined;
-    this.#offer = undefined;
+    this.#suggestions = undefined;
     this.#failure = undefined;
     this.#forced = false;
   }
@@ -63,7 +63,7 @@ export class CompletionMenu {
     const word = before.slice(-LONGEST_WORD).split(WORD_BOUNDARY).pop() ?? "";
     const triggers = ["@", "#", ...(this.provider?.triggerCharacters ?? [])];
     const triggered = /^\/.*$/.test(before) || triggers.some((trigger) => word.startsWith(trigger));
-    if (triggered || (this.#offer && word)) void this.#ask(false);
+    if (triggered || (this.#suggestions && word)) void this.#ask(false);
     else this.close();
   }
 
@@ -74,20 +74,20 @@ export class CompletionMenu {
 
   /** The menu opened by itself before anything was typed for it, and the user has not moved in it. */
   get isUnasked(): boolean {
-    const offer = this.#offer;
-    return offer?.prefix === "" && !this.#forced && !offer.visited;
+    const suggestions = this.#suggestions;
+    return suggestions?.prefix === "" && !this.#forced && !suggestions.visited;
   }
 
   /** Applies the selected item. A command is complete by itself, so it may be submitted. */
   accept(): "none" | "applied" | "submit" {
-    const offer = this.#offer;
-    const item = offer?.list.getSelectedItem();
+    const suggestions = this.#suggestions;
+    const item = suggestions?.list.getSelectedItem();
     const before = this.#before();
     this.close();
     // Keys can outrun the provider, and an item for older text would replace the wrong characters.
-    if (!item || offer?.before !== before) return "none";
-    this.#apply(item, offer.prefix);
-    if (isCommandName(before) && offer.prefix === before) return "submit";
+    if (!item || suggestions?.before !== before) return "none";
+    this.#apply(item, suggestions.prefix);
+    if (isCommandName(before) && suggestions.prefix === before) return "submit";
     return this.#before() === before ? "none" : "applied";
   }
 
@@ -137,11 +137,11 @@ export class CompletionMenu {
   #show(items: AutocompleteItem[], prefix: string): void {
     const list = new SelectList(items, this.maxVisible, this.#theme, { minPrimaryColumnWidth: 12 });
     list.setSelectedIndex(items.findIndex((item) => item.value === prefix));
-    const offer = { list, prefix, before: this.#before(), visited: false };
+    const suggestions = { list, prefix, before: this.#before(), visited: false };
     list.onSelectionChange = (): void => {
-      offer.visited = true;
+      suggestions.visited = true;
     };
-    this.#offer = offer;
+    this.#suggestions = suggestions;
   }
 
   #apply(item: AutocompleteItem, prefix: string): void {

@@ -62,7 +62,7 @@ export class Renderer {
     if (this.#reachesAll) this.#screenBuffer.eraseFrom(0, width);
     else {
       this.eraseLive(width);
-      this.#screenBuffer.turnPage(height);
+      this.#screenBuffer.scrollToNewPage(height);
     }
     this.#forget(true);
   }

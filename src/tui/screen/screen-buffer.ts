@@ -50,7 +50,7 @@ export class ScreenBuffer {
   }
 
   /** After `eraseFrom`: the next frame first moves what is left into the scrollback, and starts at the top. */
-  turnPage(height: number): void {
+  scrollToNewPage(height: number): void {
     this.#erasure += "\n".repeat(height - 1) + HOME;
   }
 

@@ -13,8 +13,8 @@ export async function copyAnswer(app: App): Promise<void> {
 }
 
 export async function copyText(app: App, text: string): Promise<void> {
-  const way = await copyVia(text, app.tui.terminal);
-  app.notify(way === "system" ? "Copied" : "Sent to the terminal's clipboard");
+  const method = await copyVia(text, app.tui.terminal);
+  app.notify(method === "system" ? "Copied" : "Sent to the terminal's clipboard");
 }
 
 /** The clipboard's text or, for an image, the path of a file that holds it. */

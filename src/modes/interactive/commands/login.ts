@@ -39,12 +39,12 @@ export async function logout(app: App, name: string): Promise<void> {
 /** Asks until there is a model, or the user declines. */
 export async function offerFirstModel(app: App): Promise<void> {
   while (!hasUsableModel(app)) {
-    const way = await ask(app, "Pinion needs a model", "", [
+    const method = await ask(app, "Pinion needs a model", "", [
       { value: "key", label: "Enter an API key", detail: "Anthropic, OpenAI, Google and others" },
       { value: "local", label: "Use the local model", detail: `no key; downloads ${LOCAL_MODEL_SIZE}` },
     ]);
-    if (!way) return app.notify("No model is set up. Use /login to enter a key, or /model.");
-    await (way === "key" ? login(app, "") : useLocalModel(app)).catch((thrown) =>
+    if (!method) return app.notify("No model is set up. Use /login to enter a key, or /model.");
+    await (method === "key" ? login(app, "") : useLocalModel(app)).catch((thrown) =>
       app.notify(messageOf(thrown), "error"),
     );
   }

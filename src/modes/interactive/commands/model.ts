@@ -72,7 +72,7 @@ function describe({ session }: App, model: Model): string {
     .join(" · ");
 }
 
-const MEANINGS: Record<ThinkingLevel, string> = {
+const LEVEL_DESCRIPTIONS: Record<ThinkingLevel, string> = {
   off: "Answers at once",
   minimal: "A moment's thought",
   low: "For routine work",
@@ -97,7 +97,7 @@ export async function chooseThinking(app: App, name: string): Promise<void> {
     row: (level) => ({
       lead: level === session.thinkingLevel ? theme.fg("success", "✓ ") : "  ",
       label: level,
-      detail: MEANINGS[level],
+      detail: LEVEL_DESCRIPTIONS[level],
     }),
     start: session.thinkingLevel,
     keys: [{ key: "app.thinking.save", hint: "choose and make the default" }],
@@ -107,7 +107,7 @@ export async function chooseThinking(app: App, name: string): Promise<void> {
 
 export function completeLevel({ session }: App, prefix: string): AutocompleteItem[] {
   const levels = fuzzyFilter(session.getAvailableThinkingLevels(), prefix, String);
-  return levels.map((level) => ({ value: level, label: level, description: MEANINGS[level] }));
+  return levels.map((level) => ({ value: level, label: level, description: LEVEL_DESCRIPTIONS[level] }));
 }
 
 async function useLevel(app: App, level: ThinkingLevel, persist: boolean): Promise<void> {

@@ -9,7 +9,7 @@ import type { App } from "../app.ts";
 import { shortPath } from "../short-path.ts";
 import { plainLine } from "./picker.ts";
 import { offerFork } from "./session.ts";
-import { ask, createPicker, hasWords, showPicker } from "./shared.ts";
+import { ask, createPicker, showPicker, wordMatcher } from "./shared.ts";
 
 const MINUTES_IN = { y: 525_600, mo: 43_200, d: 1440, h: 60, m: 1 };
 
@@ -34,7 +34,7 @@ export async function resume(app: App, query: string): Promise<void> {
       return listed() ? "There are none" : "Reading…";
     },
     items(search) {
-      const matches = hasWords(search);
+      const matches = wordMatcher(search);
       const found = (listed() ?? []).filter(
         ({ name = "", id, cwd, allMessagesText }) =>
           (name || !view.namedOnly) && (!search || matches(`${name} ${id} ${view.all ? cwd : ""} ${allMessagesText}`)),

@@ -4,7 +4,7 @@ import { resolvePath } from "../../../config/paths.ts";
 import { readHeader } from "../../../history/session-file.ts";
 import type { App } from "../app.ts";
 import { shortPath } from "../short-path.ts";
-import { ask, hasWords, pick } from "./shared.ts";
+import { ask, pick, wordMatcher } from "./shared.ts";
 
 export async function startNew(app: App): Promise<void> {
   const { cancelled } = await app.runtime.newSession();
@@ -24,7 +24,7 @@ export async function fork(app: App): Promise<void> {
   const choice = await pick(app, {
     title: "Fork from before a prompt",
     items(query) {
-      const matches = hasWords(query);
+      const matches = wordMatcher(query);
       return prompts.filter(({ text }) => matches(text));
     },
     row: ({ text }) => ({ label: text }),

@@ -13,7 +13,7 @@ export function showPicker<Item>(app: PanelHost, picker: Picker<Item>): Promise<
       picker.onDone = done;
       return picker;
     },
-    { isBrief: true },
+    { restoresScroll: true },
   );
 }
 
@@ -50,7 +50,7 @@ export async function saved({ session: { settingsManager } }: App): Promise<void
 }
 
 /** Matches every word literally: in long texts nearly any letters can be found in order. */
-export function hasWords(query: string): (text: string) => boolean {
+export function wordMatcher(query: string): (text: string) => boolean {
   const words = query.toLowerCase().split(/\s+/);
   return (text) => {
     const within = text.toLowerCase();

@@ -5,7 +5,7 @@ import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
 import { copyText } from "./copy.ts";
 import { type Picker, type PickerKey, plainLine, type Row } from "./picker.ts";
-import { ask, createPicker, hasWords, showPicker } from "./shared.ts";
+import { ask, createPicker, showPicker, wordMatcher } from "./shared.ts";
 import { COLORS, FILTERS, flatten, layOut, type TreeFilter, type TreeItem } from "./tree-rows.ts";
 
 const FILTER_NAMES: Record<TreeFilter, string> = {
@@ -65,7 +65,7 @@ function treePicker(app: App, items: TreeItem[], here: TreeItem | undefined): Pi
     start: nearestShown(here),
     empty: "No entry passes this filter",
     items(query) {
-      const matches = hasWords(query);
+      const matches = wordMatcher(query);
       const found = ({ node, speaker, text }: TreeItem): boolean => matches(`${node.label ?? ""} ${speaker} ${text}`);
       return layOut(items, (item) => FILTERS[filter](item) && (!query || found(item)), query ? new Set() : folded);
     },
