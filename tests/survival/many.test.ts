@@ -7,7 +7,7 @@ import { toolCallsOf } from "../../src/ai.ts";
 import { assertValidSchema } from "../../src/base/json/check-schema.ts";
 import { renderPage } from "../../src/export/page.ts";
 import { SessionManager } from "../../src/index.ts";
-import { Reply } from "../../src/modes/interactive/transcript/reply.ts";
+import { EventPresenter } from "../../src/modes/interactive/transcript/event-presenter.ts";
 import { planReplacements } from "../../src/tools/edit/match.ts";
 import { answerTo, assistant, bodyFor, call, result, user } from "../ai/fixtures.ts";
 import { events, wire } from "../ai/native.ts";
@@ -60,10 +60,21 @@ test("a reply has more calls than the process may have open files", async () => 
 test("the terminal makes one card for each call as it streams, and finds it again", () => {
   const ids = names(40_000);
   const cards = [];
-  const reply = new Reply({ requestRender() {} }, (card) => cards.push(card));
+  const presenter = new EventPresenter({ requestRender() {} }, ({ part }) => cards.push(part));
   const message = assistant([]);
-  for (const id of ids) reply.update(message, message.content.push(call(id)) - 1);
-  expect(ids.filter((id, at) => reply.openCard(id) === cards[at])).toHaveLength(cards.length);
+  presenter.handleEvent({ type: "message_start", message });
+  for (const id of ids) {
+    const contentIndex = message.content.push(call(id)) - 1;
+    const assistantMessageEvent = { type: "toolcall_start", contentIndex, partial: message };
+    presenter.handleEvent({ type: "message_update", message, assistantMessageEvent });
+  }
+  presenter.handleEvent({ type: "message_end", message });
+  const endsItsCard = (toolCallId: string, at: number) => {
+    const wasOpen = cards[at].isOpen;
+    presenter.handleEvent({ type: "tool_execution_end", toolCallId, result: { content: [] }, isError: false });
+    return wasOpen && !cards[at].isOpen;
+  };
+  expect(ids.filter(endsItsCard)).toHaveLength(cards.length);
   expect(cards).toHaveLength(ids.length);
 });
 
