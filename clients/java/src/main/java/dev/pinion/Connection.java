@@ -70,7 +70,7 @@ final class Connection {
     });
 
     var outcome = new CompletableFuture<T>();
-    // Listeners handleEvent a run's events before it returns, unless one of them is what waits for it.
+    // Listeners receive a run's events before it returns, unless one of them is what waits for it.
     boolean isFromListener = IS_LISTENING.get();
     watch.result.thenApply(convert).whenComplete((value, failure) -> {
       Executor turn = isFromListener || end.get() != null ? Runnable::run : listening;
