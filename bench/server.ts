@@ -35,7 +35,7 @@ async function withServer<T>(
 
 /** The CPU time includes making the sessions. It throws unless each gets its whole answer. */
 async function streamAtOnce(server: Served, count: number): Promise<{ seconds: number; megabytes: number }> {
-  const before = await server.figure("process_cpu_seconds_total");
+  const before = await server.metric("process_cpu_seconds_total");
   const sessions = [];
   for (let made = 0; made < count; made++) {
     const { id = "" } = await server.post("/v1/sessions", {});
@@ -46,7 +46,7 @@ async function streamAtOnce(server: Served, count: number): Promise<{ seconds: n
   const answers = await Promise.all(sessions.map(({ answer }) => answer));
   const broken = answers.filter((answer) => answer !== WORDS.join("")).length;
   if (broken > 0) throw new Error(`${broken} of ${count} answers were not whole.`);
-  return { seconds: (await server.figure("process_cpu_seconds_total")) - before, megabytes: server.peakMegabytes() };
+  return { seconds: (await server.metric("process_cpu_seconds_total")) - before, megabytes: server.peakMegabytes() };
 }
 
 const WORKLOADS: Record<string, () => Promise<void>> = {
@@ -85,7 +85,7 @@ const WORKLOADS: Record<string, () => Promise<void>> = {
         for (const stretch of readings) {
           while (stretch.length < 250) {
             await Promise.all(Array.from({ length: 10 }, runOne));
-            stretch.push((await server.figure("nodejs_heap_size_used_bytes")) / 2 ** 20);
+            stretch.push((await server.metric("nodejs_heap_size_used_bytes")) / 2 ** 20);
           }
         }
         console.log(`       ${server.peakMegabytes().toFixed(0)} MB resident at the peak`);

@@ -1,2 +1,3 @@
+export type { Principal } from "./server/host/host.ts";
+export type { AccessOptions } from "./server/http/access.ts";
 export { type AgentServer, type AgentServerOptions, createAgentServer } from "./server/http/agent-server.ts";
-export type { AccessOptions } from "./server/http/options.ts";

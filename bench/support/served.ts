@@ -57,7 +57,7 @@ export class Served {
     return { answer, begun: once(events, "agent_start") };
   }
 
-  async figure(name: string): Promise<number> {
+  async metric(name: string): Promise<number> {
     const lines = (await text(await this.#send("/metrics"))).split("\n");
     return Number(lines.find((line) => line.startsWith(`${name} `))?.slice(name.length));
   }

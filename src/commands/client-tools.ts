@@ -53,20 +53,6 @@ export class ClientTools {
     return namesOf(this.#definitions).includes(name);
   }
 
-  /** Returns whether the call was still open. */
-  answer(answer: ToolAnswer): boolean {
-    return this.requests.answer(answer.id, answer);
-  }
-
-  list(): RpcToolRequest[] {
-    return this.requests.list();
-  }
-
-  /** Fails the open calls and all later ones. */
-  disconnect(): void {
-    this.requests.disconnect();
-  }
-
   #swap(session: AgentSession, definitions: AnyToolDefinition[]): void {
     session.unregisterTools(namesOf(this.#definitions));
     this.#definitions = definitions;

@@ -50,19 +50,6 @@ export class DialogBroker {
     return this.requests.answer(answer.id, answer);
   }
 
-  list(): RpcDialog[] {
-    return this.requests.list();
-  }
-
-  closeAll(): void {
-    this.requests.abortAll();
-  }
-
-  /** Denies the open dialogs and all later ones. */
-  disconnect(): void {
-    this.requests.disconnect();
-  }
-
   #show(place: string, notice: RpcNotice, content: unknown): void {
     if (content === undefined) this.#shown.delete(place);
     else this.#shown.set(place, notice);

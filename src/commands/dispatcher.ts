@@ -1,5 +1,6 @@
 import { messageOf, PinionError } from "../base/errors.ts";
 import { isRecord } from "../base/json/json.ts";
+import { MEGABYTE } from "../base/limits.ts";
 import { didYouMean } from "../base/text/suggest.ts";
 import { readParams } from "../protocol/check.ts";
 import { CommandQueue } from "../protocol/command-queue.ts";
@@ -10,17 +11,20 @@ import type { AgentSessionEvent } from "../session/events.ts";
 import { ClientTools } from "./client-tools.ts";
 import type { Call, CommandRow } from "./command.ts";
 import { DialogBroker } from "./dialogs.ts";
-import { dropShellFlood } from "./shell-flood.ts";
 import { COMMAND_NAMES, COMMANDS, findCommand, type Handlers } from "./table.ts";
 import type { RpcInputType, RpcResponse } from "./types.ts";
 
 const MAX_ECHOED_NAME = 100;
+const MAX_UNREAD_CHARACTERS = 8 * MEGABYTE;
+const GAP = "\n[Some output is left out here, because the client was too far behind.]\n";
 
 /** The transport's side. A record refers to live state, so encode it before returning. */
 export interface Peer {
   send(event: AgentSessionEvent | RpcClientEvent): void;
   /** A promise while the client is behind with its reading. The model's stream and the waiting commands wait for it. */
   backlog?(): Promise<void> | undefined;
+  /** Runs when the extensions have started, or failed to, and before the first command. */
+  onStarted?(): Promise<void>;
   /** A command failed after its response had gone out. */
   onLateFailure(thrown: unknown): void;
   /** An extension asks to end, once the accepted work is done. */
@@ -32,7 +36,7 @@ export interface Peer {
 /** Called exactly once for each record. `cause` is what a failed command threw. */
 export type Respond = (response: RpcResponse, cause?: unknown) => void;
 
-interface Job {
+interface RunningCommand {
   type: RpcInputType;
   id: string | undefined;
   row: CommandRow;
@@ -58,7 +62,7 @@ export class Dispatcher {
   readonly #runtime: AgentSessionRuntime;
   readonly #peer: Peer;
   readonly #queue = new CommandQueue();
-  readonly #jobs = new Map<Job, Promise<void>>();
+  readonly #running = new Map<RunningCommand, Promise<void>>();
   readonly #stopFollowing: () => void;
   #subscriptions: (() => void)[] = [];
   #stopped = false;
@@ -70,11 +74,13 @@ export class Dispatcher {
     this.dialogs = new DialogBroker((event) => {
       peer.send(event);
       // The current command may be the one that asks, and a client may need to read before it can answer.
-      if (this.dialogs.list().length > 0) this.#queue.markLongRunning();
+      if (this.dialogs.requests.list().length > 0) this.#queue.markLongRunning();
     });
     this.#follow(runtime.session);
     this.#stopFollowing = runtime.onSessionChange(() => this.#follow(runtime.session));
-    this.started = this.#queue.turn("exclusive").then((endTurn) => this.#bind().finally(endTurn));
+    this.started = this.#queue
+      .turn("exclusive")
+      .then((endTurn) => this.#bind().finally(peer.onStarted).finally(endTurn));
   }
 
   /** Takes any parsed JSON. The order of the calls is the order of the commands. */
@@ -88,30 +94,30 @@ export class Dispatcher {
       return;
     }
     if (row.order === "immediate") {
-      for (const earlier of this.#jobs.keys()) if (earlier.row.stoppedBy === type) earlier.stopping?.abort();
+      for (const earlier of this.#running.keys()) if (earlier.row.stoppedBy === type) earlier.stopping?.abort();
     }
-    const job = { type: type as RpcInputType, id, row, stopping: row.stoppedBy && new AbortController() };
-    this.#jobs.set(
-      job,
-      this.#run(job, fields, respond).finally(() => this.#jobs.delete(job)),
+    const entry = { type: type as RpcInputType, id, row, stopping: row.stoppedBy && new AbortController() };
+    this.#running.set(
+      entry,
+      this.#run(entry, fields, respond).finally(() => this.#running.delete(entry)),
     );
   }
 
   /** No more records will come. Resolves when the accepted work is done; whatever needs the client fails. */
   async finish(): Promise<void> {
     // An answer that has already come must reach its request before that is closed.
-    await Promise.all([...this.#jobs].flatMap(([{ row }, done]) => (row.isAnswer ? done : [])));
-    this.dialogs.disconnect();
-    this.clientTools.disconnect();
-    await Promise.allSettled([this.started, ...this.#jobs.values()]);
+    await Promise.all([...this.#running].flatMap(([{ row }, done]) => (row.isAnswer ? done : [])));
+    this.dialogs.requests.disconnect();
+    this.clientTools.requests.disconnect();
+    await Promise.allSettled([this.started, ...this.#running.values()]);
     await this.#runtime.waitForIdle();
   }
 
   /** Ends what is running, and refuses what is waiting. */
   stop(): void {
     this.#stopped = true;
-    for (const { stopping } of this.#jobs.keys()) stopping?.abort();
-    this.dialogs.disconnect();
+    for (const { stopping } of this.#running.keys()) stopping?.abort();
+    this.dialogs.requests.disconnect();
     this.#runtime.session.abortBash();
     void this.#runtime.session.abort();
   }
@@ -137,7 +143,7 @@ export class Dispatcher {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
     this.#subscriptions = [
       session.subscribe(
-        dropShellFlood(
+        limitShellOutput(
           (event) => this.#peer.send(event),
           () => this.#peer.backlog?.() !== undefined,
         ),
@@ -148,7 +154,11 @@ export class Dispatcher {
   }
 
   /** Nothing is awaited before an immediate command with no parameters, so it acts within `dispatch`. */
-  async #run({ type, id, row, stopping }: Job, record: Record<string, unknown>, respond: Respond): Promise<void> {
+  async #run(
+    { type, id, row, stopping }: RunningCommand,
+    record: Record<string, unknown>,
+    respond: Respond,
+  ): Promise<void> {
     const signal = stopping?.signal;
     const endTurn = row.order === "immediate" ? undefined : await this.#queue.turn(row.order, signal);
     let responded = false;
@@ -163,7 +173,7 @@ export class Dispatcher {
       const params = row.params && (await readParams(record, row.params));
       if (this.#stopped) throw new PinionError("The agent is shutting down.");
       const handler = (this.#peer.handlers?.[type] ?? COMMANDS[type].run) as (params: unknown, call: Call) => unknown;
-      accept(await handler(params, { ...this.#surroundings(), id, signal, accept }));
+      accept(await handler(params, { ...this.#callContext(), id, signal, accept }));
     } catch (thrown) {
       if (responded) return this.#peer.onLateFailure(thrown);
       respond(failure(type, messageOf(thrown), id), thrown);
@@ -171,7 +181,7 @@ export class Dispatcher {
     }
   }
 
-  #surroundings(): Omit<Call, "id" | "signal" | "accept"> {
+  #callContext(): Omit<Call, "id" | "signal" | "accept"> {
     return {
       runtime: this.#runtime,
       session: this.#runtime.session,
@@ -181,4 +191,19 @@ export class Dispatcher {
       inTurn: (work) => this.#queue.turn("read").then((endTurn) => work().finally(endTurn)),
     };
   }
+}
+
+/** A shell cannot be told to wait as a model's stream can, so output that a client does not read is dropped. */
+function limitShellOutput(
+  send: (event: AgentSessionEvent) => void,
+  isBehind: () => boolean,
+): (event: AgentSessionEvent) => void {
+  let unread = 0;
+  return (event) => {
+    if (event.type !== "bash_execution_update") return send(event);
+    if (!isBehind()) unread = 0;
+    if (unread > MAX_UNREAD_CHARACTERS) return;
+    unread += event.delta.length;
+    send(unread > MAX_UNREAD_CHARACTERS ? { ...event, delta: event.delta + GAP } : event);
+  };
 }

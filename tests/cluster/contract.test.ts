@@ -1,4 +1,6 @@
+import { ClusterHost } from "../../src/server/cluster/cluster-host.ts";
 import { httpContract } from "../contract/http-contract.ts";
+import { principalCases } from "../contract/principal-cases.ts";
 import { serve } from "../support/server.ts";
 import { describeCluster, postgres } from "./support.ts";
 
@@ -15,4 +17,10 @@ describeCluster("two nodes, taking turns", () => {
       },
     };
   });
+});
+
+describeCluster("a node in this process", () => {
+  principalCases(async (options) =>
+    ClusterHost.start({ ...options, database: { url: await postgres.newDatabase(), leaseMs: 60_000 } }),
+  );
 });

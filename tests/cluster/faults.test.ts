@@ -24,7 +24,7 @@ describeCluster("faults", () => {
 
     first.child.kill("SIGCONT");
     expect((await running).text).toBe("Taken over");
-    await eventually(async () => (await first.figure("pinion_sessions_in_memory")) === 0);
+    await eventually(async () => (await first.metric("pinion_sessions_in_memory")) === 0);
     expect(existsSync(join(c.cwd, "stale"))).toBe(false);
     expect(await c.sql("SELECT body FROM pinion.entries ORDER BY position")).toEqual(stored);
     expect(watch.events.filter(settled)).toHaveLength(1);
@@ -45,7 +45,7 @@ describeCluster("faults", () => {
       expect((await running).text).toBe("Taken over");
       expect((await c.shell("flock -w 20 lock true")).code).toBe(0);
       first.child.kill("SIGCONT");
-      await eventually(async () => (await first.figure("pinion_sessions_in_memory")) === 0);
+      await eventually(async () => (await first.metric("pinion_sessions_in_memory")) === 0);
       expect((await conversation(first, id)).slice(2)).toEqual([
         expect.stringMatching("interrupted"),
         "assistant: Taken over",
@@ -70,7 +70,7 @@ describeCluster("faults", () => {
       const refused = await node.request(`/v1/sessions/${id}/commands`, { body: { type: "steer", message: "lost" } });
       expect([refused.status, refused.headers.get("retry-after")]).toEqual([503, "1"]);
       expect((await node.request("/v1/sessions", { body: {} })).status).toBe(503);
-      expect([(await node.request("/healthz")).status, await node.figure("pinion_database_up")]).toEqual([200, 0]);
+      expect([(await node.request("/healthz")).status, await node.metric("pinion_database_up")]).toEqual([200, 0]);
     }
     expect(existsSync(join(c.cwd, "ran"))).toBe(false);
 
@@ -167,7 +167,7 @@ describeCluster("faults", () => {
     expect((await second.request(`/v1/sessions/${id}`, { method: "DELETE" })).status).toBe(204);
     expect((await running).status).toBe(404);
     await watch.ended;
-    await eventually(async () => (await first.figure("pinion_sessions_in_memory")) === 0);
+    await eventually(async () => (await first.metric("pinion_sessions_in_memory")) === 0);
     expect(await c.sql("SELECT FROM pinion.entries")).toEqual([]);
   });
 

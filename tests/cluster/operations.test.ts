@@ -1,14 +1,15 @@
 import { existsSync, mkdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { PASSWORD } from "../../bench/support/postgres.ts";
-import { gate } from "../support/chat-server.ts";
+import { gate, toolCall } from "../support/chat-server.ts";
 import { BIN, eventually, world } from "../support/cli.ts";
 import { SERVE, serve, settled } from "../support/server.ts";
 import { cluster, conversation, describeCluster, heldByFirst, ofType, prompt } from "./support.ts";
 
 describeCluster("operating a cluster", () => {
-  test("a run past the cap waits in the queue, where the figures show it, and reads do not", async () => {
+  test("a run past the cap waits in the queue, where the metrics show it, and reads do not", async () => {
     const held = gate();
     const c = await cluster([{ text: "First", until: held.opened }, "Second"], ["--max-runs", "1"]);
     const node = await c.node();
@@ -17,12 +18,12 @@ describeCluster("operating a cluster", () => {
     await node.command(one, prompt("go"));
     await c.received();
     const waiting = node.run(two, "go");
-    await eventually(async () => (await node.figure("pinion_queue_waiting")) === 1);
+    await eventually(async () => (await node.metric("pinion_queue_waiting")) === 1);
     expect((await node.command(three, { type: "get_state" })).data.sessionName).toBe("Idle");
     expect((await node.command(two, { type: "get_state" })).data.isStreaming).toBe(false);
-    const figures = ["pinion_cluster_nodes", "pinion_cluster_runs_active", "pinion_runs_active"];
-    expect([...(await Promise.all(figures.map(node.figure))), c.requests.length]).toEqual([1, 1, 1, 1]);
-    await eventually(async () => (await node.figure("pinion_queue_oldest_seconds")) > 0);
+    const metrics = ["pinion_cluster_nodes", "pinion_cluster_runs_active", "pinion_runs_active"];
+    expect([...(await Promise.all(metrics.map(node.metric))), c.requests.length]).toEqual([1, 1, 1, 1]);
+    await eventually(async () => (await node.metric("pinion_queue_oldest_seconds")) > 0);
     held.open();
     expect((await waiting).text).toBe("Second");
   });
@@ -33,8 +34,8 @@ describeCluster("operating a cluster", () => {
     const nodes = [await c.node("--max-runs", "3"), await c.node("--max-runs", "1")];
     const runs = Array.from({ length: 5 }, async () => nodes[0].run(await nodes[0].create(), "go"));
     await c.received(4);
-    await eventually(async () => (await nodes[0].figure("pinion_queue_waiting")) === 1);
-    expect(await Promise.all(nodes.map((node) => node.figure("pinion_runs_active")))).toEqual([3, 1]);
+    await eventually(async () => (await nodes[0].metric("pinion_queue_waiting")) === 1);
+    expect(await Promise.all(nodes.map((node) => node.metric("pinion_runs_active")))).toEqual([3, 1]);
     held.open();
     expect((await Promise.all(runs)).map(({ text }) => text)).toEqual(Array(5).fill("Done"));
   });
@@ -53,15 +54,15 @@ describeCluster("operating a cluster", () => {
     const running = lacking.run(id, "go");
     await c.received();
     // The lacking node is then the only one that can notice the death.
-    const heir = await mounted();
-    heir.child.kill("SIGSTOP");
+    const successor = await mounted();
+    successor.child.kill("SIGSTOP");
     await first.stop();
     await eventually(() => lacking.output.stderr.includes(workspace));
     await eventually(async () => (await c.sql("SELECT FROM pinion.sessions WHERE declined_by <> '{}'")).length > 0);
-    heir.child.kill("SIGCONT");
+    successor.child.kill("SIGCONT");
     expect(await running).toMatchObject({ status: "completed", text: "Finished" });
     for (const message of ["one", "two", "three"]) expect((await lacking.run(id, message)).text).toBe("Next");
-    expect([await lacking.figure("pinion_takeovers_total"), await heir.figure("pinion_takeovers_total")]).toEqual([
+    expect([await lacking.metric("pinion_takeovers_total"), await successor.metric("pinion_takeovers_total")]).toEqual([
       0, 1,
     ]);
   });
@@ -75,7 +76,7 @@ describeCluster("operating a cluster", () => {
     const stopped = first.stop("SIGTERM");
     await eventually(async () => (await first.request("/readyz")).status === 503);
     expect((await second.run(await second.create(), "go")).text).toBe("Theirs");
-    expect(await second.figure("pinion_sessions_in_memory")).toBe(1);
+    expect(await second.metric("pinion_sessions_in_memory")).toBe(1);
     held.open();
     expect((await running).text).toBe("Mine");
     expect(await stopped).toMatchObject({ code: 143, stderr: "" });
@@ -98,17 +99,29 @@ describeCluster("operating a cluster", () => {
     expect(await conversation(next, id)).toEqual(["user: go", "assistant: Whole"]);
   });
 
-  test("an idle session leaves its node, and keeps its queue and its choices", async () => {
+  test("an idle session leaves its node, and keeps its queue and its state", async () => {
     const c = await cluster([], ["--idle-time", "1s"]);
     const node = await c.node();
     const id = await node.create();
     await node.command(id, { type: "set_steering_mode", mode: "all" });
     await node.command(id, { type: "steer", message: "waiting" });
-    await eventually(async () => (await node.figure("pinion_queue_held")) === 0);
+    await eventually(async () => (await node.metric("pinion_queue_held")) === 0);
     expect((await node.command(id, { type: "get_state" })).data).toMatchObject({
       steeringMode: "all",
       pendingMessageCount: 1,
     });
+  });
+
+  test("a running job keeps a session on its node, until another session waits for the slot", async () => {
+    const job = toolCall("bash", { command: "sleep 600 &" });
+    const c = await cluster([job, "Started", "Other"], ["--idle-time", "1ms", "--max-runs", "1"]);
+    const node = await c.node();
+    const id = await node.create();
+    await node.run(id, "go");
+    // Long enough for several rounds of eviction.
+    await sleep(1600);
+    expect((await node.command(id, { type: "list_jobs" })).data.jobs).toMatchObject([{ status: "running" }]);
+    expect((await node.run(await node.create(), "go")).text).toBe("Other");
   });
 
   test("an extension's new session can be worked in at once", async () => {
@@ -124,7 +137,7 @@ describeCluster("operating a cluster", () => {
   });
 
   test("when no node has the workspace, runs fail or are refused with the cause, and reads are answered", async () => {
-    const c = await cluster([{ hang: true }, "Mended"], (w) => ["--workspaces", join(w.home, "volume")]);
+    const c = await cluster([{ hang: true }, "Fixed"], (w) => ["--workspaces", join(w.home, "volume")]);
     const { first, second, id } = await heldByFirst(c);
     const [workspace, away] = [join(c.home, "volume", id), join(c.home, "away")];
     const running = second.run(id, "go");
@@ -141,7 +154,7 @@ describeCluster("operating a cluster", () => {
     renameSync(away, workspace);
     const watch = await second.watch(id);
     await second.command(id, { type: "continue" });
-    expect((await watch.until(settled)).result.text).toBe("Mended");
+    expect((await watch.until(settled)).result.text).toBe("Fixed");
   });
 
   test("a run that a later release has written is left for a node that can read it", async () => {
@@ -176,7 +189,7 @@ describeCluster("operating a cluster", () => {
     await first.stop();
     const { result } = await eventually(() => watch.events.filter(settled)[1]);
     expect(result).toMatchObject({ status: "failed", error: expect.stringMatching("Broken here") });
-    renameSync(marker, `${marker}.mended`);
+    renameSync(marker, `${marker}.fixed`);
     expect(await conversation(second, id)).toEqual(["user: one", "assistant: One", "user: two"]);
   });
 
@@ -195,7 +208,7 @@ describeCluster("operating a cluster", () => {
     const node = await serve(c, "--no-sandbox", ...(flags[place] ?? []));
     const { output } = (await node.command(await node.create(), { type: "bash", command: "env" })).data;
     const title = readFileSync(`/proc/${node.child.pid}/cmdline`, "utf8");
-    expect([output, title, await node.figure("pinion_database_up")]).toEqual([
+    expect([output, title, await node.metric("pinion_database_up")]).toEqual([
       expect.stringMatching("PATH="),
       expect.stringMatching("serve"),
       1,

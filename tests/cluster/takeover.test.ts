@@ -36,7 +36,7 @@ describeCluster("a node is killed", () => {
     expect(events.map(({ eventId }) => eventId - events[0].eventId)).toEqual([...events.keys()]);
     for (const { eventId: _, ...event } of events) expectToMatchSchema(event);
     expect(await conversation(second, id)).toEqual(["user: go", "assistant: Whole"]);
-    expect(await second.figure("pinion_takeovers_total")).toBe(1);
+    expect(await second.metric("pinion_takeovers_total")).toBe(1);
   });
 
   test.each([[[]], [["--no-sandbox"]]])(
@@ -44,17 +44,17 @@ describeCluster("a node is killed", () => {
     async (flags) => {
       // The lock is free again when every process of the command has ended.
       const slow = "exec 9>lock; flock 9; echo x >> slow; setsid sleep 600 & sleep 600";
-      const c = await cluster([{ toolCalls: [bash(slow), bash("echo x >> quick; echo finished")] }, "Done"], flags);
+      const c = await cluster([{ toolCalls: [bash("echo x >> quick; echo finished"), bash(slow)] }, "Done"], flags);
       const { first, second, id, watch } = await heldByFirst(c);
       await second.command(id, prompt("go"));
       await watch.until(ofType("tool_execution_end"));
       await eventually(() => read(c, "slow"));
       await first.stop();
       expect((await watch.until(settled)).result).toMatchObject({ text: "Done", turns: 2 });
-      expect(toldIn(c.requests[1])).toEqual(["go", expect.stringMatching("interrupted"), "finished\n"]);
+      expect(toldIn(c.requests[1])).toEqual(["go", "finished\n", expect.stringMatching("interrupted")]);
       expect([read(c, "slow"), read(c, "quick")]).toEqual(["x\n", "x\n"]);
       expect(outline(watch.events).join(" ")).toBe(
-        "agent_start turn_start tool_execution_start tool_execution_start tool_execution_end tool_execution_end " +
+        "agent_start turn_start tool_execution_start tool_execution_end tool_execution_start tool_execution_end " +
           "turn_end turn_start turn_end agent_end agent_settled",
       );
       expect(await conversation(second, id)).toHaveLength(5);
@@ -168,8 +168,8 @@ describeCluster("a node is killed", () => {
     const c = await cluster(["Hello"]);
     const { first, second, id } = await heldByFirst(c);
     await first.stop();
-    await eventually(async () => (await second.figure("pinion_cluster_nodes")) === 1);
-    expect([await second.figure("pinion_queue_held"), await second.figure("pinion_queue_waiting")]).toEqual([0, 0]);
+    await eventually(async () => (await second.metric("pinion_cluster_nodes")) === 1);
+    expect([await second.metric("pinion_queue_held"), await second.metric("pinion_queue_waiting")]).toEqual([0, 0]);
     expect(await c.sql("SELECT status FROM pinion_dbos.workflow_status WHERE completed_at > 0")).toEqual([
       { status: "CANCELLED" },
     ]);
@@ -209,7 +209,7 @@ describeCluster("a node is killed", () => {
       const running = second.run(id, "go");
       const dialog = await watch.until(isDialog);
       await first.stop();
-      await eventually(async () => (await second.figure("pinion_sessions_in_memory")) === 1);
+      await eventually(async () => (await second.metric("pinion_sessions_in_memory")) === 1);
       const answer = { type: "extension_ui_response", id: dialog.id, value: "Ada" };
       expect((await second.command(id, answer)).data).toEqual({ open: true });
       expect((await running).text).toBe("Done");

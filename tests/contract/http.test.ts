@@ -1,5 +1,8 @@
+import { join } from "node:path";
+import { LocalHost } from "../../src/server/local/local-host.ts";
 import { serve } from "../support/server.ts";
 import { httpContract } from "./http-contract.ts";
+import { principalCases } from "./principal-cases.ts";
 
 httpContract(async (w, flags) => {
   let server = await serve(w, ...flags);
@@ -12,3 +15,5 @@ httpContract(async (w, flags) => {
     },
   };
 });
+
+principalCases(async (options) => new LocalHost({ ...options, sessionDir: join(options.agentDir, "server") }));

@@ -12,7 +12,7 @@ function broker() {
 test("a dialog stays open until an answer fits it", async () => {
   const { dialogs, sent } = broker();
   const choice = dialogs.open({ method: "select", title: "Which?", options: ["a", "b"] });
-  const [{ id }] = dialogs.list();
+  const [{ id }] = dialogs.requests.list();
   expect(() => dialogs.answer({ id, value: "c" })).toThrow(/options/);
   expect([dialogs.answer({ id, value: "b" }), dialogs.answer({ id, value: "a" })]).toEqual([true, false]);
   expect(await choice).toBe("b");
@@ -22,22 +22,22 @@ test("a dialog stays open until an answer fits it", async () => {
 });
 
 test.each([
-  ["a cancel", (dialogs) => dialogs.answer({ id: dialogs.list()[0].id, confirmed: true, cancelled: true })],
+  ["a cancel", (dialogs) => dialogs.answer({ id: dialogs.requests.list()[0].id, confirmed: true, cancelled: true })],
   ["its signal", (_, controller) => controller.abort()],
-  ["an abort", (dialogs) => dialogs.closeAll()],
-  ["the end of input", (dialogs) => dialogs.disconnect()],
+  ["an abort", (dialogs) => dialogs.requests.abortAll()],
+  ["the end of input", (dialogs) => dialogs.requests.disconnect()],
 ])("%s denies a confirmation", async (_, end) => {
   const { dialogs } = broker();
   const controller = new AbortController();
   const confirmed = dialogs.open(CONFIRM, controller.signal);
   end(dialogs, controller);
-  expect([await confirmed, dialogs.list()]).toEqual([false, []]);
+  expect([await confirmed, dialogs.requests.list()]).toEqual([false, []]);
 });
 
 test("a dialog times out, and none is sent where nobody can be asked", async () => {
   const { dialogs, sent } = broker();
   expect(await dialogs.open({ method: "input", title: "Name?", timeout: 1 })).toBeUndefined();
-  dialogs.disconnect();
+  dialogs.requests.disconnect();
   expect(await dialogs.open(CONFIRM)).toBe(false);
   expect(sent).toHaveLength(2);
 });

@@ -17,7 +17,7 @@ test("one request runs a prompt with a schema, on the model that the session was
   expect((await server.json("/v1/sessions")).sessions).toMatchObject([
     { id, name: "sums", firstMessage: "2+2", isRunning: false },
   ]);
-  expect(await server.figure('pinion_runs_total{status="completed"}')).toBe(1);
+  expect(await server.metric('pinion_runs_total{status="completed"}')).toBe(1);
 });
 
 test("sessions are listed in pages, and a deleted one is gone with its run and its streams", async () => {
@@ -130,7 +130,7 @@ test("a repeated Idempotency-Key runs once: at the same moment, later, and after
   expect(w.requests).toHaveLength(2);
 });
 
-test("what would replace a session makes another, which inherits its choices", async () => {
+test("what would replace a session makes another, which inherits its state and tools", async () => {
   const w = await world(["one", "two"]);
   const server = await serve(w);
   const id = await server.create();

@@ -4,7 +4,7 @@ import { gate } from "../support/chat-server.ts";
 import { eventually, world } from "../support/cli.ts";
 import { serve, settled } from "../support/server.ts";
 
-const isEmpty = (server) => eventually(async () => (await server.figure("pinion_sessions_in_memory")) === 0);
+const isEmpty = (server) => eventually(async () => (await server.metric("pinion_sessions_in_memory")) === 0);
 const stateOf = async (server, id) => (await server.command(id, { type: "get_state" })).data;
 
 test("after a kill, a session that has had no prompt still has all that was set in it", async () => {
@@ -61,7 +61,7 @@ test("a queued message keeps its session in memory", async () => {
   const id = await server.create();
   await server.command(id, { type: "steer", message: "wait for me" });
   await server.create();
-  await eventually(async () => (await server.figure("pinion_sessions_in_memory")) < 2);
+  await eventually(async () => (await server.metric("pinion_sessions_in_memory")) < 2);
   expect((await stateOf(server, id)).pendingMessageCount).toBe(1);
 });
 

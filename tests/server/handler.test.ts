@@ -27,7 +27,7 @@ test("a host mounts the handler under its own path, with its own authentication 
   const id = await ann.create();
   const [stream, leaving] = [await ann.watch(id), await ann.watch(id)];
   leaving.leave();
-  await eventually(async () => (await ann.figure("pinion_watchers")) === 1);
+  await eventually(async () => (await ann.metric("pinion_watchers")) === 1);
   await ann.run(id, "go");
   await stream.until(settled);
   expect(streamedText(stream.events)).toBe("hello");

@@ -142,7 +142,7 @@ test.each([{}, { origin: "https://app.test" }])(
     const [stalled] = await once(get(`${server.url}/v1/sessions/${id}/events`, { headers }), "response");
     stalled.on("error", () => {});
     await server.run(id, "/loud");
-    expect([await server.figure("pinion_watchers_dropped_total"), await server.figure("pinion_watchers")]).toEqual([
+    expect([await server.metric("pinion_watchers_dropped_total"), await server.metric("pinion_watchers")]).toEqual([
       1, 0,
     ]);
     const resumed = await server.watch(id, { after: stalled.headers["pinion-event-id"] });

@@ -63,7 +63,7 @@ export function api(url: string, token: string, send: (request: Request) => Prom
     command: (id: string, body: object) => json(`/v1/sessions/${id}/commands`, { body }),
     run: (id: string, message: string, more?: object) =>
       json(`/v1/sessions/${id}/runs`, { body: { message, ...more } }),
-    async figure(name: string) {
+    async metric(name: string) {
       const lines = (await (await request("/metrics")).text()).split("\n");
       return Number(lines.find((line) => line.startsWith(`${name} `))?.slice(name.length));
     },

@@ -60,11 +60,11 @@ test("package receipts tell an edited package from an untouched one", { timeout:
   expect((await install()).stderr).toContain("A later Pinion");
 });
 
-test("a server's session keeps its name, switches, tools and idempotency keys", async () => {
+test.each(["server", "server-v2"])("a session in %s keeps its name, state, tools and idempotency keys", async (dir) => {
   const w = await world(["Still twelve."]);
-  const names = readdirSync(join(STORED, "server"));
+  const names = readdirSync(join(STORED, dir));
   for (const name of names) {
-    const text = w.read(join(STORED, "server", name)).replaceAll("/home/ada/shop", w.cwd);
+    const text = w.read(join(STORED, dir, name)).replaceAll("/home/ada/shop", w.cwd);
     w.write(join(serverFolderOf(w.cwd, w.agentDir), name), text);
   }
   const id = basename(names[0], ".json");

@@ -6,11 +6,10 @@ import { print, report } from "../../modes/output.ts";
 import { EXIT_CODES, watchSignals } from "../../modes/signals.ts";
 import { createAgentSessionFromServices } from "../../sdk/create-session.ts";
 import type { CreateAgentSessionRuntimeFactory } from "../../sdk/session-runtime.ts";
-import { hostedOptions } from "../../server/host/new-session.ts";
+import { hostedOptions, preflight } from "../../server/host/new-session.ts";
 import { createApp } from "../../server/http/app.ts";
 import { listen } from "../../server/http/listen.ts";
-import { FileHost } from "../../server/local/local-host.ts";
-import { preflight } from "../../server/local/preflight.ts";
+import { LocalHost } from "../../server/local/local-host.ts";
 import { serverFolderOf } from "../../server/local/session-folder.ts";
 import { takeDatabase } from "../database-address.ts";
 import { guardProcess } from "../process-guard.ts";
@@ -47,7 +46,7 @@ export async function run(argv: string[]): Promise<number> {
 
   const host = database
     ? await (await import("../../server/cluster/cluster-host.ts")).ClusterHost.start({ ...hostOptions, database })
-    : new FileHost(hostOptions);
+    : new LocalHost(hostOptions);
   const token = givenToken ?? randomBytes(24).toString("base64url");
   const allowedHosts = [address, ...(flags["allow-host"] ?? [])];
   const app = createApp(host, { token, allowedHosts, allowedOrigins: flags.cors, onWarning });

@@ -46,7 +46,7 @@ async function statusOf(runtime: ModelRuntime, given: string): Promise<TypeOf<ty
   const provider = findProvider(runtime, given);
   const name = runtime.getProvider(provider)?.name ?? provider;
   const found = await runtime.checkAuth(provider);
-  // Without a key, this runs no command and rejects with the mend.
+  // Without a key, this runs no command and rejects with the fix.
   const problem = found ? undefined : await runtime.requireAuth(provider).then(() => undefined, messageOf);
   return { provider, name, ready: !!found, source: found?.source, problem };
 }

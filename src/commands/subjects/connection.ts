@@ -31,7 +31,7 @@ export const CONNECTION_COMMANDS = {
     doc: "Lists the dialogs that wait for an answer.",
     order: "immediate",
     result: object({ dialogs: array(Dialog) }),
-    run: (_, { dialogs }) => ({ dialogs: dialogs.list() }),
+    run: (_, { dialogs }) => ({ dialogs: dialogs.requests.list() }),
   }),
   extension_ui_response: command({
     doc: "Answers the dialog with the same `id`: `confirmed` for a confirmation, `value` for the others, or `cancelled`.",

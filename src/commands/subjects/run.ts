@@ -76,7 +76,7 @@ export const RUN_COMMANDS = {
     doc: "Ends every run and compaction sent before it, closes the open dialogs, and responds once the session is idle.",
     order: "immediate",
     async run(_, { runtime, dialogs, inTurn }) {
-      dialogs.closeAll();
+      dialogs.requests.abortAll();
       await Promise.all([runtime.session.abort(), inTurn(() => runtime.session.abort())]);
     },
   }),

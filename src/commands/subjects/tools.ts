@@ -47,7 +47,7 @@ export const TOOL_COMMANDS = {
     isAnswer: true,
     params: toolAnswer,
     result: AnswerTaken,
-    run: (answer, { clientTools }) => ({ open: clientTools.answer(answer) }),
+    run: (answer, { clientTools }) => ({ open: clientTools.requests.answer(answer.id, answer) }),
   }),
   bash: command({
     doc: "Runs a shell command. The model reads its output with the next prompt.",

@@ -1,7 +1,6 @@
-import type { Figure } from "../host/host.ts";
-import { gauge } from "../host/metrics.ts";
+import { gauge, type Metric } from "../host/metrics.ts";
 import type { Query } from "./database/database.ts";
-import { DBOS_SCHEMA } from "./node/workflows.ts";
+import type { Workflows } from "./node/workflows.ts";
 
 const HELP = {
   pinion_cluster_nodes: "Nodes that are alive.",
@@ -11,20 +10,27 @@ const HELP = {
   pinion_queue_oldest_seconds: "How long the oldest of them has waited.",
 };
 
-/** The same on every node. While the database is down there is only the figure that says so. */
-export async function clusterFigures(query: Query): Promise<Figure[]> {
-  const [row] = await query<Record<string, number>>(
+/** The same on every node. While the database is down there is only the metric that says so. */
+export async function clusterMetrics(query: Query, workflows: Workflows): Promise<Metric[]> {
+  const row = await readCounts(query, workflows).catch(() => undefined);
+  return [
+    gauge("pinion_database_up", "Whether this node reaches the database.", row ? 1 : 0),
+    ...(row ? Object.entries(HELP).map(([name, help]) => gauge(name, help, Number(row[name]))) : []),
+  ];
+}
+
+async function readCounts(query: Query, workflows: Workflows): Promise<Record<string, unknown>> {
+  const [{ waiting, ...counts } = {}] = await query<{ waiting?: string[] | null }>(
     `SELECT
        (SELECT count(*) FROM pinion.nodes) AS pinion_cluster_nodes,
        count(*) FILTER (WHERE is_running) AS pinion_cluster_runs_active,
        count(holder) AS pinion_queue_held,
        count(*) - count(holder) AS pinion_queue_waiting,
-       greatest(0, extract(epoch FROM now()) - min(updated_at) FILTER (WHERE holder IS NULL) / 1000.0)::float
-         AS pinion_queue_oldest_seconds
-     FROM pinion.sessions JOIN ${DBOS_SCHEMA}.workflow_status ON workflow_uuid = workflow WHERE workflow IS NOT NULL`,
-  ).catch(() => []);
-  return [
-    gauge("pinion_database_up", "Whether this node reaches the database.", row ? 1 : 0),
-    ...(row ? Object.entries(HELP).map(([name, help]) => gauge(name, help, Number(row[name]))) : []),
-  ];
+       array_agg(workflow) FILTER (WHERE holder IS NULL) AS waiting
+     FROM pinion.sessions WHERE workflow IS NOT NULL`,
+  );
+  const now = Date.now();
+  const statuses = waiting ? await workflows.list({ workflowIDs: waiting }) : [];
+  const oldest = statuses.reduce((least, { updatedAt = now }) => Math.min(least, updatedAt), now);
+  return { ...counts, pinion_queue_oldest_seconds: (now - oldest) / 1000 };
 }

@@ -1,13 +1,13 @@
 import type { HostedEvent, Watcher } from "./host.ts";
 
 /** Ids start from the clock, so that they keep growing when a session is opened again. */
-const IDS_PER_MILLISECOND = 1000;
-/** A write is the dearest step of a delta's way, so deltas share one. The first does not wait. */
+export const IDS_PER_MILLISECOND = 1000;
+/** Socket writes dominate the cost of a delta, so deltas are batched. The first does not wait. */
 const DELTA_WAIT_MS = 80;
 const PAGE_BYTES = 8192;
 const LINE_FEED = 0x0a;
 
-/** Events as lines. As bytes they take a third of the room of strings, and give the garbage collector no work. */
+/** Events as lines. As bytes they take a third of the memory of strings, and give the garbage collector no work. */
 interface Page {
   firstId: number;
   bytes: Buffer;
@@ -17,7 +17,7 @@ interface Page {
 /** Numbers a session's events, hands them to its watchers, and keeps the latest for a watcher that comes back. */
 export class EventLog {
   readonly #watchers = new Set<Watcher>();
-  readonly #room: () => number;
+  readonly #maxBytes: () => number;
   /** Oldest first. */
   readonly #pages: Page[] = [];
   #keptBytes = 0;
@@ -27,9 +27,9 @@ export class EventLog {
   #immediate: NodeJS.Immediate | undefined;
   #lastId: number;
 
-  /** `room` tells how many bytes may be kept. */
-  constructor(room: () => number, lastKnownId = 0) {
-    this.#room = room;
+  /** `maxBytes` tells how many bytes may be kept. */
+  constructor(maxBytes: () => number, lastKnownId = 0) {
+    this.#maxBytes = maxBytes;
     this.#lastId = Math.max(Date.now() * IDS_PER_MILLISECOND, lastKnownId + 1);
   }
 
@@ -74,7 +74,7 @@ export class EventLog {
 
   /** Forgets the oldest events, until the rest and `needed` more bytes fit. Returns a page that is free again. */
   trim(needed = 0): Buffer | undefined {
-    const room = this.#room() - needed;
+    const room = this.#maxBytes() - needed;
     let freed: Buffer | undefined;
     while (this.#pages.length > 0 && this.#keptBytes > room) {
       freed = this.#pages.shift()?.bytes;
@@ -95,8 +95,8 @@ export class EventLog {
     if (!page || page.used + size > page.bytes.length) {
       const length = Math.max(size, PAGE_BYTES);
       const freed = this.trim(length);
-      // An event that is larger than all the room has pushed out the rest, and is not kept either.
-      if (length > this.#room()) return;
+      // An event that is larger than the whole limit has pushed out the rest, and is not kept either.
+      if (length > this.#maxBytes()) return;
       page = { firstId: id, bytes: freed?.length === length ? freed : Buffer.allocUnsafeSlow(length), used: 0 };
       this.#pages.push(page);
       this.#keptBytes += length;

@@ -1,6 +1,7 @@
 import { PinionError } from "../../base/errors.ts";
 import type { NewSessionOptions, SessionPage } from "../../protocol/served-sessions.ts";
 import type { CreateAgentSessionRuntimeFactory } from "../../sdk/session-runtime.ts";
+import type { Metric } from "./metrics.ts";
 
 export const DEFAULT_LIMITS = { maxSessions: 100_000, maxRuns: 1000, idleMs: 5 * 60_000 };
 
@@ -13,16 +14,16 @@ export interface HostOptions extends Partial<typeof DEFAULT_LIMITS> {
   onWarning(message: string): void;
 }
 
-/** Why a host did not do what it was asked. `busy` and `unavailable` pass, so the caller may try again. */
-export type Refusal = "invalid" | "not-found" | "conflict" | "key-reused" | "busy" | "unavailable";
+/** Why a host did not do what it was asked. `busy` and `unavailable` are temporary, so the caller may try again. */
+export type HostErrorKind = "invalid" | "not-found" | "conflict" | "too-large" | "key-reused" | "busy" | "unavailable";
 
 export class HostError extends PinionError {
   override name = "HostError";
-  readonly refusal: Refusal;
+  readonly kind: HostErrorKind;
 
-  constructor(refusal: Refusal, message: string, options?: ErrorOptions) {
+  constructor(kind: HostErrorKind, message: string, options?: ErrorOptions) {
     super(message, options);
-    this.refusal = refusal;
+    this.kind = kind;
   }
 }
 
@@ -31,7 +32,7 @@ export interface PageRequest {
   cursor?: string;
 }
 
-export interface Answer {
+export interface HostResponse {
   /** A command's response, or a run's result. */
   json: string;
   /** The last event before it took effect. */
@@ -64,27 +65,33 @@ export interface Watch {
   stop(): void;
 }
 
-export interface Figure {
-  name: string;
-  help: string;
-  type: "counter" | "gauge";
-  samples: { labels?: Record<string, string>; value: number }[];
+/** Who sent a request, as the server's `authenticate` function says. It may have further fields. */
+export interface Principal {
+  id: string;
+}
+
+/** What the HTTP layer knows of a request, besides its content. */
+export interface RequestContext {
+  /** Absent when the server's token, or a plain `true` from `authenticate`, let the request in. */
+  principal?: Principal;
+  /** For a command or a run. A repeat of a key gets the first response. */
+  idempotencyKey?: string;
 }
 
 /** Where sessions live. Any method may reject with a `HostError`. */
 export interface SessionHost {
   /** Resolves to the id. */
-  create(request: NewSessionOptions): Promise<string>;
+  create(request: NewSessionOptions, context: RequestContext): Promise<string>;
   /** Newest first. */
-  list(request: PageRequest): Promise<SessionPage>;
-  delete(id: string): Promise<void>;
-  /** `command` is any parsed JSON. A repeat of an idempotency key gets the first answer. */
-  command(id: string, command: unknown, idempotencyKey?: string): Promise<Answer>;
+  list(request: PageRequest, context: RequestContext): Promise<SessionPage>;
+  delete(id: string, context: RequestContext): Promise<void>;
+  /** `command` is any parsed JSON. */
+  command(id: string, command: unknown, context: RequestContext): Promise<HostResponse>;
   /** Takes the parameters of `prompt`, and resolves when the run has settled. */
-  run(id: string, params: Record<string, unknown>, idempotencyKey?: string): Promise<Answer>;
+  run(id: string, params: Record<string, unknown>, context: RequestContext): Promise<HostResponse>;
   /** The watcher may be sent events before this resolves. */
-  watch(id: string, request: WatchRequest, watcher: Watcher): Promise<Watch>;
-  figures(): Promise<Figure[]>;
+  watch(id: string, request: WatchRequest, watcher: Watcher, context: RequestContext): Promise<Watch>;
+  metrics(context: RequestContext): Promise<Metric[]>;
   /** Whether it takes new work. */
   ready(): Promise<boolean>;
   /** Takes no more work, gives the runs `graceMs` to end, aborts or hands over the rest, and frees everything. */

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { isRecord } from "../../base/json/json.ts";
 import { findCommand } from "../../commands/table.ts";
-import { type Answer, HostError } from "./host.ts";
+import { HostError, type HostResponse } from "./host.ts";
 import type { SessionRecord, UsedKey } from "./record.ts";
 
 const MAX_KEYS = 200;
@@ -34,7 +34,7 @@ export function keyReused(): HostError {
 export class IdempotencyKeys {
   readonly #record: SessionRecord;
   readonly #save: () => Promise<void>;
-  readonly #inProgress = new Map<UsedKey, Promise<Answer>>();
+  readonly #inProgress = new Map<UsedKey, Promise<HostResponse>>();
   #lastTurn: Promise<unknown> = Promise.resolve();
 
   constructor(record: SessionRecord, save: () => Promise<void>) {
@@ -43,7 +43,7 @@ export class IdempotencyKeys {
   }
 
   /** A request that is refused or invalid has done nothing, so it does not use up its key. */
-  async once(keyed: RequestKey | undefined, work: () => Promise<Answer>): Promise<Answer> {
+  async once(keyed: RequestKey | undefined, work: () => Promise<HostResponse>): Promise<HostResponse> {
     if (!keyed) return this.#inTurn(work);
     const { key, hash } = keyed;
     this.#record.keys ??= [];
@@ -56,8 +56,8 @@ export class IdempotencyKeys {
     return answer;
   }
 
-  async #first(used: UsedKey, work: () => Promise<Answer>): Promise<Answer> {
-    let answer: Answer | undefined;
+  async #first(used: UsedKey, work: () => Promise<HostResponse>): Promise<HostResponse> {
+    let answer: HostResponse | undefined;
     try {
       answer = await this.#inTurn(work, this.#save());
       return answer;
@@ -70,8 +70,8 @@ export class IdempotencyKeys {
     }
   }
 
-  /** Requests begin in the order of their coming, so that an abort cannot pass a prompt whose key is being stored. */
-  #inTurn(work: () => Promise<Answer>, stored?: Promise<void>): Promise<Answer> {
+  /** Requests start in the order they arrived, so that an abort cannot pass a prompt whose key is being stored. */
+  #inTurn(work: () => Promise<HostResponse>, stored?: Promise<void>): Promise<HostResponse> {
     const turn = Promise.all([this.#lastTurn, stored]);
     const answer = turn.then(work);
     this.#lastTurn = turn.then(
@@ -81,7 +81,7 @@ export class IdempotencyKeys {
     return answer;
   }
 
-  #repeat(earlier: UsedKey, hash: string): Answer | Promise<Answer> {
+  #repeat(earlier: UsedKey, hash: string): HostResponse | Promise<HostResponse> {
     if (earlier.request !== hash) throw keyReused();
     const answer = earlier.answer ?? this.#inProgress.get(earlier);
     if (answer) return answer;

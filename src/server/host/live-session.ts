@@ -5,20 +5,52 @@ import { stateOf } from "../../commands/subjects/conversation.ts";
 import { findCommand } from "../../commands/table.ts";
 import type { RpcResponse } from "../../commands/types.ts";
 import { encodeResponse } from "../../commands/wire-response.ts";
+import type { SessionManager } from "../../history/session-manager.ts";
 import { InvalidParams } from "../../protocol/check.ts";
 import type { RpcClientEvent, RpcSnapshot } from "../../protocol/events.ts";
 import { createEventEncoder } from "../../protocol/wire-event.ts";
-import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
+import { type AgentSessionRuntime, createAgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import type { AgentSessionEvent } from "../../session/events.ts";
 import type { RunResult } from "../../session/run/result.ts";
+import { Run } from "../../session/run/run.ts";
 import { TranscriptReducer } from "../../view/transcript-reducer.ts";
-import { noteChoice, restoreChoices } from "./choices.ts";
-import { type Answer, HostError } from "./host.ts";
-import type { Hosting } from "./hosting.ts";
-import { dispositionOf, Outcomes } from "./outcomes.ts";
-import { firstMessageOf, type SessionRecord } from "./record.ts";
-import { type Checkpoint, SessionCheckpointer } from "./session-checkpointer.ts";
-import { Successors } from "./session-forker.ts";
+import { HostError, type HostOptions, type HostResponse } from "./host.ts";
+import { firstMessageOf, type SessionRecord, updateRecord } from "./record.ts";
+import { type Checkpoint, type CheckpointStore, SessionCheckpointer } from "./session-checkpointer.ts";
+import { type SessionDirectory, SessionForker } from "./session-forker.ts";
+
+/** What a live session needs of its host. */
+export interface HostServices {
+  /** Takes each event as JSON, and numbers it. */
+  events: { readonly lastId: number; append(json: string, isDelta: boolean): void };
+  directory: SessionDirectory;
+  /** Stores the record as it is now. */
+  save(): Promise<void>;
+  /** Throws a `HostError` when no further run may start. */
+  assertCanRun(): void;
+  onSettled(result: RunResult): void;
+  /** For a failure that no client is waiting to hear of. */
+  warn(message: string): void;
+  /** A promise while the host is behind with the events. */
+  backlog?(): Promise<void> | undefined;
+  durability?: CheckpointStore;
+}
+
+/** Builds the runtime of a stored session, on the branch where it was left. */
+export async function resumeRuntime(
+  { createRuntime, agentDir, onWarning }: HostOptions,
+  history: SessionManager,
+  { position }: SessionRecord,
+): Promise<AgentSessionRuntime> {
+  if (position && position.newestId === history.getLeafId()) {
+    if (position.leafId === null) history.resetLeaf();
+    else history.branch(position.leafId);
+  }
+  const options = { cwd: history.getCwd(), agentDir, sessionManager: history };
+  const runtime = await createAgentSessionRuntime(createRuntime, options);
+  for (const { message } of runtime.takeUnreportedDiagnostics()) onWarning(message);
+  return runtime;
+}
 
 /** A session in memory, which takes commands from many clients. It knows no transport and no storage. */
 export class LiveSession {
@@ -26,49 +58,50 @@ export class LiveSession {
   readonly record: SessionRecord;
   /** The result of the run that it took over, if there was one. */
   readonly resumed: Promise<RunResult> | undefined;
-  readonly #hosting: Hosting;
+  readonly #host: HostServices;
   readonly #checkpointer: SessionCheckpointer | undefined;
   readonly #dispatcher: Dispatcher;
   readonly #encode = createEventEncoder();
   readonly #transcript = new TranscriptReducer();
-  readonly #outcomes = new Outcomes();
+  readonly #results = new RunResults();
   #waitingRuns = 0;
   /** The id at which the last run ended or, as a run may have died with an earlier process, this session opened. */
   #runSince: number;
 
-  constructor(runtime: AgentSessionRuntime, record: SessionRecord, hosting: Hosting) {
+  constructor(runtime: AgentSessionRuntime, record: SessionRecord, host: HostServices) {
     const { session } = runtime;
-    const warn = (thrown: unknown): void => hosting.warn(messageOf(thrown));
-    const successors = new Successors(session, record, hosting.neighbours);
+    const warn = (thrown: unknown): void => host.warn(messageOf(thrown));
+    const forker = new SessionForker(session, record, host.directory);
     this.runtime = runtime;
     this.record = record;
-    this.#hosting = hosting;
+    this.#host = host;
+    session.applyState(record.state ?? {});
     // After a kill, the history may be ahead of the record.
     record.name = session.sessionName;
     record.firstMessage ??= firstMessageOf(session.messages);
-    this.#checkpointer = hosting.durability && new SessionCheckpointer(session, hosting.durability);
+    this.#checkpointer = host.durability && new SessionCheckpointer(session, host.durability);
     const inheritedRun = this.#checkpointer?.pendingRun;
-    this.#runSince = inheritedRun?.since ?? hosting.events.lastId;
-    session.extensions.bindings.commandContextActions = successors.extensionActions((id) =>
-      this.#dispatcher.dialogs.notify({ method: "notify", message: `The work goes on in the session ${id}.` }),
+    this.#runSince = inheritedRun?.since ?? host.events.lastId;
+    session.extensions.bindings.commandContextActions = forker.extensionActions((id) =>
+      this.#dispatcher.dialogs.notify({ method: "notify", message: `The work continues in the session ${id}.` }),
     );
     this.#dispatcher = new Dispatcher(runtime, {
       send: (event) => this.#emit(event),
+      onStarted: () => this.#restoreTools(),
       onLateFailure: warn,
-      backlog: hosting.backlog,
-      handlers: { ...successors.handlers(), ...this.#checkpointer?.handlers() },
+      backlog: host.backlog,
+      handlers: { ...forker.handlers(), ...this.#checkpointer?.handlers() },
     });
     this.#checkpointer?.attach(this.#dispatcher);
     this.#dispatcher.started.catch(warn);
-    restoreChoices(record, this.#dispatcher, session, hosting.warn);
     if (!inheritedRun) return;
     for (const tool of inheritedRun.runningTools) this.#transcript.setRunning(tool);
     if (inheritedRun.hasPartial) this.#emit({ type: "message_withdrawn" });
-    this.resumed = this.#outcomes.next();
+    this.resumed = this.#results.next();
     void this.#dispatch({ type: "continue" }, () => {});
   }
 
-  /** True from the moment that a prompt is admitted. */
+  /** True from the moment that a prompt is received. */
   get isRunning(): boolean {
     return this.#waitingRuns > 0 || this.runtime.session.isStreaming;
   }
@@ -80,11 +113,11 @@ export class LiveSession {
     return isWorking || this.isRunning || this.openRequests().length > 0;
   }
 
-  /** Whether closing it would lose nothing. */
-  get isAtRest(): boolean {
+  /** Whether it may be evicted: it is not busy, has no running job, and has no queued message that would be lost. */
+  get isIdle(): boolean {
     const { session } = this.runtime;
-    const hasJobs = session.listJobs().some(({ status }) => status === "running");
-    return !this.isBusy && !hasJobs && session.pendingMessageCount === 0;
+    if (this.isBusy || session.listJobs().some(({ status }) => status === "running")) return false;
+    return !!this.#checkpointer || session.pendingMessageCount === 0;
   }
 
   /** Nothing unless the host offers durability. */
@@ -106,11 +139,11 @@ export class LiveSession {
 
   /** The dialogs and client tool calls that wait for an answer. */
   openRequests(): RpcClientEvent[] {
-    return [...this.#dispatcher.dialogs.list(), ...this.#dispatcher.clientTools.list()];
+    return [...this.#dispatcher.dialogs.requests.list(), ...this.#dispatcher.clientTools.requests.list()];
   }
 
   /** What a late watcher must be told: what extensions show, and the open requests. */
-  standingEvents(): RpcClientEvent[] {
+  pendingEvents(): RpcClientEvent[] {
     return [...this.#dispatcher.dialogs.shown(), ...this.openRequests()];
   }
 
@@ -129,16 +162,17 @@ export class LiveSession {
     };
   }
 
-  async command(command: unknown): Promise<Answer> {
-    const before = this.#hosting.events.lastId;
+  async command(command: unknown): Promise<HostResponse> {
+    const before = this.#host.events.lastId;
     const { answer, saving } = await this.#dispatch(command, (response, cause) => {
       const row = findCommand(response.command);
-      const eventId = row?.order === "read" ? this.#hosting.events.lastId : this.#effectStart(response, before);
+      const eventId = row?.order === "read" ? this.#host.events.lastId : this.#effectStart(response, before);
       const isInvalid = !row || cause instanceof InvalidParams;
-      const isChoice = response.success && isRecord(command) && noteChoice(this.record, command, this.runtime.session);
+      const hasChanged =
+        response.success && isRecord(command) && updateRecord(this.record, command, this.runtime.session);
       return {
         answer: { json: encodeResponse(response), eventId, isInvalid },
-        saving: isChoice && this.#hosting.save(),
+        saving: hasChanged && this.#host.save(),
       };
     });
     await saving;
@@ -146,9 +180,9 @@ export class LiveSession {
   }
 
   /** `onStarted` is told the answer's `eventId`, at the moment that the run is accepted. */
-  async run(params: Record<string, unknown>, onStarted?: (eventId: number) => void): Promise<Answer> {
-    const before = this.#hosting.events.lastId;
-    const resultOfHandled = this.#outcomes.expectHandled();
+  async run(params: Record<string, unknown>, onStarted?: (eventId: number) => void): Promise<HostResponse> {
+    const before = this.#host.events.lastId;
+    const resultOfHandled = this.#results.expectHandled();
     const command = { ...params, type: "prompt", streamingBehavior: undefined };
     return this.#dispatch(command, async (response, cause) => {
       if (!response.success) {
@@ -161,29 +195,35 @@ export class LiveSession {
         return { json: toJson(resultOfHandled(await this.#resultOfRunAfter(before))), eventId };
       }
       onStarted?.(eventId);
-      return { json: toJson(await this.#outcomes.next()), eventId };
+      return { json: toJson(await this.#results.next()), eventId };
     });
   }
 
-  /** Aborts what is running, refuses what is waiting, and resolves when all has ended. */
-  stop(): Promise<void> {
-    this.#outcomes.noteAbort();
+  /** Aborts all work, and frees the session once `beforeDispose` is done. The `ModelRuntime` may be shared, and stays. */
+  async close(beforeDispose?: () => Promise<void>): Promise<void> {
+    this.#results.noteAbort();
     this.#dispatcher.stop();
-    return this.#dispatcher.finish();
-  }
-
-  /** The `ModelRuntime` may be shared, so it is left to the host. */
-  async dispose(): Promise<void> {
+    await this.#dispatcher.finish();
+    await beforeDispose?.();
     await this.runtime.session[Symbol.asyncDispose]();
     this.#dispatcher.dispose();
+  }
+
+  /** Extensions add tools as they start, so this comes after that, and before any command. */
+  async #restoreTools(): Promise<void> {
+    const { session } = this.runtime;
+    const { clientTools, activeTools } = this.record;
+    const warn = (thrown: unknown): void => this.#host.warn(`Its client tools no longer work: ${messageOf(thrown)}`);
+    if (clientTools) await this.#dispatcher.clientTools.replace(session, clientTools).catch(warn);
+    if (activeTools) session.setActiveToolsByName(activeTools);
   }
 
   /** `read` is called at the moment of the response, before the session moves on. */
   #dispatch<T>(command: unknown, read: (response: RpcResponse, cause: unknown) => T | Promise<T>): Promise<T> {
     const startsRun = mayStartRun(command);
-    if (startsRun && !this.isRunning) this.#hosting.admitRun();
+    if (startsRun && !this.isRunning) this.#host.assertCanRun();
     if (startsRun) this.#waitingRuns++;
-    else if (isRecord(command) && command.type === "abort") this.#outcomes.noteAbort();
+    else if (isRecord(command) && command.type === "abort") this.#results.noteAbort();
     return new Promise((resolve) => {
       this.#dispatcher.dispatch(command, (response, cause) => {
         resolve(read(response, cause));
@@ -195,7 +235,7 @@ export class LiveSession {
   /** The run that a command started or joined ends after any that settled while the command waited. */
   #effectStart(response: RpcResponse, before: number): number {
     const disposition = dispositionOf(response);
-    if (disposition === "started") return this.#hosting.events.lastId;
+    if (disposition === "started") return this.#host.events.lastId;
     return disposition === "queued" ? Math.max(before, this.record.lastRun?.eventId ?? 0) : before;
   }
 
@@ -207,10 +247,10 @@ export class LiveSession {
   }
 
   #emit(event: AgentSessionEvent | RpcClientEvent): void {
-    const { events, onSettled } = this.#hosting;
+    const { events, onSettled } = this.#host;
     events.append(this.#encode(event), event.type === "message_update" && "delta" in event.assistantMessageEvent);
     this.#transcript.apply(event);
-    this.#outcomes.observe(event);
+    this.#results.observe(event);
     if (event.type === "session_info_changed") {
       this.#remember({ name: event.name });
     } else if (event.type === "message_end" && event.message.role === "user") {
@@ -224,10 +264,62 @@ export class LiveSession {
 
   #remember(change: Partial<SessionRecord>): void {
     Object.assign(this.record, change);
-    this.#hosting.save().catch((thrown: unknown) => this.#hosting.warn(messageOf(thrown)));
+    this.#host.save().catch((thrown: unknown) => this.#host.warn(messageOf(thrown)));
   }
 }
 
 export function mayStartRun(command: unknown): boolean {
   return isRecord(command) && typeof command.type === "string" && findCommand(command.type)?.startsRun === true;
+}
+
+/** What cut an extension's command short. */
+interface Interruption {
+  status: "failed" | "aborted";
+  error: string;
+}
+
+/** Tells a client that waits how its prompt ended, whether that started a run or an extension took it. */
+class RunResults {
+  readonly #awaiting: ((result: RunResult) => void)[] = [];
+  /** A new object for each, so that a later one can be told from an earlier. */
+  #latestInterruption: Interruption | undefined;
+
+  observe(event: AgentSessionEvent | RpcClientEvent): void {
+    if (event.type === "agent_settled") {
+      for (const resolve of this.#awaiting.splice(0)) resolve(event.result);
+    } else if (event.type === "extension_error" && event.event === "command") {
+      this.#latestInterruption = {
+        status: "failed",
+        error: `The extension ${event.extensionPath} failed: ${event.error}`,
+      };
+    }
+  }
+
+  noteAbort(): void {
+    this.#latestInterruption = { status: "aborted", error: "The run was aborted." };
+  }
+
+  /** The result of the next run to settle. */
+  next(): Promise<RunResult> {
+    return new Promise((resolve) => this.#awaiting.push(resolve));
+  }
+
+  /**
+   * Call it before a prompt is sent. If an extension takes the prompt, the returned function gives its result, from that
+   * of any run that the extension started.
+   */
+  expectHandled(): (started: RunResult | undefined) => RunResult {
+    const earlier = this.#latestInterruption;
+    return (started) => {
+      const result = started ?? new Run({}).finish();
+      if (this.#latestInterruption === earlier || result.status !== "completed") return result;
+      return { ...result, ...this.#latestInterruption, text: "", output: undefined };
+    };
+  }
+}
+
+/** What became of the message that a command carried. */
+function dispositionOf(response: RpcResponse): "started" | "queued" | "handled" | undefined {
+  const data = "data" in response ? response.data : undefined;
+  return data && "disposition" in data ? data.disposition : undefined;
 }

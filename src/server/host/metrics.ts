@@ -1,11 +1,17 @@
 import type { RunResult } from "../../session/run/result.ts";
-import type { Figure } from "./host.ts";
 
-export function gauge(name: string, help: string, value: number): Figure {
+export interface Metric {
+  name: string;
+  help: string;
+  type: "counter" | "gauge";
+  samples: { labels?: Record<string, string>; value: number }[];
+}
+
+export function gauge(name: string, help: string, value: number): Metric {
   return { name, help, type: "gauge", samples: [{ value }] };
 }
 
-export function counter(name: string, help: string, label: string, values: Record<string, number>): Figure {
+function counter(name: string, help: string, label: string, values: Record<string, number>): Metric {
   const samples = Object.entries(values).map(([text, value]) => ({ labels: { [label]: text }, value }));
   return { name, help, type: "counter", samples };
 }
@@ -24,12 +30,40 @@ export class RunTotals {
     this.#seconds += durationMs / 1000;
   }
 
-  figures(): Figure[] {
+  /** The metrics that every host has. */
+  metrics(openSessions: number, activeRuns: number): Metric[] {
     return [
+      gauge("pinion_sessions_in_memory", "Sessions that are open in this process.", openSessions),
+      gauge("pinion_runs_active", "Runs in progress.", activeRuns),
       counter("pinion_runs_total", "Runs that have settled.", "status", this.#runs),
       counter("pinion_tokens_total", "Tokens of the settled runs.", "kind", this.#tokens),
       { ...gauge("pinion_cost_dollars_total", "Cost of the settled runs.", this.#dollars), type: "counter" },
       { ...gauge("pinion_run_seconds_total", "Duration of the settled runs.", this.#seconds), type: "counter" },
     ];
   }
+}
+
+export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
+
+export function processMetrics(): Metric[] {
+  const { user, system } = process.cpuUsage();
+  const { rss, heapUsed } = process.memoryUsage();
+  return [
+    { ...gauge("process_cpu_seconds_total", "User and system CPU time.", (user + system) / 1e6), type: "counter" },
+    gauge("process_resident_memory_bytes", "Resident memory.", rss),
+    gauge("nodejs_heap_size_used_bytes", "Memory in use on the JavaScript heap.", heapUsed),
+  ];
+}
+
+/** Prometheus's text format. */
+export function renderMetrics(metrics: Metric[]): string {
+  const lines = metrics.flatMap(({ name, help, type, samples }) => [
+    `# HELP ${name} ${help}`,
+    `# TYPE ${name} ${type}`,
+    ...samples.map(({ labels = {}, value }) => {
+      const pairs = Object.entries(labels).map(([label, text]) => `${label}=${JSON.stringify(text)}`);
+      return `${name}${pairs.length > 0 ? `{${pairs.join(",")}}` : ""} ${value}`;
+    }),
+  ]);
+  return `${lines.join("\n")}\n`;
 }

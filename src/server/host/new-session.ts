@@ -1,9 +1,13 @@
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
+import { SessionManager } from "../../history/session-manager.ts";
 import { findModelByName } from "../../models/model-name.ts";
 import type { NewSessionOptions } from "../../protocol/served-sessions.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { CreateAgentSessionFromServicesOptions as Options } from "../../sdk/create-session.ts";
-import { HostError } from "./host.ts";
+import type { CreateAgentSessionRuntimeResult } from "../../sdk/session-runtime.ts";
+import { HostError, type HostOptions } from "./host.ts";
 
 /** Gives a session that has just been made what its creator asked for. */
 export async function setUpSession(
@@ -21,7 +25,7 @@ export async function setUpSession(
   if (name?.trim()) session.setSessionName(name.trim());
 }
 
-/** Fits a session's options to a server. `closed` are the folders that hold other sessions' logs or work. */
+/** Fits a session's options to a server. `closed` are hidden from its sandbox: they hold other sessions' logs or work. */
 export function hostedOptions(options: Options, closed: (string | undefined)[]): Options {
   return { ...options, ...storedModel(options), keepsProvider: true, sandbox: hostedSandbox(options.sandbox, closed) };
 }
@@ -39,4 +43,28 @@ function storedModel({ sessionManager, model }: Options): Partial<Options> {
   if (!stored) return {};
   const isDefault = stored.provider === model?.provider && stored.modelId === model.id;
   return { model: isDefault ? model : undefined, thinkingLevel: undefined, substituteModel: model };
+}
+
+/** Builds one session and drops it, so that what would spoil every session stops the server from starting. */
+export async function preflight(options: HostOptions): Promise<void> {
+  const { cwd, workspaces, onWarning } = options;
+  if (workspaces) mkdirSync(workspaces, { recursive: true, mode: 0o700 });
+  const scratch = workspaces && mkdtempSync(join(workspaces, "trial-"));
+  try {
+    const { diagnostics } = await trySession(options, scratch || cwd);
+    for (const { message } of diagnostics) onWarning(message);
+  } finally {
+    if (scratch) rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+/** Builds a session in memory, whose extensions never start, sets it up as asked, and disposes of it. */
+export async function trySession(
+  { createRuntime, agentDir }: HostOptions,
+  cwd: string,
+  request: NewSessionOptions = {},
+): Promise<CreateAgentSessionRuntimeResult> {
+  const created = await createRuntime({ cwd, agentDir, sessionManager: SessionManager.inMemory(cwd) });
+  await setUpSession(created.session, request).finally(() => created.session[Symbol.asyncDispose]());
+  return created;
 }

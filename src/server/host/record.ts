@@ -1,19 +1,26 @@
+import { isDeepStrictEqual } from "node:util";
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText } from "../../ai/types/messages.ts";
 import { betweenCharacters } from "../../base/text/format.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import type { RpcSnapshot, RpcToolDeclaration } from "../../protocol/types.ts";
-import type { Answer } from "./host.ts";
+import type { AgentSession } from "../../sdk/agent-session.ts";
+import type { SessionState } from "../../session/state.ts";
+import type { HostResponse } from "./host.ts";
 
-export const RECORD_VERSION = 1;
+export const RECORD_VERSION = 2;
 const MAX_FIRST_MESSAGE = 200;
 
-/** What clients have chosen for a session, and its history does not hold. A session made from it inherits them. */
-export interface Choices {
-  /** The parameters of the latest command of each type that sets a switch. */
-  switches?: Record<string, object>;
+/** What clients have set in a session that its history does not hold. A session made from it inherits this. */
+export interface SessionConfig {
+  state?: SessionState;
   clientTools?: RpcToolDeclaration[];
   activeTools?: string[];
+}
+
+/** Version 1 kept the parameters of the latest command of each type, where version 2 has `state`. */
+interface RecordV1 extends SessionRecord {
+  switches?: Record<string, { mode?: SessionState["steeringMode"]; enabled?: boolean } | undefined>;
 }
 
 export interface UsedKey {
@@ -21,12 +28,12 @@ export interface UsedKey {
   /** A hash of the request. */
   request: string;
   /** Absent while the request is in progress, and once the answer has been dropped to save room. */
-  answer?: Answer;
+  answer?: HostResponse;
   isAnswered?: boolean;
 }
 
 /** What is kept of a hosted session beside its history. */
-export interface SessionRecord extends Choices {
+export interface SessionRecord extends SessionConfig {
   version: number;
   name?: string;
   firstMessage?: string;
@@ -37,11 +44,44 @@ export interface SessionRecord extends Choices {
   keys?: UsedKey[];
 }
 
+/** Reads a record of this version or an earlier one. */
+export function parseRecord(json: string): SessionRecord {
+  const stored: RecordV1 | null = JSON.parse(json);
+  if (typeof stored?.version !== "number") throw new Error("it has no version");
+  if (stored.version > RECORD_VERSION) throw new Error("a later Pinion wrote it");
+  const { switches, ...record } = stored;
+  if (switches) {
+    record.state = {
+      steeringMode: switches.set_steering_mode?.mode,
+      followUpMode: switches.set_follow_up_mode?.mode,
+      autoCompaction: switches.set_auto_compaction?.enabled,
+      autoRetry: switches.set_auto_retry?.enabled,
+    };
+  }
+  return { ...record, version: RECORD_VERSION };
+}
+
+/** Copies what a successful command has set into the record. Returns whether the record needs saving. */
+export function updateRecord(record: SessionRecord, command: Record<string, unknown>, session: AgentSession): boolean {
+  const hasNewState = !isDeepStrictEqual(record.state ?? {}, session.sessionState);
+  record.state = session.sessionState;
+  if (command.type === "set_active_tools") {
+    record.activeTools = session.getActiveToolNames();
+  } else if (command.type === "register_tools") {
+    record.clientTools = command.tools as RpcToolDeclaration[];
+    record.activeTools &&= session.getActiveToolNames();
+  } else if (command.type === "navigate_tree") {
+    const newestId = session.sessionManager.getEntries().at(-1)?.id;
+    record.position = newestId ? { leafId: session.sessionManager.getLeafId(), newestId } : undefined;
+  } else return hasNewState || command.type === "set_session_name";
+  return true;
+}
+
 /** For a new session that begins with these entries. */
-export function recordOf(entries: readonly SessionEntry[], choices?: Choices): SessionRecord {
+export function recordOf(entries: readonly SessionEntry[], config?: SessionConfig): SessionRecord {
   const firstMessage = firstMessageOf(entries.flatMap((entry) => (entry.type === "message" ? entry.message : [])));
   const name = entries.findLast((entry) => entry.type === "session_info")?.name;
-  return { version: RECORD_VERSION, ...choices, name, firstMessage };
+  return { version: RECORD_VERSION, ...config, name, firstMessage };
 }
 
 /** The start of the first prompt, for a list of sessions. */

@@ -12,7 +12,7 @@ import { type RunCheckpointer, runCheckpointer } from "../../session/checkpoint/
 import type { QueuedMessage } from "../../session/input/pending-messages.ts";
 
 export const CHECKPOINT_VERSION = 1;
-const ORPHANED = "A question was closed, since the node that asked it has stopped. What asked it does not go on.";
+const ORPHANED = "A question was closed, since the node that asked it has stopped. What asked it does not continue.";
 
 /** How a run looks to those who watch it. */
 export interface RunView {
@@ -34,22 +34,23 @@ export interface Checkpoint {
 }
 
 /** Offered by a host whose sessions outlive the process. */
-export interface Durability {
+export interface CheckpointStore {
   inherited: Checkpoint | undefined;
   /** Resolves when the checkpoint is stored, and this process is known to hold the session. */
   secure(): Promise<void>;
 }
 
-/** Takes a live session up from a checkpoint, and makes the next. */
+/** Resumes a live session from a checkpoint, and makes the next. */
 export class SessionCheckpointer {
   readonly #session: AgentSession;
   readonly #runs: RunCheckpointer;
   readonly #inherited: Checkpoint | undefined;
   #dispatcher: Dispatcher | undefined;
-  #pendingRun: Checkpoint["run"];
+  /** The inherited run, until it has started again. */
+  pendingRun: Checkpoint["run"];
 
-  /** Make it before anything listens to the session, since what it restores is no news. */
-  constructor(session: AgentSession, { inherited, secure }: Durability) {
+  /** Make it before anything listens to the session, since what it restores was announced before. */
+  constructor(session: AgentSession, { inherited, secure }: CheckpointStore) {
     const isSafeToResume = (name: string): boolean => this.#dispatcher?.clientTools.has(name) ?? false;
     this.#session = session;
     this.#runs = session.install(
@@ -60,24 +61,19 @@ export class SessionCheckpointer {
       }),
     );
     this.#inherited = inherited;
-    this.#pendingRun = inherited?.run;
+    this.pendingRun = inherited?.run;
     this.#runs.requeue(inherited?.queued ?? []);
   }
 
-  /** The inherited run, until it has started again. */
-  get pendingRun(): Checkpoint["run"] {
-    return this.#pendingRun;
-  }
-
-  /** The first `continue` takes the inherited run up. As a command it comes after the start, and an abort finds it. */
+  /** The first `continue` resumes the inherited run. As a command it comes after the start, and an abort finds it. */
   handlers(): Handlers {
     return {
       continue: async (params, call) => {
-        const saved = this.#pendingRun;
+        const saved = this.pendingRun;
         if (!saved) return RUN_COMMANDS.continue.run(params, call);
         const { signal } = await runOptions(call);
         const onAccepted = (): void => {
-          this.#pendingRun = undefined;
+          this.pendingRun = undefined;
           call.accept({ disposition: "started" });
         };
         await this.#runs.resume(saved, { signal, onAccepted });
@@ -99,7 +95,7 @@ export class SessionCheckpointer {
 
   /** Closes the inherited requests that nothing has asked again. In a run, that waits for the end of the turn. */
   closeOrphans(): void {
-    if (!this.#pendingRun) this.#forget();
+    if (!this.pendingRun) this.#forget();
   }
 
   /** It refers to live state, so encode it at once. */
@@ -108,7 +104,7 @@ export class SessionCheckpointer {
     const hasPartial = view.hasPartial && !run?.unannounced;
     return {
       version: CHECKPOINT_VERSION,
-      run: run ? { ...run, ...view, hasPartial } : this.#pendingRun && { ...this.#pendingRun, hasPartial: false },
+      run: run ? { ...run, ...view, hasPartial } : this.pendingRun && { ...this.pendingRun, hasPartial: false },
       queued: this.#runs.queued,
       shown: this.#dispatcher?.dialogs.shown() ?? [],
       dialogs: this.#dispatcher?.dialogs.requests.kept ?? [],
@@ -140,10 +136,10 @@ export class SessionCheckpointer {
   #forget(): void {
     if (!this.#dispatcher) return;
     const { dialogs, clientTools } = this.#dispatcher;
-    const wereOpen = dialogs.list().length;
+    const wereOpen = dialogs.requests.list().length;
     dialogs.requests.forget();
     clientTools.requests.forget();
-    if (dialogs.list().length < wereOpen)
+    if (dialogs.requests.list().length < wereOpen)
       dialogs.notify({ method: "notify", notifyType: "warning", message: ORPHANED });
   }
 }
@@ -151,11 +147,6 @@ export class SessionCheckpointer {
 /** Tells the dialogs of a call's tool from those of its guards. */
 function inside(toolCallId: string): string {
   return `inside ${toolCallId}`;
-}
-
-/** As `LiveSession.standingEvents` gave them at that moment. */
-export function standingEventsOf(checkpoint: Checkpoint): (RpcNotice | RpcDialog | RpcToolRequest)[] {
-  return [...checkpoint.shown, ...openRequestsOf(checkpoint)];
 }
 
 export function openRequestsOf({ dialogs, toolCalls }: Checkpoint): (RpcDialog | RpcToolRequest)[] {

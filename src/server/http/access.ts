@@ -3,8 +3,22 @@ import { isIP } from "node:net";
 import type { MiddlewareHandler } from "hono";
 import { cors } from "hono/cors";
 import { UsageError } from "../../base/errors.ts";
-import type { AccessOptions } from "./options.ts";
+import type { Principal } from "../host/host.ts";
 import { EVENT_ID_HEADER, refuse } from "./responses.ts";
+
+type Authentication = Principal | boolean | null | undefined;
+
+/** Who may use a server. It needs `token` or `authenticate`; with both, either is enough. */
+export interface AccessOptions {
+  /** The bearer token. */
+  token?: string;
+  /** Returns who sent the request, or `true`, to accept it. Anything else refuses it. It must leave the body unread. */
+  authenticate?(request: Request): Authentication | Promise<Authentication>;
+  /** The names that the server answers to, besides `localhost` and addresses. */
+  allowedHosts?: string[];
+  /** The origins whose pages may call it. */
+  allowedOrigins?: string[];
+}
 
 /**
  * Keeps other sites' pages out. Such a page either sends its own `Origin`, or has pointed its own name at this machine
@@ -35,13 +49,17 @@ export function checkOrigin({ allowedHosts = [], allowedOrigins = [] }: AccessOp
   };
 }
 
+/** Sets the request's `principal` variable, if `authenticate` names one. */
 export function requireCredentials({ token, authenticate }: AccessOptions): MiddlewareHandler {
   if (!token && !authenticate) throw new UsageError('A server needs a "token", or an "authenticate" function.');
   const expected = token ? digest(token) : undefined;
   return async (c, next) => {
     const given = /^bearer +(.+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
     const hasToken = expected && given !== undefined && timingSafeEqual(digest(given), expected);
-    if (hasToken || (await authenticate?.(c.req.raw)) === true) return next();
+    const sender = hasToken || (await authenticate?.(c.req.raw));
+    const principal = sender && sender !== true && typeof sender.id === "string" && sender.id ? sender : undefined;
+    c.set("principal", principal);
+    if (principal || sender === true) return next();
     const message = 'The credentials are missing or wrong. Send the header "Authorization: Bearer <token>".';
     return refuse(401, message, { "WWW-Authenticate": "Bearer" });
   };

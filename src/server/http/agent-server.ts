@@ -8,12 +8,11 @@ import type {
   CreateAgentSessionRuntimeOptions,
   CreateAgentSessionRuntimeResult,
 } from "../../sdk/session-runtime.ts";
-import { hostedOptions, hostedSandbox } from "../host/new-session.ts";
-import { FileHost } from "../local/local-host.ts";
-import { preflight } from "../local/preflight.ts";
+import { hostedOptions, hostedSandbox, preflight } from "../host/new-session.ts";
+import { LocalHost } from "../local/local-host.ts";
 import { serverFolderOf } from "../local/session-folder.ts";
+import type { AccessOptions } from "./access.ts";
 import { createApp } from "./app.ts";
-import type { AccessOptions } from "./options.ts";
 
 export interface AgentServerOptions extends AccessOptions {
   /** The folder that sessions work in. By default, the current one. */
@@ -59,7 +58,7 @@ export async function createAgentServer(options: AgentServerOptions): Promise<Ag
     : await defaultFactory(agentDir, closed, options.session);
   const hostOptions = { ...options, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning };
   await preflight(hostOptions);
-  const host = new FileHost(hostOptions);
+  const host = new LocalHost(hostOptions);
   const app = createApp(host, { ...options, onWarning });
   return { fetch: async (request) => app(request), close: ({ graceMs = 0 } = {}) => host.drain(graceMs) };
 }

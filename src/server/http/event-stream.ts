@@ -1,6 +1,6 @@
+import type { ServerResponse } from "node:http";
 import { MEGABYTE } from "../../base/limits.ts";
-import type { HostedEvent, SessionHost, Watcher, WatchRequest } from "../host/host.ts";
-import type { Outlet } from "./outlets.ts";
+import type { HostedEvent, Watch, Watcher } from "../host/host.ts";
 import { API_HEADERS, EVENT_ID_HEADER } from "./responses.ts";
 
 const KEEP_ALIVE_MS = 15_000;
@@ -17,10 +17,8 @@ export class EventStreams {
   #framed: { events?: readonly HostedEvent[]; text: string } = { text: "" };
 
   async start(
-    host: SessionHost,
-    id: string,
-    request: WatchRequest,
-    createOutlet: (onClose: () => void) => Outlet,
+    watch: (watcher: Watcher) => Promise<Watch>,
+    createWriter: (onClose: () => void) => StreamWriter,
     headers: Record<string, string>,
   ): Promise<Response> {
     let isClosed = false;
@@ -35,33 +33,33 @@ export class EventStreams {
       stopWatching?.();
       finish?.();
     };
-    const outlet = createOutlet(() => close());
+    const writer = createWriter(() => close());
     const dropIfOver = (limit: number): void => {
-      if (outlet.unread <= limit) return;
+      if (writer.unread <= limit) return;
       this.dropped++;
-      close(outlet.drop);
+      close(writer.drop);
     };
     const write = (text: string): void => {
       if (!isClosed) dropIfOver(MAX_UNREAD_BYTES);
       if (isClosed) return;
-      outlet.write(text);
-      if (behind || outlet.unread <= BEHIND_BYTES) return;
+      writer.write(text);
+      if (behind || writer.unread <= BEHIND_BYTES) return;
       behind = setTimeout(() => {
         behind = undefined;
         dropIfOver(BEHIND_BYTES);
       }, MAX_BEHIND_MS).unref();
     };
     const keepAlive = setInterval(write, KEEP_ALIVE_MS, ": keep-alive\n\n").unref();
-    const watcher: Watcher = { send: (events) => write(this.#frame(events)), end: () => close(outlet.end) };
+    const watcher: Watcher = { send: (events) => write(this.#frame(events)), end: () => close(writer.end) };
 
     this.open++;
     // Some servers and proxies hold the headers back until there is a byte of the body.
     write(": connected\n\n");
     try {
-      const { startsAfter, stop } = await host.watch(id, request, watcher);
+      const { startsAfter, stop } = await watch(watcher);
       if (isClosed) stop();
       else stopWatching = stop;
-      return outlet.open({
+      return writer.open({
         ...headers,
         ...API_HEADERS,
         "Content-Type": "text/event-stream",
@@ -82,4 +80,60 @@ export class EventStreams {
     }
     return this.#framed.text;
   }
+}
+
+/** The body of a response that goes on for as long as its client listens. */
+export interface StreamWriter {
+  /** Sends the headers, and returns what the route answers with. */
+  open(headers: Record<string, string>): Response;
+  write(text: string): void;
+  /** Roughly the bytes that have been written and that the client has not taken. */
+  readonly unread: number;
+  end(): void;
+  /** Closes the connection, and frees what was unread. */
+  drop(): void;
+}
+
+/** Works under any server that speaks `fetch`. */
+export function webStreamWriter(onClose: () => void): StreamWriter {
+  let controller: ReadableStreamDefaultController<Uint8Array>;
+  const body = new ReadableStream<Uint8Array>(
+    {
+      start(given) {
+        controller = given;
+      },
+      cancel: onClose,
+    },
+    new ByteLengthQueuingStrategy({ highWaterMark: 0 }),
+  );
+  return {
+    open: (headers) => new Response(body, { headers }),
+    write: (text) => controller.enqueue(Buffer.from(text)),
+    get unread(): number {
+      return -(controller.desiredSize ?? 0);
+    },
+    end: () => controller.close(),
+    drop: () => controller.error(new Error("The client was too far behind.")),
+  };
+}
+
+/** Writes straight to Node's response, which saves a web stream's promises and copies for each piece. */
+export function socketWriter(response: ServerResponse, alreadySent: Response, onClose: () => void): StreamWriter {
+  let early: string[] | undefined = [];
+  if (response.destroyed) queueMicrotask(onClose);
+  else response.once("close", onClose);
+  return {
+    open(headers) {
+      const text = early?.join("");
+      early = undefined;
+      response.writeHead(200, headers).write(text);
+      return alreadySent;
+    },
+    write: (text) => (early ? early.push(text) : response.write(text)),
+    get unread(): number {
+      return response.writableLength;
+    },
+    end: () => (early ? response.destroy() : response.end()),
+    drop: () => response.destroy(),
+  };
 }

@@ -5,7 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { codeOf, messageOf, UsageError } from "../../base/errors.ts";
 import type { App } from "./app.ts";
-import { socketOutlet } from "./outlets.ts";
+import { socketWriter } from "./event-stream.ts";
 
 /** Node's 511 drops connections when a thousand clients come at once. */
 const BACKLOG = 4096;
@@ -24,7 +24,7 @@ export async function listen(app: App, host: string, port: number): Promise<List
   const listener = getRequestListener(
     (request, { outgoing }) =>
       app(request, {
-        createOutlet: (onClose) => socketOutlet(outgoing as ServerResponse, RESPONSE_ALREADY_SENT, onClose),
+        createWriter: (onClose) => socketWriter(outgoing as ServerResponse, RESPONSE_ALREADY_SENT, onClose),
       }),
     // Extensions share this process, and expect the standard Request and Response.
     { overrideGlobalObjects: false },

@@ -153,7 +153,7 @@ export function openApiJson(basePath: string): string {
       ...SESSION_PATHS,
       "/healthz": probe("getHealth", "Tells whether the process is alive."),
       "/readyz": probe("getReadiness", "Tells whether it takes new work."),
-      "/metrics": page("getMetrics", "Figures for Prometheus.", content(string, "text/plain")),
+      "/metrics": page("getMetrics", "Metrics for Prometheus.", content(string, "text/plain")),
       "/openapi.json": page("getOpenApi", "This document.", content({ type: "object" })),
     },
     components: {

@@ -1,5 +1,5 @@
 import type { HonoRequest } from "hono";
-import { messageOf, PinionError } from "../../base/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import { isRecord, parseJson } from "../../base/json/json.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { decodeInput } from "../../base/text/decode.ts";
@@ -9,12 +9,7 @@ import { HostError, type PageRequest, type WatchRequest } from "../host/host.ts"
 
 export const PAGE_SIZE = { default: 50, maximum: 1000 };
 export const MAX_KEY_LENGTH = 255;
-
-export class BodyTooLarge extends PinionError {
-  constructor() {
-    super(`The body is larger than the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB.`);
-  }
-}
+const TOO_LARGE = `The body is larger than the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB.`;
 
 /** Any JSON, whatever the `Content-Type` says. An empty body is `{}`. */
 async function readJson(request: HonoRequest): Promise<unknown> {
@@ -22,14 +17,14 @@ async function readJson(request: HonoRequest): Promise<unknown> {
     const text = decodeInput(await readBytes(request), "it");
     return text.trim() === "" ? {} : parseJson(text);
   } catch (thrown) {
-    if (thrown instanceof BodyTooLarge) throw thrown;
+    if (thrown instanceof HostError) throw thrown;
     throw new HostError("invalid", `Failed to parse the body: ${messageOf(thrown)}`);
   }
 }
 
 async function readBytes(request: HonoRequest): Promise<Uint8Array> {
   const declared = request.header("content-length");
-  if (Number(declared) > MAX_RECORD_BYTES) throw new BodyTooLarge();
+  if (Number(declared) > MAX_RECORD_BYTES) throw new HostError("too-large", TOO_LARGE);
   if (declared !== undefined && !request.header("transfer-encoding"))
     return new Uint8Array(await request.arrayBuffer());
   const chunks: Uint8Array[] = [];
@@ -37,7 +32,7 @@ async function readBytes(request: HonoRequest): Promise<Uint8Array> {
   // Cancelling would close the connection before the refusal could be sent.
   for await (const chunk of request.raw.body?.values({ preventCancel: true }) ?? []) {
     size += chunk.length;
-    if (size > MAX_RECORD_BYTES) throw new BodyTooLarge();
+    if (size > MAX_RECORD_BYTES) throw new HostError("too-large", TOO_LARGE);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);

@@ -1,14 +1,15 @@
 import { toJson } from "../../base/json/json.ts";
-import type { HostError, Refusal } from "../host/host.ts";
+import type { HostErrorKind } from "../host/host.ts";
 
 export const EVENT_ID_HEADER = "Pinion-Event-Id";
 /** Nothing that the API says may be cached, or taken for a page. */
 export const API_HEADERS = { "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" };
 
-const STATUSES: Record<Refusal, number> = {
+export const STATUSES: Record<HostErrorKind, number> = {
   invalid: 400,
   "not-found": 404,
   conflict: 409,
+  "too-large": 413,
   "key-reused": 422,
   busy: 429,
   unavailable: 503,
@@ -21,8 +22,4 @@ export function json(status: number, body: string, headers?: Record<string, stri
 export function refuse(status: number, error: string, headers?: Record<string, string>): Response {
   const retry = (status === 429 || status === 503) && { "Retry-After": "1" };
   return json(status, toJson({ error }), { ...retry, ...headers });
-}
-
-export function refusalOf({ refusal, message }: HostError): Response {
-  return refuse(STATUSES[refusal], message);
 }

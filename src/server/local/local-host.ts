@@ -7,15 +7,13 @@ import { MEGABYTE } from "../../base/limits.ts";
 import { createHeader } from "../../history/header.ts";
 import { listSessions } from "../../history/listing.ts";
 import type { NewSessionOptions, SessionPage } from "../../protocol/served-sessions.ts";
-import { createAgentSessionRuntime } from "../../sdk/session-runtime.ts";
-import { restorePosition } from "../host/choices.ts";
 import {
-  type Answer,
   DEFAULT_LIMITS,
-  type Figure,
   HostError,
   type HostOptions,
+  type HostResponse,
   type PageRequest,
+  type RequestContext,
   type SessionHost,
   shuttingDown,
   tooManySessions,
@@ -23,32 +21,34 @@ import {
   type Watcher,
   type WatchRequest,
 } from "../host/host.ts";
-import { gauge, RunTotals } from "../host/metrics.ts";
+import { keyOfCommand, keyOfRun } from "../host/idempotency.ts";
+import { DRAIN_POLL_MS } from "../host/lifecycle.ts";
+import { resumeRuntime } from "../host/live-session.ts";
+import { type Metric, RunTotals } from "../host/metrics.ts";
 import { recordOf } from "../host/record.ts";
-import type { Neighbours, Seed } from "../host/session-forker.ts";
-import { Resident } from "./local-session.ts";
+import type { NewSessionData, SessionDirectory } from "../host/session-forker.ts";
+import { LocalSession } from "./local-session.ts";
 import { SessionFolder } from "./session-folder.ts";
-import { Residents } from "./session-pool.ts";
+import { LocalSessionPool } from "./session-pool.ts";
 
 /** The events kept for watchers that come back: of one session, and of all together. */
-const SESSION_EVENT_ROOM = 8 * MEGABYTE;
-const TOTAL_EVENT_ROOM = 64 * MEGABYTE;
-const DRAIN_POLL_MS = 25;
+const SESSION_EVENT_BYTES = 8 * MEGABYTE;
+const TOTAL_EVENT_BYTES = 64 * MEGABYTE;
 
-export interface FileHostOptions extends HostOptions {
+export interface LocalHostOptions extends HostOptions {
   sessionDir: string;
 }
 
 /** Hosts sessions in this process, and keeps them in a folder. */
-export class FileHost implements SessionHost {
-  readonly #options: FileHostOptions;
+export class LocalHost implements SessionHost {
+  readonly #options: LocalHostOptions;
   readonly #folder: SessionFolder;
-  readonly #residents: Residents;
+  readonly #pool: LocalSessionPool;
   readonly #totals = new RunTotals();
-  readonly #neighbours: Neighbours = {
-    add: (seed) => this.#add(seed),
+  readonly #directory: SessionDirectory = {
+    add: (initial) => this.#add(initial),
     describeAll: () => listSessions(this.#folder.ids().map((id) => this.#folder.logPath(id))),
-    visit: (id, work) => this.#residents.use(id, ({ live }) => work(live.runtime.session)),
+    visit: (id, work) => this.#pool.use(id, ({ live }) => work(live.runtime.session)),
     find: async (reference) => {
       const id = this.#folder.find(reference);
       if (id) return id;
@@ -59,11 +59,11 @@ export class FileHost implements SessionHost {
   #stored: number;
   #isDraining = false;
 
-  constructor(options: FileHostOptions) {
+  constructor(options: LocalHostOptions) {
     this.#options = options;
     this.#folder = new SessionFolder(options.sessionDir);
     this.#stored = this.#folder.ids().length;
-    this.#residents = new Residents({
+    this.#pool = new LocalSessionPool({
       open: (id) => this.#open(id),
       idleMs: options.idleMs ?? DEFAULT_LIMITS.idleMs,
       warn: (id, message) => this.#warn(id, message),
@@ -73,7 +73,7 @@ export class FileHost implements SessionHost {
   async create(request: NewSessionOptions): Promise<string> {
     const id = await this.#add();
     try {
-      await this.#residents.use(id, (resident) => resident.setUp(request));
+      await this.#pool.use(id, (local) => local.setUp(request));
       return id;
     } catch (thrown) {
       await this.delete(id);
@@ -85,7 +85,7 @@ export class FileHost implements SessionHost {
   async list({ limit, cursor }: PageRequest): Promise<SessionPage> {
     const ids = this.#folder.idsAfter(cursor);
     const sessions = ids.slice(0, limit).flatMap((id) => {
-      const live = this.#residents.get(id)?.live;
+      const live = this.#pool.get(id)?.live;
       const session = this.#folder.describe(id, live?.record);
       return session ? { ...session, isRunning: live?.isRunning ?? false } : [];
     });
@@ -93,33 +93,31 @@ export class FileHost implements SessionHost {
   }
 
   async delete(id: string): Promise<void> {
-    await this.#residents.leave(id, () => this.#folder.remove(id));
+    await this.#pool.leave(id, () => this.#folder.remove(id));
     this.#stored--;
   }
 
-  command(id: string, command: unknown, key?: string): Promise<Answer> {
-    return this.#residents.use(id, (resident) => resident.command(command, key));
+  command(id: string, command: unknown, { idempotencyKey }: RequestContext): Promise<HostResponse> {
+    const key = keyOfCommand(command, idempotencyKey);
+    return this.#pool.use(id, ({ keys, live }) => keys.once(key, () => live.command(command)));
   }
 
-  run(id: string, params: Record<string, unknown>, key?: string): Promise<Answer> {
-    return this.#residents.use(id, (resident) => resident.run(params, key));
+  run(id: string, params: Record<string, unknown>, { idempotencyKey }: RequestContext): Promise<HostResponse> {
+    const key = keyOfRun(params, idempotencyKey);
+    return this.#pool.use(id, ({ keys, live }) => keys.once(key, () => live.run(params)));
   }
 
   async watch(id: string, request: WatchRequest, watcher: Watcher): Promise<Watch> {
-    const watch = await this.#residents.use(id, (resident) => resident.watch(request, watcher));
+    const watch = await this.#pool.use(id, (local) => local.watch(request, watcher));
     const stop = (): void => {
       watch.stop();
-      this.#residents.review(id);
+      this.#pool.touch(id);
     };
     return { ...watch, stop };
   }
 
-  async figures(): Promise<Figure[]> {
-    return [
-      gauge("pinion_sessions_in_memory", "Sessions that are open in this process.", this.#residents.size),
-      gauge("pinion_runs_active", "Runs in progress.", this.#runCount()),
-      ...this.#totals.figures(),
-    ];
+  async metrics(): Promise<Metric[]> {
+    return this.#totals.metrics(this.#pool.size, this.#runCount());
   }
 
   async ready(): Promise<boolean> {
@@ -129,47 +127,43 @@ export class FileHost implements SessionHost {
   async drain(graceMs: number): Promise<void> {
     this.#isDraining = true;
     const deadline = Date.now() + graceMs;
-    const isWorking = ({ live }: Resident): boolean =>
+    const isWorking = ({ live }: LocalSession): boolean =>
       live.isRunning || !live.runtime.session.isIdle || live.runtime.session.isBashRunning;
-    while (Date.now() < deadline && this.#residents.all().some(isWorking)) await pause(DRAIN_POLL_MS);
-    await this.#residents.close();
+    while (Date.now() < deadline && this.#pool.all().some(isWorking)) await pause(DRAIN_POLL_MS);
+    await this.#pool.close();
   }
 
-  async #add(seed?: Seed): Promise<string> {
+  async #add(initial?: NewSessionData): Promise<string> {
     const { workspaces, maxSessions = DEFAULT_LIMITS.maxSessions } = this.#options;
     if (this.#isDraining) throw shuttingDown();
     if (this.#stored >= maxSessions) this.#stored = this.#folder.ids().length;
     if (this.#stored >= maxSessions) throw tooManySessions(maxSessions);
     const id = uuidv7();
-    const cwd = seed?.cwd ?? this.#workspaceOf(id);
+    const cwd = initial?.cwd ?? this.#workspaceOf(id);
     if (workspaces) mkdirSync(cwd, { recursive: true, mode: 0o700 });
     this.#stored++;
-    if (seed) await this.#folder.writeRecord(id, recordOf(seed.entries, seed.choices));
-    this.#folder.add(createHeader(cwd, { id, parentSession: seed?.parentSession }), seed?.entries ?? []);
+    if (initial) await this.#folder.writeRecord(id, recordOf(initial.entries, initial.config));
+    this.#folder.add(createHeader(cwd, { id, parentSession: initial?.parentSession }), initial?.entries ?? []);
     return id;
   }
 
-  async #open(id: string): Promise<Resident> {
-    const { createRuntime, agentDir } = this.#options;
-    // Each doubling of the sessions halves their room for events, which one that is idle would never notice.
-    const hasDoubled = Number.isInteger(Math.log2(this.#residents.size));
-    if (hasDoubled) for (const { events } of this.#residents.all()) events.trim();
+  async #open(id: string): Promise<LocalSession> {
+    // Each doubling of the sessions halves each one's share of memory for events, which one that is idle would never notice.
+    const hasDoubled = Number.isInteger(Math.log2(this.#pool.size));
+    if (hasDoubled) for (const { events } of this.#pool.all()) events.trim();
     const history = this.#folder.claim(id, this.#workspaceOf(id));
     try {
       const record = this.#folder.readRecord(id);
-      restorePosition(history, record);
-      const options = { cwd: history.getCwd(), agentDir, sessionManager: history };
-      const runtime = await createAgentSessionRuntime(createRuntime, options);
-      for (const { message } of runtime.takeUnreportedDiagnostics()) this.#options.onWarning(message);
-      return new Resident(runtime, record, {
-        neighbours: this.#neighbours,
+      const runtime = await resumeRuntime(this.#options, history, record);
+      return new LocalSession(runtime, record, {
+        directory: this.#directory,
         save: () => this.#folder.writeRecord(id, record),
-        admitRun: () => this.#admitRun(),
-        roomForEvents: () => Math.min(SESSION_EVENT_ROOM, TOTAL_EVENT_ROOM / this.#residents.size),
+        assertCanRun: () => this.#assertCanRun(),
+        maxEventBytes: () => Math.min(SESSION_EVENT_BYTES, TOTAL_EVENT_BYTES / this.#pool.size),
         warn: (message) => this.#warn(id, message),
         onSettled: (result) => {
           this.#totals.add(result);
-          this.#residents.review(id);
+          this.#pool.touch(id);
         },
       });
     } catch (thrown) {
@@ -184,15 +178,15 @@ export class FileHost implements SessionHost {
     return workspaces ? join(workspaces, id) : cwd;
   }
 
-  #admitRun(): void {
+  #assertCanRun(): void {
     const { maxRuns = DEFAULT_LIMITS.maxRuns } = this.#options;
     if (this.#isDraining) throw shuttingDown();
-    if (this.#residents.size <= maxRuns || this.#runCount() < maxRuns) return;
+    if (this.#pool.size <= maxRuns || this.#runCount() < maxRuns) return;
     throw new HostError("busy", `The server has reached its limit of ${maxRuns} runs at once. Try again later.`);
   }
 
   #runCount(): number {
-    return this.#residents.all().filter(({ live }) => live.isRunning).length;
+    return this.#pool.all().filter(({ live }) => live.isRunning).length;
   }
 
   #warn(id: string, message: string): void {

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } fr
 import { basename, join, resolve } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../base/errors.ts";
 import { writeFileSafely } from "../../base/fs/safe-write.ts";
-import { isRecord, toJson } from "../../base/json/json.ts";
+import { toJson } from "../../base/json/json.ts";
 import { decodeText } from "../../base/text/decode.ts";
 import { getStateDir } from "../../config/paths.ts";
 import { canonicalPath } from "../../config/trust-lookup.ts";
@@ -13,7 +13,7 @@ import { readHeader } from "../../history/session-file.ts";
 import { SessionManager } from "../../history/session-manager.ts";
 import type { ServedSession } from "../../protocol/served-sessions.ts";
 import { HostError, invalidCursor, noSuchSession } from "../host/host.ts";
-import { RECORD_VERSION, type SessionRecord } from "../host/record.ts";
+import { parseRecord, RECORD_VERSION, type SessionRecord } from "../host/record.ts";
 
 /** An id becomes a file's name, so nothing else may pass for one. */
 const OWN_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
@@ -88,14 +88,11 @@ export class SessionFolder {
   readRecord(id: string): SessionRecord {
     const path = this.#recordPath(id);
     try {
-      const record: unknown = JSON.parse(decodeText(readFileSync(path)));
-      if (!isRecord(record) || typeof record.version !== "number") throw new Error("it has no version");
-      if (record.version > RECORD_VERSION) throw new Error("a later Pinion wrote it");
-      return { ...record, version: RECORD_VERSION };
+      return parseRecord(decodeText(readFileSync(path)));
     } catch (thrown) {
       if (codeOf(thrown) === "ENOENT") return { version: RECORD_VERSION };
-      const mend = "Remove it to go on with the conversation and the server's defaults.";
-      throw new HostError("conflict", `Cannot read ${path}: ${messageOf(thrown)}. ${mend}`, { cause: thrown });
+      const fix = "Remove it to go on with the conversation and the server's defaults.";
+      throw new HostError("conflict", `Cannot read ${path}: ${messageOf(thrown)}. ${fix}`, { cause: thrown });
     }
   }
 
@@ -136,7 +133,7 @@ function lock(id: string, take: () => unknown): void {
     take();
   } catch (thrown) {
     if (!(thrown instanceof UsageError)) throw thrown;
-    const message = `The session ${id} is open in another process. Use it there, or wait until it has been let go.`;
+    const message = `The session ${id} is open in another process. Use it there, or wait until that process has closed it.`;
     throw new HostError("conflict", message, { cause: thrown });
   }
 }

@@ -1,86 +1,75 @@
-import { unlessAborted } from "../../base/async/abort.ts";
 import { messageOf } from "../../base/errors.ts";
 import { HostError, shuttingDown } from "../host/host.ts";
-import type { Resident } from "./local-session.ts";
+import { type Evictable, MAX_IDLE, selectEvictions } from "../host/lifecycle.ts";
+import type { LocalSession } from "./local-session.ts";
 
 /** Each holds a file open. */
-const MAX_RESIDENTS = 10_000;
-/** Past this many, the session that has been idle for longest leaves without waiting for its time. */
-const MAX_IDLE = 256;
-/** An extension that never finishes must not hold up a delete or a shutdown. */
-const CLOSE_LIMIT_MS = 5000;
+const MAX_OPEN_SESSIONS = 10_000;
+const SWEEP_MS = { least: 10, most: 1000 };
 
-interface Seat {
-  opening: Promise<Resident>;
-  resident?: Resident;
+interface Slot extends Evictable {
+  id: string;
+  opening: Promise<LocalSession>;
+  local?: LocalSession;
   requests: Set<Promise<unknown>>;
-  timer?: NodeJS.Timeout;
 }
 
-export interface ResidentsOptions {
-  open(id: string): Promise<Resident>;
+export interface PoolOptions {
+  open(id: string): Promise<LocalSession>;
   idleMs: number;
   warn(id: string, message: string): void;
 }
 
-/** The sessions in memory. One is opened by its first use, and leaves when it has been idle for a while. */
-export class Residents {
-  readonly #options: ResidentsOptions;
-  readonly #seats = new Map<string, Seat>();
+/** The sessions in memory. One is opened by its first use, and is evicted when it has been idle for a while. */
+export class LocalSessionPool {
+  readonly #options: PoolOptions;
+  readonly #slots = new Map<string, Slot>();
   readonly #leaving = new Map<string, Promise<unknown>>();
-  /** Longest idle first. */
-  readonly #idle = new Set<string>();
+  readonly #sweeper: NodeJS.Timeout;
   #isClosed = false;
 
-  constructor(options: ResidentsOptions) {
+  constructor(options: PoolOptions) {
     this.#options = options;
+    const everyMs = Math.min(Math.max(options.idleMs / 4, SWEEP_MS.least), SWEEP_MS.most);
+    this.#sweeper = setInterval(() => this.#evict(), everyMs).unref();
   }
 
   get size(): number {
-    return this.#seats.size;
+    return this.#slots.size;
   }
 
-  get(id: string): Resident | undefined {
-    return this.#seats.get(id)?.resident;
+  get(id: string): LocalSession | undefined {
+    return this.#slots.get(id)?.local;
   }
 
-  all(): Resident[] {
-    return [...this.#seats.values()].flatMap(({ resident }) => resident ?? []);
+  all(): LocalSession[] {
+    return [...this.#slots.values()].flatMap(({ local }) => local ?? []);
   }
 
   /** The session stays in memory until `work` is done. */
-  async use<T>(id: string, work: (resident: Resident) => T | Promise<T>): Promise<T> {
-    const seat = this.#seats.get(id) ?? this.#open(id);
-    const request = seat.opening.then(work);
-    seat.requests.add(request);
-    this.#idle.delete(id);
+  async use<T>(id: string, work: (local: LocalSession) => T | Promise<T>): Promise<T> {
+    const slot = this.#slots.get(id) ?? this.#open(id);
+    const request = slot.opening.then(work);
+    slot.requests.add(request);
     try {
       return await request;
     } finally {
-      seat.requests.delete(request);
-      this.review(id);
+      slot.requests.delete(request);
+      this.touch(id);
     }
   }
 
-  /** Call it when a session may have become idle. Work that ends with no call is noticed by the timer. */
-  review(id: string): void {
-    const seat = this.#seats.get(id);
-    if (!seat) return;
-    clearTimeout(seat.timer);
-    seat.timer = setTimeout(() => this.#leaveIfIdle(id), this.#options.idleMs).unref();
-    this.#idle.delete(id);
-    if (isIdle(seat)) this.#idle.add(id);
-    const [longest] = this.#idle;
-    if (longest && this.#idle.size > MAX_IDLE) this.#leaveIfIdle(longest);
+  /** Starts the session's idle time again. */
+  touch(id: string): void {
+    const slot = this.#slots.get(id);
+    if (slot) slot.lastUsed = performance.now();
   }
 
   /** Ends the session's work and takes it out of memory. `then` runs before anybody can open it again. */
   leave(id: string, then?: () => void): Promise<void> {
-    const seat = this.#seats.get(id);
-    this.#seats.delete(id);
-    this.#idle.delete(id);
-    clearTimeout(seat?.timer);
-    const left = Promise.resolve(seat ? this.#close(id, seat) : this.#leaving.get(id)).then(then);
+    const slot = this.#slots.get(id);
+    this.#slots.delete(id);
+    const left = Promise.resolve(slot ? this.#close(id, slot) : this.#leaving.get(id)).then(then);
     const leaving = Promise.allSettled([left]).then(() => {
       if (this.#leaving.get(id) === leaving) this.#leaving.delete(id);
     });
@@ -90,48 +79,50 @@ export class Residents {
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    for (const id of [...this.#seats.keys()]) void this.leave(id);
+    clearInterval(this.#sweeper);
+    for (const id of [...this.#slots.keys()]) void this.leave(id);
     await Promise.all(this.#leaving.values());
   }
 
-  #open(id: string): Seat {
+  #open(id: string): Slot {
     if (this.#isClosed) throw shuttingDown();
-    if (this.#seats.size >= MAX_RESIDENTS) {
-      throw new HostError("busy", `${MAX_RESIDENTS} sessions are in use, which is the limit. Try again later.`);
+    if (this.#slots.size > MAX_IDLE) this.#evict();
+    if (this.#slots.size >= MAX_OPEN_SESSIONS) {
+      throw new HostError("busy", `${MAX_OPEN_SESSIONS} sessions are in use, which is the limit. Try again later.`);
     }
     const opening = Promise.resolve(this.#leaving.get(id)).then(() => this.#options.open(id));
-    const seat: Seat = { opening, requests: new Set() };
-    this.#seats.set(id, seat);
+    const slot: Slot = {
+      id,
+      opening,
+      requests: new Set(),
+      lastUsed: performance.now(),
+      get isIdle(): boolean {
+        return this.requests.size === 0 && !!this.local?.isIdle;
+      },
+    };
+    this.#slots.set(id, slot);
     opening.then(
-      (resident) => Object.assign(seat, { resident }),
-      () => this.#seats.get(id) === seat && this.#seats.delete(id),
+      (local) => Object.assign(slot, { local }),
+      () => this.#slots.get(id) === slot && this.#slots.delete(id),
     );
-    return seat;
+    return slot;
   }
 
-  #leaveIfIdle(id: string): void {
-    const seat = this.#seats.get(id);
-    if (seat && isIdle(seat)) void this.leave(id);
-    else this.review(id);
+  #evict(): void {
+    for (const { id } of selectEvictions(this.#slots.values(), this.#options.idleMs)) void this.leave(id);
   }
 
-  async #close(id: string, seat: Seat): Promise<void> {
-    const resident = await seat.opening.catch(() => undefined);
-    if (!resident) return;
-    const { session } = resident.live.runtime;
-    const closing = resident.close(() => Promise.allSettled(seat.requests));
-    await unlessAborted(closing, AbortSignal.abort(), CLOSE_LIMIT_MS).catch((thrown: unknown) => {
-      this.#options.warn(id, `It did not end cleanly: ${messageOf(thrown)}`);
-      resident.abandon();
-    });
+  async #close(id: string, slot: Slot): Promise<void> {
+    const local = await slot.opening.catch(() => undefined);
+    if (!local) return;
+    const { session } = local.live.runtime;
+    await local
+      .close(() => Promise.allSettled(slot.requests))
+      .catch((thrown: unknown) => this.#options.warn(id, `It did not end cleanly: ${messageOf(thrown)}`));
     // Another session may share the models, and so may one that is still opening.
-    for (const { resident: other } of this.#seats.values()) {
+    for (const { local: other } of this.#slots.values()) {
       if (!other || other.live.runtime.session.modelRuntime === session.modelRuntime) return;
     }
     await session.modelRuntime.dispose();
   }
-}
-
-function isIdle({ resident, requests }: Seat): boolean {
-  return requests.size === 0 && !!resident?.isIdle;
 }

@@ -3,12 +3,12 @@ import { coalesce } from "../../../base/async/coalesce.ts";
 import { PinionError } from "../../../base/errors.ts";
 import { MEGABYTE } from "../../../base/limits.ts";
 import type { Database } from "./database.ts";
-import { type RequestChange, UPDATE_REQUESTS, valuesOf } from "./requests.ts";
+import { type RequestChange, UPDATE_REQUESTS, valuesOf, type WaitingRequest, waitingRequests } from "./requests.ts";
 
-/** Pieces of text and output wait this long for more. */
+/** Deltas of text and output wait this long for more. */
 const BATCH_MS = 40;
 const BACKLOG_CHARACTERS = 4 * MEGABYTE;
-const PIECE = /^\{"type":"(message|tool_execution|bash_execution)_update"/;
+const DELTA_EVENT = /^\{"type":"(message|tool_execution|bash_execution)_update"/;
 
 /** Every part depends on the fence, and may be repeated. */
 const COMMIT = `
@@ -37,7 +37,7 @@ export interface Claim {
 }
 
 /** The columns of a session that are written whole. */
-export interface SessionState {
+export interface SessionColumns {
   record: string;
   summary: string;
   checkpoint: string;
@@ -46,13 +46,13 @@ export interface SessionState {
 
 export interface JournalOwner {
   /** Asked at the moment that a commit is put together. */
-  describe?(): SessionState | undefined;
+  describe?(): SessionColumns | undefined;
   onCommit?(held: { events: boolean; outcomes: boolean }): void;
   onLost?(): void;
 }
 
 /**
- * The only way in which a held session is written. Each commit is one moment of the session, between two turns of the
+ * The only way in which a leased session is written. Each commit is a consistent snapshot, between two turns of the
  * event loop: its entries, events, state and answers together, or none of them. While the database is down it waits.
  */
 export class Journal {
@@ -66,7 +66,7 @@ export class Journal {
   #requests = new Map<number, RequestChange>();
   #unwrittenCharacters = 0;
   #unwrittenEntries = 0;
-  #written: Partial<SessionState> = {};
+  #written: Partial<SessionColumns> = {};
   #isTouched = false;
   #mustWrite = false;
   #timer: NodeJS.Timeout | undefined;
@@ -89,7 +89,7 @@ export class Journal {
     if (this.#failure) return;
     this.#events.push(event);
     this.#unwrittenCharacters += event.length;
-    if (PIECE.test(event)) this.#timer ??= setTimeout(this.#commit, BATCH_MS);
+    if (DELTA_EVENT.test(event)) this.#timer ??= setTimeout(this.#commit, BATCH_MS);
     else this.touch();
   }
 
@@ -98,6 +98,10 @@ export class Journal {
     this.#entries.push(entry);
     this.#unwrittenEntries++;
     this.touch();
+  }
+
+  waitingRequests(after = 0): Promise<WaitingRequest[]> {
+    return this.database.persist(() => waitingRequests(this.database.query, this.#claim.id, after));
   }
 
   changeRequest(id: number, change: RequestChange): void {
@@ -122,7 +126,7 @@ export class Journal {
     if (this.#failure && this.#unwrittenEntries > 0) throw this.#failure;
   }
 
-  /** As `flush`, with fresh proof that the epoch holds. An answer that lay unread through a pause is no proof. */
+  /** As `flush`, with fresh proof that the epoch holds. A reply from before a pause is no proof. */
   async secure(): Promise<void> {
     for (let asked = -Infinity; performance.now() - asked > this.database.options.leaseMs / 2; ) {
       asked = performance.now();
@@ -132,7 +136,7 @@ export class Journal {
     }
   }
 
-  /** Stores the next moment, and none after it. */
+  /** Makes one more commit, and none after it. */
   seal(): Promise<void> {
     this.#isLastCommit = true;
     this.#isTouched = true;
@@ -141,7 +145,7 @@ export class Journal {
 
   /** Another epoch has begun, or the session is gone. */
   lose(): void {
-    this.#failure ??= movedOn();
+    this.#failure ??= leaseLost();
     this.owner.onLost?.();
   }
 
@@ -153,7 +157,7 @@ export class Journal {
       const held = { events: this.#events.length > 0, outcomes: this.#requests.size > 0 };
       const [characters, entryCount] = [this.#unwrittenCharacters, this.#entries.length];
       const values = this.#takeChanges();
-      if (this.#isLastCommit) this.#failure = movedOn();
+      if (this.#isLastCommit) this.#failure = leaseLost();
       if (!values) return;
       const rows = await this.database.persist(() => this.database.query(COMMIT, values, "commit"));
       this.#unwrittenCharacters -= characters;
@@ -190,6 +194,6 @@ export class Journal {
   }
 }
 
-function movedOn(): PinionError {
+function leaseLost(): PinionError {
   return new PinionError("This node no longer holds the session.");
 }

@@ -2,7 +2,7 @@
 import { isRecord, toJson } from "../../../base/json/json.ts";
 import { findCommand } from "../../../commands/table.ts";
 import type { RpcSnapshot } from "../../../protocol/events.ts";
-import type { Answer, Refusal } from "../../host/host.ts";
+import type { HostErrorKind, HostResponse } from "../../host/host.ts";
 import type { RequestKey } from "../../host/idempotency.ts";
 import { mayStartRun } from "../../host/live-session.ts";
 import type { Query } from "./database.ts";
@@ -12,7 +12,7 @@ export type SessionRequest =
   | { kind: "run"; params: Record<string, unknown> }
   | { kind: "snapshot"; reason: RpcSnapshot["reason"] };
 
-export type Outcome = { answer: Answer } | { refusal: Refusal; message: string };
+export type Outcome = { answer: HostResponse } | { refusal: HostErrorKind; message: string };
 
 export interface RequestChange {
   /** It may have had effects outside the database, so it must not be done again. */
@@ -102,7 +102,7 @@ export function isRead(request: SessionRequest): boolean {
   return request.kind === "snapshot" || findCommand(String(fieldsOf(request).type))?.order === "read";
 }
 
-/** Whether the next holder may simply do it, when this one dies before it has answered. */
+/** Whether the next node may simply do it, when this one dies before it has answered. */
 export function isSafeToRepeat(request: SessionRequest): boolean {
   const { type, message } = fieldsOf(request);
   // It may name an extension's command, which can do anything.

@@ -3,12 +3,10 @@
 import { toJson } from "../../../base/json/json.ts";
 import type { SessionEntry, SessionHeader, SessionInfo } from "../../../history/entries.ts";
 import type { SessionPage } from "../../../protocol/served-sessions.ts";
+import { IDS_PER_MILLISECOND } from "../../host/event-log.ts";
 import { invalidCursor, type PageRequest } from "../../host/host.ts";
-import { type Choices, recordOf, type SessionRecord } from "../../host/record.ts";
+import { recordOf, type SessionConfig, type SessionRecord } from "../../host/record.ts";
 import type { Query } from "./database.ts";
-
-/** Event ids start from the clock, so that one from a session's earlier life is never taken for a new one. */
-const IDS_PER_MILLISECOND = 1000;
 
 /** What a list shows, kept apart from the record, which can be large. */
 interface Summary {
@@ -32,7 +30,7 @@ export interface NewRow {
   entries: readonly SessionEntry[];
   /** By default, the header's. */
   cwd?: string;
-  choices?: Choices;
+  config?: SessionConfig;
 }
 
 export function summarise({ name, firstMessage = "" }: SessionRecord, messageCount: number): string {
@@ -44,8 +42,8 @@ export function countMessages(entries: readonly SessionEntry[]): number {
 }
 
 /** Resolves to false when the id is taken. */
-export async function insertSession(query: Query, { header, entries, cwd, choices }: NewRow): Promise<boolean> {
-  const record = recordOf(entries, choices);
+export async function insertSession(query: Query, { header, entries, cwd, config }: NewRow): Promise<boolean> {
+  const record = recordOf(entries, config);
   const rows = await query(
     `WITH added AS (
        INSERT INTO pinion.sessions (id, header, cwd, record, summary, last_event) VALUES ($1, $2, $3, $4, $5, $6)

@@ -1,113 +1,120 @@
+import { pause } from "../../../base/async/abort.ts";
 import { coalesce } from "../../../base/async/coalesce.ts";
 import { messageOf, PinionError } from "../../../base/errors.ts";
 import { toJson } from "../../../base/json/json.ts";
 import { SessionManager } from "../../../history/session-manager.ts";
-import type { AgentSessionRuntime } from "../../../sdk/session-runtime.ts";
-import { restorePosition } from "../../host/choices.ts";
-import type { Hosting } from "../../host/hosting.ts";
-import { LiveSession } from "../../host/live-session.ts";
-import type { SessionRecord } from "../../host/record.ts";
+import { withinCloseLimit } from "../../host/lifecycle.ts";
+import { type HostServices, LiveSession } from "../../host/live-session.ts";
+import { parseRecord } from "../../host/record.ts";
 import type { Checkpoint } from "../../host/session-checkpointer.ts";
 import type { Journal } from "../database/journal.ts";
 import type { PostgresStore } from "../database/postgres-store.ts";
-import { startsRun, waitingRequests } from "../database/requests.ts";
+import { startsRun } from "../database/requests.ts";
 import { summarise } from "../database/sessions.ts";
-import type { Tenure } from "../node/lease.ts";
-import type { Bell } from "../node/notifier.ts";
-import { closeInTime, takeRequest } from "./answering.ts";
-import { decline, giveUp, isFromLaterRelease, passOn } from "./giving-up.ts";
-import { answerReads, assertWorkspace, hasWorkspace } from "./workspace.ts";
+import type { Lease } from "../node/lease.ts";
+import type { Notifier } from "../node/notifier.ts";
+import {
+  answerReads,
+  assertWorkspace,
+  type CopyContext,
+  failSession,
+  hasWorkspace,
+  isFromLaterRelease,
+  leaveForNewerNode,
+} from "./open-failure.ts";
+import { takeRequest } from "./requests.ts";
 
 /** A run that has seen this many nodes die, and got no further, is probably what kills them. */
 const MAX_TAKEOVERS = 10;
+const MAX_DECLINE_MS = 100;
 
-export interface HolderContext extends Pick<Hosting, "neighbours" | "onSettled"> {
-  bell: Bell;
-  createRuntime(history: SessionManager): Promise<AgentSessionRuntime>;
+export interface LeaseContext extends CopyContext, Pick<HostServices, "onSettled"> {
+  notifier: Notifier;
   /** A session may have become idle. */
   review(): void;
   onTakeover(): void;
   warn(message: string): void;
 }
 
-/** `rest`: it is idle. `handover`: another node is to go on. `lost`: one already may. `declined`: it would not open. */
-export type Departure = "rest" | "handover" | "lost" | "declined";
+/** `handover`: another node is to continue. `lost`: one already may. `declined`: it would not open. */
+export type ReleaseReason = "idle" | "handover" | "lost" | "declined";
 
 /** One session, for as long as this node holds it. */
-export class Holder {
-  readonly tenure: Tenure;
+export class LeasedSession {
+  readonly lease: Lease;
   readonly journal: Journal;
   live: LiveSession | undefined;
   /** The latest request that it has seen. */
   lastRequestId = 0;
   lastUsed = performance.now();
   /** Reads the requests that have come. */
-  readonly poke = coalesce(() => this.#takeRequests().catch((thrown) => this.#fail(thrown)));
+  readonly wake = coalesce(() => this.#takeRequests().catch((thrown) => this.#fail(thrown)));
   readonly #store: PostgresStore;
-  readonly #context: HolderContext;
+  readonly #context: LeaseContext;
   readonly #mayRun: boolean;
-  readonly #departure: Promise<Departure>;
-  #depart!: (departure: Departure) => void;
-  #isLeaving = false;
+  #resolveRelease!: (releaseReason: ReleaseReason) => void;
+  readonly #releaseReason = new Promise<ReleaseReason>((resolve) => {
+    this.#resolveRelease = resolve;
+  });
+  isLeaving = false;
   /** Opening counts as one. */
   #uses = 1;
 
-  /** Unless it `mayRun`, prompts are left for a holder that comes through the queue. */
-  constructor(tenure: Tenure, store: PostgresStore, mayRun: boolean, context: HolderContext) {
-    this.tenure = tenure;
+  /** Unless it `mayRun`, prompts are left for a lease that comes through the queue. */
+  constructor(lease: Lease, store: PostgresStore, mayRun: boolean, context: LeaseContext) {
+    this.lease = lease;
     this.journal = store.journal;
     this.#store = store;
     this.#mayRun = mayRun;
     this.#context = context;
-    this.#departure = new Promise((resolve) => {
-      this.#depart = resolve;
-    });
     this.journal.owner = {
       onLost: () => this.leave("lost"),
       onCommit: ({ events, outcomes }) => {
-        if (events) context.bell.ring("events", tenure.id);
-        if (outcomes) context.bell.ring("outcomes", tenure.id);
+        if (events) context.notifier.publish("events", lease.id);
+        if (outcomes) context.notifier.publish("outcomes", lease.id);
       },
     };
   }
 
-  get isLeaving(): boolean {
-    return this.#isLeaving;
+  /** It has no request or work in progress, though it may have a job. */
+  get isUnused(): boolean {
+    return !this.isLeaving && this.#uses === 0 && !this.live?.isBusy;
   }
 
-  /** Queued messages do not count, since they are in the checkpoint. */
   get isIdle(): boolean {
-    return !this.#isLeaving && this.#uses === 0 && !this.live?.isBusy;
+    return this.isUnused && !!this.live?.isIdle;
   }
 
   /** Resolves when it has left, and will write no more. */
-  async serve(onOpen?: (live: LiveSession) => Promise<void>): Promise<Departure> {
-    if (isFromLaterRelease(this.tenure, this.#store)) {
-      this.#isLeaving = true;
-      await passOn(this.tenure, this.#store);
+  async serve(onOpen?: (live: LiveSession) => Promise<void>): Promise<ReleaseReason> {
+    if (isFromLaterRelease(this.lease, this.#store)) {
+      this.isLeaving = true;
+      await leaveForNewerNode(this.#store);
       return "handover";
     }
     try {
       this.live = await this.#open();
     } catch (thrown) {
-      this.#isLeaving = true;
-      return this.#turnAway(messageOf(thrown));
+      this.isLeaving = true;
+      return this.#handleOpenFailure(messageOf(thrown));
     }
-    if (this.tenure.takeovers > 0) this.#context.onTakeover();
+    if (this.lease.takeovers > 0) this.#context.onTakeover();
     if (onOpen) this.use(onOpen(this.live));
     this.#uses--;
-    this.use(this.poke());
-    const departure = await this.#departure;
+    this.use(this.wake());
+    const releaseReason = await this.#releaseReason;
     // Sealing comes first in a handover, so that the next node does not see the run as aborted.
-    if (departure === "handover") await this.journal.seal();
-    await closeInTime(this.live).catch((thrown) => this.#warn(`It did not end cleanly: ${messageOf(thrown)}`));
+    if (releaseReason === "handover") await this.journal.seal();
+    await withinCloseLimit(this.live.close()).catch((thrown) =>
+      this.#warn(`It did not end cleanly: ${messageOf(thrown)}`),
+    );
     await this.journal.seal();
-    return departure;
+    return releaseReason;
   }
 
-  leave(departure: Departure): void {
-    this.#isLeaving = true;
-    this.#depart(departure);
+  leave(releaseReason: ReleaseReason): void {
+    this.isLeaving = true;
+    this.#resolveRelease(releaseReason);
   }
 
   /** The session is not idle before `work` has settled. */
@@ -119,37 +126,41 @@ export class Holder {
     });
   }
 
-  async #turnAway(cause: string): Promise<Departure> {
-    const { tenure } = this;
+  async #handleOpenFailure(cause: string): Promise<ReleaseReason> {
+    const { lease } = this;
     this.#warn(cause);
-    if (!hasWorkspace(tenure.cwd))
-      await answerReads(tenure, this.#store, this.#context).catch((thrown) => this.#warn(messageOf(thrown)));
-    const isWorthPassing = tenure.hasOtherTakers && tenure.takeovers <= MAX_TAKEOVERS;
-    await (isWorthPassing ? decline(this.#store) : giveUp(tenure, this.#store, cause, this.#context.onSettled));
-    return isWorthPassing ? "declined" : "rest";
+    if (!hasWorkspace(lease.cwd))
+      await answerReads(lease, this.#store, this.#context).catch((thrown) => this.#warn(messageOf(thrown)));
+    if (!lease.hasUntriedNodes || lease.takeovers > MAX_TAKEOVERS) {
+      await failSession(lease, this.#store, cause, this.#context.onSettled);
+      return "idle";
+    }
+    await this.journal.seal();
+    // The wait varies, so that this node does not always take the session again.
+    await pause(Math.random() * MAX_DECLINE_MS);
+    return "declined";
   }
 
   async #open(): Promise<LiveSession> {
-    const { journal, tenure } = this;
-    const { neighbours, onSettled, createRuntime } = this.#context;
-    const record: SessionRecord = JSON.parse(tenure.record);
-    const inherited: Checkpoint | undefined = tenure.checkpoint ? JSON.parse(tenure.checkpoint) : undefined;
-    if (tenure.takeovers > MAX_TAKEOVERS)
+    const { journal, lease } = this;
+    const { directory, onSettled, resumeRuntime } = this.#context;
+    const record = parseRecord(lease.record);
+    const inherited: Checkpoint | undefined = lease.checkpoint ? JSON.parse(lease.checkpoint) : undefined;
+    if (lease.takeovers > MAX_TAKEOVERS)
       throw new PinionError(`The run was given up, since ${MAX_TAKEOVERS} nodes in a row died with it.`);
-    assertWorkspace(tenure.cwd);
-    const history = SessionManager.fromStore(this.#store, tenure.cwd);
-    restorePosition(history, record);
-    const live = new LiveSession(await createRuntime(history), record, {
+    assertWorkspace(lease.cwd);
+    const history = SessionManager.fromStore(this.#store, lease.cwd);
+    const live = new LiveSession(await resumeRuntime(history, record), record, {
       events: journal,
-      neighbours,
+      directory,
       // The record goes into the same commit as the answer, so there is nothing to wait for.
       save: async () => journal.touch(),
-      admitRun: () => assertWorkspace(tenure.cwd),
+      assertCanRun: () => assertWorkspace(lease.cwd),
       backlog: () => journal.backlog(),
       durability: { inherited, secure: () => journal.secure() },
-      warn: (message) => this.#isLeaving || this.#warn(message),
+      warn: (message) => this.isLeaving || this.#warn(message),
       onSettled: (result) => {
-        if (!this.#isLeaving) onSettled(result);
+        if (!this.isLeaving) onSettled(result);
         this.#review();
       },
     });
@@ -163,18 +174,17 @@ export class Holder {
 
   async #takeRequests(): Promise<void> {
     const { live, journal } = this;
-    if (!live || this.#isLeaving) return;
-    const { database } = journal;
-    const rows = await database.persist(() => waitingRequests(database.query, this.tenure.id, this.lastRequestId));
-    // Only a prompt that is handled anew can ask an earlier holder's question again.
+    if (!live || this.isLeaving) return;
+    const rows = await journal.waitingRequests(this.lastRequestId);
+    // Only a prompt that is handled anew can ask an earlier node's question again.
     if (!rows.some(({ request, isStarted }) => !isStarted && startsRun(request))) live.closeOrphans();
     for (const row of rows) {
-      if (this.#isLeaving) return;
+      if (this.isLeaving) return;
       this.lastRequestId = row.id;
       const isNewRun = !live.isRunning && startsRun(row.request);
       if (isNewRun && !this.#mayRun) continue;
       // The workspace has gone from this node, and another may still have it.
-      if (isNewRun && this.isIdle && !hasWorkspace(this.tenure.cwd)) return this.leave("rest");
+      if (isNewRun && this.isUnused && !hasWorkspace(this.lease.cwd)) return this.leave("idle");
       const taking = takeRequest(row, live, journal);
       this.use(taking.then(({ answered }) => answered).then(() => isNewRun && live.closeOrphans()));
       await taking;
@@ -184,15 +194,15 @@ export class Holder {
   #review(): void {
     this.lastUsed = performance.now();
     if (this.#mayRun) this.#context.review();
-    else if (this.isIdle) this.leave("rest");
+    else if (this.isUnused) this.leave("idle");
   }
 
   #fail(thrown: unknown): void {
-    if (!this.#isLeaving) this.#warn(messageOf(thrown));
+    if (!this.isLeaving) this.#warn(messageOf(thrown));
     this.leave("handover");
   }
 
   #warn(message: string): void {
-    this.#context.warn(`Session ${this.tenure.id}: ${message}`);
+    this.#context.warn(`Session ${this.lease.id}: ${message}`);
   }
 }

@@ -1,39 +1,41 @@
 import { PinionError } from "../../../base/errors.ts";
 import { uuidv7 } from "../../../base/ids.ts";
+import { MAX_IDLE, selectEvictions } from "../../host/lifecycle.ts";
 import type { LiveSession } from "../../host/live-session.ts";
 import type { Database } from "../database/database.ts";
 import { PostgresStore } from "../database/postgres-store.ts";
 import { claim, release } from "../node/lease.ts";
-import { type Entrance, Workflows } from "../node/workflows.ts";
-import { type Departure, Holder, type HolderContext } from "./leased-session.ts";
+import { type StartReason, Workflows } from "../node/workflows.ts";
+import { type LeaseContext, LeasedSession, type ReleaseReason } from "./leased-session.ts";
 
-/** Past this many, the session that has been idle for longest leaves without waiting for its time. */
-const MAX_IDLE = 256;
+const MAX_STOLEN_AT_ONCE = 100;
 
-export interface HoldersOptions extends Omit<HolderContext, "review" | "onTakeover"> {
+export interface PoolOptions extends Omit<LeaseContext, "review" | "onTakeover"> {
   database: Database;
   nodeId: number;
   idleMs: number;
   maxRuns: number;
 }
 
-/** The sessions that this node holds. An idle one stays, to be quick for its next request, until its place is wanted. */
-export class Holders {
+/** The sessions that this node holds. An idle one stays, to be quick for its next request, until its slot is needed. */
+export class LeasedSessionPool {
   readonly workflows: Workflows;
-  readonly maxRuns: number;
   takeovers = 0;
-  readonly #options: HoldersOptions;
-  readonly #held = new Map<string, Holder>();
+  readonly #options: PoolOptions;
+  readonly #held = new Map<string, LeasedSession>();
   /** By the id of the workflow that was started for each. */
   readonly #visits = new Map<string, (live: LiveSession | undefined) => Promise<void>>();
+  /** Workflows that wait for a slot under this node's cap, oldest first. */
+  readonly #slotQueue: (() => void)[] = [];
+  #slotsUsed = 0;
+  #seenWaiting = new Set<string>();
   #phase: "open" | "draining" | "closed" = "open";
 
-  constructor(options: HoldersOptions) {
+  constructor(options: PoolOptions) {
     this.#options = options;
-    this.maxRuns = options.maxRuns;
-    this.workflows = new Workflows(options.database, options.nodeId, (...args) => this.#hold(...args));
-    options.bell.on("requests", (id) => this.#held.get(id)?.poke());
-    options.bell.on("deleted", (id) => this.#held.get(id)?.journal.lose());
+    this.workflows = new Workflows(options.database, options.nodeId, (...args) => this.#runWorkflow(...args));
+    options.notifier.on("requests", (id) => this.#held.get(id)?.wake());
+    options.notifier.on("deleted", (id) => this.#held.get(id)?.journal.lose());
   }
 
   get size(): number {
@@ -50,10 +52,10 @@ export class Holders {
 
   /** Runs `work` on the session, in this process. It rejects when another node holds it. */
   visit(id: string, work: (live: LiveSession) => Promise<void>): Promise<void> {
-    const holder = this.#held.get(id);
-    if (holder?.live && !holder.isLeaving) {
-      const working = work(holder.live);
-      holder.use(working);
+    const session = this.#held.get(id);
+    if (session?.live && !session.isLeaving) {
+      const working = work(session.live);
+      session.use(working);
       return working;
     }
     const workflowId = uuidv7();
@@ -67,74 +69,112 @@ export class Holders {
     });
   }
 
-  /** Finds what the bell did not tell: a request, a new epoch, or that a session is gone. */
+  /** Polls for what a lost notification would have told: a request, a new epoch, or that a session is gone. */
   async check(): Promise<void> {
     this.#evict();
-    const holders = [...this.#held.values()];
-    if (holders.length === 0) return;
+    await this.#serveWaiting();
+    const sessions = [...this.#held.values()];
+    if (sessions.length === 0) return;
     const rows = await this.#options.database.query<{ id: string; epoch: number; newest: number | null }>(
       `SELECT id, epoch, (SELECT max(id) FROM pinion.requests WHERE session = held.id AND outcome IS NULL) AS newest
        FROM pinion.sessions AS held WHERE id = ANY ($1)`,
-      [holders.map(({ tenure }) => tenure.id)],
+      [sessions.map(({ lease }) => lease.id)],
     );
     const byId = new Map(rows.map((row) => [row.id, row]));
-    for (const holder of holders) {
-      const row = byId.get(holder.tenure.id);
-      if (row?.epoch !== holder.tenure.epoch) holder.journal.lose();
-      else if ((row.newest ?? 0) > holder.lastRequestId) void holder.poke();
+    for (const session of sessions) {
+      const row = byId.get(session.lease.id);
+      if (row?.epoch !== session.lease.epoch) session.journal.lose();
+      else if ((row.newest ?? 0) > session.lastRequestId) void session.wake();
     }
   }
 
   /** From now on a session leaves as soon as it is idle. */
   drain(): void {
     this.#phase = "draining";
+    for (const wake of this.#slotQueue.splice(0)) wake();
     this.#evict();
   }
 
   /** Gives all sessions to other nodes, in the middle of whatever they are doing. */
   handOver(): void {
     this.#phase = "closed";
-    for (const holder of this.#held.values()) holder.leave("handover");
+    for (const session of this.#held.values()) session.leave("handover");
   }
 
-  async #hold(id: string, workflowId: string, entrance: Entrance): Promise<void> {
-    const { database, nodeId } = this.#options;
-    const tenure = await database.persist(() => claim(database.query, id, { nodeId, workflowId, entrance }));
-    let holder: Holder | undefined;
-    let departure: Departure = "handover";
+  async #runWorkflow(id: string, workflowId: string, startReason: StartReason): Promise<void> {
+    if (startReason === "visit" || startReason === "read") return this.#hold(id, workflowId, startReason);
+    while (this.#slotsUsed >= this.#options.maxRuns && this.#phase === "open")
+      await new Promise<void>((wake) => this.#slotQueue.push(wake));
+    this.#slotsUsed++;
     try {
-      if (!tenure || this.#phase !== "open") return;
-      const store = await PostgresStore.open(database, tenure);
+      await this.#hold(id, workflowId, startReason);
+    } finally {
+      this.#slotsUsed--;
+      this.#slotQueue.shift()?.();
+    }
+  }
+
+  async #hold(id: string, workflowId: string, startReason: StartReason): Promise<void> {
+    const { database, nodeId } = this.#options;
+    const lease = await database.persist(async () => {
+      // While this node was paused, the workflow may have been given to another.
+      const [isOwn] = await this.workflows.pendingOn(nodeId, [workflowId]);
+      return isOwn && claim(database.query, id, { nodeId, workflowId, startReason });
+    });
+    let session: LeasedSession | undefined;
+    let releaseReason: ReleaseReason = "handover";
+    try {
+      if (!lease || this.#phase !== "open") return;
+      const store = await PostgresStore.open(database, lease);
       if (this.#phase !== "open") return;
       const review = (): void => this.#review();
       const onTakeover = (): void => void this.takeovers++;
-      holder = new Holder(tenure, store, entrance !== "read", { ...this.#options, review, onTakeover });
+      session = new LeasedSession(lease, store, startReason !== "read", { ...this.#options, review, onTakeover });
       this.#held.get(id)?.journal.lose();
-      this.#held.set(id, holder);
+      this.#held.set(id, session);
       review();
-      departure = await holder.serve(this.#visits.get(workflowId));
+      releaseReason = await session.serve(this.#visits.get(workflowId));
     } finally {
       void this.#visits.get(workflowId)?.(undefined);
-      if (holder && this.#held.get(id) === holder) this.#held.delete(id);
-      const how = { isOrderly: departure !== "lost", declinedBy: departure === "declined" ? nodeId : undefined };
-      const ending = tenure && { id, workflowId, epoch: tenure.epoch, ...how };
+      if (session && this.#held.get(id) === session) this.#held.delete(id);
+      const how = {
+        isGraceful: releaseReason !== "lost",
+        declinedBy: releaseReason === "declined" ? nodeId : undefined,
+      };
+      const ending = lease && { id, workflowId, epoch: lease.epoch, ...how };
       if (ending) await database.persist(() => release(database, this.workflows, ending));
     }
   }
 
   #review(): void {
-    if (this.#phase !== "open" || this.#held.size >= Math.min(this.maxRuns, MAX_IDLE)) this.#evict();
+    if (this.#phase !== "open" || this.#held.size >= Math.min(this.#options.maxRuns, MAX_IDLE)) this.#evict();
   }
 
-  /** An idle session takes up a place in the queue's cap, so one place is kept free whenever it can be. */
+  /** An idle session counts against the node's cap, so one slot is kept free whenever it can be. */
   #evict(): void {
     const staying = [...this.#held.values()].filter(({ isLeaving }) => !isLeaving);
-    const idle = staying.filter(({ isIdle }) => isIdle).sort((a, b) => a.lastUsed - b.lastUsed);
-    const surplus =
-      this.#phase === "open" ? Math.max(idle.length - MAX_IDLE, staying.length + 1 - this.maxRuns) : Infinity;
-    const unusedSince = performance.now() - this.#options.idleMs;
-    for (const [rank, holder] of idle.entries()) {
-      if (rank < surplus || holder.lastUsed <= unusedSince) holder.leave("rest");
-    }
+    const atLeast = staying.length + 1 - this.#options.maxRuns;
+    const evicted =
+      this.#phase === "open"
+        ? selectEvictions(staying, this.#options.idleMs, atLeast)
+        : staying.filter(({ isUnused }) => isUnused);
+    for (const session of evicted) session.leave("idle");
+  }
+
+  /**
+   * Serves the sessions that have waited since the previous check, in the queue or on a full node. A node with a free
+   * slot takes them itself, and a full one evicts a session that only a job keeps open.
+   */
+  async #serveWaiting(): Promise<void> {
+    const rows = await this.#options.database.query<{ id: string; workflow: string }>(
+      `SELECT id, workflow FROM pinion.sessions WHERE workflow IS NOT NULL AND holder IS NULL
+       ORDER BY workflow LIMIT ${MAX_STOLEN_AT_ONCE}`,
+    );
+    const overdue = rows.filter(({ workflow }) => this.#seenWaiting.has(workflow));
+    this.#seenWaiting = new Set(rows.map(({ workflow }) => workflow));
+    if (overdue.length === 0 || this.#phase !== "open") return;
+    const free = this.#options.maxRuns - this.#slotsUsed;
+    if (free <= 0) return [...this.#held.values()].find(({ isUnused }) => isUnused)?.leave("idle");
+    await Promise.all(overdue.slice(0, free).map(({ id }) => this.workflows.startHere(id, "steal")));
   }
 }

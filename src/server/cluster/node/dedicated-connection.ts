@@ -9,7 +9,7 @@ const PINGS_PER_LEASE = 5;
  * A connection of its own, for what lasts as long as a connection does: a lock, or a subscription. The database ends
  * it when it has been silent for the lease, as that of a paused node is. It comes back by itself.
  */
-export class Line {
+export class DedicatedConnection {
   readonly #database: Database;
   readonly #setUp: (query: Query, client: pg.Client) => Promise<unknown>;
   readonly #closing = new AbortController();
@@ -20,14 +20,14 @@ export class Line {
     this.#setUp = setUp;
   }
 
-  /** Nothing while the line is down. */
+  /** Nothing while the connection is down. */
   get query(): Query | undefined {
     return this.#client && queryOn(this.#client);
   }
 
   async open(): Promise<void> {
     await this.#connect();
-    void this.#keepUp();
+    void this.#keepAlive();
   }
 
   async close(): Promise<void> {
@@ -51,7 +51,7 @@ export class Line {
     }
   }
 
-  async #keepUp(): Promise<void> {
+  async #keepAlive(): Promise<void> {
     const { signal } = this.#closing;
     const pingMs = this.#database.options.leaseMs / PINGS_PER_LEASE;
     for (let pingedAt = performance.now(); !signal.aborted; await pause(RECONNECT_MS, signal)) {

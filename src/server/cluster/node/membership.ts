@@ -1,24 +1,24 @@
 import type { Database } from "../database/database.ts";
 import { LOCKS } from "../database/schema.ts";
-import { Line } from "./dedicated-connection.ts";
+import { DedicatedConnection } from "./dedicated-connection.ts";
 
 /** After an outage every node has lost its lock, and all get this long to take it again. */
-const RETURN_MS = 3000;
+const REJOIN_GRACE_MS = 3000;
 
 /** Each node holds an advisory lock. One that can take another's knows that the other is dead, or as good as dead. */
 export class Membership {
   readonly #id: number;
-  readonly #line: Line;
+  readonly #connection: DedicatedConnection;
   #hasJoined = false;
-  #judgesFrom = 0;
+  #sweepsFrom = 0;
 
   constructor(database: Database, id: number) {
     this.#id = id;
-    this.#line = new Line(database, async (query) => {
+    this.#connection = new DedicatedConnection(database, async (query) => {
       // It waits for a node that is recovering this one's work.
       await query("SELECT pg_advisory_lock($1, $2)", [LOCKS.node, id]);
       await query("INSERT INTO pinion.nodes VALUES ($1) ON CONFLICT DO NOTHING", [id]);
-      if (this.#hasJoined) this.#judgesFrom = performance.now() + RETURN_MS;
+      if (this.#hasJoined) this.#sweepsFrom = performance.now() + REJOIN_GRACE_MS;
       this.#hasJoined = true;
     });
   }
@@ -29,17 +29,17 @@ export class Membership {
   }
 
   get isConnected(): boolean {
-    return this.#line.query !== undefined;
+    return this.#connection.query !== undefined;
   }
 
   join(): Promise<void> {
-    return this.#line.open();
+    return this.#connection.open();
   }
 
   /** Calls `recover` for each dead node, while holding that node's lock. */
   async sweep(recover: (nodeId: number) => Promise<void>): Promise<void> {
-    const { query } = this.#line;
-    if (!query || performance.now() < this.#judgesFrom) return;
+    const { query } = this.#connection;
+    if (!query || performance.now() < this.#sweepsFrom) return;
     const dead = await query<{ id: number }>(
       "SELECT id FROM pinion.nodes WHERE CASE WHEN id <> $2 THEN pg_try_advisory_lock($1, id) END",
       [LOCKS.node, this.#id],
@@ -56,6 +56,6 @@ export class Membership {
 
   /** The others then recover whatever this node still has. */
   leave(): Promise<void> {
-    return this.#line.close();
+    return this.#connection.close();
   }
 }

@@ -1,7 +1,7 @@
 import { coalesce } from "../../../base/async/coalesce.ts";
 import { Listeners } from "../../../base/async/listeners.ts";
 import type { Database } from "../database/database.ts";
-import { Line } from "./dedicated-connection.ts";
+import { DedicatedConnection } from "./dedicated-connection.ts";
 
 /** Under PostgreSQL's limit of 8000 bytes. */
 const MAX_PAYLOAD = 7500;
@@ -11,11 +11,11 @@ export type Topic = "requests" | "outcomes" | "events" | "deleted";
 
 /**
  * Tells all nodes to look at a session. It carries no data, and may be missed, so each listener also looks once in a
- * while. It rings after a commit and not in it, since PostgreSQL commits the transactions that notify one at a time.
+ * while. It is sent after a commit and not in it, since PostgreSQL commits the transactions that notify one at a time.
  */
-export class Bell {
+export class Notifier {
   readonly #database: Database;
-  readonly #line: Line;
+  readonly #connection: DedicatedConnection;
   readonly #sender: string;
   readonly #listeners = new Listeners<[Topic, string]>();
   readonly #unsent = new Set<string>();
@@ -24,21 +24,21 @@ export class Bell {
   constructor(database: Database, nodeId: number) {
     this.#database = database;
     this.#sender = String(nodeId);
-    this.#line = new Line(database, (query, client) => {
-      client.on("notification", ({ payload = "" }) => this.#hear(payload));
+    this.#connection = new DedicatedConnection(database, (query, client) => {
+      client.on("notification", ({ payload = "" }) => this.#receive(payload));
       return query("LISTEN pinion");
     });
   }
 
   open(): Promise<void> {
-    return this.#line.open();
+    return this.#connection.open();
   }
 
   on(wanted: Topic, listener: (sessionId: string) => unknown): void {
     this.#listeners.add((topic, sessionId) => topic === wanted && listener(sessionId));
   }
 
-  ring(topic: Topic, sessionId: string): void {
+  publish(topic: Topic, sessionId: string): void {
     this.#listeners.notify(topic, sessionId);
     this.#unsent.add(`${topic}:${sessionId}`);
     void this.#send();
@@ -46,23 +46,23 @@ export class Bell {
 
   async close(): Promise<void> {
     await this.#send();
-    await this.#line.close();
+    await this.#connection.close();
   }
 
   async #notify(): Promise<void> {
     const payloads: string[] = [];
-    for (const ring of this.#unsent) {
-      const hasRoom = (payloads.at(-1)?.length ?? Infinity) + ring.length < MAX_PAYLOAD;
-      payloads.push(`${hasRoom ? payloads.pop() : this.#sender} ${ring}`);
+    for (const notification of this.#unsent) {
+      const hasRoom = (payloads.at(-1)?.length ?? Infinity) + notification.length < MAX_PAYLOAD;
+      payloads.push(`${hasRoom ? payloads.pop() : this.#sender} ${notification}`);
     }
     this.#unsent.clear();
     if (payloads.length === 0) return;
-    await this.#database.query("SELECT pg_notify('pinion', unnest($1::text[]))", [payloads], "ring");
+    await this.#database.query("SELECT pg_notify('pinion', unnest($1::text[]))", [payloads], "notification");
   }
 
-  #hear(payload: string): void {
-    const [sender, ...rings] = payload.split(" ");
+  #receive(payload: string): void {
+    const [sender, ...notifications] = payload.split(" ");
     if (sender === this.#sender) return;
-    for (const ring of rings) this.#listeners.notify(...(ring.split(":") as [Topic, string]));
+    for (const notification of notifications) this.#listeners.notify(...(notification.split(":") as [Topic, string]));
   }
 }

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { TREE_MARK_PREFIX } from "../../../base/process-tree.ts";
 
-const BEATS_PER_LEASE = 5;
+const HEARTBEATS_PER_LEASE = 5;
 
 /**
  * It acts when no line comes for `$2` seconds, or its input closes. It looks until none is left, since one may fork, and
@@ -35,5 +35,5 @@ export function startReaper(leaseMs: number, warn: (message: string) => void): v
   const complain = ({ message }: Error): void => warn(`Commands may outlive this node if it is killed: ${message}`);
   const input = (reaper.stdin as Socket).on("error", complain).unref();
   reaper.on("error", complain).unref();
-  setInterval(() => input.writable && input.write("\n"), leaseMs / BEATS_PER_LEASE).unref();
+  setInterval(() => input.writable && input.write("\n"), leaseMs / HEARTBEATS_PER_LEASE).unref();
 }

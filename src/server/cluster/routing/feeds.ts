@@ -1,11 +1,19 @@
 import { coalesce } from "../../../base/async/coalesce.ts";
-import type { HostedEvent, Watch, Watcher, WatchRequest } from "../../host/host.ts";
-import type { Database } from "../database/database.ts";
-import type { Bell } from "../node/notifier.ts";
-import type { Relay } from "./relay.ts";
-import { findStart } from "./watch-start.ts";
+import { toJson } from "../../../base/json/json.ts";
+import { type HostedEvent, noSuchSession, type Watch, type Watcher, type WatchRequest } from "../../host/host.ts";
+import { type Checkpoint, openRequestsOf } from "../../host/session-checkpointer.ts";
+import type { Database, Query } from "../database/database.ts";
+import type { Notifier } from "../node/notifier.ts";
+import type { RequestRelay } from "./relay.ts";
 
 const BATCHES_AT_ONCE = 200;
+const MAX_REPLAY_IDS = 16;
+
+interface WatchStart {
+  startsAfter: number;
+  /** What a watcher is told first, under that id: a snapshot, what extensions show, and the open requests. */
+  initialEvents: string[];
+}
 
 interface Feed {
   /** The last event that each has. */
@@ -14,20 +22,20 @@ interface Feed {
 }
 
 /** Sends stored events to this node's watchers, whichever node made them. */
-export class Feeds {
+export class EventFeeds {
   readonly #database: Database;
-  readonly #relay: Relay;
+  readonly #relay: RequestRelay;
   readonly #feeds = new Map<string, Feed>();
 
-  constructor(database: Database, bell: Bell, relay: Relay) {
+  constructor(database: Database, notifier: Notifier, relay: RequestRelay) {
     this.#database = database;
     this.#relay = relay;
-    bell.on("events", (id) => this.#feeds.get(id)?.pull());
+    notifier.on("events", (id) => this.#feeds.get(id)?.pull());
   }
 
   async watch(id: string, request: WatchRequest, watcher: Watcher): Promise<Watch> {
-    const { startsAfter, present } = await findStart(this.#database.query, this.#relay, id, request);
-    if (present.length > 0) watcher.send(present.map((json) => ({ id: startsAfter, json })));
+    const { startsAfter, initialEvents } = await this.#findStart(id, request);
+    if (initialEvents.length > 0) watcher.send(initialEvents.map((json) => ({ id: startsAfter, json })));
     const feed = this.#feeds.get(id) ?? {
       watchers: new Map(),
       pull: coalesce(() => this.#pull(id).catch(this.#database.report)),
@@ -38,7 +46,7 @@ export class Feeds {
     return { startsAfter, stop: () => this.#remove(id, watcher) };
   }
 
-  /** Finds the events that the bell did not tell of. */
+  /** Polls for events whose notification was lost. */
   async check(): Promise<void> {
     if (this.#feeds.size === 0) return;
     const rows = await this.#database.query<{ id: string; lastId: number }>(
@@ -53,6 +61,17 @@ export class Feeds {
   async close(): Promise<void> {
     await Promise.all(Array.from(this.#feeds.values(), ({ pull }) => pull()));
     for (const [id, { watchers }] of this.#feeds) for (const watcher of watchers.keys()) this.#end(id, watcher);
+  }
+
+  /** Only a snapshot needs the node that holds the session. */
+  async #findStart(id: string, { snapshot, after }: WatchRequest): Promise<WatchStart> {
+    const stored = !snapshot && (await storedStart(this.#database.query, id, after));
+    if (stored) return stored;
+    const reason = snapshot ? "requested" : "expired";
+    const { json, eventId } = await this.#relay.ask(id, { kind: "snapshot", reason });
+    const initialEvents = json.split("\n");
+    if (initialEvents.length > 1) await noteReplayId(this.#database.query, id, eventId);
+    return { startsAfter: eventId, initialEvents };
   }
 
   async #pull(id: string): Promise<void> {
@@ -99,4 +118,40 @@ export class Feeds {
 
 function furthestBehind(watchers: Map<Watcher, number>): number {
   return [...watchers.values()].reduce((least, id) => Math.min(least, id), Number.MAX_SAFE_INTEGER);
+}
+
+/** Nothing when the events after `after` are not all kept. */
+async function storedStart(query: Query, id: string, after: number | undefined): Promise<WatchStart | undefined> {
+  const [row] = await query<{ lastId: number; checkpoint: string | null; isKept: boolean }>(
+    `SELECT last_event AS "lastId",
+       CASE WHEN $2::bigint IS NULL OR $2 = ANY (late_starts) THEN checkpoint END AS checkpoint,
+       $2 = last_event OR $2 + 1 >= (
+         SELECT first_id FROM pinion.events WHERE session = $1 AND last_id > $2 ORDER BY last_id LIMIT 1
+       ) AS "isKept"
+     FROM pinion.sessions WHERE id = $1`,
+    [id, after],
+  );
+  if (!row) throw noSuchSession(id);
+  if (after !== undefined && !row.isKept) return undefined;
+  const startsAfter = after ?? row.lastId;
+  const checkpoint: Checkpoint | null = JSON.parse(row.checkpoint ?? "null");
+  const pending = checkpoint ? [...checkpoint.shown, ...openRequestsOf(checkpoint)].map(toJson) : [];
+  if (pending.length === 0) return { startsAfter, initialEvents: [] };
+  await noteReplayId(query, id, startsAfter);
+  const notToCome = await query<{ json: string }>(
+    `SELECT json FROM unnest($3::text[]) WITH ORDINALITY AS pending (json, position) WHERE NOT EXISTS (
+       SELECT FROM pinion.events WHERE session = $1 AND last_id > $2 AND strpos(body, json) > 0
+     ) ORDER BY position`,
+    [id, startsAfter, pending],
+  );
+  return { startsAfter, initialEvents: notToCome.map(({ json }) => json) };
+}
+
+/** A watcher that comes back with such an id may have been cut off among its first events, so it gets them again. */
+async function noteReplayId(query: Query, id: string, eventId: number): Promise<void> {
+  await query(
+    `UPDATE pinion.sessions SET late_starts = ($2::bigint || late_starts)[:${MAX_REPLAY_IDS}]
+     WHERE id = $1 AND $2 <> ALL (late_starts)`,
+    [id, eventId],
+  );
 }

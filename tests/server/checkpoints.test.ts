@@ -65,7 +65,7 @@ async function runFrom(files, extensionFactories, from) {
   const live = new LiveSession(runtime, record, {
     events: { append, lastId: 0 },
     save: async () => {},
-    admitRun() {},
+    assertCanRun() {},
     onSettled() {},
     warn: (message) => expect.fail(message),
     durability: { inherited: checkpoint, secure: () => nextTurn() },

@@ -1,15 +1,15 @@
 import { coalesce } from "../../../base/async/coalesce.ts";
-import { type Answer, HostError, noSuchSession } from "../../host/host.ts";
+import { HostError, type HostResponse, noSuchSession } from "../../host/host.ts";
 import { keyReused, type RequestKey } from "../../host/idempotency.ts";
 import { type Database, DatabaseDown } from "../database/database.ts";
 import { addRequest, isRead, type Outcome, type SessionRequest, startsRun } from "../database/requests.ts";
 import { hasSession } from "../database/sessions.ts";
-import type { Bell } from "../node/notifier.ts";
+import type { Notifier } from "../node/notifier.ts";
 import type { Workflows } from "../node/workflows.ts";
 
-/** After this long in the queue, a request that starts no run goes past it. */
+/** After this long in the queue, a request that starts no run skips it. */
 const BYPASS_MS = 1000;
-/** After this long, a request that no node has had room for is taken back. */
+/** After this long, a request that no node has had room for is withdrawn. */
 const QUEUE_LIMIT_MS = 30_000;
 
 interface Waiter {
@@ -19,29 +19,28 @@ interface Waiter {
   isKeyed: boolean;
   since: number;
   /** The connection broke as the request was being stored, so it may not have been. */
-  doubt?: DatabaseDown;
-  resolve(answer: Answer): void;
-  reject(error: unknown): void;
+  uncertainCommit?: DatabaseDown;
+  settle(result: HostResponse | Error): void;
 }
 
 /** Takes requests to the node that holds their session, through the database, and brings the answers back. */
-export class Relay {
+export class RequestRelay {
   readonly #database: Database;
   readonly #workflows: Workflows;
-  readonly #bell: Bell;
+  readonly #notifier: Notifier;
   readonly #waiters = new Set<Waiter>();
-  readonly #rung = new Set<string>();
-  readonly #collectRung = coalesce(async () => {
-    const due = [...this.#waiters].filter(({ sessionId }) => this.#rung.has(sessionId));
-    this.#rung.clear();
+  readonly #notified = new Set<string>();
+  readonly #collectNotified = coalesce(async () => {
+    const due = [...this.#waiters].filter(({ sessionId }) => this.#notified.has(sessionId));
+    this.#notified.clear();
     await this.#collect(due).catch(this.#database.report);
   });
 
-  constructor(database: Database, workflows: Workflows, bell: Bell) {
+  constructor(database: Database, workflows: Workflows, notifier: Notifier) {
     this.#database = database;
     this.#workflows = workflows;
-    this.#bell = bell;
-    bell.on("outcomes", (sessionId) => this.#look(sessionId));
+    this.#notifier = notifier;
+    notifier.on("outcomes", (sessionId) => this.#look(sessionId));
   }
 
   get size(): number {
@@ -49,16 +48,18 @@ export class Relay {
   }
 
   /** Once the request is stored it will be done, so from then on an outage is waited out, and not reported. */
-  async ask(sessionId: string, request: SessionRequest, keyed?: RequestKey): Promise<Answer> {
+  async ask(sessionId: string, request: SessionRequest, keyed?: RequestKey): Promise<HostResponse> {
     const stored = await this.#store(sessionId, request, keyed);
-    return new Promise((resolve, reject) => {
-      this.#waiters.add({ sessionId, request, isKeyed: !!keyed, since: performance.now(), ...stored, resolve, reject });
-      this.#bell.ring("requests", sessionId);
+    const result = await new Promise<HostResponse | Error>((settle) => {
+      this.#waiters.add({ sessionId, request, isKeyed: !!keyed, since: performance.now(), ...stored, settle });
+      this.#notifier.publish("requests", sessionId);
       this.#look(sessionId);
     });
+    if (result instanceof Error) throw result;
+    return result;
   }
 
-  /** Finds the answers that the bell did not tell of, and sees to the requests that wait for a node. */
+  /** Polls for responses whose notification was lost, and handles the requests that wait for a node. */
   async check(): Promise<void> {
     for (const waiter of await this.#collect([...this.#waiters])) {
       const waitedMs = performance.now() - waiter.since;
@@ -83,7 +84,7 @@ export class Relay {
     sessionId: string,
     request: SessionRequest,
     keyed: RequestKey | undefined,
-  ): Promise<Pick<Waiter, "requestId" | "doubt">> {
+  ): Promise<Pick<Waiter, "requestId" | "uncertainCommit">> {
     let requestId: number | undefined;
     try {
       await this.#database.transaction(async (query, client) => {
@@ -99,14 +100,14 @@ export class Relay {
       return { requestId: requestId as number };
     } catch (thrown) {
       if (requestId === undefined || !(thrown instanceof DatabaseDown) || keyed) throw thrown;
-      return { requestId, doubt: thrown };
+      return { requestId, uncertainCommit: thrown };
     }
   }
 
   #look(sessionId: string): void {
     if (this.#waiters.size === 0) return;
-    this.#rung.add(sessionId);
-    void this.#collectRung();
+    this.#notified.add(sessionId);
+    void this.#collectNotified();
   }
 
   /** Resolves to those whose session no node holds. */
@@ -117,29 +118,35 @@ export class Relay {
       `SELECT request.id, outcome, holder IS NULL AS "isUnheld"
        FROM pinion.requests AS request JOIN pinion.sessions ON sessions.id = session WHERE request.id = ANY ($1)`,
       [waiters.map(({ requestId }) => requestId)],
-    ).catch((thrown: unknown) => {
+    ).catch((thrown: DatabaseDown) => {
       for (const waiter of waiters) if (isRead(waiter.request)) this.#end(waiter, thrown);
       throw thrown;
     });
     const byId = new Map(rows.map((row) => [row.id, row]));
     for (const waiter of waiters) {
       const row = byId.get(waiter.requestId);
-      if (row?.outcome) this.#answer(waiter, JSON.parse(row.outcome));
-      else if (!row) await this.#miss(waiter);
+      const outcome: Outcome | null = JSON.parse(row?.outcome ?? "null");
+      if (!row) await this.#handleMissing(waiter);
+      else if (outcome)
+        this.#end(waiter, "answer" in outcome ? outcome.answer : new HostError(outcome.refusal, outcome.message));
     }
     return waiters.filter((waiter) => this.#waiters.has(waiter) && byId.get(waiter.requestId)?.isUnheld);
   }
 
-  async #miss(waiter: Waiter): Promise<void> {
-    const { sessionId, requestId, doubt, isKeyed } = waiter;
+  async #handleMissing(waiter: Waiter): Promise<void> {
+    const { sessionId, requestId, uncertainCommit, isKeyed } = waiter;
     const { query } = this.#database;
     // A commit that is still under way holds the session's lock.
-    if (doubt) await query("SELECT FROM pinion.sessions WHERE id = $1 FOR SHARE", [sessionId]);
-    if (doubt && (await query("SELECT FROM pinion.requests WHERE id = $1", [requestId])).length > 0) return;
+    if (uncertainCommit) await query("SELECT FROM pinion.sessions WHERE id = $1 FOR SHARE", [sessionId]);
+    if (uncertainCommit && (await query("SELECT FROM pinion.requests WHERE id = $1", [requestId])).length > 0) return;
     if (!(await hasSession(query, sessionId))) this.#end(waiter, noSuchSession(sessionId));
-    else if (isKeyed) this.#end(waiter, new HostError("busy", "The request was taken back undone. Try again later."));
+    else if (isKeyed)
+      this.#end(waiter, new HostError("busy", "The request was withdrawn before it ran. Try again later."));
     else
-      this.#end(waiter, doubt ?? new HostError("conflict", "The request was done, and its answer is no longer kept."));
+      this.#end(
+        waiter,
+        uncertainCommit ?? new HostError("conflict", "The request was done, and its answer is no longer kept."),
+      );
   }
 
   /** Resolves to true when no node has seen the request, and none will. */
@@ -152,14 +159,8 @@ export class Relay {
     return rows.length > 0;
   }
 
-  #answer(waiter: Waiter, outcome: Outcome): void {
+  #end(waiter: Waiter, result: HostResponse | Error): void {
     this.#waiters.delete(waiter);
-    if ("answer" in outcome) waiter.resolve(outcome.answer);
-    else waiter.reject(new HostError(outcome.refusal, outcome.message));
-  }
-
-  #end(waiter: Waiter, error: unknown): void {
-    this.#waiters.delete(waiter);
-    waiter.reject(error);
+    waiter.settle(result);
   }
 }

@@ -1,14 +1,11 @@
-import { unlessAborted } from "../../../base/async/abort.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { toJson } from "../../../base/json/json.ts";
 import { failure } from "../../../commands/dispatcher.ts";
-import { type Answer, HostError } from "../../host/host.ts";
+import { HostError, type HostResponse } from "../../host/host.ts";
 import type { LiveSession } from "../../host/live-session.ts";
 import type { Journal } from "../database/journal.ts";
 import { fieldsOf, isSafeToRepeat, type Outcome, type WaitingRequest } from "../database/requests.ts";
 
-/** An extension that never finishes must not keep the session from the next node. */
-const CLOSE_LIMIT_MS = 5000;
 const INTERRUPTED =
   "The node that had this request stopped before it could answer. It may have run in part or in full, so it is not " +
   "done again.";
@@ -29,21 +26,20 @@ export async function takeRequest(
   return { answered };
 }
 
-export function closeInTime(live: LiveSession): Promise<void> {
-  const closing = live.stop().then(() => live.dispose());
-  return unlessAborted(closing, AbortSignal.abort(), CLOSE_LIMIT_MS);
-}
-
-async function perform({ id, request }: WaitingRequest, live: LiveSession, journal: Journal): Promise<Answer> {
+async function perform({ id, request }: WaitingRequest, live: LiveSession, journal: Journal): Promise<HostResponse> {
   if (request.kind === "command") return live.command(request.command);
   if (request.kind === "run") return live.run(request.params, (runAfter) => journal.changeRequest(id, { runAfter }));
   if (request.kind !== "snapshot") throw new HostError("unavailable", "The session is on a node of an older release.");
-  const present = [live.snapshot(request.reason), ...live.standingEvents()];
-  return { json: present.map(toJson).join("\n"), eventId: journal.lastId };
+  const initialEvents = [live.snapshot(request.reason), ...live.pendingEvents()];
+  return { json: initialEvents.map(toJson).join("\n"), eventId: journal.lastId };
 }
 
-/** For a request that an earlier holder had begun. */
-async function rejoin({ request, runAfter }: WaitingRequest, live: LiveSession, journal: Journal): Promise<Answer> {
+/** For a request that an earlier node had begun. */
+async function rejoin(
+  { request, runAfter }: WaitingRequest,
+  live: LiveSession,
+  journal: Journal,
+): Promise<HostResponse> {
   if (runAfter !== null && live.resumed) return { json: toJson(await live.resumed), eventId: runAfter };
   const { type, id } = fieldsOf(request);
   if (request.kind === "command")
@@ -52,5 +48,5 @@ async function rejoin({ request, runAfter }: WaitingRequest, live: LiveSession, 
 }
 
 function refusalOf(thrown: unknown): Outcome {
-  return { refusal: thrown instanceof HostError ? thrown.refusal : "conflict", message: messageOf(thrown) };
+  return { refusal: thrown instanceof HostError ? thrown.kind : "conflict", message: messageOf(thrown) };
 }
