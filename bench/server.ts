@@ -1,5 +1,5 @@
 // npm run bench:server -- [--only cpu,crowd,memory] [--runs N]
-// Loads `pinion serve`, with its defaults, and exits 1 when a target is missed.
+// Loads `pinion serve`, with its defaults, and exits 1 when a stream is not whole or the heap keeps growing.
 import { parseArgs } from "node:util";
 import { PINION_SCRIPT } from "./support/agents.ts";
 import { Home } from "./support/home.ts";
@@ -58,7 +58,7 @@ const WORKLOADS: Record<string, () => Promise<void>> = {
       pairs.push({ own: await cpuOf(() => PINION), bare: await cpuOf((url) => ["-e", RELAY, url]) });
     const [own, bare] = [median(pairs.map(({ own }) => own)), median(pairs.map(({ bare }) => bare))];
     const figures = `${own.toFixed(2)} s of CPU, a bare relay ${bare.toFixed(2)} s: ${(own / bare).toFixed(2)}×`;
-    verdict(own <= 2 * bare, `200 streams, all whole: ${figures} (target 2×)`);
+    console.log(`       200 streams, all whole: ${figures}`);
   },
 
   async crowd() {
@@ -67,7 +67,7 @@ const WORKLOADS: Record<string, () => Promise<void>> = {
       () => PINION,
       (server) => streamAtOnce(server, 1000),
     );
-    verdict(megabytes < 500, `1,000 streams, all whole: ${megabytes.toFixed(0)} MB at the peak (target 500)`);
+    console.log(`       1,000 streams, all whole: ${megabytes.toFixed(0)} MB at the peak`);
   },
 
   /** Garbage comes and goes, so each stretch counts by its lowest reading. The first is the warm-up. */

@@ -82,7 +82,7 @@ async function runFrom(files, extensionFactories, from) {
     const now = { entries: store.load(), record, checkpoint: live.checkpoint(), events, ran };
     if (now.checkpoint.run) moments.add(toJson(now));
   }
-  await live.dispose();
+  await live.close();
   return { moments, events, ran, entries: store.load() };
 }
 
@@ -91,7 +91,7 @@ test.each([
   ["an extension that is slow everywhere", [slowExtension]],
 ])("a run with %s can be taken over at any moment", { timeout: 90_000 }, async (_, extensions) => {
   const { cwd, agentDir } = scratch();
-  const start = toJson({ entries: [], record: { version: 1 }, events: [], ran: [] });
+  const start = toJson({ entries: [], record: { version: 2 }, events: [], ran: [] });
   const whole = await runFrom({ cwd, agentDir }, extensions, start);
   expect(whole.ran).toEqual(["a", "b", "c", "e"]);
   expect(whole.moments.size).toBeGreaterThan(12);
