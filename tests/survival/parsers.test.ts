@@ -3,8 +3,7 @@ import { expect, test } from "vitest";
 import { fuzz } from "../../bench/survival/fuzz.ts";
 import { PARSERS } from "../../bench/survival/parsers.ts";
 import { parseStreamingJson } from "../../src/ai.ts";
-import { planReplacements } from "../../src/tools/edit/match.ts";
-import { findOccurrences } from "../../src/tools/edit/search.ts";
+import { findOccurrences, planReplacements } from "../../src/tools/edit/match.ts";
 import { line, open, saved, texts } from "../history/support.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -1,8 +1,8 @@
+import type { BashToolOptions } from "../../tools/bash/bash.ts";
 import type { BashOperations } from "../../tools/bash/operations.ts";
 import type { BashResult } from "../../tools/bash/run-shell.ts";
 import type { SessionCore } from "../core.ts";
 import type { Transcript } from "../transcript.ts";
-import { shellOptionsOf } from "./options.ts";
 
 export interface ExecuteBashOptions {
   /** Stores the output, but keeps it from the model. */
@@ -74,4 +74,15 @@ export class UserShell {
     for (const controller of this.#running.keys()) controller.abort();
     await Promise.allSettled(this.#running.values());
   }
+}
+
+export function shellOptionsOf({ settings, models, workspace, jobs }: SessionCore): BashToolOptions {
+  return {
+    workspace,
+    jobs,
+    shellPath: settings.current.shellPath,
+    commandPrefix: settings.current.shellCommandPrefix,
+    passVariables: settings.current.shellPassEnv,
+    secretVariables: () => models.getSecretVariables(),
+  };
 }

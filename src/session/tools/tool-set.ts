@@ -6,7 +6,7 @@ import { createSyntheticSourceInfo, type SourceInfo } from "../../base/source-in
 import { createBuiltInToolDefinitions } from "../../tools/built-in.ts";
 import { type ToolContext, toAgentTool } from "../../tools/definition.ts";
 import type { SessionCore } from "../core.ts";
-import { shellOptionsOf } from "../shell/options.ts";
+import { shellOptionsOf } from "../shell/user-shell.ts";
 import { type ToolChoices, ToolSelection } from "./selection.ts";
 import type { SessionTool, ToolExposure, ToolInfo, ToolLoadout } from "./traits.ts";
 

@@ -30,11 +30,10 @@ export function createLocalBashOperations(options: { shellPath?: string } & Work
       // One pipe keeps output and errors in the order in which they were written.
       const script = /(^|\/)(ba|da|z|k)?sh$/.test(shell) ? `exec 2>&1; ${command}` : command;
       const stop = new AbortController();
-      const abort = (): void => stop.abort(new Error("aborted"));
       const expire = (): void => stop.abort(new Error(`timeout:${timeout}`));
       const timer = timeout && timeout > 0 ? setTimeout(expire, Math.min(timeout * 1000, MAX_TIMER_MS)) : undefined;
       timer?.unref();
-      const stopListening = onAbort(signal, abort);
+      const stopListening = onAbort(signal, () => stop.abort(new Error("aborted")));
       try {
         const output = { onStdout: onData, onStderr: onData, mergeOutput: true };
         const spawnOptions = { cwd, env, signal: stop.signal, allowJobs: onStart !== undefined, ...output };

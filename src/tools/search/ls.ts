@@ -3,7 +3,7 @@ import type { AgentTool, AgentToolParams } from "../../agent/tool.ts";
 import { PinionError } from "../../base/errors.ts";
 import { resolvePath } from "../../config/paths.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
-import type { Workspace, WorkspaceOptions } from "../../workspace/workspace.ts";
+import type { WorkspaceOptions } from "../../workspace/workspace.ts";
 import { type BuiltInTool, textResult, toAgentTool } from "../definition.ts";
 import { countOr, locate, notFound } from "../files.ts";
 import type { TruncationResult } from "../truncate.ts";
@@ -38,7 +38,7 @@ export interface LsToolOptions extends WorkspaceOptions {
 
 export function createLsToolDefinition(
   cwd: string,
-  options: LsToolOptions = {},
+  { operations, workspace = localWorkspace }: LsToolOptions = {},
 ): BuiltInTool<typeof parameters, LsToolDetails | undefined> {
   return {
     name: "ls",
@@ -48,14 +48,13 @@ export function createLsToolDefinition(
     promptSnippet: "List a folder",
     parameters,
     async execute(_id, input, signal, _onUpdate, ctx) {
-      const { workspace = localWorkspace } = options;
-      const files = options.operations ?? operationsOf(workspace);
-      const isFolder = async (path: string): Promise<boolean> => (await files.stat(path)).isDirectory();
+      const isFolder = async (path: string): Promise<boolean> =>
+        operations ? (await operations.stat(path)).isDirectory() : (await workspace.stat(path))?.kind === "directory";
       const [given, base] = [input.path || ".", ctx?.cwd || cwd];
-      const folder = options.operations ? resolvePath(given, base) : (await locate(workspace, given, base)).path;
-      if (!(await files.exists(folder))) throw notFound(folder);
+      const folder = operations ? resolvePath(given, base) : (await locate(workspace, given, base)).path;
+      if (operations && !(await operations.exists(folder))) throw notFound(folder);
       if (!(await isFolder(folder))) throw new PinionError(`${folder} is not a directory.`);
-      const names = (await files.readdir(folder)).toSorted(new Intl.Collator("en").compare);
+      const names = (await (operations ?? workspace).readdir(folder)).toSorted(new Intl.Collator("en").compare);
       if (names.length === 0) return textResult("(empty directory)", undefined);
 
       const limit = countOr(input.limit, DEFAULT_LIMIT);
@@ -77,12 +76,4 @@ export function createLsTool(
   options?: LsToolOptions,
 ): AgentTool<typeof parameters, LsToolDetails | undefined> {
   return toAgentTool(createLsToolDefinition(cwd, options));
-}
-
-function operationsOf(workspace: Workspace): LsOperations {
-  return {
-    exists: async (path) => (await workspace.stat(path)) !== undefined,
-    stat: (path) => workspace.stat(path).then((info) => ({ isDirectory: () => info?.kind === "directory" })),
-    readdir: (path) => workspace.readdir(path),
-  };
 }

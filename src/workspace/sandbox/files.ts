@@ -9,7 +9,7 @@ import { localWorkspace } from "../local/local-workspace.ts";
 import type { FileInfo } from "../workspace.ts";
 import type { Layout } from "./layout.ts";
 import { isWithin, linkTarget, openVerified, type PinnedFile, resolveLinks, statsOf } from "./paths.ts";
-import { PROJECT_MARKERS } from "./projects.ts";
+import { PROJECT_MARKERS } from "./plan.ts";
 
 export class SandboxFiles {
   readonly #layout: Layout;

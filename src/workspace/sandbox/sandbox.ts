@@ -10,8 +10,7 @@ import { sandboxEnv } from "./environment.ts";
 import { SandboxFiles } from "./files.ts";
 import type { Layout } from "./layout.ts";
 import { isWithin, openVerified, orElse, resolveLinks } from "./paths.ts";
-import { findHostPaths, type HostPaths, planLayout, planReading, type SandboxPaths } from "./plan.ts";
-import { projectsIn } from "./projects.ts";
+import { findHostPaths, type HostPaths, planLayout, planReading, projectsIn, type SandboxPaths } from "./plan.ts";
 import { Scratch } from "./scratch.ts";
 
 /** No command can change what is visible. Only the user can, as by pointing a hidden link elsewhere. */
@@ -118,10 +117,8 @@ export class Sandbox implements Workspace {
   readWithin<T>(path: string, read: (path: string) => T): T | undefined {
     const { cwd, hidden = [] } = this.#config;
     const [root, real] = [resolveLinks(cwd).real, resolveLinks(path).real];
-    const offLimits = [...hidden, this.#scratch.root]
-      .map((each) => resolveLinks(each).real)
-      .filter((at) => isWithin(at, root));
-    if (!isWithin(real, root) || offLimits.some((folder) => isWithin(real, folder))) return undefined;
+    const secrets = [...hidden, this.#scratch.root].map((each) => resolveLinks(each).real);
+    if (!isWithin(real, root) || secrets.some((at) => isWithin(at, root) && isWithin(real, at))) return undefined;
     return orElse(() => {
       using file = openVerified(real);
       return read(file.path);
