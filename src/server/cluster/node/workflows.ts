@@ -1,6 +1,7 @@
 import { AsyncResource } from "node:async_hooks";
 import { DBOS, DBOSClient, type DLogger, type GetWorkflowsInput, type WorkflowStatus } from "@dbos-inc/dbos-sdk";
 import type pg from "pg";
+import { pause } from "../../../base/async/abort.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { uuidv7 } from "../../../base/ids.ts";
 import { type Database, down } from "../database/database.ts";
@@ -71,6 +72,8 @@ export class Workflows {
       minPollingIntervalMs: POLL_MS,
       onConflict: "always_update",
     });
+    // DBOS looks for new queues once a second, and until then this node could take no work.
+    if (storedCap === undefined) await pause(1100);
   }
 
   list(filter: GetWorkflowsInput): Promise<WorkflowStatus[]> {
