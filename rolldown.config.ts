@@ -47,12 +47,7 @@ const forNode = defineConfig({
   platform: "node",
   transform: { target: "node20.19" },
   // The first two hold native code. Everything else is bundled, but for what the cluster's libraries only mention.
-  external: [
-    "@vscode/ripgrep",
-    "esbuild",
-    ...Object.keys(manifest.optionalDependencies),
-    UNUSED_PEERS,
-  ],
+  external: ["@vscode/ripgrep", "esbuild", ...Object.keys(manifest.optionalDependencies), UNUSED_PEERS],
   resolve: { mainFields: ["module", "main"] },
   // Shared code stays in files named by their hash, so a process that outlives an upgrade never mixes two releases.
   preserveEntrySignatures: "strict",

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../support/cli.ts";
@@ -71,4 +71,19 @@ test("a wrong import fails the lint, in any form and at any depth, and a right o
   });
   const found = [...stdout.matchAll(/^::error title=\S+noRestrictedImports,file=\S*?(src\/[^,]+),line=(\d+)/gm)];
   expect(found.map(([, path, line]) => `${path}:${line}`).sort()).toEqual(expected.sort());
+});
+
+test.each(["tools", "model"])("the page lists the stages of the %s pipeline, in their order", (folder) => {
+  const path = `session/${folder}/pipeline.ts`;
+  const list = readFileSync(join(ROOT, "src", path), "utf8").split("return compose(")[1];
+  const stages = [...list.matchAll(/^ +(?:\w+\.)?(\w+)[(,]/gm)].map(([, name]) => name);
+  const table = page.text.split(`\n\`${path}\`. `)[1].split("\n#")[0];
+  expect([...table.matchAll(/^\| `(\w+)` \|/gm)].map(([, name]) => name)).toEqual(stages);
+});
+
+test("outside session/, only AgentSession holds a session's parts", () => {
+  const holders = readdirSync(join(ROOT, "src"), { recursive: true, encoding: "utf8" })
+    .filter((path) => path.endsWith(".ts") && !path.startsWith("session/"))
+    .filter((path) => /\b(SessionParts|SessionCore)\b/.test(readFileSync(join(ROOT, "src", path), "utf8")));
+  expect(holders).toEqual(["sdk/agent-session.ts"]);
 });

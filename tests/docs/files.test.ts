@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
@@ -13,7 +14,7 @@ import { loadMcpConfig } from "../../src/mcp/config.ts";
 import { loadKeyFile } from "../../src/modes/interactive/key-file.ts";
 import { readManifest } from "../../src/packages/manifest.ts";
 import { KeybindingsManager } from "../../src/tui/keys/keybindings.ts";
-import { jsonLines, world } from "../support/cli.ts";
+import { jsonLines, ROOT, world } from "../support/cli.ts";
 import { describeWith, onPath } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 import { samplesIn } from "./pages.ts";
@@ -117,6 +118,14 @@ const READERS: [lang: string, sign: RegExp, read: (code: string) => unknown][] =
     /^pinion \[/,
     (code) => {
       for (const line of code.split("\n")) expect(helpText()).toContain(`${line}\n`);
+    },
+  ],
+  [
+    "text",
+    /^terminal +-p/,
+    (code) => {
+      const exported = readFileSync(join(ROOT, "tests/package/exports.txt"), "utf8").split(/\s+/);
+      expect(exported).toEqual(expect.arrayContaining(code.match(/\b(?:[A-Z][a-z]+)+\b/g)));
     },
   ],
   [

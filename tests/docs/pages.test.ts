@@ -74,7 +74,10 @@ test("each of the README's figures stands on the page that it links to", () => {
   }
 });
 
-test("the changelog begins with the package's version", () => {
+test("the changelog's latest release is the package's version", () => {
   const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
-  expect(pageAt("CHANGELOG.md").ofType("heading")[1].text).toBe(version);
+  const releases = pageAt("CHANGELOG.md")
+    .ofType("heading")
+    .filter(({ depth, text }) => depth === 2 && text !== "Unreleased");
+  expect(releases[0].text).toBe(version);
 });

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type CompiledFile, loader } from "./command-loader.ts";
 import { writeFileSafelySync } from "../fs/safe-write.ts";
+import { type CompiledFile, loader } from "./command-loader.ts";
 
 /** A process that has lived this long can spare the few milliseconds that it takes to look for new code. */
 const LONG_LIFE_S = 2;
