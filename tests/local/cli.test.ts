@@ -26,7 +26,9 @@ async function expectToolUse(box, model) {
   box.write("animal.txt", "zebra");
 
   const flags = ["--model", model, "--session", session, "--tools", "read", "--mode", "json", "--offline"];
-  const { code, stdout, stderr } = await box.run(...flags, "-p", "Read animal.txt");
+  // A model this small is thrown by any change of wording, so the test brings its own prompt.
+  const prompt = ["--system-prompt", "Follow the pattern of the conversation."];
+  const { code, stdout, stderr } = await box.run(...flags, ...prompt, "-p", "Read animal.txt");
   expect([code, stderr]).toEqual([0, ""]);
   expect(jsonLines(stdout).map(({ type }) => type)).toContain("tool_execution_end");
 
@@ -38,6 +40,17 @@ async function expectToolUse(box, model) {
   expect(contentText(answer.content)).toContain("zebra");
   expect(answer.usage.cacheRead).toBeGreaterThanOrEqual(call.usage.input);
   expect(answer.usage.input).toBeLessThan(call.usage.input / 4);
+}
+
+/** Only the grammar can make the test model begin with a goal. */
+async function expectValidStep(box, model) {
+  box.write("animal.txt", "zebra");
+  const flags = ["--model", model, "--tools", "read", "--mode", "json", "--max-turns", "2", "--offline"];
+  const { stdout } = await box.run(...flags, "-p", "Which animal is in animal.txt?");
+  const [look, step] = jsonLines(stdout).flatMap(({ type, message }) => (type === "turn_end" ? message : []));
+  expect(look.content).toContainEqual(expect.objectContaining({ arguments: { path: "animal.txt", limit: 80 } }));
+  expect(step.content[0].thinking).toMatch(/^Goal: /);
+  expect(step.stopReason).toMatch(/^(stop|toolUse)$/);
 }
 
 test("offline, a model that is not downloaded is a usage error", async () => {
@@ -56,22 +69,24 @@ describeWith(needsModel, "the command with a real model in process", () => {
   test("with the help for small models, looks at the project and takes a valid step", SLOW, async () => {
     const box = await world();
     symlinkSync(join(cache, "pinion"), join(box.agentDir, "pinion"));
-    box.write("animal.txt", "zebra");
-    const flags = ["--model", `local/${weights}`, "--tools", "read", "--mode", "json", "--max-turns", "2", "--offline"];
-    const { stdout } = await box.run(...flags, "-p", "Which animal is in animal.txt?");
-    const [look, step] = jsonLines(stdout).flatMap(({ type, message }) => (type === "turn_end" ? message : []));
-    expect(look.content).toContainEqual(expect.objectContaining({ arguments: { path: "animal.txt", limit: 80 } }));
-    expect(step.content[0].thinking).toMatch(/^Goal: /);
-    expect(step.stopReason).toMatch(/^(stop|toolUse)$/);
+    await expectValidStep(box, `local/${weights}`);
   });
 });
 
 describeWith(needsServer, "the command with a real model behind llama-server", () => {
-  test("calls a tool, and answers from its result", SLOW, async () => {
+  async function served(entry = {}) {
     const box = await world();
     const provider = { baseUrl: `${await startServer()}/v1`, api: "openai-completions", apiKey: "none" };
-    const models = [{ id: "smol", contextWindow: 8192, maxTokens: 60 }];
+    const models = [{ id: "smol", contextWindow: 8192, maxTokens: 60, ...entry }];
     box.agentFile("models.json", { providers: { llama: { ...provider, models } } });
-    await expectToolUse(box, "llama/smol");
+    return box;
+  }
+
+  test("calls a tool, and answers from its result", SLOW, async () => {
+    await expectToolUse(await served(), "llama/smol");
+  });
+
+  test("with the help for small models, looks at the project and takes a valid step", SLOW, async () => {
+    await expectValidStep(await served({ smallModel: true }), "llama/smol");
   });
 });
