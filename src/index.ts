@@ -4,6 +4,7 @@ export type { Diagnostic, Diagnostic as AgentSessionRuntimeDiagnostic } from "./
 export { PinionError, UsageError } from "./base/errors.ts";
 export * from "./base/source-info.ts";
 export { VERSION } from "./base/version.ts";
+export type { DiffOptions, DiffResult, FileChange, UndoOptions, UndoResult } from "./changes/types.ts";
 export { AgentClient } from "./client/agent-client.ts";
 export { CommandError } from "./client/connection.ts";
 export * from "./client/rpc-client.ts";
@@ -97,6 +98,7 @@ export * from "./sdk/session-runtime.ts";
 export * from "./session/compaction/index.ts";
 export type * from "./session/events.ts";
 export type * from "./session/input/options.ts";
+export { Budget } from "./session/model/budget.ts";
 export type { ModelCycleResult } from "./session/model/selection.ts";
 export type { RunHandle } from "./session/run/handle.ts";
 export type { RunLimits } from "./session/run/limits.ts";

@@ -19,6 +19,8 @@ var commandTraits = map[string]traits{
 	"set_follow_up_mode":            {isRepeatable: true},
 	"set_auto_retry":                {isRepeatable: true},
 	"abort_retry":                   {isRepeatable: true},
+	"get_diff":                      {isRepeatable: true},
+	"undo":                          {},
 	"get_state":                     {isRepeatable: true},
 	"get_messages":                  {isRepeatable: true},
 	"get_last_assistant_text":       {isRepeatable: true},
@@ -94,6 +96,18 @@ func (c *Client) SetAutoRetry(ctx context.Context, params protocol.SetAutoRetryP
 // AbortRetry sends the command "abort_retry". Gives up a retry that is waiting.
 func (c *Client) AbortRetry(ctx context.Context) error {
 	return c.Request(ctx, "abort_retry", nil, nil)
+}
+
+// GetDiff sends the command "get_diff". Gives what the latest run changed, as a list and as a patch that "git
+// apply" takes.
+func (c *Client) GetDiff(ctx context.Context, params protocol.GetDiffParams) (protocol.DiffResult, error) {
+	return request[protocol.DiffResult](ctx, c, "get_diff", params)
+}
+
+// Undo sends the command "undo". Puts back the files of the latest run. Unless forced, it fails and changes
+// nothing if a file has changed since.
+func (c *Client) Undo(ctx context.Context, params protocol.UndoParams) (protocol.UndoResult, error) {
+	return request[protocol.UndoResult](ctx, c, "undo", params)
 }
 
 // GetState sends the command "get_state". Tells the session's model, settings and activity.

@@ -1,5 +1,6 @@
 import type { CommandRow } from "./command.ts";
 import { AUTH_COMMANDS } from "./subjects/auth.ts";
+import { CHANGE_COMMANDS } from "./subjects/changes.ts";
 import { CONNECTION_COMMANDS } from "./subjects/connection.ts";
 import { CONVERSATION_COMMANDS } from "./subjects/conversation.ts";
 import { MODEL_COMMANDS } from "./subjects/model.ts";
@@ -10,6 +11,7 @@ import { TOOL_COMMANDS } from "./subjects/tools.ts";
 /** Validation, types, ordering, the JSON Schema, the reference page and the clients all come from here. */
 export const COMMANDS = {
   ...RUN_COMMANDS,
+  ...CHANGE_COMMANDS,
   ...CONVERSATION_COMMANDS,
   ...SESSION_COMMANDS,
   ...MODEL_COMMANDS,

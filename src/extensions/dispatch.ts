@@ -21,6 +21,8 @@ export interface DispatchOptions<Type extends ExtensionEventType> {
   take?(answer: ExtensionResultOf<Type> | undefined): unknown;
   /** For a guard: a handler that fails makes the dispatch fail. */
   strict?: boolean;
+  /** Hears of a handler that throws, as opposed to one whose answer is unusable. */
+  onThrow?(extensionPath: string, thrown: unknown): void;
   signal?: AbortSignal;
   graceMs?: number;
 }
@@ -70,7 +72,7 @@ export class Dispatch {
   async ask<Type extends ExtensionEventType>(
     type: Type,
     event: () => ExtensionEventOf<Type>,
-    { take, strict, signal, graceMs }: DispatchOptions<Type>,
+    { take, strict, onThrow, signal, graceMs }: DispatchOptions<Type>,
   ): Promise<boolean> {
     const handlers = this.#extensions.flatMap(({ path, handlers }) =>
       (handlers.get(type) ?? []).map((handler) => ({ path, handler })),
@@ -78,6 +80,7 @@ export class Dispatch {
     const signals = [signal, this.interruption, this.#host.runSignal()];
     let isComplete = true;
     for (const { path, handler } of handlers) {
+      let hasAnswered = false;
       try {
         const answer = await this.wait(
           handler(event(), this.#host.context()),
@@ -85,10 +88,12 @@ export class Dispatch {
           (late) => this.report(path, type, late),
           graceMs,
         );
+        hasAnswered = true;
         if (answer === ABANDONED) isComplete = false;
         else if (take?.(checked(type, answer) as ExtensionResultOf<Type>) === true) break;
       } catch (thrown) {
         this.report(path, type, thrown);
+        if (!hasAnswered) onThrow?.(path, thrown);
         if (strict)
           throw new PinionError(`The extension ${path} failed in ${type}, so this did not run: ${messageOf(thrown)}`);
       }

@@ -30,7 +30,7 @@ import {
   ToolResultMessage,
   Usage,
 } from "./messages.ts";
-import { CompactionResult, queues, RunResult, SessionState } from "./values.ts";
+import { CompactionResult, queues, RunResult, SessionState, verification } from "./values.ts";
 
 // The events that every session emits, as they leave the process.
 
@@ -125,6 +125,14 @@ export const SESSION_EVENTS = {
   auto_retry_end: {
     doc: "The retries are over.",
     fields: { success: boolean, attempt: integer, finalError: optional(string) },
+  },
+  verification_start: {
+    doc: "The model has stopped, and the run's `verify` commands are about to run.",
+    fields: { round: integer, commands: array(string) },
+  },
+  verification_end: {
+    doc: "They have passed, or one has failed. After a failure the model goes on, if a round is left.",
+    fields: verification,
   },
   model_fallback: {
     doc: "The model failed, and the run goes on with another.",

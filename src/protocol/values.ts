@@ -16,7 +16,8 @@ import {
   type Schema,
   string,
 } from "../base/json/schema.ts";
-import type { RunResult as SdkRunResult } from "../session/run/result.ts";
+import type { FileChange as SdkFileChange } from "../changes/types.ts";
+import type { RunResult as SdkRunResult, Verification as SdkVerification } from "../session/run/result.ts";
 import { JsonObject, prices, ThinkingLevel, tokenCounts, Usage } from "./messages.ts";
 
 export const QueueMode = named("QueueMode", choice("all", "one-at-a-time"));
@@ -45,12 +46,32 @@ export const Model: Schema<SdkModel> = named(
   }),
 );
 
+export const FileChange = mirror<SdkFileChange>("FileChange", {
+  path: string,
+  kind: choice("added", "modified", "deleted"),
+  additions: integer,
+  deletions: integer,
+});
+
+export const verification = {
+  passed: boolean,
+  rounds: integer,
+  command: string,
+  exitCode: nullable(integer),
+  output: string,
+};
+
 export const RunResult = mirror<SdkRunResult>("RunResult", {
+  runId: string,
   status: named("RunStatus", choice("completed", "failed", "aborted", "limit")),
   text: string,
   output: optional(anything),
   error: optional(string),
-  limit: optional(choice("turns", "cost", "time", "repeats")),
+  limit: optional(choice("turns", "cost", "time", "repeats", "budget")),
+  changes: array(FileChange),
+  changesPartial: optional(string),
+  revert: optional(named("Revert", object({ done: boolean, message: optional(string) }))),
+  verification: optional(mirror<SdkVerification>("Verification", verification)),
   turns: integer,
   usage: Usage,
   durationMs: number,

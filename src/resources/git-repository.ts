@@ -37,28 +37,55 @@ export function branchOf(head: string | undefined): string | undefined {
   return branch === ".invalid" ? undefined : branch;
 }
 
+/** Lists of patterns, each with the folder that it is relative to. The first that matches a path decides. */
+export type IgnoreRules = readonly { base: string; rules: Ignore }[];
+
 /** Whether git's ignore rules match a file under `root`. A `.gitignore` counts also where there is no repository. */
 export function isIgnored(file: string, root: string): boolean {
-  if (relative(root, file).toLowerCase().split(sep).includes(".git")) return true;
-  const steps = selfAndAncestors(file)
-    .filter((path) => isWithin(path, root))
-    .reverse();
-  // In order of precedence: the nearest .gitignore comes first.
-  const lists = excludeFiles(root).flatMap((path) => readRules(path, root));
-  // Each folder on the way is judged too, since no rule brings back a file whose folder is ignored.
-  return steps.slice(1).some((path) => {
-    lists.unshift(...readRules(join(dirname(path), ".gitignore"), dirname(path)));
-    const verdicts = lists.map(({ base, rules }) =>
-      rules.test(relative(base, path).replaceAll(sep, "/") + (path === file ? "" : "/")),
-    );
-    return verdicts.find(({ ignored, unignored }) => ignored || unignored)?.ignored;
-  });
+  return relative(root, file).toLowerCase().split(sep).includes(".git") || rulesDownTo(file, root, false) === undefined;
 }
 
-function readRules(path: string, base: string): { base: string; rules: Ignore }[] {
+/** The rules that a folder inherits. One that its repository ignores inherits none, and is like a plain folder. */
+export function rulesAbove(folder: string): IgnoreRules {
+  const root = findRepository(folder)?.root;
+  return (root && root !== folder && rulesDownTo(folder, root, true)) || [];
+}
+
+/** Adds a folder's own rules. At the top of a repository they start afresh. */
+export function withRulesOf(folder: string, inherited: IgnoreRules): IgnoreRules {
+  const above = existsSync(join(folder, ".git")) ? repositoryRules(folder) : inherited;
+  return [...readRules(join(folder, ".gitignore"), folder), ...above];
+}
+
+export function ignores(lists: IgnoreRules, path: string, isFolder: boolean): boolean {
+  for (const { base, rules } of lists) {
+    const { ignored, unignored } = rules.test(relative(base, path).replaceAll(sep, "/") + (isFolder ? "/" : ""));
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+/** Undefined if the path is ignored. No rule brings back a file whose folder is, so each folder on the way is judged. */
+function rulesDownTo(target: string, root: string, isFolder: boolean): IgnoreRules | undefined {
+  let lists = repositoryRules(root);
+  for (const path of selfAndAncestors(target)
+    .filter((each) => each !== root && isWithin(each, root))
+    .reverse()) {
+    lists = [...readRules(join(dirname(path), ".gitignore"), dirname(path)), ...lists];
+    if (ignores(lists, path, isFolder || path !== target)) return undefined;
+  }
+  return lists;
+}
+
+function repositoryRules(root: string): IgnoreRules {
+  return excludeFiles(root).flatMap((path) => readRules(path, root));
+}
+
+function readRules(path: string, base: string): IgnoreRules {
   // Decoded leniently: a comment in another encoding must not turn the rules off.
   const bytes = readSmallFile(path, MEGABYTE);
-  return bytes ? [{ base, rules: matchers().ignore().add(decodeText(bytes)) }] : [];
+  const options = { ignorecase: process.platform !== "linux", allowRelativePaths: true };
+  return bytes ? [{ base, rules: matchers().ignore(options).add(decodeText(bytes)) }] : [];
 }
 
 /** The repository's own list, then the user's. */

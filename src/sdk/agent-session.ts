@@ -6,6 +6,7 @@ import type { AgentState } from "../agent/state.ts";
 import type { AgentToolParams } from "../agent/tool.ts";
 import type { ImageContent, UserMessage } from "../ai/types/messages.ts";
 import type { Model } from "../ai/types/model.ts";
+import type { DiffOptions, DiffResult, UndoOptions, UndoResult } from "../changes/types.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
 import { exportJsonl } from "../export/jsonl.ts";
 import type { ExtensionRunner } from "../extensions/runner.ts";
@@ -179,6 +180,17 @@ export class AgentSession {
 
   abortBash(): void {
     void this.#parts.shell.abort();
+  }
+
+  /** What the latest run changed, as a list and as a patch. */
+  getDiff(options: DiffOptions = {}): Promise<DiffResult> {
+    return this.#parts.changes.diff(options);
+  }
+
+  /** Puts back the files of the latest run. Rejects, and changes nothing, if that would lose somebody's work. */
+  async undo(options: UndoOptions = {}): Promise<UndoResult> {
+    this.#parts.inputRouter.assertIdle();
+    return this.#parts.changes.undo(options);
   }
 
   /** The commands that run on after their calls, and the latest that have ended. */

@@ -3,7 +3,7 @@ import type { ThinkingLevel } from "../agent/hooks.ts";
 import type { AgentMessage } from "../agent/messages.ts";
 import type { SessionEntry } from "../history/entries.ts";
 import type { CompactionReason, CompactionResult } from "./compaction/types.ts";
-import type { RunResult } from "./run/result.ts";
+import type { RunResult, Verification } from "./run/result.ts";
 
 export type AgentSessionEvent =
   | Exclude<AgentEvent, { type: "agent_end" }>
@@ -15,6 +15,8 @@ export type AgentSessionEvent =
   | { type: "thinking_level_changed"; level: ThinkingLevel }
   | { type: "auto_retry_start"; attempt: number; maxAttempts: number; delayMs: number; errorMessage: string }
   | { type: "auto_retry_end"; success: boolean; attempt: number; finalError?: string }
+  | { type: "verification_start"; round: number; commands: string[] }
+  | ({ type: "verification_end" } & Verification)
   | { type: "model_fallback"; from: string; to: string; errorMessage: string }
   | { type: "compaction_start"; reason: CompactionReason }
   | {

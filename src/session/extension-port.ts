@@ -37,6 +37,10 @@ export class ExtensionPort {
     return this.#parts.halt();
   }
 
+  failRun(reason: string): void {
+    this.#parts.runner.run?.stop("failed", reason);
+  }
+
   assertIdle(): void {
     this.#parts.inputRouter.assertIdle();
   }

@@ -20,11 +20,14 @@ import type { SessionEnvironment } from "./hooks.ts";
 import { InputGate } from "./input/input-gate.ts";
 import { InputRouter } from "./input/input-router.ts";
 import { PendingMessages } from "./input/pending-messages.ts";
+import type { Budget } from "./model/budget.ts";
 import { type InstructionSource, Instructions } from "./model/instructions.ts";
 import { createModelPipeline } from "./model/pipeline.ts";
 import { ModelSelection } from "./model/selection.ts";
+import { SessionBudget } from "./model/session-budget.ts";
 import { Fallback } from "./recovery/fallback.ts";
 import { Recovery } from "./recovery/recovery.ts";
+import { ChangeTracking, type TrackingOptions } from "./run/change-tracking.ts";
 import type { RunLimits } from "./run/limits.ts";
 import { Recorder } from "./run/recorder.ts";
 import { Runner } from "./run/runner.ts";
@@ -39,7 +42,9 @@ import { ToolSet } from "./tools/tool-set.ts";
 import type { SessionTool } from "./tools/traits.ts";
 import { Transcript } from "./transcript.ts";
 
-export interface SessionOptions extends ToolChoices, WorkspaceOptions {
+export interface SessionOptions extends ToolChoices, WorkspaceOptions, Pick<TrackingOptions, "undo"> {
+  /** US dollars for all that the session ever spends, or a `Budget` that it shares with others. */
+  budget?: number | Budget;
   customTools?: SessionTool[];
   /** The models that `cycleModel` goes through. By default, all that have a key. */
   scopedModels?: ScopedModel[];
@@ -56,6 +61,7 @@ export interface SessionOptions extends ToolChoices, WorkspaceOptions {
 export interface SessionConfig extends SessionOptions {
   agent: Agent;
   cwd: string;
+  agentDir?: string;
   sessionManager: SessionManager;
   settingsManager: SettingsManager;
   modelRuntime: ModelRuntime;
@@ -85,6 +91,8 @@ export class SessionParts {
   readonly inputGate: InputGate;
   readonly inputRouter: InputRouter;
   readonly shell: UserShell;
+  readonly changes: ChangeTracking;
+  readonly budget: SessionBudget;
   readonly approval: Approval;
   readonly nestedCalls: NestedCalls;
   readonly callTool: ToolPipeline;
@@ -111,9 +119,11 @@ export class SessionParts {
     this.config = config;
     this.core = core;
     this.models = new ModelSelection(core, config.scopedModels);
-    this.tools = new ToolSet(core, config, () => this.#toolContext());
-    this.instructions = new Instructions(core, config.resourceLoader, this.tools, config.environment);
     this.transcript = new Transcript(core);
+    this.changes = new ChangeTracking(core, this.transcript, config);
+    this.budget = new SessionBudget(core, config.budget);
+    this.tools = new ToolSet(core, config, () => this.#toolContext(), this.changes.trackWrites(core.workspace));
+    this.instructions = new Instructions(core, config.resourceLoader, this.tools, config.environment);
     this.pending = new PendingMessages(core);
     this.summarizer = new Summarizer(core, this.transcript);
     this.fallback = new Fallback(core, this.models, config.fallbackModels ?? []);
@@ -177,6 +187,7 @@ export class SessionParts {
     // A file is written as each entry comes, and is free at once. Any other store may still hold some in a queue.
     if (!history.getSessionFile()) await history.flush().catch(warnOfLoss);
     history.close();
+    await this.changes.close();
     await this.config.sandbox?.dispose();
     await this.config.onDispose?.();
   }

@@ -20,7 +20,7 @@ test("each union has a tag, and what has no name is named after its place", () =
     tag: "method",
     members: expect.arrayContaining([{ value: "confirm", name: "ConfirmRequest" }]),
   });
-  expect(typeCalled("RunResultLimit").values).toEqual(["turns", "cost", "time", "repeats"]);
+  expect(typeCalled("RunResultLimit").values).toEqual(["turns", "cost", "time", "repeats", "budget"]);
 });
 
 for (const [language, emit] of Object.entries(EMITTERS)) {

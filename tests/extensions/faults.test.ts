@@ -29,7 +29,7 @@ test.each(IN_A_RUN)("a %s handler that throws is reported, and only a guard's bl
     pi.registerTool(tool("t"));
     pi.on(name, () => Promise.reject(new Error("boom")));
   });
-  expect((await session.run("go")).text).toBe("ok");
+  expect((await session.run("go")).text).toBe(name === "agent_before_settle" ? "" : "ok");
   expect(errors[0]).toMatchObject({ event: name, error: "boom" });
   expect(sent().includes("t ran")).toBe(name !== "tool_call");
 });

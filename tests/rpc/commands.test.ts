@@ -74,6 +74,8 @@ test("every command does its job, and every record matches the published schema"
   await r.data("bash", { command: "sleep 30 &" });
   expect((await r.data("list_jobs")).jobs).toMatchObject([{ id: 1, command: "sleep 30 &", status: "running" }]);
   expect(await r.data("kill_job", { jobId: 1 })).toMatchObject({ id: 1, status: "killed" });
+  expect(await r.data("get_diff")).toMatchObject({ changes: [], patch: "" });
+  expect(await r.data("undo", { dryRun: true })).toMatchObject({ changes: [], warnings: [] });
   for (const type of ["abort", "abort_bash", "abort_retry"]) await r.data(type);
 
   const answered = new Set(r.records().map((record) => record.command));

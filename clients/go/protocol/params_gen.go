@@ -17,6 +17,16 @@ type PromptParams struct {
 	MaxTimeMs float64 `json:"maxTimeMs,omitempty"`
 	// The JSON Schema of the result's "output".
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+	// Commands that must succeed when the model stops.
+	Verify []string `json:"verify,omitempty"`
+	// How often the model may go on after one has failed. Default 3.
+	VerifyRounds int64 `json:"verifyRounds,omitempty"`
+	// Globs of files that are put back before each verification, and at the end.
+	Protect []string `json:"protect,omitempty"`
+	// Undoes the run's changes if it does not complete.
+	RevertOnFailure bool `json:"revertOnFailure,omitempty"`
+	// US dollars for the whole session, from this run on.
+	Budget float64 `json:"budget,omitempty"`
 }
 
 // ContinueParams are the parameters of the command "continue". An optional one is left out if it is zero.
@@ -29,6 +39,16 @@ type ContinueParams struct {
 	MaxTimeMs float64 `json:"maxTimeMs,omitempty"`
 	// The JSON Schema of the result's "output".
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+	// Commands that must succeed when the model stops.
+	Verify []string `json:"verify,omitempty"`
+	// How often the model may go on after one has failed. Default 3.
+	VerifyRounds int64 `json:"verifyRounds,omitempty"`
+	// Globs of files that are put back before each verification, and at the end.
+	Protect []string `json:"protect,omitempty"`
+	// Undoes the run's changes if it does not complete.
+	RevertOnFailure bool `json:"revertOnFailure,omitempty"`
+	// US dollars for the whole session, from this run on.
+	Budget float64 `json:"budget,omitempty"`
 }
 
 // SteerParams are the parameters of the command "steer". An optional one is left out if it is zero.
@@ -59,6 +79,22 @@ type SetFollowUpModeParams struct {
 // zero.
 type SetAutoRetryParams struct {
 	Enabled bool `json:"enabled"`
+}
+
+// GetDiffParams are the parameters of the command "get_diff". An optional one is left out if it is zero.
+type GetDiffParams struct {
+	// A "runId", or its start. Covers that run and every later one, and not only the latest.
+	Since string `json:"since,omitempty"`
+	// Covers just these runs.
+	RunIds []string `json:"runIds,omitempty"`
+}
+
+// UndoParams are the parameters of the command "undo". An optional one is left out if it is zero.
+type UndoParams struct {
+	// A "runId", or its start. Covers that run and every later one, and not only the latest.
+	Since  string `json:"since,omitempty"`
+	DryRun bool   `json:"dryRun,omitempty"`
+	Force  bool   `json:"force,omitempty"`
 }
 
 // GetEntriesParams are the parameters of the command "get_entries". An optional one is left out if it is zero.

@@ -67,6 +67,38 @@ const (
 	QueueModeOneAtATime QueueMode = "one-at-a-time"
 )
 
+// FileChangeKind is one of the constants below, or a later one.
+type FileChangeKind string
+
+const (
+	FileChangeKindAdded    FileChangeKind = "added"
+	FileChangeKindModified FileChangeKind = "modified"
+	FileChangeKindDeleted  FileChangeKind = "deleted"
+)
+
+// FileChange is a record of the protocol.
+type FileChange struct {
+	Path      string         `json:"path"`
+	Kind      FileChangeKind `json:"kind"`
+	Additions int64          `json:"additions"`
+	Deletions int64          `json:"deletions"`
+}
+
+// DiffResult is a record of the protocol.
+type DiffResult struct {
+	RunIds  []string     `json:"runIds"`
+	Changes []FileChange `json:"changes"`
+	Patch   string       `json:"patch"`
+	Partial string       `json:"partial,omitempty"`
+}
+
+// UndoResult is a record of the protocol.
+type UndoResult struct {
+	RunIds   []string     `json:"runIds"`
+	Changes  []FileChange `json:"changes"`
+	Warnings []string     `json:"warnings"`
+}
+
 // ModelInput is one of the constants below, or a later one.
 type ModelInput string
 
@@ -1222,18 +1254,39 @@ const (
 	RunResultLimitCost    RunResultLimit = "cost"
 	RunResultLimitTime    RunResultLimit = "time"
 	RunResultLimitRepeats RunResultLimit = "repeats"
+	RunResultLimitBudget  RunResultLimit = "budget"
 )
+
+// Revert is a record of the protocol.
+type Revert struct {
+	Done    bool   `json:"done"`
+	Message string `json:"message,omitempty"`
+}
+
+// Verification is a record of the protocol.
+type Verification struct {
+	Passed   bool   `json:"passed"`
+	Rounds   int64  `json:"rounds"`
+	Command  string `json:"command"`
+	ExitCode *int64 `json:"exitCode"`
+	Output   string `json:"output"`
+}
 
 // RunResult is a record of the protocol.
 type RunResult struct {
-	Status     RunStatus       `json:"status"`
-	Text       string          `json:"text"`
-	Output     json.RawMessage `json:"output,omitempty"`
-	Error      string          `json:"error,omitempty"`
-	Limit      RunResultLimit  `json:"limit,omitempty"`
-	Turns      int64           `json:"turns"`
-	Usage      Usage           `json:"usage"`
-	DurationMs float64         `json:"durationMs"`
+	RunID          string          `json:"runId"`
+	Status         RunStatus       `json:"status"`
+	Text           string          `json:"text"`
+	Output         json.RawMessage `json:"output,omitempty"`
+	Error          string          `json:"error,omitempty"`
+	Limit          RunResultLimit  `json:"limit,omitempty"`
+	Changes        []FileChange    `json:"changes"`
+	ChangesPartial string          `json:"changesPartial,omitempty"`
+	Revert         *Revert         `json:"revert,omitempty"`
+	Verification   *Verification   `json:"verification,omitempty"`
+	Turns          int64           `json:"turns"`
+	Usage          Usage           `json:"usage"`
+	DurationMs     float64         `json:"durationMs"`
 }
 
 // AgentSettledEvent is the record {"type":"agent_settled"}. The run is over. Every run ends with exactly one.
@@ -1727,6 +1780,43 @@ func (r AutoRetryEndEvent) MarshalJSON() ([]byte, error) {
 	return tagged(`"type":"auto_retry_end"`, plain(r))
 }
 
+// VerificationStartEvent is the record {"type":"verification_start"}. The model has stopped, and the run's
+// "verify" commands are about to run.
+type VerificationStartEvent struct {
+	received
+	Round    int64    `json:"round"`
+	Commands []string `json:"commands"`
+}
+
+func (*VerificationStartEvent) EventType() string {
+	return "verification_start"
+}
+
+func (r VerificationStartEvent) MarshalJSON() ([]byte, error) {
+	type plain VerificationStartEvent
+	return tagged(`"type":"verification_start"`, plain(r))
+}
+
+// VerificationEndEvent is the record {"type":"verification_end"}. They have passed, or one has failed. After a
+// failure the model goes on, if a round is left.
+type VerificationEndEvent struct {
+	received
+	Passed   bool   `json:"passed"`
+	Rounds   int64  `json:"rounds"`
+	Command  string `json:"command"`
+	ExitCode *int64 `json:"exitCode"`
+	Output   string `json:"output"`
+}
+
+func (*VerificationEndEvent) EventType() string {
+	return "verification_end"
+}
+
+func (r VerificationEndEvent) MarshalJSON() ([]byte, error) {
+	type plain VerificationEndEvent
+	return tagged(`"type":"verification_end"`, plain(r))
+}
+
 // ModelFallbackEvent is the record {"type":"model_fallback"}. The model failed, and the run goes on with another.
 type ModelFallbackEvent struct {
 	received
@@ -2141,12 +2231,12 @@ func decodeExtensionUIRequestEvent(data []byte) ExtensionUIRequestEvent {
 // [*MessageStartEvent], [*MessageUpdateEvent], [*MessageEndEvent], [*ToolExecutionStartEvent],
 // [*ToolExecutionUpdateEvent], [*ToolExecutionEndEvent], [*QueueUpdateEvent], [*EntryAppendedEvent],
 // [*SessionInfoChangedEvent], [*ThinkingLevelChangedEvent], [*CompactionStartEvent], [*CompactionEndEvent],
-// [*AutoRetryStartEvent], [*AutoRetryEndEvent], [*ModelFallbackEvent], [*SummarizationRetryScheduledEvent],
-// [*SummarizationRetryAttemptStartEvent], [*SummarizationRetryFinishedEvent], [*BashExecutionUpdateEvent],
-// [*ToolRequestEvent], [*ToolCancelEvent], [*ExtensionUIClosedEvent], [*ExtensionErrorEvent], [*SnapshotEvent],
-// [*MessageWithdrawnEvent], [*SelectRequest], [*ConfirmRequest], [*InputRequest], [*EditorRequest],
-// [*NotifyRequest], [*SetStatusRequest], [*SetWidgetRequest], [*SetTitleRequest], [*SetEditorTextRequest],
-// [*Unknown].
+// [*AutoRetryStartEvent], [*AutoRetryEndEvent], [*VerificationStartEvent], [*VerificationEndEvent],
+// [*ModelFallbackEvent], [*SummarizationRetryScheduledEvent], [*SummarizationRetryAttemptStartEvent],
+// [*SummarizationRetryFinishedEvent], [*BashExecutionUpdateEvent], [*ToolRequestEvent], [*ToolCancelEvent],
+// [*ExtensionUIClosedEvent], [*ExtensionErrorEvent], [*SnapshotEvent], [*MessageWithdrawnEvent],
+// [*SelectRequest], [*ConfirmRequest], [*InputRequest], [*EditorRequest], [*NotifyRequest], [*SetStatusRequest],
+// [*SetWidgetRequest], [*SetTitleRequest], [*SetEditorTextRequest], [*Unknown].
 type Event interface {
 	EventType() string
 	JSON() json.RawMessage
@@ -2173,6 +2263,8 @@ func (*CompactionStartEvent) isEvent()                {}
 func (*CompactionEndEvent) isEvent()                  {}
 func (*AutoRetryStartEvent) isEvent()                 {}
 func (*AutoRetryEndEvent) isEvent()                   {}
+func (*VerificationStartEvent) isEvent()              {}
+func (*VerificationEndEvent) isEvent()                {}
 func (*ModelFallbackEvent) isEvent()                  {}
 func (*SummarizationRetryScheduledEvent) isEvent()    {}
 func (*SummarizationRetryAttemptStartEvent) isEvent() {}
@@ -2236,6 +2328,10 @@ func decodeEvent(data []byte) Event {
 		return member[AutoRetryStartEvent](data)
 	case "auto_retry_end":
 		return member[AutoRetryEndEvent](data)
+	case "verification_start":
+		return member[VerificationStartEvent](data)
+	case "verification_end":
+		return member[VerificationEndEvent](data)
 	case "model_fallback":
 		return member[ModelFallbackEvent](data)
 	case "summarization_retry_scheduled":

@@ -12,6 +12,8 @@ export const COMMAND_TRAITS = new Map<string, Ordering & { isRepeatable?: true }
   ["set_follow_up_mode", { order: "write", isRepeatable: true }],
   ["set_auto_retry", { order: "write", isRepeatable: true }],
   ["abort_retry", { order: "immediate", isRepeatable: true }],
+  ["get_diff", { order: "read", isRepeatable: true }],
+  ["undo", { order: "exclusive" }],
   ["get_state", { order: "read", isRepeatable: true }],
   ["get_messages", { order: "read", isRepeatable: true }],
   ["get_last_assistant_text", { order: "read", isRepeatable: true }],

@@ -11,6 +11,7 @@ import {
   type Schema,
   string,
   type TypeOf,
+  union,
 } from "../../base/json/schema.ts";
 import { ImageContent, JsonObject } from "../../protocol/messages.ts";
 import { QueueMode, queues } from "../../protocol/values.ts";
@@ -18,6 +19,7 @@ import type { PromptOptions } from "../../session/input/options.ts";
 import { type Call, command } from "../command.ts";
 
 const input = { message: string, images: optional(array(ImageContent)) };
+const oneOrMore = union(string, array(string));
 const limits = {
   maxTurns: optional(refine(integer, { minimum: 1, description: "The most replies that the run may ask for." })),
   maxCost: optional(
@@ -26,6 +28,17 @@ const limits = {
   maxTimeMs: optional(refine(number, { exclusiveMinimum: 0, description: "How long the run may last." })),
   outputSchema: optional(
     refine(JsonObject as Schema<object>, { description: "The JSON Schema of the result's `output`." }),
+  ),
+  verify: optional(refine(oneOrMore, { description: "Commands that must succeed when the model stops." })),
+  verifyRounds: optional(
+    refine(integer, { minimum: 0, description: "How often the model may go on after one has failed. Default 3." }),
+  ),
+  protect: optional(
+    refine(oneOrMore, { description: "Globs of files that are put back before each verification, and at the end." }),
+  ),
+  revertOnFailure: optional(refine(boolean, { description: "Undoes the run's changes if it does not complete." })),
+  budget: optional(
+    refine(number, { exclusiveMinimum: 0, description: "US dollars for the whole session, from this run on." }),
   ),
 };
 const Accepted = named("PromptAccepted", object({ disposition: choice("started", "queued", "handled") }));

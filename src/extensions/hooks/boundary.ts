@@ -1,3 +1,4 @@
+import { messageOf } from "../../base/errors.ts";
 import { convertToLlm } from "../../history/messages.ts";
 import { SessionManager } from "../../history/session-manager.ts";
 import { estimateAll } from "../../session/compaction/tokens.ts";
@@ -29,8 +30,16 @@ export async function runBoundaryHandlers(scope: Scope, boundary: Boundary): Pro
     };
     return event;
   };
+  // A handler that checks the run's work and breaks has not found it good.
+  const isCheck = boundary.type === "agent_before_settle" && boundary.outcome === "completed";
+  let failure: string | undefined;
   await dispatch.ask(boundary.type, describe, {
+    onThrow(path, thrown) {
+      if (isCheck) failure ??= `The extension ${path} failed in ${boundary.type}: ${messageOf(thrown)}`;
+    },
     take(answer) {
+      if (boundary.type === "agent_before_settle" && answer && "fail" in answer && answer.fail)
+        failure ??= String(answer.fail);
       const drafts = storable(answer?.entries ?? event.entries);
       ensure(Array.isArray(drafts), '"entries" must be a list.');
       const wanted = Boolean(answer?.continue ?? goOn);
@@ -40,6 +49,7 @@ export async function runBoundaryHandlers(scope: Scope, boundary: Boundary): Pro
       ensure(goOn === wanted, "There is nothing to continue: no message awaits a reply. Add a custom_message entry.");
     },
   });
+  if (failure) port.failRun(failure);
   if (entries.length === 0) return goOn;
 
   const added = entries.map((draft) => append(history, draft));

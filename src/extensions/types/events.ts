@@ -163,7 +163,10 @@ export interface TurnEndEvent extends BoundaryState, OfLoop<"turn_end"> {
 }
 export type TurnEndEventResult = BoundaryResult;
 export type AgentBeforeSettleEvent = BoundaryState & { type: "agent_before_settle" };
-export type AgentBeforeSettleEventResult = BoundaryResult;
+export interface AgentBeforeSettleEventResult extends BoundaryResult {
+  /** Fails the run, with this as its error. */
+  fail?: string;
+}
 
 export type ContextEvent = { type: "context"; messages: AgentMessage[] };
 export type ContextWithSystemEvent = { type: "context_with_system"; messages: AgentMessage[] };

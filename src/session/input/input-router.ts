@@ -6,7 +6,7 @@ import type { Summarizer } from "../compaction/summarizer.ts";
 import type { SessionCore } from "../core.ts";
 import type { Delivery } from "../hooks.ts";
 import { problemOf } from "../recovery/reply-problem.ts";
-import { type RunLimits, resolveLimits } from "../run/limits.ts";
+import { hasLimits, type RunLimits, resolveLimits } from "../run/limits.ts";
 import type { RunResult } from "../run/result.ts";
 import { Run } from "../run/run.ts";
 import type { Runner } from "../run/runner.ts";
@@ -51,15 +51,15 @@ export class InputRouter {
   prompt(text: string, options: PromptOptions): Promise<RunResult | undefined> {
     const abortsBefore = this.#aborts;
     return this.#inputGate.receive(text, options, async (message) => {
-      const { streamingBehavior, maxTurns, maxCost, maxTimeMs, outputSchema } = options;
+      const { streamingBehavior } = options;
       if (!this.#parts.runner.signal || !streamingBehavior) {
         this.assertIdle();
         const signal = this.#aborts === abortsBefore ? options.signal : AbortSignal.abort();
         return this.#start([message, ...this.#forNextPrompt.splice(0)], { ...options, signal });
       }
-      if ((maxTurns ?? maxCost ?? maxTimeMs ?? outputSchema) !== undefined) {
+      if (hasLimits(options)) {
         throw new UsageError(
-          "A queued prompt joins the run in progress, so it cannot have its own limits or output schema.",
+          "A queued prompt joins the run in progress, so it cannot have its own limits, checks or output schema.",
         );
       }
       this.#parts.pending.add(streamingBehavior, message);

@@ -13,20 +13,28 @@ import { compose } from "../../base/async/middleware.ts";
 import type { SessionCore } from "../core.ts";
 import type { Runner } from "../run/runner.ts";
 import { blockImages } from "./block-images.ts";
+import { payFromBudget } from "./budget.ts";
+import type { SessionBudget } from "./session-budget.ts";
 import { helpSmallModels } from "./small/stage.ts";
 
 export function createModelPipeline({
   core,
   runner,
+  budget,
   config,
 }: {
   config: { transport?: Transport };
   core: SessionCore;
   runner: Runner;
+  budget: SessionBudget;
 }): ModelPipeline {
   const extensionContext = rewriteMessages((messages) => core.env.hooks?.run.transformContext(messages));
   const extensionProviderHooks: ModelStage = (request, next) =>
     core.env.hooks?.run.wrapRequest(request, next) ?? next(request);
+  const pay = payFromBudget(
+    () => budget.current,
+    (spent) => runner.run?.stopAtBudget(spent),
+  );
 
   return compose(
     [
@@ -35,6 +43,7 @@ export function createModelPipeline({
       hostContextHooks, // the agent's `transformContext` and `convertToLlm`
       blockImages(core.settings), // leaves images out, if the settings say so
       helpSmallModels(), // turns the request into steps and back, if the model's entry says `smallModel`
+      pay, // reserves the request's cost from the budget, and settles it afterwards
       hostApiKey, // the agent's `getApiKey`
       useTransport(config.transport), // the session's `transport`
       extensionProviderHooks, // `before_provider_request` and the other provider events

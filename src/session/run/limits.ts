@@ -1,7 +1,7 @@
 import { UsageError } from "../../base/errors.ts";
 import { MAX_TIMER_MS } from "../../base/limits.ts";
 
-/** What a run may spend, and the shape of its answer. */
+/** What a run may spend, and what it must deliver. */
 export interface RunLimits {
   /** Replies from the model. */
   maxTurns?: number;
@@ -11,11 +11,22 @@ export interface RunLimits {
   maxTimeMs?: number;
   /** A JSON Schema that the answer must fit. */
   outputSchema?: object | boolean;
+  /** Commands that must succeed when the model stops. It is shown a failure, and goes on. */
+  verify?: string | string[];
+  /** How often it may go on after a failure. Default 3. */
+  verifyRounds?: number;
+  /** Globs of files that are put back before each verification, and at the end. */
+  protect?: string | string[];
+  /** Undoes a run that does not complete. */
+  revertOnFailure?: boolean;
+  /** US dollars for the whole session, with its earlier runs. It holds for later runs too. */
+  budget?: number;
 }
 
 const LIMITS = {
   maxTurns: { expected: "a whole number above 0", accepts: Number.isSafeInteger },
   maxCost: { expected: "a number of dollars above 0", accepts: Number.isFinite },
+  budget: { expected: "a number of dollars above 0", accepts: Number.isFinite },
   maxTimeMs: { expected: "above 0 and under 24 days", accepts: (ms: number): boolean => ms <= MAX_TIMER_MS },
 };
 
@@ -30,5 +41,19 @@ export function resolveLimits(defaults: RunLimits, own: RunLimits): RunLimits {
       throw new UsageError(`${name} must be ${expected}, not ${value}.`);
     limits[name] = value;
   }
-  return limits;
+  for (const name of ["verify", "protect"] as const) {
+    const list = [own[name] ?? defaults[name] ?? []].flat();
+    if (list.some((item) => typeof item !== "string" || !item.trim()))
+      throw new UsageError(`${name} must be a string or a list of strings, none of them empty.`);
+    if (list.length > 0) limits[name] = list;
+  }
+  const verifyRounds = own.verifyRounds ?? defaults.verifyRounds;
+  if (verifyRounds !== undefined && !(Number.isSafeInteger(verifyRounds) && verifyRounds >= 0))
+    throw new UsageError(`verifyRounds must be a whole number from 0, not ${verifyRounds}.`);
+  return { ...limits, verifyRounds, revertOnFailure: own.revertOnFailure ?? defaults.revertOnFailure };
+}
+
+/** Whether these options hold anything that only a run of their own could honour. */
+export function hasLimits(options: RunLimits): boolean {
+  return Object.values(resolveLimits({}, options)).some((value) => value !== undefined);
 }

@@ -1,10 +1,36 @@
 import type { Usage } from "../../ai/types/messages.ts";
+import type { FileChange } from "../../changes/types.ts";
 
 export type RunStatus = "completed" | "failed" | "aborted" | "limit";
-export type RunLimit = "turns" | "cost" | "time" | "repeats";
+export type RunLimit = "turns" | "cost" | "time" | "repeats" | "budget";
+
+/** The latest round of a run's `verify` commands. */
+export interface Verification {
+  passed: boolean;
+  /** How often the commands have been run. */
+  rounds: number;
+  /** The one that failed, or else the last. */
+  command: string;
+  /** `null` if it was stopped, or its result does not count. */
+  exitCode: number | null;
+  /** All of it, or its start and its end. */
+  output: string;
+}
+
+/** What a run did to the working folder. */
+export interface RunFiles {
+  /** Sorted by path. */
+  changes: FileChange[];
+  /** Why `changes` may lack some. */
+  changesPartial?: string;
+  /** Whether `revertOnFailure` took the changes back, and what it could not. */
+  revert?: { done: boolean; message?: string };
+}
 
 /** How a run ended. */
-export interface RunResult<Output = unknown> {
+export interface RunResult<Output = unknown> extends RunFiles {
+  /** Names the run to `undo` and `getDiff`. */
+  runId: string;
   status: RunStatus;
   /** The answer. Empty unless the run completed, so that half an answer is never taken for one. */
   text: string;
@@ -14,6 +40,8 @@ export interface RunResult<Output = unknown> {
   error?: string;
   /** Which limit was reached. */
   limit?: RunLimit;
+  /** Present once a `verify` command has run. */
+  verification?: Verification;
   /** Replies from the model, not counting attempts that were retried. */
   turns: number;
   /** All that the run paid for, with retries and compaction. */

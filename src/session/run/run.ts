@@ -2,11 +2,13 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import { type AssistantMessage, contentText, type Usage } from "../../ai/types/messages.ts";
 import { addUsage, emptyUsage } from "../../ai/types/usage.ts";
 import { monotonicMs } from "../../base/async/clock.ts";
+import { uuidv7 } from "../../base/ids.ts";
 import { toJson } from "../../base/json/json.ts";
 import { counted } from "../../base/text/format.ts";
+import { type Budget, exhaustedMessage } from "../model/budget.ts";
 import type { RunLimits } from "./limits.ts";
 import { RepeatedFailures } from "./repeated-failures.ts";
-import type { RunLimit, RunResult } from "./result.ts";
+import type { RunFiles, RunLimit, RunResult, Verification } from "./result.ts";
 import type { StructuredOutput } from "./structured-output.ts";
 
 type Ending = Pick<RunResult, "status" | "error" | "limit">;
@@ -20,11 +22,18 @@ export interface RunUsage {
   cutOffs: number;
   overflows: number;
   ending?: Ending;
+  id?: string;
+  verification?: Verification;
 }
 
 /** One prompt's work, through any retries and queued messages: what it has spent, and why it stopped. */
 export class Run {
+  id: string;
   readonly limits: RunLimits;
+  /** The session's, if it has one. */
+  budget: Budget | undefined;
+  verification: Verification | undefined;
+  files: RunFiles = { changes: [] };
   /** The user's messages that still await their answer. */
   readonly prompts: AgentMessage[] = [];
   /** The messages that start the run. */
@@ -54,7 +63,9 @@ export class Run {
 
   constructor(limits: RunLimits, earlier?: RunUsage) {
     const spentMs = earlier ? Math.max(0, Date.now() - earlier.startedAt) : 0;
+    this.id = earlier?.id ?? uuidv7();
     this.limits = limits;
+    this.verification = earlier?.verification;
     this.#startedAt = earlier?.startedAt ?? Date.now();
     this.#startTick = monotonicMs() - spentMs;
     this.usage = earlier?.usage ?? emptyUsage();
@@ -70,8 +81,8 @@ export class Run {
   }
 
   get spent(): RunUsage {
-    const { usage, turns, cutOffs, overflows } = this;
-    return { startedAt: this.#startedAt, usage, turns, cutOffs, overflows, ending: this.#ending };
+    const { id, usage, turns, cutOffs, overflows, verification } = this;
+    return { id, startedAt: this.#startedAt, usage, turns, cutOffs, overflows, verification, ending: this.#ending };
   }
 
   get signal(): AbortSignal {
@@ -87,10 +98,15 @@ export class Run {
     this.#end({ status: "limit", limit, error: `${cause} The session can be continued.` });
   }
 
+  stopAtBudget(budget: Budget): void {
+    this.#end({ status: "limit", limit: "budget", error: `${exhaustedMessage(budget)} Raise it to go on.` });
+  }
+
   /** Asked before each request. At a limit, it stops the run. */
   mayRequest(): boolean {
     const reached = this.reachedLimit();
-    if (reached) this.#reach(reached.limit, reached.amount);
+    if (reached?.limit === "budget" && this.budget) this.stopAtBudget(this.budget);
+    else if (reached) this.#reach(reached.limit, reached.amount);
     return !this.signal.aborted;
   }
 
@@ -100,13 +116,17 @@ export class Run {
     if (this.turns >= maxTurns) return { limit: "turns", amount: counted(maxTurns, "turn") };
     // Prices add up in binary fractions, which can fall a hair short of the decimal limit.
     if (this.usage.cost.total >= maxCost * (1 - 1e-9)) return { limit: "cost", amount: `$${maxCost}` };
-    return undefined;
+    return this.budget?.isExhausted ? { limit: "budget", amount: `$${this.budget.limit}` } : undefined;
+  }
+
+  get hasCostLimit(): boolean {
+    return this.limits.maxCost !== undefined || this.budget !== undefined;
   }
 
   /** A cost limit would never be reached with a server that counts no tokens. */
   requireKnownCost(): void {
     const reply = this.lastReply;
-    if (this.limits.maxCost === undefined || !reply || reply.stopReason === "error") return;
+    if (!this.hasCostLimit || !reply || reply.stopReason === "error") return;
     if (reply.usage.totalTokens > 0 || reply.usage.cost.total > 0) return;
     const problem = `${reply.provider} reported no usage, so the cost limit cannot be kept.`;
     this.stop("failed", `${problem} Limit the run's turns or time instead.`);
@@ -121,6 +141,7 @@ export class Run {
       this.failures.reset();
     } else if (message.role === "toolResult") {
       addUsage(this.usage, message.usage);
+      this.budget?.charge(message.usage?.cost.total ?? 0);
     } else if (message.role === "assistant") {
       this.#countReply(message);
     }
@@ -140,7 +161,15 @@ export class Run {
 
   finish(): RunResult {
     clearTimeout(this.#deadline);
-    const spent = { turns: this.turns, usage: this.usage, durationMs: Math.round(monotonicMs() - this.#startTick) };
+    const { id: runId, files, verification } = this;
+    const spent = {
+      runId,
+      ...files,
+      ...(verification && { verification }),
+      turns: this.turns,
+      usage: this.usage,
+      durationMs: Math.round(monotonicMs() - this.#startTick),
+    };
     if (this.#ending) return { ...this.#ending, text: "", ...spent };
     const submitted = this.output?.submitted;
     const answer = submitted

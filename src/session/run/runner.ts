@@ -12,11 +12,13 @@ import { noModelError } from "../../models/initial-model.ts";
 import type { SessionCore } from "../core.ts";
 import type { RunHooks } from "../hooks.ts";
 import type { Instructions } from "../model/instructions.ts";
+import type { SessionBudget } from "../model/session-budget.ts";
 import type { Fallback } from "../recovery/fallback.ts";
 import type { Recovery } from "../recovery/recovery.ts";
 import { problemOf, type ReplyProblem } from "../recovery/reply-problem.ts";
 import type { ToolSet } from "../tools/tool-set.ts";
 import type { Transcript } from "../transcript.ts";
+import type { ChangeTracking } from "./change-tracking.ts";
 import { correctionFor } from "./corrections.ts";
 import type { RunLimits } from "./limits.ts";
 import type { RunResult } from "./result.ts";
@@ -31,6 +33,8 @@ export interface RunnerParts {
   tools: ToolSet;
   recovery: Recovery;
   fallback: Fallback;
+  changes: ChangeTracking;
+  budget: SessionBudget;
 }
 
 /** Drives the agent from a prompt to exactly one `agent_settled`. */
@@ -53,7 +57,7 @@ export class Runner {
     try {
       this.#core.sandbox?.assertFolderExists();
       // The model may have been changed since the run began.
-      if (run?.limits.maxCost !== undefined) this.#core.models.assertPriced(request.model);
+      if (run?.hasCostLimit) this.#core.models.assertPriced(request.model);
       if (request.model.cost.input + request.model.cost.output > 0) run?.requireKnownCost();
     } catch (thrown) {
       run?.stop("failed", messageOf(thrown));
@@ -108,17 +112,19 @@ export class Runner {
   }
 
   async #runToEnd(run: Run, { signal, onAccepted, resumed }: RunRequest): Promise<RunResult> {
-    const { transcript, instructions, tools, recovery, fallback } = this.#parts;
+    const { transcript, instructions, tools, recovery, fallback, changes } = this.#parts;
     const fail = (thrown: unknown): void => run.stop("failed", messageOf(thrown));
     const stopListening = onAbort(signal, () => this.abort());
     let result: RunResult | undefined;
     try {
-      const ready = preflight(run, this.#core, this.#parts);
+      const isContinued = resumed !== undefined || run.opening.length === 0;
+      const ready = preflight(run, this.#core, this.#parts).then(() => changes.begin(run, isContinued));
       await (resumed ? ready.catch(fail) : ready);
       this.observer?.begin(run);
       onAccepted?.();
       await this.#drive(run, resumed).catch(fail);
       this.#isSettling = true;
+      await changes.end(run);
       await fallback.restore().catch(fail);
       await transcript.endRun().catch(fail);
       instructions.forRun = undefined;
@@ -161,7 +167,10 @@ export class Runner {
       const problem = problemOf(run.lastReply);
       if (problem) await this.#recover(run, run.lastReply, problem);
       else if (run.output && !run.output.submitted && !agent.hasQueuedMessages()) incoming = [run.output.remind()];
-      else if (!(await this.#hasMoreToDo()) && (run.reachedLimit() || !this.#core.jobs.remind())) return;
+      else if (!(await this.#hasMoreToDo(run))) {
+        incoming = await this.#verify(run);
+        if (incoming.length === 0 && !agent.hasQueuedMessages()) return;
+      }
       if (run.output?.failure) return run.stop("failed", run.output.failure);
       if (!run.mayRequest()) return;
     }
@@ -173,10 +182,25 @@ export class Runner {
     if (!isRescued) await recovery.recover(run, reply, problem);
   }
 
-  async #hasMoreToDo(): Promise<boolean> {
-    const { agent } = this.#core;
+  /** Resolves to the messages that send the model back to work, if a check has failed. */
+  async #verify(run: Run): Promise<AgentMessage[]> {
+    if (!run.limits.verify || run.signal.aborted) return [];
+    const { transcript, changes } = this.#parts;
+    const notes = await (await import("./verification.ts")).verify(run, this.#core, changes);
+    if (!run.verification?.passed && run.mayRequest()) {
+      if (run.output) run.output.submitted = undefined;
+      return notes;
+    }
+    for (const note of notes) transcript.addWithoutReply(note);
+    return [];
+  }
+
+  async #hasMoreToDo(run: Run): Promise<boolean> {
+    const { agent, jobs } = this.#core;
     // An extension may queue a message while it is asked.
-    return agent.hasQueuedMessages() || (await this.#hooks?.beforeSettle("completed")) || agent.hasQueuedMessages();
+    if (agent.hasQueuedMessages() || (await this.#hooks?.beforeSettle("completed")) || agent.hasQueuedMessages())
+      return true;
+    return !run.reachedLimit() && jobs.remind();
   }
 
   async #finishTurn(
@@ -243,13 +267,13 @@ export interface RunObserver {
 export async function preflight(
   run: Run,
   { agent, models }: SessionCore,
-  { fallback, tools }: { fallback: Fallback; tools: ToolSet },
+  { fallback, tools, budget }: RunnerParts,
 ): Promise<void> {
   if (agent.state.model === NO_MODEL) throw noModelError(models);
   // A fallback that cannot be used should be found now, and not in the outage that it is meant for.
   for (const model of fallback.models) models.assertUsable(model);
-  if (run.limits.maxCost !== undefined)
-    for (const model of [agent.state.model, ...fallback.models]) models.assertPriced(model);
+  run.budget = budget.forRun(run.limits.budget);
+  if (run.hasCostLimit) for (const model of [agent.state.model, ...fallback.models]) models.assertPriced(model);
   const { outputSchema } = run.limits;
   if (outputSchema !== undefined) {
     const { StructuredOutput } = await import("./structured-output.ts");

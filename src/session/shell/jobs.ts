@@ -40,6 +40,10 @@ export class Jobs implements JobOwner {
     return Array.from(this.#jobs.values(), ({ info }) => ({ ...info }));
   }
 
+  isAnyRunning(): boolean {
+    return [...this.#jobs.values()].some(({ info }) => info.status === "running");
+  }
+
   /** A job that has ended is left as it is. */
   async kill(id: number): Promise<JobInfo> {
     const job = this.#jobs.get(id);

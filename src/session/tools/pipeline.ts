@@ -11,6 +11,7 @@ import {
 } from "../../agent/tool-stages.ts";
 import { compose } from "../../base/async/middleware.ts";
 import type { SessionCore } from "../core.ts";
+import type { ChangeTracking } from "../run/change-tracking.ts";
 import type { Recorder } from "../run/recorder.ts";
 import type { Runner } from "../run/runner.ts";
 import type { Approval } from "./approval.ts";
@@ -22,12 +23,22 @@ interface ToolPipelineParts {
   runner: Runner;
   tools: ToolSet;
   approval: Approval;
+  changes: ChangeTracking;
 }
 
-export function createToolPipeline({ core, recorder, runner, tools, approval }: ToolPipelineParts): ToolPipeline {
+export function createToolPipeline({
+  core,
+  recorder,
+  runner,
+  tools,
+  approval,
+  changes,
+}: ToolPipelineParts): ToolPipeline {
   const extensionHooks = toolHooks(() => core.env.hooks?.run);
   const resume: ToolStage = (call, next) => runner.observer?.resumeCall(call, next) ?? next(call);
   const checkpoint: ToolStage = (call, next) => runner.observer?.beginCall(call, next) ?? next(call);
+  const trackChanges: ToolStage = (call, next) =>
+    tools.mayChangeAnyFile(call.toolCall.name) ? changes.trackCommand(() => next(call)) : next(call);
 
   return compose(
     [
@@ -41,6 +52,7 @@ export function createToolPipeline({ core, recorder, runner, tools, approval }: 
       approval.approve, // the last guard, so the user approves the arguments that the tool will get
       schedule, // waits until the order of the reply's calls lets this one start
       checkpoint, // in a cluster, stores that the call has begun
+      trackChanges, // records what it does to the working folder, for the run's result and for an undo
     ],
     executeTool,
   );

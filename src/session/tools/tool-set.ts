@@ -5,6 +5,7 @@ import { isRecord } from "../../base/json/json.ts";
 import { createSyntheticSourceInfo, type SourceInfo } from "../../base/source-info.ts";
 import { createBuiltInToolDefinitions } from "../../tools/built-in.ts";
 import { type ToolContext, toAgentTool } from "../../tools/definition.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import type { SessionCore } from "../core.ts";
 import { shellOptionsOf } from "../shell/user-shell.ts";
 import { type ToolChoices, ToolSelection } from "./selection.ts";
@@ -37,13 +38,19 @@ export class ToolSet {
   /** Active tools that the model is not told of. */
   hidden: readonly string[] = [];
 
-  constructor(core: SessionCore, choices: ToolChoices, getContext: () => ToolContext) {
+  constructor(core: SessionCore, choices: ToolChoices, getContext: () => ToolContext, writable: Workspace) {
     this.#core = core;
     this.#selection = new ToolSelection(choices);
     this.#getContext = getContext;
     const read = { autoResizeImages: core.settings.current.images.autoResize };
     this.register(
-      createBuiltInToolDefinitions(core.cwd, { workspace: core.workspace, bash: shellOptionsOf(core), read }),
+      createBuiltInToolDefinitions(core.cwd, {
+        workspace: core.workspace,
+        bash: shellOptionsOf(core),
+        read,
+        edit: { workspace: writable },
+        write: { workspace: writable },
+      }),
       { origin: "builtin" },
     );
   }
@@ -92,6 +99,12 @@ export class ToolSet {
   /** `awaited` are the starts of the names of tools that are still to come. */
   assertChoicesMatch(awaited: readonly string[] = []): void {
     this.#selection.assertAllMatch([...this.#seen], this.#core.settings.written, awaited);
+  }
+
+  /** False for a tool that only reads, and for the built-in file tools, whose writes are known one by one. */
+  mayChangeAnyFile(name: string): boolean {
+    const { origin, definition } = this.#registered.get(name) ?? {};
+    return origin === "builtin" ? name === "bash" : !definition?.annotations?.readOnlyHint;
   }
 
   /** Also those that are forbidden, or gone. */

@@ -78,7 +78,7 @@ function shifted(hunk: StructuredPatchHunk, oldLines: number, newLines: number):
   return { ...hunk, oldStart: hunk.oldStart + oldLines, newStart: hunk.newStart + newLines };
 }
 
-function hunksOf(before: string, after: string, context: number): StructuredPatchHunk[] {
+export function hunksOf(before: string, after: string, context: number): StructuredPatchHunk[] {
   const { head, tail } = sharedEnds(before, after, context);
   const old = before.slice(head, before.length - tail);
   const now = after.slice(head, after.length - tail);
@@ -133,12 +133,16 @@ function oneHunk(before: string, after: string, context: number): StructuredPatc
 }
 
 function unified(path: string, hunks: StructuredPatchHunk[]): string {
+  return `--- ${path}\n+++ ${path}\n${formatHunks(hunks)}`;
+}
+
+export function formatHunks(hunks: StructuredPatchHunk[]): string {
   const range = (start: number, count: number): string => `${count === 0 ? start - 1 : start},${count}`;
   const body = hunks.map(
     (hunk) =>
       `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@\n${hunk.lines.join("\n")}\n`,
   );
-  return `--- ${path}\n+++ ${path}\n${body.join("")}`;
+  return body.join("");
 }
 
 function numbered(hunks: StructuredPatchHunk[], before: string, after: string): NumberedDiff {

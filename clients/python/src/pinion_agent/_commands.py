@@ -11,21 +11,21 @@ from ._records import wrap
 
 
 ANSWERS = {"tool_response", "extension_ui_response"}
-READS_AND_IMMEDIATE = {"abort", "abort_retry", "get_state", "get_messages", "get_last_assistant_text", "get_session_stats", "get_entries", "get_tree", "get_commands", "get_fork_messages", "list_sessions", "get_available_models", "get_available_thinking_levels", "auth_check", "get_tools", "tool_response", "abort_bash", "list_jobs", "kill_job", "hello", "get_dialogs", "extension_ui_response"}
+READS_AND_IMMEDIATE = {"abort", "abort_retry", "get_diff", "get_state", "get_messages", "get_last_assistant_text", "get_session_stats", "get_entries", "get_tree", "get_commands", "get_fork_messages", "list_sessions", "get_available_models", "get_available_thinking_levels", "auth_check", "get_tools", "tool_response", "abort_bash", "list_jobs", "kill_job", "hello", "get_dialogs", "extension_ui_response"}
 
 
 class Commands(ABC):
     @abstractmethod
     def request(self, command: dict[str, Any]) -> Any: ...
 
-    def prompt(self, message: str, *, images: list[types.ImageContent] | None = None, streaming_behavior: types.PromptStreamingBehavior | None = None, max_turns: int | None = None, max_cost: float | None = None, max_time_ms: float | None = None, output_schema: dict[str, Any] | None = None) -> types.PromptAccepted:
+    def prompt(self, message: str, *, images: list[types.ImageContent] | None = None, streaming_behavior: types.PromptStreamingBehavior | None = None, max_turns: int | None = None, max_cost: float | None = None, max_time_ms: float | None = None, output_schema: dict[str, Any] | None = None, verify: str | list[str] | None = None, verify_rounds: int | None = None, protect: str | list[str] | None = None, revert_on_failure: bool | None = None, budget: float | None = None) -> types.PromptAccepted:
         """Starts a run, and responds before its first event. During a run it needs `streamingBehavior`, and is queued."""
-        data: types.PromptAccepted = wrap(types.PromptAccepted, self.request({"type": "prompt", "message": message, "images": images, "streamingBehavior": streaming_behavior, "maxTurns": max_turns, "maxCost": max_cost, "maxTimeMs": max_time_ms, "outputSchema": output_schema}))
+        data: types.PromptAccepted = wrap(types.PromptAccepted, self.request({"type": "prompt", "message": message, "images": images, "streamingBehavior": streaming_behavior, "maxTurns": max_turns, "maxCost": max_cost, "maxTimeMs": max_time_ms, "outputSchema": output_schema, "verify": verify, "verifyRounds": verify_rounds, "protect": protect, "revertOnFailure": revert_on_failure, "budget": budget}))
         return data
 
-    def continue_(self, *, max_turns: int | None = None, max_cost: float | None = None, max_time_ms: float | None = None, output_schema: dict[str, Any] | None = None) -> types.PromptAccepted:
+    def continue_(self, *, max_turns: int | None = None, max_cost: float | None = None, max_time_ms: float | None = None, output_schema: dict[str, Any] | None = None, verify: str | list[str] | None = None, verify_rounds: int | None = None, protect: str | list[str] | None = None, revert_on_failure: bool | None = None, budget: float | None = None) -> types.PromptAccepted:
         """Starts a run with no new message, as after a limit, an abort or a failure."""
-        data: types.PromptAccepted = wrap(types.PromptAccepted, self.request({"type": "continue", "maxTurns": max_turns, "maxCost": max_cost, "maxTimeMs": max_time_ms, "outputSchema": output_schema}))
+        data: types.PromptAccepted = wrap(types.PromptAccepted, self.request({"type": "continue", "maxTurns": max_turns, "maxCost": max_cost, "maxTimeMs": max_time_ms, "outputSchema": output_schema, "verify": verify, "verifyRounds": verify_rounds, "protect": protect, "revertOnFailure": revert_on_failure, "budget": budget}))
         return data
 
     def steer(self, message: str, *, images: list[types.ImageContent] | None = None) -> types.MessageQueued:
@@ -62,6 +62,16 @@ class Commands(ABC):
     def abort_retry(self) -> None:
         """Gives up a retry that is waiting."""
         self.request({"type": "abort_retry"})
+
+    def get_diff(self, *, since: str | None = None, run_ids: list[str] | None = None) -> types.DiffResult:
+        """Gives what the latest run changed, as a list and as a patch that `git apply` takes."""
+        data: types.DiffResult = wrap(types.DiffResult, self.request({"type": "get_diff", "since": since, "runIds": run_ids}))
+        return data
+
+    def undo(self, *, since: str | None = None, dry_run: bool | None = None, force: bool | None = None) -> types.UndoResult:
+        """Puts back the files of the latest run. Unless forced, it fails and changes nothing if a file has changed since."""
+        data: types.UndoResult = wrap(types.UndoResult, self.request({"type": "undo", "since": since, "dryRun": dry_run, "force": force}))
+        return data
 
     def get_state(self) -> types.SessionState:
         """Tells the session's model, settings and activity."""
@@ -238,14 +248,14 @@ class AsyncCommands(ABC):
     @abstractmethod
     async def request(self, command: dict[str, Any]) -> Any: ...
 
-    async def prompt(self, message: str, *, images: list[types.ImageContent] | None = None, streaming_behavior: types.PromptStreamingBehavior | None = None, max_turns: int | None = None, max_cost: float | None = None, max_time_ms: float | None = None, output_schema: dict[str, Any] | None = None) -> types.PromptAccepted:
+    async def prompt(self, message: str, *, images: list[types.ImageContent] | None = None, streaming_behavior: types.PromptStreamingBehavior | None = None, max_turns: int | None = None, max_cost: float | None = None, max_time_ms: float | None = None, output_schema: dict[str, Any] | None = None, verify: str | list[str] | None = None, verify_rounds: int | None = None, protect: str | list[str] | None = None, revert_on_failure: bool | None = None, budget: float | None = None) -> types.PromptAccepted:
         """Starts a run, and responds before its first event. During a run it needs `streamingBehavior`, and is queued."""
-        data: types.PromptAccepted = wrap(types.PromptAccepted, await self.request({"type": "prompt", "message": message, "images": images, "streamingBehavior": streaming_behavior, "maxTurns": max_turns, "maxCost": max_cost, "maxTimeMs": max_time_ms, "outputSchema": output_schema}))
+        data: types.PromptAccepted = wrap(types.PromptAccepted, await self.request({"type": "prompt", "message": message, "images": images, "streamingBehavior": streaming_behavior, "maxTurns": max_turns, "maxCost": max_cost, "maxTimeMs": max_time_ms, "outputSchema": output_schema, "verify": verify, "verifyRounds": verify_rounds, "protect": protect, "revertOnFailure": revert_on_failure, "budget": budget}))
         return data
 
-    async def continue_(self, *, max_turns: int | None = None, max_cost: float | None = None, max_time_ms: float | None = None, output_schema: dict[str, Any] | None = None) -> types.PromptAccepted:
+    async def continue_(self, *, max_turns: int | None = None, max_cost: float | None = None, max_time_ms: float | None = None, output_schema: dict[str, Any] | None = None, verify: str | list[str] | None = None, verify_rounds: int | None = None, protect: str | list[str] | None = None, revert_on_failure: bool | None = None, budget: float | None = None) -> types.PromptAccepted:
         """Starts a run with no new message, as after a limit, an abort or a failure."""
-        data: types.PromptAccepted = wrap(types.PromptAccepted, await self.request({"type": "continue", "maxTurns": max_turns, "maxCost": max_cost, "maxTimeMs": max_time_ms, "outputSchema": output_schema}))
+        data: types.PromptAccepted = wrap(types.PromptAccepted, await self.request({"type": "continue", "maxTurns": max_turns, "maxCost": max_cost, "maxTimeMs": max_time_ms, "outputSchema": output_schema, "verify": verify, "verifyRounds": verify_rounds, "protect": protect, "revertOnFailure": revert_on_failure, "budget": budget}))
         return data
 
     async def steer(self, message: str, *, images: list[types.ImageContent] | None = None) -> types.MessageQueued:
@@ -282,6 +292,16 @@ class AsyncCommands(ABC):
     async def abort_retry(self) -> None:
         """Gives up a retry that is waiting."""
         await self.request({"type": "abort_retry"})
+
+    async def get_diff(self, *, since: str | None = None, run_ids: list[str] | None = None) -> types.DiffResult:
+        """Gives what the latest run changed, as a list and as a patch that `git apply` takes."""
+        data: types.DiffResult = wrap(types.DiffResult, await self.request({"type": "get_diff", "since": since, "runIds": run_ids}))
+        return data
+
+    async def undo(self, *, since: str | None = None, dry_run: bool | None = None, force: bool | None = None) -> types.UndoResult:
+        """Puts back the files of the latest run. Unless forced, it fails and changes nothing if a file has changed since."""
+        data: types.UndoResult = wrap(types.UndoResult, await self.request({"type": "undo", "since": since, "dryRun": dry_run, "force": force}))
+        return data
 
     async def get_state(self) -> types.SessionState:
         """Tells the session's model, settings and activity."""

@@ -40,6 +40,29 @@ class ClearQueueResult(Record):
 QueueMode: TypeAlias = Literal["all", "one-at-a-time"]
 
 
+FileChangeKind: TypeAlias = Literal["added", "modified", "deleted"]
+
+
+class FileChange(Record):
+    path: str
+    kind: FileChangeKind
+    additions: int
+    deletions: int
+
+
+class DiffResult(Record):
+    run_ids: list[str]
+    changes: list[FileChange]
+    patch: str
+    partial: str | None = None
+
+
+class UndoResult(Record):
+    run_ids: list[str]
+    changes: list[FileChange]
+    warnings: list[str]
+
+
 ModelInput: TypeAlias = Literal["text", "image"]
 
 
@@ -704,15 +727,33 @@ class AgentEndEvent(Record):
 RunStatus: TypeAlias = Literal["completed", "failed", "aborted", "limit"]
 
 
-RunResultLimit: TypeAlias = Literal["turns", "cost", "time", "repeats"]
+RunResultLimit: TypeAlias = Literal["turns", "cost", "time", "repeats", "budget"]
+
+
+class Revert(Record):
+    done: bool
+    message: str | None = None
+
+
+class Verification(Record):
+    passed: bool
+    rounds: int
+    command: str
+    exit_code: int | None
+    output: str
 
 
 class RunResult(Record):
+    run_id: str
     status: RunStatus
     text: str
     output: Any = None
     error: str | None = None
     limit: RunResultLimit | None = None
+    changes: list[FileChange]
+    changes_partial: str | None = None
+    revert: Revert | None = None
+    verification: Verification | None = None
     turns: int
     usage: Usage
     duration_ms: float
@@ -923,6 +964,23 @@ class AutoRetryEndEvent(Record):
     final_error: str | None = None
 
 
+class VerificationStartEvent(Record):
+    """The model has stopped, and the run's `verify` commands are about to run."""
+    type: Literal["verification_start"] = "verification_start"
+    round: int
+    commands: list[str]
+
+
+class VerificationEndEvent(Record):
+    """They have passed, or one has failed. After a failure the model goes on, if a round is left."""
+    type: Literal["verification_end"] = "verification_end"
+    passed: bool
+    rounds: int
+    command: str
+    exit_code: int | None
+    output: str
+
+
 class ModelFallbackEvent(Record):
     """The model failed, and the run goes on with another."""
     type: Literal["model_fallback"] = "model_fallback"
@@ -1119,6 +1177,8 @@ Event: TypeAlias = (
     CompactionEndEvent |
     AutoRetryStartEvent |
     AutoRetryEndEvent |
+    VerificationStartEvent |
+    VerificationEndEvent |
     ModelFallbackEvent |
     SummarizationRetryScheduledEvent |
     SummarizationRetryAttemptStartEvent |

@@ -17,6 +17,8 @@ record CommandRow(Order order, @Nullable String stoppedBy, boolean isAnswer) {
       Map.entry("set_follow_up_mode", new CommandRow(Order.WRITE, null, false)),
       Map.entry("set_auto_retry", new CommandRow(Order.WRITE, null, false)),
       Map.entry("abort_retry", new CommandRow(Order.IMMEDIATE, null, false)),
+      Map.entry("get_diff", new CommandRow(Order.READ, null, false)),
+      Map.entry("undo", new CommandRow(Order.EXCLUSIVE, null, false)),
       Map.entry("get_state", new CommandRow(Order.READ, null, false)),
       Map.entry("get_messages", new CommandRow(Order.READ, null, false)),
       Map.entry("get_last_assistant_text", new CommandRow(Order.READ, null, false)),

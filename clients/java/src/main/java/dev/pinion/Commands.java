@@ -17,10 +17,13 @@ public abstract sealed class Commands permits Pinion {
   /** Starts a run, and responds before its first event. During a run it needs {@code streamingBehavior}, and is queued. */
   public CompletableFuture<PromptAccepted> prompt(String message, @Nullable List<ImageContent> images,
       @Nullable PromptStreamingBehavior streamingBehavior, @Nullable Long maxTurns, @Nullable Double maxCost,
-      @Nullable Double maxTimeMs, @Nullable JsonObject outputSchema) {
+      @Nullable Double maxTimeMs, @Nullable JsonObject outputSchema, @Nullable List<String> verify,
+      @Nullable Long verifyRounds, @Nullable List<String> protect, @Nullable Boolean revertOnFailure,
+      @Nullable Double budget) {
     return call(PromptAccepted.class, "prompt", "message", message, "images", images,
       "streamingBehavior", streamingBehavior, "maxTurns", maxTurns, "maxCost", maxCost, "maxTimeMs", maxTimeMs,
-      "outputSchema", outputSchema);
+      "outputSchema", outputSchema, "verify", verify, "verifyRounds", verifyRounds, "protect", protect,
+      "revertOnFailure", revertOnFailure, "budget", budget);
   }
   /** Starts a run with no new message, as after a limit, an abort or a failure. */
   public CompletableFuture<PromptAccepted> continueSession() {
@@ -28,9 +31,12 @@ public abstract sealed class Commands permits Pinion {
   }
   /** Starts a run with no new message, as after a limit, an abort or a failure. */
   public CompletableFuture<PromptAccepted> continueSession(@Nullable Long maxTurns, @Nullable Double maxCost,
-      @Nullable Double maxTimeMs, @Nullable JsonObject outputSchema) {
+      @Nullable Double maxTimeMs, @Nullable JsonObject outputSchema, @Nullable List<String> verify,
+      @Nullable Long verifyRounds, @Nullable List<String> protect, @Nullable Boolean revertOnFailure,
+      @Nullable Double budget) {
     return call(PromptAccepted.class, "continue", "maxTurns", maxTurns, "maxCost", maxCost, "maxTimeMs", maxTimeMs,
-      "outputSchema", outputSchema);
+      "outputSchema", outputSchema, "verify", verify, "verifyRounds", verifyRounds, "protect", protect,
+      "revertOnFailure", revertOnFailure, "budget", budget);
   }
   /** Queues a message that the model reads as soon as the current turn's tools have finished. */
   public CompletableFuture<MessageQueued> steer(String message) {
@@ -71,6 +77,22 @@ public abstract sealed class Commands permits Pinion {
   /** Gives up a retry that is waiting. */
   public CompletableFuture<Void> abortRetry() {
     return call(Void.class, "abort_retry");
+  }
+  /** Gives what the latest run changed, as a list and as a patch that {@code git apply} takes. */
+  public CompletableFuture<DiffResult> getDiff() {
+    return call(DiffResult.class, "get_diff");
+  }
+  /** Gives what the latest run changed, as a list and as a patch that {@code git apply} takes. */
+  public CompletableFuture<DiffResult> getDiff(@Nullable String since, @Nullable List<String> runIds) {
+    return call(DiffResult.class, "get_diff", "since", since, "runIds", runIds);
+  }
+  /** Puts back the files of the latest run. Unless forced, it fails and changes nothing if a file has changed since. */
+  public CompletableFuture<UndoResult> undo() {
+    return call(UndoResult.class, "undo");
+  }
+  /** Puts back the files of the latest run. Unless forced, it fails and changes nothing if a file has changed since. */
+  public CompletableFuture<UndoResult> undo(@Nullable String since, @Nullable Boolean dryRun, @Nullable Boolean force) {
+    return call(UndoResult.class, "undo", "since", since, "dryRun", dryRun, "force", force);
   }
   /** Tells the session's model, settings and activity. */
   public CompletableFuture<SessionState> getState() {

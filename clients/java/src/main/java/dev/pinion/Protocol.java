@@ -20,6 +20,11 @@ public final class Protocol {
   public record MessageQueued(MessageQueuedDisposition disposition) {}
   public record ClearQueueResult(List<String> steering, List<String> followUp) {}
   public enum QueueMode { @SerializedName("all") ALL, @SerializedName("one-at-a-time") ONE_AT_A_TIME, UNKNOWN }
+  public enum FileChangeKind { @SerializedName("added") ADDED, @SerializedName("modified") MODIFIED,
+      @SerializedName("deleted") DELETED, UNKNOWN }
+  public record FileChange(String path, FileChangeKind kind, long additions, long deletions) {}
+  public record DiffResult(List<String> runIds, List<FileChange> changes, String patch, @Nullable String partial) {}
+  public record UndoResult(List<String> runIds, List<FileChange> changes, List<String> warnings) {}
   public enum ModelInput { @SerializedName("text") TEXT, @SerializedName("image") IMAGE, UNKNOWN }
   public record PriceTier(double input, double output, double cacheRead, double cacheWrite, long inputTokensAbove) {}
   public record ModelCost(double input, double output, double cacheRead, double cacheWrite,
@@ -179,9 +184,12 @@ public final class Protocol {
   public enum RunStatus { @SerializedName("completed") COMPLETED, @SerializedName("failed") FAILED,
       @SerializedName("aborted") ABORTED, @SerializedName("limit") LIMIT, UNKNOWN }
   public enum RunResultLimit { @SerializedName("turns") TURNS, @SerializedName("cost") COST,
-      @SerializedName("time") TIME, @SerializedName("repeats") REPEATS, UNKNOWN }
-  public record RunResult(RunStatus status, String text, @Nullable JsonElement output, @Nullable String error,
-      @Nullable RunResultLimit limit, long turns, Usage usage, double durationMs) {}
+      @SerializedName("time") TIME, @SerializedName("repeats") REPEATS, @SerializedName("budget") BUDGET, UNKNOWN }
+  public record Revert(boolean done, @Nullable String message) {}
+  public record Verification(boolean passed, long rounds, String command, @Nullable Long exitCode, String output) {}
+  public record RunResult(String runId, RunStatus status, String text, @Nullable JsonElement output,
+      @Nullable String error, @Nullable RunResultLimit limit, List<FileChange> changes, @Nullable String changesPartial,
+      @Nullable Revert revert, @Nullable Verification verification, long turns, Usage usage, double durationMs) {}
   /** The run is over. Every run ends with exactly one. */
   @Tag("agent_settled") public record AgentSettledEvent(boolean aborted, RunResult result) implements Event {}
   /** A turn starts: one reply and the tools that it calls. */
@@ -245,6 +253,11 @@ public final class Protocol {
   /** The retries are over. */
   @Tag("auto_retry_end") public record AutoRetryEndEvent(boolean success, long attempt,
       @Nullable String finalError) implements Event {}
+  /** The model has stopped, and the run's {@code verify} commands are about to run. */
+  @Tag("verification_start") public record VerificationStartEvent(long round, List<String> commands) implements Event {}
+  /** They have passed, or one has failed. After a failure the model goes on, if a round is left. */
+  @Tag("verification_end") public record VerificationEndEvent(boolean passed, long rounds, String command,
+      @Nullable Long exitCode, String output) implements Event {}
   /** The model failed, and the run goes on with another. */
   @Tag("model_fallback") public record ModelFallbackEvent(String from, String to,
       String errorMessage) implements Event {}

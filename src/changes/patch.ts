@@ -1,0 +1,120 @@
+// Changes as a list with line counts, and as a patch in git's format.
+import { isUtf8 } from "node:buffer";
+import { createHash } from "node:crypto";
+import { deflateSync } from "node:zlib";
+import type { StructuredPatchHunk } from "diff";
+import { PinionError } from "../base/errors.ts";
+import { formatHunks, hunksOf } from "../tools/edit/diff.ts";
+import { looksBinary } from "../tools/encoding.ts";
+import type { ChangeStore } from "./store.ts";
+import { type Change, displayPath, type FileChange, type FileVersion, type TreePath } from "./types.ts";
+
+const CONTEXT_LINES = 3;
+const NOTHING = Buffer.alloc(0);
+const BASE85 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+const BYTES_PER_LINE = 52;
+
+export function listChanges(changes: Change[], store: ChangeStore): FileChange[] {
+  return ofFiles(changes).map((change) => {
+    const [before, after] = contentsOf(change, store);
+    const isText = before && after && !looksBinary(before) && !looksBinary(after);
+    const lines = isText ? diffLines(before, after, "latin1").flatMap((hunk) => hunk.lines) : [];
+    const count = (sign: string): number => lines.filter((line) => line[0] === sign).length;
+    return { path: displayPath(change.path), kind: kindOf(change), additions: count("+"), deletions: count("-") };
+  });
+}
+
+/** The patch is UTF-8. A file in any other encoding is in it as a binary one. */
+export function toPatch(changes: Change[], store: ChangeStore): string {
+  // Git knows a file that became a link only as one that went and one that came.
+  const split = (change: Change): Change[] =>
+    change.before && change.after && change.before.kind !== change.after.kind
+      ? [
+          { ...change, after: undefined },
+          { ...change, before: undefined },
+        ]
+      : [change];
+  return ofFiles(changes)
+    .flatMap(split)
+    .map((change) => filePatch(change, store))
+    .join("");
+}
+
+/** As in git, a folder is not listed. */
+function ofFiles(changes: Change[]): Change[] {
+  const file = (version: FileVersion | undefined): FileVersion | undefined =>
+    version?.kind === "folder" ? undefined : version;
+  return changes
+    .map(({ path, before, after }) => ({ path, before: file(before), after: file(after) }))
+    .filter(({ before, after }) => before ?? after);
+}
+
+function kindOf({ before, after }: Change): FileChange["kind"] {
+  if (!before) return "added";
+  return after ? "modified" : "deleted";
+}
+
+function contentsOf({ before, after }: Change, store: ChangeStore): (Buffer | undefined)[] {
+  return [before, after].map((version) => (version ? store.load(version) : NOTHING));
+}
+
+function diffLines(before: Buffer, after: Buffer, encoding: BufferEncoding): StructuredPatchHunk[] {
+  return hunksOf(before.toString(encoding), after.toString(encoding), CONTEXT_LINES);
+}
+
+function filePatch(change: Change, store: ChangeStore): string {
+  const { path } = change;
+  const [oldMode, newMode] = [change.before, change.after].map(gitMode);
+  const header = [`diff --git ${quoted("a/", path)} ${quoted("b/", path)}`];
+  if (!oldMode) header.push(`new file mode ${newMode}`);
+  else if (!newMode) header.push(`deleted file mode ${oldMode}`);
+  else if (oldMode !== newMode) header.push(`old mode ${oldMode}`, `new mode ${newMode}`);
+  if (change.before?.content === change.after?.content) return header.length > 1 ? `${header.join("\n")}\n` : "";
+
+  const [before, after] = contentsOf(change, store);
+  if (!before || !after)
+    throw new PinionError(`No patch can be made, because the content of ${displayPath(path)} was too large to keep.`);
+  const ids = [oldMode && before, newMode && after].map((bytes) => (bytes ? blobId(bytes) : "0".repeat(40)));
+  header.push(`index ${ids.join("..")}${oldMode === newMode ? ` ${oldMode}` : ""}`);
+  if ([before, after].some((bytes) => bytes.includes(0) || !isUtf8(bytes)))
+    return `${header.join("\n")}\nGIT binary patch\n${binaryLiteral(after)}${binaryLiteral(before)}`;
+  const hunks = diffLines(before, after, "utf8");
+  if (hunks.length > 0)
+    header.push(
+      `--- ${oldMode ? quoted("a/", path) : "/dev/null"}`,
+      `+++ ${newMode ? quoted("b/", path) : "/dev/null"}`,
+    );
+  return `${header.join("\n")}\n${formatHunks(hunks)}`;
+}
+
+function gitMode(version: FileVersion | undefined): string | undefined {
+  if (version?.kind !== "file") return version && "120000";
+  return version.mode & 0o100 ? "100755" : "100644";
+}
+
+function quoted(prefix: string, path: TreePath): string {
+  if (/^[!#-[\]-~]+$/.test(path)) return prefix + path;
+  const octal = (byte: string): string => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`;
+  return `"${prefix}${path.replace(/[^ !#-[\]-~]/g, octal)}"`;
+}
+
+function blobId(bytes: Buffer): string {
+  return createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
+}
+
+/** Each line is a letter for its number of bytes, and then five digits for every four of them. */
+function binaryLiteral(bytes: Buffer): string {
+  const packed = deflateSync(bytes);
+  const padded = Buffer.concat([packed, Buffer.alloc(3)]);
+  const lines = [`literal ${bytes.length}`];
+  for (let start = 0; start < packed.length; start += BYTES_PER_LINE) {
+    const length = Math.min(BYTES_PER_LINE, packed.length - start);
+    let line = BASE85.charAt(9 + length);
+    for (let at = start; at < start + length; at += 4) {
+      const word = padded.readUInt32BE(at);
+      for (let place = 85 ** 4; place >= 1; place /= 85) line += BASE85.charAt(Math.floor(word / place) % 85);
+    }
+    lines.push(line);
+  }
+  return `${lines.join("\n")}\n\n`;
+}

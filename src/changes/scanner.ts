@@ -1,0 +1,209 @@
+// Finds the paths of a folder that have changed, by comparing what `lstat` says with what it said before.
+import { execFile } from "node:child_process";
+import { fstatSync, lstatSync, readdirSync, type Stats, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
+import { PinionError } from "../base/errors.ts";
+import { figure } from "../base/text/format.ts";
+import { type IgnoreRules, ignores, withRulesOf } from "../resources/git-repository.ts";
+import { describe, type LocalTree } from "./tree.ts";
+import { displayPath, type FileState, parentOf, type TreePath, toTreePath } from "./types.ts";
+
+const MAX_ENTRIES = 250_000;
+/** Past this, `find` is quicker than one `lstat` for each path from JavaScript. */
+const FIND_ABOVE_ENTRIES = 3000;
+const MAX_ARGUMENT_BYTES = 100_000;
+const BYTES_PER_ARGUMENT = 12;
+const YIELD_EVERY = 2000;
+
+export interface Entry extends Omit<FileState, "bytes" | "kind"> {
+  kind: FileState["kind"] | "ignored";
+  size: number;
+  ctimeMs: number;
+  /** Follows a file through a rename. */
+  identity: string;
+  /** It changed so shortly before it was seen that it could change again and keep its times. */
+  isRacy?: boolean;
+}
+
+export interface ScanFilter {
+  /** The rules that hold above the folder. */
+  rules: IgnoreRules;
+  /** Decides before the ignore rules do. Undefined leaves it to them. */
+  includes(path: TreePath, isFolder: boolean): boolean | undefined;
+}
+
+export class Scanner<Known extends Entry> {
+  /** Parents come before what they hold. */
+  readonly entries = new Map<TreePath, Known | Entry>();
+  readonly #tree: LocalTree;
+  readonly #filter: ScanFilter;
+  readonly #markerPath: string;
+  readonly #children = new Map<TreePath, Set<TreePath>>();
+  readonly #rules = new Map<TreePath, IgnoreRules>();
+  /** Of ignored files and folders. One that is renamed stays ignored, or an undo would delete it. */
+  readonly #ignored = new Set(ownOutputs());
+  #changed = new Map<TreePath, Known | Entry | undefined>();
+  #scanStart = 0;
+  #newestChange = 0;
+  #checks = 0;
+
+  constructor(tree: LocalTree, filter: ScanFilter, scratchFolder: string) {
+    this.#tree = tree;
+    this.#filter = filter;
+    this.#markerPath = join(scratchFolder, "scanned");
+  }
+
+  /** Brings `entries` up to date. Returns the earlier entry of each path that may have changed. */
+  async scan(): Promise<Map<TreePath, Known | Entry | undefined>> {
+    const since = Math.min(this.#scanStart, this.#newestChange);
+    const isLarge = this.entries.size > FIND_ABOVE_ENTRIES && since > 0 && process.platform !== "win32";
+    this.#scanStart = Date.now();
+    this.#changed = new Map();
+    this.#rules.clear();
+    if (this.entries.size === 0) await this.#check("");
+    else {
+      const paths = (isLarge && (await this.#findChanged(since))) || [...this.entries.keys()];
+      for (const path of paths) if (this.entries.has(path)) await this.#check(path);
+    }
+    return this.#changed;
+  }
+
+  set(path: TreePath, entry: Known | Entry): void {
+    this.entries.set(path, entry);
+    if (entry.kind === "ignored") this.#ignored.add(entry.identity);
+    if (entry.kind === "folder" && !this.#children.has(path)) this.#children.set(path, new Set());
+    if (path) this.#children.get(parentOf(path))?.add(path);
+  }
+
+  delete(path: TreePath): void {
+    for (const child of this.#children.get(path) ?? []) this.delete(child);
+    this.#noteChange(path);
+    this.entries.delete(path);
+    this.#children.delete(path);
+    this.#children.get(parentOf(path))?.delete(path);
+  }
+
+  async #check(path: TreePath): Promise<void> {
+    if (++this.#checks % YIELD_EVERY === 0) await yieldToEventLoop();
+    const old = this.entries.get(path);
+    const stats = tryLstat(this.#tree, path);
+    const state = stats && describe(stats);
+    if (!stats || !state) return old && this.delete(path);
+    const { size, ctimeMs } = stats;
+    const identity = identityOf(stats);
+    if (
+      old?.identity === identity &&
+      (old.kind === "ignored" || (old.ctimeMs === ctimeMs && old.size === size && !old.isRacy))
+    )
+      return;
+
+    // What a replaced folder holds has kept its times.
+    if (old?.kind === "folder" && (state.kind !== "folder" || old.identity !== identity)) this.delete(path);
+    // Decided once, or a change of the rules would make an old file look new, and an undo would delete it.
+    const isIgnored = old ? old.kind === "ignored" : this.#isIgnored(path, state.kind === "folder", stats, identity);
+    const isRacy = ctimeMs > this.#scanStart - clockTick(ctimeMs);
+    this.#newestChange = Math.max(this.#newestChange, ctimeMs);
+    this.#noteChange(path);
+    this.set(path, { ...state, kind: isIgnored ? "ignored" : state.kind, size, ctimeMs, identity, isRacy });
+    if (this.entries.size > MAX_ENTRIES) throw new PinionError(`it holds over ${figure(MAX_ENTRIES)} files`);
+    if (!isIgnored && state.kind === "folder") await this.#checkFolder(path);
+  }
+
+  async #checkFolder(folder: TreePath): Promise<void> {
+    const names = tryReaddir(this.#tree, folder);
+    if (!names) return;
+    const prefix = folder && `${folder}/`;
+    const paths = new Set(names.filter((name) => name !== ".git").map((name) => prefix + name));
+    for (const path of this.#children.get(folder) ?? []) if (!paths.has(path)) this.delete(path);
+    for (const path of paths) if (!this.entries.has(path)) await this.#check(path);
+  }
+
+  #noteChange(path: TreePath): void {
+    if (!this.#changed.has(path)) this.#changed.set(path, this.entries.get(path));
+  }
+
+  #isIgnored(path: TreePath, isFolder: boolean, { birthtimeMs }: Stats, identity: string): boolean {
+    const isIncluded = path === "" || this.#filter.includes(path, isFolder);
+    if (isIncluded !== undefined) return !isIncluded;
+    // Without a time of birth, the identity is only an inode number, and those are used again.
+    if (birthtimeMs > 0 && this.#ignored.has(identity)) return true;
+    return ignores(this.#rulesIn(parentOf(path)), join(this.#tree.root, displayPath(path)), isFolder);
+  }
+
+  #rulesIn(folder: TreePath): IgnoreRules {
+    const rules =
+      this.#rules.get(folder) ??
+      withRulesOf(
+        join(this.#tree.root, displayPath(folder)),
+        folder ? this.#rulesIn(parentOf(folder)) : this.#filter.rules,
+      );
+    this.#rules.set(folder, rules);
+    return rules;
+  }
+
+  /** The paths whose status changed after `since`, parents first. Undefined where `find` cannot tell. */
+  async #findChanged(since: number): Promise<TreePath[] | undefined> {
+    const seconds = (since - clockTick(this.#newestChange)) / 1000;
+    writeFileSync(this.#markerPath, "", { mode: 0o600 });
+    utimesSync(this.#markerPath, seconds, seconds);
+    const batches: string[][] = [];
+    const found: TreePath[] = [];
+    let room = 0;
+    for (const [folder, children] of this.#children) {
+      // Only text can be an argument.
+      if (toTreePath(displayPath(folder)) !== folder) {
+        found.push(folder, ...children);
+        continue;
+      }
+      if (room <= 0) {
+        batches.push([]);
+        room = MAX_ARGUMENT_BYTES;
+      }
+      room -= folder.length + BYTES_PER_ARGUMENT;
+      batches.at(-1)?.push(folder ? `./${displayPath(folder)}` : ".");
+    }
+    const outputs = await Promise.all(batches.map((folders) => this.#find(folders)));
+    if (outputs.includes(undefined)) return undefined;
+    const paths = outputs.flatMap((output = "") => output.split("\0").slice(0, -1)).map((path) => path.slice(2));
+    return [...new Set([...found, ...paths])].sort();
+  }
+
+  /** `find` also fails for a folder that is gone, and then every path is looked at. */
+  #find(folders: string[]): Promise<string | undefined> {
+    const args = [...folders, "-maxdepth", "1", "-cnewer", this.#markerPath, "-print0"];
+    const options = { cwd: this.#tree.root, encoding: "latin1", maxBuffer: Infinity } as const;
+    return new Promise((done) => execFile("find", args, options, (error, stdout) => done(error ? undefined : stdout)));
+  }
+}
+
+function identityOf({ ino, birthtimeMs }: Stats): string {
+  return `${ino}@${birthtimeMs}`;
+}
+
+/** The files that this process prints to, as with `pinion --mode json > log`, grow during a command but not by it. */
+function ownOutputs(): string[] {
+  return [1, 2].map((fd) => fstatSync(fd)).flatMap((stats) => (stats.isFile() ? identityOf(stats) : []));
+}
+
+/** How coarse the file system's times may be. */
+function clockTick(timeMs: number): number {
+  return timeMs % 1000 === 0 ? 2000 : 20;
+}
+
+/** What cannot be looked at counts as absent. */
+function tryLstat(tree: LocalTree, path: TreePath): Stats | undefined {
+  try {
+    return lstatSync(tree.absolute(path), { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+function tryReaddir(tree: LocalTree, folder: TreePath): string[] | undefined {
+  try {
+    return readdirSync(tree.absolute(folder), "latin1");
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,185 @@
+// One session's record of changes: a journal of what each run did, and the content of the files, by its hash.
+import { createHash } from "node:crypto";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { PinionError } from "../base/errors.ts";
+import { MEGABYTE } from "../base/limits.ts";
+import { JOURNAL_NAME } from "./location.ts";
+import { type Change, type FileState, type FileVersion, type StateChange, sameVersion } from "./types.ts";
+
+const JOURNAL_VERSION = 1;
+const MAX_STORE_BYTES = 1024 * MEGABYTE;
+const PRIVATE = { mode: 0o600 };
+
+export interface JournalHeader {
+  version: number;
+  /** When that file is gone, the store goes too. */
+  sessionFile?: string;
+}
+
+/** What is known of one run, or of one undo. */
+export interface RunRecord {
+  id: string;
+  /** In the order in which they happened. Once the run has ended, one for each path. */
+  changes: Change[];
+  hasEnded?: boolean;
+  /** The runs that this undo takes back. */
+  undoes?: string[];
+  /** The repository's commit before the run's first command. */
+  head?: string;
+  /** Why some of its changes are not known. */
+  partial?: string;
+  /** Another run worked in the same folder at the same time. */
+  overlapped?: boolean;
+}
+
+/** A line adds its changes to those of its run, or replaces them if it ends the run. */
+type JournalLine = Partial<RunRecord> & { id: string };
+
+/** Make one for each run or undo, since `tidy` drops what was saved through it and is not needed for that. */
+export class ChangeStore {
+  readonly folder: string;
+  readonly #sessionFile: string | undefined;
+  readonly #added = new Set<string>();
+  readonly #hashes = new WeakMap<Buffer, string>();
+  #addedBytes = 0;
+  #isOpen = false;
+
+  constructor(folder: string, sessionFile?: string) {
+    this.folder = folder;
+    this.#sessionFile = sessionFile;
+  }
+
+  /** Oldest first. */
+  readRuns(): RunRecord[] {
+    const [header, ...lines] = readJsonLines<JournalHeader & JournalLine>(join(this.folder, JOURNAL_NAME));
+    if (header && header.version > JOURNAL_VERSION)
+      throw new PinionError(`The changes in ${this.folder} were recorded by a later release of Pinion. Upgrade it.`);
+    const runs = new Map<string, RunRecord>();
+    for (const line of lines) runs.set(line.id, applyLine(runs.get(line.id) ?? { id: line.id, changes: [] }, line));
+    return [...runs.values()];
+  }
+
+  /** Changes `run`, and then writes that down. */
+  update(run: RunRecord, changes: Partial<RunRecord>): void {
+    applyLine(run, changes);
+    this.#open();
+    appendToJournal(this.folder, { ...changes, id: run.id });
+  }
+
+  /** The version of a state, without storing its content. */
+  versionOf(state: FileState | undefined): FileVersion | undefined {
+    if (!state) return undefined;
+    const { kind, mode, inode, bytes, stamp } = state;
+    return { kind, mode, inode, content: bytes ? this.#hashOf(bytes) : stamp };
+  }
+
+  /** Past the store's limit the content is not kept, and that version cannot be restored. */
+  save(state: FileState | undefined): FileVersion | undefined {
+    const version = this.versionOf(state);
+    if (!state?.bytes || !version?.content || this.has(version) || this.#addedBytes > MAX_STORE_BYTES) return version;
+    this.#open();
+    const packed = deflateRawSync(state.bytes, { level: 1 });
+    const temp = join(this.folder, "object.tmp");
+    writeFileSync(temp, packed, PRIVATE);
+    renameSync(temp, this.#pathOf(version.content));
+    this.#added.add(version.content);
+    this.#addedBytes += packed.length;
+    return version;
+  }
+
+  /** Leaves out what is no change. */
+  saveChanges<Found extends StateChange>(found: Found[], isUncertain?: (one: Found) => boolean): Change[] {
+    return found
+      .filter(({ path, before, after }) => path !== "" && !sameVersion(this.versionOf(before), this.versionOf(after)))
+      .map((one) => ({
+        path: one.path,
+        before: this.save(one.before),
+        after: this.save(one.after),
+        uncertain: isUncertain?.(one) || undefined,
+      }));
+  }
+
+  /** Whether the version can be restored. Nothing, and a folder, always can. */
+  has(version: FileVersion | undefined): boolean {
+    return version?.content === undefined || existsSync(this.#pathOf(version.content));
+  }
+
+  load(version: FileVersion | undefined): Buffer | undefined {
+    return version?.content && this.has(version)
+      ? inflateRawSync(readFileSync(this.#pathOf(version.content)))
+      : undefined;
+  }
+
+  /** Drops the versions that a run only passed through, and past the limit the oldest of all. */
+  tidy(kept: Change[]): void {
+    if (this.#added.size === 0) return;
+    for (const { before, after } of kept)
+      for (const version of [before, after]) this.#added.delete(version?.content ?? "");
+    for (const hash of this.#added) rmSync(this.#pathOf(hash), { force: true });
+    this.#added.clear();
+    this.#addedBytes = 0;
+    const objects = readdirSync(join(this.folder, "objects"))
+      .map((name) => this.#pathOf(name))
+      .map((path) => ({ path, stats: statSync(path) }))
+      .sort((one, other) => other.stats.mtimeMs - one.stats.mtimeMs);
+    let size = 0;
+    for (const { path, stats } of objects) {
+      if (size > MAX_STORE_BYTES) rmSync(path);
+      else size += stats.size;
+    }
+    writeFileSync(join(this.folder, "size"), String(size), PRIVATE);
+  }
+
+  #hashOf(bytes: Buffer): string {
+    const hash = this.#hashes.get(bytes) ?? createHash("sha256").update(bytes).digest("hex");
+    this.#hashes.set(bytes, hash);
+    return hash;
+  }
+
+  #pathOf(hash: string): string {
+    return join(this.folder, "objects", hash);
+  }
+
+  #open(): void {
+    const journal = join(this.folder, JOURNAL_NAME);
+    if (this.#isOpen && existsSync(journal)) return;
+    mkdirSync(join(this.folder, "objects"), { recursive: true, mode: 0o700 });
+    const header: JournalHeader = { version: JOURNAL_VERSION, sessionFile: this.#sessionFile };
+    if (!statSync(journal, { throwIfNoEntry: false })?.size) writeFileSync(journal, JSON.stringify(header), PRIVATE);
+    this.#isOpen = true;
+  }
+}
+
+/** Each line starts afresh, in case a kill has cut off the one before it. */
+export function appendToJournal(folder: string, line: JournalLine): void {
+  appendFileSync(join(folder, JOURNAL_NAME), `\n${JSON.stringify(line)}`, PRIVATE);
+}
+
+function applyLine(run: RunRecord, { changes = [], ...fields }: Partial<RunRecord>): RunRecord {
+  if (fields.hasEnded) run.changes = [];
+  for (const change of changes) run.changes.push(change);
+  return Object.assign(run, fields);
+}
+
+/** A line that a kill or a full disk has cut off is left out. */
+export function readJsonLines<Line>(path: string): Line[] {
+  return (existsSync(path) ? readFileSync(path, "utf8").split("\n") : []).flatMap((line) => {
+    try {
+      return [JSON.parse(line) as Line];
+    } catch {
+      return [];
+    }
+  });
+}

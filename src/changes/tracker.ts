@@ -1,0 +1,352 @@
+import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, UsageError } from "../base/errors.ts";
+import { followLinks } from "../base/fs/safe-write.ts";
+import { findRepository } from "../resources/git-repository.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { headCommit } from "./git.ts";
+import { hasStore } from "./location.ts";
+import { netChanges } from "./net-changes.ts";
+import { listChanges, toPatch } from "./patch.ts";
+import { Protection } from "./protection.ts";
+import { announceRun, sweepStores } from "./shared-folder.ts";
+import { type Difference, Snapshot } from "./snapshot.ts";
+import { ChangeStore, type RunRecord } from "./store.ts";
+import { LocalTree, pathBelow, type Tree, workspaceTree } from "./tree.ts";
+import {
+  type DiffOptions,
+  type DiffResult,
+  type FileChange,
+  type FileState,
+  parentOf,
+  type StateChange,
+  type TreePath,
+  type UndoOptions,
+  type UndoResult,
+} from "./types.ts";
+import { applyChanges, named, planUndo, selectRuns, undoRuns } from "./undo.ts";
+
+/** How often a running command's marker is touched. After a kill, it tells how long the command is known to have run. */
+const HEARTBEAT_MS = 250;
+
+export interface TrackerOptions {
+  cwd: string;
+  /** The folder of all sessions' stores, and this session's own. */
+  changesFolder: string;
+  storeFolder: string;
+  sessionFile?: string;
+  /** The store goes when the tracker is closed. */
+  isTemporary?: boolean;
+  /** A host's own workspace. In it, only the file tools' changes can be seen. */
+  workspace?: Workspace;
+  isSandboxed?: boolean;
+  /** Absolute paths that are never tracked, such as the session's own files. */
+  excluded?: string[];
+  /** Whether something that the session started may change files between calls. */
+  hasJobs?(): boolean;
+}
+
+export interface RunChanges {
+  changes: FileChange[];
+  /** Why the list may lack some. */
+  partial?: string;
+}
+
+/** Records what a session's runs do to its working folder. A failure to do so makes a list partial, and fails no run. */
+export class ChangeTracker {
+  readonly #options: TrackerOptions;
+  readonly #tree: Tree;
+  readonly #excluded: Set<TreePath | undefined>;
+  readonly #snapshotFolder: string;
+  readonly #markerPath: string;
+  /** The files that file tools have written. Commands may change them too, even if they are ignored. */
+  readonly #written = new Set<TreePath>();
+  #store: ChangeStore;
+  #run: RunRecord = { id: "", changes: [], hasEnded: true };
+  #protection: Protection | undefined;
+  #snapshot: Promise<Snapshot> | undefined;
+  #stopAnnouncing: (() => void) | undefined;
+  #heartbeat: NodeJS.Timeout | undefined;
+  #runningCommands = 0;
+  #jobsWereRunning = false;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(options: TrackerOptions) {
+    const { cwd, workspace, storeFolder, excluded = [] } = options;
+    const local = workspace ? undefined : new LocalTree(cwd, options.isSandboxed);
+    this.#options = options;
+    this.#tree = local ?? workspaceTree(workspace as Workspace, cwd);
+    this.#store = this.#openStore();
+    const own = [...excluded, options.changesFolder, storeFolder];
+    this.#excluded = new Set(local && own.map((path) => pathBelow(local.root, followLinks(path))));
+    this.#snapshotFolder = join(storeFolder, "snapshot");
+    this.#markerPath = join(storeFolder, "command");
+  }
+
+  /**
+   * Starts the record of a run, and resolves to its id. With `resume`, a run that was killed goes on under its own id.
+   * Rejects if the protected files cannot be tracked.
+   */
+  async begin(
+    id: string,
+    { protect = [], resume = false }: { protect?: readonly string[]; resume?: boolean } = {},
+  ): Promise<string> {
+    if (protect.join("\0") !== (this.#protection?.globs.join("\0") ?? "")) await this.#dropSnapshot();
+    this.#protection = protect.length > 0 ? new Protection(protect) : undefined;
+    this.#store = this.#openStore();
+    this.#run = { id, changes: [] };
+    this.#written.clear();
+    await this.#attempt(async () => {
+      await this.#recover();
+      const last = resume ? this.#store.readRuns().at(-1) : undefined;
+      if (last && !last.hasEnded && !last.undoes) this.#run = last;
+      else if (hasStore(this.#store.folder)) this.#store.update(this.#run, {});
+    });
+    if (this.#protection) await this.#assertProtectable(this.#protection);
+    return this.#run.id;
+  }
+
+  /** For work that may change any file. What changed before it starts is somebody else's doing. */
+  async trackCommand<T>(work: () => Promise<T>): Promise<T> {
+    const untracked = new Map<TreePath, FileState | undefined>();
+    const isFirst = this.#runningCommands++ === 0;
+    await this.#attempt(async () => {
+      const snapshot = await this.#scanBeforeCommand(isFirst).catch((error: unknown) => this.#markPartial(error));
+      for (const path of this.#written) if (!snapshot?.covers(path)) untracked.set(path, await this.#tree.read(path));
+    });
+    try {
+      return await work();
+    } finally {
+      const isLast = --this.#runningCommands === 0;
+      await this.#attempt(async () => {
+        for (const [path, before] of untracked) this.#record([{ path, before, after: await this.#tree.read(path) }]);
+        await this.#scan((found) => this.#record(found));
+      });
+      this.#jobsWereRunning = this.#options.hasJobs?.() ?? false;
+      if (isLast) await this.#attempt(async () => this.#stopHeartbeat());
+    }
+  }
+
+  /** For a file tool's write of `bytes` or, without them, its making of a folder with all its parents. */
+  async trackWrite(absolutePath: string, bytes: Buffer | undefined, write: () => Promise<void>): Promise<void> {
+    const planned: StateChange[] = [];
+    await this.#attempt(async () => {
+      for (let path = this.#tree.locate(absolutePath); path; path = bytes ? undefined : parentOf(path)) {
+        const before = await this.#tree.read(path);
+        if (before && !bytes) break;
+        planned.push({
+          path,
+          before,
+          after: bytes ? { mode: 0o644, ...before, kind: "file", bytes } : { kind: "folder", mode: 0o755 },
+        });
+        if (bytes) this.#written.add(path);
+      }
+      // Recorded first, so that no kill leaves a change unknown.
+      this.#record(planned);
+    });
+    try {
+      await write();
+    } finally {
+      await this.#attempt(async () => {
+        for (const { path, after } of planned)
+          this.#record([{ path, before: after, after: await this.#tree.read(path) }]);
+      });
+    }
+  }
+
+  /** Puts back the protected files that the run has changed. Resolves to what it had done to them. */
+  async restoreProtected(): Promise<FileChange[]> {
+    const protection = this.#protection;
+    if (!protection) return [];
+    await this.#attempt(() => this.#scanForJobs());
+    const steps = this.#run.changes.filter(({ path }) => protection.covers(path));
+    const { plan, lost } = await planUndo(this.#tree, this.#store, steps);
+    const problem = lost.length > 0 ? `no copy of ${named(lost)} is left` : this.#run.partial;
+    if (problem) throw new UsageError(`The protected files cannot be put back: ${problem}.`);
+    const changes = plan.map(({ path, now, target }) => ({ path, before: this.#store.save(now), after: target }));
+    if (changes.length === 0) return [];
+    this.#store.update(this.#run, { changes });
+    await applyChanges(this.#tree, this.#store, changes);
+    await this.#scan();
+    return listChanges(
+      changes.map(({ path, before, after }) => ({ path, before: after, after: before })),
+      this.#store,
+    );
+  }
+
+  async end(): Promise<RunChanges> {
+    const run = this.#run;
+    let changes: FileChange[] = [];
+    await this.#attempt(() => this.#scanForJobs());
+    await this.#attempt(async () => {
+      const net = await netChanges(run.changes, this.#store);
+      changes = listChanges(net, this.#store);
+      if (!hasStore(this.#store.folder)) return;
+      this.#store.update(run, { hasEnded: true, changes: net });
+      this.#store.tidy(net);
+      // What is ignored is decided as a path is first seen.
+      if (net.some(({ path }) => path.endsWith(".gitignore"))) await this.#dropSnapshot();
+    });
+    this.#jobsWereRunning = false;
+    this.#stopAnnouncing?.();
+    this.#stopAnnouncing = undefined;
+    return { changes, partial: run.partial };
+  }
+
+  /** The changes of the latest run, or since a named one, as a list and as a patch. */
+  async diff({ since, runIds }: DiffOptions): Promise<DiffResult> {
+    await this.#inTurn(() => this.#recover());
+    const all = this.#store.readRuns();
+    const runs = runIds ? all.filter(({ id }) => runIds.includes(id)) : selectRuns(all, since);
+    const net = await netChanges(
+      runs.flatMap(({ changes }) => changes),
+      this.#store,
+    );
+    const partial = runs.find((run) => run.partial)?.partial;
+    return {
+      runIds: runs.map(({ id }) => id),
+      changes: listChanges(net, this.#store),
+      patch: toPatch(net, this.#store),
+      partial,
+    };
+  }
+
+  undo(options: UndoOptions): Promise<UndoResult> {
+    return this.#inTurn(async () => {
+      await this.#recover();
+      return undoRuns(this.#tree, this.#openStore(), options);
+    });
+  }
+
+  async close(): Promise<void> {
+    const { isTemporary, storeFolder, changesFolder } = this.#options;
+    await this.#attempt(async () => {
+      await this.#dropSnapshot();
+      if (isTemporary) rmSync(storeFolder, { recursive: true, force: true });
+      else if (hasStore(storeFolder)) sweepStores(changesFolder);
+    });
+  }
+
+  async #assertProtectable(protection: Protection): Promise<void> {
+    const refuse = (cause: string): never => {
+      throw new UsageError(`The run did not start, because the protected files cannot be tracked: ${cause}.`);
+    };
+    const snapshot = await this.#inTurn(() => this.#updatedSnapshot()).catch((error) => refuse(messageOf(error)));
+    const unsaved = snapshot.unsavedFiles().filter((path) => protection.covers(path));
+    if (unsaved.length > 0) refuse(`these are too large or cannot be read: ${named(unsaved)}`);
+    if (this.#run.partial) refuse(this.#run.partial);
+  }
+
+  async #scanBeforeCommand(isFirst: boolean): Promise<Snapshot | undefined> {
+    if (!isFirst) return this.#snapshot;
+    const { cwd } = this.#options;
+    this.#announce();
+    const needsHead = this.#run.head === undefined && this.#tree instanceof LocalTree && findRepository(cwd);
+    const [snapshot, head] = await Promise.all([this.#updatedSnapshot(), needsHead && headCommit(cwd)]);
+    if (needsHead) this.#store.update(this.#run, { head: head || "" });
+    writeFileSync(this.#markerPath, this.#run.id, { mode: 0o600 });
+    const touch = (): unknown =>
+      this.#attempt(async () => this.#heartbeat && utimesSync(this.#markerPath, new Date(), new Date()));
+    this.#heartbeat = setInterval(touch, HEARTBEAT_MS).unref();
+    return snapshot;
+  }
+
+  #stopHeartbeat(): void {
+    clearInterval(this.#heartbeat);
+    this.#heartbeat = undefined;
+    rmSync(this.#markerPath, { force: true });
+  }
+
+  async #updatedSnapshot(): Promise<Snapshot> {
+    const tree = this.#tree;
+    if (!(tree instanceof LocalTree)) throw new UsageError("what commands do in a host's workspace cannot be seen");
+    if (this.#snapshot) {
+      // While a job runs, there is no telling its changes from somebody else's.
+      await this.#scan(this.#jobsWereRunning ? (found) => this.#record(found, () => true) : undefined);
+      return this.#snapshot;
+    }
+    this.#snapshot = Snapshot.take(tree, this.#snapshotFolder, this.#includes).catch((error: unknown) => {
+      throw new UsageError(`the working folder cannot be tracked (${messageOf(error)})`);
+    });
+    return this.#snapshot;
+  }
+
+  async #scanForJobs(): Promise<void> {
+    if (this.#jobsWereRunning) await this.#updatedSnapshot();
+  }
+
+  /** A snapshot whose update has failed half-way cannot be trusted, so the next command takes a new one. */
+  async #scan(report?: (found: Difference[]) => void): Promise<void> {
+    const snapshot = await this.#snapshot;
+    await snapshot?.update(report).catch(async (error: unknown) => {
+      await this.#dropSnapshot();
+      throw error;
+    });
+  }
+
+  #openStore(): ChangeStore {
+    return new ChangeStore(this.#options.storeFolder, this.#options.sessionFile);
+  }
+
+  readonly #includes = (path: TreePath, isFolder: boolean): boolean | undefined =>
+    this.#excluded.has(path) ? false : this.#protection?.needs(path, isFolder) || undefined;
+
+  async #dropSnapshot(): Promise<void> {
+    const snapshot = await this.#snapshot?.catch(() => undefined);
+    this.#snapshot = undefined;
+    snapshot?.discard();
+  }
+
+  /** Records what a command had changed when its process was killed. Anything later may be somebody else's. */
+  async #recover(): Promise<void> {
+    const marker = this.#snapshot ? undefined : statSync(this.#markerPath, { throwIfNoEntry: false });
+    if (!marker || !(this.#tree instanceof LocalTree)) return;
+    const id = readFileSync(this.#markerPath, "utf8");
+    const store = this.#openStore();
+    const run = store.readRuns().find((one) => one.id === id);
+    const snapshot = await Snapshot.open(this.#tree, this.#snapshotFolder, this.#includes);
+    const isLate = ({ timeMs }: Difference): boolean => timeMs > marker.mtimeMs + 2 * HEARTBEAT_MS;
+    if (run) await snapshot.update((found) => store.update(run, { changes: store.saveChanges(found, isLate) }));
+    rmSync(this.#markerPath);
+    snapshot.discard();
+  }
+
+  #record(found: StateChange[], isUncertain?: () => boolean): void {
+    const changes = this.#store.saveChanges(found, isUncertain);
+    if (changes.length === 0) return;
+    this.#announce();
+    this.#store.update(this.#run, { changes });
+  }
+
+  #announce(): void {
+    if (this.#stopAnnouncing) return;
+    const { changesFolder, storeFolder: store } = this.#options;
+    this.#stopAnnouncing = (): void => {};
+    this.#store.update(this.#run, {});
+    try {
+      if (this.#tree instanceof LocalTree)
+        this.#stopAnnouncing = announceRun(changesFolder, { id: this.#run.id, root: this.#tree.root, store });
+    } catch {
+      // A temporary store still works where the agent folder is read-only.
+    }
+  }
+
+  #markPartial(error: unknown): undefined {
+    if (this.#run.partial) return;
+    try {
+      this.#store.update(this.#run, { partial: messageOf(error) });
+    } catch {
+      // The store may be the cause. The result says so all the same.
+    }
+  }
+
+  #attempt(work: () => Promise<unknown>): Promise<unknown> {
+    return this.#inTurn(work).catch((error: unknown) => this.#markPartial(error));
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(work);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+}

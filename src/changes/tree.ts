@@ -1,0 +1,191 @@
+// Reads and restores single paths of the working folder: exactly on this machine, and as far as a `Workspace` allows.
+import {
+  chmodSync,
+  closeSync,
+  constants,
+  existsSync,
+  fchmodSync,
+  fchownSync,
+  fstatSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  type PathLike,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  type Stats,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { join, relative, sep } from "node:path";
+import { codeOf, PinionError } from "../base/errors.ts";
+import { followLinks } from "../base/fs/safe-write.ts";
+import { MAX_RECORD_BYTES } from "../base/limits.ts";
+import { isWithin } from "../config/paths.ts";
+import { readAll } from "../tools/files.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { displayPath, type FileState, parentOf, type TreePath, toTreePath } from "./types.ts";
+
+/** One name for all, so that a later undo removes what a killed one left. */
+const TEMP_NAME = ".pinion-undo.tmp";
+const NO_FOLLOW = constants.O_NOFOLLOW | constants.O_NONBLOCK;
+
+export interface Tree {
+  /** Where a write to this absolute path lands. Undefined if that is outside the working folder. */
+  locate(path: string): TreePath | undefined;
+  read(path: TreePath): Promise<FileState | undefined>;
+  /** Replaces a file or link, or sets a folder's mode. The parent must exist. */
+  write(path: TreePath, state: FileState): Promise<void>;
+  /** A folder that still holds something stays. */
+  remove(path: TreePath): Promise<void>;
+}
+
+/** No link is followed, so nothing outside the folder is ever read or changed. */
+export class LocalTree implements Tree {
+  readonly root: string;
+  readonly #prefix: TreePath;
+  readonly #isSandboxed: boolean;
+
+  constructor(cwd: string, isSandboxed = false) {
+    this.root = realpathSync.native(cwd);
+    this.#prefix = toTreePath(join(this.root, sep));
+    this.#isSandboxed = isSandboxed;
+  }
+
+  locate(path: string): TreePath | undefined {
+    return pathBelow(this.root, followLinks(path));
+  }
+
+  absolute(path: TreePath): PathLike {
+    return nativePath(this.#prefix + path);
+  }
+
+  async read(path: TreePath): Promise<FileState | undefined> {
+    return this.#inParent(path, (name) => {
+      const stats = lstatSync(name(), { throwIfNoEntry: false });
+      const state = stats && describe(stats);
+      if (!state || state.kind === "folder") return state;
+      return { ...state, bytes: state.kind === "link" ? readlinkSync(name(), "buffer") : readBytes(name()) };
+    });
+  }
+
+  async write(path: TreePath, state: FileState): Promise<void> {
+    const isWritten = this.#inParent(path, (name) => {
+      restore(name(), name(TEMP_NAME), state);
+      return true;
+    });
+    if (!isWritten) throw new PinionError(`${displayPath(parentOf(path))} is no longer a folder.`);
+  }
+
+  async remove(path: TreePath): Promise<void> {
+    this.#inParent(path, (name) => {
+      rmSync(name(TEMP_NAME), { force: true });
+      if (!lstatSync(name(), { throwIfNoEntry: false })?.isDirectory()) return rmSync(name(), { force: true });
+      try {
+        rmdirSync(name());
+      } catch (error) {
+        if (codeOf(error) !== "ENOTEMPTY" && codeOf(error) !== "EEXIST") throw error;
+      }
+    });
+  }
+
+  /** Calls `use` unless the path's parent is missing, or is reached through a link. */
+  #inParent<T>(path: TreePath, use: (name: (sibling?: string) => PathLike) => T): T | undefined {
+    const parent = (this.#prefix + parentOf(path)).replace(/(?<=.)[/\\]$/, "");
+    const isRealParent = (found: PathLike): boolean =>
+      realpathSync.native(found, "latin1").replaceAll(sep, "/") === parent.replaceAll(sep, "/");
+    const within = (folder: string): T =>
+      use((name = path.slice(path.lastIndexOf("/") + 1)) => nativePath(`${folder}/${name}`));
+    if (!existsSync(nativePath(`${parent}/.`))) return undefined;
+    if (!this.#isSandboxed) return isRealParent(nativePath(parent)) ? within(parent) : undefined;
+    // A sandboxed job could swap the folder for a link after the check, so the folder is held open.
+    const fd = openSync(nativePath(parent), constants.O_DIRECTORY);
+    try {
+      return isRealParent(`/proc/self/fd/${fd}`) ? within(`/proc/self/fd/${fd}`) : undefined;
+    } finally {
+      closeSync(fd);
+    }
+  }
+}
+
+/** Undefined for a pipe, socket or device, which is never tracked. */
+export function describe(stats: Stats): FileState | undefined {
+  const mode = stats.mode & 0o7777;
+  if (stats.isDirectory()) return { kind: "folder", mode };
+  const stamp = `${stats.size}@${stats.mtimeMs}`;
+  if (stats.isSymbolicLink()) return { kind: "link", mode: 0o777, stamp };
+  return stats.isFile() ? { kind: "file", mode, stamp, inode: stats.nlink > 1 ? stats.ino : undefined } : undefined;
+}
+
+function readBytes(path: PathLike): Buffer | undefined {
+  let fd: number | undefined;
+  try {
+    fd = openSync(path, NO_FOLLOW);
+    const stats = fstatSync(fd);
+    return stats.isFile() && stats.size <= MAX_RECORD_BYTES ? readFileSync(fd) : undefined;
+  } catch {
+    return undefined;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+function restore(path: PathLike, temp: PathLike, { kind, mode, inode, bytes = Buffer.alloc(0) }: FileState): void {
+  const now = lstatSync(path, { throwIfNoEntry: false });
+  if (kind === "folder") {
+    if (!now?.isDirectory()) mkdirSync(path);
+    chmodSync(path, mode);
+    return;
+  }
+  // A new file would part from its other hard links.
+  const isInPlace = now?.isFile() && now.ino === inode;
+  rmSync(temp, { force: true });
+  if (kind === "link") symlinkSync(bytes, temp);
+  else {
+    const { O_WRONLY, O_TRUNC, O_CREAT, O_EXCL } = constants;
+    const fd = isInPlace
+      ? openSync(path, O_WRONLY | O_TRUNC | NO_FOLLOW)
+      : openSync(temp, O_WRONLY | O_CREAT | O_EXCL, 0o600);
+    try {
+      writeFileSync(fd, bytes);
+      if (now && process.getuid?.() === 0) fchownSync(fd, now.uid, now.gid);
+      fchmodSync(fd, mode);
+    } finally {
+      closeSync(fd);
+    }
+  }
+  if (!isInPlace) renameSync(temp, path);
+}
+
+function nativePath(bytes: string): PathLike {
+  return /\P{ASCII}/u.test(bytes) ? Buffer.from(bytes, "latin1") : bytes;
+}
+
+export function pathBelow(root: string, path: string): TreePath | undefined {
+  return isWithin(path, root) ? toTreePath(relative(root, path).replaceAll(sep, "/")) : undefined;
+}
+
+/** A host's workspace shows neither modes nor links, and keeps both by itself. */
+export function workspaceTree(workspace: Workspace, cwd: string): Tree {
+  const absolute = (path: TreePath): string => join(cwd, displayPath(path));
+  return {
+    locate: (path) => pathBelow(cwd, path),
+    async read(path) {
+      const info = await workspace.stat(absolute(path));
+      if (info?.kind !== "file") return info?.kind === "directory" ? { kind: "folder", mode: 0o755 } : undefined;
+      const bytes = await readAll(workspace.read(absolute(path)), MAX_RECORD_BYTES, () => new Error()).catch(
+        () => undefined,
+      );
+      return { kind: "file", mode: 0o644, stamp: `${info.size}@${info.changedAt}`, bytes };
+    },
+    write: (path, { bytes }) => (bytes ? workspace.writeFile(absolute(path), bytes) : workspace.mkdir(absolute(path))),
+    async remove(path) {
+      const isFolder = (await workspace.stat(absolute(path)))?.kind === "directory";
+      if (!isFolder || (await workspace.readdir(absolute(path))).length === 0) await workspace.remove(absolute(path));
+    },
+  };
+}

@@ -1,0 +1,138 @@
+// Takes recorded changes back. An undo is recorded like a run, before it touches a file, so it can itself be undone.
+import { PinionError, UsageError } from "../base/errors.ts";
+import { uuidv7 } from "../base/ids.ts";
+import { headCommit } from "./git.ts";
+import { netChanges } from "./net-changes.ts";
+import { listChanges } from "./patch.ts";
+import type { ChangeStore, RunRecord } from "./store.ts";
+import { LocalTree, type Tree } from "./tree.ts";
+import {
+  byPath,
+  type Change,
+  displayPath,
+  type FileState,
+  parentOf,
+  sameVersion,
+  type TreePath,
+  type UndoOptions,
+  type UndoResult,
+} from "./types.ts";
+
+const MAX_PATHS_NAMED = 20;
+
+/** The latest run, or the named one and all after it. */
+export function selectRuns(runs: RunRecord[], since: string | undefined): RunRecord[] {
+  if (since === undefined) return runs.slice(-1);
+  const matches = runs.filter(({ id }) => since !== "" && id.startsWith(since));
+  if (matches[0] && matches.length === 1) return runs.slice(runs.indexOf(matches[0]));
+  const known = runs.slice(-5).map(({ id }) => id);
+  const hint = known.length > 0 ? `The latest are ${known.join(", ")}.` : "None of its runs has changed a file.";
+  throw new UsageError(`The session has ${matches.length > 1 ? "several" : "no"} recorded runs "${since}". ${hint}`);
+}
+
+/** Rejects, and changes nothing, if that would lose somebody's work or leave the job half done, unless it is forced. */
+export async function undoRuns(
+  tree: Tree,
+  store: ChangeStore,
+  { since, dryRun, force }: UndoOptions,
+): Promise<UndoResult> {
+  const all = store.readRuns();
+  const latest = all.at(-1);
+  // An undo that was killed is finished, and not reversed.
+  const killed = since === undefined && latest?.undoes && !latest.hasEnded ? latest : undefined;
+  const runs = selectRuns(all, since);
+  const steps = killed ? killed.changes.map(reversed) : runs.flatMap(({ changes }) => changes);
+  const { plan, conflicts, lost } = await planUndo(tree, store, steps);
+  const problems = [
+    conflicts.length > 0 && `These files have also been changed by somebody else: ${named(conflicts)}.`,
+    lost.length > 0 && `The earlier content of these files was too large or too old to keep: ${named(lost)}.`,
+    ...new Set(runs.map(({ partial }) => partial && `Not all changes are known: ${partial}.`)),
+    plan.length > 0 &&
+      runs.some(({ overlapped }) => overlapped) &&
+      "Another run worked in this folder at the same time, and their changes cannot be told apart.",
+  ].filter((problem) => typeof problem === "string");
+  if (problems.length > 0 && !force)
+    throw new PinionError(`Nothing was undone. ${problems.join(" ")} Force the undo to put back all that can be.`);
+
+  const runIds = killed?.undoes ?? runs.map(({ id }) => id);
+  const changes = plan.map(({ path, now, target }) => ({ path, before: store.save(now), after: target }));
+  const warnings = [...problems, ...(await commitWarning(tree, runs))];
+  const result = { runIds, changes: listChanges(changes, store), warnings };
+  if (dryRun || (plan.length === 0 && !killed)) return result;
+  const record: RunRecord = killed ?? { id: uuidv7(), changes: [] };
+  store.update(record, { undoes: runIds, changes });
+  await applyChanges(tree, store, changes);
+  store.update(record, { hasEnded: true, changes: await netChanges(record.changes, store) });
+  store.tidy(record.changes);
+  return result;
+}
+
+interface UndoPlan {
+  plan: { path: TreePath; now: FileState | undefined; target: Change["before"] }[];
+  conflicts: TreePath[];
+  lost: TreePath[];
+}
+
+export async function planUndo(tree: Tree, store: ChangeStore, steps: Change[]): Promise<UndoPlan> {
+  const undo: UndoPlan = { plan: [], conflicts: [], lost: [] };
+  // A write is recorded before it is made, so after a kill a file may still be at an earlier step.
+  const ownVersions = new Set(steps.map(({ path, after }) => JSON.stringify([path, after?.content, after?.mode])));
+  const folders = new Set([""]);
+  const ensureFolder = async (path: TreePath): Promise<void> => {
+    if (folders.has(path)) return;
+    await ensureFolder(parentOf(path));
+    folders.add(path);
+    const now = await tree.read(path);
+    if (now?.kind === "folder") return;
+    if (now) undo.conflicts.push(path);
+    undo.plan.push({ path, now, target: { kind: "folder", mode: 0o755 } });
+  };
+  for (const { path, before, after, uncertain } of await netChanges(steps, store)) {
+    const now = await tree.read(path);
+    const version = store.versionOf(now);
+    if (before?.kind === "folder") folders.add(path);
+    if (sameVersion(version, before)) continue;
+    const isOwn =
+      sameVersion(version, after) || ownVersions.has(JSON.stringify([path, version?.content, version?.mode]));
+    if (uncertain || !isOwn) undo.conflicts.push(path);
+    if (!store.has(before)) undo.lost.push(path);
+    else {
+      if (before) await ensureFolder(parentOf(path));
+      undo.plan.push({ path, now, target: before });
+    }
+  }
+  undo.plan.sort(byPath);
+  return undo;
+}
+
+/** `changes` are in the order of their paths. */
+export async function applyChanges(tree: Tree, store: ChangeStore, changes: Change[]): Promise<void> {
+  const openFolder = ({ mode }: { mode: number }): FileState => ({ kind: "folder", mode: mode | 0o700 });
+  for (const { path, before } of changes) if (before?.kind === "folder") await tree.write(path, openFolder(before));
+  for (const { path, before, after } of changes.toReversed())
+    if (before && (!after || (before.kind === "folder") !== (after.kind === "folder"))) await tree.remove(path);
+  for (const { path, after } of changes)
+    if (after)
+      await tree.write(path, after.kind === "folder" ? openFolder(after) : { ...after, bytes: store.load(after) });
+  // Last, since a read-only folder takes no files.
+  for (const { path, after } of changes.toReversed()) if (after?.kind === "folder") await tree.write(path, after);
+}
+
+async function commitWarning(tree: Tree, runs: RunRecord[]): Promise<string[]> {
+  const before = runs.find(({ head }) => head !== undefined)?.head;
+  const now = before !== undefined && tree instanceof LocalTree ? ((await headCommit(tree.root)) ?? "") : before;
+  if (before === now) return [];
+  const earlier = before ? ` It was at ${before.slice(0, 12)}.` : "";
+  return [
+    `Commits were made or checked out since the run began, and the undo leaves them and HEAD as they are.${earlier}`,
+  ];
+}
+
+function reversed({ path, before, after }: Change): Change {
+  return { path, before: after, after: before };
+}
+
+export function named(paths: TreePath[]): string {
+  const more = paths.length > MAX_PATHS_NAMED ? `, and ${paths.length - MAX_PATHS_NAMED} more` : "";
+  return paths.slice(0, MAX_PATHS_NAMED).map(displayPath).join(", ") + more;
+}

@@ -1,0 +1,27 @@
+import { array, boolean, named, object, optional, refine, string } from "../../base/json/schema.ts";
+import { FileChange } from "../../protocol/values.ts";
+import { command } from "../command.ts";
+
+const since = optional(
+  refine(string, {
+    description: "A `runId`, or its start. Covers that run and every later one, and not only the latest.",
+  }),
+);
+const covered = { runIds: array(string), changes: array(FileChange) };
+
+export const CHANGE_COMMANDS = {
+  get_diff: command({
+    doc: "Gives what the latest run changed, as a list and as a patch that `git apply` takes.",
+    order: "read",
+    params: { since, runIds: optional(refine(array(string), { description: "Covers just these runs." })) },
+    result: named("DiffResult", object({ ...covered, patch: string, partial: optional(string) })),
+    run: (options, { session }) => session.getDiff(options),
+  }),
+  undo: command({
+    doc: "Puts back the files of the latest run. Unless forced, it fails and changes nothing if a file has changed since.",
+    order: "exclusive",
+    params: { since, dryRun: optional(boolean), force: optional(boolean) },
+    result: named("UndoResult", object({ ...covered, warnings: array(string) })),
+    run: (options, { session }) => session.undo(options),
+  }),
+};

@@ -1,0 +1,97 @@
+import type { ModelRequest, ModelStage } from "../../agent/model-stages.ts";
+import { onAbort } from "../../base/async/abort.ts";
+import { PinionError, UsageError } from "../../base/errors.ts";
+import { estimateAll } from "../compaction/tokens.ts";
+
+/** Prices add up in binary fractions, which can miss the decimal limit by a hair. */
+const ROUNDING = 1e-9;
+
+/** A sum of US dollars for model requests, which any number of sessions in one process can share. */
+export class Budget {
+  readonly limit: number;
+  #spent: number;
+  #reserved = 0;
+  #underWay = 0;
+  #lastCost = 0;
+  #waiting: (() => void)[] = [];
+
+  constructor(limit: number, spent = 0) {
+    if (!Number.isFinite(limit) || limit <= 0)
+      throw new UsageError(`A budget must be a number of dollars above 0, not ${limit}.`);
+    this.limit = limit;
+    this.#spent = spent;
+  }
+
+  get spent(): number {
+    return this.#spent;
+  }
+
+  get remaining(): number {
+    return Math.max(0, this.limit - this.#spent);
+  }
+
+  /** Whether too little is left for another request like the latest. */
+  get isExhausted(): boolean {
+    return this.remaining <= ROUNDING || this.#lastCost > this.remaining + ROUNDING;
+  }
+
+  charge(dollars: number): void {
+    this.#spent += dollars;
+  }
+
+  /**
+   * Sets money aside for a request, and resolves to the function that settles it, or to nothing if the budget is
+   * exhausted. While the requests under way might use up the rest, it waits to see what they cost.
+   */
+  async reserve(worstCase: number, signal?: AbortSignal): Promise<((cost: number) => void) | undefined> {
+    const amount = (): number => Math.max(worstCase, this.#lastCost);
+    while (this.#underWay > 0 && this.#reserved + amount() > this.remaining && !this.isExhausted) {
+      let stopListening: (() => void) | undefined;
+      await new Promise<void>((wake) => {
+        this.#waiting.push(wake);
+        stopListening = onAbort(signal, wake);
+      });
+      stopListening?.();
+      signal?.throwIfAborted();
+    }
+    if (this.isExhausted) return undefined;
+    const reserved = amount();
+    this.#reserved += reserved;
+    this.#underWay++;
+    return (cost) => {
+      this.#reserved -= reserved;
+      this.#underWay--;
+      this.charge(cost);
+      this.#lastCost = cost || this.#lastCost;
+      for (const wake of this.#waiting.splice(0)) wake();
+    };
+  }
+}
+
+export function exhaustedMessage({ limit, spent }: Budget): string {
+  return `The budget of $${limit} allows no further request: $${Number(spent.toFixed(4))} is spent.`;
+}
+
+/** The stage that pays for each request, a summary's too, from the session's budget. */
+export function payFromBudget(budgetOf: () => Budget | undefined, onExhausted: (budget: Budget) => void): ModelStage {
+  return async (request, next) => {
+    const budget = budgetOf();
+    if (!budget) return next(request);
+    const settle = await budget.reserve(worstCaseCost(request), request.options.signal);
+    if (!settle) {
+      onExhausted(budget);
+      throw new PinionError(exhaustedMessage(budget));
+    }
+    const stream = next(request);
+    const cost = stream.then(async (events) => (await events.result()).usage.cost.total);
+    void cost.catch(() => 0).then(settle);
+    return stream;
+  };
+}
+
+function worstCaseCost({ model, context, options }: ModelRequest): number {
+  const { input, cacheWrite, output } = model.cost;
+  const dollarsPerMillion =
+    estimateAll(context.messages) * Math.max(input, cacheWrite) + (options.maxTokens ?? model.maxTokens) * output;
+  return dollarsPerMillion / 1e6;
+}

@@ -1,0 +1,32 @@
+import { UsageError } from "../../base/errors.ts";
+import type { SessionCore } from "../core.ts";
+import { sessionStats } from "../stats.ts";
+import { Budget } from "./budget.ts";
+
+/** The budget that a session's requests are paid from: one that it shares, or a cap on all that it has ever spent. */
+export class SessionBudget {
+  readonly #core: SessionCore;
+  readonly #shared: Budget | undefined;
+  #cap: number | undefined;
+  #own: Budget | undefined;
+
+  constructor(core: SessionCore, option: number | Budget | undefined) {
+    this.#core = core;
+    if (typeof option === "object") this.#shared = option;
+    else if (option !== undefined) this.#cap = new Budget(option).limit;
+  }
+
+  get current(): Budget | undefined {
+    if (this.#cap !== undefined && this.#own?.limit !== this.#cap)
+      this.#own = new Budget(this.#cap, sessionStats(this.#core.history).cost);
+    return this.#shared ?? this.#own;
+  }
+
+  /** A run's own `budget` replaces the cap, from then on. */
+  forRun(cap: number | undefined): Budget | undefined {
+    if (cap !== undefined && this.#shared)
+      throw new UsageError("This session shares a Budget, so a run cannot set one. Use maxCost to limit the run.");
+    this.#cap = cap ?? this.#cap;
+    return this.current;
+  }
+}

@@ -1,0 +1,198 @@
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { messageOf, UsageError } from "../../base/errors.ts";
+import { uuidv7 } from "../../base/ids.ts";
+import { changesFolder, hasStore, storeFolder } from "../../changes/location.ts";
+import type { ChangeTracker } from "../../changes/tracker.ts";
+import type { DiffOptions, DiffResult, FileChange, UndoOptions, UndoResult } from "../../changes/types.ts";
+import { getAgentDir } from "../../config/paths.ts";
+import { type CustomMessage, noteToModel } from "../../history/messages.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import type { SessionCore } from "../core.ts";
+import type { Transcript } from "../transcript.ts";
+import type { Run } from "./run.ts";
+
+const TURNED_OFF = "the tracking of changes is turned off";
+const MAX_PATHS_TOLD = 50;
+
+export interface TrackingOptions {
+  /**
+   * `false` keeps no copies of files, so that no changes are listed or undone. `folder` holds the copies, in place of
+   * the agent folder. `exclude` names files and folders, by absolute path, that are never tracked.
+   */
+  undo?: boolean | { folder?: string; exclude?: string[] };
+  agentDir?: string;
+  workspace?: Workspace;
+}
+
+/** A session's way to its `ChangeTracker`, which is loaded only when a run may change a file. */
+export class ChangeTracking {
+  readonly #core: SessionCore;
+  readonly #transcript: Transcript;
+  readonly #options: TrackingOptions;
+  readonly #changesFolder: string;
+  readonly #storeFolder: string;
+  #tracker: Promise<ChangeTracker> | undefined;
+  #run: Run | undefined;
+  /** The tracker, once it has been told of the run in progress. */
+  #recording: Promise<ChangeTracker> | undefined;
+  #failure: string | undefined;
+
+  constructor(core: SessionCore, transcript: Transcript, options: TrackingOptions) {
+    const { undo, agentDir = getAgentDir() } = options;
+    this.#core = core;
+    this.#transcript = transcript;
+    this.#options = options;
+    this.#changesFolder = (typeof undo === "object" && undo.folder) || changesFolder(agentDir);
+    this.#storeFolder = core.history.isPersisted()
+      ? storeFolder(this.#changesFolder, core.history.getSessionId())
+      : join(tmpdir(), `pinion-changes-${uuidv7()}`);
+  }
+
+  /** Rejects if the run cannot start. With `resume`, a run that was killed goes on, and `run` takes its id. */
+  async begin(run: Run, resume: boolean): Promise<void> {
+    const { protect = [], revertOnFailure } = run.limits;
+    const isOff = this.#options.undo === false;
+    if (isOff && (protect.length > 0 || revertOnFailure))
+      throw new UsageError(`Files cannot be protected or reverted, because ${TURNED_OFF}. Leave out --no-undo.`);
+    this.#run = run;
+    this.#recording = this.#failure = undefined;
+    // A run that changes nothing is recorded too once any has, so that an undo after it does not reach an earlier one.
+    if (protect.length > 0) await this.#record(run, resume);
+    else if (!isOff && hasStore(this.#storeFolder)) await this.#activeTracker(resume);
+  }
+
+  async trackCommand<T>(work: () => Promise<T>): Promise<T> {
+    const tracker = await this.#activeTracker();
+    return tracker ? tracker.trackCommand(work) : work();
+  }
+
+  /** The workspace for the file tools, whose writes are known exactly and need no scan. */
+  trackWrites(workspace: Workspace): Workspace {
+    const track = async (
+      path: string,
+      data: string | Uint8Array | undefined,
+      write: () => Promise<void>,
+    ): Promise<void> => {
+      const tracker = await this.#activeTracker();
+      return tracker ? tracker.trackWrite(path, data === undefined ? data : Buffer.from(data), write) : write();
+    };
+    const tracked: Partial<Workspace> = {
+      writeFile: (path, data) => track(path, data, () => workspace.writeFile(path, data)),
+      mkdir: (path) => track(path, undefined, () => workspace.mkdir(path)),
+    };
+    return new Proxy(workspace, {
+      get(_, name: keyof Workspace): unknown {
+        const member = tracked[name] ?? workspace[name];
+        return typeof member === "function" ? member.bind(workspace) : member;
+      },
+    });
+  }
+
+  /** Puts back the protected files. Resolves to what the run had done to them. */
+  async restoreProtected(): Promise<FileChange[]> {
+    return (this.#run?.limits.protect?.length && (await (await this.#recording)?.restoreProtected())) || [];
+  }
+
+  /** Puts back what the run may not leave changed, and gives it its list of changes. It never rejects. */
+  async end(run: Run): Promise<void> {
+    try {
+      for (const note of protectedNotes(await this.restoreProtected())) this.#transcript.addWithoutReply(note);
+    } catch (thrown) {
+      run.stop("failed", messageOf(thrown));
+    }
+    const tracker = await this.#recording?.catch(() => undefined);
+    this.#run = this.#recording = undefined;
+    const { changes = [], partial = this.#failure } = (await tracker?.end()) ?? {};
+    run.files = { changes, ...(partial && { changesPartial: partial }) };
+    if (!run.limits.revertOnFailure || !run.signal.aborted || !tracker) return;
+    run.files.revert = await this.undo({}).then(
+      ({ warnings }) => ({ done: true, ...(warnings.length > 0 && { message: warnings.join(" ") }) }),
+      (thrown: unknown) => ({ done: false, message: messageOf(thrown) }),
+    );
+  }
+
+  async diff(options: DiffOptions): Promise<DiffResult> {
+    return (await this.#load()).diff(options);
+  }
+
+  async undo(options: UndoOptions): Promise<UndoResult> {
+    const result = await (await this.#load()).undo(options);
+    if (!options.dryRun && result.changes.length > 0) this.#transcript.addWithoutReply(undoNote(result));
+    return result;
+  }
+
+  /** Returns no promise when nothing was tracked. */
+  close(): Promise<void> | undefined {
+    return this.#tracker?.then(
+      (tracker) => tracker.close(),
+      () => {},
+    );
+  }
+
+  /** Undefined outside a run, and where nothing can be tracked. */
+  async #activeTracker(resume = false): Promise<ChangeTracker | undefined> {
+    return (
+      this.#run &&
+      this.#record(this.#run, resume).catch((thrown: unknown) => {
+        this.#failure = this.#options.undo === false ? TURNED_OFF : messageOf(thrown);
+        return undefined;
+      })
+    );
+  }
+
+  #record(run: Run, resume: boolean): Promise<ChangeTracker> {
+    this.#recording ??= this.#load().then(async (tracker) => {
+      run.id = await tracker.begin(run.id, { protect: [run.limits.protect ?? []].flat(), resume });
+      return tracker;
+    });
+    return this.#recording;
+  }
+
+  async #load(): Promise<ChangeTracker> {
+    const { undo, workspace, agentDir = getAgentDir() } = this.#options;
+    if (undo === false) throw new UsageError(`No changes are recorded, because ${TURNED_OFF}.`);
+    const { cwd, history, sandbox, jobs } = this.#core;
+    const sessionFile = history.getSessionFile();
+    this.#tracker ??= import("../../changes/tracker.ts").then(
+      ({ ChangeTracker }) =>
+        new ChangeTracker({
+          cwd,
+          workspace,
+          sessionFile,
+          changesFolder: this.#changesFolder,
+          storeFolder: this.#storeFolder,
+          isTemporary: !history.isPersisted(),
+          isSandboxed: sandbox !== undefined,
+          excluded: [
+            agentDir,
+            history.getSessionDir(),
+            sessionFile ?? "",
+            ...(typeof undo === "object" ? (undo.exclude ?? []) : []),
+          ].filter(Boolean),
+          hasJobs: () => jobs.isAnyRunning(),
+        }),
+    );
+    return this.#tracker;
+  }
+}
+
+export function protectedNotes(changes: FileChange[]): CustomMessage[] {
+  const note = `These files are protected, so the changes to them were taken back: ${described(changes)}. Leave them as they are.`;
+  return changes.length > 0 ? [{ ...noteToModel("protected", note), display: true }] : [];
+}
+
+export function undoNote({ changes }: UndoResult): CustomMessage {
+  const note = `Earlier changes to files were undone, which ${described(changes)}. Read a file again before you rely on it.`;
+  return { ...noteToModel("undo", note), display: true };
+}
+
+function described(changes: FileChange[]): string {
+  const more = changes.length > MAX_PATHS_TOLD ? `, and ${changes.length - MAX_PATHS_TOLD} more` : "";
+  return (
+    changes
+      .slice(0, MAX_PATHS_TOLD)
+      .map(({ kind, path }) => `${kind} ${JSON.stringify(path)}`)
+      .join(", ") + more
+  );
+}

@@ -1,0 +1,250 @@
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { createAgentSession, SessionManager } from "../../src/index.ts";
+import { gate } from "../support/chat-server.ts";
+import { calling, scriptedRuntime, scriptedSession } from "../support/sdk.ts";
+import { bash, sh, summary, treeOf, write } from "./support.ts";
+
+const REPOSITORY = "git init -q; echo 1 > a; echo 1 > b; echo 'ignored*' > .gitignore; git add .; git commit -qm 1";
+
+afterEach(() => void vi.unstubAllEnvs());
+
+async function project(setUp: string, replies, options = {}) {
+  const world = await scriptedSession(replies, options);
+  sh(world.cwd, setUp);
+  const store = join(world.agentDir, "pinion/changes", `session-${world.session.sessionId}`);
+  return { ...world, store, sh: (script: string) => sh(world.cwd, script) };
+}
+
+describe("the list of changes", () => {
+  test("has what tools and commands did, with line counts, and not the user's earlier work", async () => {
+    const replies = [write("new/c", "1\n2\n"), bash("echo 2 > a; rm b; printf '\\0' > bin; touch mine"), "done"];
+    const { session } = await project(`${REPOSITORY}; echo mine > mine`, replies);
+    expect((await session.run("go")).changes).toEqual([
+      { path: "a", kind: "modified", additions: 1, deletions: 1 },
+      { path: "b", kind: "deleted", additions: 0, deletions: 1 },
+      { path: "bin", kind: "added", additions: 0, deletions: 0 },
+      { path: "new/c", kind: "added", additions: 2, deletions: 0 },
+    ]);
+  });
+
+  test("has an ignored file only if a file tool changed it, or git tracks it", async () => {
+    const setUp = `${REPOSITORY}; touch ignored-1 ignored-2 ignored-3; git add -f ignored-3`;
+    const replies = [
+      write("ignored-2", "tool"),
+      bash("for f in ignored*; do echo x >> $f; done; mkdir ignored-dir; touch ignored-dir/x"),
+      "done",
+    ];
+    const { session, sh } = await project(setUp, replies);
+    expect(summary((await session.run("go")).changes)).toEqual(["modified ignored-2", "modified ignored-3"]);
+    await session.undo();
+    expect(sh("cat ignored-?")).toBe("x\n");
+  });
+
+  test("an ignored file that is renamed or no longer ignored is not new, so an undo does not delete it", async () => {
+    const replies = [bash("mv ignored-1 moved; : > .gitignore; echo 2 >> ignored-2"), "done"];
+    const { session, sh } = await project(`${REPOSITORY}; echo 1 | tee ignored-1 ignored-2`, replies);
+    expect(summary((await session.run("go")).changes)).toEqual(["modified .gitignore"]);
+    await session.undo();
+    expect(sh("cat moved ignored-2")).toBe("1\n1\n2\n");
+  });
+
+  test("leaves out what somebody saves between calls, also in a file that the run changes", async () => {
+    const userSaves = () => {
+      world.sh("echo mine > b; sed -i s/^5$/mine/ a");
+      return bash("sed -i s/^9$/nine/ a");
+    };
+    const world = await project("seq 9 > a; echo 1 > b", [bash("sed -i s/^1$/one/ a"), userSaves, "done"]);
+    expect((await world.session.run("go")).changes).toEqual([
+      { path: "a", kind: "modified", additions: 2, deletions: 2 },
+    ]);
+    await world.session.undo();
+    expect(world.sh("cat a b | xargs")).toBe("1 2 3 4 mine 6 7 8 9 mine\n");
+  });
+
+  test("has what a tool of the host's did, and nothing for a change that was taken back", async () => {
+    const execute = async () => ({ content: [{ type: "text", text: world.sh("touch made") }], details: {} });
+    const customTools = [{ name: "make", label: "", description: "", parameters: { type: "object" }, execute }];
+    const world = await project("echo 1 > a", [calling("make"), write("a", "2\n"), bash("echo 1 > a"), "done"], {
+      customTools,
+    });
+    expect(summary((await world.session.run("go")).changes)).toEqual(["added made"]);
+  });
+
+  test("a run that only reads stores nothing", async () => {
+    const { session, agentDir } = await project("touch a", [calling("read", { path: "a" }), "done"]);
+    expect((await session.run("go")).changes).toEqual([]);
+    expect(existsSync(join(agentDir, "pinion/changes"))).toBe(false);
+  });
+
+  test("is partial in a home folder, where an undo must be forced", async () => {
+    const { session, cwd, sh } = await project("", [write("a", ""), bash("touch b"), "done"]);
+    vi.stubEnv("HOME", cwd);
+    const result = await session.run("go");
+    expect([result.status, summary(result.changes), result.changesPartial]).toEqual([
+      "completed",
+      ["added a"],
+      expect.stringContaining("home folder"),
+    ]);
+    await expect(session.undo()).rejects.toThrow("Not all changes are known");
+    await session.undo({ force: true });
+    expect(sh("ls")).toBe("b\n");
+  });
+
+  test("is empty and partial with undo off, and a store that cannot be written fails no run", async () => {
+    for (const undo of [false, { folder: "/dev/null/none" }]) {
+      const { session, sh } = await project("", [write("a", ""), bash("touch b"), "done"], { undo });
+      expect(await session.run("go")).toMatchObject({ status: "completed", changesPartial: expect.any(String) });
+      expect(sh("ls")).toBe("a\nb\n");
+    }
+  });
+});
+
+describe("undo", () => {
+  test("leaves the index, refs and stash alone, says that commits stay, and tells the model", async () => {
+    const commit = "git -c user.name=A -c user.email=a@example.test commit -qam run";
+    const world = await project(`${REPOSITORY}; echo 2 > b; git stash -q; echo 3 > b; git add b`, [
+      bash(`echo 2 > a; ${commit}`),
+      "done",
+      "ok",
+    ]);
+    await world.session.run("go");
+    const git = () => world.sh("cksum .git/index .git/config; git for-each-ref");
+    const before = git();
+    expect((await world.session.undo()).warnings).toEqual([expect.stringContaining("Commits were made")]);
+    expect([git(), world.sh("cat a b")]).toEqual([before, "1\n3\n"]);
+    await world.session.run("next");
+    expect(JSON.stringify(world.requests.at(-1))).toContain("were undone");
+  });
+
+  test("touches nothing if a file has changed since, or in a dry run; forced, it can itself be undone", async () => {
+    const { session, cwd, sh } = await project("echo 1 | tee a b", [bash("echo 2 | tee a b"), "done"]);
+    await session.run("go");
+    expect(summary((await session.undo({ dryRun: true })).changes)).toEqual(["modified a", "modified b"]);
+    sh("echo mine > b");
+    const before = treeOf(cwd);
+    await expect(session.undo()).rejects.toThrow(/somebody else: b\./);
+    expect(treeOf(cwd)).toEqual(before);
+    await session.undo({ force: true });
+    expect(sh("cat a b")).toBe("1\n1\n");
+    await session.undo();
+    expect(treeOf(cwd)).toEqual(before);
+  });
+
+  test("takes back the latest run, even one that changed nothing, or every run since a named one", async () => {
+    const { session, sh } = await project("", [
+      write("a", "1"),
+      "ok",
+      write("a", "2"),
+      "ok",
+      write("d/b", ""),
+      "ok",
+      "nothing",
+    ]);
+    const runs = [];
+    for (const prompt of "1234") runs.push((await session.run(prompt)).runId);
+    expect((await session.undo()).changes).toEqual([]);
+    await expect(session.undo({ since: "typo" })).rejects.toThrow(runs[3]);
+    expect((await session.undo({ since: runs[1] })).runIds).toEqual(runs.slice(1));
+    expect(sh("ls; cat a")).toBe("a\n1");
+  });
+
+  test("keeps a hard link, and a new folder in which the user has put a file", async () => {
+    const { session, sh } = await project("echo 1 > a; ln a ../twin", [
+      bash("echo 2 > a; mkdir d; touch d/new"),
+      "done",
+    ]);
+    await session.run("go");
+    sh("touch d/mine");
+    await session.undo();
+    expect(sh("cat ../twin; stat -c %h a; ls d")).toBe("1\n2\nmine\n");
+  });
+
+  test("is refused, unasked or unforced, after two runs worked in one folder at the same time", async () => {
+    const otherIsDone = gate();
+    const one = await project("mkdir sub", [bash("touch one"), () => otherIsDone.opened.then(() => "done")]);
+    const other = await scriptedSession([write("two", ""), "done"], {
+      cwd: join(one.cwd, "sub"),
+      agentDir: one.agentDir,
+    });
+    const running = one.session.run("go", { verify: "false", verifyRounds: 0, revertOnFailure: true });
+    await vi.waitUntil(() => one.requests.length === 2);
+    await other.session.run("go");
+    otherIsDone.open();
+    expect((await running).revert).toEqual({ done: false, message: expect.stringContaining("at the same time") });
+    await expect(other.session.undo()).rejects.toThrow("at the same time");
+    await one.session.undo({ force: true });
+    expect(one.sh("find . -type f")).toBe("./sub/two\n");
+  });
+
+  test("follows by itself a run that does not complete, if that was asked for", async () => {
+    const { session, sh } = await project("", [write("a", ""), "ok", write("b", ""), write("c", "")]);
+    expect((await session.run("1", { revertOnFailure: true })).revert).toBeUndefined();
+    const result = await session.run("2", { revertOnFailure: true, maxTurns: 1 });
+    expect([result.revert, summary(result.changes), sh("ls")]).toEqual([{ done: true }, ["added b"], "a\n"]);
+  });
+});
+
+describe("the store", () => {
+  test("is private, and keeps no more of a run than its first and last version of a file", async () => {
+    const { session, store, sh } = await project("echo 0 | tee a b", [
+      ...[..."12345"].map((n) => write("a", n)),
+      bash("echo 5 | tr -d '\\n' > b"),
+      "done",
+    ]);
+    await session.run("go");
+    await session[Symbol.asyncDispose]();
+    expect(sh(`cd "${store}"; ls objects | wc -l; find . -perm /077; ls`)).toBe("2\njournal.jsonl\nobjects\nsize\n");
+  });
+
+  test("borrows a large repository's content, and stores only what changed", async () => {
+    const setUp =
+      "git init -q; for n in $(seq 1100); do seq $n 3000 > f$n; done; sleep 0.05; git add .; git commit -qm 1";
+    const { session, store, sh } = await project(setUp, [bash("echo x > f7"), "done"]);
+    await session.run("go");
+    expect(statSync(join(store, "snapshot/contents")).size).toBeLessThan(100);
+    await session.undo();
+    expect(sh("git status --porcelain")).toBe("");
+  });
+
+  test("serves a later process, and goes with its session's file", async () => {
+    const { session, cwd, agentDir, store, sh } = await project("", [write("a", ""), "done"]);
+    await session.run("go");
+    await session[Symbol.asyncDispose]();
+    const open = async (sessionManager, replies = []) =>
+      (await createAgentSession({ cwd, agentDir, sessionManager, ...scriptedRuntime(replies) })).session;
+    const later = await open(SessionManager.open(session.sessionFile));
+    await later.undo();
+    expect(sh("ls")).toBe("");
+    await later[Symbol.asyncDispose]();
+    rmSync(session.sessionFile);
+    const next = await open(undefined, [write("b", ""), "done"]);
+    await next.run("go");
+    await next[Symbol.asyncDispose]();
+    expect(existsSync(store)).toBe(false);
+  });
+
+  test("of a session that is not saved is gone with it", async () => {
+    const { session, home, sh } = await project("", []);
+    vi.stubEnv("TMPDIR", home);
+    const unsaved = await scriptedSession([bash("touch a"), "done"], {
+      cwd: session.sessionManager.getCwd(),
+      sessionManager: SessionManager.inMemory(),
+    });
+    await unsaved.session.run("go");
+    const stores = () => sh(`ls "${home}" | grep -c pinion-changes || true`);
+    expect(stores()).toBe("1\n");
+    await unsaved.session[Symbol.asyncDispose]();
+    expect(stores()).toBe("0\n");
+  });
+
+  test("of version 1 opens whole", async () => {
+    const { session, store, cwd, sh } = await project("printf new > a", []);
+    sh(
+      `mkdir -p "${store}"; cp -r "${join(import.meta.dirname, "../fixtures/stored/changes-v1")}"/. "${store}"; chmod 644 a`,
+    );
+    await session.undo();
+    expect(readFileSync(join(cwd, "a"), "utf8")).toBe("old");
+  });
+});

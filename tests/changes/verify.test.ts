@@ -1,0 +1,154 @@
+import { describe, expect, test } from "vitest";
+import { Budget, createAgentSession, DefaultResourceLoader, SessionManager } from "../../src/index.ts";
+import { scratch } from "../support/scratch.ts";
+import { calling, scriptedRuntime, scriptedSession } from "../support/sdk.ts";
+import { bash, sh, summary, write } from "./support.ts";
+
+describe("verify", () => {
+  test("the model is shown a failure, and goes on until every command passes", async () => {
+    const { session, requests, events } = await scriptedSession(["Done.", write("fixed", ""), "Really."]);
+    const result = await session.run("go", { verify: ["test -e fixed || { echo NO-$((6*7)); exit 4; }", "echo fine"] });
+    expect(result).toMatchObject({ status: "completed", text: "Really." });
+    expect(result.verification).toEqual({
+      passed: true,
+      rounds: 2,
+      command: "echo fine",
+      exitCode: 0,
+      output: "fine\n",
+    });
+    expect(JSON.stringify(requests[1])).toContain("NO-42");
+    const rounds = events.filter(({ type }) => type.startsWith("verification"));
+    expect(rounds.map(({ round, passed }) => round ?? passed)).toEqual([1, false, 2, true]);
+  });
+
+  test.each([
+    [{}, "failed", 4],
+    [{ verifyRounds: 0 }, "failed", 1],
+    [{ maxTurns: 2 }, "limit", 2],
+  ])("a command that never passes, with %j, ends as %s", async (options, status, rounds) => {
+    const { session } = await scriptedSession(Array(9).fill("All tests pass."));
+    expect(await session.run("go", { verify: "exit 7", ...options })).toMatchObject({
+      status,
+      text: "",
+      turns: rounds,
+      verification: { passed: false, rounds, exitCode: 7 },
+    });
+  });
+
+  test("the time limit stops the command", async () => {
+    const { session } = await scriptedSession(["Done."]);
+    const result = await session.run("go", { verify: "sleep 60", maxTimeMs: 1500 });
+    expect(result).toMatchObject({ status: "limit", verification: { passed: false, exitCode: null } });
+  });
+
+  test("a structured answer from before the fix does not count", async () => {
+    const submit = (n: number) => calling("submit_result", { n });
+    const { session } = await scriptedSession([submit(1), write("fixed", ""), submit(2)]);
+    const result = await session.run("go", { verify: "test -e fixed", outputSchema: { type: "object" } });
+    expect(result.output).toEqual({ n: 2 });
+  });
+
+  test.each([{ verify: "" }, { verify: [1] }, { verifyRounds: -1 }, { protect: "../x" }, { budget: 0 }])(
+    "%j is refused",
+    async (options) => {
+      const { session, requests } = await scriptedSession(["never"]);
+      await expect(session.run("go", options)).rejects.toThrow(/must/);
+      expect(requests).toEqual([]);
+    },
+  );
+
+  test.each([
+    ["returns fail", () => ({ fail: "No changelog" })],
+    ["throws", () => Promise.reject(new Error("No changelog"))],
+  ])("an extension that %s before the run settles fails it", async (_how, handler) => {
+    const { cwd, agentDir } = scratch();
+    const resourceLoader = new DefaultResourceLoader({
+      cwd,
+      agentDir,
+      extensionFactories: [(pi) => pi.on("agent_before_settle", handler)],
+    });
+    await resourceLoader.reload();
+    const { session } = await scriptedSession(["Done."], { resourceLoader });
+    await session.bindExtensions({ onError() {} });
+    expect(await session.run("go")).toMatchObject({ status: "failed", error: expect.stringContaining("No changelog") });
+  });
+});
+
+describe("protect", () => {
+  test.each([
+    ["rewritten", "echo 'exit 0' > test/t.sh"],
+    ["given a helper", "echo 'exit 0' > test/setup.sh"],
+    ["given an ignored helper", "echo 'exit 0' > test/local.sh"],
+    ["replaced with its folder", "mkdir fake; echo 'exit 0' > fake/t.sh; rm -r test; ln -s fake test"],
+    ["rewritten by a job", "(while :; do echo 'exit 0' > t; mv t test/t.sh; sleep 0.01; done) &"],
+  ])("a test that is %s cannot pass", async (_how, command) => {
+    const { session, cwd } = await scriptedSession([bash(command), "Done."]);
+    sh(cwd, "mkdir test; echo 'exit 1' > test/t.sh; echo local.sh > .gitignore");
+    const verify = "sleep 0.1; for f in test/*.sh; do . $f; done";
+    expect((await session.run("go", { verify, verifyRounds: 0, protect: "test/*.sh" })).status).toBe("failed");
+  });
+
+  test("the files are put back at the end too, the model is told, and the user's own change stays", async () => {
+    const userSaves = () => sh(cwd, "echo mine | tee docs/b") && "Done.";
+    const { session, cwd, requests } = await scriptedSession([
+      bash("rm docs/a; touch docs/c src/x.lock src/y"),
+      userSaves,
+      "ok",
+    ]);
+    sh(cwd, "mkdir docs src; echo 1 | tee docs/a docs/b");
+    const { changes } = await session.run("go", { protect: ["docs/", "*.lock"] });
+    expect([summary(changes), sh(cwd, "cat docs/*")]).toEqual([["added src/y"], "1\nmine\n"]);
+    await session.run("next");
+    expect(JSON.stringify(requests.at(-1))).toMatch(/protected.*docs\/a/);
+  });
+
+  test("a run whose files cannot be tracked does not start", async () => {
+    const off = await scriptedSession(["never"], { undo: false });
+    await expect(off.session.run("go", { protect: "a" })).rejects.toThrow("turned off");
+    const { session, cwd } = await scriptedSession(["fine"]);
+    sh(cwd, "truncate -s 65M huge");
+    await expect(session.run("go", { protect: "huge" })).rejects.toThrow(/cannot be tracked.*huge/);
+    expect((await session.run("go")).status).toBe("completed");
+  });
+});
+
+describe("budgets", () => {
+  const traits = { cost: { input: 1, output: 10, cacheRead: 0, cacheWrite: 0 }, maxTokens: 10_000 };
+  const dime = { text: "ok", usage: { input: 100_000 } };
+  const options = { traits: { ...traits, contextWindow: 1e7 } };
+
+  test("one caps a session across its prompts and restarts, until it is raised", async () => {
+    const { session, cwd, agentDir } = await scriptedSession(Array(5).fill(dime), { ...options, budget: 0.2 });
+    const ends = [];
+    for (const prompt of "123") ends.push(await session.run(prompt).then(({ status, limit }) => limit ?? status));
+    expect(ends).toEqual(["completed", "completed", "budget"]);
+    await session[Symbol.asyncDispose]();
+    const { requests, ...models } = scriptedRuntime([dime], options.traits);
+    const later = await createAgentSession({
+      cwd,
+      agentDir,
+      ...models,
+      budget: 0.2,
+      sessionManager: SessionManager.open(session.sessionFile),
+    });
+    expect([(await later.session.run("4")).limit, requests]).toEqual(["budget", []]);
+    expect((await later.session.run("5", { budget: 1 })).status).toBe("completed");
+    later.session.dispose();
+  });
+
+  test("parallel sessions do not overshoot one that they share, and overlap while there is room", async () => {
+    const budget = new Budget(0.55);
+    let [underWay, most] = [0, 0];
+    const slow = async () => {
+      most = Math.max(most, ++underWay);
+      await new Promise((resolve) => setTimeout(resolve, 20));
+      underWay--;
+      return dime;
+    };
+    const worlds = await Promise.all(Array.from({ length: 12 }, () => scriptedSession([slow], { ...options, budget })));
+    const results = await Promise.all(worlds.map(({ session }) => session.run("go")));
+    expect(results.filter(({ status }) => status === "completed")).toHaveLength(5);
+    expect(results.filter(({ limit }) => limit === "budget")).toHaveLength(7);
+    expect([budget.spent, most > 1]).toEqual([expect.closeTo(0.5), true]);
+  });
+});
