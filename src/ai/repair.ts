@@ -1,6 +1,7 @@
 // A stored conversation records what happened; a request must be one that a server accepts. Nothing here changes a
 // stored message, and each repair depends only on what came before it, so that requests only grow at the end.
 // The one exception is a reply marked `reasoningReset`.
+import { tryParseJson } from "../base/json/json.ts";
 import { CallIds, joinCallId, resultsOf, splitCallId } from "./call-ids.ts";
 import { getCurrentSystemMessage, normalizeContext } from "./transcript.ts";
 import type { AssistantMessage, SystemMessage, ToolCall, ToolResultMessage, UserMessage } from "./types/messages.ts";
@@ -90,11 +91,7 @@ export function wellFormedJson(value: unknown): string {
 
 /** Signatures are stored as JSON. Any other was written by another program, and is ignored. */
 export function parseSignature(signature: string | undefined): unknown {
-  try {
-    return signature ? JSON.parse(signature) : undefined;
-  } catch {
-    return undefined;
-  }
+  return signature ? tryParseJson(signature) : undefined;
 }
 
 function isUsable({ stopReason, content }: AssistantMessage): boolean {

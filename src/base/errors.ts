@@ -38,3 +38,12 @@ export function ignoringCodes(codes: string[], action: () => unknown): boolean {
     throw error;
   }
 }
+
+/** What `attempt` returns, or `fallback` if it throws. */
+export function orElse<T>(attempt: () => T, fallback: T): T {
+  try {
+    return attempt();
+  } catch {
+    return fallback;
+  }
+}

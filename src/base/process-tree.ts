@@ -1,4 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { orElse } from "./errors.ts";
 
 interface ProcessRow {
   pid: number;
@@ -83,12 +84,9 @@ function growTree(
   return added;
 }
 
+/** False when the process has ended, or belongs to another user. */
 function send(pid: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(pid, signal);
-  } catch {
-    return false; // It has ended, or belongs to another user.
-  }
+  return orElse<boolean>(() => process.kill(pid, signal), false);
 }
 
 function listProcesses(): ProcessRow[] {
@@ -121,9 +119,5 @@ function carries(pid: number, mark: string): boolean {
 }
 
 function readProc(pid: number, file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, "latin1");
-  } catch {
-    return "";
-  }
+  return orElse(() => readFileSync(`/proc/${pid}/${file}`, "latin1"), "");
 }

@@ -1,5 +1,5 @@
 import { UsageError } from "../base/errors.ts";
-import { isRecord, nestsTooDeep, toJson } from "../base/json/json.ts";
+import { nestsTooDeep, toJson } from "../base/json/json.ts";
 import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
 import type { RpcInput } from "../commands/types.ts";
 import type { ClientTool } from "./types.ts";
@@ -13,16 +13,6 @@ export function encodeRecord(record: RpcInput): string {
     );
   }
   return json;
-}
-
-/** Gives `undefined` for any text that is not a JSON object. */
-export function decodeRecord(text: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 export function registrationOf(tools: ClientTool[]): RpcInput<"register_tools"> {

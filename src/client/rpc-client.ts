@@ -1,9 +1,10 @@
 import { PinionError, UsageError } from "../base/errors.ts";
+import { tryParseObject } from "../base/json/json.ts";
 import type { RpcInput, RpcResponse } from "../commands/types.ts";
 import type { RpcEvent } from "../protocol/types.ts";
 import { AgentClient } from "./agent-client.ts";
 import type { AgentProcess, LaunchOptions } from "./agent-process.ts";
-import { decodeRecord, encodeRecord } from "./records.ts";
+import { encodeRecord } from "./records.ts";
 import type { AgentClientOptions } from "./types.ts";
 
 export interface RpcClientOptions extends LaunchOptions, AgentClientOptions {}
@@ -65,7 +66,7 @@ export class RpcClient extends AgentClient {
   }
 
   #read(line: string): void {
-    const record = decodeRecord(line);
+    const record = tryParseObject(line);
     // A wrapper script may print a line of its own, which is a diagnostic like any other.
     if (record) this.connection.receive(record as RpcResponse | RpcEvent, ++this.#received);
     else this.#keepStderr(`${line}\n`);

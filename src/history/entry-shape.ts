@@ -1,23 +1,14 @@
 // Checks the fields that readers rely on, and no others: unknown types, roles and fields pass as they are.
 import { emptyUsage } from "../ai/types/usage.ts";
-import { isRecord } from "../base/json/json.ts";
+import { isRecord, tryParseObject } from "../base/json/json.ts";
 import { didYouMean } from "../base/text/suggest.ts";
 import type { FileEntry, SessionEntry, SessionHeader } from "./entries.ts";
 
 type Fields = Record<string, unknown>;
 
-export function parseRecord(line: string): Fields | undefined {
-  try {
-    const value: unknown = JSON.parse(line);
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 /** Every line of a session's text that holds a JSON object. */
 export function parseSessionEntries(content: string): FileEntry[] {
-  return content.split("\n").flatMap((line) => (parseRecord(line.trim()) as FileEntry | undefined) ?? []);
+  return content.split("\n").flatMap((line) => (tryParseObject(line.trim()) as FileEntry | undefined) ?? []);
 }
 
 export function toHeader(record: Fields | undefined): SessionHeader | undefined {

@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
+import { tryParseObject } from "../base/json/json.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import type { SessionEntry } from "./entries.ts";
-import { ENTRY_TYPES, misspelling, parseRecord, toEntry } from "./entry-shape.ts";
+import { ENTRY_TYPES, misspelling, toEntry } from "./entry-shape.ts";
 import type { StoredEntry } from "./store.ts";
 
 export const LINE_FEED = 0x0a;
@@ -57,7 +58,7 @@ export class LineReader {
       const entry = this.readLine(bytes, start, end);
       if (entry) entries.push(entry);
       if (lineFeed >= 0) this.lineNumber++;
-      else if (!parseRecord(bytes.toString("utf8", start))) this.unfinished = Buffer.from(bytes.subarray(start));
+      else if (!tryParseObject(bytes.toString("utf8", start))) this.unfinished = Buffer.from(bytes.subarray(start));
       start = end + 1;
     }
     return entries;
@@ -108,7 +109,7 @@ export class LineReader {
   private parse(line: Buffer, lineNumber: number): SessionEntry | undefined {
     const text = line.toString().trim();
     if (!text) return undefined;
-    const entry = toEntry(parseRecord(text));
+    const entry = toEntry(tryParseObject(text));
     if (!entry) this.warn(lineNumber, "is damaged and was skipped.");
     else if (!isUtf8(line)) this.warn(lineNumber, "has bytes that are not UTF-8, which were read as U+FFFD.");
     const typo = entry && misspelling(entry);

@@ -1,6 +1,7 @@
 import { contentText } from "../ai/types/messages.ts";
+import { orElse } from "../base/errors.ts";
 import type { SessionInfo, SessionListProgress } from "./entries.ts";
-import { readSessionFile, type SessionFile } from "./session-file.ts";
+import { readSessionFile } from "./session-file.ts";
 import { EntryTree } from "./tree.ts";
 
 /** Each partial list is sorted, so at a steady rate they would make a long list quadratic. */
@@ -28,17 +29,9 @@ export async function listSessions(
   return sorted();
 }
 
-function tryRead(path: string): SessionFile | undefined {
-  try {
-    return readSessionFile(path);
-  } catch {
-    // One unreadable file must not hide the others. Opening it tells what is wrong.
-    return undefined;
-  }
-}
-
 function describe(path: string): SessionInfo | undefined {
-  const file = tryRead(path);
+  // One unreadable file must not hide the others. Opening it tells what is wrong.
+  const file = orElse(() => readSessionFile(path), undefined);
   if (!file?.header) return undefined;
   const { header, stats } = file;
   const tree = new EntryTree(file.entries);

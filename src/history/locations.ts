@@ -1,7 +1,7 @@
 // Where session files are, and which one a user means. Only headers are read.
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { codeOf, messageOf, UsageError } from "../base/errors.ts";
+import { codeOf, messageOf, orElse, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/text/suggest.ts";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import type { SessionHeader } from "./entries.ts";
@@ -45,18 +45,11 @@ function* withHeaders(paths: string[]): Generator<SessionLocation> {
   }
 }
 
-function modifiedAt(path: string): number {
-  try {
-    return statSync(path).mtimeMs;
-  } catch {
-    // A broken link must not hide the sessions beside it.
-    return 0;
-  }
-}
-
 function newestFirst(paths: string[]): string[] {
+  // A broken link must not hide the sessions beside it.
+
   return paths
-    .map((path) => ({ path, time: modifiedAt(path) }))
+    .map((path) => ({ path, time: orElse(() => statSync(path).mtimeMs, 0) }))
     .sort((a, b) => b.time - a.time || (a.path < b.path ? 1 : -1))
     .map(({ path }) => path);
 }

@@ -1,12 +1,12 @@
 // Reading a session file. Nothing here locks or changes one.
 import type { Stats } from "node:fs";
 import { basename } from "node:path";
-import { codeOf, messageOf, PinionError, UsageError } from "../base/errors.ts";
-import { toJson } from "../base/json/json.ts";
+import { codeOf, messageOf, orElse, PinionError, UsageError } from "../base/errors.ts";
+import { toJson, tryParseObject } from "../base/json/json.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { decodeText } from "../base/text/decode.ts";
 import { CURRENT_SESSION_VERSION, type FileEntry, type SessionHeader } from "./entries.ts";
-import { parseRecord, toHeader } from "./entry-shape.ts";
+import { toHeader } from "./entry-shape.ts";
 import { readInto, readRange, withFile } from "./file-bytes.ts";
 import { assertReadableVersion } from "./header.ts";
 import { bodyStart, EAGER_BYTES, LINE_FEED, LineReader, peekLinks } from "./line-reader.ts";
@@ -32,14 +32,10 @@ export interface SessionFile {
 
 /** Undefined for anything that is not a readable session. */
 export function readHeader(path: string): SessionHeader | undefined {
-  try {
-    return withFile(
-      path,
-      (descriptor, stats) => findHeader(readRange(descriptor, 0, HEADER_BYTES), path, stats)?.header,
-    );
-  } catch {
-    return undefined;
-  }
+  return orElse(
+    () => withFile(path, (fd, stats) => findHeader(readRange(fd, 0, HEADER_BYTES), path, stats)?.header),
+    undefined,
+  );
 }
 
 /** The header, from a file's first bytes. A damaged one is rebuilt from the file's name, if an entry follows it. */
@@ -49,7 +45,7 @@ function findHeader(
   stats: Stats,
 ): { header: SessionHeader; rebuilt: boolean } | undefined {
   const [first = "", second = ""] = decodeText(start).trimStart().split("\n", 2);
-  const record = parseRecord(first);
+  const record = tryParseObject(first);
   const header = toHeader(record);
   if (header) return { header, rebuilt: false };
   if (record || peekLinks(Buffer.from(second), 0, second.length)?.parentId !== null) return undefined;
@@ -123,7 +119,7 @@ function readEnd(path: string, descriptor: number, stats: Stats, header: Session
 /** The same lines in the current version and in UTF-8. Damaged ones stay, for whoever wants to fix them. */
 function upgrade(bytes: Buffer): Buffer {
   const lines = decodeText(bytes).split("\n");
-  const records = lines.map(parseRecord);
+  const records = lines.map(tryParseObject);
   // A damaged line still counts, because version 1 refers to entries by position.
   const positions = lines.flatMap((line, index) => (line.trim() ? [records[index] ?? {}] : []));
   migrateSessionEntries(positions as unknown as FileEntry[]);

@@ -9,7 +9,7 @@ import {
 } from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
 import { pause } from "../base/async/abort.ts";
-import { codeOf, messageOf, PinionError } from "../base/errors.ts";
+import { codeOf, messageOf, orElse, PinionError } from "../base/errors.ts";
 import { nestsTooDeep } from "../base/json/json.ts";
 import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
 import { killProcessTree, newTreeMark } from "../base/process-tree.ts";
@@ -101,13 +101,9 @@ export class StdioTransport implements Transport {
       this.#finish(`It sent a message that nests deeper than the limit of ${MAX_JSON_DEPTH} levels.`);
       return;
     }
-    let message: JSONRPCMessage;
-    try {
-      message = deserializeMessage(line);
-    } catch {
-      return; // Some log in JSON.
-    }
-    this.onmessage?.(message);
+    // Some log in JSON.
+    const message = orElse(() => deserializeMessage(line), undefined);
+    if (message) this.onmessage?.(message);
   }
 
   #finish(ending: string): void {
@@ -121,12 +117,12 @@ export class StdioTransport implements Transport {
   }
 }
 
-/** Kills a process group once this process is gone, however it went: the system then closes the warden's stdin. */
+/** Kills a process group once this process is gone, however it went: the system then closes the watchdog's stdin. */
 function startWatchdog(group: number): ChildProcess {
   const script = `read _; kill -s KILL -- -${group}`;
-  const warden = spawn("/bin/sh", ["-c", script], { stdio: ["pipe", "ignore", "ignore"], detached: true, env: {} });
+  const watchdog = spawn("/bin/sh", ["-c", script], { stdio: ["pipe", "ignore", "ignore"], detached: true, env: {} });
   // Where there is no shell, the server still ends with its session.
-  warden.on("error", () => {}).unref();
-  (warden.stdin as Socket | null)?.unref();
-  return warden;
+  watchdog.on("error", () => {}).unref();
+  (watchdog.stdin as Socket | null)?.unref();
+  return watchdog;
 }

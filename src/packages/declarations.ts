@@ -1,5 +1,7 @@
 // The `packages` list of one scope's settings.
+
 import { relative } from "node:path";
+import { orElse } from "../base/errors.ts";
 import { resolvePath } from "../config/paths.ts";
 import type { PackageSource } from "../config/settings-manager.ts";
 import { identityOf, parseSource, type Source } from "./source.ts";
@@ -10,11 +12,7 @@ export function sourceOf(entry: PackageSource): string {
 
 /** Undefined for an entry that is no source at all, which start-up reports. */
 export function parseEntry(entry: PackageSource, base: string): Source | undefined {
-  try {
-    return parseSource(sourceOf(entry), base);
-  } catch {
-    return undefined;
-  }
+  return orElse(() => parseSource(sourceOf(entry), base), undefined);
 }
 
 export function declares(entry: PackageSource, source: Source, base: string): boolean {

@@ -1,5 +1,6 @@
 import { readdirSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
+import { orElse } from "../base/errors.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { decodeText } from "../base/text/decode.ts";
 import { readSmallFile } from "../config/small-file.ts";
@@ -9,13 +10,9 @@ export type EntryType = "file" | "folder" | undefined;
 
 /** With links followed. A pipe, a device, a loop of links and a path without permission all count as missing. */
 export function typeOf(path: string): EntryType {
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    if (stats?.isFile()) return "file";
-    return stats?.isDirectory() ? "folder" : undefined;
-  } catch {
-    return undefined;
-  }
+  const stats = orElse(() => statSync(path, { throwIfNoEntry: false }), undefined);
+  if (stats?.isFile()) return "file";
+  return stats?.isDirectory() ? "folder" : undefined;
 }
 
 export interface Entry {

@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 import type { Diagnostic } from "../base/diagnostic.ts";
-import { messageOf, UsageError } from "../base/errors.ts";
+import { messageOf, orElse, UsageError } from "../base/errors.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { decodeInput } from "../base/text/decode.ts";
 import { readSmallFile } from "../config/small-file.ts";
@@ -22,7 +22,8 @@ export function readFirst(
   type: Diagnostic["type"],
 ): InstructionFile | undefined {
   for (const path of paths) {
-    if (!isPresent(path)) continue;
+    // Its folder may be a file, or closed to this user.
+    if (!orElse(() => lstatSync(path, { throwIfNoEntry: false }), undefined)) continue;
     try {
       return { path, content: readText(path) };
     } catch (thrown) {
@@ -35,15 +36,6 @@ export function readFirst(
 /** The text of a file that is no loss if it is missing or unusable. */
 export function readOptional(path: string): string | undefined {
   return readFirst([path], [], "info")?.content;
-}
-
-function isPresent(path: string): boolean {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    // Its folder is a file, or may not be entered.
-    return false;
-  }
 }
 
 export function readText(path: string): string {

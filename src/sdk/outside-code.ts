@@ -1,13 +1,15 @@
 // The code that Pinion runs with the user's full rights, now or at its next start. A sandbox must not change it.
+
 import { statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { compiledCodeFolder } from "../base/code-cache/command-loader.ts";
+import { orElse } from "../base/errors.ts";
 import { CONFIG_DIR_NAME, resolvePath } from "../config/paths.ts";
 import { compiled } from "../extensions/loader/cache.ts";
 import { loadMcpConfig } from "../mcp/config.ts";
 import type { McpServerConfig } from "../mcp/server-config.ts";
 import { parseEntry } from "../packages/declarations.ts";
-import { isWithin, orElse, resolveLinks } from "../workspace/sandbox/paths.ts";
+import { isWithin, resolveLinks } from "../workspace/sandbox/paths.ts";
 import { getPackageDir } from "./package-paths.ts";
 import type { AgentSessionServices } from "./services.ts";
 

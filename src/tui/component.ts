@@ -1,4 +1,4 @@
-import { messageOf } from "../base/errors.ts";
+import { messageOf, orElse } from "../base/errors.ts";
 import { replaceControlCharacters } from "./text/escapes.ts";
 import { truncateToWidth } from "./text/slice.ts";
 
@@ -44,11 +44,8 @@ export function renderGuarded(component: Component, width: number): readonly str
 }
 
 export function invalidateGuarded(component: Component): void {
-  try {
-    component.invalidate();
-  } catch {
-    // It keeps its old style, and its neighbours still get their new one.
-  }
+  // One that throws keeps its old style, and the others still get their new one.
+  orElse(() => component.invalidate(), undefined);
 }
 
 /** Draws its children one below the other. */

@@ -1,5 +1,5 @@
 import { createParser, type EventSourceMessage, type ParseError } from "eventsource-parser";
-import { isRecord, nestsTooDeep } from "../../base/json/json.ts";
+import { isRecord, nestsTooDeep, tryParseJson } from "../../base/json/json.ts";
 import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { resolveCompat } from "../providers/server-quirks.ts";
 import type { Reply } from "../stream/reply.ts";
@@ -158,9 +158,5 @@ function tryParse(json: string): unknown {
     const problem = `The server sent JSON that nests deeper than the limit of ${MAX_JSON_DEPTH} levels.`;
     throw new ReplyError(`${problem} Check the model's baseUrl and api.`, { kind: "request" });
   }
-  try {
-    return json ? JSON.parse(json) : undefined;
-  } catch {
-    return undefined;
-  }
+  return json ? tryParseJson(json) : undefined;
 }

@@ -1,5 +1,5 @@
 import { messageOf } from "../../base/errors.ts";
-import { isRecord, type JsonObject, parseJson, parseLenientJson } from "../../base/json/json.ts";
+import { isRecord, type JsonObject, parseJson, parseLenientJson, tryParseObject } from "../../base/json/json.ts";
 import { MAX_JSON_DEPTH } from "../../base/limits.ts";
 import type { ToolCall } from "../types/messages.ts";
 
@@ -76,12 +76,7 @@ export function isPreviewDue(length: number, previewedLength: number): boolean {
 
 /** As much of a JSON object as has arrived. Undefined for anything else. */
 export function previewArguments(json: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(complete(json));
-    return isRecord(value) ? (value as JsonObject) : undefined;
-  } catch {
-    return undefined;
-  }
+  return tryParseObject(complete(json)) as JsonObject | undefined;
 }
 
 /** Cuts the text after its last value, and closes what is open there. */

@@ -18,7 +18,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { codeOf, PinionError } from "../errors.ts";
+import { codeOf, orElse, PinionError } from "../errors.ts";
 import { nativeFiles } from "./native-files.ts";
 import { overwrite } from "./overwrite.ts";
 import { createTempFile, discardTempFile, REGULAR_FILE_FLAGS, type TempFile } from "./temp-file.ts";
@@ -149,9 +149,6 @@ function copyAttributes(path: string, temp: TempFile): void {
 }
 
 function attributesOf(descriptor: number): string[] {
-  try {
-    return nativeFiles().listAttrsSync(descriptor);
-  } catch {
-    return []; // Not every file system has them.
-  }
+  // Not every file system has them.
+  return orElse(() => nativeFiles().listAttrsSync(descriptor), []);
 }

@@ -1,5 +1,6 @@
 import { closeSync, constants, existsSync, openSync, readdirSync, rmSync, unlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { orElse } from "../errors.ts";
 import { tryLock } from "./file-lock.ts";
 
 const TEMP_NAME = /^\.pinion-\d+-[a-z\d]+\.tmp$/;
@@ -33,11 +34,8 @@ export function discardTempFile(temp: TempFile): void {
 
 /** False when another writer took the temporary file for abandoned, in the moment before it was locked. */
 function lockNewFile({ path, fd }: TempFile): boolean {
-  try {
-    return tryLock(fd) && existsSync(path);
-  } catch {
-    return true; // Where nothing can be locked, nothing is removed either.
-  }
+  // Where nothing can be locked, nothing is removed either.
+  return orElse(() => tryLock(fd) && existsSync(path), true);
 }
 
 /** Cleaning lists the folder, which a server with thousands of files there cannot afford at each write. */
@@ -45,11 +43,10 @@ function removeAbandoned(folder: string): void {
   if (recentlyCleaned.has(folder)) return;
   recentlyCleaned.add(folder);
   setTimeout(() => recentlyCleaned.delete(folder), CLEAN_EVERY_MS).unref();
-  ignoringErrors(() => {
-    for (const name of readdirSync(folder)) {
-      if (TEMP_NAME.test(name)) ignoringErrors(() => removeUnlessLocked(join(folder, name)));
-    }
-  });
+  // Another user's temporary file, or a folder that cannot be listed, is no reason to fail a write.
+  for (const name of orElse(() => readdirSync(folder), [])) {
+    if (TEMP_NAME.test(name)) orElse(() => removeUnlessLocked(join(folder, name)), undefined);
+  }
 }
 
 function removeUnlessLocked(path: string): void {
@@ -58,13 +55,5 @@ function removeUnlessLocked(path: string): void {
     if (tryLock(fd)) unlinkSync(path);
   } finally {
     closeSync(fd);
-  }
-}
-
-function ignoringErrors(action: () => void): void {
-  try {
-    action();
-  } catch {
-    // Another user's temporary file, or a folder that cannot be listed, is no reason to fail a write.
   }
 }

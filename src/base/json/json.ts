@@ -1,3 +1,4 @@
+import { orElse } from "../errors.ts";
 import { MAX_JSON_DEPTH } from "../limits.ts";
 
 export type JsonValue = null | boolean | number | string | readonly JsonValue[] | JsonObject;
@@ -13,6 +14,17 @@ export function parseJson(text: string): unknown {
   return JSON.parse(text);
 }
 
+/** Undefined when the text is not JSON. */
+export function tryParseJson(text: string): unknown {
+  return orElse(() => JSON.parse(text), undefined);
+}
+
+/** Undefined when the text is not a JSON object. */
+export function tryParseObject(text: string): Record<string, unknown> | undefined {
+  const value = tryParseJson(text);
+  return isRecord(value) ? value : undefined;
+}
+
 /** JSON as models write it, with raw line breaks and tabs in its strings. Undefined if it is not JSON even so. */
 export function parseLenientJson(text: string): unknown {
   let inString = false;
@@ -20,11 +32,7 @@ export function parseLenientJson(text: string): unknown {
     if (token === '"') inString = !inString;
     return inString && token < " " ? JSON.stringify(token).slice(1, -1) : token;
   });
-  try {
-    return parseJson(escaped);
-  } catch {
-    return undefined;
-  }
+  return orElse(() => parseJson(escaped), undefined);
 }
 
 export function nestsTooDeep(json: string): boolean {

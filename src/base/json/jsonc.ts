@@ -2,7 +2,7 @@ import type { Node, ParseOptions } from "jsonc-parser";
 import { UsageError } from "../errors.ts";
 import { lazyModule } from "../lazy-module.ts";
 import { MAX_JSON_DEPTH, MEGABYTE } from "../limits.ts";
-import { isRecord, parseJson } from "./json.ts";
+import { isRecord, parseJson, tryParseJson } from "./json.ts";
 
 export const MAX_JSON_FILE_BYTES: number = 16 * MEGABYTE;
 
@@ -50,12 +50,8 @@ export function parseJsoncTree(text: string, source: string): Node | undefined {
 
 /** The first error in the text, if it has one. Lines count from 1. */
 export function findJsonError(text: string, dialect: "json" | "jsonc"): { line: number; cause: string } | undefined {
-  try {
-    JSON.parse(text);
-    return undefined;
-  } catch {
-    // Its message does not always give a position.
-  }
+  // The message of `JSON.parse` does not always give a position.
+  if (tryParseJson(text) !== undefined) return undefined;
   let first: { line: number; cause: string } | undefined;
   try {
     validate(text, dialect === "jsonc" ? DIALECT : { disallowComments: true }, (cause, line) => {

@@ -1,6 +1,6 @@
 import { pause } from "../../base/async/abort.ts";
 import { messageOf, PinionError, UsageError } from "../../base/errors.ts";
-import { decodeRecord } from "../records.ts";
+import { tryParseObject } from "../../base/json/json.ts";
 
 const DEFAULT_RECONNECT_TIMEOUT_MS = 60_000;
 const FIRST_DELAY_MS = 100;
@@ -114,7 +114,7 @@ export class Endpoint {
   }
 
   refusal(response: Response, text: string): HttpError {
-    const error = decodeRecord(text)?.error;
+    const error = tryParseObject(text)?.error;
     const reason = typeof error === "string" ? `: ${error}` : ", but not as a Pinion server does.";
     return new HttpError(`${this.#base} answered ${response.status}${reason}`, response);
   }
@@ -124,7 +124,7 @@ export class Endpoint {
     const text = await response.text().catch((thrown) => {
       throw this.connectionError(thrown);
     });
-    const body = response.status === 204 ? {} : decodeRecord(text);
+    const body = response.status === 204 ? {} : tryParseObject(text);
     // An invalid command gets a 400 that holds an ordinary response.
     if (body && (response.ok || (response.status === 400 && body.type === "response"))) return { response, body };
     throw this.refusal(response, text);

@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
+import { tryParseObject } from "../../base/json/json.ts";
 import type { RpcEvent } from "../../protocol/types.ts";
-import { decodeRecord } from "../records.ts";
 import { type Endpoint, eventIdOf, HttpError, sessionPath } from "./endpoint.ts";
 
 /** Three of the server's keep-alive comments. A connection can die without a sign. */
@@ -100,7 +100,7 @@ export class EventStream {
   }
 
   #deliver(data: string, id: number): void {
-    const event = decodeRecord(data) as RpcEvent | undefined;
+    const event = tryParseObject(data) as RpcEvent | undefined;
     if (!event || this.#closing.signal.aborted) return;
     if (event.type === "snapshot") {
       this.#wantsSnapshot = false;

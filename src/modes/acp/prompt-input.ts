@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { ImageContent } from "../../ai/types/messages.ts";
-import { UsageError } from "../../base/errors.ts";
+import { orElse, UsageError } from "../../base/errors.ts";
 import { prepareImage } from "../../tools/read/image.ts";
 
 export interface PromptInput {
@@ -40,9 +40,5 @@ export async function readPrompt(blocks: ContentBlock[], autoResize: boolean): P
 
 /** The tools take paths. A fragment, as in `#L3:9`, says which lines are meant. */
 function nameOf(uri: string): string {
-  try {
-    return fileURLToPath(uri) + new URL(uri).hash;
-  } catch {
-    return uri;
-  }
+  return orElse(() => fileURLToPath(uri) + new URL(uri).hash, uri);
 }

@@ -1,3 +1,4 @@
+import { orElse } from "../../base/errors.ts";
 import { type Component, isFocusable } from "../component.ts";
 import { drawOverlay, type OverlayBounds, type OverlayOptions } from "./overlay-layout.ts";
 import type { Size } from "./renderer.ts";
@@ -171,10 +172,6 @@ export class OverlayStack {
 }
 
 function fits({ visible }: OverlayOptions, { width, height }: Size): boolean {
-  try {
-    return visible ? Boolean(visible(width, height)) : true;
-  } catch {
-    // Showing, it can at least be closed.
-    return true;
-  }
+  // One whose test throws is shown, so that it can at least be closed.
+  return !visible || orElse(() => Boolean(visible(width, height)), true);
 }

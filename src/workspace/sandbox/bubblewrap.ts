@@ -1,11 +1,11 @@
 import { accessSync, constants, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, UsageError } from "../../base/errors.ts";
+import { messageOf, orElse, UsageError } from "../../base/errors.ts";
 import type { PipePool } from "../local/output-pipe.ts";
 import { startProcess } from "../local/process.ts";
 import type { ProcessHandle, SpawnOptions } from "../workspace.ts";
 import { Layout } from "./layout.ts";
-import { isWithin, openVerified, orElse, type PinnedFile, resolveLinks, statsOf } from "./paths.ts";
+import { isWithin, openVerified, type PinnedFile, resolveLinks, statsOf } from "./paths.ts";
 import { leaseFolderOf, leasePlaceholder } from "./placeholder.ts";
 import { pathFolders, SYSTEM_FOLDERS } from "./system.ts";
 

@@ -3,9 +3,10 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { orElse } from "../../base/errors.ts";
 import { expandHome } from "../../config/paths.ts";
 import type { Layout } from "./layout.ts";
-import { entriesOf, isWithin, orElse, resolveLinks, statsOf } from "./paths.ts";
+import { entriesOf, isWithin, resolveLinks, statsOf } from "./paths.ts";
 
 export function readUserGitConfig(): GitConfig {
   const { GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, XDG_CONFIG_HOME } = process.env;

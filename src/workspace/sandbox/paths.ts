@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { PinionError } from "../../base/errors.ts";
+import { orElse, PinionError } from "../../base/errors.ts";
 
 export { isWithin } from "../../config/paths.ts";
 
@@ -57,13 +57,4 @@ export function statsOf(path: string): fs.Stats | undefined {
 
 export function entriesOf(folder: string): fs.Dirent[] {
   return orElse(() => fs.readdirSync(folder, { withFileTypes: true }), []);
-}
-
-/** For paths that may be missing or inaccessible to this user, and so need no mount. */
-export function orElse<T>(attempt: () => T, fallback: T): T {
-  try {
-    return attempt();
-  } catch {
-    return fallback;
-  }
 }

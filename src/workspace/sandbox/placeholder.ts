@@ -3,8 +3,8 @@
 // it, and `rmdir` succeeds only for the last. Leases are empty folders, which git does not see.
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { ignoringCodes, PinionError } from "../../base/errors.ts";
-import { entriesOf, openVerified, orElse, type PinnedFile, statsOf } from "./paths.ts";
+import { ignoringCodes, orElse, PinionError } from "../../base/errors.ts";
+import { entriesOf, openVerified, type PinnedFile, statsOf } from "./paths.ts";
 
 /** Tells a placeholder from the user's own empty folder, from the moment that it is made. */
 const STICKY = 0o1000;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
-import { PinionError, UsageError } from "../../base/errors.ts";
+import { orElse, PinionError, UsageError } from "../../base/errors.ts";
 import { createSpillFile, fileId } from "../local/local-workspace.ts";
 import { PipePool } from "../local/output-pipe.ts";
 import type { FileInfo, ProcessHandle, ProcessTree, SpawnOptions, SpillFile, Workspace } from "../workspace.ts";
@@ -9,7 +9,7 @@ import { findBubblewrap, spawnInSandbox } from "./bubblewrap.ts";
 import { sandboxEnv } from "./environment.ts";
 import { SandboxFiles } from "./files.ts";
 import type { Layout } from "./layout.ts";
-import { isWithin, openVerified, orElse, resolveLinks } from "./paths.ts";
+import { isWithin, openVerified, resolveLinks } from "./paths.ts";
 import { findHostPaths, type HostPaths, planLayout, planReading, projectsIn, type SandboxPaths } from "./plan.ts";
 import { Scratch } from "./scratch.ts";
 

@@ -2,9 +2,8 @@ import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { UsageError } from "../../base/errors.ts";
+import { orElse, UsageError } from "../../base/errors.ts";
 import { gitIdentity } from "./git.ts";
-import { orElse } from "./paths.ts";
 
 /** A sandbox's own files. All sandboxes keep them in one folder, which each hides. Nothing is made before it is needed. */
 export class Scratch {

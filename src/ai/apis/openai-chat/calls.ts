@@ -1,3 +1,4 @@
+import { tryParseJson } from "../../../base/json/json.ts";
 import type { Reply, StreamedCall } from "../../stream/reply.ts";
 import type { CallPiece } from "./wire.ts";
 
@@ -107,10 +108,5 @@ function opensObject(json: string): boolean {
 }
 
 function isWhole(json: string): boolean {
-  try {
-    JSON.parse(json);
-    return true;
-  } catch {
-    return false;
-  }
+  return tryParseJson(json) !== undefined;
 }

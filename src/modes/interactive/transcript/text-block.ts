@@ -1,3 +1,4 @@
+import { orElse } from "../../../base/errors.ts";
 import type { MarkdownMessageType, MarkdownTransformer } from "../../../extensions/types/tools.ts";
 import type { SessionEntry } from "../../../history/entries.ts";
 import type { Markdown } from "../../../tui/markdown/markdown.ts";
@@ -32,12 +33,8 @@ function transformed(display: DisplayContext, source: MarkdownSource, text: stri
   const { type: messageType, isOpen: isStreaming = false, entry } = source;
   const context = { messageType, isStreaming, availableWidth, messageId: entry?.id, timestamp: entry?.timestamp };
   return transformersOf(display).reduce((markdown, transform) => {
-    try {
-      const result = transform(markdown, context);
-      return typeof result === "string" ? result : markdown;
-    } catch {
-      return markdown;
-    }
+    const result = orElse(() => transform(markdown, context), markdown);
+    return typeof result === "string" ? result : markdown;
   }, text);
 }
 
