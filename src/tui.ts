@@ -37,7 +37,6 @@ export * from "./tui/editor/custom-editor.ts";
 export * from "./tui/editor/editor.ts";
 export type { EditorComponent } from "./tui/editor/editor-component.ts";
 export type { FileLister } from "./tui/editor/list-files.ts";
-export type { KeyEventType } from "./tui/keys/decode.ts";
 export * from "./tui/keys/decode.ts";
 export * from "./tui/keys/default-bindings.ts";
 export * from "./tui/keys/hints.ts";
@@ -65,7 +64,6 @@ export { hyperlink, replaceControlCharacters, stripTerminalSequences } from "./t
 export * from "./tui/text/fuzzy.ts";
 export * from "./tui/text/slice.ts";
 export { visibleWidth } from "./tui/text/width.ts";
-export * from "./tui/text/wrap.ts";
 export * from "./tui/text/wrap.ts";
 export * from "./tui/theme/color.ts";
 export * from "./tui/theme/component-themes.ts";

@@ -3,12 +3,12 @@ import { compose } from "../base/async/middleware.ts";
 import type { AgentContext, AgentTurnContext, AgentTurnDecision, ToolCallHooks } from "./hooks.ts";
 import type { AgentMessage } from "./messages.ts";
 import { hostApiKey, hostContextHooks, type ModelPipeline, sendRequest } from "./model-stages.ts";
-import type { AgentToolUpdateCallback, AnyAgentTool } from "./tool.ts";
 import {
   type AgentToolCallOutcome,
   executeTool,
   hostToolHooks,
   schedule,
+  type ToolInvocation,
   type ToolPipeline,
   trace,
   validate,
@@ -34,13 +34,9 @@ export const BARE_HARNESS: Harness = {
   requestModel: compose([hostContextHooks, hostApiKey], sendRequest),
 };
 
-export interface RunToolCallOptions extends ToolCallHooks {
-  tools: readonly AnyAgentTool[];
-  assistantMessage: AssistantMessage;
-  context: AgentContext;
-  signal?: AbortSignal;
-  onUpdate?: AgentToolUpdateCallback;
-}
+export interface RunToolCallOptions
+  extends ToolCallHooks,
+    Pick<ToolInvocation, "tools" | "assistantMessage" | "context" | "signal" | "onUpdate"> {}
 
 /** One call, from validation to the hook after it, with no events. It never rejects. */
 export function runToolCall(toolCall: ToolCall, options: RunToolCallOptions): Promise<AgentToolCallOutcome> {

@@ -1,5 +1,5 @@
 // The stages of a tool call that need no session. `session/tools/pipeline.ts` shows them in order, with the rest.
-import type { AssistantMessage, ToolCall, ToolResultMessage } from "../ai/types/messages.ts";
+import type { ToolCall, ToolResultMessage } from "../ai/types/messages.ts";
 import { unlessAborted } from "../base/async/abort.ts";
 import { monotonicMs } from "../base/async/clock.ts";
 import type { Middleware } from "../base/async/middleware.ts";
@@ -8,7 +8,7 @@ import { fastValidate } from "../base/json/schema.ts";
 import type { Loose } from "../base/loose.ts";
 import { once } from "../base/once.ts";
 import type { AgentEvent, AgentEventSink } from "./events.ts";
-import type { AgentContext, ToolCallHooks } from "./hooks.ts";
+import type { BeforeToolCallContext, ToolCallHooks } from "./hooks.ts";
 import type { AgentToolResult, AgentToolUpdateCallback, AnyAgentTool } from "./tool.ts";
 import { unknownToolMessage } from "./tool-names.ts";
 import { amended, attempt, errorResult } from "./tool-result.ts";
@@ -20,21 +20,16 @@ const CUT_OFF =
 const loadValidator = once(() => import("./tool-arguments.ts"));
 
 /** One tool call on its way through the pipeline. */
-export interface ToolInvocation {
-  toolCall: ToolCall;
+export interface ToolInvocation extends BeforeToolCallContext {
   /** What the tool will get. Checked against its schema from `validate` on. */
   args: unknown;
   /** The tools that this call may name. */
   tools: readonly AnyAgentTool[];
-  assistantMessage: AssistantMessage;
-  context: AgentContext;
   /** The host's own hooks. */
   hooks: ToolCallHooks;
   emit: AgentEventSink;
   signal?: AbortSignal;
   onUpdate?: AgentToolUpdateCallback;
-  /** Set when another tool made the call. */
-  parentToolCallId?: string;
   /** Why the call must not run, if an earlier one of its reply said so. */
   skipReason?: string;
   /** Resolves when the order of the reply's calls lets this one start. */

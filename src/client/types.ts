@@ -1,16 +1,12 @@
 import type { ImageContent, TextContent } from "../ai/types/messages.ts";
+import type { Model } from "../ai/types/model.ts";
 import type { Loose } from "../base/loose.ts";
 import type { RpcParams } from "../commands/types.ts";
 import type { JsonAgentSessionEvent, RpcDialog, RpcToolDeclaration } from "../protocol/types.ts";
 
 export type RpcEventListener = (event: JsonAgentSessionEvent) => void;
 
-export interface ModelInfo {
-  provider: string;
-  id: string;
-  contextWindow: number;
-  reasoning: boolean;
-}
+export type ModelInfo = Pick<Model, "provider" | "id" | "contextWindow" | "reasoning">;
 
 /** A function of the client's that the model may call. */
 export interface ClientTool extends RpcToolDeclaration {

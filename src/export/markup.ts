@@ -1,15 +1,13 @@
 import type { ImageContent, TextContent } from "../ai/types/messages.ts";
 import { escapeHtml, markdownToHtml } from "../base/text/markdown-html.ts";
 
-/** Text that is already HTML. Anything else that goes into a page is escaped. */
-export interface Markup {
-  readonly html: string;
-}
-
 type Part = Markup | string | number | false | undefined | readonly Part[];
 
-/** Session files come from anywhere, so a value that is not what its type says is escaped too. */
-class Trusted implements Markup {
+/**
+ * Text that is already HTML. Anything else that goes into a page is escaped. It is a class because session files come from
+ * anywhere, and a value in one must not pass for markup.
+ */
+export class Markup {
   readonly html: string;
 
   constructor(html: string) {
@@ -18,18 +16,18 @@ class Trusted implements Markup {
 }
 
 export function html(literals: TemplateStringsArray, ...parts: Part[]): Markup {
-  return new Trusted(literals.map((literal, index) => literal + render(parts[index])).join(""));
+  return new Markup(literals.map((literal, index) => literal + render(parts[index])).join(""));
 }
 
 function render(part: Part): string {
-  if (part instanceof Trusted) return part.html;
+  if (part instanceof Markup) return part.html;
   if (Array.isArray(part)) return part.map(render).join("");
   if (part === false || part === undefined || part === null) return "";
   return escapeHtml(typeof part === "object" ? JSON.stringify(part) : String(part));
 }
 
 export function prose(markdown: string): Markup {
-  return html`<div class="prose">${new Trusted(markdownToHtml(String(markdown)))}</div>`;
+  return html`<div class="prose">${new Markup(markdownToHtml(String(markdown)))}</div>`;
 }
 
 export function fold(kind: string, title: Part, body: Part): Markup {

@@ -84,12 +84,10 @@ export interface CustomEntry<T = unknown> extends SessionEntryBase {
   data?: T;
 }
 
-export interface CustomMessageEntry<T = unknown> extends SessionEntryBase {
+export interface CustomMessageEntry<T = unknown>
+  extends SessionEntryBase,
+    Omit<CustomMessage<T>, "role" | "timestamp"> {
   type: "custom_message";
-  customType: string;
-  content: CustomMessage["content"];
-  details?: T;
-  display: boolean;
 }
 
 export interface LabelEntry extends SessionEntryBase {

@@ -2,6 +2,7 @@ import { familyOf, newestOf, simplified, withoutDate } from "../ai/catalog/ids.t
 import { PROVIDERS } from "../ai/providers/table.ts";
 import type { Model } from "../ai/types/model.ts";
 import { UsageError } from "../base/errors.ts";
+import { groupedBy } from "../base/group.ts";
 
 const MAX_LISTED = 12;
 
@@ -23,11 +24,7 @@ export function bestMatch(name: string, matches: readonly Model[]): Model {
   ];
   const kept = preferences.reduce((left, prefers) => (left.some(prefers) ? left.filter(prefers) : left), matches);
 
-  const families = new Map<string, Model[]>();
-  for (const model of kept) {
-    const family = `${fullName(model).replace(/[^/]*$/, "")}${familyOf(model.id)}`;
-    families.set(family, [...(families.get(family) ?? []), model]);
-  }
+  const families = groupedBy(kept, (model) => fullName(model).replace(/[^/]*$/, "") + familyOf(model.id));
   const candidates = [...families.values()].flatMap((versions) => newestOf(versions) ?? []);
   if (candidates[0] && candidates.length === 1) return candidates[0];
   const more = candidates.length > MAX_LISTED ? ` and ${candidates.length - MAX_LISTED} more` : "";

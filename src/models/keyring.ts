@@ -16,8 +16,6 @@ export interface AuthStatus {
   label?: string;
 }
 
-export type { AuthResult };
-
 interface Key extends Required<Omit<AuthStatus, "configured">> {
   /** A literal, `$VARIABLE` or `!command`. */
   value: string;

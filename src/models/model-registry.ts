@@ -1,10 +1,11 @@
 import type { ProviderStreamOptions } from "../ai/api-options.ts";
+import type { AuthResult } from "../ai/providers/provider-object.ts";
 import type { AssistantMessageEventStream } from "../ai/stream/event-stream.ts";
 import type { AssistantMessage } from "../ai/types/messages.ts";
 import type { Model } from "../ai/types/model.ts";
 import type { Context, StreamOptions } from "../ai/types/request.ts";
 import { messageOf } from "../base/errors.ts";
-import type { AuthResult, AuthStatus } from "./keyring.ts";
+import type { AuthStatus } from "./keyring.ts";
 import type { ModelRuntime, ModelsRefreshOptions, ModelsRefreshResult } from "./model-runtime.ts";
 import type { Provider } from "./provider.ts";
 import type { ProviderConfig } from "./provider-config.ts";

@@ -1,4 +1,4 @@
-import type { ApiKeyAuth } from "../ai/providers/provider-object.ts";
+import type { ApiKeyAuth, RefreshModelsContext } from "../ai/providers/provider-object.ts";
 import type { Compat } from "../ai/types/compat.ts";
 import type { Api, Model, ModelCost } from "../ai/types/model.ts";
 import type { StreamFunction } from "../ai/types/request.ts";
@@ -26,11 +26,7 @@ export interface ProviderConfig {
   /** Answers in place of a wire API. */
   streamSimple?: StreamFunction;
   /** Asked by `ModelRuntime.refresh` for the current list of models. */
-  refreshModels?(context: {
-    credential?: Credential;
-    allowNetwork: boolean;
-    signal: AbortSignal;
-  }): Promise<ModelConfig[]>;
+  refreshModels?(context: Omit<RefreshModelsContext, "publish"> & { credential?: Credential }): Promise<ModelConfig[]>;
   getDefaultModelId?(): string | undefined;
 }
 

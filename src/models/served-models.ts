@@ -2,11 +2,11 @@ import type { IncomingMessage } from "node:http";
 import { get } from "../ai/http/connection.ts";
 import { mergeHeaders } from "../ai/http/headers.ts";
 import { publicAddress } from "../ai/http/trace.ts";
+import type { AuthResult } from "../ai/providers/provider-object.ts";
 import { codeOf, messageOf, UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json/json.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { stripControls } from "../base/text/terminal-text.ts";
-import type { AuthResult } from "./keyring.ts";
 import type { ModelConfig } from "./provider-config.ts";
 
 const TIMEOUT_MS = 10_000;

@@ -22,6 +22,7 @@ export interface Input {
   text: string;
   images?: ImageContent[];
   source: "interactive" | "rpc" | "extension";
+  /** Set when the input will join a run. */
   streamingBehavior?: Delivery;
 }
 

@@ -54,3 +54,10 @@ export function toAgentTool<TParams extends object, TDetails, TContext>(
 export function textResult<TDetails>(text: string, details: TDetails): AgentToolResult<TDetails> {
   return { content: [{ type: "text", text }], details };
 }
+
+/** Makes Pi's `create…Tool` of a `create…ToolDefinition`. */
+export function agentToolFactory<TParams extends object, TDetails, TOptions>(
+  create: (cwd: string, options?: TOptions) => BuiltInTool<TParams, TDetails>,
+): (cwd: string, options?: TOptions) => AgentTool<TParams, TDetails> {
+  return (cwd, options) => toAgentTool(create(cwd, options));
+}

@@ -1,7 +1,7 @@
 import { once } from "../../base/once.ts";
+import type { ProviderStreams } from "../providers/provider-object.ts";
 import type { Respond } from "../stream/stream-reply.ts";
 import type { Api, KnownApi } from "../types/model.ts";
-import type { StreamFunction } from "../types/request.ts";
 
 type Load = () => Promise<{ respond: Respond }>;
 
@@ -23,10 +23,8 @@ export function findWireApi(api: string): Load | undefined {
   return Object.hasOwn(WIRE_APIS, api) ? WIRE_APIS[api as KnownApi] : undefined;
 }
 
-export interface ApiProvider {
+export interface ApiProvider extends ProviderStreams {
   api: Api;
-  stream: StreamFunction;
-  streamSimple: StreamFunction;
 }
 
 // The one registry that a whole process shares: Pi's `registerApiProvider` has no object to keep it on.

@@ -10,7 +10,6 @@ import { StreamedCall } from "./streamed-call.ts";
 /** What a block counts toward a reply's size, so that empty ones cannot come without end either. */
 const BLOCK_SIZE = 1024;
 
-export type { StreamedCall };
 export type TokenCounts = Partial<Omit<Usage, "totalTokens" | "cost">>;
 
 /** Turns the pieces of a model's reply into events on one shared message. */

@@ -32,10 +32,7 @@ import {
 
 export type PackageSource = TypeOf<typeof packageSource>;
 
-export interface CompactionModelOverride {
-  reserveTokens?: number;
-  keepRecentTokens?: number;
-}
+export type CompactionModelOverride = TypeOf<typeof tokenLimits.schema>;
 
 export const DEFAULT_TOOL_NAMES = ["read", "bash", "edit", "write"] as const;
 
@@ -50,7 +47,7 @@ const milliseconds = rule(
   `a number of milliseconds from 0 to ${MAX_TIMER_MS}`,
 );
 const timeout = rule(union(milliseconds.schema, literal("disabled")), `${milliseconds.expected}, or "disabled"`);
-const tokenLimits: Rule<CompactionModelOverride> = rule(
+const tokenLimits = rule(
   partial({ reserveTokens: count.schema, keepRecentTokens: count.schema }),
   "an object whose reserveTokens and keepRecentTokens are whole numbers",
 );

@@ -3,10 +3,10 @@ import type { NativeProvider } from "../../ai/providers/provider-object.ts";
 import type { UserMessage } from "../../ai/types/messages.ts";
 import type { Model } from "../../ai/types/model.ts";
 import type { Loose } from "../../base/loose.ts";
-import type { SourceInfo } from "../../base/source-info.ts";
 import type { Settings } from "../../config/settings-manager.ts";
 import type { UsageEntry } from "../../history/entries.ts";
 import type { ProviderConfig } from "../../models/provider-config.ts";
+import type { SlashCommandInfo } from "../../resources/commands.ts";
 import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../../session/input/options.ts";
 import type { ToolInfo, ToolNamespace } from "../../session/tools/traits.ts";
 import type { ExtensionCommandContext, ExtensionContext, ProjectTrustContext } from "./context.ts";
@@ -102,12 +102,7 @@ export interface ExtensionActions {
   getAllTools(): ToolInfo[];
   setActiveTools(toolNames: string[]): void;
   getSettings(): Settings;
-  getCommands(): {
-    name: string;
-    description?: string;
-    source: "extension" | "prompt" | "skill";
-    sourceInfo: SourceInfo;
-  }[];
+  getCommands(): SlashCommandInfo[];
   /** Resolves to `false` when the model has no key. */
   setModel(model: Model): Promise<boolean>;
   getThinkingLevel(): ThinkingLevel;

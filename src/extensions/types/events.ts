@@ -14,7 +14,7 @@ import type {
 } from "../../history/entries.ts";
 import type { CustomMessage } from "../../history/messages.ts";
 import type { CompactionPreparation, CompactionReason, CompactionResult } from "../../session/compaction/types.ts";
-import type { Delivery } from "../../session/hooks.ts";
+import type { Input, TreeMove } from "../../session/hooks.ts";
 import type { CustomMessageInput } from "../../session/input/options.ts";
 import type { NormalizedBuildSystemPromptOptions } from "../../session/model/instructions.ts";
 import type { BashToolDetails, BashToolInput } from "../../tools/bash/bash.ts";
@@ -28,64 +28,60 @@ import type { FindToolDetails, FindToolInput } from "../../tools/search/find.ts"
 import type { GrepToolDetails, GrepToolInput } from "../../tools/search/grep.ts";
 import type { LsToolDetails, LsToolInput } from "../../tools/search/ls.ts";
 
-import type * as Run from "./events.ts";
-import type * as Session from "./events.ts";
-import type * as Tool from "./events.ts";
-
 export type ExtensionEvent =
-  | Session.SessionEvent
-  | Session.ProjectTrustEvent
-  | Session.ResourcesDiscoverEvent
-  | Session.McpServersChangeEvent
-  | Session.ModelSelectEvent
-  | Session.ThinkingLevelSelectEvent
-  | Session.UIPromptStartEvent
-  | Session.UIPromptEndEvent
-  | Session.UserBashEvent
-  | Session.InputEvent
-  | Run.BeforeAgentStartEvent
-  | Run.AgentStartEvent
-  | Run.AgentEndEvent
-  | Run.AgentBeforeSettleEvent
-  | Run.AgentSettledEvent
-  | Run.TurnStartEvent
-  | Run.TurnEndEvent
-  | Run.MessageStartEvent
-  | Run.MessageUpdateEvent
-  | Run.MessageEndEvent
-  | Run.ToolExecutionStartEvent
-  | Run.ToolExecutionUpdateEvent
-  | Run.ToolExecutionEndEvent
-  | Run.ContextEvent
-  | Run.ContextWithSystemEvent
-  | Run.BeforeProviderHeadersEvent
-  | Run.BeforeProviderRequestEvent
-  | Run.AfterProviderResponseEvent
-  | Run.ProviderStreamEvent
-  | Run.CacheWarmingDecisionEvent
-  | Tool.ToolCallEvent
-  | Tool.ToolResultEvent;
+  | SessionEvent
+  | ProjectTrustEvent
+  | ResourcesDiscoverEvent
+  | McpServersChangeEvent
+  | ModelSelectEvent
+  | ThinkingLevelSelectEvent
+  | UIPromptStartEvent
+  | UIPromptEndEvent
+  | UserBashEvent
+  | InputEvent
+  | BeforeAgentStartEvent
+  | AgentStartEvent
+  | AgentEndEvent
+  | AgentBeforeSettleEvent
+  | AgentSettledEvent
+  | TurnStartEvent
+  | TurnEndEvent
+  | MessageStartEvent
+  | MessageUpdateEvent
+  | MessageEndEvent
+  | ToolExecutionStartEvent
+  | ToolExecutionUpdateEvent
+  | ToolExecutionEndEvent
+  | ContextEvent
+  | ContextWithSystemEvent
+  | BeforeProviderHeadersEvent
+  | BeforeProviderRequestEvent
+  | AfterProviderResponseEvent
+  | ProviderStreamEvent
+  | CacheWarmingDecisionEvent
+  | ToolCallEvent
+  | ToolResultEvent;
 
 /** The events whose handlers have a say, and what they return. The others only inform. */
 interface Results {
-  project_trust: Session.ProjectTrustEventResult;
-  resources_discover: Session.ResourcesDiscoverResult;
-  session_before_switch: Session.SessionBeforeSwitchResult;
-  session_before_fork: Session.SessionBeforeForkResult;
-  session_before_compact: Session.SessionBeforeCompactResult;
-  session_before_tree: Session.SessionBeforeTreeResult;
-  user_bash: Session.UserBashEventResult;
-  input: Session.InputEventResult;
-  before_agent_start: Run.BeforeAgentStartEventResult;
-  agent_before_settle: Run.BoundaryResult;
-  turn_end: Run.BoundaryResult;
-  message_end: Run.MessageEndEventResult;
-  context: Run.ContextEventResult;
-  context_with_system: Run.ContextEventResult;
-  before_provider_request: Run.BeforeProviderRequestEventResult;
-  cache_warming_decision: Run.CacheWarmingDecisionEventResult;
-  tool_call: Tool.ToolCallEventResult;
-  tool_result: Tool.ToolResultEventResult;
+  project_trust: ProjectTrustEventResult;
+  resources_discover: ResourcesDiscoverResult;
+  session_before_switch: SessionBeforeSwitchResult;
+  session_before_fork: SessionBeforeForkResult;
+  session_before_compact: SessionBeforeCompactResult;
+  session_before_tree: SessionBeforeTreeResult;
+  user_bash: UserBashEventResult;
+  input: InputEventResult;
+  before_agent_start: BeforeAgentStartEventResult;
+  agent_before_settle: BoundaryResult;
+  turn_end: BoundaryResult;
+  message_end: MessageEndEventResult;
+  context: ContextEventResult;
+  context_with_system: ContextEventResult;
+  before_provider_request: BeforeProviderRequestEventResult;
+  cache_warming_decision: CacheWarmingDecisionEventResult;
+  tool_call: ToolCallEventResult;
+  tool_result: ToolResultEventResult;
 }
 
 export type ExtensionEventType = ExtensionEvent["type"];
@@ -249,11 +245,7 @@ export interface SessionCompactFailedEvent extends AboutCompaction {
 }
 
 type SummaryChoices = { customInstructions?: string; replaceInstructions?: boolean; label?: string };
-export interface TreePreparation extends SummaryChoices {
-  targetId: string;
-  oldLeafId: string | null;
-  commonAncestorId: string | null;
-  entriesToSummarize: SessionEntry[];
+export interface TreePreparation extends Omit<TreeMove, "signal" | "summarize"> {
   userWantsSummary: boolean;
 }
 export type SessionBeforeTreeEvent = Event<
@@ -291,15 +283,8 @@ export type UserBashEvent = Event<"user_bash", { command: string; excludeFromCon
 export type UserBashEventResult =
   { operations: BashOperations; result?: never } | { operations?: never; result: BashResult };
 
-export type InputSource = "interactive" | "rpc" | "extension";
-export interface InputEvent {
-  type: "input";
-  text: string;
-  images?: ImageContent[];
-  source: InputSource;
-  /** Set when the input will join a run. */
-  streamingBehavior?: Delivery;
-}
+export type InputSource = Input["source"];
+export type InputEvent = Event<"input", Input>;
 export type InputEventResult =
   { action: "continue" } | { action: "transform"; text: string; images?: ImageContent[] } | { action: "handled" };
 

@@ -1,3 +1,4 @@
+import type { LoaderIndicatorOptions } from "../../tui/components/loader.ts";
 import type {
   AutocompleteProvider,
   Component,
@@ -25,10 +26,7 @@ export interface ExtensionWidgetOptions {
   placement?: WidgetPlacement;
 }
 
-export interface WorkingIndicatorOptions {
-  frames?: string[];
-  intervalMs?: number;
-}
+export type WorkingIndicatorOptions = LoaderIndicatorOptions;
 
 export interface ReadonlyFooterDataProvider {
   getGitBranch(): string | null;
@@ -38,6 +36,7 @@ export interface ReadonlyFooterDataProvider {
 }
 
 export interface CustomUIOptions {
+  /** Floats over the screen, and leaves the editor where it is. */
   overlay?: boolean;
   overlayOptions?: OverlayOptions | (() => OverlayOptions);
   onHandle?: (handle: OverlayHandle) => void;
@@ -112,11 +111,11 @@ export type ExtensionNotice =
   | { method: "setTitle"; title: string }
   | { method: "set_editor_text"; text: string };
 
-type Answer = string | boolean | undefined;
+type DialogAnswer = string | boolean | undefined;
 
 /** All that a host without a terminal needs to stand for the user. */
 export interface DialogHandlers {
   /** Returns a boolean for a confirmation, the text for the other dialogs, or nothing to cancel. */
-  onDialog?: (dialog: ExtensionDialog, signal: AbortSignal) => Answer | Promise<Answer>;
+  onDialog?: (dialog: ExtensionDialog, signal: AbortSignal) => DialogAnswer | Promise<DialogAnswer>;
   onNotice?: (notice: ExtensionNotice) => void;
 }

@@ -1,6 +1,7 @@
 import { repairHistory } from "../../ai/repair.ts";
-import type { Reply, StreamedCall } from "../../ai/stream/reply.ts";
+import type { Reply } from "../../ai/stream/reply.ts";
 import { ReplyError } from "../../ai/stream/reply-error.ts";
+import type { StreamedCall } from "../../ai/stream/streamed-call.ts";
 import type { Tool } from "../../ai/types/messages.ts";
 import type { Model } from "../../ai/types/model.ts";
 import type { Context, StreamOptions, ThinkingBudgets } from "../../ai/types/request.ts";

@@ -9,6 +9,8 @@ import type {
 } from "@agentclientprotocol/sdk";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 
+type FormResponse = { action?: string; content?: { value?: unknown } };
+
 export interface Client {
   connection: AgentContext;
   capabilities: ClientCapabilities;
@@ -55,13 +57,11 @@ export class EditorConnection {
     options: PermissionOption[],
     signal: AbortSignal,
   ): Promise<string | undefined> {
-    const params = { sessionId: this.#sessionId, toolCall, options };
-    const response = await this.#client.connection
-      .request<RequestPermissionResponse>("session/request_permission", params, {
-        cancellationSignal: signal,
-        stopWaitingOnCancel: true,
-      })
-      .catch(() => undefined);
+    const response = await this.#ask<RequestPermissionResponse>(
+      "session/request_permission",
+      { toolCall, options },
+      signal,
+    );
     return response?.outcome?.outcome === "selected" ? response.outcome.optionId : undefined;
   }
 
@@ -72,14 +72,16 @@ export class EditorConnection {
       properties: { value: { type: "string", ...field } },
       required: ["value"],
     };
-    const params = { mode: "form", sessionId: this.#sessionId, message, requestedSchema };
-    const response = await this.#client.connection
-      .request<{ action?: string; content?: { value?: unknown } }>("elicitation/create", params, {
-        cancellationSignal: signal,
-        stopWaitingOnCancel: true,
-      })
-      .catch(() => undefined);
+    const params = { mode: "form", message, requestedSchema };
+    const response = await this.#ask<FormResponse>("elicitation/create", params, signal);
     const value = response?.action === "accept" ? response.content?.value : undefined;
     return typeof value === "string" ? value : undefined;
+  }
+
+  #ask<Response>(method: string, params: object, signal: AbortSignal): Promise<Response | undefined> {
+    const options = { cancellationSignal: signal, stopWaitingOnCancel: true };
+    return this.#client.connection
+      .request<Response>(method, { sessionId: this.#sessionId, ...params }, options)
+      .catch(() => undefined);
   }
 }

@@ -1,30 +1,16 @@
+import type { CustomUIOptions, ExtensionUIContext, ExtensionUIDialogOptions } from "../../extensions/types/ui.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import type { Component } from "../../tui/component.ts";
 import type { KeybindingsManager } from "../../tui/keys/keybindings.ts";
-import type { OverlayOptions } from "../../tui/screen/overlay-layout.ts";
-import type { OverlayHandle } from "../../tui/screen/overlay-stack.ts";
 import type { TUI } from "../../tui/tui.ts";
-import type { NoticeLevel } from "../../view/items.ts";
 
-export interface ShowOptions {
-  /** Floats over the screen, and leaves the editor where it is. */
-  overlay?: boolean;
-  overlayOptions?: OverlayOptions | (() => OverlayOptions);
-  onHandle?: (handle: OverlayHandle) => void;
+export interface ShowOptions extends CustomUIOptions {
   /** A list that is soon closed: the lines that it pushes off the screen come back then. */
   restoresScroll?: boolean;
-  /** Closes it, with no result. */
-  signal?: AbortSignal;
 }
 
-export interface DialogOptions {
-  signal?: AbortSignal;
-  /** Milliseconds until the dialog cancels itself. */
-  timeout?: number;
-}
-
-export interface InputOptions extends DialogOptions {
+export interface InputOptions extends ExtensionUIDialogOptions {
   /** Shows dots for what is typed. */
   masked?: boolean;
 }
@@ -35,7 +21,7 @@ export type Panel = Component & { dispose?(): void };
 export type PanelHost = Pick<App, "tui" | "show">;
 
 /** What a command may do with the terminal. */
-export interface App {
+export interface App extends Pick<ExtensionUIContext, "select" | "confirm" | "notify"> {
   readonly runtime: AgentSessionRuntime;
   /** The current session. The screen follows by itself when the runtime replaces it. */
   readonly session: AgentSession;
@@ -51,10 +37,9 @@ export interface App {
   };
   /** Puts a component in place of the editor, with the focus, until it calls `done`. */
   show<T>(factory: (done: (result: T) => void) => Panel | Promise<Panel>, options?: ShowOptions): Promise<T>;
-  select(title: string, choices: string[], options?: DialogOptions): Promise<string | undefined>;
-  confirm(title: string, message: string, options?: DialogOptions): Promise<boolean>;
+
   input(title: string, placeholder?: string, options?: InputOptions): Promise<string | undefined>;
-  notify(text: string, type?: NoticeLevel): void;
+
   /** Adds a component to the transcript. */
   print(component: Component): void;
   /** Applies the settings, theme and key files as they are now. */

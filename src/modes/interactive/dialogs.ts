@@ -1,4 +1,5 @@
 import { stripControls } from "../../base/text/terminal-text.ts";
+import type { ExtensionUIDialogOptions as DialogOptions } from "../../extensions/types/ui.ts";
 import type { Component, Focusable } from "../../tui/component.ts";
 import { Input } from "../../tui/components/input.ts";
 import { BorderedLoader } from "../../tui/components/loader.ts";
@@ -8,7 +9,7 @@ import { getKeybindings } from "../../tui/keys/keybindings.ts";
 import { wrapTextWithAnsi } from "../../tui/text/wrap.ts";
 import { getEditorTheme } from "../../tui/theme/component-themes.ts";
 import { theme } from "../../tui/theme/current.ts";
-import type { DialogOptions, InputOptions, Panel, PanelHost } from "./app.ts";
+import type { InputOptions, Panel, PanelHost } from "./app.ts";
 import { Picker } from "./commands/picker.ts";
 import { editExternally } from "./external-editor.ts";
 

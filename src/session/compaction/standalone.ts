@@ -31,7 +31,7 @@ interface RetryCallbacks {
 }
 
 /** The last arguments of `compact` and `generateSummary`. */
-type Transport = [
+type RequestArguments = [
   thinkingLevel?: ThinkingLevel,
   streamFn?: StreamFn,
   env?: Strings,
@@ -73,11 +73,11 @@ export function compact(
   headers?: Strings,
   customInstructions?: string,
   signal?: AbortSignal,
-  ...transport: Transport
+  ...rest: RequestArguments
 ): Promise<CompactionResult> {
   return summarizeCompaction(
     preparation,
-    summaryModelFor({ model, apiKey, headers, signal }, transport),
+    summaryModelFor({ model, apiKey, headers, signal }, rest),
     customInstructions,
   );
 }
@@ -91,9 +91,9 @@ export function generateSummaryWithUsage(
   signal?: AbortSignal,
   customInstructions?: string,
   previousSummary?: string,
-  ...transport: Transport
+  ...rest: RequestArguments
 ): Promise<Summary> {
-  const summaryModel = summaryModelFor({ model, apiKey, headers, signal }, transport);
+  const summaryModel = summaryModelFor({ model, apiKey, headers, signal }, rest);
   return summaryModel.write(recordOf(messages, previousSummary), withFocus(COMPACTION_TASK, customInstructions));
 }
 
@@ -116,8 +116,8 @@ export async function generateBranchSummary(
   }
 }
 
-function summaryModelFor({ model, apiKey, headers, signal }: Access, transport: Transport): SummaryModel {
-  const [level, stream = streamSimple, , policy, callbacks = {}, sessionId] = transport;
+function summaryModelFor({ model, apiKey, headers, signal }: Access, rest: RequestArguments): SummaryModel {
+  const [level, stream = streamSimple, , policy, callbacks = {}, sessionId] = rest;
   const reasoning = level === "off" ? undefined : level;
   const settings = SettingsManager.inMemory({ retry: policy ?? {} });
   const automatic = { retry: policy?.enabled ?? false, compaction: false };

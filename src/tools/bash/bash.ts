@@ -1,6 +1,6 @@
-import type { AgentTool, AgentToolParams, AgentToolResult } from "../../agent/tool.ts";
+import type { AgentToolParams, AgentToolResult } from "../../agent/tool.ts";
 import { PinionError } from "../../base/errors.ts";
-import { type BuiltInTool, textResult, toAgentTool } from "../definition.ts";
+import { agentToolFactory, type BuiltInTool, textResult } from "../definition.ts";
 import { type TruncationResult, withNotes } from "../truncate.ts";
 import type { OutputPage, ShellOutput } from "./output.ts";
 import type { BashToolOptions, ShellOutcome } from "./run-shell.ts";
@@ -71,12 +71,7 @@ export function createBashToolDefinition(
   };
 }
 
-export function createBashTool(
-  cwd: string,
-  options?: BashToolOptions,
-): AgentTool<typeof parameters, BashToolDetails | undefined> {
-  return toAgentTool(createBashToolDefinition(cwd, options));
-}
+export const createBashTool = agentToolFactory(createBashToolDefinition);
 
 /** Delivers the first value at once, and then the latest at intervals. */
 function throttle<T>(deliver: (value: T) => void): { offer(value: T): void; stop(): void } {

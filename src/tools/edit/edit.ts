@@ -1,8 +1,8 @@
-import type { AgentTool, AgentToolParams } from "../../agent/tool.ts";
+import type { AgentToolParams } from "../../agent/tool.ts";
 import { isRecord, parseLenientJson } from "../../base/json/json.ts";
 import { counted } from "../../base/text/format.ts";
 import { resolvePath } from "../../config/paths.ts";
-import { type BuiltInTool, textResult, toAgentTool } from "../definition.ts";
+import { agentToolFactory, type BuiltInTool, textResult } from "../definition.ts";
 import { ENCODING_PARAMETER } from "../encoding.ts";
 import { type SeenFilesOptions, seenFilesOf } from "../seen/seen-files.ts";
 import { withNotes } from "../truncate.ts";
@@ -61,12 +61,7 @@ export function createEditToolDefinition(
   };
 }
 
-export function createEditTool(
-  cwd: string,
-  options?: EditToolOptions,
-): AgentTool<typeof parameters, EditToolDetails | undefined> {
-  return toAgentTool(createEditToolDefinition(cwd, options));
-}
+export const createEditTool = agentToolFactory(createEditToolDefinition);
 
 /** Reshapes what models send in place of an `edits` array. Values stay as they are, for validation to judge. */
 function prepareArguments(args: unknown): EditToolInput {

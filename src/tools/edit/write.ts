@@ -1,9 +1,9 @@
 import { dirname } from "node:path";
-import type { AgentTool, AgentToolParams } from "../../agent/tool.ts";
+import type { AgentToolParams } from "../../agent/tool.ts";
 import { PinionError } from "../../base/errors.ts";
 import { resolvePath } from "../../config/paths.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
-import { type BuiltInTool, textResult, toAgentTool } from "../definition.ts";
+import { agentToolFactory, type BuiltInTool, textResult } from "../definition.ts";
 import { type SeenFilesOptions, seenFilesOf } from "../seen/seen-files.ts";
 import { withNotes } from "../truncate.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
@@ -61,6 +61,4 @@ export function createWriteToolDefinition(
   };
 }
 
-export function createWriteTool(cwd: string, options?: WriteToolOptions): AgentTool<typeof parameters, undefined> {
-  return toAgentTool(createWriteToolDefinition(cwd, options));
-}
+export const createWriteTool = agentToolFactory(createWriteToolDefinition);

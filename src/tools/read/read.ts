@@ -1,9 +1,9 @@
-import type { AgentTool, AgentToolParams, AgentToolResult } from "../../agent/tool.ts";
+import type { AgentToolParams, AgentToolResult } from "../../agent/tool.ts";
 import { PinionError } from "../../base/errors.ts";
 import { MAX_RECORD_BYTES } from "../../base/limits.ts";
 import { resolvePath } from "../../config/paths.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
-import { type BuiltInTool, type ToolContext, textResult, toAgentTool } from "../definition.ts";
+import { agentToolFactory, type BuiltInTool, type ToolContext, textResult } from "../definition.ts";
 import { declaredEncoding, ENCODING_PARAMETER, loadCodec, looksBinary } from "../encoding.ts";
 import { countOr, locateFile, readAll } from "../files.ts";
 import { COMPARED_BYTES, type FileState, stateOf } from "../seen/file-state.ts";
@@ -106,12 +106,7 @@ export function createReadToolDefinition(
   };
 }
 
-export function createReadTool(
-  cwd: string,
-  options?: ReadToolOptions,
-): AgentTool<typeof parameters, ReadToolDetails | undefined> {
-  return toAgentTool(createReadToolDefinition(cwd, options));
-}
+export const createReadTool = agentToolFactory(createReadToolDefinition);
 
 async function open(
   given: string,

@@ -1,10 +1,10 @@
 import { isAbsolute, relative } from "node:path";
-import type { AgentTool, AgentToolParams } from "../../agent/tool.ts";
+import type { AgentToolParams } from "../../agent/tool.ts";
 import { PinionError } from "../../base/errors.ts";
 import { resolvePath } from "../../config/paths.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
 import type { Workspace, WorkspaceOptions } from "../../workspace/workspace.ts";
-import { type BuiltInTool, textResult, toAgentTool } from "../definition.ts";
+import { agentToolFactory, type BuiltInTool, textResult } from "../definition.ts";
 import { countOr, locate, notFound } from "../files.ts";
 import type { TruncationResult } from "../truncate.ts";
 import { limitNote, listingResult } from "./listing.ts";
@@ -67,12 +67,7 @@ export function createFindToolDefinition(
   };
 }
 
-export function createFindTool(
-  cwd: string,
-  options?: FindToolOptions,
-): AgentTool<typeof parameters, FindToolDetails | undefined> {
-  return toAgentTool(createFindToolDefinition(cwd, options));
-}
+export const createFindTool = agentToolFactory(createFindToolDefinition);
 
 async function findIn(
   workspace: Workspace,

@@ -1,9 +1,9 @@
 import { basename, dirname, join } from "node:path";
-import type { AgentTool, AgentToolParams } from "../../agent/tool.ts";
+import type { AgentToolParams } from "../../agent/tool.ts";
 import { resolvePath } from "../../config/paths.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
 import type { Workspace, WorkspaceOptions } from "../../workspace/workspace.ts";
-import { type BuiltInTool, textResult, toAgentTool } from "../definition.ts";
+import { agentToolFactory, type BuiltInTool, textResult } from "../definition.ts";
 import { countOr, locate, notRegular } from "../files.ts";
 import { DEFAULT_MAX_BYTES, GREP_MAX_LINE_LENGTH, type TruncationResult, truncateLine } from "../truncate.ts";
 import { limitNote, listingResult } from "./listing.ts";
@@ -87,12 +87,7 @@ export function createGrepToolDefinition(
   };
 }
 
-export function createGrepTool(
-  cwd: string,
-  options?: GrepToolOptions,
-): AgentTool<typeof parameters, GrepToolDetails | undefined> {
-  return toAgentTool(createGrepToolDefinition(cwd, options));
-}
+export const createGrepTool = agentToolFactory(createGrepToolDefinition);
 
 async function scopeOf(
   given: string,

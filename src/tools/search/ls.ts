@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import type { AgentTool, AgentToolParams } from "../../agent/tool.ts";
+import type { AgentToolParams } from "../../agent/tool.ts";
 import { PinionError } from "../../base/errors.ts";
 import { resolvePath } from "../../config/paths.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
 import type { WorkspaceOptions } from "../../workspace/workspace.ts";
-import { type BuiltInTool, textResult, toAgentTool } from "../definition.ts";
+import { agentToolFactory, type BuiltInTool, textResult } from "../definition.ts";
 import { countOr, locate, notFound } from "../files.ts";
 import type { TruncationResult } from "../truncate.ts";
 import { limitNote, listingResult } from "./listing.ts";
@@ -71,9 +71,4 @@ export function createLsToolDefinition(
   };
 }
 
-export function createLsTool(
-  cwd: string,
-  options?: LsToolOptions,
-): AgentTool<typeof parameters, LsToolDetails | undefined> {
-  return toAgentTool(createLsToolDefinition(cwd, options));
-}
+export const createLsTool = agentToolFactory(createLsToolDefinition);

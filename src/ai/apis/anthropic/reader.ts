@@ -10,7 +10,8 @@ import { endedEarly, refusal, unexpectedFinishReason } from "../../http/failure.
 import type { EventReader } from "../../http/read-events.ts";
 import { type RequestBody, serialise } from "../../http/serialise.ts";
 import type { RepairedHistory } from "../../repair.ts";
-import type { Reply, StreamedCall } from "../../stream/reply.ts";
+import type { Reply } from "../../stream/reply.ts";
+import type { StreamedCall } from "../../stream/streamed-call.ts";
 import type { ThinkingContent } from "../../types/messages.ts";
 import { tokenCount } from "../../types/usage.ts";
 import { toolNameFromWire } from "../tool-schema.ts";

@@ -1,5 +1,6 @@
 import { tryParseJson } from "../../../base/json/json.ts";
-import type { Reply, StreamedCall } from "../../stream/reply.ts";
+import type { Reply } from "../../stream/reply.ts";
+import type { StreamedCall } from "../../stream/streamed-call.ts";
 import type { CallPiece } from "./wire.ts";
 
 interface TrackedCall {

@@ -142,9 +142,6 @@ function search(name: string): BuiltInRenderers {
   };
 }
 
-const grep = search("grep");
-const find = search("find");
-
 const ls: BuiltInRenderers = {
   renderCall: (args, _theme, { cwd }) =>
     cachedComponent((width) => title(width, "ls", shownPath(args?.path, cwd) || ".")),
@@ -166,7 +163,9 @@ const write: BuiltInRenderers = {
     context.isError ? plainResult(result, options, theme, context) : cachedComponent(() => []),
 };
 
-export const BUILT_IN = new Map(Object.entries({ bash, edit, find, grep, ls, read, write }));
+export const BUILT_IN = new Map(
+  Object.entries({ bash, edit, find: search("find"), grep: search("grep"), ls, read, write }),
+);
 
 /** The renderers for a tool that no extension draws. */
 export function defaultRenderers(name: string): BuiltInRenderers {
