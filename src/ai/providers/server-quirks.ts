@@ -120,16 +120,7 @@ const SERVERS: readonly Server[] = [
   { ids: ["lmstudio"], compat: { ...CLASSIC, emptyReplyMeansOverflow: true } },
 ];
 
-/** Cached, because each request looks its server up several times. */
-let lastAsked: { baseUrl: string; provider: string; server: Server | undefined } | undefined;
-
 function serverOf({ baseUrl, provider }: Model): Server | undefined {
-  if (!lastAsked || lastAsked.baseUrl !== baseUrl || lastAsked.provider !== provider)
-    lastAsked = { baseUrl, provider, server: findServer(baseUrl, provider) };
-  return lastAsked.server;
-}
-
-function findServer(baseUrl: string, provider: string): Server | undefined {
   const host = URL.canParse(baseUrl) ? `.${new URL(baseUrl).hostname}` : "";
   const id = provider.toLowerCase().replace(/[^a-z]/g, "");
   return (

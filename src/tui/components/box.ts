@@ -4,7 +4,6 @@ import { drawFramed, type Frame, roomInside } from "./frame.ts";
 /** Its children, with padding and a background. */
 export class Box extends Container {
   readonly #frame: Frame;
-  #drawn?: { cacheKey: string; content: readonly string[]; lines: readonly string[] };
 
   constructor(paddingX = 1, paddingY = 1, bgFn?: (text: string) => string) {
     super();
@@ -20,18 +19,6 @@ export class Box extends Container {
   }
 
   override render(width: number): readonly string[] {
-    const content = super.render(roomInside(this.#frame, width));
-    // A sample of the paint, since the same function gives other colours once the theme changes.
-    const cacheKey = `${width} ${this.#frame.paddingX} ${this.#frame.background?.(" ")}`;
-    const last = this.#drawn;
-    if (
-      last?.cacheKey === cacheKey &&
-      last.content.length === content.length &&
-      content.every((line, at) => line === last.content[at])
-    ) {
-      return last.lines;
-    }
-    this.#drawn = { cacheKey, content, lines: drawFramed(this.#frame, width, content) };
-    return this.#drawn.lines;
+    return drawFramed(this.#frame, width, super.render(roomInside(this.#frame, width)));
   }
 }
