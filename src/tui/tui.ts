@@ -1,6 +1,6 @@
 import { messageOf } from "../base/errors.ts";
 import { type Component, Container, invalidateGuarded } from "./component.ts";
-import { InputRouter, type TuiInputListener } from "./keys/input-router.ts";
+import { isKeyRelease } from "./keys/decode.ts";
 import { CommitBuffer } from "./screen/commit-buffer.ts";
 import { FrameScheduler } from "./screen/frame-scheduler.ts";
 import type { OverlayOptions } from "./screen/overlay-layout.ts";
@@ -10,7 +10,9 @@ import type { Terminal } from "./screen/terminal.ts";
 import { ColorQueries, type ColorQueryOptions, type TerminalColors } from "./screen/terminal-colors.ts";
 import { replaceControlCharacters } from "./text/escapes.ts";
 
-export type { TuiInputListener, TuiInputListenerResult } from "./keys/input-router.ts";
+/** `consume` keeps the key from everyone after; `data` gives them another in its place. */
+export type TuiInputListenerResult = { consume?: boolean; data?: string } | undefined;
+export type TuiInputListener = (data: string) => TuiInputListenerResult;
 
 /** Dragging a window's edge sends many sizes, and only the last is worth printing everything for. */
 const RESIZE_SETTLES_MS = 50;
@@ -33,10 +35,7 @@ export class TUI extends Container {
   readonly #scheduler = new FrameScheduler(() => this.renderNow());
   readonly #overlayStack = new OverlayStack({ size: () => this.#size(), changed: () => this.requestRender() });
   readonly #colors = new ColorQueries();
-  readonly #input = new InputRouter(
-    () => this.#overlayStack.focused,
-    (thrown) => this.onError(thrown),
-  );
+  readonly #inputListeners = new Set<TuiInputListener>();
   #showCursor: boolean;
   #running = false;
 
@@ -144,12 +143,12 @@ export class TUI extends Container {
 
   /** Listeners see each key before the focused component does, in the order that they were added. */
   addInputListener(listener: TuiInputListener): () => void {
-    this.#input.listeners.add(listener);
+    this.#inputListeners.add(listener);
     return () => this.removeInputListener(listener);
   }
 
   removeInputListener(listener: TuiInputListener): void {
-    this.#input.listeners.delete(listener);
+    this.#inputListeners.delete(listener);
   }
 
   /** Call it after `start`. The result is empty when the terminal does not answer in time. */
@@ -173,9 +172,30 @@ export class TUI extends Container {
     }
   }
 
+  /** Takes a key past the listeners to the focused component. */
   #receive(input: string): void {
-    if (this.#colors.take(input) || !this.#input.wants(input)) return;
+    const isRelease = isKeyRelease(input);
+    if (this.#colors.take(input) || (isRelease && !this.getFocusedComponent()?.wantsKeyRelease)) return;
     this.#scheduler.after(0);
-    this.#input.deliver(input);
+    let data = input;
+    // A listener that matches a key would act on its release too.
+    for (const listener of isRelease ? [] : [...this.#inputListeners]) {
+      const result = this.#guard(() => listener(data));
+      data = result?.data ?? data;
+      if (result?.consume || !data) return;
+    }
+    this.#guard(() => this.getFocusedComponent()?.handleInput?.(data));
+  }
+
+  /** A handler that fails affects nothing else. */
+  #guard<Result>(action: () => Result): Result | undefined {
+    try {
+      const result = action();
+      if (result instanceof Promise) result.catch((thrown) => this.onError(thrown));
+      return result;
+    } catch (thrown) {
+      this.onError(thrown);
+      return undefined;
+    }
   }
 }

@@ -8,7 +8,6 @@ import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import { onThemeChange, theme } from "../../tui/theme/current.ts";
 import { watchSignals } from "../signals.ts";
 import type { App } from "./app.ts";
-import { offerFirstModel } from "./commands/index.ts";
 import { ExtensionUI } from "./extension-ui.ts";
 import { Screen, type ScreenOptions } from "./screen.ts";
 
@@ -69,7 +68,7 @@ export class InteractiveMode {
   stop(): void {
     const { tui, transcript, activity, footer, quit } = this.#screen;
     quit();
-    for (const cleanups of this.#cleanups.splice(0)) cleanups();
+    for (const cleanup of this.#cleanups.splice(0)) cleanup();
     tui.children = [transcript];
     tui.stop();
     this.#extensions.clear();
@@ -200,7 +199,7 @@ async function runStartupActions(screen: Screen, options: StartupOptions): Promi
     const { resume } = await import("./commands/resume.ts");
     await resume(screen, "");
   }
-  if (!screen.session.model) await offerFirstModel(screen);
+  if (!screen.session.model) await (await import("./commands/login.ts")).offerFirstModel(screen);
   const prompts = [initialMessage ?? [], initialMessages].flat();
   let isCompleted = true;
   screen.session.subscribe((event) => {

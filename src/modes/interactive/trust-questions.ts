@@ -3,7 +3,6 @@ import type { TrustAsker } from "../../sdk/services.ts";
 import { TUI } from "../../tui/tui.ts";
 import { report } from "../output.ts";
 import type { App, PanelHost } from "./app.ts";
-import { askProjectTrust } from "./commands/index.ts";
 import { CapturingTerminal } from "./output-capture.ts";
 import { Panels } from "./panels.ts";
 
@@ -11,7 +10,8 @@ import { Panels } from "./panels.ts";
 export class TrustQuestions implements TrustAsker {
   app: App | undefined;
 
-  ask(cwd: string, agentDir: string): Promise<boolean> {
+  async ask(cwd: string, agentDir: string): Promise<boolean> {
+    const { askProjectTrust } = await import("./commands/trust.ts");
     return this.#onScreen((host) => askProjectTrust(host, cwd, agentDir));
   }
 

@@ -20,9 +20,7 @@ export interface OutputState {
 /** One run's answer as data: the tool that the model gives it through, and how often it has missed. */
 export class StructuredOutput {
   readonly tool: AnyToolDefinition;
-  submitted: { value: unknown } | undefined;
-  #misses = 0;
-  #lastMiss = "";
+  state: OutputState = { misses: 0, lastMiss: "" };
 
   constructor(written: object | boolean) {
     assertValidSchema(written, "The output schema");
@@ -47,31 +45,25 @@ export class StructuredOutput {
         return args;
       },
       execute: async (_id, args) => {
-        this.submitted = { value: resultIn(args) };
+        this.state.submitted = { value: resultIn(args) };
         return { ...textResult("Accepted.", {}), terminate: true };
       },
     };
   }
 
-  get state(): OutputState {
-    return { submitted: this.submitted, misses: this.#misses, lastMiss: this.#lastMiss };
-  }
-
-  set state({ submitted, misses, lastMiss }: OutputState) {
-    this.submitted = submitted;
-    this.#misses = misses;
-    this.#lastMiss = lastMiss;
+  get submitted(): OutputState["submitted"] {
+    return this.state.submitted;
   }
 
   /** Why the run must fail, once the model has used up its corrections. */
   get failure(): string | undefined {
-    if (this.submitted || this.#misses <= MAX_CORRECTIONS) return undefined;
-    return `The model gave no valid result after ${MAX_CORRECTIONS} corrections. ${this.#lastMiss}`;
+    if (this.submitted || this.state.misses <= MAX_CORRECTIONS) return undefined;
+    return `The model gave no valid result after ${MAX_CORRECTIONS} corrections. ${this.state.lastMiss}`;
   }
 
   observe(message: AgentMessage): void {
     // An answer given before the user's latest words does not answer them.
-    if (message.role === "user") this.submitted = undefined;
+    if (message.role === "user") this.state.submitted = undefined;
     if (message.role === "toolResult" && message.toolName === TOOL_NAME && message.isError)
       this.#miss(contentText(message.content));
   }
@@ -83,8 +75,8 @@ export class StructuredOutput {
   }
 
   #miss(why: string): void {
-    this.#misses++;
-    this.#lastMiss = why;
+    this.state.misses++;
+    this.state.lastMiss = why;
   }
 }
 

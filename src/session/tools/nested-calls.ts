@@ -129,7 +129,5 @@ function sizeOf(toolCall: ToolCall): number {
 }
 
 function sum(...parts: (Usage | undefined)[]): Usage {
-  const total = emptyUsage();
-  for (const part of parts) addUsage(total, part);
-  return total;
+  return parts.reduce<Usage>(addUsage, emptyUsage());
 }

@@ -8,8 +8,8 @@ export interface Frame {
 }
 
 /** The padding gives way when it would leave no room for a wide character. */
-function marginOf(frame: Frame, width: number): number {
-  return Math.max(0, Math.min(frame.paddingX, Math.floor((width - 2) / 2)));
+export function marginOf({ paddingX }: Frame, width: number): number {
+  return Math.max(0, Math.min(paddingX, Math.floor((width - 2) / 2)));
 }
 
 export function roomInside(frame: Frame, width: number): number {

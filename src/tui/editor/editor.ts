@@ -4,7 +4,7 @@ import { padToWidth } from "../text/width.ts";
 import type { TUI } from "../tui.ts";
 import type { AutocompleteProvider } from "./autocomplete.ts";
 import { CompletionMenu, locate } from "./completion-menu.ts";
-import { CharacterJump, editingActions, type KeyActions, runKeyAction, typedText } from "./editing-keys.ts";
+import { editingActions, type KeyActions, runKeyAction, typedText } from "./editing-keys.ts";
 import type { EditorComponent } from "./editor-component.ts";
 import { PromptHistory } from "./history.ts";
 import { cleanText, PasteReader } from "./pastes.ts";
@@ -34,12 +34,13 @@ export class Editor implements EditorComponent, Focusable {
   protected tui: TUI;
   readonly #buffer = new TextBuffer();
   readonly #viewport = new Viewport(this.#buffer);
-  readonly #jump = new CharacterJump(this.#buffer);
   readonly #history = new PromptHistory();
   readonly #pasteReader = new PasteReader();
   readonly #menu: CompletionMenu;
   #paddingX: number;
   #announced = "";
+  /** Set while the editor waits for the character to jump to. */
+  #jumpDirection: Direction | undefined;
 
   readonly #actions: KeyActions = {
     "tui.editor.historyPrevious": () => this.#browse(-1),
@@ -51,8 +52,8 @@ export class Editor implements EditorComponent, Focusable {
     "tui.editor.cursorDown": () => this.#viewport.moveRows(1) || this.#browse(1),
     "tui.editor.pageUp": () => this.#viewport.moveRows(-this.#height()),
     "tui.editor.pageDown": () => this.#viewport.moveRows(this.#height()),
-    "tui.editor.jumpForward": () => this.#jump.begin(1),
-    "tui.editor.jumpBackward": () => this.#jump.begin(-1),
+    "tui.editor.jumpForward": () => this.#beginJump(1),
+    "tui.editor.jumpBackward": () => this.#beginJump(-1),
   };
 
   constructor(tui: TUI, theme: EditorTheme, options: EditorOptions = {}) {
@@ -152,7 +153,7 @@ export class Editor implements EditorComponent, Focusable {
       if (paste?.rest) this.handleInput(paste.rest);
       return;
     }
-    if (this.#jump.finish(data)) this.#menu.close();
+    if (this.#finishJump(data)) this.#menu.close();
     else if (!this.#handleMenuKey(data)) this.#edit(data);
     this.#announce();
   }
@@ -191,6 +192,22 @@ export class Editor implements EditorComponent, Focusable {
     // A recalled command opens no menu, which would take the arrow keys from the history.
     if (buffer.text !== text && buffer.text !== this.#announced) this.#menu.refresh();
     else if (buffer.cursor !== cursor) this.#menu.close();
+  }
+
+  #beginJump(direction: Direction): void {
+    this.#jumpDirection = direction;
+  }
+
+  /** Returns whether the key was the character to jump to. Any other key calls the jump off. */
+  #finishJump(data: string): boolean {
+    const direction = this.#jumpDirection;
+    this.#jumpDirection = undefined;
+    const target = direction && typedText(data);
+    if (!target) return false;
+    const { text, cursor } = this.#buffer;
+    const at = direction > 0 ? text.indexOf(target, cursor + 1) : text.slice(0, cursor).lastIndexOf(target);
+    if (at >= 0) this.#buffer.moveTo(at);
+    return true;
   }
 
   #enter(): void {

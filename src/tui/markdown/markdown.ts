@@ -1,4 +1,5 @@
 import type { Component } from "../component.ts";
+import { type Frame, marginOf, roomInside } from "../components/frame.ts";
 import { truncateToWidth } from "../text/slice.ts";
 import { visibleWidth } from "../text/width.ts";
 import { type Block, BlockReader } from "./blocks.ts";
@@ -8,9 +9,7 @@ import type { DefaultTextStyle, MarkdownOptions, MarkdownStyle, MarkdownTheme, P
 /** Markdown for a terminal. When the text grows at its end, only the unfinished tail is parsed and laid out again. */
 export class Markdown implements Component {
   readonly #style: MarkdownStyle;
-  readonly #paddingX: number;
-  readonly #paddingY: number;
-  readonly #background: Paint | undefined;
+  readonly #frame: Frame;
   #text: string;
   #reader: BlockReader;
   /** The source as last seen, and how much of it the reader has had. */
@@ -32,9 +31,7 @@ export class Markdown implements Component {
     options: MarkdownOptions = {},
   ) {
     this.#text = text;
-    this.#paddingX = paddingX;
-    this.#paddingY = paddingY;
-    this.#background = defaultTextStyle.bgColor;
+    this.#frame = { paddingX, paddingY, background: defaultTextStyle.bgColor };
     this.#style = { theme, options, plain: plainPaint(defaultTextStyle, theme) };
     this.#reader = new BlockReader(this.#style);
   }
@@ -78,7 +75,7 @@ export class Markdown implements Component {
   #catchUp(width: number): void {
     if (width !== this.#width) this.#dropLayout();
     this.#width = width;
-    const source = this.#style.options.transform?.(this.#text, width - 2 * this.#margin()) ?? this.#text;
+    const source = this.#style.options.transform?.(this.#text, width - 2 * marginOf(this.#frame, width)) ?? this.#text;
     if (source.slice(0, this.#offset) !== this.#source.slice(0, this.#offset)) {
       this.#taken = 0;
       this.invalidate();
@@ -101,25 +98,20 @@ export class Markdown implements Component {
     this.#rendered = undefined;
   }
 
-  /** Leaves room for one wide character. */
-  #margin(): number {
-    return Math.max(0, Math.min(this.#paddingX, Math.floor((this.#width - 2) / 2)));
-  }
-
   #draw(block: Block): string[] {
-    const margin = this.#margin();
-    const lines = layOutBlock(block, Math.max(1, this.#width - 2 * margin), this.#style);
+    const margin = marginOf(this.#frame, this.#width);
+    const lines = layOutBlock(block, roomInside(this.#frame, this.#width), this.#style);
     return lines.map((line) => this.#fill(" ".repeat(margin) + line));
   }
 
   #padding(): string[] {
-    return Array.from({ length: this.#paddingY }, () => this.#fill(""));
+    return Array.from({ length: this.#frame.paddingY }, () => this.#fill(""));
   }
 
   #fill(line: string): string {
     const spare = this.#width - visibleWidth(line);
     const filled = spare < 0 ? truncateToWidth(line, this.#width, "", true) : line + " ".repeat(spare);
-    return this.#background?.(filled) ?? filled;
+    return this.#frame.background?.(filled) ?? filled;
   }
 }
 

@@ -1,6 +1,6 @@
 // The built-in commands. This table is part of start-up, so the work of each is in a file that loads on first use.
 import type { AutocompleteItem } from "../../../tui/editor/autocomplete.ts";
-import type { App, PanelHost } from "../app.ts";
+import type { App } from "../app.ts";
 
 type Run = (app: App, args: string) => Promise<void>;
 
@@ -116,12 +116,3 @@ export const COMMANDS: Command[] = [
   { name: "hotkeys", description: "Show the keys", run: from(() => import("./reports.ts"), "showKeys") },
   { name: "quit", description: "Leave Pinion", run: async (app) => app.quit() },
 ];
-
-/** For a start with no model. */
-export async function offerFirstModel(app: App): Promise<void> {
-  return (await import("./login.ts")).offerFirstModel(app);
-}
-
-export async function askProjectTrust(host: PanelHost, cwd: string, agentDir: string): Promise<boolean> {
-  return (await import("./trust.ts")).askProjectTrust(host, cwd, agentDir);
-}

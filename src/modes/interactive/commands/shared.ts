@@ -28,17 +28,14 @@ export interface Option<Value> {
 }
 
 /** A few fixed answers. The first is selected, so it must be harmless. */
-function question<Value>(title: string, intro: string, options: Option<Value>[]): PickerSpec<Option<Value>> {
-  return { title, intro, searchable: false, items: () => options, row: (option) => option };
-}
-
 export async function ask<Value>(
   app: PanelHost,
   title: string,
   intro: string,
   options: Option<Value>[],
 ): Promise<Value | undefined> {
-  return (await pick(app, question(title, intro, options)))?.item.value;
+  const choice = await pick(app, { title, intro, searchable: false, items: () => options, row: (option) => option });
+  return choice?.item.value;
 }
 
 /** Settings are written in the background, so a failure has to be asked for. */
