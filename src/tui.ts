@@ -49,6 +49,7 @@ export { getLanguageFromPath } from "./tui/markdown/languages.ts";
 export { Markdown } from "./tui/markdown/markdown.ts";
 export type { DefaultTextStyle, MarkdownOptions, MarkdownTheme } from "./tui/markdown/theme.ts";
 export * from "./tui/screen/capabilities.ts";
+export type { OverlayHandle, OverlayUnfocusOptions } from "./tui/screen/overlay-stack.ts";
 export {
   compositeTuiLine,
   type OverlayAnchor,
@@ -56,8 +57,7 @@ export {
   type OverlayMargin,
   type OverlayOptions,
   type SizeValue,
-} from "./tui/screen/overlay-layout.ts";
-export type { OverlayHandle, OverlayUnfocusOptions } from "./tui/screen/overlay-stack.ts";
+} from "./tui/screen/overlay-stack.ts";
 export { ProcessTerminal, type Terminal } from "./tui/screen/terminal.ts";
 export type { TerminalColors } from "./tui/screen/terminal-colors.ts";
 export { hyperlink, replaceControlCharacters, stripTerminalSequences } from "./tui/text/escapes.ts";

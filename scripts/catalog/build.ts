@@ -1,8 +1,7 @@
 import { findProvider } from "@pydantic/genai-prices";
 import { MODEL_CONFIGS, type ModelConfig } from "llm-zoo";
 import { baseName, familyOf, newestOf, withoutDate } from "../../src/ai/catalog/ids.ts";
-import type { CatalogRow, Rates } from "../../src/ai/catalog/traits.ts";
-import { familyTraits, type Traits } from "../../src/ai/catalog/traits.ts";
+import { type CatalogRow, familyTraits, type Rates, type Traits } from "../../src/ai/catalog/traits.ts";
 import { listingOf } from "./prices.ts";
 import { LEFT_OUT, SOURCES, type Source } from "./sources.ts";
 

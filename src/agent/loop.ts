@@ -1,13 +1,16 @@
-import { EventStream } from "../ai/stream/event-stream.ts";
+import { failedReply } from "../ai/stream/defer-stream.ts";
+import { type AssistantMessageEvent, batchesOf, EventStream } from "../ai/stream/event-stream.ts";
 import { getCurrentTools, getToolStateChanges } from "../ai/transcript.ts";
 import type { AssistantMessage, SystemMessage } from "../ai/types/messages.ts";
+import { unlessAborted } from "../base/async/abort.ts";
+import { monotonicMs } from "../base/async/clock.ts";
 import { UsageError } from "../base/errors.ts";
 import type { AgentEvent, AgentEventSink } from "./events.ts";
-import { BARE_HARNESS } from "./harness.ts";
+import { BARE_HARNESS, type Harness } from "./harness.ts";
 import type { AgentContext, AgentLoopConfig, AgentRequestUpdate, PrepareRequestContext, StreamFn } from "./hooks.ts";
 import type { AgentMessage } from "./messages.ts";
-import { type Loop, requestReply } from "./request.ts";
 import { runToolBatch } from "./tool-batch.ts";
+import { correctToolNames } from "./tool-names.ts";
 
 /** Model, tools, model, until a reply asks for nothing and no message waits. Returns the messages that it added. */
 export function runAgentLoop(
@@ -132,4 +135,69 @@ function unanswered(context: AgentContext): AgentContext {
   const last = context.messages.at(-1);
   if (last && last.role !== "assistant") return context;
   throw new UsageError("There is nothing to continue: the conversation is empty, or ends with a reply.");
+}
+
+/** How long a stream may take to end after an abort. */
+const ABORT_GRACE_MS = 1000;
+
+/** What stays the same for one run of the loop. */
+interface Loop {
+  config: AgentLoopConfig;
+  harness: Harness;
+  streamFn: StreamFn;
+  emit: AgentEventSink;
+  signal: AbortSignal | undefined;
+}
+
+/** Asks the model for one reply and relays its stream, up to `message_end`. Any failure comes back as a reply. */
+async function requestReply(
+  { context, model, thinkingLevel }: PrepareRequestContext,
+  { config, emit, signal, streamFn, harness }: Loop,
+): Promise<AssistantMessage> {
+  const startedAt = monotonicMs();
+  let partial: AssistantMessage | undefined;
+  let finished = false;
+
+  const relay = (event: AssistantMessageEvent): Promise<void> | void => {
+    if (finished || event.type === "done" || event.type === "error") return;
+    const opened = partial !== undefined;
+    partial = event.partial;
+    if (opened) return emit({ type: "message_update", message: partial, assistantMessageEvent: event });
+    // The shared partial may be ahead, and a reader that adds the deltas to it would see that text twice.
+    const started = emit({ type: "message_start", message: { ...partial, content: [], stopReason: "pending" } });
+    return event.type === "start" ? started : Promise.resolve(started).then(() => relay(event));
+  };
+
+  const ask = async (): Promise<AssistantMessage> => {
+    const { messages } = context;
+    const options = { ...config, reasoning: thinkingLevel === "off" ? undefined : thinkingLevel, signal };
+    const stream = await harness.requestModel({
+      purpose: "turn",
+      model,
+      context: { messages },
+      options,
+      hooks: config,
+      streamFn,
+    });
+    for await (const batch of batchesOf(stream)) {
+      for (const event of batch) {
+        const pending = relay(event);
+        if (pending) await pending;
+      }
+    }
+    return stream.result();
+  };
+
+  const message = await unlessAborted(ask(), signal, ABORT_GRACE_MS).catch(
+    (thrown: unknown): AssistantMessage => ({
+      ...failedReply(model, thrown, signal),
+      content: [...(partial?.content ?? [])],
+    }),
+  );
+  finished = true;
+  correctToolNames(message, context.tools ?? []);
+  message.thinkingLevel ??= thinkingLevel;
+  message.durationMs ??= Math.round(monotonicMs() - startedAt);
+  if (!partial) await emit({ type: "message_start", message });
+  return message;
 }

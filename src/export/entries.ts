@@ -2,11 +2,11 @@ import type { AgentMessage } from "../agent/messages.ts";
 import { resultsOf } from "../ai/call-ids.ts";
 import { getSystemMessageText } from "../ai/transcript.ts";
 import { type AssistantMessage, type ToolCall, type ToolResultMessage, toolCallsOf } from "../ai/types/messages.ts";
-import { figure } from "../base/text/format.ts";
+import { clipped, figure, subjectOf } from "../base/text/format.ts";
+import { stripControls } from "../base/text/terminal-text.ts";
 import type { SessionEntry } from "../history/entries.ts";
 import { sessionEntryToContextMessages } from "../history/projection.ts";
 import { blocks, fold, html, type Markup, prose, time } from "./markup.ts";
-import { output, toolCall } from "./tool-call.ts";
 
 /** Draws one line of entries. A result is drawn with its call, where that is on the same line. */
 export class EntryRenderer {
@@ -95,4 +95,40 @@ function typed(text: string): Markup {
 
 function card(kind: string, author: string, timestamp: string, body: Markup[]): Markup {
   return html`<article class="card ${kind}"><header><b>${author}</b>${time(timestamp)}</header>${body}</article>`;
+}
+
+const MAX_SUBJECT_LENGTH = 200;
+
+/** A call and its result, folded under one line that says what it was about. */
+export function toolCall({ name, arguments: args }: ToolCall, result: ToolResultMessage | undefined): Markup {
+  const given = Object.entries(args ?? {});
+  const subject = subjectOf(args ?? {}) ?? "";
+  const diff: unknown = result && !result.isError && result.details?.diff;
+  const state = result ? result.isError && "failed" : "no result";
+  const title = html`<b>${name}</b><code>${clipped(subject, MAX_SUBJECT_LENGTH)}</code>${
+    state && html`<span class="error">${state}</span>`
+  }`;
+  const hasDiff = typeof diff === "string";
+  const input = given
+    .filter(([key]) => !(hasDiff && key === "edits"))
+    .map(([key, value]) => [caption(key), output(typeof value === "string" ? value : JSON.stringify(value, null, 2))]);
+  const outcome = result && [caption("result"), blocks(result.content, output)];
+  return fold("tool", title, [input, hasDiff && [caption("changes"), colouredDiff(diff)], outcome]);
+}
+
+function caption(text: string): Markup {
+  return html`<p class="note">${text}</p>`;
+}
+
+/** A browser drops a line feed that directly follows `<pre>`, so one is spent here. */
+export function output(text: string): Markup {
+  return html`<pre>\n${stripControls(String(text ?? ""))}</pre>`;
+}
+
+function colouredDiff(diff: string): Markup {
+  const lines = diff.split("\n").map((line) => {
+    if (line.startsWith("+")) return html`<ins>${line}</ins>`;
+    return line.startsWith("-") ? html`<del>${line}</del>` : html`<span>${line}</span>`;
+  });
+  return html`<pre class="diff">${lines}</pre>`;
 }

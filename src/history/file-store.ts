@@ -3,10 +3,9 @@ import { join } from "node:path";
 import { messageOf, PinionError } from "../base/errors.ts";
 import { toJson } from "../base/json/json.ts";
 import type { FileEntry, SessionEntry, SessionHeader } from "./entries.ts";
-import { LineReader } from "./line-reader.ts";
 import { findNamesake } from "./locations.ts";
 import { inUse, LogFile } from "./log-file.ts";
-import { readBody, type SessionFile } from "./session-file.ts";
+import { LineReader, readBody, type SessionFile } from "./session-file.ts";
 import type { EarlierEntries, HistoryStore, StoredEntry } from "./store.ts";
 
 /** A fork is written in parts, so that a long session is not held in memory twice more. */

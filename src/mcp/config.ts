@@ -1,9 +1,10 @@
+import { isLoopback } from "../ai/http/connection.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json/json.ts";
 import { expectObject } from "../base/json/jsonc.ts";
+import { matchesWildcard } from "../base/text/wildcard.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { mcpConfigPaths } from "../config/paths.ts";
-import { type McpServerConfig, namespaceOf, readServerConfig, readServerFields } from "./server-config.ts";
 
 export interface McpServerEntry {
   name: string;
@@ -71,4 +72,137 @@ function readEntry(origin: Omit<McpServerEntry, "config">, raw: unknown, earlier
   if (scope === "project" && "auth" in fields)
     throw new UsageError(`MCP server "${name}": "auth" sends your key, so it belongs in your own mcp.json.`);
   return { ...origin, config: readServerConfig(name, raw) };
+}
+
+const EXPOSURES = ["codemode", "deferred", "direct", "hidden"] as const;
+export const STATELESS_PROTOCOL = "2026-07-28";
+
+/** `direct` tools are declared to the model. `tool_search` loads the `deferred` and `codemode` ones. */
+export type McpExposure = (typeof EXPOSURES)[number];
+
+/** What a project may change of a server that the user defined. */
+interface McpServerSwitches {
+  enabled?: boolean;
+  exposure?: McpExposure;
+  /** By the server's own tool names, or `*` patterns. */
+  toolExposure?: Record<string, McpExposure>;
+}
+
+interface McpCommonConfig extends McpServerSwitches {
+  description?: string;
+  /** Seconds that a request may go without an answer or progress. Default 60. */
+  timeout?: number;
+  protocol?: "auto" | typeof STATELESS_PROTOCOL;
+}
+
+export interface McpStdioServerConfig extends McpCommonConfig {
+  type?: "stdio";
+  command: string;
+  args?: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+}
+
+export interface McpHttpServerConfig extends McpCommonConfig {
+  type?: "http" | "streamable-http";
+  url: string;
+  headers?: Record<string, string>;
+  /** Sends this model provider's key as a bearer token. */
+  auth?: { provider: string };
+  /** Pi's sign-in options, which Pinion does not use. */
+  oauth?: object;
+}
+
+export type McpServerConfig = McpStdioServerConfig | McpHttpServerConfig;
+
+/** Gives the value in its clean form, or undefined when it is of the wrong kind. */
+type Reader = (value: unknown) => unknown;
+
+const text: Reader = (value) => (typeof value === "string" ? value : undefined);
+const scalar: Reader = (value) => (["string", "number", "boolean"].includes(typeof value) ? String(value) : undefined);
+const oneOf =
+  (...words: string[]): Reader =>
+  (value) =>
+    words.find((word) => word === String(value).trim().toLowerCase());
+const exposure: Reader = (value) => (value === "codemode-deferred" ? "codemode" : oneOf(...EXPOSURES)(value));
+const listOf =
+  (read: Reader): Reader =>
+  (value) =>
+    Array.isArray(value) && value.every((item) => read(item) !== undefined) ? value.map(read) : undefined;
+const mapOf =
+  (read: Reader): Reader =>
+  (value) =>
+    isRecord(value) && listOf(read)(Object.values(value))
+      ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, read(item)]))
+      : undefined;
+
+const FIELDS: Record<string, [read: Reader, expected: string]> = {
+  type: [oneOf("stdio", "http", "streamable-http"), "stdio or http (an SSE server often serves http too, at /mcp)"],
+  command: [text, 'the name of one program, with its arguments in "args"'],
+  args: [listOf(scalar), "a list of strings"],
+  env: [mapOf(scalar), "an object of strings"],
+  cwd: [text, "a path"],
+  url: [(value) => (/^https?:$/.test(URL.parse(String(value))?.protocol ?? "") ? value : undefined), "an http(s) URL"],
+  headers: [mapOf(scalar), "an object of strings"],
+  auth: [(value) => (isRecord(value) && text(value.provider) ? value : undefined), '{ "provider": "<name>" }'],
+  enabled: [(value) => (typeof value === "boolean" ? value : undefined), "true or false"],
+  exposure: [exposure, `one of ${EXPOSURES.join(", ")}`],
+  toolExposure: [mapOf(exposure), `an object whose values are ${EXPOSURES.join(", ")}`],
+  description: [text, "a string"],
+  timeout: [(value) => (Number(scalar(value)) > 0 ? Number(value) : undefined), "a number of seconds above 0"],
+  protocol: [oneOf("auto", STATELESS_PROTOCOL), `auto or ${STATELESS_PROTOCOL}`],
+};
+
+/** The known fields of an entry, checked and in their clean form. */
+function readServerFields(name: string, raw: unknown): Partial<McpServerConfig> {
+  if (!/^[\w-]+$/.test(name)) refuse(name, "a name holds only letters, digits, _ and -");
+  if (!isRecord(raw)) refuse(name, 'it must be an object with a "command" or a "url"');
+  const given = new Map(Object.entries(raw).map(([key, value]) => [key.toLowerCase(), value]));
+  // Other clients turn a server off in this way, and entries are copied from them.
+  const fields: Record<string, unknown> = given.get("disabled") === true ? { enabled: false } : {};
+  for (const [key, [read, expected]] of Object.entries(FIELDS)) {
+    const value = given.get(key.toLowerCase());
+    if (value !== undefined && value !== null)
+      fields[key] = read(value) ?? refuse(name, `"${key}" must be ${expected}`);
+  }
+  return fields;
+}
+
+/** A whole entry of `mcpServers`. Throws a `UsageError` that names the server and the field. */
+export function readServerConfig(name: string, raw: unknown): McpServerConfig {
+  const config = readServerFields(name, raw) as McpServerConfig;
+  const remote = "url" in config;
+  if (remote ? "command" in config : !config.command) refuse(name, 'it needs either a "command" or a "url"');
+  if (config.type && remote === (config.type === "stdio"))
+    refuse(name, `"type": "${config.type}" does not go with a "${remote ? "url" : "command"}"`);
+  if (remote && config.auth) {
+    const url = new URL(config.url);
+    if (url.protocol !== "https:" && !isLoopback(url)) refuse(name, `"auth" sends a key, so the "url" must use https`);
+  }
+  return config;
+}
+
+function refuse(name: string, cause: string): never {
+  throw new UsageError(`MCP server "${name}": ${cause}.`);
+}
+
+/** An exact name wins over a pattern, and an earlier pattern over a later one. */
+export function exposureOf({ exposure = "codemode", toolExposure = {} }: McpServerConfig, tool: string): McpExposure {
+  const rules = Object.entries(toolExposure);
+  const rule = rules.find(([key]) => key === tool) ?? rules.find(([key]) => matchesWildcard(tool, key));
+  return rule?.[1] ?? exposure;
+}
+
+/** Each exposure that some tool of the server may have. */
+export function exposuresOf({ exposure = "codemode", toolExposure = {} }: McpServerConfig): McpExposure[] {
+  return [exposure, ...Object.values(toolExposure)];
+}
+
+export function isSearched(exposure: McpExposure): boolean {
+  return exposure === "deferred" || exposure === "codemode";
+}
+
+/** What the names of a server's tools start with. Two servers with one namespace count as the same server. */
+export function namespaceOf(server: string): string {
+  return `mcp__${server.replaceAll("-", "_")}`;
 }

@@ -3,8 +3,7 @@ import { onAbort, pause, unlessAborted } from "../base/async/abort.ts";
 import { PinionError } from "../base/errors.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import type { McpServerEntry } from "./config.ts";
-import type { Link } from "./link.ts";
-import type { McpHost } from "./transport.ts";
+import type { Link, McpHost } from "./link.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
 /** The least time between two listings, so that a server that announces changes without end cannot keep us busy. */

@@ -1,4 +1,6 @@
 // The only way into the protocol's client, which is large and so loads with the first server.
+
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import {
@@ -11,13 +13,21 @@ import {
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
 import { pause, unlessAborted } from "../base/async/abort.ts";
-import { messageOf } from "../base/errors.ts";
+import { messageOf, PinionError } from "../base/errors.ts";
 import { stripControls } from "../base/text/terminal-text.ts";
 import { VERSION } from "../base/version.ts";
-import { HttpTransport } from "./http-transport.ts";
-import { type McpServerConfig, STATELESS_PROTOCOL } from "./server-config.ts";
+import { configValueVariables, resolveConfigValue } from "../config/config-value.ts";
+import { expandHome, resolvePath } from "../config/paths.ts";
+import type { ModelRegistry } from "../models/model-registry.ts";
+import { shellEnv } from "../tools/bash/env.ts";
+import {
+  type McpHttpServerConfig,
+  type McpServerConfig,
+  type McpStdioServerConfig,
+  STATELESS_PROTOCOL,
+} from "./config.ts";
+import { HttpTransport, proxiedFetch } from "./http-transport.ts";
 import { StdioTransport } from "./stdio-transport.ts";
-import { createTransport, type McpHost } from "./transport.ts";
 
 const RETRY_DELAYS_MS = [250, 1000];
 const GOODBYE_MS = 500;
@@ -132,4 +142,57 @@ export class Link {
 
 function statusOf(error: unknown): number | undefined {
   return error instanceof SdkHttpError ? error.status : undefined;
+}
+
+/** What a connection needs of the session or command that opens it. */
+export interface McpHost {
+  cwd: string;
+  /** The `httpProxy` setting. */
+  proxy: string | undefined;
+  modelRegistry: Pick<ModelRegistry, "getSecretVariables" | "getApiKeyForProvider">;
+}
+
+function createTransport(config: McpServerConfig, host: McpHost): Promise<Transport> {
+  return "url" in config ? httpTransport(config, host) : stdioTransport(config, host);
+}
+
+async function stdioTransport(config: McpStdioServerConfig, host: McpHost): Promise<Transport> {
+  const cwd = resolvePath(config.cwd ?? ".", host.cwd);
+  if (!existsSync(`${cwd}/`)) throw new PinionError(`Its "cwd", ${cwd}, is not a folder.`);
+  return new StdioTransport({
+    command: expandHome(config.command),
+    args: (config.args ?? []).map(expandHome),
+    cwd,
+    env: shellEnv({
+      secretVariables: () => host.modelRegistry.getSecretVariables(),
+      env: await resolveValues(config.env, "env"),
+    }),
+  });
+}
+
+async function httpTransport({ url, headers, auth }: McpHttpServerConfig, host: McpHost): Promise<Transport> {
+  const resolved = await resolveValues(headers, "headers");
+  // The error that `fetch` would give quotes the value, which is often a secret.
+  const broken = Object.entries(resolved).find(([, value]) => /[^\t\x20-\xff]/.test(value.trim()));
+  if (broken) throw new PinionError(`headers.${broken[0]} holds a line break or a character that HTTP does not allow.`);
+  return new HttpTransport(new URL(url), {
+    fetch: proxiedFetch(new URL(url), host.proxy),
+    requestInit: { headers: resolved },
+    redirectPolicy: "same-origin",
+    authProvider: auth && { token: () => host.modelRegistry.getApiKeyForProvider(auth.provider) },
+  });
+}
+
+async function resolveValues(values: Record<string, string> = {}, field: string): Promise<Record<string, string>> {
+  const resolve = async ([key, value]: [string, string]): Promise<[string, string]> => {
+    const resolved = value && (await resolveConfigValue(value));
+    if (resolved !== undefined) return [key, resolved];
+    const unset = configValueVariables(value).find((name) => !process.env[name]);
+    throw new PinionError(
+      unset
+        ? `${field}.${key} needs the environment variable ${unset}. Set it.`
+        : `The command in ${field}.${key} failed or printed nothing.`,
+    );
+  };
+  return Object.fromEntries(await Promise.all(Object.entries(values).map(resolve)));
 }

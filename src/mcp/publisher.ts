@@ -1,10 +1,8 @@
 import { isRecord } from "../base/json/json.ts";
 import type { AnyToolDefinition, ExtensionAPI, ExtensionContext } from "../extensions/types.ts";
+import { exposuresOf, isSearched, namespaceOf } from "./config.ts";
 import type { McpConnection } from "./connection.ts";
-import { resourceTools } from "./resource-tools.ts";
-import { exposuresOf, isSearched, namespaceOf } from "./server-config.ts";
-import { ToolNames } from "./tool-names.ts";
-import { serverTool, undeclarableParameter } from "./tools.ts";
+import { resourceTools, serverTool, ToolNames, undeclarableParameter } from "./tools.ts";
 
 /** Keeps a session's tools in step with what its servers offer. */
 export class ToolPublisher {

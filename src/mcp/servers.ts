@@ -5,11 +5,10 @@ import { didYouMean } from "../base/text/suggest.ts";
 import { matchesWildcard } from "../base/text/wildcard.ts";
 import { getAgentDir } from "../config/paths.ts";
 import type { ExtensionAPI, ExtensionContext } from "../extensions/types.ts";
-import { loadMcpConfig, type McpServerEntry } from "./config.ts";
+import { exposuresOf, loadMcpConfig, type McpServerEntry, namespaceOf, readServerConfig } from "./config.ts";
 import { McpConnection } from "./connection.ts";
 import type { McpExtensionOptions } from "./options.ts";
 import { ToolPublisher } from "./publisher.ts";
-import { exposuresOf, namespaceOf, readServerConfig } from "./server-config.ts";
 import { serversSection } from "./status.ts";
 
 const DEFAULT_WAIT_MS = 10_000;

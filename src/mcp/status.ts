@@ -1,6 +1,6 @@
 import { stripControls } from "../base/text/terminal-text.ts";
+import { exposureOf, exposuresOf, isSearched, type McpExposure } from "./config.ts";
 import type { McpConnection, McpState } from "./connection.ts";
-import { exposureOf, exposuresOf, isSearched, type McpExposure } from "./server-config.ts";
 
 export interface McpServerStatus {
   name: string;

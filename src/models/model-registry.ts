@@ -7,8 +7,7 @@ import type { Context, StreamOptions } from "../ai/types/request.ts";
 import { messageOf } from "../base/errors.ts";
 import type { AuthStatus } from "./keyring.ts";
 import type { ModelRuntime, ModelsRefreshOptions, ModelsRefreshResult } from "./model-runtime.ts";
-import type { Provider } from "./provider.ts";
-import type { ProviderConfig } from "./provider-config.ts";
+import type { Provider, ProviderConfig } from "./provider.ts";
 
 export type ResolvedRequestAuth =
   ({ ok: true } & AuthResult["auth"] & Pick<AuthResult, "env">) | { ok: false; error: string };

@@ -20,8 +20,7 @@ import type { LocalProgress } from "./local/progress.ts";
 import { findProvider } from "./model-name.ts";
 import { readModelsFile } from "./models-file.ts";
 import { nativeConfig } from "./native-provider.ts";
-import { assertPriced, Provider, ProviderSet } from "./provider.ts";
-import { mergeOverride, type ProviderConfig } from "./provider-config.ts";
+import { assertPriced, mergeOverride, Provider, type ProviderConfig, ProviderSet } from "./provider.ts";
 import { send } from "./send.ts";
 
 export interface CreateModelRuntimeOptions {

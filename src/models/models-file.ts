@@ -22,7 +22,7 @@ import {
 } from "../base/json/schema.ts";
 import { didYouMean } from "../base/text/suggest.ts";
 import { readJsonFile } from "../config/json-file.ts";
-import type { ProviderConfig } from "./provider-config.ts";
+import type { ProviderConfig } from "./provider.ts";
 
 type Fields = Record<string, unknown>;
 

@@ -3,7 +3,7 @@ import type { ProviderEnv } from "../ai/providers/env-keys.ts";
 import type { ApiKeyAuth, AuthResult, NativeProvider } from "../ai/providers/provider-object.ts";
 import { UsageError } from "../base/errors.ts";
 import { resolvePath } from "../config/paths.ts";
-import type { ModelConfig, ProviderConfig } from "./provider-config.ts";
+import type { ModelConfig, ProviderConfig } from "./provider.ts";
 import { asLiteral } from "./secret-values.ts";
 
 /** A provider object as a registered entry. */

@@ -7,7 +7,7 @@ import { codeOf, messageOf, UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json/json.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { stripControls } from "../base/text/terminal-text.ts";
-import type { ModelConfig } from "./provider-config.ts";
+import type { ModelConfig } from "./provider.ts";
 
 const TIMEOUT_MS = 10_000;
 const MAX_LIST_LENGTH = 16 * MEGABYTE;

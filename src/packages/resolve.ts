@@ -4,14 +4,19 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { CONFIG_DIR_NAME, resolvePath, selfAndAncestors } from "../config/paths.ts";
+import type { PackageSource } from "../config/settings/table.ts";
 import type { Settings, SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
-import { typeOf } from "./folder.ts";
 import { isAdjustment, isGlob, isIncluded } from "./patterns.ts";
-import { BUILTIN_PREFIX, hasResources, type PackageFilter, ResourceSet } from "./resource-set.ts";
-import { filesAt, filesOf, skillFiles } from "./scan.ts";
+import { declaredFiles, filesAt, filesOf, readManifest, skillFiles, typeOf } from "./scan.ts";
 import { identityOf, isManaged, locationOf, parseSource } from "./source.ts";
-import { type InstallScope, type PathMetadata, RESOURCE_KINDS, type ResolvedPaths } from "./types.ts";
+import {
+  type InstallScope,
+  type PathMetadata,
+  RESOURCE_KINDS,
+  type ResolvedPaths,
+  type ResourceKind,
+} from "./types.ts";
 
 export interface PackageContext {
   cwd: string;
@@ -158,4 +163,60 @@ export function resolveNamed(context: PackageContext, sources: string[]): Resolv
     else fail(missingPackage({ source, scope: "user" }, ""));
   }
   return found.paths;
+}
+
+export const BUILTIN_PREFIX = "builtin:";
+
+type PackageFilter = Omit<Exclude<PackageSource, string>, "source">;
+
+/** Collects resources in order of precedence. The first mention of a file decides, by whatever link it is reached. */
+class ResourceSet {
+  readonly paths: ResolvedPaths = { extensions: [], skills: [], prompts: [], themes: [], installFailures: [] };
+  readonly #seen = new Set<string>();
+
+  add(kind: ResourceKind, path: string, metadata: PathMetadata, enabled = true): void {
+    const key = `${kind}:${canonicalPath(path)}`;
+    if (this.#seen.has(key)) return;
+    this.#seen.add(key);
+    this.paths[kind].push({ path, enabled, metadata });
+  }
+
+  addPackage(root: string, metadata: PathMetadata, filter: PackageFilter = {}): void {
+    for (const [kind, files] of packageFiles(root, !isManaged(metadata.source))) {
+      for (const path of files) {
+        const enabled = isSelected(path, filter, kind, root);
+        if (enabled !== undefined) this.add(kind, path, metadata, enabled);
+      }
+    }
+  }
+
+  addFailure({ source, scope }: Pick<PathMetadata, "source" | "scope">, message: string): void {
+    this.paths.installFailures.push({ source, scope, message });
+  }
+}
+
+/** What the manifest declares; else what the conventional folders hold; else a local path is itself extensions. */
+export function packageFiles(root: string, isLocal = false): [ResourceKind, string[]][] {
+  const manifest = readManifest(root);
+  if (manifest) return RESOURCE_KINDS.map((kind) => [kind, declaredFiles(manifest[kind] ?? [], root, kind)]);
+  const present = RESOURCE_KINDS.filter((kind) => typeOf(join(root, kind)) === "folder");
+  if (present.length > 0 || !isLocal) return present.map((kind) => [kind, filesAt(join(root, kind), kind)]);
+  return [["extensions", filesAt(root, "extensions")]];
+}
+
+export function hasResources(root: string, isLocal: boolean): boolean {
+  return packageFiles(root, isLocal).some(([, files]) => files.length > 0);
+}
+
+/** The paths in a package's manifest that do not exist. */
+export function missingEntries(root: string): string[] {
+  const entries = Object.values(readManifest(root) ?? {}).flat();
+  return entries.filter((entry) => !isAdjustment(entry) && !isGlob(entry) && !typeOf(resolvePath(entry, root)));
+}
+
+/** Undefined leaves the file to a later entry for the same package. */
+function isSelected(path: string, filter: PackageFilter, kind: ResourceKind, root: string): boolean | undefined {
+  const entries = filter[kind];
+  const included = entries?.length === 0 ? false : isIncluded(path, entries ?? [], root);
+  return filter.autoload === false ? included : (included ?? (entries ?? []).every(isAdjustment));
 }

@@ -1,10 +1,16 @@
 // Which files in a folder are resources of each kind.
-import { join } from "node:path";
+
+import { readdirSync, realpathSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
+import { orElse, UsageError } from "../base/errors.ts";
+import { expectObject } from "../base/json/jsonc.ts";
+import { MEGABYTE } from "../base/limits.ts";
+import { decodeText } from "../base/text/decode.ts";
+import { readJsonFile } from "../config/json-file.ts";
 import { expandHome, resolvePath } from "../config/paths.ts";
-import { type Entry, FolderWalk, typeOf } from "./folder.ts";
-import { readManifest } from "./manifest.ts";
+import { readSmallFile } from "../config/small-file.ts";
 import { isAdjustment, isGlob, isIncluded, isSkillFile, matchers } from "./patterns.ts";
-import type { ResourceKind } from "./types.ts";
+import { RESOURCE_KINDS, type ResourceKind } from "./types.ts";
 
 const FILE_NAMES: Record<ResourceKind, RegExp> = {
   extensions: /(?<!\.d)\.[cm]?[jt]s$/,
@@ -91,4 +97,80 @@ function extensionsIn(folder: string): string[] {
 
 function match({ name, path, type }: Entry, kind: ResourceKind): string[] {
   return type === "file" && FILE_NAMES[kind].test(name) ? [path] : [];
+}
+
+type EntryType = "file" | "folder" | undefined;
+
+/** With links followed. A pipe, a device, a loop of links and a path without permission all count as missing. */
+export function typeOf(path: string): EntryType {
+  const stats = orElse(() => statSync(path, { throwIfNoEntry: false }), undefined);
+  if (stats?.isFile()) return "file";
+  return stats?.isDirectory() ? "folder" : undefined;
+}
+
+interface Entry {
+  name: string;
+  path: string;
+  type: EntryType;
+}
+
+type IgnoreRule = (entry: Entry) => { ignored: boolean; unignored: boolean };
+
+const IGNORE_FILES = [".gitignore", ".ignore", ".fdignore"];
+
+/** Lists the folders of one search, each once, without what is hidden or what an ignore file on the way excludes. */
+class FolderWalk {
+  readonly #seen = new Set<string>();
+  readonly #inherited = new Map<string, IgnoreRule[]>();
+
+  list(folder: string): Entry[] {
+    const entries = this.#read(folder);
+    const ignoreFiles = entries.filter(({ name, type }) => type === "file" && IGNORE_FILES.includes(name));
+    const rules = [...ignoreFiles.map(({ path }) => ignoreRule(path, folder)), ...(this.#inherited.get(folder) ?? [])];
+    const visible = entries.filter((entry) => {
+      if (entry.name.startsWith(".") || entry.name === "node_modules") return false;
+      return !rules.map((rule) => rule(entry)).find(({ ignored, unignored }) => ignored || unignored)?.ignored;
+    });
+    for (const { path } of visible) this.#inherited.set(path, rules);
+    return visible;
+  }
+
+  #read(folder: string): Entry[] {
+    try {
+      const real = realpathSync.native(folder);
+      if (this.#seen.has(real)) return [];
+      this.#seen.add(real);
+      const names = readdirSync(folder).sort();
+      return names.map((name) => ({ name, path: join(folder, name), type: typeOf(join(folder, name)) }));
+    } catch {
+      // An unreadable folder is skipped, and the search goes on.
+      return [];
+    }
+  }
+}
+
+function ignoreRule(file: string, folder: string): IgnoreRule {
+  const rules = matchers()
+    .ignore()
+    .add(decodeText(readSmallFile(file, MEGABYTE) ?? Buffer.alloc(0)));
+  return ({ path, type }) => rules.test(`${relative(folder, path)}${type === "folder" ? "/" : ""}`);
+}
+
+type Manifest = Partial<Record<ResourceKind, string[]>>;
+
+/** Empty when the folder has none. */
+export function readPackageJson(folder: string): Record<string, unknown> {
+  const path = join(folder, "package.json");
+  return expectObject(readJsonFile(path) ?? {}, path);
+}
+
+/** The resources that a package declares under the key `pi`, if it declares any. */
+export function readManifest(folder: string): Manifest | undefined {
+  const declared: Record<string, unknown> = Object(readPackageJson(folder).pi);
+  const lists = RESOURCE_KINDS.filter((kind) => declared[kind] !== undefined).map((kind) => {
+    const entries = [declared[kind]].flat();
+    if (entries.every((entry) => typeof entry === "string")) return [kind, entries];
+    throw new UsageError(`${join(folder, "package.json")}: "pi.${kind}" must be a list of paths.`);
+  });
+  return lists.length > 0 ? Object.fromEntries(lists) : undefined;
 }

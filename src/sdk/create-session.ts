@@ -18,7 +18,7 @@ import type { SessionOptions } from "../session/parts.ts";
 import { localWorkspace } from "../workspace/local/local-workspace.ts";
 import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
 import { AgentSession } from "./agent-session.ts";
-import { takeExtensions } from "./extension-setup.ts";
+import { takeExtensions } from "./extension-host.ts";
 import {
   type AgentSessionServices,
   type CreateAgentSessionServicesOptions,

@@ -1,4 +1,5 @@
 import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
+import { messageOf } from "../base/errors.ts";
 import type { ExtensionRunner } from "../extensions/runner.ts";
 import type { PublicSession } from "../extensions/scope.ts";
 import type {
@@ -13,9 +14,7 @@ import type { ModelRuntime } from "../models/model-runtime.ts";
 import { expandInput } from "../resources/commands.ts";
 import type { ExtensionPort } from "../session/extension-port.ts";
 import type { SessionEnvironment, SessionHooks } from "../session/hooks.ts";
-import { loadDiagnostics, registerProviders, takeExtensions } from "./extension-setup.ts";
-import { noExtensions } from "./resource-extensions.ts";
-import type { ResourceLoader } from "./resource-loader.ts";
+import { noExtensions, type ResourceLoader } from "./resource-loader.ts";
 
 export interface ExtensionHostConfig extends DialogHandlers {
   cwd: string;
@@ -187,4 +186,47 @@ export class ExtensionHost implements SessionEnvironment {
     const resources = found.map(([kind, paths]) => [kind, paths.map((path) => ({ path, metadata }))]);
     if (resources.length > 0) this.#config.resourceLoader.extendResources(Object.fromEntries(resources));
   }
+}
+
+/** An extension may be a guard, so one that failed to load is an error, and no run starts without it. */
+export function loadDiagnostics({ errors, warnings = [] }: LoadExtensionsResult): Diagnostic[] {
+  const fix = "Fix it, or start without it: leave out its -e flag or, if it was not named, pass --no-extensions.";
+  return [
+    ...errors.map(
+      ({ path, error }): Diagnostic => ({
+        type: "error",
+        message: `Failed to load extension ${error.startsWith(path) ? "" : `${path}: `}${error}\n${fix}`,
+      }),
+    ),
+    ...warnings.map(({ path, warning }): Diagnostic => ({ type: "warning", message: `${path}: ${warning}` })),
+  ];
+}
+
+/** Registers the providers that extensions have asked for. One that is refused counts as a failure to load. */
+export async function registerProviders(loaded: LoadExtensionsResult, models: ModelRuntime): Promise<void> {
+  if (loaded.runtime.pendingProviderRegistrations.length === 0) return;
+  const { applyProviders } = await import("../extensions/providers.ts");
+  await applyProviders(loaded.runtime, models, (path, thrown, step) => {
+    if (step === "register") {
+      loaded.errors.push({ path, error: messageOf(thrown) });
+    } else {
+      const warning = `Its models could not be listed: ${messageOf(thrown)}`;
+      loaded.warnings = [...(loaded.warnings ?? []), { path, warning }];
+    }
+  });
+}
+
+/** The extensions for one session alone: those that were loaded or, when another session has those, new instances. */
+export async function takeExtensions(
+  found: LoadExtensionsResult,
+  models: ModelRuntime,
+  cwd: string,
+): Promise<LoadExtensionsResult> {
+  throwErrors(loadDiagnostics(found));
+  if (found.extensions.length === 0) return found;
+  const loaded = found.runtime.isTaken ? await (await import("../extensions/load.ts")).loadAgain(found, cwd) : found;
+  loaded.runtime.isTaken = true;
+  await registerProviders(loaded, models);
+  throwErrors(loadDiagnostics(loaded));
+  return loaded;
 }

@@ -4,8 +4,7 @@ import type { ExtensionFactory } from "../extensions/types.ts";
 import { createMcpExtension as create } from "../mcp/index.ts";
 import type { McpExtensionOptions } from "../mcp/options.ts";
 
-export type { LoadedMcpConfig, McpServerEntry } from "../mcp/config.ts";
-export type { McpExposure, McpServerConfig } from "../mcp/server-config.ts";
+export type { LoadedMcpConfig, McpExposure, McpServerConfig, McpServerEntry } from "../mcp/config.ts";
 
 export type { McpExtensionOptions };
 

@@ -5,7 +5,7 @@ import { hasTrustRequiringProjectResources, savedTrust } from "../config/trust-l
 import type { ExtensionError, ProjectTrustContext } from "../extensions/types.ts";
 import { ModelRuntime } from "../models/model-runtime.ts";
 import type { WorkspaceOptions } from "../workspace/workspace.ts";
-import { loadDiagnostics, registerProviders } from "./extension-setup.ts";
+import { loadDiagnostics, registerProviders } from "./extension-host.ts";
 import {
   DefaultResourceLoader,
   type DefaultResourceLoaderOptions,

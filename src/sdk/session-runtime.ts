@@ -1,10 +1,15 @@
+import { existsSync } from "node:fs";
+import { contentText } from "../ai/types/messages.ts";
 import { Listeners } from "../base/async/listeners.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
+import { UsageError } from "../base/errors.ts";
 import { resolvePath } from "../config/paths.ts";
 import type {
   ExtensionBindings,
   NewSessionRequest,
   ReplacementOptions,
+  SessionBeforeForkEvent,
+  SessionBeforeSwitchEvent,
   SessionStartEvent,
 } from "../extensions/types.ts";
 import type { SessionInfo } from "../history/entries.ts";
@@ -13,7 +18,6 @@ import type { WorkspaceOptions } from "../workspace/workspace.ts";
 import type { AgentSession } from "./agent-session.ts";
 import type { CreateAgentSessionResult } from "./create-session.ts";
 import type { AgentSessionServices } from "./services.ts";
-import { type SessionChange, toCopyOf, toFork, toNewSession, toSessionFile } from "./session-changes.ts";
 
 export interface CreateAgentSessionRuntimeOptions extends WorkspaceOptions {
   cwd: string;
@@ -212,4 +216,73 @@ export class AgentSessionRuntime {
     if (this.#bindings) await next.session.bindExtensions(this.#bindings);
     return { cancelled: false };
   }
+}
+
+// The ways to replace a session. Each checks what it can at once, and opens the new history only when its turn comes.
+
+export interface SessionChange {
+  /** What extensions are asked first. */
+  question: SessionBeforeSwitchEvent | SessionBeforeForkEvent;
+  open(old: SessionManager): SessionManager | Promise<SessionManager>;
+}
+
+export function toNewSession({ parentSession, setup }: NewSessionRequest): SessionChange {
+  return {
+    question: { type: "session_before_switch", reason: "new" },
+    async open(old) {
+      const history = old.branchOff(null, { parentSession });
+      await setup?.(history);
+      return history;
+    },
+  };
+}
+
+function toSessionFile(held: ReadonlySet<string | undefined>, path: string, cwdOverride?: string): SessionChange {
+  // A session has no file until its first message.
+  if (!held.has(path)) assertExists(path);
+  return { question: resuming(path), open: (old) => SessionManager.open(path, old.getCustomSessionDir(), cwdOverride) };
+}
+
+export function toFork(
+  current: SessionManager,
+  entryId: string,
+  position: "before" | "at",
+): SessionChange & { selectedText?: string } {
+  const entry = current.getEntry(entryId);
+  if (!entry) throw new UsageError(`This session has no entry "${entryId}".`);
+  const parentSession = current.getSessionFile();
+  const change: SessionChange = {
+    question: { type: "session_before_fork", entryId, position },
+    open: (old) => old.branchOff(position === "at" ? entryId : entry.parentId, { parentSession }),
+  };
+  if (position === "at") return change;
+  if (entry.type !== "message" || entry.message.role !== "user")
+    throw new UsageError(`Entry "${entryId}" is not a user's message.`);
+  return { ...change, selectedText: contentText(entry.message.content) };
+}
+
+function toCopyOf(path: string, cwdOverride?: string): SessionChange {
+  assertExists(path);
+  return {
+    question: resuming(path),
+    open(old) {
+      const source = SessionManager.open(path, undefined, cwdOverride);
+      const cwd = source.getCwd();
+      if (!old.isPersisted())
+        return SessionManager.inMemory(cwd, undefined, [source.getHeader(), ...source.getEntries()]);
+      // A host that keeps sessions elsewhere would never find a copy on disk.
+      if (!old.getSessionFile()) return old.copyOf(source);
+      const dir = old.getCustomSessionDir();
+      const id = SessionManager.findById(cwd, source.getSessionId(), dir) ? undefined : source.getSessionId();
+      return SessionManager.forkFrom(path, cwd, dir, { id });
+    },
+  };
+}
+
+function resuming(targetSessionFile: string): SessionBeforeSwitchEvent {
+  return { type: "session_before_switch", reason: "resume", targetSessionFile };
+}
+
+function assertExists(path: string): void {
+  if (!existsSync(path)) throw new UsageError(`There is no session file ${path}.`);
 }

@@ -1,7 +1,6 @@
 import { BARE_HARNESS } from "../../src/agent/harness.ts";
 import { createScriptedModel, type ScriptedReply } from "../../src/ai/testing/scripted.ts";
-import type { AssistantMessage, ToolResultMessage } from "../../src/ai/types/messages.ts";
-import { userMessage } from "../../src/ai/types/messages.ts";
+import { type AssistantMessage, type ToolResultMessage, userMessage } from "../../src/ai/types/messages.ts";
 import { emptyUsage } from "../../src/ai/types/usage.ts";
 import type { Loose } from "../../src/base/loose.ts";
 import { Agent, SessionManager, SettingsManager } from "../../src/index.ts";

@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { describe, expect, test } from "vitest";
-import { isRule } from "../../src/config/settings/rules.ts";
-import { SETTINGS } from "../../src/config/settings/table.ts";
+import { isRule, SETTINGS } from "../../src/config/settings/table.ts";
 import { SettingsManager } from "../../src/config/settings-manager.ts";
 import { scratch } from "../support/scratch.ts";
 

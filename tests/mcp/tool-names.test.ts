@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ToolNames } from "../../src/mcp/tool-names.ts";
+import { ToolNames } from "../../src/mcp/tools.ts";
 
 const toolName = fc.string({ unit: fc.constantFrom("a", "_", "-", ".", "é", "b__", "x".repeat(30)), maxLength: 4 });
 

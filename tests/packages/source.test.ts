@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseEntry } from "../../src/packages/declarations.ts";
+import { parseEntry } from "../../src/packages/package-list.ts";
 import { locationOf, parseSource } from "../../src/packages/source.ts";
 
 test.each([

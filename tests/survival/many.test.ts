@@ -5,7 +5,7 @@ import { acceptableSchema } from "../../src/ai/apis/tool-schema.ts";
 import { getToolStateChanges } from "../../src/ai/transcript.ts";
 import { toolCallsOf } from "../../src/ai.ts";
 import { assertValidSchema } from "../../src/base/json/check-schema.ts";
-import { renderPage } from "../../src/export/page.ts";
+import { renderPage } from "../../src/export/html.ts";
 import { SessionManager } from "../../src/index.ts";
 import { EventPresenter } from "../../src/modes/interactive/transcript/event-presenter.ts";
 import { planReplacements } from "../../src/tools/edit/match.ts";

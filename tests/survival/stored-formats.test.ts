@@ -5,7 +5,7 @@ import { cpSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { ModelRuntime, ProjectTrustStore, readStoredCredential, SettingsManager } from "../../src/index.ts";
-import { loadKeyFile } from "../../src/modes/interactive/key-file.ts";
+import { loadKeyFile } from "../../src/modes/interactive/keybindings.ts";
 import { serverFolderOf } from "../../src/server/local/session-folder.ts";
 import { KEYBINDINGS } from "../../src/tui/keys/default-bindings.ts";
 import { KeybindingsManager } from "../../src/tui.ts";

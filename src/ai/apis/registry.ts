@@ -1,6 +1,6 @@
 import { once } from "../../base/once.ts";
 import type { ProviderStreams } from "../providers/provider-object.ts";
-import type { Respond } from "../stream/stream-reply.ts";
+import type { Respond } from "../stream/reply.ts";
 import type { Api, KnownApi } from "../types/model.ts";
 
 type Load = () => Promise<{ respond: Respond }>;

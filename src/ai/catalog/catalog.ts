@@ -2,8 +2,7 @@ import catalog from "virtual:catalog";
 import { PROVIDERS } from "../providers/table.ts";
 import type { Model, ModelCostRates } from "../types/model.ts";
 import { withoutDate } from "./ids.ts";
-import type { CatalogRow, Rates } from "./traits.ts";
-import { familyTraits } from "./traits.ts";
+import { type CatalogRow, familyTraits, type Rates } from "./traits.ts";
 
 /** What is assumed of a model that nothing describes. */
 export function modelDefaults(): Pick<Model, "input" | "cost" | "contextWindow" | "maxTokens" | "reasoning"> {

@@ -1,5 +1,5 @@
 import type { Agent, ClientRequest, IncomingMessage, OutgoingHttpHeaders, RequestOptions } from "node:http";
-import { ReplyError } from "../stream/reply-error.ts";
+import { ReplyError } from "../stream/reply.ts";
 
 // An idle connection is kept for a minute, which outlasts most tool calls. It never holds the process open.
 const POOLING = { keepAlive: true, timeout: 60_000 };

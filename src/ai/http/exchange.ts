@@ -1,8 +1,6 @@
 import { DEFAULT_STALL_MS } from "../../base/limits.ts";
 import { type RepairedHistory, repairHistory, wellFormedJson } from "../repair.ts";
-import type { Reply } from "../stream/reply.ts";
-import { ReplyError } from "../stream/reply-error.ts";
-import type { Respond } from "../stream/stream-reply.ts";
+import { type Reply, ReplyError, type Respond } from "../stream/reply.ts";
 import type { Model } from "../types/model.ts";
 import type { StreamOptions } from "../types/request.ts";
 import { parseHttpUrl } from "./connection.ts";

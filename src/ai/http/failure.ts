@@ -1,7 +1,7 @@
 import { isRecord } from "../../base/json/json.ts";
 import { clipped } from "../../base/text/format.ts";
 import { stripControls } from "../../base/text/terminal-text.ts";
-import { ReplyError } from "../stream/reply-error.ts";
+import { ReplyError } from "../stream/reply.ts";
 import type { Failure } from "../types/messages.ts";
 import type { Model } from "../types/model.ts";
 

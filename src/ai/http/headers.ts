@@ -1,5 +1,5 @@
 import { VERSION } from "../../base/version.ts";
-import { ReplyError } from "../stream/reply-error.ts";
+import { ReplyError } from "../stream/reply.ts";
 import type { StreamOptions } from "../types/request.ts";
 
 export type HeaderLayer = Record<string, string | null | undefined> | undefined;

@@ -2,8 +2,7 @@ import { createParser, type EventSourceMessage, type ParseError } from "eventsou
 import { isRecord, nestsTooDeep, tryParseJson } from "../../base/json/json.ts";
 import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { resolveCompat } from "../providers/server-quirks.ts";
-import type { Reply } from "../stream/reply.ts";
-import { ReplyError } from "../stream/reply-error.ts";
+import { type Reply, ReplyError } from "../stream/reply.ts";
 import type { Model } from "../types/model.ts";
 import type { StreamOptions, TransportResponse } from "../types/request.ts";
 import { endedEarly, ServerError, silentOverflow } from "./failure.ts";

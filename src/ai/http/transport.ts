@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import { ReplyError } from "../stream/reply-error.ts";
+import { ReplyError } from "../stream/reply.ts";
 import type { StreamOptions, TransportRequest, TransportResponse } from "../types/request.ts";
 import { openRequest, proxyFor } from "./connection.ts";
 

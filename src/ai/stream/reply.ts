@@ -1,10 +1,11 @@
+import { messageOf, PinionError } from "../../base/errors.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { CallIds, joinCallId } from "../call-ids.ts";
 import type { AssistantMessage, Failure, Message, TextContent, ThinkingContent, Usage } from "../types/messages.ts";
 import type { Model } from "../types/model.ts";
+import type { Context, StreamOptions } from "../types/request.ts";
 import { addUsage, calculateCost, emptyUsage } from "../types/usage.ts";
 import { AssistantMessageEventStream } from "./event-stream.ts";
-import { ReplyError } from "./reply-error.ts";
 import { StreamedCall } from "./streamed-call.ts";
 
 /** What a block counts toward a reply's size, so that empty ones cannot come without end either. */
@@ -203,4 +204,47 @@ export class Reply {
     const problem = `The reply from ${this.#model.provider} grew past the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB.`;
     throw new ReplyError(`${problem} Check the server's output limit.`, { kind: "request" });
   }
+}
+
+/** Thrown by the source of a reply, to end it as a failure of a known class. */
+export class ReplyError extends PinionError {
+  override name = "ReplyError";
+  readonly failure: Failure;
+
+  constructor(message: string, failure: Failure) {
+    super(message);
+    this.failure = failure;
+  }
+}
+
+/** Asks a model, and feeds its reply to `reply`. */
+export type Respond = (reply: Reply, model: Model, context: Context, options: StreamOptions) => Promise<void>;
+
+/**
+ * Runs `produce`, which feeds the reply, and returns the events at once. The reply finishes when `produce` returns,
+ * fails when it throws, and ends the moment that `options.signal` aborts; pieces that come later are ignored.
+ */
+export function streamReply(
+  model: Model,
+  context: Context,
+  options: StreamOptions | undefined,
+  produce: (reply: Reply) => void | Promise<void>,
+): AssistantMessageEventStream {
+  const reply = new Reply(model, context.messages);
+  const signal = options?.signal;
+  const abort = (): void => reply.abort();
+  const run = async (): Promise<void> => {
+    signal?.addEventListener("abort", abort);
+    try {
+      await produce(reply);
+      reply.finish();
+    } catch (error) {
+      reply.fail(messageOf(error), (error as Partial<ReplyError> | undefined)?.failure);
+    } finally {
+      signal?.removeEventListener("abort", abort);
+    }
+  };
+  if (signal?.aborted) abort();
+  else void run();
+  return reply.stream;
 }

@@ -9,7 +9,7 @@ import type { Model } from "../types/model.ts";
 import type { Context, StreamFunction, StreamOptions } from "../types/request.ts";
 import { deferStream } from "./defer-stream.ts";
 import type { AssistantMessageEventStream } from "./event-stream.ts";
-import { streamReply } from "./stream-reply.ts";
+import { streamReply } from "./reply.ts";
 
 type StreamMethod = "stream" | "streamSimple";
 

@@ -1,5 +1,4 @@
-import type { Reply, TokenCounts } from "../stream/reply.ts";
-import { streamReply } from "../stream/stream-reply.ts";
+import { type Reply, streamReply, type TokenCounts } from "../stream/reply.ts";
 import { getCurrentSystemPrompt, getCurrentTools, normalizeContext } from "../transcript.ts";
 import type { Failure, Message, Tool } from "../types/messages.ts";
 import type { Model } from "../types/model.ts";

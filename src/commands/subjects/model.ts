@@ -2,7 +2,7 @@ import type { Model as SdkModel } from "../../ai/types/model.ts";
 import { UsageError } from "../../base/errors.ts";
 import { array, boolean, named, nullable, object, string } from "../../base/json/schema.ts";
 import { didYouMean } from "../../base/text/suggest.ts";
-import { fullName } from "../../models/best-match.ts";
+import { fullName } from "../../models/model-name.ts";
 import { ThinkingLevel } from "../../protocol/messages.ts";
 import { Model } from "../../protocol/values.ts";
 import { command } from "../command.ts";

@@ -2,8 +2,7 @@
 
 import { registerApiProvider, unregisterApiProviders } from "../../ai/apis/registry.ts";
 import { createProvider, type NativeProvider } from "../../ai/providers/provider-object.ts";
-import type { Reply } from "../../ai/stream/reply.ts";
-import { streamReply } from "../../ai/stream/stream-reply.ts";
+import { type Reply, streamReply } from "../../ai/stream/reply.ts";
 import { createScriptedModel } from "../../ai/testing/scripted.ts";
 import { normalizeContext } from "../../ai/transcript.ts";
 import type { AssistantMessage, Message, TextContent, ThinkingContent, ToolCall } from "../../ai/types/messages.ts";

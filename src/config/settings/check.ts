@@ -3,8 +3,7 @@ import type { Diagnostic } from "../../base/diagnostic.ts";
 import { isRecord } from "../../base/json/json.ts";
 import { clipped } from "../../base/text/format.ts";
 import { mergeSettings } from "./merge.ts";
-import { type Group, isRule } from "./rules.ts";
-import { SETTINGS, type Settings, type SettingsScope } from "./table.ts";
+import { type Group, isRule, SETTINGS, type Settings, type SettingsScope } from "./table.ts";
 
 type Fields = Record<string, unknown>;
 

@@ -1,7 +1,6 @@
 import { isRecord } from "../../base/json/json.ts";
 import { expandHome } from "../paths.ts";
-import { type Group, isRule } from "./rules.ts";
-import { type CurrentSettings, DEFAULT_TOOL_NAMES, SETTINGS, type Settings } from "./table.ts";
+import { type CurrentSettings, DEFAULT_TOOL_NAMES, type Group, isRule, SETTINGS, type Settings } from "./table.ts";
 
 type Fields = Record<string, unknown>;
 

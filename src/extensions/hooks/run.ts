@@ -8,16 +8,23 @@ import type {
 } from "../../agent/hooks.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
 import type { ModelStage } from "../../agent/model-stages.ts";
-import type { ToolResultMessage } from "../../ai/types/messages.ts";
+import { contentText, type ToolResultMessage } from "../../ai/types/messages.ts";
+import { PinionError } from "../../base/errors.ts";
+import { buildSystemPrompt, buildSystemPromptSections } from "../../resources/system-prompt.ts";
 import type { RunHooks } from "../../session/hooks.ts";
 import type { RunResult } from "../../session/run/result.ts";
-import { checkMessage, checkUsage, ensure, storable } from "../checks.ts";
+import { checkCustomMessage, checkMessage, checkUsage, ensure, isBlockList, storable } from "../checks.ts";
 import type { Scope } from "../scope.ts";
-import type { AgentActivityOutcome, ToolCallEvent, ToolExecutionEndEvent } from "../types.ts";
-import { beforeRun } from "./before-run.ts";
+import type {
+  AgentActivityOutcome,
+  BeforeAgentStartEvent,
+  NormalizedBuildSystemPromptOptions,
+  ToolCallEvent,
+  ToolExecutionEndEvent,
+  ToolResultEvent,
+} from "../types.ts";
 import { runBoundaryHandlers } from "./boundary.ts";
 import { shapeContext, withProviderEvents } from "./request.ts";
-import { describeCall, patchToolResult } from "./tool-result.ts";
 
 /** A failure aborts the run's signal too, and a handler should still have time to tell somebody of it. */
 const AFTER_FAILURE_MS = 3000;
@@ -136,4 +143,99 @@ function checkReplacement(message: AgentMessage, replacement: AgentMessage): voi
     checkUsage(replacement.usage);
     ensure(replacement.toolCallId === message.toolCallId, 'The replacement must keep the "toolCallId".');
   }
+}
+
+/** Lets handlers shape one run's system prompt and tools. Returns the messages that they add. */
+export async function beforeRun({ dispatch, port, session }: Scope, trigger: AgentMessage): Promise<AgentMessage[]> {
+  const about = aboutTrigger(trigger);
+  if (!about || !dispatch.has("before_agent_start")) return [];
+  const added: AgentMessage[] = [];
+  port.runPrompt = port.promptOptions("session");
+  // Each handler edits a copy, so one that fails leaves nothing behind.
+  let options: NormalizedBuildSystemPromptOptions;
+  let toolsBefore: string;
+
+  const describe = (): BeforeAgentStartEvent => {
+    options = port.promptOptions("run");
+    toolsBefore = options.selectedTools.join();
+    return {
+      type: "before_agent_start",
+      ...about,
+      systemPromptOptions: options,
+      get systemPrompt() {
+        return buildSystemPrompt(options);
+      },
+    };
+  };
+  await dispatch.ask("before_agent_start", describe, {
+    take(answer) {
+      const { message, systemPrompt = options.forceSystemPrompt } = answer ?? {};
+      ensure(systemPrompt === undefined || typeof systemPrompt === "string", 'The "systemPrompt" must be a string.');
+      if (message) checkCustomMessage(message);
+      buildSystemPromptSections(options);
+      if (options.selectedTools.join() !== toolsBefore) session.setActiveToolsByName(options.selectedTools);
+      port.runPrompt = { ...options, forceSystemPrompt: systemPrompt };
+      if (message)
+        added.push({ ...storable(message), display: Boolean(message.display), role: "custom", timestamp: Date.now() });
+    },
+  });
+  return added;
+}
+
+type Trigger<Event = BeforeAgentStartEvent> = Event extends unknown
+  ? Omit<Event, "type" | `systemPrompt${string}`>
+  : never;
+
+function aboutTrigger(message: AgentMessage): Trigger | undefined {
+  if (message.role === "custom") return { messageType: "custom", message };
+  if (message.role !== "user") return undefined;
+  const images = typeof message.content === "string" ? [] : message.content.filter((block) => block.type === "image");
+  return { messageType: "user", prompt: contentText(message.content), images: images.length > 0 ? images : undefined };
+}
+
+/** The fields that `tool_call` and `tool_result` share. */
+function describeCall({ toolCall, args, parentToolCallId }: BeforeToolCallContext): object {
+  return {
+    toolCallId: toolCall.id,
+    toolName: toolCall.name,
+    ...(parentToolCallId && { parentToolCallId }),
+    input: args,
+  };
+}
+
+/** Passes a result from handler to handler, each of which may patch it. */
+async function patchToolResult(
+  { dispatch }: Scope,
+  call: AfterToolCallContext,
+  signal?: AbortSignal,
+): Promise<AfterToolCallResult | undefined> {
+  if (!dispatch.has("tool_result")) return undefined;
+  const { result, isError } = call;
+  let current = {
+    content: result.content,
+    details: result.details,
+    structuredContent: result.structuredContent,
+    usage: result.usage,
+    isError,
+  };
+  const isComplete = await dispatch.ask(
+    "tool_result",
+    () => ({ type: "tool_result", ...describeCall(call), ...current }) as ToolResultEvent,
+    {
+      signal,
+      take(patch) {
+        if (!patch) return;
+        const { content = current.content, details = current.details, usage = current.usage } = patch;
+        ensure(isBlockList(content), '"content" must be a list of text and image blocks.');
+        checkUsage(usage);
+        // The old data may no longer match new content.
+        const structuredContent = patch.structuredContent ?? (patch.content ? undefined : current.structuredContent);
+        storable([details, structuredContent]);
+        current = { content, details, structuredContent, usage, isError: Boolean(patch.isError ?? current.isError) };
+      },
+    },
+  );
+  // A handler that did not finish may have been there to take a secret out.
+  if (!isComplete) throw new PinionError("The tool ran, but the run was aborted before its result was ready.");
+  return current;
 }

@@ -5,7 +5,7 @@ import type { Model } from "../../ai/types/model.ts";
 import type { Loose } from "../../base/loose.ts";
 import type { Settings } from "../../config/settings-manager.ts";
 import type { UsageEntry } from "../../history/entries.ts";
-import type { ProviderConfig } from "../../models/provider-config.ts";
+import type { ProviderConfig } from "../../models/provider.ts";
 import type { SlashCommandInfo } from "../../resources/commands.ts";
 import type { CustomMessageInput, CustomMessageOptions, SendUserMessageOptions } from "../../session/input/options.ts";
 import type { ToolInfo, ToolNamespace } from "../../session/tools/traits.ts";

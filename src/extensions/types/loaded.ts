@@ -1,6 +1,6 @@
 import type { Loose } from "../../base/loose.ts";
 import type { SourceInfo } from "../../base/source-info.ts";
-import type { ProviderConfig } from "../../models/provider-config.ts";
+import type { ProviderConfig } from "../../models/provider.ts";
 import type {
   CommandOptions,
   EventBus,

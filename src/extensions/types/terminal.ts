@@ -3,7 +3,6 @@ export type { AutocompleteItem, AutocompleteProvider } from "../../tui/editor/au
 export type { EditorTheme } from "../../tui/editor/editor.ts";
 export type { EditorComponent } from "../../tui/editor/editor-component.ts";
 export type { KeybindingsManager } from "../../tui/keys/keybindings.ts";
-export type { OverlayOptions } from "../../tui/screen/overlay-layout.ts";
-export type { OverlayHandle } from "../../tui/screen/overlay-stack.ts";
+export type { OverlayHandle, OverlayOptions } from "../../tui/screen/overlay-stack.ts";
 export type { Theme } from "../../tui/theme/theme.ts";
 export type { TUI } from "../../tui/tui.ts";

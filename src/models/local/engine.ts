@@ -1,4 +1,4 @@
-import { streamReply } from "../../ai/stream/stream-reply.ts";
+import { streamReply } from "../../ai/stream/reply.ts";
 import type { Model } from "../../ai/types/model.ts";
 import type { StreamFunction } from "../../ai/types/request.ts";
 import { getStateDir } from "../../config/paths.ts";

@@ -1,6 +1,5 @@
 import { repairHistory } from "../../ai/repair.ts";
-import type { Reply } from "../../ai/stream/reply.ts";
-import { ReplyError } from "../../ai/stream/reply-error.ts";
+import { type Reply, ReplyError } from "../../ai/stream/reply.ts";
 import type { StreamedCall } from "../../ai/stream/streamed-call.ts";
 import type { Tool } from "../../ai/types/messages.ts";
 import type { Model } from "../../ai/types/model.ts";

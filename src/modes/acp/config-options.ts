@@ -2,7 +2,7 @@ import type { SessionConfigOption, SetSessionConfigOptionRequest } from "@agentc
 import type { Model } from "../../ai/types/model.ts";
 import { UsageError } from "../../base/errors.ts";
 import { didYouMean } from "../../base/text/suggest.ts";
-import { fullName } from "../../models/best-match.ts";
+import { fullName } from "../../models/model-name.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 
 /** The menus that an editor shows beside the prompt. */

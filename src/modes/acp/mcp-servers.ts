@@ -1,7 +1,7 @@
 import type { EnvVariable, McpServer } from "@agentclientprotocol/sdk";
 import { UsageError } from "../../base/errors.ts";
 import type { ExtensionFactory, InlineExtension } from "../../extensions/types.ts";
-import { type McpServerConfig, namespaceOf, readServerConfig } from "../../mcp/server-config.ts";
+import { type McpServerConfig, namespaceOf, readServerConfig } from "../../mcp/config.ts";
 
 /** The editor's servers, as an extension that registers them. With none, the session loads no more than it would. */
 export function editorServers(servers: McpServer[]): InlineExtension[] {

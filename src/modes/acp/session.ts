@@ -14,13 +14,11 @@ import { messageOf, UsageError } from "../../base/errors.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import { applyConfigOption, configOptionsOf } from "./config-options.ts";
-import { showDialog } from "./dialogs.ts";
+import { type DeferredTrust, showDialog } from "./dialogs.ts";
 import type { EditorConnection } from "./editor-connection.ts";
 import { EventPresenter } from "./event-presenter.ts";
 import { type RunOutcome, stopReasonOf } from "./outcome.ts";
-import { readPrompt } from "./prompt-input.ts";
-import { commandsOf, submit } from "./slash-commands.ts";
-import type { DeferredTrust } from "./trust.ts";
+import { commandsOf, readPrompt, submit } from "./prompt-input.ts";
 
 /** One prompt of the editor's. A command may make it last for any number of runs. */
 interface Turn {

@@ -17,12 +17,12 @@ import type { SessionManager } from "../../history/session-manager.ts";
 import { noModelError } from "../../models/initial-model.ts";
 import type { TrustAsker } from "../../sdk/services.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
+import { DeferredTrust } from "./dialogs.ts";
 import { type Client, EditorConnection } from "./editor-connection.ts";
 import { editorServers } from "./mcp-servers.ts";
 import { NOT_FOUND } from "./outcome.ts";
 import { AcpSession } from "./session.ts";
 import { firstLine } from "./tool-calls.ts";
-import { DeferredTrust } from "./trust.ts";
 
 /** Where sessions are kept, and how one is started. */
 export interface SessionSource {

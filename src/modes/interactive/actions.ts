@@ -3,8 +3,8 @@ import type { AppKeybinding } from "../../tui/keys/default-bindings.ts";
 import type { TUI } from "../../tui/tui.ts";
 import { COMMANDS } from "./commands/index.ts";
 import type { InputSubmitter, SubmitterHost } from "./input-submitter.ts";
+import { runShortcut } from "./keybindings.ts";
 import type { Panels } from "./panels.ts";
-import { runShortcut } from "./shortcuts.ts";
 
 /** What the editor, its keys and the activity line need of the screen. */
 export interface EditorHost extends SubmitterHost {

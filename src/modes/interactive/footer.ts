@@ -1,4 +1,7 @@
+import { type FSWatcher, watch } from "node:fs";
+import { Listeners } from "../../base/async/listeners.ts";
 import { stripControls } from "../../base/text/terminal-text.ts";
+import { findRepository, readBranch } from "../../resources/git-repository.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { SessionStats } from "../../session/stats.ts";
 import type { Component } from "../../tui/component.ts";
@@ -6,7 +9,6 @@ import { truncateToWidth } from "../../tui/text/slice.ts";
 import { visibleWidth } from "../../tui/text/width.ts";
 import { theme } from "../../tui/theme/current.ts";
 import type { App } from "./app.ts";
-import { GitBranch } from "./git-branch.ts";
 import { shortPath } from "./short-path.ts";
 
 /** Where the session is, what it has used, which model it has, and what extensions have to say. */
@@ -85,4 +87,37 @@ function spread(left: string, right: string, width: number): string[] {
 
 function oneLine(text: string): string {
   return text.replace(/\s+/g, " ").trim();
+}
+
+/** The branch that a folder is on. It watches git's own file, so it neither runs git nor polls. */
+class GitBranch {
+  readonly changes = new Listeners<[]>();
+  name: string | null = null;
+  #watcher: FSWatcher | undefined;
+
+  follow(cwd: string): void {
+    this.stop();
+    this.#set(null);
+    try {
+      const gitDir = findRepository(cwd)?.gitDir;
+      if (!gitDir) return;
+      this.#set(readBranch(gitDir) ?? null);
+      // Git replaces HEAD by renaming, which a watch on the file itself would not outlive.
+      this.#watcher = watch(gitDir, { persistent: false }, (_, file) => {
+        if (file === "HEAD") this.#set(readBranch(gitDir) ?? null);
+      }).on("error", () => this.stop());
+    } catch {
+      // A repository that cannot be read or watched costs only its place in the footer.
+    }
+  }
+
+  stop(): void {
+    this.#watcher?.close();
+  }
+
+  #set(name: string | null): void {
+    if (name === this.name) return;
+    this.name = name;
+    this.changes.notify();
+  }
 }

@@ -11,14 +11,12 @@ import type { NoticeLevel } from "../../view/items.ts";
 import { Activity } from "./activity.ts";
 import type { App } from "./app.ts";
 import { Footer } from "./footer.ts";
-import { startupHeader } from "./header.ts";
-import { HeaderTUI } from "./header-tui.ts";
+import { HeaderTUI, startupHeader } from "./header.ts";
 import { InputSubmitter } from "./input-submitter.ts";
-import { loadKeyFile } from "./key-file.ts";
+import { loadKeyFile, shortcutWarnings } from "./keybindings.ts";
 import { CapturedOutput, CapturingTerminal } from "./output-capture.ts";
 import { Panels, Slot } from "./panels.ts";
 import { PromptEditor } from "./prompt-editor.ts";
-import { shortcutWarnings } from "./shortcuts.ts";
 import { ThemeController } from "./theme-controller.ts";
 import { TranscriptView } from "./transcript/transcript.ts";
 

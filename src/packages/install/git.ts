@@ -2,11 +2,11 @@ import { existsSync, renameSync } from "node:fs";
 import { devNull } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { UsageError } from "../../base/errors.ts";
-import { readPackageJson } from "../manifest.ts";
-import { packageFiles } from "../resource-set.ts";
+import { packageFiles } from "../resolve.ts";
+import { readPackageJson } from "../scan.ts";
 import { type GitSource, locationOf } from "../source.ts";
 import { type InstallJob, localChangesError, refuseDownloadOffline, reportSkippedScripts, runProgram } from "./job.ts";
-import { newPackagesWithScripts, packagesWithScripts, runNpm } from "./npm-client.ts";
+import { newPackagesWithScripts, packagesWithScripts, runNpm } from "./npm.ts";
 import { changeFolder, discard, untrackedFolder } from "./staging.ts";
 
 const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];

@@ -1,7 +1,7 @@
 // Loaded only when a package is to change.
 import { UsageError } from "../../base/errors.ts";
-import { typeOf } from "../folder.ts";
-import { hasResources, missingEntries, packageFiles } from "../resource-set.ts";
+import { hasResources, missingEntries, packageFiles } from "../resolve.ts";
+import { typeOf } from "../scan.ts";
 import { locationOf, type Source } from "../source.ts";
 import { installGit, removeGit } from "./git.ts";
 import type { InstallJob } from "./job.ts";

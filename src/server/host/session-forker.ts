@@ -4,7 +4,7 @@ import type { ExtensionCommandContextActions, ReplacementOptions } from "../../e
 import type { SessionEntry, SessionInfo } from "../../history/entries.ts";
 import { SessionManager } from "../../history/session-manager.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
-import { type SessionChange, toFork, toNewSession } from "../../sdk/session-changes.ts";
+import { type SessionChange, toFork, toNewSession } from "../../sdk/session-runtime.ts";
 import type { SessionConfig } from "./record.ts";
 
 export interface NewSessionData {

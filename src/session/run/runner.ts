@@ -188,7 +188,7 @@ export class Runner {
     const { transcript, changes } = this.#parts;
     const notes = await (await import("./verification.ts")).verify(run, this.#core, changes);
     if (!run.verification?.passed && run.mayRequest()) {
-      if (run.output) run.output.submitted = undefined;
+      if (run.output) run.output.state.submitted = undefined;
       return notes;
     }
     for (const note of notes) transcript.addWithoutReply(note);

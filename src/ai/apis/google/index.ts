@@ -1,5 +1,5 @@
 import { httpResponder } from "../../http/exchange.ts";
-import type { Respond } from "../../stream/stream-reply.ts";
+import type { Respond } from "../../stream/reply.ts";
 import { GeminiReader } from "./reader.ts";
 import { geminiRequest } from "./request.ts";
 

@@ -1,7 +1,7 @@
 import type { SentRequest } from "../../http/read-events.ts";
 import { serialise } from "../../http/serialise.ts";
 import { readShortBody, send } from "../../http/transport.ts";
-import { ReplyError } from "../../stream/reply-error.ts";
+import { ReplyError } from "../../stream/reply.ts";
 import type { AssistantMessage } from "../../types/messages.ts";
 
 const TIMEOUT_MS = 5000;

@@ -3,8 +3,7 @@ import type { EventReader, SentRequest } from "../../http/read-events.ts";
 import type { Reply, TokenCounts } from "../../stream/reply.ts";
 import { tokenCount } from "../../types/usage.ts";
 import { ToolCallAssembler } from "./calls.ts";
-import { ReasoningReader } from "./reasoning.ts";
-import { ThinkTagReader } from "./think-tags.ts";
+import { ReasoningReader, ThinkTagReader } from "./reasoning.ts";
 import type { ChatUsage, Chunk, ContentPiece, Delta } from "./wire.ts";
 
 const FINISHED = [

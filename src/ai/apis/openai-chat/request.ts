@@ -1,23 +1,35 @@
 import type {
+  ChatCompletionContentPart,
   ChatCompletionCreateParamsStreaming,
   ChatCompletionFunctionTool,
 } from "openai/resources/chat/completions";
+import { shortCallId } from "../../call-ids.ts";
 import type { WireRequest } from "../../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../../http/headers.ts";
-import { DeepMemo, outputLimit, type SerialisedItem, serialise } from "../../http/serialise.ts";
-import { geminiFamily } from "../../providers/families.ts";
+import { DeepMemo, MessageCache, outputLimit, type SerialisedItem, serialise } from "../../http/serialise.ts";
+import { geminiFamily, SKIP_SIGNATURE } from "../../providers/families.ts";
 import { chatFamily, resolveCompat } from "../../providers/server-quirks.ts";
-import type { RepairedHistory } from "../../repair.ts";
+import { type ConversationMessage, parseSignature, type RepairedHistory, wellFormedJson } from "../../repair.ts";
 import { getSystemMessageText } from "../../transcript.ts";
 import type { Compat } from "../../types/compat.ts";
-import type { SystemMessage, Tool } from "../../types/messages.ts";
+import {
+  type AssistantMessage,
+  contentText,
+  type ImageContent,
+  type SystemMessage,
+  type TextContent,
+  type Tool,
+  type ToolCall,
+  type ToolResultMessage,
+  toolCallsOf,
+} from "../../types/messages.ts";
 import type { Model } from "../../types/model.ts";
 import type { StreamOptions } from "../../types/request.ts";
 import { chooseLevel, samplingParams } from "../thinking.ts";
 import { portableSchema } from "../tool-schema.ts";
-import { chatMessages, withCacheControl } from "./messages.ts";
+import { inThinkTags, THINK_TAG_SIGNATURE } from "./reasoning.ts";
 import { thinkingFields } from "./thinking.ts";
-import type { SentMessage } from "./wire.ts";
+import { REASONING_FIELDS, type SentCall, type SentMessage, type SentReply } from "./wire.ts";
 
 type Fields = Omit<ChatCompletionCreateParamsStreaming, "messages">;
 
@@ -129,4 +141,107 @@ const DEFAULT_COMPAT: Compat = { supportsStore: true, supportsReasoningEffort: t
 export function compatOf(model: Model): Compat {
   const { requiresThoughtSignature } = geminiFamily(model.id).compat;
   return resolveCompat(model, { ...DEFAULT_COMPAT, requiresThoughtSignature, ...chatFamily(model)?.compat });
+}
+
+const MAX_ID_LENGTH = 40;
+const converted = new MessageCache();
+const attached = new MessageCache();
+
+/** The conversation after its prompt. `cacheControl`, if given, marks the last message. */
+function chatMessages({ messages, sources }: RepairedHistory, compat: Compat, cacheControl?: object): SerialisedItem[] {
+  const dialect = JSON.stringify(compat);
+  const list: SerialisedItem[] = [];
+  let images: SerialisedItem[] = [];
+  for (const [at, message] of messages.entries()) {
+    const stored = sources.get(message) ?? message;
+    const next = messages[at + 1];
+    if (cacheControl && !next) list.push(serialise(withCacheControl(convert(message, compat), cacheControl), message));
+    else list.push(converted.get(message, stored, dialect, () => convert(message, compat)));
+    if (message.role !== "toolResult") continue;
+    // A tool message holds only text, and nothing may come between the results of one turn.
+    if (message.content.some(isImage))
+      images.push(attached.get(message, stored, dialect, () => attachment(message, compat)));
+    if (next?.role === "toolResult") continue;
+    if (compat.requiresAssistantAfterToolResult && (images.length > 0 || next?.role === "user")) {
+      list.push(serialise({ role: "assistant", content: "I have the results." } satisfies SentMessage));
+    }
+    list.push(...images);
+    images = [];
+  }
+  return list;
+}
+
+/** Marks the end of a prefix for a gateway to Anthropic, which caches only what is marked. */
+function withCacheControl(message: SentMessage, cache_control: object): object {
+  const { content } = message;
+  if (!content) return message;
+  const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
+  return { ...message, content: [...parts.slice(0, -1), { ...parts.at(-1), cache_control }] };
+}
+
+function convert(message: ConversationMessage, compat: Compat): SentMessage {
+  if (message.role === "assistant") return reply(message, compat);
+  if (message.role === "user") {
+    const { content } = message;
+    return { role: "user", content: (typeof content === "string" ? content : parts(content)) || "(empty)" };
+  }
+  const content =
+    contentText(message.content) || (message.content.some(isImage) ? "(the image follows)" : "(no output)");
+  const name = compat.requiresToolResultName && { name: message.toolName };
+  return { role: "tool", content, tool_call_id: wireId(message.toolCallId, compat), ...name };
+}
+
+function reply(message: AssistantMessage, compat: Compat): SentReply {
+  const sent: SentReply = { role: "assistant" };
+  let thoughts = "";
+  let tagged = "";
+  for (const block of message.content) {
+    if (block.type === "text") sent.extra_content ??= parseSignature(block.textSignature);
+    if (block.type !== "thinking" || compat.supportsReasoningReplay === false) continue;
+    const field = REASONING_FIELDS.find((name) => name === block.thinkingSignature);
+    const details = field ? undefined : parseSignature(block.thinkingSignature);
+    if (block.thinkingSignature === THINK_TAG_SIGNATURE) tagged += inThinkTags(block.thinking);
+    else if (compat.requiresThinkingAsText) thoughts += block.thinking;
+    else if (field) sent[field] = (sent[field] ?? "") + block.thinking;
+    else if (Array.isArray(details)) sent.reasoning_details = [...(sent.reasoning_details ?? []), ...details];
+  }
+  const text = tagged + (thoughts && `<thinking>\n${thoughts}\n</thinking>\n\n`) + contentText(message.content, "");
+  sent.content = text || (compat.requiresNonNullAssistantContent ? "" : null);
+  if (compat.requiresReasoningContentOnAssistantMessages) sent.reasoning_content ??= "";
+  const calls = toolCallsOf(message);
+  if (calls.length > 0) sent.tool_calls = calls.map((call) => sentCall(call, compat));
+  const first = sent.tool_calls?.[0] as SentCall | undefined;
+  if (first && compat.requiresThoughtSignature)
+    first.extra_content ??= { google: { thought_signature: SKIP_SIGNATURE } };
+  return sent;
+}
+
+function sentCall({ id, name, arguments: args, thoughtSignature }: ToolCall, compat: Compat): SentCall {
+  // A model may have made up a name that its own server would refuse to be sent.
+  const call = { name: name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed", arguments: wellFormedJson(args ?? {}) };
+  return { id: wireId(id, compat), type: "function", function: call, extra_content: parseSignature(thoughtSignature) };
+}
+
+function attachment({ toolCallId, content }: ToolResultMessage, compat: Compat): SentMessage {
+  const text = `Images from the result of call ${wireId(toolCallId, compat)}:`;
+  return { role: "user", content: parts([{ type: "text", text }, ...content.filter(isImage)]) };
+}
+
+function parts(content: (TextContent | ImageContent)[]): ChatCompletionContentPart[] | string {
+  const kept = content.filter((block) => isImage(block) || block.text);
+  if (kept.length === 0) return "";
+  return kept.map((block) =>
+    isImage(block)
+      ? { type: "image_url", image_url: { url: `data:${block.mimeType};base64,${block.data}` } }
+      : { type: "text", text: block.text },
+  );
+}
+
+function isImage(block: TextContent | ImageContent): block is ImageContent {
+  return block.type === "image";
+}
+
+function wireId(id: string, compat: Compat): string {
+  const fits = compat.requiresShortToolCallIds ? /^[a-z\d]{9}$/i.test(id) : id.length <= MAX_ID_LENGTH;
+  return fits ? id : shortCallId(id);
 }

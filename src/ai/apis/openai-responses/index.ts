@@ -1,5 +1,5 @@
 import { httpResponder } from "../../http/exchange.ts";
-import type { Respond } from "../../stream/stream-reply.ts";
+import type { Respond } from "../../stream/reply.ts";
 import { ResponsesReader } from "./reader.ts";
 import { responsesRequest } from "./request.ts";
 

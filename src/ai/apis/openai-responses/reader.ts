@@ -13,7 +13,7 @@ import type { StreamedCall } from "../../stream/streamed-call.ts";
 import type { ThinkingContent } from "../../types/messages.ts";
 import { tokenCount } from "../../types/usage.ts";
 import { toolNameFromWire } from "../tool-schema.ts";
-import type { TextSignature } from "./items.ts";
+import type { TextSignature } from "./request.ts";
 
 type Output<Type> = Extract<ResponseOutputItem, { type: Type }>;
 

@@ -1,23 +1,35 @@
 import type {
   FunctionTool,
   ResponseCreateParamsStreaming,
+  ResponseInputImage,
   ResponseInputItem,
+  ResponseInputText,
+  ResponseOutputMessage,
+  ResponseReasoningItem,
 } from "openai/resources/responses/responses";
 import type { ReasoningEffort } from "openai/resources/shared";
+import { isRecord } from "../../../base/json/json.ts";
+import { splitCallId } from "../../call-ids.ts";
 import type { WireRequest } from "../../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../../http/headers.ts";
-import { outputLimit, serialise } from "../../http/serialise.ts";
+import { MessageCache, outputLimit, type SerialisedItem, serialise } from "../../http/serialise.ts";
 import { gptFamily } from "../../providers/families.ts";
 import { resolveCompat } from "../../providers/server-quirks.ts";
-import type { RepairedHistory } from "../../repair.ts";
+import { type ConversationMessage, parseSignature, type RepairedHistory, wellFormedJson } from "../../repair.ts";
 import { getSystemMessageText } from "../../transcript.ts";
 import type { Compat } from "../../types/compat.ts";
-import type { Tool } from "../../types/messages.ts";
+import {
+  type AssistantMessage,
+  contentText,
+  type TextContent,
+  type Tool,
+  type UserMessage,
+} from "../../types/messages.ts";
 import type { Model } from "../../types/model.ts";
 import type { StreamOptions } from "../../types/request.ts";
 import { chooseLevel, samplingParams } from "../thinking.ts";
 import { portableSchema, wireToolName } from "../tool-schema.ts";
-import { inputItems } from "./items.ts";
+import { sendableContent } from "../turns.ts";
 
 type Fields = Omit<ResponseCreateParamsStreaming, "input">;
 
@@ -90,4 +102,83 @@ function caching(compat: Compat, { cacheRetention, sessionId }: StreamOptions): 
   return compat.supportsExplicitPromptCacheMode
     ? { ...key, prompt_cache_options: { ttl: "30m" } }
     : { ...key, prompt_cache_retention: "24h" };
+}
+
+/** Stored as JSON in a text block's signature. */
+export type TextSignature = { v: 1 } & Pick<ResponseOutputMessage, "id" | "phase">;
+type Block = AssistantMessage["content"][number];
+
+const IMAGE_TYPES = /^image\/(jpeg|png|gif|webp)$/;
+const converted = new MessageCache();
+
+function inputItems({ messages, sources }: RepairedHistory, compat: Compat): SerialisedItem[] {
+  const replay = compat.supportsReasoningReplay !== false;
+  return messages.map((turn) =>
+    converted.get(turn, sources.get(turn) ?? turn, String(replay), () => itemsOf(turn, replay)),
+  );
+}
+
+function itemsOf(turn: ConversationMessage, replay: boolean): ResponseInputItem[] {
+  if (turn.role === "assistant") return replyItems(turn, replay);
+  const parts = inputParts(turn.content);
+  if (turn.role === "user") return [{ role: "user", content: parts.length > 0 ? parts : "(empty)" }];
+  const output = parts.every(({ type }) => type === "input_text") ? contentText(turn.content) || "(no output)" : parts;
+  return [{ type: "function_call_output", call_id: splitCallId(turn.toolCallId).callId, output }];
+}
+
+/** The server pairs reasoning with the item after it by their ids, and refuses either one without the other. */
+function replyItems({ content }: AssistantMessage, replay: boolean): ResponseInputItem[] {
+  const items: ResponseInputItem[] = [];
+  let thoughts: (ResponseReasoningItem | undefined)[] = [];
+  let paired = false;
+  for (const block of content) {
+    if (block.type === "thinking") thoughts.push(replay ? reasoningItem(block.thinkingSignature) : undefined);
+    else if (block.type === "toolCall" || block.text) {
+      const kept = thoughts.filter((item) => item !== undefined);
+      if (thoughts.length > 0) paired = kept.length === thoughts.length && itemIdOf(block) !== undefined;
+      if (paired) items.push(...kept);
+      items.push(outputItem(block, paired ? itemIdOf(block) : undefined));
+      thoughts = [];
+    }
+  }
+  return items;
+}
+
+function outputItem(block: Exclude<Block, { type: "thinking" }>, id: string | undefined): ResponseInputItem {
+  if (block.type === "toolCall") {
+    const call = {
+      name: wireToolName(block.name),
+      arguments: wellFormedJson(block.arguments ?? {}),
+      namespace: block.namespace,
+    };
+    return { type: "function_call", id, call_id: splitCallId(block.id).callId, ...call };
+  }
+  const { phase } = textSignature(block);
+  if (!id) return { type: "message", role: "assistant", content: block.text, phase };
+  const content = [{ type: "output_text" as const, text: block.text, annotations: [] }];
+  return { type: "message", role: "assistant", id, status: "completed", content, phase };
+}
+
+function itemIdOf(block: Exclude<Block, { type: "thinking" }>): string | undefined {
+  return block.type === "toolCall" ? splitCallId(block.id).itemId : textSignature(block).id;
+}
+
+/** A signature that is no JSON is the bare id. */
+function textSignature({ textSignature: stored }: TextContent): Partial<TextSignature> {
+  const value = parseSignature(stored);
+  return isRecord(value) ? value : { id: stored };
+}
+
+/** The server stores nothing, so an item that does not carry its own content would name something unknown. */
+function reasoningItem(signature: string | undefined): ResponseReasoningItem | undefined {
+  const item = parseSignature(signature) as ResponseReasoningItem | undefined;
+  return item?.type === "reasoning" && (item.encrypted_content || item.content?.length) ? item : undefined;
+}
+
+function inputParts(content: UserMessage["content"]): (ResponseInputText | ResponseInputImage)[] {
+  return sendableContent(content, IMAGE_TYPES).map((block) =>
+    block.type === "text"
+      ? { type: "input_text", text: block.text }
+      : { type: "input_image", detail: "auto", image_url: `data:${block.mimeType};base64,${block.data}` },
+  );
 }

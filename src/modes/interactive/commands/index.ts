@@ -37,7 +37,7 @@ export const COMMANDS: Command[] = [
   {
     name: "scoped-models",
     description: "Choose the models to cycle through",
-    run: from(() => import("./scoped-models.ts"), "chooseScope"),
+    run: from(() => import("./model.ts"), "chooseScope"),
   },
   { name: "settings", description: "Change settings", run: from(() => import("./settings.ts"), "changeSettings") },
   {

@@ -5,7 +5,7 @@ import type { Provider } from "../../../models/provider.ts";
 import { fuzzyFilter } from "../../../tui/text/fuzzy.ts";
 import type { App } from "../app.ts";
 import { useModel } from "./model.ts";
-import { ask, pick } from "./shared.ts";
+import { ask, pick } from "./picker.ts";
 
 export async function login(app: App, name: string): Promise<void> {
   const { modelRuntime } = app.session;

@@ -7,9 +7,8 @@ import { SessionManager } from "../../../history/session-manager.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
 import { shortPath } from "../short-path.ts";
-import { plainLine } from "./picker.ts";
+import { ask, createPicker, plainLine, showPicker, wordMatcher } from "./picker.ts";
 import { offerFork } from "./session.ts";
-import { ask, createPicker, showPicker, wordMatcher } from "./shared.ts";
 
 const MINUTES_IN = { y: 525_600, mo: 43_200, d: 1440, h: 60, m: 1 };
 

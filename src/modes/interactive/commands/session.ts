@@ -4,7 +4,7 @@ import { resolvePath } from "../../../config/paths.ts";
 import { readHeader } from "../../../history/session-file.ts";
 import type { App } from "../app.ts";
 import { shortPath } from "../short-path.ts";
-import { ask, pick, wordMatcher } from "./shared.ts";
+import { ask, pick, wordMatcher } from "./picker.ts";
 
 export async function startNew(app: App): Promise<void> {
   const { cancelled } = await app.runtime.newSession();

@@ -2,7 +2,7 @@ import { messageOf } from "../../../base/errors.ts";
 import { fuzzyFilter } from "../../../tui/text/fuzzy.ts";
 import { getAvailableThemes } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
-import { pick, saved } from "./shared.ts";
+import { pick, saved } from "./picker.ts";
 
 interface SettingRow {
   label: string;

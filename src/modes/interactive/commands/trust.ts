@@ -1,8 +1,8 @@
 import { ProjectTrustStore } from "../../../config/trust.ts";
 import type { App, PanelHost } from "../app.ts";
 import { shortPath } from "../short-path.ts";
+import { ask, type Option } from "./picker.ts";
 import { reload } from "./session.ts";
-import { ask, type Option } from "./shared.ts";
 
 interface Decision {
   trusted: boolean;

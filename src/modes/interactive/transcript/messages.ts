@@ -8,9 +8,8 @@ import type { Component } from "../../../tui/component.ts";
 import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import { type DisplayContext, keybindingHints, marginOf } from "./display-context.ts";
-import { excerpt } from "./excerpt.ts";
 import { RendererSlot } from "./renderer-slot.ts";
-import { cachedComponent, expandHint, panel, withoutControls } from "./text.ts";
+import { cachedComponent, excerpt, expandHint, panel, withoutControls } from "./text.ts";
 import { type EntryRef, type MarkdownSource, markdownOf } from "./text-block.ts";
 
 /** Anything longer is a paste or a file, not something written to be read here. */

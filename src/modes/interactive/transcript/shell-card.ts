@@ -3,10 +3,9 @@ import type { BashResult } from "../../../tools/bash/run-shell.ts";
 import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import { type DisplayContext, marginOf } from "./display-context.ts";
-import { excerpt } from "./excerpt.ts";
 import type { TranscriptPart } from "./printer.ts";
-import { panel } from "./text.ts";
-import { commandLines } from "./tool-renderers/built-in.ts";
+import { excerpt, panel } from "./text.ts";
+import { commandLines } from "./tool-renderers.ts";
 
 /** How much of a running command's output is kept for showing. */
 const TAIL_LENGTH = 50_000;

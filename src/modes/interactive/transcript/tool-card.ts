@@ -7,8 +7,7 @@ import { type DisplayContext, keybindingHints, marginOf } from "./display-contex
 import type { TranscriptPart } from "./printer.ts";
 import { RendererSlot } from "./renderer-slot.ts";
 import { duration, panel } from "./text.ts";
-import { defaultRenderers } from "./tool-renderers/built-in.ts";
-import { extensionRenderers } from "./tool-renderers/from-extensions.ts";
+import { defaultRenderers, extensionRenderers } from "./tool-renderers.ts";
 
 const STATUSES = {
   waiting: { sign: "○", color: "dim", background: "toolPendingBg" },

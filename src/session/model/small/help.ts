@@ -3,7 +3,7 @@
 import type { ReplyStream } from "../../../agent/hooks.ts";
 import { llmContext, type ModelPipeline, type ModelRequest } from "../../../agent/model-stages.ts";
 import { repairHistory } from "../../../ai/repair.ts";
-import { streamReply } from "../../../ai/stream/stream-reply.ts";
+import { streamReply } from "../../../ai/stream/reply.ts";
 import type { AssistantMessage } from "../../../ai/types/messages.ts";
 import type { Model } from "../../../ai/types/model.ts";
 import { sectionBody } from "../../../resources/system-prompt.ts";

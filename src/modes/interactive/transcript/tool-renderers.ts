@@ -1,19 +1,18 @@
 import { sep } from "node:path";
-import type { AgentToolResult } from "../../../../agent/tool.ts";
-import type { Loose } from "../../../../base/loose.ts";
-import { clipped, counted } from "../../../../base/text/format.ts";
-import { countLines } from "../../../../base/text/line-count.ts";
-import { stripControls } from "../../../../base/text/terminal-text.ts";
-import type { ToolRenderContext, ToolRenderResultOptions } from "../../../../extensions/types/tools.ts";
-import { formatReadLineRange } from "../../../../tools/read/line-range.ts";
-import type { Component } from "../../../../tui/component.ts";
-import { wrapTextWithAnsi } from "../../../../tui/text/wrap.ts";
-import { theme } from "../../../../tui/theme/current.ts";
-import type { Theme } from "../../../../tui/theme/theme.ts";
-import { shortPath } from "../../short-path.ts";
-import { richText } from "../display-context.ts";
-import { excerpt } from "../excerpt.ts";
-import { cachedComponent, hangingIndent } from "../text.ts";
+import type { AgentToolResult } from "../../../agent/tool.ts";
+import type { Loose } from "../../../base/loose.ts";
+import { clipped, counted } from "../../../base/text/format.ts";
+import { countLines } from "../../../base/text/line-count.ts";
+import { stripControls } from "../../../base/text/terminal-text.ts";
+import type { ToolRenderContext, ToolRenderers, ToolRenderResultOptions } from "../../../extensions/types/tools.ts";
+import { formatReadLineRange } from "../../../tools/read/line-range.ts";
+import type { Component } from "../../../tui/component.ts";
+import { wrapTextWithAnsi } from "../../../tui/text/wrap.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import type { Theme } from "../../../tui/theme/theme.ts";
+import { shortPath } from "../short-path.ts";
+import { type DisplayContext, richText } from "./display-context.ts";
+import { cachedComponent, excerpt, hangingIndent, withoutControls } from "./text.ts";
 
 /** How a tool is drawn. It has the shape of an extension's renderers, so that either one can be replaced or wrapped. */
 export interface BuiltInRenderers {
@@ -180,4 +179,38 @@ export function defaultRenderers(name: string): BuiltInRenderers {
       renderResult: plainResult,
     }
   );
+}
+
+/** An extension's renderers for a tool. One that it leaves out, or leaves built in, is absent. */
+export function extensionRenderers(name: string, { session, overrides }: DisplayContext): ToolRenderers {
+  const builtIn = BUILT_IN.get(name);
+  const registered = (): ToolRenderers | undefined => {
+    const tool = overrides?.toolRenderers ?? (session?.getToolDefinition(name) as ToolRenderers | undefined);
+    if (!tool) return builtIn;
+    const { renderShell, renderCall = builtIn?.renderCall, renderResult = builtIn?.renderResult } = tool;
+    return { renderShell, renderCall, renderResult };
+  };
+  try {
+    const runner = session?.extensionRunner;
+    return sanitized((runner ? runner.resolveToolRenderers(name, registered) : registered()) ?? {}, builtIn);
+  } catch {
+    return sanitized(registered() ?? {}, builtIn);
+  }
+}
+
+/** What a renderer draws may hold colours, so a model's or a tool's own are taken out of what it is given. */
+function sanitized(
+  { renderShell, renderCall, renderResult }: ToolRenderers,
+  builtIn: BuiltInRenderers | undefined,
+): ToolRenderers {
+  const own: ToolRenderers = { renderShell };
+  if (renderCall && renderCall !== builtIn?.renderCall)
+    own.renderCall = (raw, theme, context) => {
+      const args = withoutControls(raw);
+      return renderCall(args, theme, { ...context, args });
+    };
+  if (renderResult && renderResult !== builtIn?.renderResult)
+    own.renderResult = (result, options, theme, context) =>
+      renderResult(withoutControls(result), options, theme, { ...context, args: withoutControls(context.args) });
+  return own;
 }
