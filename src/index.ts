@@ -89,10 +89,23 @@ export {
 } from "./sdk/create-session.ts";
 export * from "./sdk/mcp-exports.ts";
 export * from "./sdk/package-paths.ts";
-export * from "./sdk/resource-loader.ts";
+export {
+  DefaultResourceLoader,
+  type DefaultResourceLoaderOptions,
+  type ResourceExtensionPaths,
+  type ResourceLoader,
+  type ResourceLoaderReloadOptions,
+} from "./sdk/resource-loader.ts";
 export { checkSandbox } from "./sdk/sandbox-exports.ts";
 export * from "./sdk/services.ts";
-export * from "./sdk/session-runtime.ts";
+export {
+  AgentSessionRuntime,
+  type CreateAgentSessionRuntimeFactory,
+  type CreateAgentSessionRuntimeOptions,
+  type CreateAgentSessionRuntimeResult,
+  createAgentSessionRuntime,
+  type Replacement,
+} from "./sdk/session-runtime.ts";
 export * from "./session/compaction/index.ts";
 export type * from "./session/events.ts";
 export type * from "./session/input/options.ts";

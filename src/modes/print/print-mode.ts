@@ -87,7 +87,7 @@ function streamEvents(session: AgentSession, output: Output): void {
 }
 
 /** Shows a person at a terminal what the run is doing, one line a step, on stderr. */
-export function showProgress(event: AgentSessionEvent): void {
+function showProgress(event: AgentSessionEvent): void {
   const step = describe(event);
   if (!step) return;
   const width = process.stderr.columns || 80;
