@@ -55,7 +55,7 @@ async function runGroup(calls: ToolCall[], batch: Batch, callTool: ToolPipeline)
   const approved: (() => Promise<unknown>)[] = [];
   for (const [at, toolCall] of calls.entries()) {
     await new Promise<unknown>((guardsDone) => {
-      const waitForTurn = (): Promise<void> =>
+      const waitToStart = (): Promise<void> =>
         new Promise((start) => {
           approved.push(async () => {
             start();
@@ -63,7 +63,7 @@ async function runGroup(calls: ToolCall[], batch: Batch, callTool: ToolPipeline)
           });
           guardsDone(undefined);
         });
-      outcomes[at] = callTool({ ...batch, toolCall, args: toolCall.arguments, waitForTurn });
+      outcomes[at] = callTool({ ...batch, toolCall, args: toolCall.arguments, waitToStart });
       outcomes[at].then(guardsDone, guardsDone);
     });
   }

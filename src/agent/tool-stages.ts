@@ -33,7 +33,7 @@ export interface ToolInvocation extends BeforeToolCallContext {
   /** Why the call must not run, if an earlier one of its reply said so. */
   skipReason?: string;
   /** Resolves when the order of the reply's calls lets this one start. */
-  waitForTurn?(): Promise<void>;
+  waitToStart?(): Promise<void>;
 }
 
 export interface AgentToolCallOutcome {
@@ -101,7 +101,7 @@ export function toolHooks(hooksFor: (call: ToolInvocation) => ToolCallHooks | un
 export const hostToolHooks: ToolStage = toolHooks((call) => call.hooks);
 
 export const schedule: ToolStage = async (call, next) => {
-  await call.waitForTurn?.();
+  await call.waitToStart?.();
   return next(call);
 };
 

@@ -55,7 +55,6 @@ export class RunCheckpointer implements RunObserver {
     parts.runner.observer = this;
     parts.listeners.add(({ type }) => {
       if (type === "message_end") this.#unannounced = undefined;
-      else if (type === "turn_end") this.#known.clear();
       else if (type === "agent_settled") this.#run = undefined;
     });
   }
@@ -86,7 +85,7 @@ export class RunCheckpointer implements RunObserver {
     const isHarmless = this.#options.isSafeToResume(name) || name === this.#run?.output?.tool.name;
     if (isHarmless || !this.#progress.had("begun", id))
       return currentCall.run({ runningId: currentCall.getStore()?.runningId, guardedId: id }, next, call);
-    await call.waitForTurn?.();
+    await call.waitToStart?.();
     const answers = await currentCall.run({ runningId: id }, () => this.#options.answersFor(id, signal));
     const message = { ...interrupted(toolCall), timestamp: Date.now() };
     for (const text of answers) message.content.push({ type: "text", text });
@@ -116,6 +115,7 @@ export class RunCheckpointer implements RunObserver {
 
   shouldEmit(event: AgentEvent): boolean {
     if (event.type === "agent_start") this.#isPrepared = true;
+    if (event.type === "turn_end") this.#known.clear();
     if (!this.#progress.pass(event)) return false;
     if (event.type === "message_start" && event.message.role === "user") this.#started = event.message;
     if (event.type === "message_end") this.#unannounced = event.message;

@@ -34,7 +34,7 @@ export class Recorder {
     const outcome = await next(call);
     if (call.parentToolCallId) return outcome;
     const message = outcome.message ?? toolResultMessage(outcome);
-    this.#parts.nestedCalls.account(message);
+    this.#parts.nestedCalls.addLogTo(message);
     await this.#core.env.hooks?.run.reviewToolResult(message, toolEndEvent(call, outcome));
     await this.#store(message);
     return { ...outcome, message };
@@ -42,8 +42,8 @@ export class Recorder {
 
   /** Not `async`, since most events are deltas and need no promise. */
   publish(event: AgentEvent): Promise<void> | undefined {
-    const hearing = this.#core.env.hooks?.run.observe(event);
-    return hearing ? hearing.then(() => this.#emit(event)) : this.#emit(event);
+    const extensionsDone = this.#core.env.hooks?.run.observe(event);
+    return extensionsDone ? extensionsDone.then(() => this.#emit(event)) : this.#emit(event);
   }
 
   #emit(event: AgentEvent): Promise<void> | undefined {

@@ -69,7 +69,7 @@ export class NestedCalls {
   }
 
   /** Adds to a result what was called, and spent, beneath it. */
-  account(message: ToolResultMessage): void {
+  addLogTo(message: ToolResultMessage): void {
     const log = this.#logs.get(message.toolCallId);
     if (!log) return;
     this.#logs.delete(message.toolCallId);
