@@ -111,6 +111,7 @@ export type * from "./session/events.ts";
 export type * from "./session/input/options.ts";
 export { Budget } from "./session/model/budget.ts";
 export type { ModelCycleResult } from "./session/model/selection.ts";
+export type { ApprovalAnswer, ApprovalRequest, Denial, Permissions } from "./session/permissions/types.ts";
 export type { RunHandle } from "./session/run/handle.ts";
 export type { RunLimits } from "./session/run/limits.ts";
 export type * from "./session/run/result.ts";

@@ -116,9 +116,7 @@ function readValue(
   );
 }
 
+/** A comma in a rule's pattern, as in `edit(*.{js,ts})`, does not split. */
 function splitCommas(value: string): string[] {
-  return value
-    .split(",")
-    .map((item) => item.trim())
-    .filter(Boolean);
+  return (value.match(/(?:\(.*?\)(?=\s*(?:,|$))|[^,])+/gs) ?? []).map((item) => item.trim()).filter(Boolean);
 }

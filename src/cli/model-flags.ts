@@ -1,9 +1,19 @@
+import type { Model } from "../ai/types/model.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { UsageError } from "../base/errors.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
-import { findModelByName, findProvider, type NamedModel, type ScopedModel, splitLevel } from "../models/model-name.ts";
+import type { SessionManager } from "../history/session-manager.ts";
+import {
+  findModelByName,
+  findProvider,
+  fullName,
+  type NamedModel,
+  type ScopedModel,
+  splitLevel,
+} from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import { resolveModelScopeWithDiagnostics } from "../models/model-scope.ts";
+import type { SavedChoices } from "../sdk/saved-choices.ts";
 import type { Flags } from "./flags.ts";
 
 /** The provider that `--base-url` makes. No variable belongs to it, so no other provider's key can reach it. */
@@ -42,6 +52,31 @@ export async function chooseModels(
     scopedModels,
     diagnostics: warnings.map((message) => ({ type: "warning", message })),
   };
+}
+
+/** Where the flags send a provider, for the session to keep. */
+export function addressOf(flags: Flags, model: Model | undefined): SavedChoices["address"] {
+  if (flags["base-url"] === undefined || !model) return undefined;
+  return { provider: model.provider, url: model.baseUrl, model: model.id };
+}
+
+/** The flags, with the `--base-url` that the session had, unless they or the session have named another provider since. */
+export function withSavedAddress(
+  flags: Flags,
+  address: SavedChoices["address"],
+  history: SessionManager,
+  runtime: ModelRuntime,
+): Flags {
+  if (!address?.url || flags["base-url"] !== undefined) return flags;
+  const { provider, url } = address;
+  const last = history.buildSessionContext().model ?? { provider, modelId: address.model };
+  // A server's own id may have a slash too, so only a listed model with a key counts as another provider's.
+  const name = flags.model === last.modelId ? undefined : flags.model && splitLevel(flags.model).stem;
+  const named = name === "local" ? name : runtime.getAvailableSnapshot().find((model) => fullName(model) === name)?.provider;
+  const chosen = flags.provider ? findProvider(runtime, flags.provider) : named;
+  if ((chosen ?? last.provider) !== provider) return flags;
+  const model = flags.model ?? (last.provider === provider ? last.modelId : address.model);
+  return { ...flags, "base-url": url, provider: provider === AT_BASE_URL ? undefined : provider, model };
 }
 
 async function namedModel(flags: Flags, runtime: ModelRuntime, proxy?: string): Promise<NamedModel | undefined> {

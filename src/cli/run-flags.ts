@@ -5,6 +5,7 @@ import { parseJsonc } from "../base/json/jsonc.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { resolvePath } from "../config/paths.ts";
+import { withoutUndefined } from "../sdk/saved-choices.ts";
 import type { RunLimits } from "../session/run/limits.ts";
 import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
 import type { Flags } from "./flags.ts";
@@ -47,11 +48,15 @@ async function readSchema(path: string): Promise<object | boolean> {
   return schema;
 }
 
-/** The session's `sandbox` option. `--no-sandbox` outranks a mode's default of `sandbox`. */
-export function sandboxOf(flags: Flags): SandboxOptions | false {
+/**
+ * The session's `sandbox` option, or undefined if the flags leave it open. `current` is the sandbox that the session would
+ * have without them. `--no-sandbox` outranks a mode's default of `sandbox`.
+ */
+export function sandboxOf(flags: Flags, current?: SandboxOptions): SandboxOptions | false | undefined {
   if (flags["no-sandbox"]) return false;
-  if (flags.sandbox) return { network: flags["allow-network"] };
-  if (flags["allow-network"])
-    throw new UsageError("--allow-network is for the sandbox. Add --sandbox, or leave it out.");
-  return false;
+  const options = withoutUndefined({ network: flags["allow-network"] });
+  if (flags.sandbox) return options;
+  if (Object.keys(options).length === 0) return undefined;
+  if (current) return { ...current, ...options };
+  throw new UsageError("--allow-network is for the sandbox. Add --sandbox, or leave it out.");
 }

@@ -4,6 +4,8 @@ import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { findSession, getDefaultSessionDir, SessionManager } from "../history/session-manager.ts";
 import { findModelByName } from "../models/model-name.ts";
 import { createAgentSessionFromServices, sessionDirOf } from "../sdk/create-session.ts";
+import { readChoices } from "../sdk/saved-choices.ts";
+import { sandboxFor } from "../sdk/session-choices.ts";
 import {
   type AgentSessionRuntime,
   type CreateAgentSessionRuntimeFactory,
@@ -11,22 +13,16 @@ import {
 } from "../sdk/session-runtime.ts";
 import type { Arguments } from "./arguments.ts";
 import type { Flags } from "./flags.ts";
-import { chooseModels } from "./model-flags.ts";
+import { addressOf, chooseModels, withSavedAddress } from "./model-flags.ts";
 import { limitsOf, sandboxOf } from "./run-flags.ts";
 import { type ServiceSource, settingsFor } from "./services.ts";
 
 /** The runtime that the flags describe, made with the same factories as a program's. */
-export async function startRuntime(
-  args: Arguments,
-  source: ServiceSource,
-  { isInteractive = false } = {},
-): Promise<AgentSessionRuntime> {
+export async function startRuntime(args: Arguments, source: ServiceSource): Promise<AgentSessionRuntime> {
   const { flags } = args;
   const here = process.cwd();
   const agentDir = getAgentDir();
-  const factory = await sessionFactory(args, source, (options) =>
-    createAgentSessionFromServices({ ...options, keepsProvider: !isInteractive }),
-  );
+  const factory = await sessionFactory(args, source);
   const sessionManager = openSession(flags, here, sessionDirFor(flags, here));
   const runtime = await createAgentSessionRuntime(factory, { cwd: sessionManager.getCwd(), agentDir, sessionManager });
   if (flags.name !== undefined) runtime.session.setSessionName(flags.name);
@@ -49,14 +45,22 @@ export async function sessionFactory(
   create: typeof createAgentSessionFromServices = createAgentSessionFromServices,
 ): Promise<CreateAgentSessionRuntimeFactory> {
   const runDefaults = await limitsOf(flags);
+  let forgetAddress: (() => void) | undefined;
   return async ({ cwd, sessionManager, sessionStartEvent }) => {
+    // The sessions of a process share its providers, and a saved address is for its own session alone.
+    forgetAddress?.();
+    forgetAddress = undefined;
     const services = await source.take(cwd);
     const { modelRuntime, settingsManager, resourceLoader } = services;
     // A model's name may be unknown only because the extension that has it failed to load.
     throwErrors(services.diagnostics);
     for (const [name, value] of extensionFlags ?? [])
       resourceLoader.getExtensions().runtime.flagValues.set(name, value);
-    const { diagnostics, ...choice } = await chooseModels(flags, modelRuntime, settingsManager);
+    const saved = readChoices(services.agentDir, sessionManager);
+    const modelFlags = withSavedAddress(flags, saved.address, sessionManager, modelRuntime);
+    const { diagnostics, ...choice } = await chooseModels(modelFlags, modelRuntime, settingsManager);
+    const address = addressOf(modelFlags, choice.model);
+    if (address && modelFlags !== flags) forgetAddress = () => modelRuntime.unregisterProvider(address.provider);
     services.diagnostics.push(...diagnostics);
     const created = await create({
       services,
@@ -65,10 +69,12 @@ export async function sessionFactory(
       runDefaults,
       ...choice,
       fallbackModels: flags["fallback-model"]?.map((name) => findModelByName(modelRuntime, name).model),
-      sandbox: sandboxOf(flags),
+      address,
+      sandbox: sandboxOf(flags, sandboxFor(undefined, saved, settingsManager)),
       keepJobs: flags["keep-jobs"],
       tools: flags.tools,
       ask: flags.ask,
+      permissions: { allow: flags.allow, deny: flags.deny },
       excludeTools: flags["exclude-tools"],
       noTools: flags["no-tools"] ? "all" : flags["no-builtin-tools"] && "builtin",
     });
@@ -82,11 +88,8 @@ function openSession(flags: Flags, cwd: string, sessionDir: string | undefined):
   const earlier = findEarlier(flags, cwd, sessionDir);
   if (flags["no-session"]) {
     const header = earlier?.getHeader();
-    return SessionManager.inMemory(
-      earlier?.getCwd() ?? cwd,
-      { id },
-      earlier && header ? [header, ...earlier.getEntries()] : [],
-    );
+    if (!earlier || !header) return SessionManager.inMemory(cwd, { id });
+    return SessionManager.inMemory(earlier.getCwd(), { id }, [header, ...earlier.getEntries()]).madeFrom(earlier);
   }
   if (flags.fork === undefined) return earlier ?? SessionManager.create(cwd, sessionDir, { id });
   if (earlier)

@@ -13,7 +13,7 @@ export async function runTerminal(args: Arguments, source: ServiceSource, trust:
   const { flags } = args;
   // Until the mode takes over there is nothing to save.
   const signals = watchSignals(() => process.exit(signals.exitCode));
-  const runtime = await startRuntime(args, source, { isInteractive: true });
+  const runtime = await startRuntime(args, source);
   const { autoResize } = runtime.session.settingsManager.current.images;
   const { messages, ...first } = await readPromptInput(args, process.cwd(), autoResize);
   const mode = new InteractiveMode(runtime, {

@@ -56,6 +56,8 @@ export class RequestHandler {
       dialog.id,
       async (signal) => {
         const answer = await this.onDialog?.(dialog, signal);
+        if (dialog.method === "confirm" && answer && typeof answer === "object")
+          return { ...head, confirmed: answer.confirmed === true, scope: answer.scope, reason: answer.reason };
         if (dialog.method === "confirm")
           return answer === undefined ? cancelled : { ...head, confirmed: answer === true };
         const fits = typeof answer === "string" && (dialog.method !== "select" || dialog.options.includes(answer));

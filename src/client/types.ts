@@ -3,6 +3,7 @@ import type { Model } from "../ai/types/model.ts";
 import type { Loose } from "../base/loose.ts";
 import type { RpcParams } from "../commands/types.ts";
 import type { JsonAgentSessionEvent, RpcDialog, RpcToolDeclaration } from "../protocol/types.ts";
+import type { ApprovalAnswer } from "../session/permissions/types.ts";
 
 export type RpcEventListener = (event: JsonAgentSessionEvent) => void;
 
@@ -22,9 +23,9 @@ export interface ClientToolResult {
   isError?: boolean;
 }
 
-/** Returns a boolean for a confirmation, the text for the other dialogs, or `undefined` to cancel. */
+/** Returns a boolean or an `ApprovalAnswer` for a confirmation, the text for the other dialogs, or `undefined` to cancel. */
 export type DialogHandler = (dialog: RpcDialog, signal: AbortSignal) => DialogAnswer | Promise<DialogAnswer>;
-export type DialogAnswer = string | boolean | undefined;
+export type DialogAnswer = string | boolean | ApprovalAnswer | undefined;
 
 export interface AgentClientOptions {
   tools?: ClientTool[];

@@ -2,10 +2,11 @@ import { UsageError } from "../base/errors.ts";
 import { uuidv7 } from "../base/ids.ts";
 import type { DialogResponse, RpcDialog, RpcNotice } from "../protocol/dialogs.ts";
 import type { RpcClientEvent } from "../protocol/events.ts";
+import type { ApprovalAnswer } from "../session/permissions/types.ts";
 import { OpenRequests } from "./open-requests.ts";
 
 type Body<Request> = Request extends unknown ? Omit<Request, "type" | "id"> : never;
-type ValueOf<Question> = Question extends { method: "confirm" } ? boolean : string | undefined;
+type ValueOf<Question> = Question extends { method: "confirm" } ? boolean | ApprovalAnswer : string | undefined;
 
 /** Questions for the person behind the client. */
 export class DialogBroker {
@@ -25,6 +26,8 @@ export class DialogBroker {
     const dialog = { type: "extension_ui_request", id: uuidv7(), ...(question as Body<RpcDialog>) } as const;
     const outcome = await this.requests.ask(dialog, dialog.timeout, signal);
     const answer = "answer" in outcome && !outcome.answer.cancelled ? outcome.answer : undefined;
+    if (dialog.method === "confirm" && dialog.approval && answer)
+      return { confirmed: answer.confirmed, scope: answer.scope, reason: answer.reason } as ValueOf<Question>;
     return (dialog.method === "confirm" ? answer?.confirmed === true : answer?.value) as ValueOf<Question>;
   }
 

@@ -115,7 +115,8 @@ export class OpenRequests<Request extends { id: string }, Answer> {
   }
 
   #claim(request: Request, subject: string | undefined): KeptRequest<Request, Answer> | undefined {
-    const textOf = (one: Request): string => JSON.stringify({ ...one, id: undefined });
+    // The message already holds an approval's arguments, and its diff may have changed with the file.
+    const textOf = (one: Request): string => JSON.stringify({ ...one, id: undefined, approval: undefined });
     for (const kept of this.#inherited) {
       if (kept.subject !== subject || textOf(kept.request) !== textOf(request)) continue;
       this.#inherited.delete(kept);

@@ -148,10 +148,17 @@ function createSessionUI(scope: Scope): ExtensionUIContext {
     }
   };
 
-  const dialogs: Pick<ExtensionUIContext, UIPromptKind> = {
+  const dialogs: Pick<ExtensionUIContext, UIPromptKind | "approve"> = {
     select: (title, choices, opts) => prompt("select", title, opts, (all) => host().select(title, choices, all)),
     confirm: async (title, message, opts) =>
       (await prompt("confirm", title, opts, (all) => host().confirm(title, message, all))) === true,
+    async approve(dialog, opts) {
+      const { title, message } = dialog;
+      const answer = await prompt("confirm", title, opts, async (all) =>
+        host().approve?.(dialog, all) ?? { confirmed: (await host().confirm(title, message, all)) === true },
+      );
+      return answer ?? { confirmed: false };
+    },
     input: (title, placeholder, opts) => prompt("input", title, opts, (all) => host().input(title, placeholder, all)),
     editor: (title, prefill, opts) => prompt("editor", title, opts, (all) => host().editor(title, prefill, all)),
     custom: (factory, options) =>

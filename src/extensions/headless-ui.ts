@@ -1,6 +1,8 @@
 import { onAbort } from "../base/async/abort.ts";
+import { isRecord } from "../base/json/json.ts";
 import { lazyModule } from "../base/lazy-module.ts";
 import { MAX_TIMER_MS } from "../base/limits.ts";
+import type { ApprovalAnswer } from "../session/permissions/types.ts";
 import type * as Themes from "../tui/theme/current.ts";
 import { ensure } from "./checks.ts";
 import type {
@@ -29,7 +31,8 @@ export function createHeadlessUI(handlers: DialogHandlers): ExtensionUIContext {
       return askText({ method: "select", title, options: options.map(String) }, opts);
     },
     confirm: async (title, message, opts) =>
-      (await ask(handlers, { method: "confirm", title, message: textOf(message) ?? "" }, opts)) === true,
+      answerOf(await ask(handlers, { method: "confirm", title, message: textOf(message) ?? "" }, opts)).confirmed,
+    approve: async (dialog, opts) => answerOf(await ask(handlers, { method: "confirm", ...dialog }, opts)),
     input: (title, placeholder, opts) => askText({ method: "input", title, placeholder: textOf(placeholder) }, opts),
     editor: (title, prefill, opts) => askText({ method: "editor", title, prefill: textOf(prefill) }, opts),
     notify: (message, level) =>
@@ -73,6 +76,12 @@ export function createHeadlessUI(handlers: DialogHandlers): ExtensionUIContext {
     getToolsExpanded: () => false,
     setToolsExpanded: ignore,
   };
+}
+
+/** Anything but a plain yes is a no. */
+function answerOf(answer: unknown): ApprovalAnswer {
+  const { confirmed, scope, reason } = isRecord(answer) ? answer : ({ confirmed: answer } as Record<string, unknown>);
+  return { confirmed: confirmed === true, scope: scope === "session" ? scope : "once", reason: textOf(reason) };
 }
 
 function textOf(value: unknown): string | undefined {

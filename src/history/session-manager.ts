@@ -67,6 +67,8 @@ type Body<Entry = SessionEntry> = Entry extends SessionEntry ? Omit<Entry, "id" 
  * `HistoryStore` keeps the entries, an `EntryTree` indexes them, and `projection.ts` makes the model's context of them.
  */
 export class SessionManager {
+  /** @internal The session that this process made this one from. Unlike `parentSession`, no file can claim it. */
+  origin: { header: SessionHeader; path: string | undefined } | undefined;
   private store: HistoryStore;
   private tree: EntryTree;
   private leafId: string | null;
@@ -115,9 +117,11 @@ export class SessionManager {
     if (!source?.header) throw new UsageError(`Cannot fork ${parentSession}: it is ${source ? "empty" : "not there"}.`);
     const dir = chooseDir(targetCwd, sessionDir);
     const header = createHeader(resolve(targetCwd), { ...options, parentSession });
+    const origin = { header: source.header, path: parentSession };
     if (source.earlier) {
       // A long session is copied unread, and then opens from its end as the source would.
       const fork = SessionManager.open(FileStore.copy(dir, header, parentSession, source.stats), dir);
+      fork.origin = origin;
       fork.claim();
       return fork;
     }
@@ -126,6 +130,7 @@ export class SessionManager {
       targetCwd,
       dir,
     );
+    fork.origin = origin;
     fork.inheritedWarnings.push(...source.reader.takeWarnings());
     return fork;
   }
@@ -414,17 +419,24 @@ export class SessionManager {
   /** A new session in the same kind of store, which holds the path to `leafId`. This one stays as it is. */
   branchOff(leafId: string | null, options?: NewSessionOptions): SessionManager {
     const entries = leafId === null ? [] : copyBranch(this.tree, this.requireEntry(leafId).id);
-    return new SessionManager(
-      this.store.startSession(createHeader(this.cwd, options), entries),
-      this.cwd,
-      this.sessionDir,
-    );
+    const store = this.store.startSession(createHeader(this.cwd, options), entries);
+    return new SessionManager(store, this.cwd, this.sessionDir).madeFrom(this);
   }
 
   /** A copy of another session, whole, in the same kind of store as this one. */
   copyOf(source: SessionManager): SessionManager {
     const header = createHeader(source.cwd, { parentSession: source.getSessionFile() });
-    return new SessionManager(this.store.startSession(header, source.getEntries()), source.cwd, this.sessionDir);
+    return new SessionManager(
+      this.store.startSession(header, source.getEntries()),
+      source.cwd,
+      this.sessionDir,
+    ).madeFrom(source);
+  }
+
+  /** @internal */
+  madeFrom(source: SessionManager): this {
+    this.origin = { header: source.getHeader(), path: source.getSessionFile() };
+    return this;
   }
 
   private switchTo(
@@ -433,6 +445,7 @@ export class SessionManager {
   ): string | undefined {
     this.inheritedWarnings = this.takeWarnings();
     this.close();
+    this.origin = undefined;
     this.store = store;
     this.tree = tree;
     this.leafId = tree.tip();

@@ -17,8 +17,8 @@ export interface ModelPreferences {
   scopedModels?: ScopedModel[];
   /** A default that names nothing then leaves the session with no model, and is not an error. */
   hasOwnModels?: boolean;
-  /** Where nobody reads a warning before the next request, a continued session must not move to another provider. */
-  keepsProvider?: boolean;
+  /** Where the session has been sending a provider's requests. */
+  address?: { provider: string; url?: string };
   /** Chosen by name for a continued session whose own model is not set up, so it may be another provider's. */
   substituteModel?: Model;
   /** What a continued session last used. */
@@ -54,6 +54,11 @@ export function chooseInitialModel(
       ? (runtime.getModel(last.provider, last.modelId) ??
         runtime.getProvider(last.provider)?.getUnlistedModel(last.modelId))
       : undefined;
+  const { address } = preferences;
+  if (last && address?.provider === last.provider && (!restored || restored.baseUrl !== address.url)) {
+    const fallbackMessage = `This session sent ${last.provider}/${last.modelId} to an address of its own. Give that --base-url again, or choose a model.`;
+    return { model: undefined, thinkingLevel: "off", fallbackMessage };
+  }
   const scope = preferences.scopedModels ?? resolveModelScope(settings.current.enabledModels, runtime).scopedModels;
   let model: Model | undefined;
   try {
@@ -66,7 +71,8 @@ export function chooseInitialModel(
   if (!model) return { model, thinkingLevel: "off" };
 
   const lost = last && !restored && `This session used ${last.provider}/${last.modelId}, which is not set up.`;
-  if (lost && preferences.keepsProvider && !preferences.substituteModel && model.provider !== last.provider) {
+  // A conversation moves to another provider only when the user says so.
+  if (lost && !preferences.substituteModel && model.provider !== last.provider) {
     const fallbackMessage = `${lost} Set it up, or choose a model such as ${fullName(model)}.`;
     return { model: undefined, thinkingLevel: "off", fallbackMessage };
   }

@@ -1,4 +1,5 @@
 import {
+  anything,
   array,
   boolean,
   choice,
@@ -25,12 +26,17 @@ function request<const Method extends string, F extends Fields>(method: Method, 
 
 const question = { title: string, timeout: optional(number) };
 
+const Approval = named(
+  "Approval",
+  object({ toolCallId: string, toolName: string, args: anything, diff: optional(string) }),
+);
+
 /** The requests that wait for an answer. */
 export const Dialog = named(
   "Dialog",
   union(
     request("select", { ...question, options: array(string) }),
-    request("confirm", { ...question, message: string }),
+    request("confirm", { ...question, message: string, approval: optional(Approval) }),
     request("input", { ...question, placeholder: optional(string) }),
     request("editor", { ...question, prefill: optional(string) }),
   ),
@@ -55,6 +61,8 @@ export const dialogResponse = {
   id: string,
   value: optional(string),
   confirmed: optional(boolean),
+  scope: optional(choice("once", "session")),
+  reason: optional(string),
   cancelled: optional(boolean),
 };
 
@@ -64,6 +72,6 @@ export type RpcNotice = TypeOf<typeof Notice>;
 export type RpcExtensionUIRequest = RpcDialog | RpcNotice;
 export type RpcExtensionUIResponse = { type: "extension_ui_response"; id: string } & (
   | { value: string }
-  | { confirmed: boolean }
+  | { confirmed: boolean; scope?: "once" | "session"; reason?: string }
   | { cancelled: true }
 );

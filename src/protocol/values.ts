@@ -72,6 +72,7 @@ export const RunResult = mirror<SdkRunResult>("RunResult", {
   changesPartial: optional(string),
   revert: optional(named("Revert", object({ done: boolean, message: optional(string) }))),
   verification: optional(mirror<SdkVerification>("Verification", verification)),
+  denials: array(named("Denial", object({ toolName: string, args: anything, reason: string }))),
   turns: integer,
   usage: Usage,
   durationMs: number,

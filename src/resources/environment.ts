@@ -1,4 +1,5 @@
 import { type Dirent, opendirSync } from "node:fs";
+import { join } from "node:path";
 import { clipped } from "../base/text/format.ts";
 import { findRepository, readBranch } from "./git-repository.ts";
 
@@ -11,10 +12,11 @@ const PLATFORMS: Record<string, string> = { linux: "Linux", darwin: "macOS", win
 type Entry = Pick<Dirent, "name" | "isDirectory">;
 
 /** The platform, the git branch and the top-level files, in about 1,000 characters at most. */
-export function describeEnvironment(cwd: string): string {
+export function describeEnvironment(cwd: string, hides?: (path: string) => boolean): string {
   const repository = findRepository(cwd);
   const platform = `${PLATFORMS[process.platform] ?? process.platform} ${process.arch}`;
-  return formatEnvironment(readEntries(cwd), repository && readBranch(repository.gitDir), platform);
+  const entries = readEntries(cwd)?.filter(({ name }) => !hides?.(join(cwd, name)));
+  return formatEnvironment(entries, repository && readBranch(repository.gitDir), platform);
 }
 
 export function formatEnvironment(entries?: Entry[], branch?: string, platform?: string): string {

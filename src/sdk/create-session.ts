@@ -19,18 +19,20 @@ import { localWorkspace } from "../workspace/local/local-workspace.ts";
 import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
 import { AgentSession } from "./agent-session.ts";
 import { takeExtensions } from "./extension-host.ts";
+import type { SavedChoices } from "./saved-choices.ts";
 import {
   type AgentSessionServices,
   type CreateAgentSessionServicesOptions,
   createAgentSessionServices,
 } from "./services.ts";
+import { resolveChoices } from "./session-choices.ts";
 
 interface SessionChoices extends SessionOptions, DialogHandlers {
   customTools?: AnyToolDefinition[];
   model?: Model;
   thinkingLevel?: ThinkingLevel;
   sessionStartEvent?: SessionStartEvent;
-  /** Confines the built-in tools and the user's shell to the session's folder. See docs/security.md. */
+  /** Confines the built-in tools and the user's shell to the session's folder. By default, the setting. See docs/security.md. */
   sandbox?: boolean | SandboxOptions;
 }
 
@@ -39,9 +41,11 @@ export interface CreateAgentSessionFromServicesOptions extends SessionChoices {
   sessionManager: SessionManager;
   /** @internal The host chose the providers, so they may well lack the user's default model. */
   hasOwnModels?: boolean;
-  /** @internal A continued session whose provider is not set up gets no model, and not another provider's. */
-  keepsProvider?: boolean;
-  /** @internal The model that the host chose for such a session. */
+  /** @internal False for a server, whose own set-up holds for each session that it opens. */
+  savesChoices?: boolean;
+  /** @internal Where `--base-url` sends a provider. */
+  address?: SavedChoices["address"];
+  /** @internal The model that the host chose for a continued session whose own is not set up. */
   substituteModel?: Model;
   /** Called when the session is disposed. */
   onDispose?: () => unknown;
@@ -83,7 +87,8 @@ export async function createAgentSessionFromServices(
 ): Promise<CreateAgentSessionResult> {
   const { services, sessionManager: history } = options;
   const { cwd, modelRuntime: models, settingsManager: settings, workspace = options.workspace } = services;
-  if (workspace && options.sandbox)
+  const { choices, savedToolNames, keep } = resolveChoices(options);
+  if (workspace && choices.sandbox)
     throw new UsageError("A sandbox is a workspace of its own. With `workspace`, set `sandbox: false`.");
   throwErrors(services.diagnostics);
   // A new conversation in memory may be about a folder that only the host's tools can reach.
@@ -105,14 +110,15 @@ export async function createAgentSessionFromServices(
       ...options,
       scopedModels,
       stored,
+      address: choices.address,
     });
     const fallbackModels =
       options.fallbackModels ?? settings.current.fallbackModels.map((name) => findModelByName(models, name).model);
-    const sandbox = options.sandbox
+    const sandbox = choices.sandbox
       ? await (await import("./session-sandbox.ts")).createSessionSandbox(
           services,
           history,
-          options.sandbox,
+          choices.sandbox,
           options.keepJobs,
         )
       : undefined;
@@ -120,7 +126,9 @@ export async function createAgentSessionFromServices(
       workspace && (await (await import("../resources/workspace-context.ts")).describeWorkspace(workspace, cwd));
     const agent = createSessionAgent({ history, settings, models }, initialState);
     const chosen = { agent, scopedModels, fallbackModels, sandbox, environment };
-    const session = new AgentSession({ ...options, ...services, ...chosen });
+    const budget = options.budget ?? choices.budget;
+    const session = new AgentSession({ ...options, ...services, ...choices, ...chosen, budget, savedToolNames });
+    keep(session);
     if (extensionsResult.extensions.length > 0) await session.extensions.attach(extensionsResult);
     return { session, extensionsResult, modelFallbackMessage: fallbackMessage };
   } catch (thrown) {

@@ -15,6 +15,7 @@ import { expandInput } from "../resources/commands.ts";
 import type { ExtensionPort } from "../session/extension-port.ts";
 import type { SessionEnvironment, SessionHooks } from "../session/hooks.ts";
 import { noExtensions, type ResourceLoader } from "./resource-loader.ts";
+import type { ApprovalAnswer, ApprovalDialog } from "../session/permissions/types.ts";
 
 export interface ExtensionHostConfig extends DialogHandlers {
   cwd: string;
@@ -124,9 +125,9 @@ export class ExtensionHost implements SessionEnvironment {
     });
   }
 
-  async confirm(title: string, message: string, signal?: AbortSignal): Promise<boolean | undefined> {
+  async approve(dialog: ApprovalDialog, signal?: AbortSignal): Promise<ApprovalAnswer | undefined> {
     const runner = await this.#anyRunner();
-    return runner.hasUI() ? runner.getUIContext().confirm(title, message, { signal }) : undefined;
+    return runner.hasUI() ? runner.getUIContext().approve?.(dialog, { signal }) : undefined;
   }
 
   async toolContext(toolCallId: string, signal: AbortSignal | undefined): Promise<unknown> {
@@ -151,7 +152,7 @@ export class ExtensionHost implements SessionEnvironment {
     return this.runner?.stop({ type: "session_shutdown", ...this.ending });
   }
 
-  /** A host's tools and the `ask` option need the contexts and dialogs, even with no extension. */
+  /** A host's tools and approvals need the contexts and dialogs, even with no extension. */
   #anyRunner(): Promise<ExtensionRunner> {
     return this.#attaching ?? this.attach(noExtensions());
   }

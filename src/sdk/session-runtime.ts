@@ -14,6 +14,7 @@ import type {
 } from "../extensions/types.ts";
 import type { SessionInfo } from "../history/entries.ts";
 import { SessionManager } from "../history/session-manager.ts";
+import { inheritedState } from "../session/state.ts";
 import type { WorkspaceOptions } from "../workspace/workspace.ts";
 import type { AgentSession } from "./agent-session.ts";
 import type { CreateAgentSessionResult } from "./create-session.ts";
@@ -203,7 +204,7 @@ export class AgentSessionRuntime {
       sessionStartEvent: { type: "session_start", reason, previousSessionFile: old.sessionFile },
     });
 
-    next.session.applyState(old.sessionState);
+    next.session.applyState(inheritedState(old.sessionState));
     old.extensions.ending = { reason, targetSessionFile: next.session.sessionFile };
     this.#beforeInvalidate?.();
     await old[Symbol.asyncDispose]();

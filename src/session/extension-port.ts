@@ -89,7 +89,7 @@ export class ExtensionPort {
 
   /** Throws if a tool that the options name does not exist, unless its name starts with one of `awaited`. */
   checkToolChoices(awaited: string[]): Diagnostic[] {
-    this.#parts.tools.assertChoicesMatch(awaited);
-    return this.#parts.approval.warnings();
+    this.#parts.tools.assertChoicesMatch([...awaited, ...(this.#parts.config.savedToolNames ?? [])]);
+    return this.#parts.guard.warnings();
   }
 }

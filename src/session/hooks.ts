@@ -13,6 +13,7 @@ import type {
   CompactionResult,
   NavigateTreeOptions,
 } from "./compaction/types.ts";
+import type { ApprovalAnswer, ApprovalDialog } from "./permissions/types.ts";
 import type { RunResult } from "./run/result.ts";
 
 /** How a message joins a run in progress. */
@@ -108,7 +109,7 @@ export interface SessionEnvironment {
   /** Replaces the name of a skill or a template with its text. */
   expand(text: string): string;
   /** Resolves to nothing where nobody can be asked. */
-  confirm(title: string, message: string, signal?: AbortSignal): Promise<boolean | undefined>;
+  approve(dialog: ApprovalDialog, signal?: AbortSignal): Promise<ApprovalAnswer | undefined>;
   /** The context for a tool that is not built in. */
   toolContext(toolCallId: string, signal: AbortSignal | undefined): Promise<unknown>;
   /** Ends each wait for an extension or a dialog. */

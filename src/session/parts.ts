@@ -25,6 +25,7 @@ import { type InstructionSource, Instructions } from "./model/instructions.ts";
 import { createModelPipeline } from "./model/pipeline.ts";
 import { ModelSelection } from "./model/selection.ts";
 import { SessionBudget } from "./model/session-budget.ts";
+import { PermissionGuard } from "./permissions/guard.ts";
 import { Fallback } from "./recovery/fallback.ts";
 import { Recovery } from "./recovery/recovery.ts";
 import { ChangeTracking, type TrackingOptions } from "./run/change-tracking.ts";
@@ -34,7 +35,6 @@ import { Runner } from "./run/runner.ts";
 import { Jobs } from "./shell/jobs.ts";
 import { UserShell } from "./shell/user-shell.ts";
 import type { SessionState } from "./state.ts";
-import { Approval } from "./tools/approval.ts";
 import { NestedCalls } from "./tools/nested-calls.ts";
 import { createToolPipeline } from "./tools/pipeline.ts";
 import type { ToolChoices } from "./tools/selection.ts";
@@ -67,6 +67,8 @@ export interface SessionConfig extends SessionOptions {
   modelRuntime: ModelRuntime;
   resourceLoader: InstructionSource;
   sandbox?: Sandbox;
+  /** Names in the tool choices that need not match a tool. */
+  savedToolNames?: string[];
   /** The prompt's environment section for a `workspace`. Otherwise this machine is described. */
   environment?: string;
   /** Frees what was made for this session alone. */
@@ -93,7 +95,7 @@ export class SessionParts {
   readonly shell: UserShell;
   readonly changes: ChangeTracking;
   readonly budget: SessionBudget;
-  readonly approval: Approval;
+  readonly guard: PermissionGuard;
   readonly nestedCalls: NestedCalls;
   readonly callTool: ToolPipeline;
   state: Readonly<SessionState> = {};
@@ -118,18 +120,18 @@ export class SessionParts {
     };
     this.config = config;
     this.core = core;
+    this.guard = new PermissionGuard(core, this, config);
     this.models = new ModelSelection(core, config.scopedModels);
     this.transcript = new Transcript(core);
     this.changes = new ChangeTracking(core, this.transcript, config);
     this.budget = new SessionBudget(core, config.budget);
     this.tools = new ToolSet(core, config, () => this.#toolContext(), this.changes.trackWrites(core.workspace));
-    this.instructions = new Instructions(core, config.resourceLoader, this.tools, config.environment);
+    this.instructions = new Instructions(core, config.resourceLoader, this.tools, this.guard, config.environment);
     this.pending = new PendingMessages(core);
     this.summarizer = new Summarizer(core, this.transcript);
     this.fallback = new Fallback(core, this.models, config.fallbackModels ?? []);
     this.recovery = new Recovery(core, this);
     this.runner = new Runner(core, this);
-    this.approval = new Approval(core, this.tools, config.ask);
     this.nestedCalls = new NestedCalls(core, this.tools);
     this.recorder = new Recorder(core, this);
     this.inputGate = new InputGate(core, this.runner);
@@ -194,7 +196,8 @@ export class SessionParts {
 
   #toolContext(): ToolContext {
     const { cwd, agent, history } = this.core;
-    return { cwd, model: this.models.model, thinkingLevel: agent.state.thinkingLevel, sessionManager: history };
+    const { thinkingLevel } = agent.state;
+    return { cwd, model: this.models.model, thinkingLevel, sessionManager: history, pathRules: this.guard.policy };
   }
 }
 

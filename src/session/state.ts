@@ -9,4 +9,11 @@ export interface SessionState {
   followUpMode?: QueueMode;
   autoCompaction?: boolean;
   autoRetry?: boolean;
+  /** What the user has approved for the rest of this session. */
+  approved?: string[];
+}
+
+/** What passes to another session. An approval was given for this one. */
+export function inheritedState({ approved: _approved, ...state }: SessionState): SessionState {
+  return state;
 }

@@ -3,11 +3,16 @@ import type { AgentTool, AgentToolParams, AgentToolResult, AgentToolUpdateCallba
 import type { Model, ModelThinkingLevel } from "../ai/types/model.ts";
 import type { Loose } from "../base/loose.ts";
 
+/** Whether a path, relative to the folder, is left out. */
+export type PathFilter = (relativePath: string) => boolean;
+
 /** What a tool may know of the session that calls it. */
 export interface ToolContext {
   cwd: string;
   model: Model | undefined;
   thinkingLevel?: ModelThinkingLevel;
+  /** Tells which paths below a folder the tool must leave out of its result. Absent in a session with no rule. */
+  pathRules?: { filterFor(toolName: string, folder: string): Promise<PathFilter> };
   sessionManager: {
     getSessionId(): string;
     getSessionFile(): string | undefined;

@@ -69,6 +69,8 @@ export interface Workspace {
   remove(path: string): Promise<void>;
   /** The same for all names and links of one file, in all workspaces. Without it, each path is a file of its own. */
   fileId?(path: string): string;
+  /** Where a path leads, also if nothing is there yet. Without it, rules ask the workspace's `realpath` program. */
+  realPath?(path: string): string | Promise<string>;
   /** Starts a program, with stdin closed. */
   spawn(program: string, args: string[], options: SpawnOptions): Promise<ProcessHandle>;
   /** A new file that only its owner can read. */

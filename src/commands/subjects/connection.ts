@@ -34,7 +34,7 @@ export const CONNECTION_COMMANDS = {
     run: (_, { dialogs }) => ({ dialogs: dialogs.requests.list() }),
   }),
   extension_ui_response: command({
-    doc: "Answers the dialog with the same `id`: `confirmed` for a confirmation, `value` for the others, or `cancelled`.",
+    doc: "Answers the dialog with the same `id`: `confirmed` for a confirmation, `value` for the others, or `cancelled`. An approval also takes `scope` and `reason`.",
     order: "immediate",
     isAnswer: true,
     params: dialogResponse,

@@ -28,7 +28,7 @@ export function withoutPatched(base: Fields, patch: Fields): Fields {
   return Object.fromEntries(rest);
 }
 
-/** Later layers win, except that a tool list of only `+name` and `-name` adds to the list below it. */
+/** Later layers win, except that a tool list of only `+name` and `-name` adds to the list below it, as rules do. */
 export function stackLayers(layers: Settings[]): Settings {
   return layers.reduce((below, layer) => {
     const merged: Settings = mergeSettings(below, layer);
@@ -38,6 +38,10 @@ export function stackLayers(layers: Settings[]): Settings {
       merged.defaultTools = startsEmpty
         ? selectTools([], layer.defaultTools)
         : [...below.defaultTools, ...layer.defaultTools];
+    }
+    for (const effect of ["allow", "ask", "deny"] as const) {
+      const [lower, upper] = [below.permissions?.[effect], layer.permissions?.[effect]];
+      if (lower && upper) merged.permissions = { ...merged.permissions, [effect]: [...lower, ...upper] };
     }
     return merged;
   });

@@ -119,6 +119,10 @@ const packageSource = union(
     themes: filter,
   }),
 );
+const sandbox = rule(
+  union(boolean, partial({ network: boolean, hidden: array(string) })),
+  "true, false, or an object with the sandbox's options",
+);
 const toolNames: Rule<string[]> = {
   ...texts,
   lacking: (names) => (names as string[]).some((name) => /^\+?codemode$/.test(name)) && "codemode",
@@ -157,6 +161,8 @@ export const SETTINGS = {
 
   defaultTools: toolNames,
   ask: withDefault(texts, []),
+  permissions: { allow: withDefault(texts, []), ask: withDefault(texts, []), deny: withDefault(texts, []) },
+  sandbox: withDefault(sandbox, false),
   shellPath: text,
   shellCommandPrefix: text,
   shellPassEnv: withDefault(texts, []),

@@ -1,4 +1,5 @@
 import type { LoaderIndicatorOptions } from "../../tui/components/loader.ts";
+import type { ApprovalAnswer, ApprovalDialog, ApprovalRequest } from "../../session/permissions/types.ts";
 import type {
   AutocompleteProvider,
   Component,
@@ -54,6 +55,8 @@ type Mounted = Component & { dispose?(): void };
 export interface ExtensionUIContext {
   select(title: string, options: string[], opts?: ExtensionUIDialogOptions): Promise<string | undefined>;
   confirm(title: string, message: string, opts?: ExtensionUIDialogOptions): Promise<boolean>;
+  /** Asks about a tool call. An interface that lacks it is asked with `confirm`. */
+  approve?(dialog: ApprovalDialog, opts?: ExtensionUIDialogOptions): Promise<ApprovalAnswer>;
   input(title: string, placeholder?: string, opts?: ExtensionUIDialogOptions): Promise<string | undefined>;
   editor(title: string, prefill?: string, opts?: ExtensionUIDialogOptions): Promise<string | undefined>;
   notify(message: string, type?: NoticeLevel): void;
@@ -98,7 +101,7 @@ export interface ExtensionUIContext {
 /** A question, with the fields that it has over RPC. */
 export type ExtensionDialog = { title: string; timeout?: number } & (
   | { method: "select"; options: string[] }
-  | { method: "confirm"; message: string }
+  | { method: "confirm"; message: string; approval?: ApprovalRequest }
   | { method: "input"; placeholder?: string }
   | { method: "editor"; prefill?: string }
 );
@@ -111,11 +114,11 @@ export type ExtensionNotice =
   | { method: "setTitle"; title: string }
   | { method: "set_editor_text"; text: string };
 
-type DialogAnswer = string | boolean | undefined;
+type DialogAnswer = string | boolean | ApprovalAnswer | undefined;
 
 /** All that a host without a terminal needs to stand for the user. */
 export interface DialogHandlers {
-  /** Returns a boolean for a confirmation, the text for the other dialogs, or nothing to cancel. */
+  /** Returns a boolean or an `ApprovalAnswer` for a confirmation, the text for the other dialogs, or nothing to cancel. */
   onDialog?: (dialog: ExtensionDialog, signal: AbortSignal) => DialogAnswer | Promise<DialogAnswer>;
   onNotice?: (notice: ExtensionNotice) => void;
 }

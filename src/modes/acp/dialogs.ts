@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { PermissionOption } from "@agentclientprotocol/sdk";
 import { uuidv7 } from "../../base/ids.ts";
 import { ProjectTrustStore } from "../../config/trust.ts";
@@ -5,6 +6,7 @@ import { createHeadlessUI } from "../../extensions/headless-ui.ts";
 import type { ExtensionDialog } from "../../extensions/types.ts";
 import type { TrustAsker } from "../../sdk/services.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
+import type { ApprovalAnswer } from "../../session/permissions/types.ts";
 import type { EditorConnection } from "./editor-connection.ts";
 import { type Call, describeCall, fencedContent } from "./tool-calls.ts";
 
@@ -12,6 +14,11 @@ const YES_OR_NO: PermissionOption[] = [
   { optionId: "allow", name: "Allow", kind: "allow_once" },
   { optionId: "reject", name: "Reject", kind: "reject_once" },
 ];
+const APPROVAL_OPTIONS = YES_OR_NO.toSpliced(1, 0, {
+  optionId: "allow-session",
+  name: "Allow for this session",
+  kind: "allow_always",
+});
 
 /** Shows a dialog to the user. `running` holds the tool calls that it may be about. */
 export async function showDialog(
@@ -19,15 +26,17 @@ export async function showDialog(
   dialog: ExtensionDialog,
   running: Call[],
   signal: AbortSignal,
-): Promise<string | boolean | undefined> {
+): Promise<string | boolean | ApprovalAnswer | undefined> {
   const { title } = dialog;
   if (dialog.method === "confirm") {
-    // Only an exact match will do: the user must not approve one call while looking at another.
-    const call = running.findLast(
-      ({ name, args }) => title === `Allow ${name}?` && dialog.message === JSON.stringify(args, null, 2),
-    );
-    if (call) return approve(editor, call, signal);
-    return (await askWithToolCall(editor, dialog, YES_OR_NO, signal))?.optionId === "allow";
+    const { approval } = dialog;
+    if (!approval) return (await askWithToolCall(editor, dialog, YES_OR_NO, signal))?.optionId === "allow";
+    // An extension may have changed the arguments: the user must not approve one call while looking at another.
+    const call = running.find(({ id, args }) => id === approval.toolCallId && isDeepStrictEqual(args, approval.args));
+    const chosen = call
+      ? await approve(editor, call, signal)
+      : (await askWithToolCall(editor, dialog, APPROVAL_OPTIONS, signal))?.optionId;
+    return { confirmed: isYes(chosen), scope: chosen === "allow-session" ? "session" : "once" };
   }
   if (dialog.method === "select") {
     if (editor.hasForms) return editor.requestForm(title, { enum: dialog.options }, signal);
@@ -64,11 +73,14 @@ export async function askWithToolCall(
   return chosen;
 }
 
-async function approve(editor: EditorConnection, call: Call, signal: AbortSignal): Promise<boolean> {
-  const isAllowed =
-    (await editor.requestPermission({ ...describeCall(call), status: "pending" }, YES_OR_NO, signal)) === "allow";
-  if (isAllowed) editor.update({ sessionUpdate: "tool_call_update", toolCallId: call.id, status: "in_progress" });
-  return isAllowed;
+async function approve(editor: EditorConnection, call: Call, signal: AbortSignal): Promise<string | undefined> {
+  const chosen = await editor.requestPermission({ ...describeCall(call), status: "pending" }, APPROVAL_OPTIONS, signal);
+  if (isYes(chosen)) editor.update({ sessionUpdate: "tool_call_update", toolCallId: call.id, status: "in_progress" });
+  return chosen;
+}
+
+function isYes(optionId: string | undefined): boolean {
+  return optionId === "allow" || optionId === "allow-session";
 }
 
 const OPTIONS: PermissionOption[] = [

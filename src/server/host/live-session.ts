@@ -255,6 +255,10 @@ export class LiveSession {
       this.#remember({ name: event.name });
     } else if (event.type === "message_end" && event.message.role === "user") {
       if (this.record.firstMessage === undefined) this.#remember({ firstMessage: firstMessageOf([event.message]) });
+    } else if (event.type === "tool_execution_end") {
+      // An approval for the session is given while no command is in progress.
+      const state = this.runtime.session.sessionState;
+      if (state.approved !== this.record.state?.approved) this.#remember({ state });
     } else if (event.type === "agent_settled") {
       this.#remember({ lastRun: { since: this.#runSince, eventId: events.lastId, result: event.result } });
       this.#runSince = events.lastId;

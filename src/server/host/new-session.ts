@@ -27,7 +27,7 @@ export async function setUpSession(
 
 /** Fits a session's options to a server. `closed` are hidden from its sandbox: they hold other sessions' logs or work. */
 export function hostedOptions(options: Options, closed: (string | undefined)[]): Options {
-  return { ...options, ...storedModel(options), keepsProvider: true, sandbox: hostedSandbox(options.sandbox, closed) };
+  return { ...options, ...storedModel(options), savesChoices: false, sandbox: hostedSandbox(options.sandbox, closed) };
 }
 
 /** On unless it is `false`. */

@@ -5,6 +5,7 @@ import type { SessionEntry, SessionInfo } from "../../history/entries.ts";
 import { SessionManager } from "../../history/session-manager.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 import { type SessionChange, toFork, toNewSession } from "../../sdk/session-runtime.ts";
+import { inheritedState } from "../../session/state.ts";
 import type { SessionConfig } from "./record.ts";
 
 export interface NewSessionData {
@@ -89,7 +90,7 @@ export class SessionForker {
     const copy = SessionManager.inMemory(history.getCwd(), undefined, [history.getHeader(), ...history.getEntries()]);
     const sessionId = await this.#directory.add({
       entries: (await open(copy)).getEntries(),
-      config: { state: this.#session.sessionState, clientTools, activeTools },
+      config: { state: inheritedState(this.#session.sessionState), clientTools, activeTools },
       parentSession: isFork ? (history.getSessionFile() ?? history.getSessionId()) : parentSession,
       cwd: isFork ? history.getCwd() : undefined,
     });

@@ -12,6 +12,7 @@ import {
   sectionBody,
 } from "../../resources/system-prompt.ts";
 import type { SessionCore } from "../core.ts";
+import type { PermissionGuard } from "../permissions/guard.ts";
 import type { ToolSet } from "../tools/tool-set.ts";
 import { type LoadFolderContext, subfolderContext } from "./subfolder-context.ts";
 
@@ -34,15 +35,23 @@ export class Instructions {
   readonly #core: SessionCore;
   readonly #source: InstructionSource;
   readonly #tools: ToolSet;
+  readonly #guard: PermissionGuard;
   readonly #reread = new WeakMap<InstructionFile, string | undefined>();
   #firstEnvironment: string | undefined;
   /** What extensions have made of the options, for the run in progress. */
   forRun: BuildSystemPromptOptions | undefined;
 
-  constructor(core: SessionCore, source: InstructionSource, tools: ToolSet, environment?: string) {
+  constructor(
+    core: SessionCore,
+    source: InstructionSource,
+    tools: ToolSet,
+    guard: PermissionGuard,
+    environment?: string,
+  ) {
     this.#core = core;
     this.#source = source;
     this.#tools = tools;
+    this.#guard = guard;
     this.#firstEnvironment = environment;
   }
 
@@ -118,7 +127,7 @@ export class Instructions {
     const { agent, cwd } = this.#core;
     const told = getCurrentSystemMessage(agent.state.messages)?.sections;
     if (told && sectionBody(told.cwd) === cwd) return sectionBody(told.environment);
-    this.#firstEnvironment ??= describeEnvironment(cwd);
+    this.#firstEnvironment ??= describeEnvironment(cwd, (path) => this.#isDenied(path));
     return this.#firstEnvironment;
   }
 
@@ -129,8 +138,13 @@ export class Instructions {
     return { files, warnings: diagnostics.map(({ message }) => message) };
   }
 
+  #isDenied(path: string): boolean {
+    return this.#guard.policy?.deniesReading(path) ?? false;
+  }
+
   /** A sandbox can make its own AGENTS.md a link to a secret, so its files and their imports are read again, from inside. */
   #confined(file: InstructionFile): InstructionFile[] {
+    if ([file.path, file.importedBy].some((path) => path && this.#isDenied(path))) return [];
     const { sandbox, cwd } = this.#core;
     const isInWorkspace = [file.path, file.importedBy].some((path) => path && isWithin(path, cwd));
     if (!sandbox || !isInWorkspace) return [file];

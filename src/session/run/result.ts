@@ -1,5 +1,6 @@
 import type { Usage } from "../../ai/types/messages.ts";
 import type { FileChange } from "../../changes/types.ts";
+import type { Denial } from "../permissions/types.ts";
 
 export type RunStatus = "completed" | "failed" | "aborted" | "limit";
 export type RunLimit = "turns" | "cost" | "time" | "repeats" | "budget";
@@ -42,6 +43,8 @@ export interface RunResult<Output = unknown> extends RunFiles {
   limit?: RunLimit;
   /** Present once a `verify` command has run. */
   verification?: Verification;
+  /** The calls that a rule or the user kept from running. */
+  denials: Denial[];
   /** Replies from the model, not counting attempts that were retried. */
   turns: number;
   /** All that the run paid for, with retries and compaction. */

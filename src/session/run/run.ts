@@ -6,6 +6,7 @@ import { uuidv7 } from "../../base/ids.ts";
 import { toJson } from "../../base/json/json.ts";
 import { counted } from "../../base/text/format.ts";
 import { type Budget, exhaustedMessage } from "../model/budget.ts";
+import type { Denial } from "../permissions/types.ts";
 import type { RunLimits } from "./limits.ts";
 import { RepeatedFailures } from "./repeated-failures.ts";
 import type { RunFiles, RunLimit, RunResult, Verification } from "./result.ts";
@@ -22,6 +23,7 @@ export interface RunUsage {
   cutOffs: number;
   overflows: number;
   ending?: Ending;
+  denials?: Denial[];
   id?: string;
   verification?: Verification;
 }
@@ -39,6 +41,7 @@ export class Run {
   /** The messages that start the run. */
   opening: AgentMessage[] = [];
   readonly usage: Usage;
+  readonly denials: Denial[];
   output: StructuredOutput | undefined;
   lastReply: AssistantMessage | undefined;
   /** False once that reply is to be asked for again. */
@@ -69,6 +72,7 @@ export class Run {
     this.#startedAt = earlier?.startedAt ?? Date.now();
     this.#startTick = monotonicMs() - spentMs;
     this.usage = earlier?.usage ?? emptyUsage();
+    this.denials = earlier?.denials ?? [];
     this.turns = earlier?.turns ?? 0;
     this.cutOffs = earlier?.cutOffs ?? 0;
     this.overflows = earlier?.overflows ?? 0;
@@ -81,8 +85,18 @@ export class Run {
   }
 
   get spent(): RunUsage {
-    const { id, usage, turns, cutOffs, overflows, verification } = this;
-    return { id, startedAt: this.#startedAt, usage, turns, cutOffs, overflows, verification, ending: this.#ending };
+    const { id, usage, turns, cutOffs, overflows, verification, denials } = this;
+    return {
+      id,
+      startedAt: this.#startedAt,
+      usage,
+      turns,
+      cutOffs,
+      overflows,
+      verification,
+      denials,
+      ending: this.#ending,
+    };
   }
 
   get signal(): AbortSignal {
@@ -166,6 +180,7 @@ export class Run {
       runId,
       ...files,
       ...(verification && { verification }),
+      denials: this.denials,
       turns: this.turns,
       usage: this.usage,
       durationMs: Math.round(monotonicMs() - this.#startTick),

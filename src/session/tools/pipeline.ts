@@ -11,10 +11,10 @@ import {
 } from "../../agent/tool-stages.ts";
 import { compose } from "../../base/async/middleware.ts";
 import type { SessionCore } from "../core.ts";
+import type { PermissionGuard } from "../permissions/guard.ts";
 import type { ChangeTracking } from "../run/change-tracking.ts";
 import type { Recorder } from "../run/recorder.ts";
 import type { Runner } from "../run/runner.ts";
-import type { Approval } from "./approval.ts";
 import type { ToolSet } from "./tool-set.ts";
 
 interface ToolPipelineParts {
@@ -22,18 +22,11 @@ interface ToolPipelineParts {
   recorder: Recorder;
   runner: Runner;
   tools: ToolSet;
-  approval: Approval;
+  guard: PermissionGuard;
   changes: ChangeTracking;
 }
 
-export function createToolPipeline({
-  core,
-  recorder,
-  runner,
-  tools,
-  approval,
-  changes,
-}: ToolPipelineParts): ToolPipeline {
+export function createToolPipeline({ core, recorder, runner, tools, guard, changes }: ToolPipelineParts): ToolPipeline {
   const extensionHooks = toolHooks(() => core.env.hooks?.run);
   const resume: ToolStage = (call, next) => runner.observer?.resumeCall(call, next) ?? next(call);
   const checkpoint: ToolStage = (call, next) => runner.observer?.beginCall(call, next) ?? next(call);
@@ -49,8 +42,9 @@ export function createToolPipeline({
       validate, // finds the tool and checks the arguments
       extensionHooks, // `tool_call` and `tool_result`
       hostToolHooks, // the agent's `beforeToolCall` and `afterToolCall`
-      approval.approve, // the last guard, so the user approves the arguments that the tool will get
+      guard.checkPermissions, // rules and approval; the last guard, so it sees the arguments that the tool will get
       schedule, // waits until the order of the reply's calls lets this one start
+      guard.recheckPaths, // judges paths again, now that the earlier calls have run
       checkpoint, // in a cluster, stores that the call has begun
       trackChanges, // records what it does to the working folder, for the run's result and for an undo
     ],

@@ -3,6 +3,8 @@ import { UsageError } from "../../base/errors.ts";
 import { didYouMean } from "../../base/text/suggest.ts";
 import { matchesWildcard } from "../../base/text/wildcard.ts";
 import type { Settings } from "../../config/settings-manager.ts";
+import { parseRules } from "../permissions/rules.ts";
+import type { Permissions } from "../permissions/types.ts";
 import type { SessionTool } from "./traits.ts";
 
 export interface ToolChoices {
@@ -11,8 +13,20 @@ export interface ToolChoices {
   /** Tools that may never run, as names or patterns. */
   excludeTools?: string[];
   noTools?: "all" | "builtin";
-  /** Tools that run only when the user confirms the call, as names or patterns. By default, the `ask` setting. */
+  /** Rules for calls that run only when the user confirms them. By default, the `ask` setting. */
   ask?: string[];
+  /** Rules for tool calls, which join those of the setting. */
+  permissions?: Permissions;
+}
+
+/** Every tool name, or pattern of names, that the choices mention. */
+export function namesInChoices({ tools = [], excludeTools = [], ask, permissions = {} }: ToolChoices): string[] {
+  const listed = [...tools, ...excludeTools].map((entry) => entry.replace(/^[+-]/, ""));
+  return [...listed, ...namesInRules(permissions), ...namesInRules({ ask })];
+}
+
+function namesInRules(permissions: Permissions): string[] {
+  return parseRules(permissions).map(({ tool }) => tool);
 }
 
 const MCP_RESOURCE_TOOLS = ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
@@ -65,7 +79,7 @@ export class ToolSelection {
   /** A name that matches nothing is a mistake. In a list of exclusions, it would leave a tool on. */
   assertAllMatch(
     known: readonly string[],
-    { defaultTools = [], ask = [] }: Settings,
+    { defaultTools = [], ask = [], permissions = {} }: Settings,
     awaited: readonly string[],
   ): void {
     // Settings outlive any one run, and may name a tool of Pi's or of an extension that is off. Only a slip is refused.
@@ -76,13 +90,12 @@ export class ToolSelection {
     const lists = {
       "the tools": this.#choices.tools,
       "the excluded tools": this.#choices.excludeTools,
-      "the tools to ask about": this.#choices.ask,
+      "the tools to ask about": namesInRules({ ask: this.#choices.ask }),
+      "the rules": namesInRules(this.#choices.permissions ?? {}),
       "the defaultTools setting": slips(defaultTools),
       "the ask setting": slips(ask),
+      "the permissions setting": slips([permissions.ask ?? [], permissions.deny ?? []].flat()),
     };
-    const malformed = (this.#choices.ask ?? ask).find((entry) => !/^[\w*][\w*.-]*$/.test(entry));
-    if (malformed !== undefined)
-      throw new UsageError(`"${malformed}" in the tools to ask about is not one tool's name or pattern.`);
     for (const [where, entries = []] of Object.entries(lists)) {
       const stray = entries
         .map((entry) => entry.replace(/^[+-]/, ""))

@@ -63,6 +63,15 @@ export async function editFile(
   return found === absolute ? change() : withFileMutationQueue(found, change, workspace);
 }
 
+/** The patch that the edits would make of these bytes. */
+export async function previewEdit(
+  bytes: Buffer,
+  { path, edits, encoding }: { path: string; edits: Edit[]; encoding?: string },
+): Promise<string> {
+  const { before, after, replacements } = await replaceInBytes(bytes, edits, encoding, path);
+  return describeChange(path, before, after, replacements).patch;
+}
+
 async function openIn(workspace: Workspace, path: string): Promise<OpenFile> {
   const tooLarge = (): Error =>
     new PinionError(`${path} is over edit's limit of ${formatSize(MAX_RECORD_BYTES)}. Change it with bash.`);

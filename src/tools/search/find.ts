@@ -4,7 +4,7 @@ import { PinionError } from "../../base/errors.ts";
 import { resolvePath } from "../../config/paths.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
 import type { Workspace, WorkspaceOptions } from "../../workspace/workspace.ts";
-import { agentToolFactory, type BuiltInTool, textResult } from "../definition.ts";
+import { agentToolFactory, type BuiltInTool, type ToolContext, textResult } from "../definition.ts";
 import { countOr, locate, notFound } from "../files.ts";
 import type { TruncationResult } from "../truncate.ts";
 import { limitNote, listingResult } from "./listing.ts";
@@ -59,7 +59,7 @@ export function createFindToolDefinition(
       const query = { pattern: input.pattern || "*", path: input.path || ".", limit };
       const { paths, more, problem } = await (operations
         ? findWith(operations, query, ctx?.cwd || cwd)
-        : findIn(workspace, query, ctx?.cwd || cwd, signal));
+        : findIn(workspace, query, ctx?.cwd || cwd, signal, ctx?.pathRules));
       if (paths.length === 0 && !problem) return textResult("No files found", undefined);
       const details: FindToolDetails = more ? { resultLimitReached: limit } : {};
       return listingResult(paths, details, [more && limitNote(limit, "results"), problem]);
@@ -74,14 +74,17 @@ async function findIn(
   { pattern, path, limit }: Required<FindToolInput>,
   cwd: string,
   signal: AbortSignal | undefined,
+  rules: ToolContext["pathRules"],
 ): Promise<Found> {
   const root = await locate(workspace, path, cwd);
   if (root.kind !== "directory") throw new PinionError(`${path} is not a directory.`);
   const { globMatcher, ripgrep } = await import("./ripgrep.ts");
   const matches = globMatcher(pattern.replace(/\/$/, ""), root.path);
+  const hides = await rules?.filterFor("find", root.path);
   const paths: string[] = [];
   let previous = "";
   const onRecord = (file: string): boolean => {
+    if (hides?.(file)) return true;
     // ripgrep lists files only, but in order, so a folder is new where a path parts from the one before.
     for (let slash = file.indexOf("/"); slash >= 0; slash = file.indexOf("/", slash + 1)) {
       const folder = file.slice(0, slash + 1);

@@ -3,7 +3,7 @@ import type { AgentToolParams } from "../../agent/tool.ts";
 import { resolvePath } from "../../config/paths.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
 import type { Workspace, WorkspaceOptions } from "../../workspace/workspace.ts";
-import { agentToolFactory, type BuiltInTool, textResult } from "../definition.ts";
+import { agentToolFactory, type BuiltInTool, type PathFilter, textResult } from "../definition.ts";
 import { countOr, locate, notRegular } from "../files.ts";
 import { DEFAULT_MAX_BYTES, GREP_MAX_LINE_LENGTH, type TruncationResult, truncateLine } from "../truncate.ts";
 import { limitNote, listingResult } from "./listing.ts";
@@ -67,7 +67,9 @@ export function createGrepToolDefinition(
     async execute(_id, input, signal, _onUpdate, ctx) {
       const { folder, target } = await scopeOf(input.path || ".", ctx?.cwd || cwd, workspace, operations);
       const limit = countOr(input.limit, DEFAULT_LIMIT);
-      const { hits, more, problem } = await search(workspace, { ...input, limit }, folder, target, signal);
+      // A single file has been judged with the call.
+      const hides = target === "." ? await ctx?.pathRules?.filterFor("grep", folder) : undefined;
+      const { hits, more, problem } = await search(workspace, { ...input, limit, hides }, folder, target, signal);
       if (hits.length === 0 && !problem) return textResult("No matches found", undefined);
       if (operations?.readFile) await reread(hits, async (file) => operations.readFile?.(join(folder, file)));
 
@@ -104,7 +106,7 @@ async function scopeOf(
 
 async function search(
   workspace: Workspace,
-  { pattern, glob, ignoreCase, literal, context, limit }: GrepToolInput & { limit: number },
+  { pattern, glob, ignoreCase, literal, context, limit, hides }: GrepToolInput & { limit: number; hides?: PathFilter },
   folder: string,
   target: string,
   signal: AbortSignal | undefined,
@@ -124,8 +126,9 @@ async function search(
   let binary: string | false = false;
   const onRecord = (record: string): boolean => {
     const [, file, line, mark, text = ""] = RECORD.exec(record) ?? [];
-    if (!file && record.includes("binary file matches")) binary = `${target} is a binary file, and it matches.`;
-    if (!file || !mark || wanted?.(file) === false) return true;
+    if (!file && target !== "." && record.includes("binary file matches"))
+      binary = `${target} is a binary file, and it matches.`;
+    if (!file || !mark || wanted?.(file) === false || hides?.(file)) return true;
     if (mark === ":") matches++;
     if (matches > limit) return false;
     hits.push({ file, line: Number(line), mark, text });

@@ -54,7 +54,10 @@ export function createLsToolDefinition(
       const folder = operations ? resolvePath(given, base) : (await locate(workspace, given, base)).path;
       if (operations && !(await operations.exists(folder))) throw notFound(folder);
       if (!(await isFolder(folder))) throw new PinionError(`${folder} is not a directory.`);
-      const names = (await (operations ?? workspace).readdir(folder)).toSorted(new Intl.Collator("en").compare);
+      const hides = await ctx?.pathRules?.filterFor("ls", folder);
+      const names = (await (operations ?? workspace).readdir(folder))
+        .filter((name) => !hides?.(name))
+        .sort(new Intl.Collator("en").compare);
       if (names.length === 0) return textResult("(empty directory)", undefined);
 
       const limit = countOr(input.limit, DEFAULT_LIMIT);

@@ -21,6 +21,7 @@ export const localWorkspace: Workspace = {
       (fs.lstatSync(path).isDirectory() ? fs.rmdirSync : fs.unlinkSync)(path),
     ),
   fileId,
+  realPath: followLinks,
   spawn: async (program, args, options) => (await import("./process.ts")).startProcess(program, args, options),
   createSpillFile,
 };

@@ -2,13 +2,14 @@
 
 from ._async import AsyncEvents, AsyncPinion, AsyncRun
 from ._errors import CommandError, HttpError, PinionError, RunError
-from ._requests import DialogHandler
+from ._requests import ApprovalAnswer, DialogHandler
 from ._run import Result
 from ._sessions import Sessions, SessionSummary
 from ._sync import Events, Pinion, Run
 from ._tools import Tool
 
 __all__ = [
+    "ApprovalAnswer",
     "AsyncEvents",
     "AsyncPinion",
     "AsyncRun",

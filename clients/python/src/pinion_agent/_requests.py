@@ -3,7 +3,8 @@ import inspect
 import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from ._records import Json, wrap
 from ._results import content_of
@@ -11,8 +12,19 @@ from ._threads import Promise, start_thread
 from ._tools import Tool
 from .types import Dialog
 
-DialogHandler = Callable[[Dialog], str | bool | Awaitable[str | bool | None] | None]
-"""Returns a bool for a confirmation, the text for the other dialogs, or None to cancel."""
+
+@dataclass(frozen=True)
+class ApprovalAnswer:
+    """Answers a confirmation that has an `approval`: yes for the rest of the session, or no with a reason."""
+
+    confirmed: bool
+    scope: Literal["once", "session"] = "once"
+    reason: str = ""
+
+
+_Answer = str | bool | ApprovalAnswer | None
+DialogHandler = Callable[[Dialog], _Answer | Awaitable[_Answer]]
+"""Returns a bool or an ApprovalAnswer for a confirmation, the text for the other dialogs, or None to cancel."""
 
 _DIALOGS = ("select", "confirm", "input", "editor")
 _log = logging.getLogger("pinion_agent")
@@ -106,6 +118,8 @@ def _dialog_answer(dialog: Json, value: object) -> Json:
     if dialog["method"] == "confirm":
         if isinstance(value, bool):
             return {"confirmed": value}
+        if isinstance(value, ApprovalAnswer):
+            return asdict(value)
     elif isinstance(value, str) and value in dialog.get("options", [value]):
         return {"value": value}
     raise ValueError(f"{value!r} is no answer to this {dialog['method']} dialog.")

@@ -4,6 +4,7 @@ import { clipped, counted } from "../../../base/text/format.ts";
 import type { SessionInfo } from "../../../history/entries.ts";
 import { inUse } from "../../../history/log-file.ts";
 import { SessionManager } from "../../../history/session-manager.ts";
+import { removeChoices } from "../../../sdk/saved-choices.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
 import { shortPath } from "../short-path.ts";
@@ -118,7 +119,11 @@ async function remove(app: App, info: SessionInfo): Promise<void> {
     { value: false, label: "Keep it" },
     { value: true, label: "Delete it" },
   ]);
-  if (agreed) asWriter(info, () => rmSync(info.path));
+  if (!agreed) return;
+  asWriter(info, (history) => {
+    removeChoices(app.runtime.services.agentDir, history.getHeader(), info.path);
+    rmSync(info.path);
+  });
 }
 
 /** Holds the session's lock meanwhile, so that nothing changes under another process. */

@@ -15,6 +15,11 @@ public interface DialogHandler {
     return false;
   }
 
+  /** Answers a confirmation whose {@code approval()} names a tool call. By default, as {@link #confirm} does. */
+  default ApprovalAnswer approve(ConfirmRequest request) throws Exception {
+    return ApprovalAnswer.once(confirm(request));
+  }
+
   /** Gives one of the request's options. */
   default Optional<String> select(SelectRequest request) throws Exception {
     return Optional.empty();

@@ -42,7 +42,9 @@ final class RequestHandler {
     if (event instanceof ToolRequestEvent request) callTool(request);
     else if (event instanceof ToolCancelEvent cancelled) cancel(cancelled.id());
     else if (event instanceof ExtensionUiClosedEvent closed) cancel(closed.id());
-    else if (event instanceof ConfirmRequest request) {
+    else if (event instanceof ConfirmRequest request && request.approval() != null) {
+      respond(request.id(), () -> dialogs.approve(request).toJson());
+    } else if (event instanceof ConfirmRequest request) {
       ask(request.id(), "confirmed", () -> Optional.of(dialogs.confirm(request)));
     } else if (event instanceof SelectRequest request) {
       ask(request.id(), "value", () -> dialogs.select(request).filter(request.options()::contains));
@@ -79,10 +81,15 @@ final class RequestHandler {
   }
 
   private void ask(String id, String field, Callable<Optional<?>> question) {
-    if (dialogs == null) return;
-    JsonObject cancelled = Json.object("cancelled", true);
-    Callable<JsonObject> work = () -> question.call().map(value -> Json.object(field, value)).orElse(cancelled);
-    answer("extension_ui_response", id, work, thrown -> cancelled);
+    respond(id, () -> question.call().map(value -> Json.object(field, value)).orElseGet(RequestHandler::cancelled));
+  }
+
+  private void respond(String id, Callable<JsonObject> work) {
+    if (dialogs != null) answer("extension_ui_response", id, work, thrown -> cancelled());
+  }
+
+  private static JsonObject cancelled() {
+    return Json.object("cancelled", true);
   }
 
   private void answer(String type, String id, Callable<JsonObject> work, Function<Throwable, JsonObject> onFailure) {

@@ -1,0 +1,70 @@
+import type { Model } from "../ai/types/model.ts";
+import type { SettingsManager } from "../config/settings-manager.ts";
+import type { SessionManager } from "../history/session-manager.ts";
+import type { Budget } from "../session/model/budget.ts";
+import { namesInChoices, type ToolChoices } from "../session/tools/selection.ts";
+import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
+import type { AgentSession } from "./agent-session.ts";
+import { readChoices, type SavedChoices, saveChoices, withoutUndefined, withSavedChoices } from "./saved-choices.ts";
+import type { AgentSessionServices } from "./services.ts";
+
+interface ChoiceOptions extends ToolChoices {
+  services: AgentSessionServices;
+  sessionManager: SessionManager;
+  sandbox?: boolean | SandboxOptions;
+  budget?: number | Budget;
+  model?: Model;
+  address?: SavedChoices["address"];
+  savesChoices?: boolean;
+}
+
+export interface SessionSafety {
+  /** In force for the session. */
+  choices: SavedChoices;
+  /** The names that only the saved choices hold. Their tools may belong to an extension that is off now. */
+  savedToolNames: string[];
+  /** Saves the choices as each run starts, when they are known to be valid. */
+  keep(session: AgentSession): void;
+}
+
+/** Each choice is the caller's, or else the one that the session was last run with, or else the setting's. */
+export function resolveChoices(options: ChoiceOptions): SessionSafety {
+  const { services, sessionManager: history, savesChoices = true } = options;
+  const { tools, noTools, excludeTools, ask, permissions, address } = options;
+  const saved = savesChoices ? readChoices(services.agentDir, history) : {};
+  const budget = typeof options.budget === "number" ? options.budget : undefined;
+  const given = { tools, noTools, excludeTools, ask, permissions, address, budget };
+  const sandbox = sandboxFor(options.sandbox, saved, services.settingsManager);
+  const choices = withoutUndefined({ ...withSavedChoices(given, saved), sandbox });
+  const { model } = options;
+  // The caller has chosen that provider at another address.
+  if (model && model.provider === choices.address?.provider && model.baseUrl !== choices.address.url)
+    delete choices.address;
+  const givenNames = namesInChoices(given);
+  return {
+    choices,
+    savedToolNames: namesInChoices(saved).filter((name) => !givenNames.includes(name)),
+    keep(session) {
+      if (!savesChoices) return;
+      // What it inherits must pass on to its own forks, even if it never runs.
+      saveChoices(services.agentDir, history, saved, saved);
+      session.subscribe(({ type }) => {
+        if (type === "agent_start") saveChoices(services.agentDir, history, choices, saved);
+      });
+    },
+  };
+}
+
+/** Undefined for no sandbox. The setting's options fill in those that the caller leaves out. */
+export function sandboxFor(
+  option: boolean | SandboxOptions | undefined,
+  saved: SavedChoices,
+  settings: SettingsManager,
+): SandboxOptions | undefined {
+  const setting = settings.current.sandbox;
+  if (option === undefined && saved.sandbox) return saved.sandbox;
+  if (!(option ?? setting)) return undefined;
+  const optionsOf = (one: boolean | SandboxOptions | undefined): SandboxOptions => (typeof one === "object" ? one : {});
+  const hidden = [...(optionsOf(setting).hidden ?? []), ...(optionsOf(option).hidden ?? [])];
+  return { ...optionsOf(setting), ...withoutUndefined(optionsOf(option)), ...(hidden.length > 0 && { hidden }) };
+}

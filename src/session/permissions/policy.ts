@@ -1,0 +1,187 @@
+// What the rules say of one tool call.
+import { join, resolve } from "node:path";
+import { followLinks } from "../../base/fs/safe-write.ts";
+import { isRecord } from "../../base/json/json.ts";
+import { clipped } from "../../base/text/format.ts";
+import { matchesWildcard } from "../../base/text/wildcard.ts";
+import { resolvePath } from "../../config/paths.ts";
+import { locate } from "../../tools/files.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import { catches, covers, UNKNOWN } from "./command-patterns.ts";
+import { type Location, PathPattern, realPathIn } from "./path-patterns.ts";
+import { READING_TOOLS, type Rule, WRITING_TOOLS } from "./rules.ts";
+import type { Redirection, ShellCommand } from "./shell-line.ts";
+
+const MAX_SUBJECT_LENGTH = 200;
+
+/** Why one part of a call may not simply run. */
+export interface Objection {
+  effect: "ask" | "deny";
+  /** What a yes for the rest of the session applies to. */
+  grant: string;
+  /** Absent where the tool's bare name is the whole cause. */
+  cause?: string;
+}
+
+/** One thing that a call does, and the rules with a pattern that have a say in it. */
+interface Action {
+  subject: string;
+  grant: string;
+  /** What a yes to the tool's bare name applies to. Absent if the action is too slight for that rule. */
+  defaultGrant?: string;
+  matching: Rule[];
+  /** Deny and ask rules that may match, depending on what is known only when it runs. */
+  possible?: Rule[];
+}
+
+export class Policy {
+  readonly #rules: Rule[];
+  readonly #commandRules: (Rule & { pattern: string })[];
+  readonly #pathRules: { rule: Rule; pattern: PathPattern }[];
+  readonly #workspace: Workspace;
+  readonly #cwd: string;
+  readonly #anchors = new Map<string, string>();
+
+  constructor(rules: Rule[], { workspace, cwd }: { workspace: Workspace; cwd: string }) {
+    const patterned = rules.filter((rule): rule is Rule & { pattern: string } => rule.pattern !== undefined);
+    this.#rules = rules;
+    this.#commandRules = patterned.filter(({ tool }) => tool === "bash");
+    this.#pathRules = patterned
+      .filter(({ tool }) => tool !== "bash")
+      .map((rule) => ({ rule, pattern: new PathPattern(rule, cwd) }));
+    this.#workspace = workspace;
+    this.#cwd = cwd;
+  }
+
+  get hasPathRules(): boolean {
+    return this.#pathRules.length > 0;
+  }
+
+  /** Deny always wins. Then a rule with a pattern beats a bare name, and then ask beats allow. */
+  async judge(toolName: string, args: unknown): Promise<Objection[]> {
+    const bare = this.#rules.filter(({ tool, pattern }) => !pattern && matchesWildcard(toolName, tool));
+    const denying = bare.find(({ effect }) => effect === "deny");
+    if (denying) return [{ effect: "deny", grant: toolName, cause: `The rule ${denying.text} denies this tool` }];
+    const asksByDefault = bare.some(({ effect }) => effect === "ask");
+    const actions = await this.#actionsOf(toolName, isRecord(args) ? args : {});
+    return actions.flatMap((action) => objectionTo(action, asksByDefault) ?? []);
+  }
+
+  /**
+   * Tells which paths below `folder` a listing or a search must leave out. A search also shows text, so it leaves out what
+   * would be asked about, unless the folder itself was.
+   */
+  async filterFor(toolName: string, folder: string): Promise<(relativePath: string) => boolean> {
+    const root = await this.#locate(folder);
+    const asked = this.#matchingPath(["read", toolName], root);
+    const hides = (rule: Rule): boolean =>
+      rule.effect === "deny" || (rule.effect === "ask" && toolName === "grep" && !asked.includes(rule));
+    return (path) =>
+      this.#matchingPath(["read", toolName], { written: join(root.written, path), real: join(root.real, path) }).some(
+        hides,
+      );
+  }
+
+  /** For a file of this disk that would reach the model with no call. */
+  deniesReading(path: string): boolean {
+    const location = { written: path, real: realOrSame(path) };
+    return this.#pathRules.some(
+      ({ rule, pattern }) => rule.tool === "read" && rule.effect === "deny" && pattern.matches(location, realOrSame),
+    );
+  }
+
+  async #actionsOf(toolName: string, { command, path }: Record<string, unknown>): Promise<Action[]> {
+    if (toolName === "bash" && typeof command === "string") return this.#actionsOfLine(command);
+    const isFileTool = READING_TOOLS.includes(toolName) || WRITING_TOOLS.includes(toolName);
+    if (!isFileTool || !this.hasPathRules)
+      return [{ subject: toolName, grant: toolName, defaultGrant: toolName, matching: [] }];
+
+    const given = typeof path === "string" && path ? path : ".";
+    // All but `write` also find a file by another spelling of its name.
+    const found = toolName === "write" ? undefined : await locate(this.#workspace, given, this.#cwd).catch(() => {});
+    const location = await this.#locate(found?.path ?? resolvePath(given, this.#cwd));
+    const family = WRITING_TOOLS.includes(toolName) ? "edit" : "read";
+    const matching = this.#matchingPath([family, toolName], location);
+    // An edit that fails shows the text near its target.
+    if (toolName === "edit") matching.push(...this.#matchingPath(["read"], location).filter(restricts));
+    return [{ subject: given, grant: `${family}(${location.real})`, defaultGrant: toolName, matching }];
+  }
+
+  async #actionsOfLine(line: string): Promise<Action[]> {
+    const grant = `bash(${line})`;
+    const whole: Action = { subject: line, grant, defaultGrant: grant, matching: [] };
+    if (this.#commandRules.length === 0 && !this.hasPathRules) return [whole];
+    const { commands, redirections } = (await import("./shell-line.ts")).readShellLine(line, this.#cwd);
+    const actions = commands.map((command) => this.#actionOfCommand(command, grant));
+    for (const redirection of redirections) actions.push(...(await this.#actionsOfRedirection(redirection, grant)));
+    return commands.length > 0 ? actions : [whole, ...actions];
+  }
+
+  #actionOfCommand({ words, isTransparent }: ShellCommand, lineGrant: string): Action {
+    const text = words.join(" ");
+    const restricting = this.#commandRules.filter(restricts);
+    const caught = restricting.map(({ pattern }) => catches(pattern, words));
+    const allowing = this.#commandRules.filter(({ effect, pattern }) => effect === "allow" && covers(pattern, words));
+    const grant = text.includes(UNKNOWN) ? lineGrant : `bash(${JSON.stringify(words)})`;
+    return {
+      subject: text.replaceAll(UNKNOWN, "…"),
+      grant,
+      defaultGrant: isTransparent ? undefined : grant,
+      matching: [...restricting.filter((_, at) => caught[at] === "yes"), ...allowing],
+      possible: restricting.filter((_, at) => caught[at] === "maybe"),
+    };
+  }
+
+  /** No `bash(…)` rule covers a write: that takes an `edit(…)` rule, or else the bare name `bash` decides. */
+  async #actionsOfRedirection({ access, paths }: Redirection, lineGrant: string): Promise<Action[]> {
+    const tools = access === "write" ? WRITING_TOOLS : ["read"];
+    const action = (subject: string, grant: string, matching: Rule[]): Action => ({
+      subject,
+      grant,
+      defaultGrant: access === "write" ? grant : undefined,
+      matching,
+    });
+    if (!paths || !this.hasPathRules) {
+      const possible = this.#pathRules.map(({ rule }) => rule).filter((rule) => tools.includes(rule.tool));
+      return [{ ...action("a redirection", lineGrant, []), possible: possible.filter(restricts) }];
+    }
+    const locations = await Promise.all(paths.map((path) => this.#locate(path)));
+    return locations.map((at) => action(at.written, `${tools[0]}(${at.real})`, this.#matchingPath(tools, at)));
+  }
+
+  async #locate(path: string): Promise<Location> {
+    for (const anchor of this.#pathRules.flatMap(({ pattern }) => pattern.anchors))
+      if (!this.#anchors.has(anchor)) this.#anchors.set(anchor, await realPathIn(this.#workspace, anchor, this.#cwd));
+    return { written: resolve(path), real: await realPathIn(this.#workspace, path, this.#cwd) };
+  }
+
+  #matchingPath(tools: readonly string[], location: Location): Rule[] {
+    const realOf = (anchor: string): string => this.#anchors.get(anchor) ?? anchor;
+    return this.#pathRules
+      .filter(({ rule, pattern }) => tools.includes(rule.tool) && pattern.matches(location, realOf))
+      .map(({ rule }) => rule);
+  }
+}
+
+function objectionTo(action: Action, asksByDefault: boolean): Objection | undefined {
+  const { grant, defaultGrant, matching, possible: [possible] = [] } = action;
+  const subject = JSON.stringify(clipped(action.subject, MAX_SUBJECT_LENGTH));
+  const denying = matching.find(({ effect }) => effect === "deny");
+  if (denying) return { effect: "deny", grant, cause: `The rule ${denying.text} denies ${subject}` };
+  if (possible)
+    return { effect: "ask", grant, cause: `the line cannot be checked against ${possible.text} before it runs` };
+  if (matching.some(restricts)) return { effect: "ask", grant };
+  return matching.length === 0 && asksByDefault && defaultGrant ? { effect: "ask", grant: defaultGrant } : undefined;
+}
+
+function restricts({ effect }: Rule): boolean {
+  return effect !== "allow";
+}
+
+function realOrSame(path: string): string {
+  try {
+    return followLinks(path);
+  } catch {
+    return path;
+  }
+}
