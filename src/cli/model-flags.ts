@@ -72,7 +72,8 @@ export function withSavedAddress(
   const last = history.buildSessionContext().model ?? { provider, modelId: address.model };
   // A server's own id may have a slash too, so only a listed model with a key counts as another provider's.
   const name = flags.model === last.modelId ? undefined : flags.model && splitLevel(flags.model).stem;
-  const named = name === "local" ? name : runtime.getAvailableSnapshot().find((model) => fullName(model) === name)?.provider;
+  const named =
+    name === "local" ? name : runtime.getAvailableSnapshot().find((model) => fullName(model) === name)?.provider;
   const chosen = flags.provider ? findProvider(runtime, flags.provider) : named;
   if ((chosen ?? last.provider) !== provider) return flags;
   const model = flags.model ?? (last.provider === provider ? last.modelId : address.model);

@@ -1103,13 +1103,22 @@ func (r SelectRequest) MarshalJSON() ([]byte, error) {
 	return tagged(`"type":"extension_ui_request","method":"select"`, plain(r))
 }
 
+// Approval is a record of the protocol.
+type Approval struct {
+	ToolCallID string          `json:"toolCallId"`
+	ToolName   string          `json:"toolName"`
+	Args       json.RawMessage `json:"args"`
+	Diff       string          `json:"diff,omitempty"`
+}
+
 // ConfirmRequest is the record {"type":"extension_ui_request","method":"confirm"}.
 type ConfirmRequest struct {
 	received
-	ID      string   `json:"id"`
-	Title   string   `json:"title"`
-	Timeout *float64 `json:"timeout,omitempty"`
-	Message string   `json:"message"`
+	ID       string    `json:"id"`
+	Title    string    `json:"title"`
+	Timeout  *float64  `json:"timeout,omitempty"`
+	Message  string    `json:"message"`
+	Approval *Approval `json:"approval,omitempty"`
 }
 
 func (*ConfirmRequest) EventType() string {
@@ -1196,6 +1205,14 @@ func (r *GetDialogsResult) UnmarshalJSON(data []byte) error {
 	}{(*plain)(r), many(&r.Dialogs, decodeDialog)})
 }
 
+// ExtensionUIResponseScope is one of the constants below, or a later one.
+type ExtensionUIResponseScope string
+
+const (
+	ExtensionUIResponseScopeOnce    ExtensionUIResponseScope = "once"
+	ExtensionUIResponseScopeSession ExtensionUIResponseScope = "session"
+)
+
 // AgentStartEvent is the record {"type":"agent_start"}. The loop starts. A run with retries or a compaction
 // starts it more than once.
 type AgentStartEvent struct {
@@ -1272,6 +1289,13 @@ type Verification struct {
 	Output   string `json:"output"`
 }
 
+// Denial is a record of the protocol.
+type Denial struct {
+	ToolName string          `json:"toolName"`
+	Args     json.RawMessage `json:"args"`
+	Reason   string          `json:"reason"`
+}
+
 // RunResult is a record of the protocol.
 type RunResult struct {
 	RunID          string          `json:"runId"`
@@ -1284,6 +1308,7 @@ type RunResult struct {
 	ChangesPartial string          `json:"changesPartial,omitempty"`
 	Revert         *Revert         `json:"revert,omitempty"`
 	Verification   *Verification   `json:"verification,omitempty"`
+	Denials        []Denial        `json:"denials"`
 	Turns          int64           `json:"turns"`
 	Usage          Usage           `json:"usage"`
 	DurationMs     float64         `json:"durationMs"`

@@ -672,6 +672,13 @@ class SelectRequest(Record):
     options: list[str]
 
 
+class Approval(Record):
+    tool_call_id: str
+    tool_name: str
+    args: Any
+    diff: str | None = None
+
+
 class ConfirmRequest(Record):
     type: Literal["extension_ui_request"] = "extension_ui_request"
     id: str
@@ -679,6 +686,7 @@ class ConfirmRequest(Record):
     title: str
     timeout: float | None = None
     message: str
+    approval: Approval | None = None
 
 
 class InputRequest(Record):
@@ -712,6 +720,9 @@ class GetDialogsResult(Record):
     dialogs: list[Dialog]
 
 
+ExtensionUiResponseScope: TypeAlias = Literal["once", "session"]
+
+
 class AgentStartEvent(Record):
     """The loop starts. A run with retries or a compaction starts it more than once."""
     type: Literal["agent_start"] = "agent_start"
@@ -743,6 +754,12 @@ class Verification(Record):
     output: str
 
 
+class Denial(Record):
+    tool_name: str
+    args: Any
+    reason: str
+
+
 class RunResult(Record):
     run_id: str
     status: RunStatus
@@ -754,6 +771,7 @@ class RunResult(Record):
     changes_partial: str | None = None
     revert: Revert | None = None
     verification: Verification | None = None
+    denials: list[Denial]
     turns: int
     usage: Usage
     duration_ms: float

@@ -169,14 +169,16 @@ public final class Protocol {
       List<String> commands, long maxRecordBytes) {}
   @Tag("select") public record SelectRequest(String id, String title, @Nullable Double timeout,
       List<String> options) implements Dialog, ExtensionUiRequestEvent {}
-  @Tag("confirm") public record ConfirmRequest(String id, String title, @Nullable Double timeout,
-      String message) implements Dialog, ExtensionUiRequestEvent {}
+  public record Approval(String toolCallId, String toolName, JsonElement args, @Nullable String diff) {}
+  @Tag("confirm") public record ConfirmRequest(String id, String title, @Nullable Double timeout, String message,
+      @Nullable Approval approval) implements Dialog, ExtensionUiRequestEvent {}
   @Tag("input") public record InputRequest(String id, String title, @Nullable Double timeout,
       @Nullable String placeholder) implements Dialog, ExtensionUiRequestEvent {}
   @Tag("editor") public record EditorRequest(String id, String title, @Nullable Double timeout,
       @Nullable String prefill) implements Dialog, ExtensionUiRequestEvent {}
   @Tag.In("method") public sealed interface Dialog {}
   public record GetDialogsResult(List<Dialog> dialogs) {}
+  public enum ExtensionUiResponseScope { @SerializedName("once") ONCE, @SerializedName("session") SESSION, UNKNOWN }
   /** The loop starts. A run with retries or a compaction starts it more than once. */
   @Tag("agent_start") public record AgentStartEvent() implements Event {}
   /** The loop has stopped, with the messages that it added. The run may go on. */
@@ -187,9 +189,11 @@ public final class Protocol {
       @SerializedName("time") TIME, @SerializedName("repeats") REPEATS, @SerializedName("budget") BUDGET, UNKNOWN }
   public record Revert(boolean done, @Nullable String message) {}
   public record Verification(boolean passed, long rounds, String command, @Nullable Long exitCode, String output) {}
+  public record Denial(String toolName, JsonElement args, String reason) {}
   public record RunResult(String runId, RunStatus status, String text, @Nullable JsonElement output,
       @Nullable String error, @Nullable RunResultLimit limit, List<FileChange> changes, @Nullable String changesPartial,
-      @Nullable Revert revert, @Nullable Verification verification, long turns, Usage usage, double durationMs) {}
+      @Nullable Revert revert, @Nullable Verification verification, List<Denial> denials, long turns, Usage usage,
+      double durationMs) {}
   /** The run is over. Every run ends with exactly one. */
   @Tag("agent_settled") public record AgentSettledEvent(boolean aborted, RunResult result) implements Event {}
   /** A turn starts: one reply and the tools that it calls. */
