@@ -154,8 +154,12 @@ function createSessionUI(scope: Scope): ExtensionUIContext {
       (await prompt("confirm", title, opts, (all) => host().confirm(title, message, all))) === true,
     async approve(dialog, opts) {
       const { title, message } = dialog;
-      const answer = await prompt("confirm", title, opts, async (all) =>
-        host().approve?.(dialog, all) ?? { confirmed: (await host().confirm(title, message, all)) === true },
+      const answer = await prompt(
+        "confirm",
+        title,
+        opts,
+        async (all) =>
+          host().approve?.(dialog, all) ?? { confirmed: (await host().confirm(title, message, all)) === true },
       );
       return answer ?? { confirmed: false };
     },

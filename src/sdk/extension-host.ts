@@ -14,8 +14,8 @@ import type { ModelRuntime } from "../models/model-runtime.ts";
 import { expandInput } from "../resources/commands.ts";
 import type { ExtensionPort } from "../session/extension-port.ts";
 import type { SessionEnvironment, SessionHooks } from "../session/hooks.ts";
-import { noExtensions, type ResourceLoader } from "./resource-loader.ts";
 import type { ApprovalAnswer, ApprovalDialog } from "../session/permissions/types.ts";
+import { noExtensions, type ResourceLoader } from "./resource-loader.ts";
 
 export interface ExtensionHostConfig extends DialogHandlers {
   cwd: string;

@@ -1,5 +1,5 @@
-import type { LoaderIndicatorOptions } from "../../tui/components/loader.ts";
 import type { ApprovalAnswer, ApprovalDialog, ApprovalRequest } from "../../session/permissions/types.ts";
+import type { LoaderIndicatorOptions } from "../../tui/components/loader.ts";
 import type {
   AutocompleteProvider,
   Component,
