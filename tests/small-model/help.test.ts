@@ -51,7 +51,7 @@ describe("the opening look", () => {
     };
     const box = await small([answer], files);
     expect(await box.ask("What is this?")).toMatchObject({ code: 0, stdout: "It counts sheep.\n" });
-    expect(box.told(0)).toMatch(/Counts sheep\..*let flock;.*Task: What is this\?$/s);
+    expect(box.told(0)).toMatch(/Counts sheep\..*let flock;.*do not guess: What is this\?$/s);
     expect(box.requests[0].text).not.toContain("hidden");
   });
 
@@ -111,6 +111,26 @@ test("a change cannot be answered before it is made, and a question cannot chang
   expect(box.read("a")).toBe("x");
 });
 
+test.each([
+  ["How many retries are there?", ["run a command: bash", `${QUESTION}: answer`], /change|write|edit/],
+  ["What does node a.js print?", ["run a command: bash"], /answer|write|edit/],
+  ["Can you raise the retries?", [`${CHANGE}: write`], /change files: answer/],
+  ["Why does it fail? Can you fix it?", [`${CHANGE}: write`], /change files: answer/],
+])("the form of a request narrows the first step: %s", async (prompt, allowed, excluded) => {
+  const box = await small([{ goal: QUESTION, answer: "So." }]);
+  await box.ask(prompt);
+  expect(box.allowed(0)).toEqual(expect.arrayContaining(allowed));
+  expect(box.allowed(0).join("\n")).not.toMatch(excluded);
+});
+
+test("an addition never replaces another file, even if the model insists", async () => {
+  const write = { goal: CHANGE, write: { path: "README.md", content: "# ops\necho hello" } };
+  const box = await small([write, write, { answer: "No." }], { "README.md": "# ops\nScripts for the night shift.\n" });
+  await box.ask("Add a script hi.sh");
+  expect(box.told(0)).toContain("There is no file hi.sh yet.");
+  expect(box.read("README.md")).toContain("night shift");
+});
+
 test("a model that gets nowhere may answer in the end", async () => {
   const looks = Array.from({ length: 10 }, (_, at) => ({ goal: CHANGE, bash: { command: `ls ${at}` } }));
   const box = await small([...looks, { answer: "I could not." }]);
@@ -129,6 +149,16 @@ test("the request's command must pass after the change, and requests only grow a
   const sent = box.requests.map(({ body }) => body.messages);
   for (const [at, earlier] of sent.slice(0, -1).entries())
     expect(sent[at + 1].slice(0, earlier.length)).toEqual(earlier);
+});
+
+test("when a test fails, the model is pointed to the code that it tests", async () => {
+  const steps = [{ goal: CHANGE, bash: { command: "node check.js" } }, { answer: "No." }];
+  const box = await small(steps, {
+    "check.js": 'require("assert")(require("./size"))',
+    "size.js": "module.exports = 0",
+  });
+  await box.ask("node check.js fails. Fix it.");
+  expect(box.told(1)).toMatch(/tests is in size\.js:.*Change that file\.$/s);
 });
 
 test("a name that a command left in another file is pointed out", async () => {

@@ -6,9 +6,9 @@ import { asksOnlyToAdd, wordsIn } from "./request.ts";
 import type { Call } from "./step.ts";
 
 /** The share of a file's words that a change may drop unasked. */
-const MAX_LOSS = 0.4;
+const MAX_LOSS = 0.3;
 
-/** The call as it should run, or with the reason why it must not. A model that insists may replace what it has seen. */
+/** The call as it should run, or with the reason why it must not. A model that insists may drop more. */
 export function checkChange(call: Call, files: KnownFiles, { request, questioned }: Progress): Call {
   if (call.name !== "write" && call.name !== "edit") return call;
   const path = files.pathOf(call);
@@ -26,7 +26,8 @@ export function checkChange(call: Call, files: KnownFiles, { request, questioned
     call.name === "write" ? { ...call, arguments: { ...call.arguments, content: laidOutLike(before, text) } } : call;
   if (call.name === "write" && isAddition && lost > 0 && isOnlyNewLines(before, after))
     return writing(withLineEnd(before) + after);
-  if (lost > (isAddition ? 0 : words.length * MAX_LOSS) && !questioned.has(path))
+  const [atFirst, onInsisting] = isAddition ? [0, MAX_LOSS] : [MAX_LOSS, 1];
+  if (lost > words.length * (questioned.has(path) ? onInsisting : atFirst))
     return { ...call, argumentsError: `Text in ${path} would be lost. Keep the lines that are there.` };
   return writing(after);
 }

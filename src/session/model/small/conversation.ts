@@ -16,6 +16,7 @@ import {
 import { isWholeFile, KnownFiles } from "./known-files.ts";
 import { OpeningLook } from "./opening.ts";
 import { Progress } from "./progress.ts";
+import { isPlainQuestion } from "./request.ts";
 import { shorten, showFile } from "./results.ts";
 import { type Call, goalOf, writeSteps } from "./step.ts";
 
@@ -119,10 +120,13 @@ export class Conversation {
 
   #closeUserTurn(): void {
     if (this.#texts.length === 0) return;
-    const findings = this.#opening?.findings() ?? [];
+    const findings = this.#opening?.findings(this.progress.request) ?? [];
     const said = this.#texts.join("\n\n");
     // What to do goes last, where a small model heeds it most.
-    const parts = findings.length > 0 ? [...findings, `Task: ${said}`] : [said, this.progress.reminder()];
+    const parts =
+      findings.length > 0
+        ? [...findings, `${isPlainQuestion(said) ? "Answer from the files, and do not guess" : "Task"}: ${said}`]
+        : [said, this.progress.reminder()];
     const text = parts.filter(Boolean).join("\n\n");
     this.messages.push({ role: "user", content: [{ type: "text", text }, ...this.#images], timestamp: 0 });
     this.#texts = [];

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { isRecord } from "../../../base/json/json.ts";
+import { wordsIn } from "./request.ts";
 import { MAX_RESULT_CHARACTERS } from "./results.ts";
 import type { Call } from "./step.ts";
 
@@ -33,6 +34,14 @@ export class KnownFiles {
   /** Whether the file is known to hold text that the model has not seen. */
   hasUnseenText(path: string): boolean {
     return !this.texts.has(path) && (this.partial.has(path) || (this.listing?.includes(path) ?? false));
+  }
+
+  /** The other file that a command's test names, such as by importing it. */
+  testedBy(command: string): [path: string, text: string] | undefined {
+    const files = [...this.texts];
+    const [testPath, test] = files.find(([path, text]) => command.includes(path) && /assert|expect\(/.test(text)) ?? [];
+    const words = wordsIn(test ?? "");
+    return files.find(([path]) => path !== testPath && words.includes(posix.parse(path).name));
   }
 
   /** Only the latest are read again. The model must read the others itself. */

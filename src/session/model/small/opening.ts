@@ -63,13 +63,27 @@ export class OpeningLook {
   }
 
   /** What it found, as paragraphs for the model. */
-  findings(): string[] {
+  findings(request: string): string[] {
     const { listing } = this.#files;
     if (!listing) return this.#shown;
     const paths = [...new Set([...this.#matches, ...listing])];
     const more = paths.length > MAX_SHOWN ? ", and more" : "";
-    return [`Files in the project: ${paths.slice(0, MAX_SHOWN).join(", ") || "none"}${more}`, ...this.#shown];
+    return [
+      `Files in the project: ${paths.slice(0, MAX_SHOWN).join(", ") || "none"}${more}`,
+      ...this.#shown,
+      ...missingFiles(request, listing),
+    ];
   }
+}
+
+/** Without this, a model puts a new file's text into a file that it has been shown. */
+function missingFiles(request: string, listing: string[]): string[] {
+  const names = fileNamesIn(request);
+  const exists = (name: string): boolean => listing.some((path) => basename(path) === basename(name));
+  const isKnownMissing = names.length === 1 && listing.length < MAX_LISTED && !names.some(exists);
+  return isKnownMissing && /\b(?:add|create|write|make|new)\b/i.test(request)
+    ? [`There is no file ${names[0]} yet.`]
+    : [];
 }
 
 function commands(request: string): string[] {

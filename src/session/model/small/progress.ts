@@ -3,7 +3,7 @@ import type { Tool } from "../../../ai/types/messages.ts";
 import { READ_ONLY_TOOL_NAMES } from "../../../tools/built-in.ts";
 import type { KnownFiles } from "./known-files.ts";
 import { Leftovers } from "./leftovers.ts";
-import { asksForFix, asksOnlyToAdd, checkCommandIn } from "./request.ts";
+import { asksForFix, asksForOutput, asksOnlyToAdd, checkCommandIn, isPlainQuestion } from "./request.ts";
 import { showFile } from "./results.ts";
 import { type Call, type Choice, GOALS, type Goal } from "./step.ts";
 
@@ -97,7 +97,10 @@ export class Progress {
     const task = this.request.length <= MAX_RESTATED_CHARACTERS ? `Task: ${this.request}\n` : "";
     const left = this.#leftovers.first();
     if (left) return `${task}${left.word} is still in ${showFile(left.path, left.text)}\nChange that file next.`;
-    if (this.#isCheckFailing) return `${task}It fails. Change the code.`;
+    if (this.#isCheckFailing) {
+      const tested = this.#files.testedBy(this.#checkCommand ?? "");
+      return `${task}It fails. ${tested ? `The code that it tests is in ${showFile(...tested)}\nChange that file.` : "Change the code."}`;
+    }
     if (this.#isCheckDue) return `Now run: ${this.#checkCommand}`;
     if (this.#hasChanged && !this.#hasRun)
       return `${task}If a part of it is left, do that. Otherwise answer in one sentence.`;
@@ -108,14 +111,16 @@ export class Progress {
   choices(tools: Tool[]): Choice[] {
     if (!this.#isGuided) return [{ tools, mayAnswer: true }];
     if (this.#steps > 0) return [this.#choice(this.goal, tools)];
-    return Object.values(GOALS).map((goal) => ({ goal, ...this.#choice(goal, tools) }));
+    const questionGoals = asksForOutput(this.request) ? [GOALS.run] : [GOALS.run, GOALS.explain];
+    const goals = isPlainQuestion(this.request) ? questionGoals : Object.values(GOALS);
+    return goals.map((goal) => ({ goal, ...this.#choice(goal, tools) }));
   }
 
   #choice(goal: Goal | undefined, tools: Tool[]): Choice {
     const has = (tool: string): boolean => tools.some(({ name }) => name === tool);
     const isPointless = ({ name }: Tool): boolean =>
       name === this.#withheldTool ||
-      (isChange(name) && goal === GOALS.explain) ||
+      (isChange(name) && (goal === GOALS.explain || isPlainQuestion(this.request))) ||
       (name === "edit" && has("write") && this.#withheldTool !== "write" && this.#isWritingSafer) ||
       (name === "read" && goal !== GOALS.explain && this.#files.areAllSeen && !this.#hasRun);
     const isUnchanged = goal === GOALS.change && !this.#hasChanged && this.#check !== "passed";

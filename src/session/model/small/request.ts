@@ -15,6 +15,16 @@ export function checkCommandIn(request: string): string | undefined {
   return request[found.index - 1] === "`" ? request.slice(found.index).split("`", 1)[0] : found[0];
 }
 
+/** One sentence that asks for a fact. "Can you fix it?" asks for more. */
+export function isPlainQuestion(request: string): boolean {
+  return /^(?:\w+ )?(?:what|which|where|when|who|why|how)\b(?! about)(?:(?![.?!]\s)[^\n])*\?\s*$/i.test(request);
+}
+
+/** A model would rather make up a command's output than run it. */
+export function asksForOutput(request: string): boolean {
+  return COMMAND.test(request) && /\b(?:prints?|outputs?|reports?|says?|shows?)\b/i.test(request);
+}
+
 export function asksForFix(request: string): boolean {
   return /\bfix/i.test(request);
 }
