@@ -63,6 +63,13 @@ describe("the opening look", () => {
     expect(box.told(0)).not.toContain("unrelated");
   });
 
+  test("for the project's purpose, shows the README alone", async () => {
+    const box = await small([answer], { "README.md": "Counts sheep.", "a.js": "let flock;" });
+    await box.ask("What is this repository for?");
+    expect(box.told(0)).toContain("Counts sheep.");
+    expect(box.told(0)).not.toContain("flock");
+  });
+
   test("leaves out what git ignores", async () => {
     const box = await small([answer], { ".gitignore": "local.json", "local.json": "hidden", "a.js": "shown" });
     await box.shell("git init -q");
@@ -112,7 +119,7 @@ test("a change cannot be answered before it is made, and a question cannot chang
 });
 
 test.each([
-  ["How many retries are there?", ["run a command: bash", `${QUESTION}: answer`], /change|write|edit/],
+  ["How many retries are there?", [`${QUESTION}: bash`, `${QUESTION}: answer`], /change|write|edit|run/],
   ["What does node a.js print?", ["run a command: bash"], /answer|write|edit/],
   ["Can you raise the retries?", [`${CHANGE}: write`], /change files: answer/],
   ["Why does it fail? Can you fix it?", [`${CHANGE}: write`], /change files: answer/],

@@ -3,7 +3,7 @@
 import { basename } from "node:path/posix";
 import { contentText, type ToolResultMessage } from "../../../ai/types/messages.ts";
 import { isWholeFile, type KnownFiles } from "./known-files.ts";
-import { fileNamesIn, identifiersIn, pathsIn } from "./request.ts";
+import { asksForPurpose, fileNamesIn, identifiersIn, pathsIn } from "./request.ts";
 import { shorten, showFile } from "./results.ts";
 import type { Call } from "./step.ts";
 
@@ -109,12 +109,16 @@ function likeliestFiles(request: string, listing: string[] | undefined, matches:
   const words = new Set(pathsIn(request));
   const named = paths.filter((path) => words.has(path) || words.has(basename(path)));
 
+  const readmes = paths.filter((path) => README.test(path));
+  // Shown a few source files too, a model takes their details for the purpose of the whole.
+  if (readmes.length > 0 && asksForPurpose(request)) return readmes;
+
   const terms = new Set(termsOf(request));
   const related = paths.filter((path) => termsOf(path).some((term) => terms.has(term)));
   const isSmall = paths.length <= SMALL_PROJECT;
   // In a large project, the README is worth its time only when nothing else points anywhere.
   const hasLead = named.length + matches.length > 0;
-  const background = isSmall || !hasLead ? [...paths.filter((path) => README.test(path)), ...related] : [];
+  const background = isSmall || !hasLead ? [...readmes, ...related] : [];
   const unnamed = [...matches, ...background, ...(isSmall ? paths : [])].filter((path) => !MAY_HOLD_SECRETS.test(path));
   return [...new Set([...named, ...unnamed])].filter((path) => !NOT_SOURCE.test(path)).slice(0, MAX_READ);
 }

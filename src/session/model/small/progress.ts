@@ -111,8 +111,8 @@ export class Progress {
   choices(tools: Tool[]): Choice[] {
     if (!this.#isGuided) return [{ tools, mayAnswer: true }];
     if (this.#steps > 0) return [this.#choice(this.goal, tools)];
-    const questionGoals = asksForOutput(this.request) ? [GOALS.run] : [GOALS.run, GOALS.explain];
-    const goals = isPlainQuestion(this.request) ? questionGoals : Object.values(GOALS);
+    const questionGoal = asksForOutput(this.request) ? GOALS.run : GOALS.explain;
+    const goals = isPlainQuestion(this.request) ? [questionGoal] : Object.values(GOALS);
     return goals.map((goal) => ({ goal, ...this.#choice(goal, tools) }));
   }
 

@@ -20,6 +20,12 @@ export function isPlainQuestion(request: string): boolean {
   return /^(?:\w+ )?(?:what|which|where|when|who|why|how)\b(?! about)(?:(?![.?!]\s)[^\n])*\?\s*$/i.test(request);
 }
 
+export function asksForPurpose(request: string): boolean {
+  return /^what (?:is|does) (?:this|the) (?:project|repo\w*|code\w*|package|library|app\w*)(?: do| for| about)?\?\s*$/i.test(
+    request,
+  );
+}
+
 /** A model would rather make up a command's output than run it. */
 export function asksForOutput(request: string): boolean {
   return COMMAND.test(request) && /\b(?:prints?|outputs?|reports?|says?|shows?)\b/i.test(request);
