@@ -198,6 +198,12 @@ func answer(_ context.Context, dialog protocol.Dialog) pinion.Answer {
 		return pinion.Reply(dialog.Options[len(dialog.Options)-1])
 	case *protocol.InputRequest:
 		return pinion.Reply(dialog.Title)
+	case *protocol.ConfirmRequest:
+		if dialog.Approval != nil && dialog.Approval.ToolName == "write" {
+			return pinion.ApproveForSession()
+		} else if dialog.Approval != nil {
+			return pinion.Deny("Not " + dialog.Approval.ToolName)
+		}
 	}
 	return pinion.Confirm(true)
 }

@@ -49,7 +49,10 @@ export function resolveChoices(options: ChoiceOptions): SessionSafety {
       // What it inherits must pass on to its own forks, even if it never runs.
       saveChoices(services.agentDir, history, saved, saved);
       session.subscribe(({ type }) => {
-        if (type === "agent_start") saveChoices(services.agentDir, history, choices, saved);
+        if (type !== "agent_start") return;
+        // A run may have set a new cap.
+        const budget = session.install((parts) => parts.budget.cap) ?? choices.budget;
+        saveChoices(services.agentDir, history, withoutUndefined({ ...choices, budget }), saved);
       });
     },
   };

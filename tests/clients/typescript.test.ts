@@ -17,7 +17,11 @@ const TOOLS = {
   stock: { parameters: object({ item: string }), execute: ({ item }) => ({ item, count: 12 }) },
   fail: { parameters: object({}), execute: () => Promise.reject(new Error("out of order")) },
 };
-const answer = ({ method, options, title }) => (method === "confirm" ? true : (options?.at(-1) ?? title));
+function answer({ method, options, title, approval }) {
+  if (approval?.toolName === "write") return { confirmed: true, scope: "session" };
+  if (approval) return { confirmed: false, reason: `Not ${approval.toolName}` };
+  return method === "confirm" ? true : (options?.at(-1) ?? title);
+}
 
 function runner() {
   let client: AgentClient;

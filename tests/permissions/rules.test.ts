@@ -4,7 +4,9 @@ import { expect, test } from "vitest";
 import { SessionManager } from "../../src/index.ts";
 import { toolCall } from "../support/chat-server.ts";
 import { jsonLines, world } from "../support/cli.ts";
+import { openPty } from "../support/pty.ts";
 import { remoteWorkspace } from "../support/remote-workspace.ts";
+import { sandboxProblem } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { calling, scriptedSession } from "../support/sdk.ts";
 
@@ -77,6 +79,23 @@ test("paths are resolved in the session's workspace", async () => {
     permissions: { deny: ["read(.env)"] },
   });
   expect(deniedOf(await session.run("go"))).toEqual(["link"]);
+});
+
+test.skipIf(sandboxProblem)("a link in the sandbox's own /tmp is followed", async () => {
+  const replies = [bash('ln -s "$PWD/.env" /tmp/link'), calling("read", { path: "/tmp/link" }), "ok"];
+  const { session, write: put } = await scriptedSession(replies, { sandbox: true, permissions: { deny: ["read(.env)"] } });
+  put(".env", "SECRET");
+  expect(deniedOf(await session.run("go"))).toEqual(["/tmp/link"]);
+});
+
+test("the terminal asks with its confirm dialog", async () => {
+  const w = await world([toolCall("bash", { command: "touch made" }), "All done"]);
+  const pty = await openPty(w, { args: ["--ask", "bash(touch *)"] });
+  pty.submit("go");
+  await pty.waitFor("Allow bash?");
+  pty.press("enter");
+  await pty.waitFor("All done");
+  expect(existsSync(join(w.cwd, "made"))).toBe(true);
 });
 
 test("an approval names the call and shows its diff, and a refusal's reason reaches the model", async () => {

@@ -93,6 +93,17 @@ test("in the SDK a fork inherits all, and a copy only the restrictions", async (
   expect(await denials(SessionManager.open(first.getSessionFile()))).toBe(0);
 });
 
+test("a budget that a run has set lasts", async () => {
+  const { cwd, agentDir } = scratch();
+  const traits = { cost: { input: 1e6, output: 1e6, cacheRead: 0, cacheWrite: 0 } };
+  const first = await scriptedSession([{ text: "ok", usage: { input: 5, output: 5 } }], { cwd, agentDir, traits });
+  await first.session.run("go", { budget: 1 });
+  await first.session[Symbol.asyncDispose]();
+  const sessionManager = SessionManager.open(first.session.sessionFile);
+  const { session } = await scriptedSession(["ok"], { cwd, agentDir, traits, sessionManager });
+  expect(await session.run("more")).toMatchObject({ status: "limit", limit: "budget" });
+});
+
 test.skipIf(sandboxProblem)("the sandbox of a setting lasts, with its options, until --no-sandbox", async () => {
   const w = await world(["ok", touch("~/a"), "ok", touch("~/b"), "ok"]);
   w.settings({ sandbox: true });

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pinion_agent import AsyncPinion, Pinion, PinionError, RunError
+from pinion_agent import ApprovalAnswer, AsyncPinion, Pinion, PinionError, RunError
 from pinion_agent.types import ConfirmRequest, MessageUpdateEvent, SelectRequest, TextDeltaUpdate
 
 STAGE = ["node", str(Path(__file__).parents[3] / "tests/clients/stage.mjs")]
@@ -45,6 +45,10 @@ def fail() -> None:
 
 def answer(dialog):
     match dialog:
+        case ConfirmRequest() if dialog.approval and dialog.approval.tool_name == "write":
+            return ApprovalAnswer(True, scope="session")
+        case ConfirmRequest() if dialog.approval:
+            return ApprovalAnswer(False, reason=f"Not {dialog.approval.tool_name}")
         case ConfirmRequest():
             return True
         case SelectRequest(options=options):

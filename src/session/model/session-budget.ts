@@ -16,6 +16,11 @@ export class SessionBudget {
     else if (option !== undefined) this.#cap = new Budget(option).limit;
   }
 
+  /** In dollars. Absent with a shared budget. */
+  get cap(): number | undefined {
+    return this.#cap;
+  }
+
   get current(): Budget | undefined {
     if (this.#cap !== undefined && this.#own?.limit !== this.#cap)
       this.#own = new Budget(this.#cap, sessionStats(this.#core.history).cost);

@@ -34,6 +34,12 @@ class ScenariosTest {
     }
 
     @Override
+    public ApprovalAnswer approve(ConfirmRequest request) {
+      String tool = request.approval().toolName();
+      return tool.equals("write") ? ApprovalAnswer.forSession() : ApprovalAnswer.deny("Not " + tool);
+    }
+
+    @Override
     public Optional<String> select(SelectRequest request) {
       return request.options().stream().reduce((first, second) -> second);
     }
