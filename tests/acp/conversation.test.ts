@@ -47,6 +47,15 @@ test("a conversation has a tool call, a permission request and a cancel", async 
   expect(jsonLines(stdout).every(({ jsonrpc }) => jsonrpc === "2.0")).toBe(true);
 });
 
+test("an approval for the session is not asked for again", async () => {
+  const w = await world([...["a", "b"].map((path) => toolCall("write", { path, content: "x" })), "Done."]);
+  const e = await editor(w, [...MODEL, "--ask", "write"]);
+  e.answers.push(pick("allow-session"));
+  expect(await (await e.open()).prompt("Go")).toEqual(END);
+  expect(e.questions).toMatchObject([{ toolCall: { content: [{ type: "diff", newText: "x" }] } }]);
+  expect([w.read("a"), w.read("b")]).toEqual(["x", "x"]);
+});
+
 test("changes show as diffs, and a later process lists the session, replays it and goes on", async () => {
   const w = await world([
     toolCall("write", { path: "new.txt", content: "one\ntwo\n" }),

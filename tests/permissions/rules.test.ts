@@ -83,7 +83,10 @@ test("paths are resolved in the session's workspace", async () => {
 
 test.skipIf(sandboxProblem)("a link in the sandbox's own /tmp is followed", async () => {
   const replies = [bash('ln -s "$PWD/.env" /tmp/link'), calling("read", { path: "/tmp/link" }), "ok"];
-  const { session, write: put } = await scriptedSession(replies, { sandbox: true, permissions: { deny: ["read(.env)"] } });
+  const { session, write: put } = await scriptedSession(replies, {
+    sandbox: true,
+    permissions: { deny: ["read(.env)"] },
+  });
   put(".env", "SECRET");
   expect(deniedOf(await session.run("go"))).toEqual(["/tmp/link"]);
 });

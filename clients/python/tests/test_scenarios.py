@@ -65,7 +65,8 @@ async def outcome(get_result):
         result = await done(get_result())
     except RunError as error:
         return error.result.raw
-    return {**vars(result), "usage": result.usage.raw, "output": result.output and asdict(result.output)}
+    raw = {"usage": result.usage.raw, "denials": [denial.raw for denial in result.denials]}
+    return {**vars(result), **raw, "output": result.output and asdict(result.output)}
 
 
 class Runner:

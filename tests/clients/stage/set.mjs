@@ -43,6 +43,7 @@ export function makeHome(baseUrl, id = "wren-1") {
   const models = [{ id, reasoning: true, contextWindow: 100_000_000, cost: { input: 2, output: 10 } }];
   const mock = { baseUrl, api: "openai-completions", apiKey: "mock-key", models };
   writeFileSync(join(agentDir, "models.json"), JSON.stringify({ providers: { mock } }));
+  writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ ask: ["edit(guarded-*)", "read(guarded-*)"] }));
   return {
     cwd,
     env: { HOME: root, PI_CODING_AGENT_DIR: agentDir, PI_OFFLINE: "1", STAGE_PID_FILE: join(root, "pid") },

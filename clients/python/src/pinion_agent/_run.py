@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar
 
 from ._connection import Connection
@@ -9,7 +9,7 @@ from ._feed import Feed
 from ._records import Json, wire_name, wrap
 from ._shapes import Shape, Shapes
 from ._threads import Promise
-from .types import ImageContent, RunResult, SnapshotEvent, Usage
+from .types import Denial, ImageContent, RunResult, SnapshotEvent, Usage
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -41,6 +41,7 @@ class Result(Generic[Output]):
     usage: Usage
     duration_ms: float
     status: str = "completed"
+    denials: list[Denial] = field(default_factory=list)
 
 
 def text_of(event: Json) -> str:
@@ -85,7 +86,7 @@ class RunFeed(Feed):
         except (TypeError, ValueError) as error:
             refused = {"status": "failed", "text": "", "error": f"The output's type refused it: {error}"}
             raise RunError(wrap(RunResult, result.raw | refused)) from error
-        return Result(result.text, output, result.turns, result.usage, result.duration_ms)
+        return Result(result.text, output, result.turns, result.usage, result.duration_ms, denials=result.denials or [])
 
     def close(self) -> None:
         """Aborts the run, now or once it has started. It never aborts another's."""
