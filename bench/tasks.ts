@@ -1,6 +1,7 @@
-// npm run bench:tasks -- --model NAME [--only NAME,NAME] [--max-time 5m] [--max-turns 15] [--log DIR] [-- PINION FLAGS]
+// npm run bench:tasks -- --model NAME [--only NAME,NAME] [--max-time 5m] [--max-turns 15] [--verify] [--log DIR] [-- PINION FLAGS]
 // Gives a real model small everyday tasks, with your keys and models.json, and counts those that it solves.
 // The model works in Pinion's sandbox, unless the flags have --no-sandbox. A task's check runs its code outside.
+// With --verify, Pinion is given each task's check too. No run may then exit with 0 while its check fails.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
@@ -17,6 +18,7 @@ const { values, positionals } = parseArgs({
     only: { type: "string" },
     "max-time": { type: "string", default: "5m" },
     "max-turns": { type: "string", default: "15" },
+    verify: { type: "boolean", default: false },
     log: { type: "string" },
   },
 });
@@ -31,13 +33,16 @@ const flags = [
   ...positionals,
 ];
 const attempts: Attempt[] = [];
+const verified: Attempt[] = [];
 
 async function run(name: string, task: Task): Promise<void> {
-  const outcome = await attempt(task, flags);
+  const isVerified = values.verify && "check" in task;
+  const outcome = await attempt(task, isVerified ? [...flags, `--verify=${task.check}`] : flags);
   const { solved, exitCode, replies, tokens, seconds, events } = outcome;
   // Pinion has said what is wrong with the set-up, and no other task would fare better.
   if (exitCode === USAGE_ERROR) process.exit(USAGE_ERROR);
   attempts.push(outcome);
+  if (isVerified) verified.push(outcome);
   if (values.log) {
     mkdirSync(values.log, { recursive: true });
     writeFileSync(join(values.log, `${name}.jsonl`), events);
@@ -52,5 +57,8 @@ await runWorkloads(
   Object.fromEntries(Object.entries(TASKS).map(([name, task]) => [name, () => run(name, task)])),
 );
 const solved = attempts.filter((each) => each.solved).length;
-const unnoticed = attempts.filter((each) => !each.solved && each.exitCode === 0).length;
-console.log(`${solved} of ${attempts.length} solved; ${unnoticed} failed with exit code 0`);
+const unnoticed = (all: Attempt[]): number => all.filter((each) => !each.solved && each.exitCode === 0).length;
+console.log(`${solved} of ${attempts.length} solved; ${unnoticed(attempts)} failed with exit code 0`);
+if (values.verify)
+  console.log(`${unnoticed(verified)} of ${verified.length} verified runs gave 0 while their check fails`);
+if (unnoticed(verified) > 0) process.exitCode = 1;

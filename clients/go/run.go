@@ -31,6 +31,21 @@ func MaxTime(limit time.Duration) RunOption {
 	return RunOption{"maxTimeMs", float64(limit) / float64(time.Millisecond)}
 }
 
+// Verify names commands that must pass when the model stops. It is shown a failure, and goes on.
+func Verify(commands ...string) RunOption { return RunOption{"verify", commands} }
+
+// VerifyRounds is how often the model may go on after a failure. The default is 3.
+func VerifyRounds(rounds int) RunOption { return RunOption{"verifyRounds", rounds} }
+
+// Protect names files that are put back before each verification, and at the end.
+func Protect(globs ...string) RunOption { return RunOption{"protect", globs} }
+
+// RevertOnFailure says whether a run that does not complete is undone.
+func RevertOnFailure(revert bool) RunOption { return RunOption{"revertOnFailure", revert} }
+
+// Budget is in US dollars, for the whole session.
+func Budget(dollars float64) RunOption { return RunOption{"budget", dollars} }
+
 // Images go to the model with the message.
 func Images(images ...protocol.ImageContent) RunOption { return RunOption{"images", images} }
 

@@ -51,6 +51,10 @@ type step struct {
 	Dialogs, Output    bool
 	MaxTurns           int
 	MaxCost, MaxTimeMs float64
+	Verify, Protect    []string
+	VerifyRounds       *int
+	RevertOnFailure    bool
+	Budget             float64
 	Command            object
 	Spawn              *struct {
 		Command, Args []string
@@ -124,6 +128,21 @@ func (r *runner) runToEnd(ctx context.Context, s step) (pinion.Result, error) {
 	}
 	if s.MaxTimeMs > 0 {
 		options = append(options, pinion.MaxTime(time.Duration(s.MaxTimeMs)*time.Millisecond))
+	}
+	if s.Verify != nil {
+		options = append(options, pinion.Verify(s.Verify...))
+	}
+	if s.VerifyRounds != nil {
+		options = append(options, pinion.VerifyRounds(*s.VerifyRounds))
+	}
+	if s.Protect != nil {
+		options = append(options, pinion.Protect(s.Protect...))
+	}
+	if s.RevertOnFailure {
+		options = append(options, pinion.RevertOnFailure(true))
+	}
+	if s.Budget > 0 {
+		options = append(options, pinion.Budget(s.Budget))
 	}
 	if !s.Output {
 		return r.agent.Run(ctx, s.Message, options...)

@@ -14,10 +14,15 @@ export interface IndexedBlob {
   ctimeMs: number;
 }
 
+/** Without the variables that name another repository or index, as those of a git hook do. */
+export function gitEnvironment(): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG|EXEC)/.test(name));
+  return { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1" };
+}
+
 /** Undefined if git is missing, or fails. */
 function git(cwd: string, args: string[], input?: string): Promise<Buffer | undefined> {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG|EXEC)/.test(name));
-  const env = { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1" };
+  const env = gitEnvironment();
   const safely = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never"];
   return new Promise((done) => {
     const options = { cwd, env, encoding: "buffer", maxBuffer: Infinity, windowsHide: true } as const;

@@ -24,8 +24,8 @@ export function listChanges(changes: Change[], store: ChangeStore): FileChange[]
   });
 }
 
-/** The patch is UTF-8. A file in any other encoding is in it as a binary one. */
-export function toPatch(changes: Change[], store: ChangeStore): string {
+/** The patch is UTF-8. A file in any other encoding is in it as a binary one. `folder` is put before each path. */
+export function toPatch(changes: Change[], store: ChangeStore, folder: TreePath = ""): string {
   // Git knows a file that became a link only as one that went and one that came.
   const split = (change: Change): Change[] =>
     change.before && change.after && change.before.kind !== change.after.kind
@@ -36,7 +36,7 @@ export function toPatch(changes: Change[], store: ChangeStore): string {
       : [change];
   return ofFiles(changes)
     .flatMap(split)
-    .map((change) => filePatch(change, store))
+    .map((change) => filePatch(folder ? { ...change, path: `${folder}/${change.path}` } : change, store))
     .join("");
 }
 

@@ -206,7 +206,7 @@ export class ChangeTracker {
     return {
       runIds: runs.map(({ id }) => id),
       changes: listChanges(net, this.#store),
-      patch: toPatch(net, this.#store),
+      patch: toPatch(net, this.#store, this.#folderInRepository()),
       partial,
     };
   }
@@ -282,6 +282,13 @@ export class ChangeTracker {
       await this.#dropSnapshot();
       throw error;
     });
+  }
+
+  /** `git apply` reads a path from the top of the repository, and in a subfolder silently skips one outside it. */
+  #folderInRepository(): TreePath | undefined {
+    if (!(this.#tree instanceof LocalTree)) return undefined;
+    const { root } = this.#tree;
+    return pathBelow(findRepository(root)?.root ?? root, root);
   }
 
   #openStore(): ChangeStore {

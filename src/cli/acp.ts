@@ -9,14 +9,21 @@ import { readIfPipe } from "./prompt-input.ts";
 import { loadExtensionFlags, serviceSource } from "./services.ts";
 import { sessionDirFor, sessionFactory } from "./start-runtime.ts";
 
-const NOT_FOR_EDITORS = ["continue", "resume", "session", "session-id", "fork", "name", "output-schema"] as const;
+const NOT_FOR_EDITORS = [
+  "continue",
+  "resume",
+  "session",
+  "session-id",
+  "fork",
+  "name",
+  "output-schema",
+  "patch",
+  "worktree",
+] as const;
 
 /** Serves an editor. The flags apply to every session that it opens. */
 export async function runAcp(argv: string[], given: Arguments): Promise<number> {
   const flags = { ...given.flags };
-  const unfit = NOT_FOR_EDITORS.find((name) => flags[name] !== undefined);
-  if (unfit)
-    throw new UsageError(`--${unfit} does not go with --mode acp, where the editor opens and prompts sessions.`);
   // A pipe can be read once, and there will be many sessions.
   flags["system-prompt"] &&= await readIfPipe(flags["system-prompt"]);
   flags["append-system-prompt"] &&= await Promise.all(flags["append-system-prompt"].map(readIfPipe));
@@ -25,7 +32,10 @@ export async function runAcp(argv: string[], given: Arguments): Promise<number> 
 
   const preview = given.hasUnknownFlags && (await serviceSource(flags, await createModels()));
   const whole = preview ? parseArguments(argv, await loadExtensionFlags(preview)) : given;
-  const args = { ...whole, flags };
+  const args = { ...whole, flags: { ...whole.flags, ...flags } };
+  const unfit = NOT_FOR_EDITORS.find((name) => args.flags[name] !== undefined);
+  if (unfit)
+    throw new UsageError(`--${unfit} does not go with --mode acp, where the editor opens and prompts sessions.`);
   if (args.files.length + args.messages.length > 0)
     throw new UsageError("--mode acp takes no prompt or @file. The editor sends the prompts.");
 

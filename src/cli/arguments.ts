@@ -1,5 +1,6 @@
 import { UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/text/suggest.ts";
+import type { Worktree } from "../changes/worktree.ts";
 import { CONFLICTS, FLAGS, type Flag, type Flags } from "./flags.ts";
 
 export interface Arguments {
@@ -8,8 +9,10 @@ export interface Arguments {
   /** The paths given as `@path`. */
   files: string[];
   extensionFlags?: Map<string, boolean | string>;
-  /** Whether there is a long flag that only an extension could have. */
+  /** Whether there is a long flag that an extension could have. */
   hasUnknownFlags?: boolean;
+  /** The one that `--worktree` has made. */
+  worktree?: Worktree;
 }
 
 // Text such as "- a list item" or "--- a/file" is a prompt, not a flag.
@@ -17,14 +20,14 @@ const LOOKS_LIKE_FLAG = /^--?[a-z][\w-]*(=|$)/i;
 
 /**
  * `node:util`'s parser cannot do this: Pi's short forms have several letters, and a value may start with a dash.
- * Until the extensions' flags are known, an unknown long flag is passed over, and the rest must be read again.
+ * Until the extensions' flags are known, a long flag that one may have is passed over, and the rest must be read again.
  */
 export function parseArguments(
   argv: readonly string[],
   ofExtensions?: Record<string, Flag>,
   ofSubcommand?: Record<string, Flag>,
 ): Arguments {
-  const own = { ...FLAGS, ...ofSubcommand };
+  const own = withoutYielded({ ...FLAGS, ...ofSubcommand }, ofExtensions);
   const table = { ...ofExtensions, ...own };
   const values: Record<string, unknown> = {};
   const extensionFlags = new Map<string, boolean | string>();
@@ -36,7 +39,7 @@ export function parseArguments(
 
   const takeFlag = (spelling: string, inline: string | undefined): void => {
     const found = findFlag(spelling, table);
-    if (!found && !ofExtensions && spelling.startsWith("--")) {
+    if ((!found || found[1].yields) && !ofExtensions && spelling.startsWith("--")) {
       hasUnknownFlags = true;
       return;
     }
@@ -58,6 +61,25 @@ export function parseArguments(
   }
   assertNoConflict(values);
   return { flags: values as Flags, messages, files, extensionFlags, hasUnknownFlags };
+}
+
+/** Leaves out the flags whose names the extensions have taken. */
+export function withoutYielded(
+  own: Record<string, Flag>,
+  ofExtensions: Record<string, Flag> = {},
+): Record<string, Flag> {
+  return Object.fromEntries(
+    Object.entries(own).filter(([name, { yields }]) => !(yields && Object.hasOwn(ofExtensions, name))),
+  );
+}
+
+/** The words of a flag with a value: `--name=value`, or `--name` and `value`. What follows `--` is not looked at. */
+export function takeFlagWords(argv: string[], name: string): { words: string[]; rest: string[] } {
+  const at = argv.findIndex((word) => word === "--" || word === `--${name}` || word.startsWith(`--${name}=`));
+  const word = argv[at] ?? "--";
+  if (word === "--") return { words: [], rest: argv };
+  const count = word.includes("=") ? 1 : 2;
+  return { words: argv.slice(at, at + count), rest: argv.toSpliced(at, count) };
 }
 
 /** A list grows with each use of its flag. Any other flag keeps its last value. */

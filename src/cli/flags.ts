@@ -10,6 +10,8 @@ export interface Flag {
   list?: "repeat" | "commas";
   /** Its value may be left out. */
   optional?: true;
+  /** Pi has no such flag, so an extension may. The extension's then wins. */
+  yields?: true;
 }
 
 /** Every flag, by its heading in the help. Parsing, the help and the reference page all come from here. */
@@ -24,10 +26,25 @@ export const FLAG_GROUPS = {
     "output-schema": { value: "file", doc: "Print the answer as JSON that fits this JSON Schema" },
     export: { value: "path|id", doc: "Write a session as a web page, to the path given as the prompt, and exit" },
   },
-  "Limits, for each run": {
-    "max-turns": { value: "n", doc: "Stop after this many replies from the model" },
-    "max-cost": { value: "dollars", doc: "Start no request once this much is spent" },
-    "max-time": { value: "90s|5m", doc: "Stop after this long, and kill the running command" },
+  Limits: {
+    "max-turns": { value: "n", doc: "Stop a run after this many replies from the model" },
+    "max-cost": { value: "dollars", doc: "Start no request once a run has spent this much" },
+    "max-time": { value: "90s|5m", doc: "Stop a run after this long, and kill the running command" },
+    budget: { value: "dollars", yields: true, doc: "Cap what the whole session spends, with its earlier runs" },
+  },
+  "Checks and changes": {
+    verify: { value: "command", list: "repeat", yields: true, doc: "Complete a run only when this command passes" },
+    "verify-rounds": { value: "n", yields: true, doc: "Send the model back to a failed check this often, not 3 times" },
+    protect: {
+      value: "glob",
+      list: "repeat",
+      yields: true,
+      doc: "Put these files back before each check, and at the end",
+    },
+    "revert-on-failure": { yields: true, doc: "Undo a run that does not complete" },
+    patch: { value: "file", yields: true, doc: "Write what the runs changed to this file, for git apply" },
+    worktree: { yields: true, doc: "Work in a new git worktree, which is removed if nothing changes" },
+    "no-undo": { yields: true, doc: "Keep no copies of files, and so list and undo no changes" },
   },
   Model: {
     model: { value: "name[:level]", doc: "An id, provider/id or part of a name; `local` runs one in process" },
@@ -93,6 +110,7 @@ export const FLAG_GROUPS = {
     verbose: { doc: "List what was loaded, whatever quietStartup says" },
   },
   General: {
+    cwd: { value: "dir", yields: true, doc: "Act as if started in this folder" },
     "agent-dir": { value: "dir", doc: "Use this folder in place of ~/.pi/agent" },
     trace: { value: "file", doc: "Add each model request and response to this file, without secrets" },
     offline: { doc: "Download nothing" },
@@ -126,5 +144,7 @@ export const CONFLICTS: Partial<Record<FlagName, FlagName[]>> = {
   session: ["continue"],
   resume: ["session", "session-id", "continue", "fork"],
   approve: ["no-approve"],
+  worktree: ["continue", "resume", "session"],
+  "no-undo": ["protect", "revert-on-failure", "patch"],
   "no-sandbox": ["sandbox", "allow-network"],
 };

@@ -1,3 +1,4 @@
+import { withoutYielded } from "./arguments.ts";
 import { FLAG_GROUPS, type Flag } from "./flags.ts";
 import { SERVE_FLAGS } from "./serve-flags.ts";
 import { SUBCOMMANDS } from "./subcommands/index.ts";
@@ -5,10 +6,11 @@ import { SUBCOMMANDS } from "./subcommands/index.ts";
 const INTRODUCTION = `Pinion, a coding agent made to be driven by programs
 
 Usage: pinion [flags] [--] [@file...] [prompt...]
-       pinion [--agent-dir <dir>] <command>`;
+       pinion [--agent-dir <dir>] [--cwd <dir>] <command>`;
 
 const CLOSING = `Examples:
   pinion -p "Fix the failing test"
+  pinion --verify "npm test" --protect "test/**" --patch ../fix.patch -p "Fix the parser"
   git diff | pinion -p "Review this change"
   pinion --model local -p @notes.md "Summarise this"
   pinion --tools read,grep,find,ls -p "Where are retries handled?"
@@ -30,7 +32,7 @@ export function descriptionOf({ doc, choices, list }: Flag): string {
 export function helpText(ofExtensions: Record<string, Flag> = {}): string {
   const more = Object.keys(ofExtensions).length > 0 && { "From extensions": ofExtensions };
   const groups = Object.entries({ ...FLAG_GROUPS, "For serve": SERVE_FLAGS, ...more }).map(([heading, flags]) => {
-    const lines = Object.entries<Flag>(flags).map(
+    const lines = Object.entries(withoutYielded(flags, ofExtensions)).map(
       ([name, flag]) => `  ${spellingOf(name, flag).padEnd(35)} ${descriptionOf(flag)}`,
     );
     return [`${heading}:`, ...lines].join("\n");

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { keepCompiledCode } from "../base/code-cache/save.ts";
 import { ExitCode, UsageError } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
@@ -12,7 +12,7 @@ import { print, report } from "../modes/output.ts";
 import { type PrintModeOptions, runPrintMode } from "../modes/print/print-mode.ts";
 import { watchSignals } from "../modes/signals.ts";
 import type { AgentSessionRuntime } from "../sdk/session-runtime.ts";
-import { type Arguments, parseArguments } from "./arguments.ts";
+import { type Arguments, parseArguments, takeFlagWords } from "./arguments.ts";
 import type { Flag, Flags } from "./flags.ts";
 import { guardProcess } from "./process-guard.ts";
 import { readPromptInput } from "./prompt-input.ts";
@@ -26,9 +26,11 @@ export async function main(argv: string[]): Promise<number> {
   const args = subcommand ? { flags: subcommand.flags, messages: [], files: [] } : parseArguments(argv);
   const { flags } = args;
   // These two load no extension, so a flag that is unknown now stays unknown.
-  if (args.hasUnknownFlags && (flags.version || flags.export !== undefined)) parseArguments(argv, {});
+  const loadsNothing = args.hasUnknownFlags && (flags.version || flags.export !== undefined);
+  const { cwd } = loadsNothing ? parseArguments(argv, {}).flags : flags;
   if (flags.version) return printed(`${VERSION}\n`);
   if (flags.help) return printed(await help(flags));
+  enterFolder(args.hasUnknownFlags && !loadsNothing ? await folderUnlessYielded(argv, flags) : cwd);
   checkFolders(flags, !subcommand);
   exportToChildren(flags);
   if (subcommand) return subcommand.run();
@@ -50,10 +52,35 @@ export async function main(argv: string[]): Promise<number> {
   const source = await serviceSource(flags, modelRuntime, trust);
   const needsExtensions = args.hasUnknownFlags || flags["list-models"] !== undefined;
   const whole = needsExtensions ? parseArguments(argv, await loadExtensionFlags(source)) : args;
-  if (terminal && trust) return terminal.runTerminal(whole, source, trust);
-  if (flags["list-models"] === undefined) return runMode(whole, source);
-  const { modelTable } = await import("./list-models.ts");
-  return printed(modelTable(modelRuntime.getAvailableSnapshot(), flags["list-models"]));
+  if (flags["list-models"] !== undefined) {
+    const { modelTable } = await import("./list-models.ts");
+    return printed(modelTable(modelRuntime.getAvailableSnapshot(), flags["list-models"]));
+  }
+  if (whole.flags.patch !== undefined && (terminal || flags.mode === "rpc"))
+    throw new UsageError('--patch needs -p or --mode json. Elsewhere, use "pinion diff" or the command get_diff.');
+  const run = (args: Arguments): Promise<number> =>
+    terminal && trust ? terminal.runTerminal(args, source, trust) : runMode(args, source);
+  return whole.flags.worktree ? (await import("./worktree.ts")).runInWorktree(whole, source, run) : run(whole);
+}
+
+/** The folder of `--cwd`, unless an extension that would be loaded without that flag has its name. */
+async function folderUnlessYielded(argv: string[], flags: Flags): Promise<string | undefined> {
+  const { words } = takeFlagWords(argv, "cwd");
+  if (words.length === 0) return undefined;
+  // `--approve` is meant for the other folder, and a prompt's pipe can be read only once.
+  const { extension, "no-extensions": noExtensions, "no-approve": noApprove, "agent-dir": agentDir, offline } = flags;
+  const loading = { extension, "no-extensions": noExtensions, "no-approve": noApprove, "agent-dir": agentDir, offline };
+  const ofExtensions = await findExtensionFlags({ ...loading, "no-mcp": true, "no-context-files": true });
+  return "cwd" in ofExtensions ? undefined : parseArguments(words, {}).flags.cwd;
+}
+
+function enterFolder(folder: string | undefined): void {
+  if (folder === undefined) return;
+  const path = resolvePath(folder, ".");
+  if (!existsSync(path) || !statSync(path).isDirectory())
+    throw new UsageError(`--cwd must be a folder, and ${path} ${existsSync(path) ? "is a file" : "does not exist"}.`);
+  process.chdir(path);
+  process.env.PWD = process.cwd();
 }
 
 function opensTerminal(flags: Flags): boolean {
@@ -62,16 +89,20 @@ function opensTerminal(flags: Flags): boolean {
   return isatty(0) && isatty(1);
 }
 
-/** The help is for a user whose set-up is broken too, so nothing that fails here prevents it. */
 async function help(flags: Flags): Promise<string> {
+  const { helpText } = await import("./help.ts");
+  return helpText(await findExtensionFlags(flags));
+}
+
+/** It never rejects, since the help is for a user whose set-up is broken too. */
+async function findExtensionFlags(flags: Flags): Promise<Record<string, Flag>> {
   guardProcess();
   exportToChildren(flags);
   const findFlags = async (): Promise<Record<string, Flag>> => {
     const source = await serviceSource(flags, new ModelRuntime());
     return extensionFlagsOf(await source.preview());
   };
-  const { helpText } = await import("./help.ts");
-  return helpText(await findFlags().catch(() => ({})));
+  return findFlags().catch(() => ({}));
 }
 
 async function runMode(args: Arguments, source: ServiceSource): Promise<number> {
@@ -94,11 +125,16 @@ async function preparePrompts(
   { session }: AgentSessionRuntime,
 ): Promise<Omit<PrintModeOptions, "mode">> {
   if (!session.model) throw noModelError(session.modelRuntime);
-  const input = await readPromptInput(args, process.cwd(), session.settingsManager.current.images.autoResize);
-  if (!input.initialMessage) throw new UsageError('There is no prompt. Give one as in pinion -p "…", or pipe it in.');
+  const { autoResize } = session.settingsManager.current.images;
+  const input = await readPromptInput(args, process.cwd(), autoResize, session.canContinue);
+  const continues = !input.initialMessage;
+  if (continues && !session.canContinue) {
+    const missing = args.flags.continue ? "no prompt, and no unfinished run to continue" : "no prompt";
+    throw new UsageError(`There is ${missing}. Give one as in pinion -p "…", or pipe it in.`);
+  }
   // A download is no part of the run, so it does not count against --max-time.
   await session.modelRuntime.prepare(session.model);
-  return input;
+  return { ...input, continues, patch: args.flags.patch };
 }
 
 async function exportSession(reference: string, { flags, messages: [outputPath] }: Arguments): Promise<string> {

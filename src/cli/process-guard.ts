@@ -1,8 +1,12 @@
 import { messageOf, PinionError } from "../base/errors.ts";
 import { divertStdout, report } from "../modes/output.ts";
 
+let isGuarded = false;
+
 /** Extensions share this process. What they print must not reach stdout, and their uncaught errors must not end a run. */
 export function guardProcess(): void {
+  if (isGuarded) return;
+  isGuarded = true;
   divertStdout();
   const reportStray = (thrown: unknown): void => {
     const place = /^\s+at .*?((?:file:\/)?\/[^:)]+?)(?:\.compiled)?:\d+/m.exec(

@@ -19,11 +19,15 @@ export interface PromptInput {
   messages: string[];
 }
 
-/** The first prompt is piped input, then each `@file`, then the first message. */
+/**
+ * The first prompt is piped input, then each `@file`, then the first message. With `canContinue` and no prompt on the
+ * command line, a stdin that stays silent counts as empty.
+ */
 export async function readPromptInput(
-  { files, messages }: Arguments,
+  { files, messages, worktree }: Arguments,
   cwd: string,
   autoResize: boolean,
+  canContinue = false,
 ): Promise<PromptInput> {
   const attached: string[] = [];
   const initialImages: ImageContent[] = [];
@@ -32,10 +36,13 @@ export async function readPromptInput(
     const bytes = await readAttachment(path);
     const isImage = detectImageType(bytes) !== undefined;
     if (isImage) initialImages.push(await prepareImage(bytes, { autoResize }));
-    attached.push(`<file name=${JSON.stringify(path)}>\n${isImage ? "" : promptText(bytes, path)}\n</file>`);
+    // The model would go on to edit the file by this name.
+    const name = worktree?.counterpartOf(path) ?? path;
+    attached.push(`<file name=${JSON.stringify(name)}>\n${isImage ? "" : promptText(bytes, path)}\n</file>`);
   }
   const [first = "", ...later] = messages.filter((message) => message.trim());
-  const parts = [await readPipedText(), ...attached, first].filter((part) => part.trim());
+  const piped = await readPipedText(canContinue && !first && files.length === 0);
+  const parts = [piped, ...attached, first].filter((part) => part.trim());
   return { initialMessage: parts.join("\n\n") || undefined, initialImages, messages: later };
 }
 
@@ -45,15 +52,32 @@ export async function readIfPipe(textOrPath: string): Promise<string> {
   return isPipe ? promptText(await readAttachment(textOrPath), textOrPath) : textOrPath;
 }
 
-async function readPipedText(): Promise<string> {
+async function readPipedText(isOptional: boolean): Promise<string> {
   if (process.stdin.isTTY) return "";
+  const reading = readAll(process.stdin, "Standard input");
+  if (isOptional && (await staysSilent(reading))) {
+    report({ type: "info", message: "Nothing came on stdin, so the unfinished run goes on without a new prompt." });
+    return "";
+  }
   const message = "Waiting for stdin to end. If there is no input to send, add </dev/null to the command.";
   const notice = setTimeout(() => report({ type: "info", message }), STDIN_NOTICE_MS);
   try {
-    return promptText(await readAll(process.stdin, "Standard input"), "Standard input");
+    return promptText(await reading, "Standard input");
   } finally {
     clearTimeout(notice);
   }
+}
+
+function staysSilent(reading: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, STDIN_NOTICE_MS, true);
+    const heard = (): void => {
+      clearTimeout(timer);
+      resolve(false);
+    };
+    process.stdin.once("data", heard);
+    reading.then(heard, heard);
+  });
 }
 
 async function readAttachment(path: string): Promise<Buffer> {

@@ -12,7 +12,7 @@ const DEFAULT_DRAIN_MS = 25_000;
 /** These are about one run, one session or the terminal. */
 const UNFIT_FLAGS = [
   ...Object.keys({ ...FLAG_GROUPS.Session, ...FLAG_GROUPS.Terminal }).filter((name) => name !== "session-dir"),
-  ...["print", "mode", "export", "list-models", "version"],
+  ...["print", "mode", "export", "list-models", "version", "patch", "worktree"],
 ];
 
 const PORT: NumberRule = { takes: "a number from 0 to 65535", parse: integer, accepts: (port) => port <= 65_535 };

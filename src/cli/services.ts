@@ -1,4 +1,4 @@
-import { throwErrors } from "../base/diagnostic.ts";
+import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
 import { UsageError } from "../base/errors.ts";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
@@ -19,6 +19,8 @@ export interface ServiceSource {
   /** Those of the current folder, ahead of the session that will take them. */
   preview(): Promise<AgentSessionServices>;
   take(cwd: string): Promise<AgentSessionServices>;
+  /** Trusts a copy of the current folder just as far as that. Resolves to the warnings about a lack of trust. */
+  shareTrustWith(cwd: string): Promise<Diagnostic[]>;
 }
 
 export async function serviceSource(
@@ -37,10 +39,12 @@ export async function serviceSource(
   };
   const decisions = new Map<string, boolean>();
   const lastSettings = new Map<string, SettingsManager>();
+  const sharedTrust = new Map<string, boolean>();
   const create = (cwd: string): Promise<AgentSessionServices> => {
     // The user may have changed their mind during the last session there.
     if (decisions.has(cwd)) decisions.set(cwd, lastSettings.get(cwd)?.isProjectTrusted() ?? false);
-    const settingsManager = settingsFor(flags, cwd, agentDir);
+    const projectTrusted = sharedTrust.get(cwd) ?? trustByFlags(flags, cwd);
+    const settingsManager = SettingsManager.create(cwd, agentDir, { projectTrusted });
     lastSettings.set(cwd, settingsManager);
     const extensionFactories = [...builtInExtensions(flags, { cwd, agentDir, settingsManager }), ...moreExtensions];
     return createAgentSessionServices({
@@ -49,15 +53,21 @@ export async function serviceSource(
       modelRuntime,
       settingsManager,
       resourceLoaderOptions: { ...resourceLoaderOptions, extensionFactories },
-      projectTrustDecisions: trustByFlags(flags, cwd) === undefined ? decisions : undefined,
+      projectTrustDecisions: projectTrusted === undefined ? decisions : undefined,
       trustAsker,
     });
   };
   let early: AgentSessionServices | undefined;
+  const preview = async (): Promise<AgentSessionServices> => {
+    early ??= await create(process.cwd());
+    return early;
+  };
   return {
-    async preview() {
-      early ??= await create(process.cwd());
-      return early;
+    preview,
+    async shareTrustWith(cwd) {
+      const { settingsManager } = await preview();
+      sharedTrust.set(cwd, settingsManager.isProjectTrusted());
+      return settingsManager.isProjectTrusted() ? [] : settingsManager.diagnostics;
     },
     async take(cwd) {
       const ready = early?.cwd === cwd && early;

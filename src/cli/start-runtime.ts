@@ -14,13 +14,13 @@ import {
 import type { Arguments } from "./arguments.ts";
 import type { Flags } from "./flags.ts";
 import { addressOf, chooseModels, withSavedAddress } from "./model-flags.ts";
-import { limitsOf, sandboxOf } from "./run-flags.ts";
+import { limitsOf, sandboxOf, sessionLimitsOf } from "./run-flags.ts";
 import { type ServiceSource, settingsFor } from "./services.ts";
 
 /** The runtime that the flags describe, made with the same factories as a program's. */
 export async function startRuntime(args: Arguments, source: ServiceSource): Promise<AgentSessionRuntime> {
   const { flags } = args;
-  const here = process.cwd();
+  const here = args.worktree?.cwd ?? process.cwd();
   const agentDir = getAgentDir();
   const factory = await sessionFactory(args, source);
   const sessionManager = openSession(flags, here, sessionDirFor(flags, here));
@@ -40,7 +40,7 @@ export function sessionDirFor(flags: Flags, cwd: string): string | undefined {
 
 /** Applies the flags to the first session, and to each that follows it. */
 export async function sessionFactory(
-  { flags, extensionFlags }: Arguments,
+  { flags, extensionFlags, worktree }: Arguments,
   source: ServiceSource,
   create: typeof createAgentSessionFromServices = createAgentSessionFromServices,
 ): Promise<CreateAgentSessionRuntimeFactory> {
@@ -71,6 +71,8 @@ export async function sessionFactory(
       fallbackModels: flags["fallback-model"]?.map((name) => findModelByName(modelRuntime, name).model),
       address,
       sandbox: sandboxOf(flags, sandboxFor(undefined, saved, settingsManager)),
+      ...sessionLimitsOf(flags),
+      ownWorktree: worktree,
       keepJobs: flags["keep-jobs"],
       tools: flags.tools,
       ask: flags.ask,
@@ -94,7 +96,7 @@ function openSession(flags: Flags, cwd: string, sessionDir: string | undefined):
   if (flags.fork === undefined) return earlier ?? SessionManager.create(cwd, sessionDir, { id });
   if (earlier)
     throw new UsageError(`A session with the id "${id}" exists already. Give the fork another --session-id.`);
-  return SessionManager.forkFrom(findSession(flags.fork, cwd, sessionDir).path, cwd, sessionDir, { id });
+  return SessionManager.forkFrom(findSession(flags.fork, process.cwd(), sessionDir).path, cwd, sessionDir, { id });
 }
 
 function findEarlier(flags: Flags, cwd: string, sessionDir: string | undefined): SessionManager | undefined {

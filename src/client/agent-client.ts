@@ -150,6 +150,14 @@ export abstract class AgentClient {
     return this.request({ type: "abort_retry" });
   }
 
+  getDiff(options?: RpcParams<"get_diff">): Promise<RpcResult<"get_diff">> {
+    return this.request({ type: "get_diff", ...options });
+  }
+
+  undo(options?: RpcParams<"undo">): Promise<RpcResult<"undo">> {
+    return this.request({ type: "undo", ...options });
+  }
+
   getState(): Promise<RpcResult<"get_state">> {
     return this.request({ type: "get_state" });
   }

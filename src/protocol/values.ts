@@ -71,6 +71,7 @@ export const RunResult = mirror<SdkRunResult>("RunResult", {
   changes: array(FileChange),
   changesPartial: optional(string),
   revert: optional(named("Revert", object({ done: boolean, message: optional(string) }))),
+  worktree: optional(string),
   verification: optional(mirror<SdkVerification>("Verification", verification)),
   denials: array(named("Denial", object({ toolName: string, args: anything, reason: string }))),
   turns: integer,

@@ -38,6 +38,7 @@ import type { QueuedTexts } from "../session/input/pending-messages.ts";
 import type { ModelCycleResult, ModelMutationOptions } from "../session/model/selection.ts";
 import { type SessionConfig, SessionParts } from "../session/parts.ts";
 import { type RunHandle, watchRun } from "../session/run/handle.ts";
+import type { RunResult } from "../session/run/result.ts";
 import type { ExecuteBashOptions } from "../session/shell/user-shell.ts";
 import type { SessionState } from "../session/state.ts";
 import { lastAssistantText, type SessionStats, sessionStats, userMessagesForForking } from "../session/stats.ts";
@@ -45,6 +46,7 @@ import type { SessionTool, ToolInfo } from "../session/tools/traits.ts";
 import type { JobInfo } from "../tools/bash/jobs.ts";
 import type { BashResult } from "../tools/bash/run-shell.ts";
 import { ExtensionHost, type ExtensionHostConfig } from "./extension-host.ts";
+import { PatchFile } from "./patch-file.ts";
 import type { ResourceLoader } from "./resource-loader.ts";
 
 export interface AgentSessionConfig extends SessionConfig, ExtensionHostConfig {
@@ -53,7 +55,11 @@ export interface AgentSessionConfig extends SessionConfig, ExtensionHostConfig {
 }
 
 /** Run options whose result's `output` takes its type from the schema. */
-type Typed<Schema> = Omit<RunOptions, "outputSchema"> & { outputSchema?: Schema };
+type Typed<Schema> = Omit<RunOptions, "outputSchema"> & {
+  outputSchema?: Schema;
+  /** A file that gets the run's changes as a patch, however the run ends. */
+  patch?: string;
+};
 type OutputOf<Schema> = boolean extends Schema ? unknown : AgentToolParams<Schema>;
 
 /** One conversation, with its extensions and resources. Each member hands its work to one of the parts in `session/`. */
@@ -90,14 +96,29 @@ export class AgentSession {
     text: string,
     options: Typed<Schema> = {},
   ): RunHandle<OutputOf<Schema>> {
-    return watchRun(this.subscribe.bind(this), () => this.#parts.inputRouter.run(text, options));
+    return this.#watch(() => this.#parts.inputRouter.run(text, options), options.patch);
   }
 
   /** Runs with no new message, as after a limit, a failure or a kill. */
   continue<const Schema extends object | boolean = object | boolean>(
     options: Typed<Schema> = {},
   ): RunHandle<OutputOf<Schema>> {
-    return watchRun(this.subscribe.bind(this), () => this.#parts.inputRouter.continue(options));
+    return this.#watch(() => this.#parts.inputRouter.continue(options), options.patch);
+  }
+
+  #watch<Output>(start: () => Promise<RunResult>, patch: string | undefined): RunHandle<Output> {
+    const startWithPatch = async (path: string): Promise<RunResult> => {
+      const file = new PatchFile(path, this.tracksChanges);
+      const result = await start();
+      await file.write((await this.getDiff({ runIds: [result.runId] })).patch);
+      return result;
+    };
+    return watchRun(this.subscribe.bind(this), patch === undefined ? start : () => startWithPatch(patch));
+  }
+
+  /** Whether a message awaits a reply, so that `continue` has something to do. */
+  get canContinue(): boolean {
+    return this.#parts.inputRouter.canContinue;
   }
 
   /** Resolves when the run has settled, however it ended, or at once when the prompt was queued. */
@@ -180,6 +201,11 @@ export class AgentSession {
 
   abortBash(): void {
     void this.#parts.shell.abort();
+  }
+
+  /** False if the option or the setting `undo` has turned that off. */
+  get tracksChanges(): boolean {
+    return this.#parts.changes.isOn;
   }
 
   /** What the latest run changed, as a list and as a patch. */

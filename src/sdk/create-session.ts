@@ -2,7 +2,8 @@ import type { ThinkingLevel } from "../agent/hooks.ts";
 import type { Model } from "../ai/types/model.ts";
 import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
 import { UsageError } from "../base/errors.ts";
-import { resolvePath } from "../config/paths.ts";
+import { getAgentDir, resolvePath } from "../config/paths.ts";
+import { SettingsManager } from "../config/settings-manager.ts";
 import type {
   AnyToolDefinition,
   DialogHandlers,
@@ -54,6 +55,8 @@ export interface CreateAgentSessionFromServicesOptions extends SessionChoices {
 export interface CreateAgentSessionOptions extends SessionChoices, Partial<CreateAgentSessionServicesOptions> {
   /** By default a new session file, in the agent folder. */
   sessionManager?: SessionManager;
+  /** Works in a new git worktree of the repository at `cwd`. Disposing of the session removes it, if it is unchanged. */
+  worktree?: boolean;
 }
 
 export interface CreateAgentSessionResult {
@@ -68,9 +71,13 @@ export async function createAgentSession(
   options: CreateAgentSessionOptions = {},
 ): Promise<CreateAgentSessionResult & { diagnostics: Diagnostic[] }> {
   const cwd = options.cwd ?? options.sessionManager?.getCwd() ?? process.cwd();
+  if (options.worktree) return createInWorktree(options, resolvePath(cwd, "."));
   const services = await createAgentSessionServices({ ...options, cwd });
   const sessionManager = options.sessionManager ?? SessionManager.create(services.cwd, sessionDirOf(services));
-  const onDispose = options.modelRuntime ? undefined : (): Promise<void> => services.modelRuntime.dispose();
+  const onDispose = async (): Promise<void> => {
+    if (!options.modelRuntime) await services.modelRuntime.dispose();
+    await options.ownWorktree?.removeIfUnchanged();
+  };
   const created = await createAgentSessionFromServices({
     ...options,
     services,
@@ -79,6 +86,27 @@ export async function createAgentSession(
     hasOwnModels: !!options.modelRuntime,
   });
   return { ...created, diagnostics: services.diagnostics };
+}
+
+async function createInWorktree(
+  options: CreateAgentSessionOptions,
+  cwd: string,
+): ReturnType<typeof createAgentSession> {
+  if (options.workspace || options.sessionManager?.isPersisted())
+    throw new UsageError("A worktree is a new folder on this machine, so it takes no `workspace` or stored session.");
+  const agentDir = resolvePath(options.agentDir ?? getAgentDir(), ".");
+  const worktree = await (await import("../changes/worktree.ts")).Worktree.create(cwd, agentDir);
+  try {
+    // It is the same project, so the checkout's settings and trust hold.
+    const { settingsManager = SettingsManager.create(cwd, agentDir) } = options;
+    const place = { cwd: worktree.cwd, worktree: false, ownWorktree: worktree };
+    const created = await createAgentSession({ ...options, ...place, settingsManager });
+    created.diagnostics.push(...worktree.warnings.map((message): Diagnostic => ({ type: "warning", message })));
+    return created;
+  } catch (thrown) {
+    await worktree.removeIfUnchanged();
+    throw thrown;
+  }
 }
 
 /** Refuses services with an error among their diagnostics, so that no run starts on settings that nobody chose. */
@@ -126,8 +154,9 @@ export async function createAgentSessionFromServices(
       workspace && (await (await import("../resources/workspace-context.ts")).describeWorkspace(workspace, cwd));
     const agent = createSessionAgent({ history, settings, models }, initialState);
     const chosen = { agent, scopedModels, fallbackModels, sandbox, environment };
+    const undo = options.undo === true || settings.current.undo ? options.undo : false;
     const budget = options.budget ?? choices.budget;
-    const session = new AgentSession({ ...options, ...services, ...choices, ...chosen, budget, savedToolNames });
+    const session = new AgentSession({ ...options, ...services, ...choices, ...chosen, budget, undo, savedToolNames });
     keep(session);
     if (extensionsResult.extensions.length > 0) await session.extensions.attach(extensionsResult);
     return { session, extensionsResult, modelFallbackMessage: fallbackMessage };

@@ -42,7 +42,7 @@ import { ToolSet } from "./tools/tool-set.ts";
 import type { SessionTool } from "./tools/traits.ts";
 import { Transcript } from "./transcript.ts";
 
-export interface SessionOptions extends ToolChoices, WorkspaceOptions, Pick<TrackingOptions, "undo"> {
+export interface SessionOptions extends ToolChoices, WorkspaceOptions, Pick<TrackingOptions, "undo" | "ownWorktree"> {
   /** US dollars for all that the session ever spends, or a `Budget` that it shares with others. */
   budget?: number | Budget;
   customTools?: SessionTool[];

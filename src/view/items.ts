@@ -31,7 +31,7 @@ export interface ToolItem {
 
 export interface NoticeItem {
   kind: "notice";
-  cause: "reply" | "run" | "abort" | "fallback" | "compaction" | "autoCompaction";
+  cause: "reply" | "run" | "abort" | "fallback" | "compaction" | "autoCompaction" | "verification";
   level: NoticeLevel;
   text: string;
   /** The error behind a fallback. */

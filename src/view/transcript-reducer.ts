@@ -85,6 +85,12 @@ export class TranscriptReducer {
         this.#notify({ cause: "fallback", level: "warning", text, detail: event.errorMessage });
         break;
       }
+      case "verification_start":
+        this.#notify({ cause: "verification", level: "info", text: `Verifying: ${event.commands.join(" && ")}` });
+        break;
+      case "verification_end":
+        this.#endVerification(event);
+        break;
       case "agent_start":
       case "compaction_start":
         this.#lastNotice = undefined;
@@ -139,6 +145,10 @@ export class TranscriptReducer {
     if (result?.status === "aborted") this.#notify(ABORTED);
     else if (result?.error)
       this.#notify({ cause: "run", level: result.status === "limit" ? "warning" : "error", text: result.error });
+    const { done, message = "" } = result?.revert ?? {};
+    if (done === undefined || result?.changes.length === 0) return;
+    const text = `The run's changes were ${done ? "" : "not "}reverted. ${message}`.trim();
+    this.#notify({ cause: "verification", level: message ? "warning" : "info", text });
   }
 
   get hasPartial(): boolean {
@@ -299,6 +309,12 @@ export class TranscriptReducer {
     for (const block of blocks)
       if (block.kind === "tool" && isPending(block))
         this.#listener.update(Object.assign(block, { status: "interrupted" }));
+  }
+
+  /** A failure's output comes as the message that the model is sent. */
+  #endVerification({ passed, rounds }: EventOf<"verification_end">): void {
+    const text = passed ? "Verification passed." : `Verification failed, in round ${rounds}.`;
+    this.#notify({ cause: "verification", level: passed ? "info" : "warning", text });
   }
 
   #endCompaction({ result, aborted, errorMessage, reason }: EventOf<"compaction_end">): void {

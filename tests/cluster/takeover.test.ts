@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { COUNT, expectToMatchSchema } from "../rpc/support.ts";
 import { toolCall } from "../support/chat-server.ts";
 import { eventually } from "../support/cli.ts";
+import { sandboxProblem } from "../support/sandbox.ts";
 import { settled, streamedText } from "../support/server.ts";
 import { cluster, conversation, describeCluster, heldByFirst, ofType, prompt, toldIn } from "./support.ts";
 
@@ -37,6 +38,25 @@ describeCluster("a node is killed", () => {
     for (const { eventId: _, ...event } of events) expectToMatchSchema(event);
     expect(await conversation(second, id)).toEqual(["user: go", "assistant: Whole"]);
     expect(await second.metric("pinion_takeovers_total")).toBe(1);
+  });
+
+  test("after a change: the run keeps its id and its changes, which lie with the workspace and out of its reach", async () => {
+    const c = await cluster([
+      { toolCalls: [bash("touch one")] },
+      HALF,
+      { toolCalls: [bash("ls .pinion-changes > two")] },
+      "Done",
+    ]);
+    const { first, second, id, watch } = await heldByFirst(c);
+    const running = second.run(id, "go");
+    await eventually(() => streamedText(watch.events));
+    await first.stop();
+    const journal = read(c, `.pinion-changes/session-${id}/journal.jsonl`);
+    const { runId, changes } = await running;
+    expect([changes.map(({ path }) => path), journal]).toEqual([["one", "two"], expect.stringContaining(runId)]);
+    if (!sandboxProblem) expect(read(c, "two")).toBe("");
+    expect((await second.command(id, { type: "undo" })).data).toMatchObject({ runIds: [runId], warnings: [] });
+    expect(existsSync(join(c.cwd, "one"))).toBe(false);
   });
 
   test.each([[[]], [["--no-sandbox"]]])(

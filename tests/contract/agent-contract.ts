@@ -68,6 +68,18 @@ export function agentContract(transport: Transport) {
       expect([first.status, second.status, second.text]).toEqual(["aborted", "completed", "Done"]);
     });
 
+    test("a run is verified and lists its changes, which can be read and undone", async () => {
+      const change = toolCall("bash", { command: "echo yes > fixed; touch kept" });
+      const { client, events } = await agent(["Done", change, "Really"]);
+      const result = await client.run("go", { verify: "test -e fixed", protect: "kept", patch: "not-for-clients" });
+      const changes = [{ path: "fixed", kind: "added", additions: 1, deletions: 0 }];
+      expect(result).toMatchObject({ status: "completed", changes, verification: { passed: true, rounds: 2 } });
+      for (const event of events) expectToMatchSchema(event);
+      expect(await client.getDiff()).toMatchObject({ runIds: [result.runId], patch: expect.stringContaining("+yes") });
+      expect((await client.undo({ since: result.runId })).changes).toMatchObject([{ path: "fixed", kind: "deleted" }]);
+      expect((await client.bash("ls")).output).toBe("");
+    });
+
     test("each limit stops the run, and says which it was", async () => {
       const { client } = await agent([NOTHING, NOTHING, { text: "Half", hang: true }]);
       expect(await client.run("go", { maxTurns: 1 })).toMatchObject({ status: "limit", limit: "turns", text: "" });

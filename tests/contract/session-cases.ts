@@ -1,8 +1,10 @@
+import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { HttpSessions } from "../../src/client.ts";
 import { COUNT } from "../rpc/support.ts";
 import { toolCall } from "../support/chat-server.ts";
-import { eventually } from "../support/cli.ts";
+import { eventually, world } from "../support/cli.ts";
+import { api } from "../support/server.ts";
 import { type Deploy, deployed, GUARDED, lastSent } from "./transport.ts";
 
 export function sessionCases(deploy: Deploy) {
@@ -71,6 +73,22 @@ export function sessionCases(deploy: Deploy) {
       await sessions.delete(id);
       await ended;
       expect((await client.sessions.list()).sessions).toHaveLength(1);
+    });
+
+    test("the flags are the defaults of /runs, and deleting a session frees its stored changes", async () => {
+      const w = await world([toolCall("bash", { command: "touch made" }), "Done"]);
+      const { urls, token } = await deploy(w, ["--model", "mock/wren-1", "--verify", "exit 7"]);
+      const server = api(urls[0], token);
+      const id = await server.create();
+      const result = await server.run(id, "go", { verifyRounds: 0 });
+      expect(result).toMatchObject({ status: "failed", changes: [{ path: "made" }], verification: { exitCode: 7 } });
+      const stores = () =>
+        [w.agentDir, w.cwd]
+          .flatMap((root) => readdirSync(root, { recursive: true }))
+          .filter((path) => path.endsWith(`session-${id}`));
+      expect(stores()).toHaveLength(1);
+      await server.request(`/v1/sessions/${id}`, { method: "DELETE" });
+      expect(stores()).toEqual([]);
     });
 
     test("a second client sees the run, and leaves the first one's tools and dialogs alone", async () => {

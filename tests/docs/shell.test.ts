@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { parseArguments } from "../../src/cli/arguments.ts";
 import { verbsOf } from "../../src/cli/completion/suggest.ts";
-import { contractOf } from "../../src/cli/run-flags.ts";
+import { limitsOf } from "../../src/cli/run-flags.ts";
 import { parseServeArguments, serveSettingsOf } from "../../src/cli/serve-arguments.ts";
 import { SUBCOMMANDS } from "../../src/cli/subcommands/index.ts";
 import { BIN, world } from "../support/cli.ts";
@@ -38,7 +38,7 @@ async function checkPinion(args: string[]) {
   const [name = "", ...rest] = args;
   if (name === "serve") return serveSettingsOf(parseServeArguments(rest, {}).flags);
   if (!Object.hasOwn(SUBCOMMANDS, name))
-    return contractOf({ ...parseArguments(args, {}).flags, "output-schema": undefined });
+    return limitsOf({ ...parseArguments(args, {}).flags, "output-schema": undefined });
   const { usage, load } = SUBCOMMANDS[name];
   const verbs = verbsOf(usage).map(([verb]) => verb);
   if (verbs.length > 0 && rest.length > 0) expect(verbs).toContain(rest[0]);
@@ -89,6 +89,7 @@ describeWith(
     ])("%s would be caught", (script) => expect(check(script)).rejects.toThrow());
 
     test.each([
+      ["README.md", "--verify", 1, /^Done\.\n$/],
       ["README.md", "git diff", 4, /^Done\.\nDone\.\nDone\.\n\{\n.*"status": "completed"/s],
       ["README.md", "--mode rpc", 1, /"type":"agent_settled".*"text":"Done\."/],
       ["README.md", "curl", 1, /\nDone\.\n$/],
@@ -97,6 +98,7 @@ describeWith(
       ["docs/tools.md", "--tools", 1, /^Done\.\n$/],
     ])("the sample in %s with %s runs", { timeout: 90_000 }, async (page, part, requests, printed) => {
       const w = await world(Array(requests).fill("Done."));
+      w.write("package.json", { scripts: { test: "true" } });
       mkdirSync(join(w.home, "bin"));
       symlinkSync(BIN, join(w.home, "bin/pinion"));
       w.env.PATH = `${w.home}/bin:${w.env.PATH}`;

@@ -1307,6 +1307,7 @@ type RunResult struct {
 	Changes        []FileChange    `json:"changes"`
 	ChangesPartial string          `json:"changesPartial,omitempty"`
 	Revert         *Revert         `json:"revert,omitempty"`
+	Worktree       string          `json:"worktree,omitempty"`
 	Verification   *Verification   `json:"verification,omitempty"`
 	Denials        []Denial        `json:"denials"`
 	Turns          int64           `json:"turns"`

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import re
 import subprocess
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -65,8 +66,13 @@ async def outcome(get_result):
         result = await done(get_result())
     except RunError as error:
         return error.result.raw
-    raw = {"usage": result.usage.raw, "denials": [denial.raw for denial in result.denials]}
-    return {**vars(result), **raw, "output": result.output and asdict(result.output)}
+    return vars(result) | {
+        "usage": result.usage.raw,
+        "output": result.output and asdict(result.output),
+        "denials": [denial.raw for denial in result.denials],
+        "changes": [change.raw for change in result.changes],
+        "verification": result.verification and result.verification.raw,
+    }
 
 
 class Runner:
@@ -81,8 +87,8 @@ class Runner:
             self.client.spawn(**spawn, **options) if spawn else self.client.connect(connect["url"], **options)
         )
 
-    async def run(self, message, output=False, maxTurns=None, maxCost=None, maxTimeMs=None):
-        limits = {"max_turns": maxTurns, "max_cost": maxCost, "max_time_ms": maxTimeMs}
+    async def run(self, message, output=False, **options):
+        limits = {re.sub("[A-Z]", r"_\g<0>", name).lower(): value for name, value in options.items()}
         return await outcome(lambda: self.agent.run(message, output=Count if output else None, **limits))
 
     async def start(self, message):

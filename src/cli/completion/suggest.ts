@@ -1,5 +1,6 @@
 import { fullName } from "../../models/model-name.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
+import { takeFlagWords } from "../arguments.ts";
 import { FLAGS, type Flag } from "../flags.ts";
 import type { Subcommand } from "../subcommands/subcommand.ts";
 
@@ -14,10 +15,12 @@ export async function suggest(
   before: string[],
   typed: string,
 ): Promise<Suggestions> {
-  const line = withoutAgentDir(before);
+  const line = withoutFolderFlags(before);
   const [name = "", verb] = line;
   const subcommand = Object.hasOwn(subcommands, name) ? subcommands[name] : undefined;
-  const flags = subcommand ? { ...(await subcommand.load()).flagsOf(verb), ...flagsNamed("agent-dir", "help") } : FLAGS;
+  const flags = subcommand
+    ? { ...flagsNamed("agent-dir", "cwd", "help"), ...(await subcommand.load()).flagsOf(verb) }
+    : FLAGS;
   const flagOf = (spelling?: string): [string, Flag] | undefined =>
     Object.entries(flags).find(
       ([long, { short, value }]) => value && (spelling === `--${long}` || (short && spelling === `-${short}`)),
@@ -98,7 +101,7 @@ function flagsNamed(...names: string[]): Record<string, Flag> {
   return Object.fromEntries(Object.entries(FLAGS).filter(([name]) => names.includes(name)));
 }
 
-/** The one flag that may stand before a subcommand's name. */
-function withoutAgentDir(words: string[]): string[] {
-  return words.filter((word, at) => !/^--agent-dir(=|$)/.test(word) && words[at - 1] !== "--agent-dir");
+/** These two flags may stand before a subcommand's name. */
+function withoutFolderFlags(words: string[]): string[] {
+  return takeFlagWords(takeFlagWords(words, "agent-dir").rest, "cwd").rest;
 }

@@ -1,9 +1,18 @@
-import { parseArguments } from "../arguments.ts";
+import { parseArguments, takeFlagWords } from "../arguments.ts";
 import type { Flags } from "../flags.ts";
+import type { ChangeVerb } from "./changes.ts";
 import type { PackageVerb } from "./packages.ts";
 import type { Subcommand } from "./subcommand.ts";
 
 export const SUBCOMMANDS: Record<string, Subcommand> = {
+  diff: changeCommand("diff", {
+    "[--json]": "Print what the latest run in this folder changed, as a patch",
+    "[--session <id>] [--since <run>]": "The same for another session, or from an earlier run on",
+  }),
+  undo: changeCommand("undo", {
+    "[--dry-run] [--force] [--json]": "Put back the files of the latest run in this folder",
+    "[--session <id>] [--since <run>]": "The same for another session, or from an earlier run on",
+  }),
   auth: {
     usage: {
       "login <provider>": "Store an API key, typed unseen or piped in",
@@ -30,6 +39,7 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
       "list [--json]": "Connect to each MCP server, and show its tools",
       help: "Show the options of these",
     },
+    hasOwnCwd: true,
     load: () => import("./mcp.ts"),
   },
   serve: { usage: { "[flags]": "Serve sessions over HTTP, with a web page" }, load: () => import("./serve.ts") },
@@ -38,6 +48,7 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
       "import <file>... [--cwd <dir>]": "Add session files to the database in --database or PINION_DATABASE",
       "export <id>": "Print a session of that database as a session file",
     },
+    hasOwnCwd: true,
     load: () => import("./cluster.ts"),
   },
   schema: { usage: { "": "Print the JSON Schema of the protocol" }, load: () => import("./schema.ts") },
@@ -51,22 +62,32 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
   },
 };
 
-/** The subcommand that the first argument names, ready to run. `--agent-dir` may stand before or after the name. */
+/** The subcommand that the first argument names, ready to run. `--agent-dir` and `--cwd` may stand before or after it. */
 export function findSubcommand(argv: string[]): { flags: Flags; run(): Promise<number> } | undefined {
   // What follows `--` belongs to another program.
   const own = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
-  const at = own.findIndex((word) => /^--agent-dir(=|$)/.test(word));
-  const agentDir = at < 0 ? [] : argv.slice(at, at + wordsOfFlag(argv[at]));
-  const [name = "", ...args] = argv.toSpliced(at, agentDir.length);
+  const agentDir = takeFlagWords(argv, "agent-dir");
+  const cwd = SUBCOMMANDS[agentDir.rest[0] ?? ""]?.hasOwnCwd
+    ? { ...agentDir, words: [] }
+    : takeFlagWords(agentDir.rest, "cwd");
+  const [name = "", ...args] = cwd.rest;
   const subcommand = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined;
   if (!subcommand) return undefined;
-  const { flags } = parseArguments([...agentDir, ...own.filter((word) => /^(-h|--help)$/.test(word))]);
+  const { flags } = parseArguments(
+    [...agentDir.words, ...cwd.words, ...own.filter((word) => /^(-h|--help)$/.test(word))],
+    {},
+  );
   return { flags, run: async () => (await subcommand.load()).run(args) };
 }
 
-/** `--name=value` is one word, and `--name value` is two. */
-function wordsOfFlag(word = ""): number {
-  return word.includes("=") ? 1 : 2;
+function changeCommand(verb: ChangeVerb, usage: Subcommand["usage"]): Subcommand {
+  return {
+    usage,
+    async load() {
+      const { run, flagsOf } = await import("./changes.ts");
+      return { run: (args) => run(verb, args), flagsOf: () => flagsOf(verb) };
+    },
+  };
 }
 
 function packageCommand(verb: PackageVerb, usage: Subcommand["usage"]): Subcommand {

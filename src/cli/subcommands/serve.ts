@@ -1,10 +1,15 @@
 import { randomBytes } from "node:crypto";
-import { ExitCode, UsageError } from "../../base/errors.ts";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { ExitCode, ignoringCodes, UsageError } from "../../base/errors.ts";
 import { getAgentDir, resolvePath } from "../../config/paths.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
 import { print, report } from "../../modes/output.ts";
 import { EXIT_CODES, watchSignals } from "../../modes/signals.ts";
-import { createAgentSessionFromServices } from "../../sdk/create-session.ts";
+import {
+  createAgentSessionFromServices,
+  type CreateAgentSessionFromServicesOptions as SessionOptions,
+} from "../../sdk/create-session.ts";
 import type { CreateAgentSessionRuntimeFactory } from "../../sdk/session-runtime.ts";
 import { hostedOptions, preflight } from "../../server/host/new-session.ts";
 import { createApp } from "../../server/http/app.ts";
@@ -40,8 +45,10 @@ export async function run(argv: string[]): Promise<number> {
   const sessionDir = serverFolderOf(cwd, agentDir, sessionRoot);
   const workspaces = flags.workspaces && resolvePath(flags.workspaces, cwd);
   const onWarning = warnOnce();
-  const createRuntime = await runtimeFactory(argv, args, [sessionRoot, workspaces]);
-  const hostOptions = { ...limits, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning };
+  // The workspaces are the one place that every node of a cluster is known to reach.
+  const changesFolder = database && join(workspaces || cwd, ".pinion-changes");
+  const createRuntime = await runtimeFactory(argv, args, [sessionRoot, workspaces], changesFolder);
+  const hostOptions = { ...limits, createRuntime, cwd, agentDir, sessionDir, workspaces, changesFolder, onWarning };
   await preflight(hostOptions);
 
   const host = database
@@ -76,6 +83,7 @@ async function runtimeFactory(
   argv: string[],
   args: ServeArguments,
   hidden: (string | undefined)[],
+  changesFolder: string | undefined,
 ): Promise<CreateAgentSessionRuntimeFactory> {
   const { flags } = args;
   const modelRuntime = await ModelRuntime.create({ tracePath: flags.trace && resolvePath(flags.trace, ".") });
@@ -83,8 +91,18 @@ async function runtimeFactory(
   const whole = args.hasUnknownFlags ? parseServeArguments(argv, await loadExtensionFlags(source)) : args;
   const sandbox = flags["no-sandbox"] ? undefined : true;
   return sessionFactory({ ...whole, flags: { ...whole.flags, sandbox } }, source, (options) =>
-    createAgentSessionFromServices(hostedOptions(options, hidden)),
+    createAgentSessionFromServices(hostedOptions(withChangesIn(changesFolder, options), [...hidden, changesFolder])),
   );
+}
+
+function withChangesIn(folder: string | undefined, options: SessionOptions): SessionOptions {
+  if (!folder || typeof options.undo !== "object") return options;
+  // It must exist before a sandbox does, to be hidden from it.
+  ignoringCodes(["EEXIST", "ENOENT", "EROFS", "EACCES"], () => {
+    mkdirSync(folder, { mode: 0o700 });
+    writeFileSync(join(folder, ".gitignore"), "*\n", { mode: 0o600 });
+  });
+  return { ...options, undo: { ...options.undo, folder } };
 }
 
 /** Every session finds the same faults in the set-up. */

@@ -4,6 +4,8 @@ import type { Flag } from "../flags.ts";
 export interface Subcommand {
   /** Each way to call it, after its name, and what that does. */
   usage: Record<string, string>;
+  /** After its name, `--cwd` means something of its own. */
+  hasOwnCwd?: true;
   load(): Promise<SubcommandModule>;
 }
 

@@ -141,6 +141,7 @@ export const SETTINGS = {
   steeringMode: queueMode,
   followUpMode: queueMode,
   sessionDir: text,
+  undo: on,
   compaction: {
     enabled: on,
     reserveTokens: withDefault(count, 16_384),

@@ -77,6 +77,7 @@ export class EventPresenter {
       editor.notice("warning", `Trying again (${item.attempt} of ${item.maxAttempts}): ${item.errorMessage}`);
     else if (item.kind === "notice" && (item.cause === "fallback" || item.cause === "autoCompaction"))
       editor.notice("warning", item.detail ? `${item.text} ${item.detail}` : item.text);
+    else if (item.kind === "notice" && item.cause === "verification") editor.notice(item.level, item.text);
     else if (item.kind === "message" && item.message.role === "compactionSummary")
       editor.notice("info", "The earlier conversation was summarised.");
     else this.#addAgentText(item);

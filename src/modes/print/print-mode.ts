@@ -6,11 +6,13 @@ import { stripControls } from "../../base/text/terminal-text.ts";
 import type { ExtensionError } from "../../extensions/types.ts";
 import { createEventEncoder } from "../../protocol/wire-event.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
+import { PatchFile } from "../../sdk/patch-file.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import type { AgentSessionEvent } from "../../session/events.ts";
 import type { RunResult, RunStatus } from "../../session/run/result.ts";
 import { note, Output, report } from "../output.ts";
 import { watchSignals } from "../signals.ts";
+import { reportFailedCheck, reportRevert, writePatch } from "./changes.ts";
 
 export interface PrintModeOptions {
   mode: "text" | "json";
@@ -18,6 +20,10 @@ export interface PrintModeOptions {
   initialImages?: ImageContent[];
   /** Further prompts, each sent when the one before has completed. */
   messages?: string[];
+  /** Begins by going on with the session's unfinished run. */
+  continues?: boolean;
+  /** A file that gets the changes of all the runs as one patch, however they end. */
+  patch?: string;
 }
 
 const EXIT_CODES: Record<Exclude<RunStatus, "completed">, number> = {
@@ -33,10 +39,14 @@ export async function runPrintMode(runtime: AgentSessionRuntime, options: PrintM
   const signals = watchSignals(() => stopping.abort());
   onAbort(output.closed, () => stopping.abort());
 
+  const results: RunResult[] = [];
   let result: RunResult | undefined;
   const attach = (session: AgentSession): void => {
     session.subscribe((event) => {
-      if (event.type === "agent_settled") result = event.result;
+      if (event.type === "agent_settled") {
+        result = event.result;
+        results.push(result);
+      }
       if (event.type === "model_fallback")
         report({ type: "warning", message: `Going on with ${event.to}. ${event.errorMessage}` });
     });
@@ -56,19 +66,30 @@ export async function runPrintMode(runtime: AgentSessionRuntime, options: PrintM
     });
   };
 
-  try {
+  const runPrompts = async (): Promise<void> => {
     await runtime.bindExtensions({ mode: options.mode === "json" ? "json" : "print", onError });
     await runtime.waitForIdle();
-    const prompts = [options.initialMessage ?? [], options.messages ?? []].flat();
-    for (const [at, prompt] of prompts.entries()) {
-      await runtime.session.prompt(prompt, { images: at === 0 ? options.initialImages : [], signal: stopping.signal });
+    const { signal } = stopping;
+    const steps = [options.initialMessage ?? [], options.messages ?? []]
+      .flat()
+      .map(
+        (prompt, at) => (): Promise<unknown> =>
+          runtime.session.prompt(prompt, { images: at === 0 ? options.initialImages : [], signal }),
+      );
+    if (options.continues) steps.unshift(() => runtime.session.continue({ signal }));
+    for (const step of steps) {
+      await step();
       await runtime.waitForIdle();
       if (commandFailed || (result && result.status !== "completed")) break;
     }
-    if (result?.status === "completed" && options.mode === "text") output.writeText(`${result.text}\n`);
     for (const diagnostic of runtime.takeUnreportedDiagnostics()) report(diagnostic);
-    const wasStoppedHere = result?.status === "aborted" && stopping.signal.aborted;
-    if (result?.error && !wasStoppedHere) report({ type: "error", message: result.error });
+    if (result) reportOutcome(result, options.mode, stopping.signal.aborted);
+  };
+
+  try {
+    const patch = options.patch === undefined ? undefined : new PatchFile(options.patch, runtime.session.tracksChanges);
+    await runPrompts().finally(() => patch && writePatch(patch, runtime.session, results));
+    if (result?.status === "completed" && options.mode === "text") output.writeText(`${result.text}\n`);
   } finally {
     await runtime.dispose();
     await output.finish().finally(signals.stop);
@@ -76,6 +97,14 @@ export async function runPrintMode(runtime: AgentSessionRuntime, options: PrintM
   if (signals.exitCode !== undefined) return signals.exitCode;
   if (result && result.status !== "completed") return EXIT_CODES[result.status];
   return commandFailed ? ExitCode.failed : ExitCode.done;
+}
+
+/** In JSON mode the result itself tells of the check and the revert. */
+function reportOutcome(result: RunResult, mode: PrintModeOptions["mode"], wasSignalled: boolean): void {
+  const wasStoppedHere = result.status === "aborted" && wasSignalled;
+  if (mode === "text" && !wasStoppedHere) reportFailedCheck(result);
+  if (result.error && !wasStoppedHere) report({ type: "error", message: result.error });
+  if (mode === "text") reportRevert(result);
 }
 
 function streamEvents(session: AgentSession, output: Output): void {
@@ -106,6 +135,10 @@ function describe(event: AgentSessionEvent): string | undefined {
       return event.isError ? `✗ ${event.toolName}: ${contentText(event.result.content)}` : undefined;
     case "auto_retry_start":
       return `↻ retry ${event.attempt} of ${event.maxAttempts} in ${(event.delayMs / 1000).toFixed(1)} s: ${event.errorMessage}`;
+    case "verification_start":
+      return `→ verify ${event.commands.join(" && ")}`;
+    case "verification_end":
+      return event.passed ? "✓ verified" : `✗ verify: ${event.command} did not pass`;
     case "compaction_start":
       return "↻ summarising earlier messages to make room";
     default:

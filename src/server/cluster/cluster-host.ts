@@ -21,6 +21,7 @@ import { keyOfCommand, keyOfRun } from "../host/idempotency.ts";
 import { DRAIN_POLL_MS } from "../host/lifecycle.ts";
 import { resumeRuntime } from "../host/live-session.ts";
 import { gauge, type Metric, RunTotals } from "../host/metrics.ts";
+import { freeChanges } from "../host/new-session.ts";
 import type { SessionRecord } from "../host/record.ts";
 import { Database, type DatabaseOptions } from "./database/database.ts";
 import { migrate } from "./database/schema.ts";
@@ -73,6 +74,7 @@ export class ClusterHost implements SessionHost {
       maxRuns: options.maxRuns ?? DEFAULT_LIMITS.maxRuns,
       resumeRuntime: (history, record) => this.#resumeRuntime(history, record),
       onSettled: (result) => this.#totals.add(result),
+      onDeleted: (id) => freeChanges(options, id),
       warn: options.onWarning,
       directory: {
         add: (initial) => this.#catalog.add(initial),
@@ -106,6 +108,7 @@ export class ClusterHost implements SessionHost {
 
   async delete(id: string): Promise<void> {
     if (!(await deleteSession(this.#database.query, this.#checked(id)))) throw noSuchSession(id);
+    freeChanges(this.#options, id);
     for (const topic of ["deleted", "outcomes", "events"] as const) this.#notifier.publish(topic, id);
   }
 

@@ -11,6 +11,8 @@ export interface HostOptions extends Partial<typeof DEFAULT_LIMITS> {
   agentDir: string;
   /** Each session works in a folder of its own in here, and not in `cwd`. */
   workspaces?: string;
+  /** Where `createRuntime` has sessions store their changes, unless that is the agent folder. */
+  changesFolder?: string;
   onWarning(message: string): void;
 }
 

@@ -58,6 +58,8 @@ export function parseRecord(json: string): SessionRecord {
       autoRetry: switches.set_auto_retry?.enabled,
     };
   }
+  if (record.lastRun && record.lastRun.result.changes === undefined)
+    Object.assign(record.lastRun.result, { runId: "", changes: [], changesPartial: "an earlier release ran it" });
   return { ...record, version: RECORD_VERSION };
 }
 

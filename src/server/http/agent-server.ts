@@ -23,7 +23,7 @@ export interface AgentServerOptions extends AccessOptions {
   /** Each session works in a folder of its own in here, and not in `cwd`. */
   workspaces?: string;
   /** For each session, as `createAgentSession` takes them. `sandbox` is on unless it is `false`. */
-  session?: Omit<CreateAgentSessionOptions, "cwd" | "agentDir" | "sessionManager">;
+  session?: Omit<CreateAgentSessionOptions, "cwd" | "agentDir" | "sessionManager" | "worktree">;
   /** Builds each session with the history and the sandbox that it is given. Of `session`, only `sandbox` then counts. */
   createRuntime?(
     options: CreateAgentSessionRuntimeOptions & Pick<CreateAgentSessionOptions, "sandbox">,
@@ -52,11 +52,13 @@ export async function createAgentServer(options: AgentServerOptions): Promise<Ag
   const sessionRoot = options.sessionDir && resolvePath(options.sessionDir, ".");
   const sessionDir = serverFolderOf(cwd, agentDir, sessionRoot);
   const workspaces = options.workspaces && resolvePath(options.workspaces, ".");
-  const closed = [sessionRoot, workspaces];
+  const { undo } = options.session ?? {};
+  const changesFolder = typeof undo === "object" ? undo.folder : undefined;
+  const closed = [sessionRoot, workspaces, changesFolder];
   const createRuntime = options.createRuntime
     ? checkedFactory(options.createRuntime, hostedSandbox(options.session?.sandbox, closed))
     : await defaultFactory(agentDir, closed, options.session);
-  const hostOptions = { ...options, createRuntime, cwd, agentDir, sessionDir, workspaces, onWarning };
+  const hostOptions = { ...options, createRuntime, cwd, agentDir, sessionDir, workspaces, changesFolder, onWarning };
   await preflight(hostOptions);
   const host = new LocalHost(hostOptions);
   const app = createApp(host, { ...options, onWarning });

@@ -25,6 +25,7 @@ import { keyOfCommand, keyOfRun } from "../host/idempotency.ts";
 import { DRAIN_POLL_MS } from "../host/lifecycle.ts";
 import { resumeRuntime } from "../host/live-session.ts";
 import { type Metric, RunTotals } from "../host/metrics.ts";
+import { freeChanges } from "../host/new-session.ts";
 import { recordOf } from "../host/record.ts";
 import type { NewSessionData, SessionDirectory } from "../host/session-forker.ts";
 import { LocalSession } from "./local-session.ts";
@@ -95,6 +96,7 @@ export class LocalHost implements SessionHost {
   async delete(id: string): Promise<void> {
     await this.#pool.leave(id, () => this.#folder.remove(id));
     this.#stored--;
+    freeChanges(this.#options, id);
   }
 
   command(id: string, command: unknown, { idempotencyKey }: RequestContext): Promise<HostResponse> {

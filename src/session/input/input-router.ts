@@ -6,6 +6,7 @@ import type { Summarizer } from "../compaction/summarizer.ts";
 import type { SessionCore } from "../core.ts";
 import type { Delivery } from "../hooks.ts";
 import { problemOf } from "../recovery/reply-problem.ts";
+import { isFileNote } from "../run/change-tracking.ts";
 import { hasLimits, type RunLimits, resolveLimits } from "../run/limits.ts";
 import type { RunResult } from "../run/result.ts";
 import { Run } from "../run/run.ts";
@@ -77,14 +78,17 @@ export class InputRouter {
     const delay = this.#inputGate.delay();
     if (delay) await delay;
     this.assertIdle();
-    const { agent, history } = this.#core;
-    history.catchUp();
+    this.#core.history.catchUp();
     this.#parts.transcript.refresh();
-    const last = agent.state.messages.findLast(({ role }) => role !== "system");
-    const isAnswered = last?.role === "assistant" && !problemOf(last) && toolCallsOf(last).length === 0;
-    if ((!last || isAnswered) && !agent.hasQueuedMessages())
-      throw new UsageError("There is nothing to continue: no message awaits a reply.");
+    if (!this.canContinue) throw new UsageError("There is nothing to continue: no message awaits a reply.");
     return this.#start([], options);
+  }
+
+  get canContinue(): boolean {
+    const { agent } = this.#core;
+    const last = agent.state.messages.findLast((message) => message.role !== "system" && !isFileNote(message));
+    const isAnswered = last?.role === "assistant" && !problemOf(last) && toolCallsOf(last).length === 0;
+    return (last !== undefined && !isAnswered) || agent.hasQueuedMessages();
   }
 
   async queue(delivery: Delivery, text: string, options: InputOptions): Promise<QueuedInputDisposition> {

@@ -1,14 +1,17 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { AgentMessage } from "../../agent/messages.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { uuidv7 } from "../../base/ids.ts";
 import { changesFolder, hasStore, storeFolder } from "../../changes/location.ts";
 import type { ChangeTracker } from "../../changes/tracker.ts";
 import type { DiffOptions, DiffResult, FileChange, UndoOptions, UndoResult } from "../../changes/types.ts";
-import { getAgentDir } from "../../config/paths.ts";
+import type { Worktree } from "../../changes/worktree.ts";
+import { getAgentDir, isWithin } from "../../config/paths.ts";
 import { type CustomMessage, noteToModel } from "../../history/messages.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { SessionCore } from "../core.ts";
+import type { Jobs } from "../shell/jobs.ts";
 import type { Transcript } from "../transcript.ts";
 import type { Run } from "./run.ts";
 
@@ -23,12 +26,18 @@ export interface TrackingOptions {
   undo?: boolean | { folder?: string; exclude?: string[] };
   agentDir?: string;
   workspace?: Workspace;
+  /** The worktree that was made for the session, which its results name. */
+  ownWorktree?: Worktree;
 }
+
+/** So little, that a stored session's changes can be read and undone without starting it. */
+type TrackedSession = Pick<SessionCore, "cwd" | "history" | "sandbox"> & { jobs: Pick<Jobs, "isAnyRunning"> };
+type Notes = Pick<Transcript, "addWithoutReply">;
 
 /** A session's way to its `ChangeTracker`, which is loaded only when a run may change a file. */
 export class ChangeTracking {
-  readonly #core: SessionCore;
-  readonly #transcript: Transcript;
+  readonly #core: TrackedSession;
+  readonly #transcript: Notes;
   readonly #options: TrackingOptions;
   readonly #changesFolder: string;
   readonly #storeFolder: string;
@@ -38,7 +47,7 @@ export class ChangeTracking {
   #recording: Promise<ChangeTracker> | undefined;
   #failure: string | undefined;
 
-  constructor(core: SessionCore, transcript: Transcript, options: TrackingOptions) {
+  constructor(core: TrackedSession, transcript: Notes, options: TrackingOptions) {
     const { undo, agentDir = getAgentDir() } = options;
     this.#core = core;
     this.#transcript = transcript;
@@ -49,17 +58,22 @@ export class ChangeTracking {
       : join(tmpdir(), `pinion-changes-${uuidv7()}`);
   }
 
+  get isOn(): boolean {
+    return this.#options.undo !== false;
+  }
+
   /** Rejects if the run cannot start. With `resume`, a run that was killed goes on, and `run` takes its id. */
   async begin(run: Run, resume: boolean): Promise<void> {
     const { protect = [], revertOnFailure } = run.limits;
-    const isOff = this.#options.undo === false;
-    if (isOff && (protect.length > 0 || revertOnFailure))
-      throw new UsageError(`Files cannot be protected or reverted, because ${TURNED_OFF}. Leave out --no-undo.`);
+    if (!this.isOn && (protect.length > 0 || revertOnFailure))
+      throw new UsageError(
+        `Files cannot be protected or reverted, because ${TURNED_OFF} by --no-undo or the setting "undo".`,
+      );
     this.#run = run;
     this.#recording = this.#failure = undefined;
     // A run that changes nothing is recorded too once any has, so that an undo after it does not reach an earlier one.
     if (protect.length > 0) await this.#record(run, resume);
-    else if (!isOff && hasStore(this.#storeFolder)) await this.#activeTracker(resume);
+    else if (this.isOn && hasStore(this.#storeFolder)) await this.#activeTracker(resume);
   }
 
   async trackCommand<T>(work: () => Promise<T>): Promise<T> {
@@ -105,6 +119,9 @@ export class ChangeTracking {
     this.#run = this.#recording = undefined;
     const { changes = [], partial = this.#failure } = (await tracker?.end()) ?? {};
     run.files = { changes, ...(partial && { changesPartial: partial }) };
+    const worktree = this.#options.ownWorktree;
+    worktree?.noteChanges(changes);
+    if (worktree && isWithin(this.#core.cwd, worktree.path)) run.files.worktree = worktree.path;
     if (!run.limits.revertOnFailure || !run.signal.aborted || !tracker) return;
     run.files.revert = await this.undo({}).then(
       ({ warnings }) => ({ done: true, ...(warnings.length > 0 && { message: warnings.join(" ") }) }),
@@ -185,6 +202,11 @@ export function protectedNotes(changes: FileChange[]): CustomMessage[] {
 export function undoNote({ changes }: UndoResult): CustomMessage {
   const note = `Earlier changes to files were undone, which ${described(changes)}. Read a file again before you rely on it.`;
   return { ...noteToModel("undo", note), display: true };
+}
+
+/** Whether it only tells of files that were put back, and so awaits no reply. */
+export function isFileNote(message: AgentMessage): boolean {
+  return message.role === "custom" && ["pinion.undo", "pinion.protected"].includes(message.customType);
 }
 
 function described(changes: FileChange[]): string {

@@ -26,6 +26,8 @@ export interface RunFiles {
   changesPartial?: string;
   /** Whether `revertOnFailure` took the changes back, and what it could not. */
   revert?: { done: boolean; message?: string };
+  /** The top of the git worktree that was made for the session. */
+  worktree?: string;
 }
 
 /** How a run ended. */

@@ -9,7 +9,7 @@ from ._feed import Feed
 from ._records import Json, wire_name, wrap
 from ._shapes import Shape, Shapes
 from ._threads import Promise
-from .types import Denial, ImageContent, RunResult, SnapshotEvent, Usage
+from .types import Denial, FileChange, ImageContent, RunResult, SnapshotEvent, Usage, Verification
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -29,6 +29,11 @@ class RunOptions(TypedDict, total=False):
     max_turns: int | None
     max_cost: float | None
     max_time_ms: float | None
+    verify: str | list[str] | None
+    verify_rounds: int | None
+    protect: str | list[str] | None
+    revert_on_failure: bool | None
+    budget: float | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,11 @@ class Result(Generic[Output]):
     duration_ms: float
     status: str = "completed"
     denials: list[Denial] = field(default_factory=list)
+    run_id: str = ""
+    changes: list[FileChange] = field(default_factory=list)
+    changes_partial: str | None = None
+    verification: Verification | None = None
+    worktree: str | None = None
 
 
 def text_of(event: Json) -> str:
@@ -86,7 +96,20 @@ class RunFeed(Feed):
         except (TypeError, ValueError) as error:
             refused = {"status": "failed", "text": "", "error": f"The output's type refused it: {error}"}
             raise RunError(wrap(RunResult, result.raw | refused)) from error
-        return Result(result.text, output, result.turns, result.usage, result.duration_ms, denials=result.denials or [])
+        return Result(
+            result.text,
+            output,
+            result.turns,
+            result.usage,
+            result.duration_ms,
+            denials=result.denials or [],
+            # A result that an earlier release stored has neither an id nor changes.
+            run_id=result.run_id or "",
+            changes=result.changes or [],
+            changes_partial=result.changes_partial,
+            verification=result.verification,
+            worktree=result.worktree,
+        )
 
     def close(self) -> None:
         """Aborts the run, now or once it has started. It never aborts another's."""

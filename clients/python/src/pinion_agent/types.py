@@ -770,6 +770,7 @@ class RunResult(Record):
     changes: list[FileChange]
     changes_partial: str | None = None
     revert: Revert | None = None
+    worktree: str | None = None
     verification: Verification | None = None
     denials: list[Denial]
     turns: int

@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { messageOf, UsageError } from "../../../base/errors.ts";
 import { clipped, counted } from "../../../base/text/format.ts";
+import { changesFolder, deleteStore } from "../../../changes/location.ts";
 import type { SessionInfo } from "../../../history/entries.ts";
 import { inUse } from "../../../history/log-file.ts";
 import { SessionManager } from "../../../history/session-manager.ts";
@@ -123,6 +124,7 @@ async function remove(app: App, info: SessionInfo): Promise<void> {
   asWriter(info, (history) => {
     removeChoices(app.runtime.services.agentDir, history.getHeader(), info.path);
     rmSync(info.path);
+    deleteStore(changesFolder(app.runtime.services.agentDir), info.id);
   });
 }
 

@@ -57,6 +57,7 @@ export class LeasedSession {
     this.#resolveRelease = resolve;
   });
   isLeaving = false;
+  isDeleted = false;
   /** Opening counts as one. */
   #uses = 1;
 

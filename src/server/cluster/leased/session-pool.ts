@@ -15,6 +15,8 @@ export interface PoolOptions extends Omit<LeaseContext, "review" | "onTakeover">
   nodeId: number;
   idleMs: number;
   maxRuns: number;
+  /** A session that was deleted while this node held it has ended, and writes no more. */
+  onDeleted(id: string): void;
 }
 
 /** The sessions that this node holds. An idle one stays, to be quick for its next request, until its slot is needed. */
@@ -35,7 +37,11 @@ export class LeasedSessionPool {
     this.#options = options;
     this.workflows = new Workflows(options.database, options.nodeId, (...args) => this.#runWorkflow(...args));
     options.notifier.on("requests", (id) => this.#held.get(id)?.wake());
-    options.notifier.on("deleted", (id) => this.#held.get(id)?.journal.lose());
+    options.notifier.on("deleted", (id) => {
+      const session = this.#held.get(id);
+      if (session) session.isDeleted = true;
+      session?.journal.lose();
+    });
   }
 
   get size(): number {
@@ -136,6 +142,7 @@ export class LeasedSessionPool {
       releaseReason = await session.serve(this.#visits.get(workflowId));
     } finally {
       void this.#visits.get(workflowId)?.(undefined);
+      if (session?.isDeleted) this.#options.onDeleted(id);
       if (session && this.#held.get(id) === session) this.#held.delete(id);
       const how = {
         isGraceful: releaseReason !== "lost",

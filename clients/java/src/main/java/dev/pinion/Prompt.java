@@ -40,6 +40,31 @@ public final class Prompt {
     return with("maxTimeMs", time.toMillis());
   }
 
+  /** Commands that must pass when the model stops. It is shown a failure, and goes on. */
+  public Prompt verify(String... commands) {
+    return with("verify", List.of(commands));
+  }
+
+  /** How often the model may go on after a failure. The default is 3. */
+  public Prompt verifyRounds(int rounds) {
+    return with("verifyRounds", rounds);
+  }
+
+  /** Files that are put back before each verification, and at the end. */
+  public Prompt protect(String... globs) {
+    return with("protect", List.of(globs));
+  }
+
+  /** Whether a run that does not complete is undone. */
+  public Prompt revertOnFailure(boolean revert) {
+    return with("revertOnFailure", revert);
+  }
+
+  /** US dollars for the whole session. */
+  public Prompt budget(double dollars) {
+    return with("budget", dollars);
+  }
+
   /** Asks for an {@code output} that fits this JSON Schema. */
   public Prompt outputSchema(JsonObject schema) {
     return with("outputSchema", schema.deepCopy());
