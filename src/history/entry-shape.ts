@@ -1,10 +1,8 @@
 // Checks the fields that readers rely on, and no others: unknown types, roles and fields pass as they are.
 import { emptyUsage } from "../ai/types/usage.ts";
-import { isRecord, tryParseObject } from "../base/json/json.ts";
+import { type Fields, isRecord, tryParseObject } from "../base/json/json.ts";
 import { didYouMean } from "../base/text/suggest.ts";
 import type { FileEntry, SessionEntry, SessionHeader } from "./entries.ts";
-
-type Fields = Record<string, unknown>;
 
 /** Every line of a session's text that holds a JSON object. */
 export function parseSessionEntries(content: string): FileEntry[] {

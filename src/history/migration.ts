@@ -1,7 +1,5 @@
-import { isRecord } from "../base/json/json.ts";
+import { type Fields, isRecord } from "../base/json/json.ts";
 import { CURRENT_SESSION_VERSION, type FileEntry } from "./entries.ts";
-
-type Fields = Record<string, unknown>;
 
 /** Brings a header and its entries to the current version, in place. */
 export function migrateSessionEntries(entries: FileEntry[]): void {

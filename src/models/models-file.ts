@@ -1,7 +1,7 @@
 import { COMPAT_FIELDS } from "../ai/types/compat.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { UsageError } from "../base/errors.ts";
-import { isRecord } from "../base/json/json.ts";
+import { type Fields, isRecord } from "../base/json/json.ts";
 import { expectObject } from "../base/json/jsonc.ts";
 import {
   anyObject,
@@ -23,8 +23,6 @@ import {
 import { didYouMean } from "../base/text/suggest.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import type { ProviderConfig } from "./provider.ts";
-
-type Fields = Record<string, unknown>;
 
 const described = (schema: Schema, description: string): Schema => refine(schema, { description });
 const tokens = refine(integer, { minimum: 1, description: "a whole number above 0" });

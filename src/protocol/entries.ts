@@ -2,6 +2,7 @@ import {
   anything,
   array,
   boolean,
+  type FieldsOf,
   integer,
   literal,
   mirror,
@@ -18,16 +19,18 @@ import type * as History from "../history/entries.ts";
 import { AgentMessage, AssistantContent, Content, SystemMessage, TextOrContent, Usage } from "./messages.ts";
 
 const place = { id: string, parentId: nullable(string), timestamp: string };
-const summary = {
-  ...place,
-  summary: string,
-  details: optional(anything),
-  usage: optional(Usage),
-  fromHook: optional(boolean),
-};
+const summary = { summary: string, details: optional(anything), usage: optional(Usage), fromHook: optional(boolean) };
 
-export const BranchSummaryEntry = mirror<History.BranchSummaryEntry>("BranchSummaryEntry", {
-  type: literal("branch_summary"),
+/** An entry's type and its place in the tree, then its own fields. */
+function entry<T extends History.SessionEntry>(
+  title: string,
+  type: T["type"],
+  own: Omit<FieldsOf<T>, "type" | keyof typeof place>,
+): Schema<T> {
+  return mirror<T>(title, { type: literal(type), ...place, ...own } as unknown as FieldsOf<T>);
+}
+
+export const BranchSummaryEntry = entry<History.BranchSummaryEntry>("BranchSummaryEntry", "branch_summary", {
   ...summary,
   fromId: string,
 });
@@ -35,66 +38,38 @@ export const BranchSummaryEntry = mirror<History.BranchSummaryEntry>("BranchSumm
 export const SessionEntry: Schema<History.SessionEntry> = named(
   "SessionEntry",
   union(
-    mirror<History.SessionMessageEntry>("MessageEntry", { type: literal("message"), ...place, message: AgentMessage }),
-    mirror<History.ThinkingLevelChangeEntry>("ThinkingLevelChangeEntry", {
-      type: literal("thinking_level_change"),
-      ...place,
+    entry<History.SessionMessageEntry>("MessageEntry", "message", { message: AgentMessage }),
+    entry<History.ThinkingLevelChangeEntry>("ThinkingLevelChangeEntry", "thinking_level_change", {
       thinkingLevel: string,
     }),
-    mirror<History.ModelChangeEntry>("ModelChangeEntry", {
-      type: literal("model_change"),
-      ...place,
-      provider: string,
-      modelId: string,
-    }),
-    mirror<History.UsageEntry>("UsageEntry", {
-      type: literal("usage"),
-      ...place,
+    entry<History.ModelChangeEntry>("ModelChangeEntry", "model_change", { provider: string, modelId: string }),
+    entry<History.UsageEntry>("UsageEntry", "usage", {
       kind: string,
       provider: string,
       model: string,
       usage: Usage,
       note: optional(string),
     }),
-    mirror<History.CompactionEntry>("CompactionEntry", {
-      type: literal("compaction"),
+    entry<History.CompactionEntry>("CompactionEntry", "compaction", {
       ...summary,
       firstKeptEntryId: string,
       tokensBefore: integer,
       systemMessage: optional(SystemMessage),
     }),
     BranchSummaryEntry,
-    mirror<History.CustomEntry>("CustomEntry", {
-      type: literal("custom"),
-      ...place,
-      customType: string,
-      data: optional(anything),
-    }),
-    mirror<History.CustomMessageEntry>("CustomMessageEntry", {
-      type: literal("custom_message"),
-      ...place,
+    entry<History.CustomEntry>("CustomEntry", "custom", { customType: string, data: optional(anything) }),
+    entry<History.CustomMessageEntry>("CustomMessageEntry", "custom_message", {
       customType: string,
       content: TextOrContent,
       details: optional(anything),
       display: boolean,
     }),
-    mirror<History.ContextEditEntry>("ContextEditEntry", {
-      type: literal("context_edit"),
-      ...place,
+    entry<History.ContextEditEntry>("ContextEditEntry", "context_edit", {
       targetId: string,
       replacement: nullable(object({ content: union(string, array(Content), array(AssistantContent)) })),
     }),
-    mirror<History.LabelEntry>("LabelEntry", {
-      type: literal("label"),
-      ...place,
-      targetId: string,
-      label: optional(string),
-    }),
-    mirror<History.SessionInfoEntry>("SessionInfoEntry", {
-      type: literal("session_info"),
-      ...place,
-      name: optional(string),
-    }),
+    entry<History.LabelEntry>("LabelEntry", "label", { targetId: string, label: optional(string) }),
+    entry<History.SessionInfoEntry>("SessionInfoEntry", "session_info", { name: optional(string) }),
   ),
 );
 

@@ -1,9 +1,8 @@
 import { messageOf, UsageError } from "../base/errors.ts";
+import type { Fields } from "../base/json/json.ts";
 import { lazyModule } from "../base/lazy-module.ts";
 
 const yaml = lazyModule<typeof import("../lazy/yaml.ts")>("lazy/yaml");
-
-type Fields = Record<string, unknown>;
 
 /** A field that YAML would read as the same text, but for any colons in it. */
 const PLAIN_FIELD = /^([a-z][\w-]*): +(?!(?:true|false|null)$)(\p{L}[^#]*)$/iu;

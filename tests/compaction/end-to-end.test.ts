@@ -45,7 +45,7 @@ test.each([
   }
 });
 
-test("an overflow that no summary mends fails the run, and loses nothing", async () => {
+test("an overflow that no summary fixes fails the run, and loses nothing", async () => {
   const w = await world(smallWindow(12, { summary: { status: 400, error: "No summaries." } }));
   w.write("notes.txt", filler("note", 1200));
   const { code, stdout, stderr } = await w.run("-p", "--model", "wren-1", PROMPT);

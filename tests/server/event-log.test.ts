@@ -6,7 +6,7 @@ const line = fc
   .tuple(fc.string({ unit: "binary", maxLength: 5 }), fc.nat(3000))
   .map(([text, times]) => JSON.stringify(text.repeat(times)));
 
-test("from any id, a log gives every later event unchanged or admits that it cannot", () => {
+test("from any id, a log gives every later event unchanged or says that it cannot", () => {
   fc.assert(
     fc.property(fc.array(line, { maxLength: 30 }), fc.nat(100_000), (lines, room) => {
       const log = new EventLog(() => room);

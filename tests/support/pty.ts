@@ -29,7 +29,7 @@ function bytesOf(key: string) {
  * When a pseudo-terminal closes, node-pty drops all but 4 KB of what it has not yet read. So a shell keeps it open, and
  * puts the program's exit code after its output.
  */
-const KEEPER = String.raw`trap : INT QUIT; "$@"; printf '\033]7777;%d\007' $?; kill -STOP $$`;
+const WRAPPER = String.raw`trap : INT QUIT; "$@"; printf '\033]7777;%d\007' $?; kill -STOP $$`;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: an escape sequence is made of them
 const EXIT_REPORT = /\x1b\]7777;(\d+)\x07/;
 
@@ -47,7 +47,7 @@ export function startPty(home: Pick<Awaited<ReturnType<typeof world>>, "cwd" | "
   const { args = [], columns: cols = 80, rows = 24, command = [process.execPath, BIN] } = options;
   const terminal = new xterm.Terminal({ cols, rows, scrollback: 20_000, allowProposedApi: true });
   const env = { ...home.env, TERM: "xterm-256color", LANG: "C.UTF-8", ...options.env };
-  const child = spawn("/bin/sh", ["-c", KEEPER, "sh", ...command, ...args], { cols, rows, cwd: home.cwd, env });
+  const child = spawn("/bin/sh", ["-c", WRAPPER, "sh", ...command, ...args], { cols, rows, cwd: home.cwd, env });
   let raw = "";
   let held = "";
   let onExit: (code: number) => void;

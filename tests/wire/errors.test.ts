@@ -10,7 +10,7 @@ describe.each(APIS)("%s", (api) => {
     ["a spent quota", { error: "quota" }, /quota.*Add credit/],
     ["an unreachable address", { closed: true }, /127\.0\.0\.1:\d+.*Check/],
   ])(
-    "%s gives one line with the cause and the mend, and no key",
+    "%s gives one line with the cause and the fix, and no key",
     async (_, { apiKey = KEY, id = thinkerOf(api), error, closed }, line) => {
       const box = await world();
       const { baseUrl, close } = await strictServer(api, [{ error }]);

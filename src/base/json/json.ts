@@ -4,6 +4,9 @@ import { MAX_JSON_DEPTH } from "../limits.ts";
 export type JsonValue = null | boolean | number | string | readonly JsonValue[] | JsonObject;
 export type JsonObject = { [key: string]: JsonValue };
 
+/** An object from outside, not yet checked. */
+export type Fields = Record<string, unknown>;
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -25,7 +25,7 @@ export type ObjectOf<F> = Flat<
     -readonly [K in keyof F as F[K] extends Optional ? K : never]?: TypeOf<F[K]>;
   }
 >;
-type FieldsOf<T> = { [K in keyof Required<T>]: undefined extends T[K] ? Optional<T[K]> : Schema<T[K]> };
+export type FieldsOf<T> = { [K in keyof Required<T>]: undefined extends T[K] ? Optional<T[K]> : Schema<T[K]> };
 
 export const string: Schema<string> = { type: "string" };
 export const number: Schema<number> = { type: "number" };

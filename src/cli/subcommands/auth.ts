@@ -5,6 +5,7 @@ import { decodeInput } from "../../base/text/decode.ts";
 import { findModelByName, findProvider } from "../../models/model-name.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
 import { note, print, report } from "../../modes/output.ts";
+import { readAll } from "../../tools/files.ts";
 import type { Flag } from "../flags.ts";
 import { flagsOfOptions } from "./subcommand.ts";
 
@@ -128,10 +129,6 @@ function typed(label: string): Promise<string> {
 }
 
 async function piped(): Promise<string> {
-  let bytes = Buffer.alloc(0);
-  for await (const part of process.stdin) {
-    bytes = Buffer.concat([bytes, part]);
-    if (bytes.length > MAX_BYTES) throw new UsageError("The input is too long to be a key. Pipe in the key alone.");
-  }
-  return decodeInput(bytes, "stdin");
+  const tooLong = (): Error => new UsageError("The input is too long to be a key. Pipe in the key alone.");
+  return decodeInput(await readAll(process.stdin, MAX_BYTES, tooLong), "stdin");
 }

@@ -1,11 +1,9 @@
 import { distance } from "fastest-levenshtein";
 import type { Diagnostic } from "../../base/diagnostic.ts";
-import { isRecord } from "../../base/json/json.ts";
+import { type Fields, isRecord } from "../../base/json/json.ts";
 import { clipped } from "../../base/text/format.ts";
 import { mergeSettings } from "./merge.ts";
 import { type Group, isRule, SETTINGS, type Settings, type SettingsScope } from "./table.ts";
-
-type Fields = Record<string, unknown>;
 
 const FORMER_NAMES = ["queueMode", "websockets"];
 

@@ -1,8 +1,6 @@
-import { isRecord } from "../../base/json/json.ts";
+import { type Fields, isRecord } from "../../base/json/json.ts";
 import { expandHome } from "../paths.ts";
 import { type CurrentSettings, DEFAULT_TOOL_NAMES, type Group, isRule, SETTINGS, type Settings } from "./table.ts";
-
-type Fields = Record<string, unknown>;
 
 const KNOWN_KEYS = Object.keys(SETTINGS);
 

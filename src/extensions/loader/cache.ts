@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { shortCallId } from "../../ai/call-ids.ts";
+import { orElse } from "../../base/errors.ts";
 import { writeFileSafely } from "../../base/fs/safe-write.ts";
 import { VERSION } from "../../base/version.ts";
 import { getStateDir } from "../../config/paths.ts";
@@ -14,7 +15,7 @@ interface Entry extends Compiled {
 export async function compiled(path: string, agentDir: string): Promise<Compiled> {
   const key = `${VERSION} ${process.version} ${path}`;
   const file = join(getStateDir(agentDir), "compiled", `${basename(path).slice(0, 64)}-${shortCallId(key)}.json`);
-  const cached = readIfCurrent(file, key);
+  const cached = orElse(() => readIfCurrent(file, key), undefined);
   if (cached) return cached;
 
   const { compile } = await import("./compile.ts");
@@ -30,13 +31,7 @@ export async function compiled(path: string, agentDir: string): Promise<Compiled
 
 /** Contents are compared, since times miss a quick edit, and loading a hash function would take longer. */
 function readIfCurrent(file: string, key: string): Entry | undefined {
-  try {
-    const entry: Entry = JSON.parse(readFileSync(file, "utf8"));
-    const isCurrent =
-      entry.key === key &&
-      Object.entries(entry.inputs).every(([input, text]) => readFileSync(input, "latin1") === text);
-    return isCurrent ? entry : undefined;
-  } catch {
-    return undefined;
-  }
+  const entry: Entry = JSON.parse(readFileSync(file, "utf8"));
+  const isUnchanged = ([input, text]: [string, string]): boolean => readFileSync(input, "latin1") === text;
+  return entry.key === key && Object.entries(entry.inputs).every(isUnchanged) ? entry : undefined;
 }

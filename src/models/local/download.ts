@@ -60,8 +60,10 @@ async function receive(file: HubFile, part: string, { onProgress, signal }: Setu
   } catch (error) {
     signal?.throwIfAborted();
     if (receivedBytes > file.size) return;
-    const mend = codeOf(error) === "ENOSPC" ? `Free some space in ${about.folder}, and run` : "Run";
-    throw new PinionError(`The download of ${file.path} stopped (${messageOf(error)}). ${mend} again to continue it.`);
+    const advice = codeOf(error) === "ENOSPC" ? `Free some space in ${about.folder}, and run` : "Run";
+    throw new PinionError(
+      `The download of ${file.path} stopped (${messageOf(error)}). ${advice} again to continue it.`,
+    );
   }
 }
 

@@ -65,7 +65,7 @@ async function npmInstall(cwd: string, signal: AbortSignal | undefined): Promise
     signal?.throwIfAborted();
     if (codeOf(error) === "ENOENT") throw new UsageError(`Installing ${NAME} needs npm. Put npm on the PATH.`);
     throw new PinionError(
-      `Could not install ${NAME}. Mend what npm reports, and run again.\n${messageOf(error).trim()}`,
+      `Could not install ${NAME}. Fix what npm reports, and run again.\n${messageOf(error).trim()}`,
     );
   }
 }

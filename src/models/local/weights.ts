@@ -64,8 +64,8 @@ function filesIn(folder: string): string[] {
 function noSuchFile(repository: string, named: string | undefined, paths: string[]): UsageError {
   const models = paths.filter(isWholeModel);
   if (models.length === 0 || SPLIT.test(named ?? "")) {
-    const mend = "Name a GGUF repository, or download a split model yourself and give its first file's path.";
-    return new UsageError(`${named ?? repository} holds no model as one GGUF file. ${mend}`);
+    const advice = "Name a GGUF repository, or download a split model yourself and give its first file's path.";
+    return new UsageError(`${named ?? repository} holds no model as one GGUF file. ${advice}`);
   }
   const cause = named ? `${repository} has no ${named}.` : `${repository} has several models.`;
   return new UsageError(`${cause} Use local/${repository}/<file> with one of: ${models.join(", ")}`);
