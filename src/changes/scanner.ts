@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { fstatSync, lstatSync, readdirSync, type Stats, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { PinionError } from "../base/errors.ts";
+import { orElse, PinionError } from "../base/errors.ts";
 import { figure } from "../base/text/format.ts";
 import { type IgnoreRules, ignores, withRulesOf } from "../resources/git-repository.ts";
 import { describe, type LocalTree } from "./tree.ts";
@@ -87,7 +87,8 @@ export class Scanner<Known extends Entry> {
   async #check(path: TreePath): Promise<void> {
     if (++this.#checks % YIELD_EVERY === 0) await yieldToEventLoop();
     const old = this.entries.get(path);
-    const stats = tryLstat(this.#tree, path);
+    // What cannot be looked at counts as absent.
+    const stats = orElse(() => lstatSync(this.#tree.absolute(path), { throwIfNoEntry: false }), undefined);
     const state = stats && describe(stats);
     if (!stats || !state) return old && this.delete(path);
     const { size, ctimeMs } = stats;
@@ -111,7 +112,7 @@ export class Scanner<Known extends Entry> {
   }
 
   async #checkFolder(folder: TreePath): Promise<void> {
-    const names = tryReaddir(this.#tree, folder);
+    const names = orElse(() => readdirSync(this.#tree.absolute(folder), "latin1"), undefined);
     if (!names) return;
     const prefix = folder && `${folder}/`;
     const paths = new Set(names.filter((name) => name !== ".git").map((name) => prefix + name));
@@ -189,21 +190,4 @@ function ownOutputs(): string[] {
 /** How coarse the file system's times may be. */
 function clockTick(timeMs: number): number {
   return timeMs % 1000 === 0 ? 2000 : 20;
-}
-
-/** What cannot be looked at counts as absent. */
-function tryLstat(tree: LocalTree, path: TreePath): Stats | undefined {
-  try {
-    return lstatSync(tree.absolute(path), { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
-function tryReaddir(tree: LocalTree, folder: TreePath): string[] | undefined {
-  try {
-    return readdirSync(tree.absolute(folder), "latin1");
-  } catch {
-    return undefined;
-  }
 }

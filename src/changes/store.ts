@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { deflateRawSync, inflateRawSync } from "node:zlib";
-import { PinionError } from "../base/errors.ts";
+import { orElse, PinionError } from "../base/errors.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { JOURNAL_NAME } from "./location.ts";
 import { type Change, type FileState, type FileVersion, type StateChange, sameVersion } from "./types.ts";
@@ -175,11 +175,6 @@ function applyLine(run: RunRecord, { changes = [], ...fields }: Partial<RunRecor
 
 /** A line that a kill or a full disk has cut off is left out. */
 export function readJsonLines<Line>(path: string): Line[] {
-  return (existsSync(path) ? readFileSync(path, "utf8").split("\n") : []).flatMap((line) => {
-    try {
-      return [JSON.parse(line) as Line];
-    } catch {
-      return [];
-    }
-  });
+  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n") : [];
+  return lines.flatMap((line) => orElse(() => [JSON.parse(line) as Line], []));
 }

@@ -1,9 +1,10 @@
+import { onAbort } from "../../base/async/abort.ts";
 import { MAX_TIMER_MS } from "../../base/limits.ts";
 
 /** Aborts a request when the caller aborts, or when the model makes no progress. */
 export class Watchdog {
   stalled = false;
-  readonly #signal: AbortSignal | undefined;
+  readonly #stopListening: () => void;
   readonly #limitMs: number;
   #timer: NodeJS.Timeout | undefined;
   readonly #controller = new AbortController();
@@ -13,9 +14,7 @@ export class Watchdog {
   /** A limit of 0 waits for ever. */
   constructor(limitMs: number, signal: AbortSignal | undefined) {
     this.#limitMs = limitMs > 0 ? limitMs : Infinity;
-    this.#signal = signal;
-    signal?.addEventListener("abort", this.abort);
-    if (signal?.aborted) this.abort();
+    this.#stopListening = onAbort(signal, this.abort);
     this.restart();
   }
 
@@ -38,6 +37,6 @@ export class Watchdog {
 
   close(): void {
     this.pause();
-    this.#signal?.removeEventListener("abort", this.abort);
+    this.#stopListening();
   }
 }

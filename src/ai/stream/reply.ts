@@ -1,3 +1,4 @@
+import { onAbort } from "../../base/async/abort.ts";
 import { messageOf, PinionError } from "../../base/errors.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../../base/limits.ts";
 import { CallIds, joinCallId } from "../call-ids.ts";
@@ -232,19 +233,17 @@ export function streamReply(
 ): AssistantMessageEventStream {
   const reply = new Reply(model, context.messages);
   const signal = options?.signal;
-  const abort = (): void => reply.abort();
+  const stopListening = onAbort(signal, () => reply.abort());
   const run = async (): Promise<void> => {
-    signal?.addEventListener("abort", abort);
     try {
       await produce(reply);
       reply.finish();
     } catch (error) {
       reply.fail(messageOf(error), (error as Partial<ReplyError> | undefined)?.failure);
     } finally {
-      signal?.removeEventListener("abort", abort);
+      stopListening();
     }
   };
-  if (signal?.aborted) abort();
-  else void run();
+  if (!signal?.aborted) void run();
   return reply.stream;
 }

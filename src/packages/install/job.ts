@@ -1,4 +1,5 @@
 import spawn from "cross-spawn";
+import { onAbort } from "../../base/async/abort.ts";
 import { codeOf, PinionError, UsageError } from "../../base/errors.ts";
 import { killProcessTree } from "../../base/process-tree.ts";
 
@@ -38,8 +39,7 @@ export function runProgram(
       output[name] = (output[name] + text).slice(-MAX_OUTPUT_LENGTH);
     });
   }
-  const stop = (): void => void (child.pid && killProcessTree(child.pid));
-  signal?.addEventListener("abort", stop);
+  const stopListening = onAbort(signal, () => child.pid && killProcessTree(child.pid));
   return new Promise<string>((resolve, reject) => {
     child.on("error", (error) => {
       reject(codeOf(error) === "ENOENT" ? new UsageError(`${label} needs ${program}. Put it on the PATH.`) : error);
@@ -54,7 +54,7 @@ export function runProgram(
           ),
         );
     });
-  }).finally(() => signal?.removeEventListener("abort", stop));
+  }).finally(stopListening);
 }
 
 export function refuseDownloadOffline({ offline, label }: InstallJob): void {
