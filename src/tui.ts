@@ -35,7 +35,6 @@ export type {
 export * from "./tui/editor/combined-provider.ts";
 export * from "./tui/editor/custom-editor.ts";
 export * from "./tui/editor/editor.ts";
-export type { EditorComponent } from "./tui/editor/editor-component.ts";
 export type { FileLister } from "./tui/editor/list-files.ts";
 export * from "./tui/keys/decode.ts";
 export * from "./tui/keys/default-bindings.ts";
@@ -45,7 +44,6 @@ export { Key, type KeyId } from "./tui/keys/key.ts";
 export * from "./tui/keys/keybindings.ts";
 export * from "./tui/markdown/diff.ts";
 export * from "./tui/markdown/highlight.ts";
-export { getLanguageFromPath } from "./tui/markdown/languages.ts";
 export { Markdown } from "./tui/markdown/markdown.ts";
 export type { DefaultTextStyle, MarkdownOptions, MarkdownTheme } from "./tui/markdown/theme.ts";
 export * from "./tui/screen/capabilities.ts";

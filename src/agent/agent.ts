@@ -14,7 +14,6 @@ import type {
 } from "./hooks.ts";
 import { runLoop } from "./loop.ts";
 import type { AgentMessage } from "./messages.ts";
-import { MessageQueue, type QueueMode } from "./queue.ts";
 import {
   type AgentInitialState,
   type AgentState,
@@ -222,5 +221,26 @@ export class Agent {
         return { context, model, thinkingLevel, ...update };
       },
     };
+  }
+}
+
+export type QueueMode = "all" | "one-at-a-time";
+
+/** Messages that wait for a turn. */
+class MessageQueue {
+  mode: QueueMode;
+  messages: AgentMessage[] = [];
+
+  constructor(mode: QueueMode = "one-at-a-time") {
+    this.mode = mode;
+  }
+
+  /** What `take` would give. */
+  peek(): AgentMessage[] {
+    return this.messages.slice(0, this.mode === "all" ? undefined : 1);
+  }
+
+  take(): AgentMessage[] {
+    return this.messages.splice(0, this.peek().length);
   }
 }

@@ -4,6 +4,7 @@ import { unlessAborted } from "../base/async/abort.ts";
 import { monotonicMs } from "../base/async/clock.ts";
 import type { Middleware } from "../base/async/middleware.ts";
 import { messageOf } from "../base/errors.ts";
+import { isRecord } from "../base/json/json.ts";
 import { fastValidate } from "../base/json/schema.ts";
 import type { Loose } from "../base/loose.ts";
 import { once } from "../base/once.ts";
@@ -11,7 +12,6 @@ import type { AgentEvent, AgentEventSink } from "./events.ts";
 import type { BeforeToolCallContext, ToolCallHooks } from "./hooks.ts";
 import type { AgentToolResult, AgentToolUpdateCallback, AnyAgentTool } from "./tool.ts";
 import { unknownToolMessage } from "./tool-names.ts";
-import { amended, attempt, errorResult } from "./tool-result.ts";
 
 const ABORTED = "The run was aborted, so this call did not run.";
 const CUT_OFF =
@@ -153,4 +153,40 @@ async function checkedArguments(call: ToolInvocation): Promise<unknown> {
   // An undeclared argument may be valid and still be refused, so it takes the full check.
   if (fastValidate(tool.parameters, given, true)) return structuredClone(given);
   return (await loadValidator()).checkArguments(tool, toolCall, given);
+}
+
+/** How long a tool may take to return after an abort. */
+const ABORT_GRACE_MS = 2000;
+
+/** Runs code from outside. Whatever it throws or returns, the outcome is a result that can be stored and sent. */
+async function attempt(work: () => Promise<AgentToolResult>, signal?: AbortSignal): Promise<AgentToolResult> {
+  try {
+    const result = await unlessAborted(work(), signal, ABORT_GRACE_MS);
+    const content: unknown = result?.content ?? [];
+    if (!isRecord(result) || !Array.isArray(content) || !content.every(isContentBlock)) {
+      return errorResult("The tool returned something other than { content: [text or image blocks] }.");
+    }
+    // Throws on a cycle or a BigInt now, rather than when the result is saved.
+    JSON.stringify([result.details, result.structuredContent]);
+    return { ...result, content };
+  } catch (thrown) {
+    return errorResult(messageOf(thrown));
+  }
+}
+
+function isContentBlock(block: unknown): boolean {
+  if (!isRecord(block)) return false;
+  if (block.type === "text") return typeof block.text === "string";
+  return block.type === "image" && typeof block.data === "string";
+}
+
+function errorResult(text: string): AgentToolResult {
+  return { content: [{ type: "text", text }], details: {}, isError: true };
+}
+
+function amended(result: AgentToolResult, changes: Partial<AgentToolResult>): AgentToolResult {
+  const given = Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined));
+  // The old data may no longer match new content.
+  if ("content" in given) return { ...result, structuredContent: undefined, ...given };
+  return { ...result, ...given };
 }

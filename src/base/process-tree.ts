@@ -72,7 +72,7 @@ function growTree(
   const rows = listProcesses();
   const eldest = rows.find(({ pid }) => pid === root) ?? rows.find(({ pid }) => pid === process.pid);
   const isMarked = ({ pid, startTicks }: ProcessRow): boolean =>
-    !!mark && startTicks >= (eldest?.startTicks ?? 0) && carries(pid, mark);
+    !!mark && startTicks >= (eldest?.startTicks ?? 0) && readProc(pid, "environ").includes(`${mark}=`);
   const added: ProcessRow[] = [];
   for (const row of rows) {
     if (tree.has(row.pid)) continue;
@@ -112,10 +112,6 @@ function listWithPs(): ProcessRow[] {
     leader: Number(group),
     startTicks: 0,
   }));
-}
-
-function carries(pid: number, mark: string): boolean {
-  return readProc(pid, "environ").includes(`${mark}=`);
 }
 
 function readProc(pid: number, file: string): string {

@@ -6,7 +6,6 @@ import { findRepository } from "../resources/git-repository.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { headCommit } from "./git.ts";
 import { hasStore } from "./location.ts";
-import { netChanges } from "./net-changes.ts";
 import { listChanges, toPatch } from "./patch.ts";
 import { Protection } from "./protection.ts";
 import { announceRun, sweepStores } from "./shared-folder.ts";
@@ -24,7 +23,7 @@ import {
   type UndoOptions,
   type UndoResult,
 } from "./types.ts";
-import { applyChanges, named, planUndo, selectRuns, undoRuns } from "./undo.ts";
+import { applyChanges, named, netChanges, planUndo, selectRuns, undoRuns } from "./undo.ts";
 
 /** How often a running command's marker is touched. After a kill, it tells how long the command is known to have run. */
 const HEARTBEAT_MS = 250;

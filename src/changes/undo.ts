@@ -1,8 +1,7 @@
 // Takes recorded changes back. An undo is recorded like a run, before it touches a file, so it can itself be undone.
 import { PinionError, UsageError } from "../base/errors.ts";
 import { uuidv7 } from "../base/ids.ts";
-import { headCommit } from "./git.ts";
-import { netChanges } from "./net-changes.ts";
+import { headCommit, mergeText } from "./git.ts";
 import { listChanges } from "./patch.ts";
 import type { ChangeStore, RunRecord } from "./store.ts";
 import { LocalTree, type Tree } from "./tree.ts";
@@ -11,6 +10,7 @@ import {
   type Change,
   displayPath,
   type FileState,
+  type FileVersion,
   parentOf,
   sameVersion,
   type TreePath,
@@ -135,4 +135,42 @@ function reversed({ path, before, after }: Change): Change {
 export function named(paths: TreePath[]): string {
   const more = paths.length > MAX_PATHS_NAMED ? `, and ${paths.length - MAX_PATHS_NAMED} more` : "";
   return paths.slice(0, MAX_PATHS_NAMED).map(displayPath).join(", ") + more;
+}
+
+/** One change for each path, in the order of the paths. What others did between two steps is not a part of it. */
+export async function netChanges(steps: Change[], store: ChangeStore): Promise<Change[]> {
+  const net = new Map<TreePath, Change>();
+  for (const step of steps) {
+    const earlier = net.get(step.path);
+    // A step that changes nothing is one that was recorded twice, as by a file tool and by the scan around it.
+    if (earlier && sameVersion(earlier.after, step.after)) continue;
+    net.set(step.path, earlier ? await joined(earlier, step, store) : step);
+  }
+  return [...net.values()].filter(({ before, after }) => !sameVersion(before, after)).sort(byPath);
+}
+
+async function joined(first: Change, second: Change, store: ChangeStore): Promise<Change> {
+  if (sameVersion(first.before, first.after)) return second;
+  const change = { ...first, after: second.after, uncertain: first.uncertain || second.uncertain };
+  if (sameVersion(first.after, second.before) || sameVersion(first.before, second.before)) return change;
+  const before = await withoutChange(second.before, first, store);
+  return before ? { ...change, before } : { ...change, uncertain: true };
+}
+
+/** What somebody else's version would be if `change` had never been made. */
+async function withoutChange(
+  theirs: FileVersion | undefined,
+  change: Change,
+  store: ChangeStore,
+): Promise<FileVersion | undefined> {
+  const [saved, after, before] = [theirs, change.after, change.before].map((version) =>
+    version?.kind === "file" ? store.load(version) : undefined,
+  );
+  const bytes = saved && after && before && (await mergeText(saved, after, before));
+  if (!theirs || !bytes) return undefined;
+  return store.save({
+    ...theirs,
+    mode: theirs.mode === change.after?.mode ? (change.before?.mode ?? theirs.mode) : theirs.mode,
+    bytes,
+  });
 }

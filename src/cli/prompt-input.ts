@@ -2,7 +2,7 @@ import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { Readable } from "node:stream";
 import type { ImageContent } from "../ai/types/messages.ts";
-import { codeOf, messageOf, UsageError, orElse } from "../base/errors.ts";
+import { codeOf, messageOf, orElse, UsageError } from "../base/errors.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
 import { decodeInput } from "../base/text/decode.ts";
 import { didYouMean } from "../base/text/suggest.ts";
@@ -85,14 +85,13 @@ async function readAttachment(path: string): Promise<Buffer> {
     return await readAll(createReadStream(path), path);
   } catch (thrown) {
     if (codeOf(thrown) === "ENOENT") {
-const siblings = orElse(() => readdirSync(dirname(path)), []);
-throw new UsageError(`There is no file ${path}.${didYouMean(basename(path), siblings)}`);
-}
+      const siblings = orElse(() => readdirSync(dirname(path)), []);
+      throw new UsageError(`There is no file ${path}.${didYouMean(basename(path), siblings)}`);
+    }
     if (codeOf(thrown) === "EISDIR") throw new UsageError(`${path} is a folder. Name a file after @.`);
     throw codeOf(thrown) ? new UsageError(`Cannot read ${path}: ${messageOf(thrown)}`) : thrown;
   }
 }
-
 
 function readAll(stream: Readable, source: string): Promise<Buffer> {
   return new Promise((resolve, reject) => {

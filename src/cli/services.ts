@@ -1,16 +1,20 @@
+import { existsSync } from "node:fs";
 import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
 import { UsageError } from "../base/errors.ts";
-import { getAgentDir, resolvePath } from "../config/paths.ts";
+import { getAgentDir, mcpConfigPaths, resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
+import { createToolSearchExtension } from "../extensions/tool-search/index.ts";
 import type { InlineExtension } from "../extensions/types.ts";
+import { createMcpExtension } from "../mcp/index.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
+import { note, report } from "../modes/output.ts";
 import { BUILTIN_PREFIX } from "../packages/resolve.ts";
 import { isManaged } from "../packages/source.ts";
 import { loadDiagnostics } from "../sdk/extension-host.ts";
 import type { DefaultResourceLoaderOptions } from "../sdk/resource-loader.ts";
 import { type AgentSessionServices, createAgentSessionServices, type TrustAsker } from "../sdk/services.ts";
-import { builtInExtensions } from "./built-in-extensions.ts";
+import { isMcpToolName } from "../session/tools/selection.ts";
 import type { Flag, Flags } from "./flags.ts";
 import { readIfPipe } from "./prompt-input.ts";
 
@@ -123,4 +127,36 @@ function resourceOptionsOf(flags: Flags): Partial<DefaultResourceLoaderOptions> 
     noPromptTemplates: flags["no-prompt-templates"],
     noThemes: flags["no-themes"],
   };
+}
+
+/** The command line's own extensions. A run that has no use for them loads only their small stubs. */
+function builtInExtensions(
+  flags: Flags,
+  { cwd, agentDir, settingsManager }: { cwd: string; agentDir: string; settingsManager: SettingsManager },
+): InlineExtension[] {
+  const named = [...(flags.tools ?? []), ...(flags["exclude-tools"] ?? [])].map((entry) => entry.replace(/^[+-]/, ""));
+  const namedTools = [...named, ...(flags.ask ?? []), ...(flags.deny ?? [])].filter(isMcpToolName);
+  const asked = (name: string): boolean => flags.extension?.includes(`builtin:${name}`) ?? false;
+  const traits = { builtin: true, replaceable: true, hidden: true };
+  const search: InlineExtension = {
+    ...traits,
+    name: "tool-search",
+    isNeeded: () => asked("tool-search") || [...named, ...settingsManager.current.defaultTools].includes("tool_search"),
+    factory: (pi) => createToolSearchExtension()(pi),
+  };
+  const mcp: InlineExtension = {
+    ...traits,
+    name: "mcp",
+    isNeeded: () =>
+      asked("mcp") ||
+      namedTools.length > 0 ||
+      Object.values(mcpConfigPaths(agentDir, cwd)).some((path) => existsSync(path)),
+    factory: (pi) => createMcpExtension({ namedTools, onNotice })(pi),
+  };
+  return flags["no-mcp"] ? [search] : [search, mcp];
+}
+
+function onNotice(message: string, level: "info" | "warning"): void {
+  if (level === "warning") report({ type: level, message });
+  else note(message);
 }

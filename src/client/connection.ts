@@ -1,10 +1,10 @@
 import { Listeners } from "../base/async/listeners.ts";
-import { PinionError } from "../base/errors.ts";
-import { MAX_TIMER_MS } from "../base/limits.ts";
+import { PinionError, UsageError } from "../base/errors.ts";
+import { nestsTooDeep, toJson } from "../base/json/json.ts";
+import { MAX_JSON_DEPTH, MAX_RECORD_BYTES, MAX_TIMER_MS, MEGABYTE } from "../base/limits.ts";
 import type { RpcCommandType, RpcInput, RpcResponse, RpcResult } from "../commands/types.ts";
 import type { JsonAgentSessionEvent, RpcEvent, RpcSnapshot } from "../protocol/types.ts";
 import type { RunResult } from "../session/run/result.ts";
-import { registrationOf } from "./records.ts";
 import { RequestHandler } from "./request-handler.ts";
 import type { AgentClientOptions, ClientTool, RpcEventListener } from "./types.ts";
 
@@ -204,4 +204,22 @@ class RunWatch {
       this.#waiter.reject(new PinionError(OUTCOME_LOST));
     }
   }
+}
+
+export function encodeRecord(record: RpcInput): string {
+  const json = toJson(record);
+  // The agent cannot read such a record's id, so its refusal would reach no caller.
+  if (new TextEncoder().encode(json).length > MAX_RECORD_BYTES || nestsTooDeep(json)) {
+    throw new UsageError(
+      `The ${record.type} is past the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB or ${MAX_JSON_DEPTH} levels of nesting.`,
+    );
+  }
+  return json;
+}
+
+export function registrationOf(tools: ClientTool[]): RpcInput<"register_tools"> {
+  return {
+    type: "register_tools",
+    tools: tools.map(({ name, description, parameters, timeoutMs }) => ({ name, description, parameters, timeoutMs })),
+  };
 }

@@ -1,14 +1,13 @@
 import { Listeners } from "../base/async/listeners.ts";
 import { PinionError, UsageError } from "../base/errors.ts";
 import type { RpcInput } from "../commands/types.ts";
-import type { RpcEvent, RpcSnapshot } from "../protocol/types.ts";
+import type { RpcDialog, RpcEvent, RpcSnapshot, RpcToolRequest } from "../protocol/types.ts";
 import { AgentClient } from "./agent-client.ts";
+import { registrationOf } from "./connection.ts";
 import { CommandOrder, type CommandReply, postCommand } from "./http/commands.ts";
 import { Endpoint, type ServerOptions } from "./http/endpoint.ts";
 import { EventStream } from "./http/event-stream.ts";
-import { SeenRequests } from "./http/seen-requests.ts";
 import { HttpSessions, type NewSessionOptions } from "./http/sessions.ts";
-import { registrationOf } from "./records.ts";
 import { isDialog } from "./request-handler.ts";
 import type { AgentClientOptions } from "./types.ts";
 
@@ -168,5 +167,39 @@ export class HttpClient extends AgentClient {
     if (state === this.#state) return;
     this.#state = state;
     this.#stateListeners.notify(state, error);
+  }
+}
+
+/** The open dialogs and tool calls that the client has seen. A server sends them again after a snapshot. */
+class SeenRequests {
+  readonly #open = new Map<string, RpcDialog | RpcToolRequest>();
+
+  /** Takes note of an event, and tells whether it is new. */
+  markSeen(event: RpcEvent): boolean {
+    if (event.type === "tool_request" || isDialog(event)) {
+      if (this.#open.has(event.id)) return false;
+      this.#open.set(event.id, event);
+    } else if (event.type === "tool_cancel" || event.type === "extension_ui_closed") {
+      this.#open.delete(event.id);
+    } else if (event.type === "tool_execution_end") {
+      for (const { id, toolCallId } of this.toolCalls()) if (toolCallId === event.toolCallId) this.#open.delete(id);
+    }
+    return true;
+  }
+
+  has(id: string): boolean {
+    return this.#open.has(id);
+  }
+
+  toolCalls(): RpcToolRequest[] {
+    return [...this.#open.values()].filter((request) => request.type === "tool_request");
+  }
+
+  dialogs(): RpcDialog[] {
+    return [...this.#open.values()].filter(isDialog);
+  }
+
+  clear(): void {
+    this.#open.clear();
   }
 }

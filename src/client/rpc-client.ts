@@ -4,7 +4,7 @@ import type { RpcInput, RpcResponse } from "../commands/types.ts";
 import type { RpcEvent } from "../protocol/types.ts";
 import { AgentClient } from "./agent-client.ts";
 import type { AgentProcess, LaunchOptions } from "./agent-process.ts";
-import { encodeRecord } from "./records.ts";
+import { encodeRecord } from "./connection.ts";
 import type { AgentClientOptions } from "./types.ts";
 
 export interface RpcClientOptions extends LaunchOptions, AgentClientOptions {}

@@ -18,8 +18,7 @@ import { dirname } from "node:path";
 import { codeOf, PinionError, UsageError } from "../base/errors.ts";
 import { tryLock } from "../base/fs/file-lock.ts";
 import { shortId } from "../base/ids.ts";
-import { readRange, syncPath } from "./file-bytes.ts";
-import { LINE_FEED } from "./session-file.ts";
+import { LINE_FEED, readRange, syncPath } from "./session-file.ts";
 
 const ENDING_BYTES = 256;
 const APPEND = constants.O_RDWR | constants.O_APPEND;

@@ -1,7 +1,6 @@
 // Reading a session file. Nothing here locks or changes one.
-
 import { isUtf8 } from "node:buffer";
-import type { Stats } from "node:fs";
+import { closeSync, constants, fstatSync, fsync, openSync, readSync, type Stats } from "node:fs";
 import { basename } from "node:path";
 import { codeOf, messageOf, orElse, PinionError, UsageError } from "../base/errors.ts";
 import { toJson, tryParseObject } from "../base/json/json.ts";
@@ -9,7 +8,6 @@ import { MEGABYTE } from "../base/limits.ts";
 import { decodeText } from "../base/text/decode.ts";
 import { CURRENT_SESSION_VERSION, type FileEntry, type SessionEntry, type SessionHeader } from "./entries.ts";
 import { ENTRY_TYPES, misspelling, toEntry, toHeader } from "./entry-shape.ts";
-import { readInto, readRange, withFile } from "./file-bytes.ts";
 import { assertReadableVersion } from "./header.ts";
 import { migrateSessionEntries } from "./migration.ts";
 import type { EarlierEntries, StoredEntry } from "./store.ts";
@@ -294,5 +292,45 @@ export class LineReader {
     const typo = entry && misspelling(entry);
     if (typo) this.warn(lineNumber, typo);
     return entry;
+  }
+}
+
+export function readRange(descriptor: number, start: number, end: number): Buffer {
+  return readInto(descriptor, Buffer.allocUnsafe(end - start), start);
+}
+
+/** The part of `bytes` that could be filled before the file ended. */
+function readInto(descriptor: number, bytes: Buffer, start: number): Buffer {
+  let filled = 0;
+  while (filled < bytes.length) {
+    const count = readSync(descriptor, bytes, filled, bytes.length - filled, start + filled);
+    if (count === 0) break;
+    filled += count;
+  }
+  return bytes.subarray(0, filled);
+}
+
+function withFile<T>(path: string, use: (descriptor: number, stats: Stats) => T): T {
+  // Without O_NONBLOCK, opening a named pipe waits for a writer.
+  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const stats = fstatSync(descriptor);
+    if (!stats.isFile()) throw new UsageError(`${path} is not a regular file. Name a session's .jsonl file.`);
+    return use(descriptor, stats);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Waits for the disk, off the main thread. It opens its own descriptor, which nobody can close meanwhile. */
+export async function syncPath(path: string): Promise<void> {
+  try {
+    const descriptor = openSync(path, process.platform === "win32" ? "r+" : "r");
+    const error = await new Promise((done) => fsync(descriptor, done));
+    closeSync(descriptor);
+    if (error) throw error;
+  } catch (error) {
+    // Some systems cannot sync a folder, or anything at all. Only these codes mean that data was lost.
+    if (["EIO", "ENOSPC", "EDQUOT"].includes(codeOf(error) ?? "")) throw error;
   }
 }

@@ -20,8 +20,7 @@ import type {
 } from "./entries.ts";
 import { FileStore } from "./file-store.ts";
 import { assertReadableVersion, createHeader } from "./header.ts";
-import { listSessions } from "./listing.ts";
-import { allSessionPaths, findById, getDefaultSessionDir, sessionsOf } from "./locations.ts";
+import { allSessionPaths, findById, getDefaultSessionDir, listSessions, sessionsOf } from "./locations.ts";
 import { MemoryStore } from "./memory-store.ts";
 import { migrateSessionEntries } from "./migration.ts";
 import { fitReplacement, isEditable, project, selectContext, toContext } from "./projection.ts";

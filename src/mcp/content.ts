@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { ContentBlock, ReadResourceResult } from "@modelcontextprotocol/client";
+import type { ContentBlock } from "@modelcontextprotocol/client";
 import type { ImageContent, TextContent } from "../ai/types/messages.ts";
 import { messageOf } from "../base/errors.ts";
 import { decodeText, isUnicode } from "../base/text/decode.ts";
@@ -11,7 +11,6 @@ import { firstBytes, formatSize, lastBytes } from "../tools/truncate.ts";
 const MAX_TEXT_BYTES = 20 * 1024;
 
 type Part = TextContent | ImageContent;
-type ResourceContents = ReadResourceResult["contents"][number];
 
 export interface ModelContent {
   content: Part[];
@@ -35,16 +34,14 @@ function toPart(block: ContentBlock, server: string): Part | Promise<Part> {
     case "audio":
       return fromBytes(block.data, block.mimeType);
     case "resource":
-      return fromResource(block.resource);
+      return "text" in block.resource
+        ? text(block.resource.text)
+        : fromBytes(block.resource.blob, block.resource.mimeType);
     case "resource_link": {
       const about = block.description ? `${block.name}: ${block.description}` : block.name;
       return text(`[Resource ${block.uri} (${about}). Read it with read_mcp_resource, server "${server}".]`);
     }
   }
-}
-
-function fromResource(resource: ResourceContents): Part | Promise<Part> {
-  return "text" in resource ? text(resource.text) : fromBytes(resource.blob, resource.mimeType);
 }
 
 /** An image is known by its bytes: one that a provider refused would fail every later request. */

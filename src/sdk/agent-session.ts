@@ -1,7 +1,6 @@
-import type { Agent } from "../agent/agent.ts";
+import type { Agent, QueueMode } from "../agent/agent.ts";
 import type { ThinkingLevel } from "../agent/hooks.ts";
 import type { AgentMessage } from "../agent/messages.ts";
-import type { QueueMode } from "../agent/queue.ts";
 import type { AgentState } from "../agent/state.ts";
 import type { AgentToolParams } from "../agent/tool.ts";
 import type { ImageContent, UserMessage } from "../ai/types/messages.ts";

@@ -1,4 +1,4 @@
-import type { QueueMode } from "../agent/queue.ts";
+import type { QueueMode } from "../agent/agent.ts";
 
 /**
  * What callers have switched in one session, over its settings. It is in no settings file and not in the history, so it

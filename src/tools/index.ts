@@ -5,7 +5,7 @@ export type * from "../workspace/workspace.ts";
 export * from "./bash/bash.ts";
 export type { JobInfo } from "./bash/jobs.ts";
 export * from "./bash/operations.ts";
-export type { BashResult, BashSpawnContext, BashSpawnHook } from "./bash/run-shell.ts";
+export type { BashResult, BashSpawnContext, BashSpawnHook, BashToolOptions } from "./bash/run-shell.ts";
 export {
   BUILT_IN_TOOL_NAMES,
   createBuiltInToolDefinitions,

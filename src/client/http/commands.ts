@@ -3,7 +3,7 @@ import { uuidv7 } from "../../base/ids.ts";
 import type { RpcInput, RpcResponse } from "../../commands/types.ts";
 import { CommandQueue } from "../../protocol/command-queue.ts";
 import type { Ordering } from "../../protocol/order.ts";
-import { encodeRecord } from "../records.ts";
+import { encodeRecord } from "../connection.ts";
 import { COMMAND_TRAITS } from "./command-traits.ts";
 import { type Endpoint, eventIdOf, sessionPath } from "./endpoint.ts";
 

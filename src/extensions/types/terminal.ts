@@ -1,7 +1,6 @@
 export type { Component } from "../../tui/component.ts";
 export type { AutocompleteItem, AutocompleteProvider } from "../../tui/editor/autocomplete.ts";
-export type { EditorTheme } from "../../tui/editor/editor.ts";
-export type { EditorComponent } from "../../tui/editor/editor-component.ts";
+export type { EditorComponent, EditorTheme } from "../../tui/editor/editor.ts";
 export type { KeybindingsManager } from "../../tui/keys/keybindings.ts";
 export type { OverlayHandle, OverlayOptions } from "../../tui/screen/overlay-stack.ts";
 export type { Theme } from "../../tui/theme/theme.ts";

@@ -17,7 +17,7 @@ import { Output } from "../output.ts";
 import { readRecords } from "../rpc/input.ts";
 import { watchSignals } from "../signals.ts";
 import type { Client } from "./editor-connection.ts";
-import { toRequestError } from "./outcome.ts";
+import { toRequestError } from "./session.ts";
 import { AcpSessions, type SessionSource } from "./sessions.ts";
 
 /** Serves an editor on stdin and stdout until it leaves or a signal comes. Returns the exit code. */

@@ -7,17 +7,20 @@ import {
   type SessionUpdate,
   type SetSessionConfigOptionRequest,
   type SetSessionConfigOptionResponse,
+  type StopReason,
 } from "@agentclientprotocol/sdk";
 import type { AssistantMessage } from "../../ai/types/messages.ts";
+import type { Model } from "../../ai/types/model.ts";
 import { onAbort, unlessAborted } from "../../base/async/abort.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
+import { didYouMean } from "../../base/text/suggest.ts";
+import { fullName } from "../../models/model-name.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
-import { applyConfigOption, configOptionsOf } from "./config-options.ts";
+import type { RunResult } from "../../session/run/result.ts";
 import { type DeferredTrust, showDialog } from "./dialogs.ts";
 import type { EditorConnection } from "./editor-connection.ts";
 import { EventPresenter } from "./event-presenter.ts";
-import { type RunOutcome, stopReasonOf } from "./outcome.ts";
 import { commandsOf, readPrompt, submit } from "./prompt-input.ts";
 
 /** One prompt of the editor's. A command may make it last for any number of runs. */
@@ -183,4 +186,76 @@ export class AcpSession {
     this.#published.set(update.sessionUpdate, text);
     return text !== before;
   }
+}
+
+/** The menus that an editor shows beside the prompt. */
+function configOptionsOf(session: AgentSession): SessionConfigOption[] {
+  const model: SessionConfigOption = {
+    id: "model",
+    name: "Model",
+    category: "model",
+    type: "select",
+    currentValue: session.model ? fullName(session.model) : "",
+    options: [...modelsOf(session).keys()].map((value) => ({ value, name: value })),
+  };
+  const thinking: SessionConfigOption = {
+    id: "thinking",
+    name: "Thinking",
+    category: "thought_level",
+    type: "select",
+    currentValue: session.thinkingLevel,
+    options: session.getAvailableThinkingLevels().map((value) => ({ value, name: value })),
+  };
+  return session.supportsThinking() ? [model, thinking] : [model];
+}
+
+async function applyConfigOption(
+  session: AgentSession,
+  { configId, value }: SetSessionConfigOptionRequest,
+): Promise<void> {
+  const pick = <T>(offered: Map<string, T>): T => {
+    const chosen = offered.get(String(value));
+    if (chosen) return chosen;
+    throw new UsageError(
+      `"${value}" is not a choice for ${configId}.${didYouMean(String(value), [...offered.keys()])}`,
+    );
+  };
+  if (configId === "model") return session.setModel(pick(modelsOf(session)));
+  if (configId !== "thinking") throw new UsageError(`Unknown option "${configId}". There are "model" and "thinking".`);
+  session.setThinkingLevel(pick(new Map(session.getAvailableThinkingLevels().map((level) => [level, level]))));
+}
+
+/** Those of `--models` or `enabledModels`, or else all that have a key. The current one is always among them. */
+function modelsOf({ model, scopedModels, modelRuntime }: AgentSession): Map<string, Model> {
+  const offered = scopedModels.length > 0 ? scopedModels.map((one) => one.model) : modelRuntime.getAvailableSnapshot();
+  return new Map([...offered, ...(model ? [model] : [])].map((one) => [fullName(one), one]));
+}
+
+export const NOT_FOUND = -32002;
+const INVALID_PARAMS = -32602;
+const FAILED = -32603;
+
+interface RunOutcome {
+  result: RunResult;
+  lastReply: AssistantMessage | undefined;
+}
+
+/** Throws for an outcome that has no stop reason in the protocol, so that it is not taken for an answer. */
+function stopReasonOf({ result, lastReply }: RunOutcome): StopReason {
+  const { status, limit, error = "The run failed." } = result;
+  if (status === "completed") return "end_turn";
+  if (status === "aborted") return "cancelled";
+  if (limit === "turns") return "max_turn_requests";
+  if (status === "failed") {
+    if (lastReply?.stopReason === "length") return "max_tokens";
+    if (lastReply?.failure?.kind === "refusal") return "refusal";
+    if (lastReply?.failure?.kind === "auth") throw RequestError.authRequired({ status }, error);
+  }
+  throw new RequestError(FAILED, error, { status, limit });
+}
+
+/** The SDK would send any other error as "Internal error", and an editor shows only the message. */
+export function toRequestError(thrown: unknown): RequestError {
+  if (thrown instanceof RequestError) return thrown;
+  return new RequestError(thrown instanceof UsageError ? INVALID_PARAMS : FAILED, messageOf(thrown));
 }

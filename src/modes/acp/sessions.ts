@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import {
+  type EnvVariable,
   type ListSessionsRequest,
   type ListSessionsResponse,
   type LoadSessionResponse,
+  type McpServer,
   type NewSessionRequest,
   type NewSessionResponse,
   RequestError,
@@ -11,17 +13,16 @@ import {
 } from "@agentclientprotocol/sdk";
 import { UsageError } from "../../base/errors.ts";
 import { canonicalPath } from "../../config/trust-lookup.ts";
-import type { InlineExtension } from "../../extensions/types.ts";
+import type { ExtensionFactory, InlineExtension } from "../../extensions/types.ts";
 import type { SessionInfo } from "../../history/entries.ts";
 import type { SessionManager } from "../../history/session-manager.ts";
+import { type McpServerConfig, namespaceOf, readServerConfig } from "../../mcp/config.ts";
 import { noModelError } from "../../models/initial-model.ts";
 import type { TrustAsker } from "../../sdk/services.ts";
 import type { AgentSessionRuntime } from "../../sdk/session-runtime.ts";
 import { DeferredTrust } from "./dialogs.ts";
 import { type Client, EditorConnection } from "./editor-connection.ts";
-import { editorServers } from "./mcp-servers.ts";
-import { NOT_FOUND } from "./outcome.ts";
-import { AcpSession } from "./session.ts";
+import { AcpSession, NOT_FOUND } from "./session.ts";
 import { firstLine } from "./tool-calls.ts";
 
 /** Where sessions are kept, and how one is started. */
@@ -135,4 +136,31 @@ function checkedFolder(cwd: string): string {
   if (!isAbsolute(cwd)) throw new UsageError(`"cwd" must be an absolute path, and "${cwd}" is not.`);
   if (!existsSync(`${cwd}/`)) throw new UsageError(`"cwd" must be a folder, and ${cwd} is not one.`);
   return resolve(cwd);
+}
+
+/** The editor's servers, as an extension that registers them. With none, the session loads no more than it would. */
+function editorServers(servers: McpServer[]): InlineExtension[] {
+  const byNamespace = new Map<string, [name: string, config: McpServerConfig]>();
+  for (const server of servers) {
+    // An editor's names are labels, and these become part of tools' names.
+    const stem = server.name.replace(/[^\w-]+/g, "_") || "server";
+    let name = stem;
+    for (let count = 2; byNamespace.has(namespaceOf(name)); count++) name = `${stem}_${count}`;
+    byNamespace.set(namespaceOf(name), [name, readServerConfig(name, { ...placeOf(server), exposure: "direct" })]);
+  }
+  const factory: ExtensionFactory = (pi) => {
+    for (const [name, config] of byNamespace.values()) pi.registerMcpServer(name, config);
+  };
+  return servers.length > 0 ? [{ name: "editor", hidden: true, factory }] : [];
+}
+
+function placeOf(server: McpServer): McpServerConfig {
+  if ("command" in server) return { command: server.command, args: server.args, env: escapedValues(server.env) };
+  if (server.type === "http") return { url: server.url, headers: escapedValues(server.headers) };
+  throw new UsageError(`MCP server "${server.name}" uses ${server.type}. Give it a command, or an http address.`);
+}
+
+/** In Pinion's own configuration `$` reads a variable and `!` runs a command. An editor's values are plain text. */
+function escapedValues(pairs: EnvVariable[]): Record<string, string> {
+  return Object.fromEntries(pairs.map(({ name, value }) => [name, value.replace(/^!|\$/g, (sign) => `$${sign}`)]));
 }

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import type { ToolCall, ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { parsePatch } from "diff";
+import { orElse } from "../../base/errors.ts";
 import { isRecord } from "../../base/json/json.ts";
 import { MEGABYTE } from "../../base/limits.ts";
 import { fenced } from "../../base/text/format.ts";
@@ -33,7 +34,8 @@ export interface Call {
 /** A call that is about to run. */
 export function beginCall(call: Call): Call {
   const path = pathOf(call);
-  return call.name === "write" && path ? { ...call, before: textAt(path) } : call;
+  // If the path cannot be read, the tool will say why.
+  return call.name === "write" && path ? { ...call, before: orElse(() => textAt(path), undefined) } : call;
 }
 
 export function describeCall(call: Call): ToolCall {
@@ -112,12 +114,7 @@ function patchDiffs(path: string, patch: string): ToolCallContent[] {
 }
 
 function textAt(path: string): Call["before"] {
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats) return null;
-    return stats.isFile() && stats.size <= MAX_COMPARED_BYTES ? readFileSync(path, "utf8") : undefined;
-  } catch {
-    // The tool will say what is wrong with the path.
-    return undefined;
-  }
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) return null;
+  return stats.isFile() && stats.size <= MAX_COMPARED_BYTES ? readFileSync(path, "utf8") : undefined;
 }

@@ -63,6 +63,7 @@ export class CapturedOutput implements Component {
   }
 
   add(text: string): void {
+    const lastOverwrite = (line: string): string => line.slice(line.trimEnd().lastIndexOf("\r") + 1);
     const lines = (this.#open + text).split("\n").map(lastOverwrite);
     this.#open = (lines.pop() ?? "").slice(-MAX_OPEN_LINE);
     if (lines.some((line) => line.trim())) this.#print(lines.join("\n"));
@@ -73,8 +74,4 @@ export class CapturedOutput implements Component {
   }
 
   invalidate(): void {}
-}
-
-function lastOverwrite(line: string): string {
-  return line.slice(line.trimEnd().lastIndexOf("\r") + 1);
 }

@@ -4,7 +4,7 @@ import type { Component } from "../../tui/component.ts";
 import type { AutocompleteProvider, SlashCommand } from "../../tui/editor/autocomplete.ts";
 import { CombinedAutocompleteProvider } from "../../tui/editor/combined-provider.ts";
 import { CustomEditor } from "../../tui/editor/custom-editor.ts";
-import type { EditorComponent } from "../../tui/editor/editor-component.ts";
+import type { EditorComponent } from "../../tui/editor/editor.ts";
 import { PASTE_END, PASTE_START } from "../../tui/text/escapes.ts";
 import { getEditorTheme } from "../../tui/theme/component-themes.ts";
 import { theme } from "../../tui/theme/current.ts";

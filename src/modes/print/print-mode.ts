@@ -2,6 +2,7 @@ import { contentText, type ImageContent } from "../../ai/types/messages.ts";
 import { onAbort } from "../../base/async/abort.ts";
 import { ExitCode } from "../../base/errors.ts";
 import { toJson } from "../../base/json/json.ts";
+import { counted } from "../../base/text/format.ts";
 import { stripControls } from "../../base/text/terminal-text.ts";
 import type { ExtensionError } from "../../extensions/types.ts";
 import { createEventEncoder } from "../../protocol/wire-event.ts";
@@ -12,7 +13,6 @@ import type { AgentSessionEvent } from "../../session/events.ts";
 import type { RunResult, RunStatus } from "../../session/run/result.ts";
 import { note, Output, report } from "../output.ts";
 import { watchSignals } from "../signals.ts";
-import { reportFailedCheck, reportRevert, writePatch } from "./changes.ts";
 
 export interface PrintModeOptions {
   mode: "text" | "json";
@@ -144,4 +144,30 @@ function describe(event: AgentSessionEvent): string | undefined {
     default:
       return undefined;
   }
+}
+
+// What print mode says and writes about a run's checks and changes, beside its answer.
+
+function reportFailedCheck({ verification }: RunResult): void {
+  if (verification && !verification.passed)
+    report({ type: "info", message: `$ ${verification.command}\n${verification.output}`.trimEnd() });
+}
+
+function reportRevert({ revert, changes }: RunResult): void {
+  if (revert?.done === false) report({ type: "warning", message: `The run was not reverted. ${revert.message}` });
+  if (!revert?.done) return;
+  if (changes.length > 0) report({ type: "info", message: `Reverted ${counted(changes.length, "file")}.` });
+  if (revert.message) report({ type: "warning", message: revert.message });
+}
+
+/** One patch for all these runs. */
+async function writePatch(file: PatchFile, session: AgentSession, results: RunResult[]): Promise<void> {
+  const { patch, runIds, partial } = await session.getDiff({ runIds: results.map(({ runId }) => runId) });
+  await file.write(patch);
+  const isElsewhere = ({ runId, changes }: RunResult): boolean => changes.length > 0 && !runIds.includes(runId);
+  const cause =
+    partial ??
+    results.find(({ changesPartial }) => changesPartial)?.changesPartial ??
+    (results.some(isElsewhere) && "an extension moved on to another session");
+  if (cause) report({ type: "warning", message: `The patch may lack some changes: ${cause}.` });
 }

@@ -1,12 +1,12 @@
+export { type CutPointResult, findCutPoint, findTurnStartIndex } from "./plan.ts";
+export * from "./standalone.ts";
 export {
   type BranchPreparation,
   type CollectEntriesResult,
   collectEntriesForBranchSummary,
   prepareBranchEntries,
-} from "./branch.ts";
-export { type CutPointResult, findCutPoint, findTurnStartIndex } from "./cut-points.ts";
-export * from "./standalone.ts";
-export { serializeConversation } from "./summaries.ts";
+  serializeConversation,
+} from "./summaries.ts";
 export {
   calculateContextTokens,
   DEFAULT_COMPACTION_SETTINGS,

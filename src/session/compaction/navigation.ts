@@ -2,8 +2,12 @@ import { contentText } from "../../ai/types/messages.ts";
 import { UsageError } from "../../base/errors.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import type { SessionCore } from "../core.ts";
-import { collectEntriesForBranchSummary, prepareBranchEntries } from "./branch.ts";
-import { type BranchSummary, summarizeBranch } from "./summaries.ts";
+import {
+  type BranchSummary,
+  collectEntriesForBranchSummary,
+  prepareBranchEntries,
+  summarizeBranch,
+} from "./summaries.ts";
 import { sessionSummaryModel } from "./summary-model.ts";
 
 import type { NavigateTreeOptions, NavigateTreeResult } from "./types.ts";

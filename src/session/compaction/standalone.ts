@@ -9,9 +9,14 @@ import { SettingsManager } from "../../config/settings-manager.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import type { AgentSessionEvent } from "../events.ts";
 import { Retry } from "../recovery/retry.ts";
-import { prepareBranchEntries } from "./branch.ts";
 import { COMPACTION_TASK, withFocus } from "./prompts.ts";
-import { recordOf, type SummaryModel, summarizeBranch, summarizeCompaction } from "./summaries.ts";
+import {
+  prepareBranchEntries,
+  recordOf,
+  type SummaryModel,
+  summarizeBranch,
+  summarizeCompaction,
+} from "./summaries.ts";
 import { type Summary, SummaryWriter } from "./summary-writer.ts";
 import type { CompactionDetails, CompactionPreparation, CompactionResult } from "./types.ts";
 

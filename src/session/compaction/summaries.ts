@@ -1,13 +1,15 @@
 // What goes into each kind of summary, whoever writes it.
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText, type Message, type ToolCall, toolCallsOf } from "../../ai/types/messages.ts";
+import type { SessionEntry } from "../../history/entries.ts";
 import { convertToLlm } from "../../history/messages.ts";
-import type { BranchPreparation } from "./branch.ts";
-import { fileLists, fileListsText } from "./files.ts";
+import { sessionEntryToContextMessages } from "../../history/projection.ts";
+import type { SessionManager } from "../../history/session-manager.ts";
+import { collectFileOps, fileLists, fileListsText } from "./files.ts";
 import { BRANCH_TASK, COMPACTION_TASK, earlierSummary, withFocus } from "./prompts.ts";
 import type { Summary } from "./summary-writer.ts";
-import { shorten } from "./tokens.ts";
-import type { CompactionDetails, CompactionPreparation, CompactionResult } from "./types.ts";
+import { estimateTokens, shorten } from "./tokens.ts";
+import type { CompactionDetails, CompactionPreparation, CompactionResult, FileOperations } from "./types.ts";
 
 export interface SummaryModel {
   contextWindow: number;
@@ -82,4 +84,42 @@ function callText({ name, arguments: args }: ToolCall): string {
     ([key, value]) => `${key}=${shorten(JSON.stringify(value) ?? "", TOOL_TEXT_TOKENS)}`,
   );
   return `${name}(${pairs.join(", ")})`;
+}
+
+export interface CollectEntriesResult {
+  entries: SessionEntry[];
+  commonAncestorId: string | null;
+}
+
+export interface BranchPreparation {
+  messages: AgentMessage[];
+  fileOps: FileOperations;
+  totalTokens: number;
+}
+
+/** The entries that a move from one leaf to another leaves behind, oldest first. */
+export function collectEntriesForBranchSummary(
+  session: Pick<SessionManager, "getBranch">,
+  oldLeafId: string | null,
+  newLeafId: string | null,
+): CollectEntriesResult {
+  const pathTo = (id: string | null): SessionEntry[] => (id === null ? [] : session.getBranch(id));
+  const ahead = new Set(pathTo(newLeafId).map(({ id }) => id));
+  const behind = pathTo(oldLeafId);
+  const fork = behind.findLastIndex(({ id }) => ahead.has(id));
+  return { entries: behind.slice(fork + 1), commonAncestorId: behind[fork]?.id ?? null };
+}
+
+/** The newest messages of `entries` that fit the budget, where 0 is no limit, and the files of them all. */
+export function prepareBranchEntries(entries: SessionEntry[], tokenBudget = 0): BranchPreparation {
+  const all = entries.flatMap(sessionEntryToContextMessages).filter(({ role }) => role !== "system");
+  const messages: AgentMessage[] = [];
+  let totalTokens = 0;
+  for (const message of all.toReversed()) {
+    const tokens = estimateTokens(message);
+    if (tokenBudget > 0 && totalTokens + tokens > tokenBudget) break;
+    messages.push(message);
+    totalTokens += tokens;
+  }
+  return { messages: messages.reverse(), fileOps: collectFileOps(all, entries), totalTokens };
 }

@@ -1,14 +1,16 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import type { AssistantMessage, ImageContent, TextContent } from "../../ai/types/messages.ts";
+import { type Model, modelsAreEqual } from "../../ai/types/model.ts";
 import { addUsage } from "../../ai/types/usage.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { SessionManager } from "../../history/session-manager.ts";
+import { fullName } from "../../models/model-name.ts";
 import type { Summarizer } from "../compaction/summarizer.ts";
 import { isFinishedReply } from "../compaction/tokens.ts";
 import type { SessionCore } from "../core.ts";
+import type { ModelSelection } from "../model/selection.ts";
 import type { Run } from "../run/run.ts";
 import type { Transcript } from "../transcript.ts";
-import type { Fallback } from "./fallback.ts";
 import type { ReplyProblem } from "./reply-problem.ts";
 import { Retry } from "./retry.ts";
 
@@ -123,4 +125,54 @@ function withoutRefusedImages(history: SessionManager, problem: ReplyProblem, pr
 
 function isImage({ type }: { type: string }): boolean {
   return type === "image";
+}
+
+/** A wrong key or a bad request is the caller's to fix, and another model would only hide it. */
+const FALLBACK_KINDS: readonly ReplyProblem["kind"][] = ["transient", "quota", "empty"];
+
+/** The models that take over when the session's own cannot answer. Each run starts again with the session's own. */
+export class Fallback {
+  readonly models: readonly Model[];
+  readonly #core: SessionCore;
+  readonly #selection: ModelSelection;
+  /** The session's own first. */
+  #failed: Model[] = [];
+  #replacement: Model | undefined;
+
+  constructor(core: SessionCore, selection: ModelSelection, models: readonly Model[]) {
+    this.#core = core;
+    this.#selection = selection;
+    this.models = models;
+  }
+
+  /** The models that have failed in this run. */
+  get failed(): readonly Model[] {
+    return this.#failed;
+  }
+
+  /** For a run that an earlier process had moved to the present model. */
+  adopt(failed: Model[]): void {
+    this.#failed = failed;
+    this.#replacement = this.#core.agent.state.model;
+  }
+
+  next({ kind }: ReplyProblem): Model | undefined {
+    const spent = [...this.#failed, this.#core.agent.state.model];
+    if (!FALLBACK_KINDS.includes(kind)) return undefined;
+    return this.models.find((model) => !spent.some((other) => modelsAreEqual(other, model)));
+  }
+
+  async moveTo(model: Model, { message }: ReplyProblem): Promise<void> {
+    const from = this.#core.agent.state.model;
+    await this.#selection.setModel({ model }, {});
+    this.#failed.push(from);
+    this.#replacement = model;
+    this.#core.emit({ type: "model_fallback", from: fullName(from), to: fullName(model), errorMessage: message });
+  }
+
+  /** Gives the session its own model back, unless the user has chosen another meanwhile. */
+  async restore(): Promise<void> {
+    const [model] = this.#failed.splice(0);
+    if (model && this.#core.agent.state.model === this.#replacement) await this.#selection.setModel({ model }, {});
+  }
 }

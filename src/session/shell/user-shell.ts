@@ -1,6 +1,5 @@
-import type { BashToolOptions } from "../../tools/bash/bash.ts";
 import type { BashOperations } from "../../tools/bash/operations.ts";
-import type { BashResult } from "../../tools/bash/run-shell.ts";
+import type { BashResult, BashToolOptions } from "../../tools/bash/run-shell.ts";
 import type { SessionCore } from "../core.ts";
 import type { Transcript } from "../transcript.ts";
 

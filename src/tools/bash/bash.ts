@@ -5,8 +5,6 @@ import { type TruncationResult, withNotes } from "../truncate.ts";
 import type { OutputPage, ShellOutput } from "./output.ts";
 import type { BashToolOptions, ShellOutcome } from "./run-shell.ts";
 
-export type { BashToolOptions };
-
 const UPDATE_INTERVAL_MS = 100;
 
 const parameters = {

@@ -1,12 +1,10 @@
-import type { Focusable } from "../component.ts";
+import type { Component, Focusable } from "../component.ts";
 import type { SelectListTheme } from "../components/select-list.ts";
 import { padToWidth } from "../text/width.ts";
 import type { TUI } from "../tui.ts";
 import type { AutocompleteProvider } from "./autocomplete.ts";
 import { CompletionMenu, locate } from "./completion-menu.ts";
 import { editingActions, type KeyActions, runKeyAction, typedText } from "./editing-keys.ts";
-import type { EditorComponent } from "./editor-component.ts";
-import { PromptHistory } from "./history.ts";
 import { cleanText, PasteReader } from "./pastes.ts";
 import { type Direction, TextBuffer } from "./text-buffer.ts";
 import { rule, Viewport } from "./viewport.ts";
@@ -244,4 +242,51 @@ export class Editor implements EditorComponent, Focusable {
 
 function wholeNumber(value: number | undefined, least: number): number {
   return Math.max(least, Math.floor(value || 0));
+}
+
+const MAX_ENTRIES = 100;
+
+/** Earlier prompts, and the draft that waits while they are browsed. */
+class PromptHistory {
+  /** Newest first. */
+  readonly #entries: string[] = [];
+  #index = -1;
+  #draft = "";
+
+  add(text: string): void {
+    if (!text || text === this.#entries[0]) return;
+    this.#entries.unshift(text);
+    this.#entries.splice(MAX_ENTRIES);
+    if (this.#index >= 0) this.#index++;
+  }
+
+  /** The text to show in place of `current`, or `undefined` at either end. -1 is older. */
+  browse(direction: Direction, current: string): string | undefined {
+    const index = this.#index - direction;
+    if (index < -1 || index >= this.#entries.length) return undefined;
+    if (this.#index < 0) this.#draft = current;
+    this.#index = index;
+    return this.#entries[index] ?? this.#draft;
+  }
+
+  stopBrowsing(): void {
+    this.#index = -1;
+  }
+}
+
+/** What an application needs of a prompt editor, so that an extension can bring its own. */
+export interface EditorComponent extends Component {
+  getText(): string;
+  setText(text: string): void;
+  handleInput(data: string): void;
+  onSubmit?: (text: string) => void;
+  onChange?: (text: string) => void;
+  addToHistory?(text: string): void;
+  insertTextAtCursor?(text: string): void;
+  /** The text with its folded pastes written out. */
+  getExpandedText?(): string;
+  setAutocompleteProvider?(provider: AutocompleteProvider): void;
+  borderColor?: (text: string) => string;
+  setPaddingX?(padding: number): void;
+  setAutocompleteMaxVisible?(maxVisible: number): void;
 }

@@ -105,7 +105,7 @@ const WRAPPED_ROWS = 5;
 
 /** One end of a text of any size and from any source, and a line that says how much more there is. */
 export function excerpt(source: string, width: number, options: ExcerptOptions): string[] {
-  const { expanded, fromEnd = false, paint = asOutput } = options;
+  const { expanded, fromEnd = false, paint = (lines) => lines.map((line) => theme.fg("toolOutput", line)) } = options;
   const text = source.trimEnd();
   const total = countLines(text);
   const most = options.isLive ? MAX_LIVE_LINES : MAX_LINES;
@@ -123,10 +123,6 @@ export function excerpt(source: string, width: number, options: ExcerptOptions):
   const words = `… ${counted(hidden, fromEnd ? "earlier line" : "more line")}${expanded ? "" : expandHint()}`;
   const note = theme.fg("dim", truncateToWidth(words, width, "…"));
   return fromEnd ? [note, ...rows] : [...rows, note];
-}
-
-function asOutput(lines: string[]): string[] {
-  return lines.map((line) => theme.fg("toolOutput", line));
 }
 
 function choose(text: string, count: number, fromEnd: boolean): string[] {
