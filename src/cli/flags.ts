@@ -59,9 +59,19 @@ export const FLAG_GROUPS = {
   Tools: {
     tools: { short: "t", value: "names", list: "commas", doc: "Allow only these tools; or +name and -name to adjust" },
     "exclude-tools": { short: "xt", value: "names", list: "commas", doc: "Remove these tools; * matches any text" },
-    allow: { value: "rules", list: "commas", doc: "Run these calls unasked, as in bash(npm test*) or edit(src/**)" },
+    allow: {
+      value: "rules",
+      list: "commas",
+      yields: true,
+      doc: "Run these calls unasked, as in bash(npm test*) or edit(src/**)",
+    },
     ask: { value: "rules", list: "commas", doc: "Confirm these calls; denied where nobody can be asked" },
-    deny: { value: "rules", list: "commas", doc: "Never run these calls, as in bash(git push*) or read(.env*)" },
+    deny: {
+      value: "rules",
+      list: "commas",
+      yields: true,
+      doc: "Never run these calls, as in bash(git push*) or read(.env*)",
+    },
     "keep-jobs": { doc: "Let commands that still run live on when the session ends" },
     "no-builtin-tools": { short: "nbt", doc: "Start without the built-in tools" },
     "no-tools": { short: "nt", doc: "Start without any tool" },

@@ -135,7 +135,7 @@ function builtInExtensions(
   { cwd, agentDir, settingsManager }: { cwd: string; agentDir: string; settingsManager: SettingsManager },
 ): InlineExtension[] {
   const named = [...(flags.tools ?? []), ...(flags["exclude-tools"] ?? [])].map((entry) => entry.replace(/^[+-]/, ""));
-  const namedTools = [...named, ...(flags.ask ?? []), ...(flags.deny ?? [])].filter(isMcpToolName);
+  const namedTools = [...named, ...(flags.ask ?? [])].filter(isMcpToolName);
   const asked = (name: string): boolean => flags.extension?.includes(`builtin:${name}`) ?? false;
   const traits = { builtin: true, replaceable: true, hidden: true };
   const search: InlineExtension = {
