@@ -1,4 +1,4 @@
-// npm run bench:survival -- [--only kills,full-disk,leaks,fuzz,growth] [--seed N] [--kills N] [--sessions N] [--inputs N]
+// npm run bench:survival -- [--only kills,undo-kills,full-disk,leaks,fuzz,growth] [--seed N] [--kills N] [--sessions N] [--inputs N]
 // Needs Linux. Exits 1 at any fault. The test suite runs it with small counts.
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -10,6 +10,7 @@ import { fuzz, pump } from "./survival/fuzz.ts";
 import { killRuns } from "./survival/kills.ts";
 import { auditHoldings, cycleSessions } from "./survival/leaks.ts";
 import { PARSERS } from "./survival/parsers.ts";
+import { killUndos } from "./survival/undo-kills.ts";
 
 const { values } = parseArgs({
   options: {
@@ -23,20 +24,21 @@ const { values } = parseArgs({
   },
 });
 
-async function kills(fullDisk: boolean): Promise<void> {
+async function kills(rounds: (random: () => number) => AsyncIterable<{ kills: number; faults: string[] }>): Promise<void> {
   let state = Number(values.seed);
   const random = (): number => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
     return state / 2 ** 32;
   };
   let reported = 0;
-  for await (const { faults, ...counts } of killRuns(random, fullDisk)) {
+  let done = 0;
+  for await (const { faults, ...counts } of rounds(random)) {
     for (const fault of faults.slice(reported)) console.log(fault);
     reported = faults.length;
     const summary = JSON.stringify({ ...counts, faults: faults.length });
     // Runs that always fail before their kill would never reach the count.
     if (counts.kills >= Number(values.kills) || faults.length >= 20) return verdict(faults.length === 0, summary);
-    if (counts.runs % 20 === 0) console.log(summary);
+    if (++done % 20 === 0) console.log(summary);
   }
 }
 
@@ -56,13 +58,14 @@ async function eachParser(method: typeof fuzz, numRuns: number): Promise<void> {
 await runWorkloads(values.only, {
   fuzz: () => eachParser(fuzz, Number(values.inputs)),
   growth: () => eachParser(pump, Math.ceil(Number(values.inputs) / 200)),
-  kills: () => kills(false),
+  kills: () => kills((random) => killRuns(random, false)),
+  "undo-kills": () => kills(killUndos),
 
   async "full-disk"() {
     if (values["mount-at"]) {
       execFileSync("mount", ["-t", "tmpfs", "-o", "size=4m", "tmpfs", values["mount-at"]]);
       process.env.TMPDIR = values["mount-at"];
-      return kills(true);
+      return kills((random) => killRuns(random, true));
     }
     const disk = mkdtempSync(join(tmpdir(), "pinion-disk-"));
     const again = [process.execPath, ...process.argv.slice(1), "--only", "full-disk", "--mount-at", disk];

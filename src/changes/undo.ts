@@ -42,7 +42,7 @@ export async function undoRuns(
   const killed = since === undefined && latest?.undoes && !latest.hasEnded ? latest : undefined;
   const runs = selectRuns(all, since);
   const steps = killed ? killed.changes.map(reversed) : runs.flatMap(({ changes }) => changes);
-  const { plan, conflicts, lost } = await planUndo(tree, store, steps);
+  const { plan, conflicts, lost } = await planUndo(tree, store, steps, killed !== undefined);
   const problems = [
     conflicts.length > 0 && `These files have also been changed by somebody else: ${named(conflicts)}.`,
     lost.length > 0 && `The earlier content of these files was too large or too old to keep: ${named(lost)}.`,
@@ -73,7 +73,7 @@ interface UndoPlan {
   lost: TreePath[];
 }
 
-export async function planUndo(tree: Tree, store: ChangeStore, steps: Change[]): Promise<UndoPlan> {
+export async function planUndo(tree: Tree, store: ChangeStore, steps: Change[], wasKilled = false): Promise<UndoPlan> {
   const undo: UndoPlan = { plan: [], conflicts: [], lost: [] };
   // A write is recorded before it is made, so after a kill a file may still be at an earlier step.
   const ownVersions = new Set(steps.map(({ path, after }) => JSON.stringify([path, after?.content, after?.mode])));
@@ -94,7 +94,9 @@ export async function planUndo(tree: Tree, store: ChangeStore, steps: Change[]):
     if (sameVersion(version, before)) continue;
     const isOwn =
       sameVersion(version, after) || ownVersions.has(JSON.stringify([path, version?.content, version?.mode]));
-    if (uncertain || !isOwn) undo.conflicts.push(path);
+    // A killed undo may have removed what was in the way, or written a part of a hard-linked file.
+    const isHalfDone = wasKilled && (!now || now.kind === "folder" || before?.inode !== undefined);
+    if (uncertain || !(isOwn || isHalfDone)) undo.conflicts.push(path);
     if (!store.has(before)) undo.lost.push(path);
     else {
       if (before) await ensureFolder(parentOf(path));

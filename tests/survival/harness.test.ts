@@ -28,6 +28,10 @@ describe.runIf(process.platform === "linux")("the survival benchmark, in short",
     expect(await survive("kills", "--kills", "8")).toMatch(/^ok .*"kills":8/m);
   });
 
+  test("a kill in a run, and another in its undo, lose nothing", async () => {
+    expect(await survive("undo-kills", "--kills", "4")).toMatch(/^ok .*"kills":4/m);
+  });
+
   describeWith(smallDisk(), "on a full disk", () => {
     test("kills lose no finished message and tear no file", async () => {
       expect(await survive("full-disk", "--kills", "10")).toMatch(/^ok .*"outOfSpace":[1-9]/m);
