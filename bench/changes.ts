@@ -3,10 +3,10 @@
 import { execFile, execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { parseArgs, promisify } from "node:util";
+import { PINION_SCRIPT } from "./support/agents.ts";
 import { Home } from "./support/home.ts";
 import { scriptedServer } from "./support/scripted-server.ts";
-import { verdict } from "./support/workloads.ts";
-import { PINION_SCRIPT } from "./support/agents.ts";
+import { median, verdict } from "./support/workloads.ts";
 
 const FILES_PER_FOLDER = 20;
 const MAX_TIMES_GIT_STATUS = 2.5;
@@ -14,7 +14,6 @@ const MAX_TIMES_GIT_STATUS = 2.5;
 const { values } = parseArgs({
   options: { files: { type: "string", default: "50000" }, commands: { type: "string", default: "15" } },
 });
-const median = (times: number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1] ?? Number.NaN;
 
 let calls: [name: string, input: object][] = [];
 let askedAt: number[] = [];
@@ -44,6 +43,8 @@ try {
     home.write(`p${folder % 50}/m${folder}/f${n}.ts`, source(n));
   }
   shell("git init -q; git add .; git -c user.name=A -c user.email=a@example.test -c gc.auto=0 commit -qm 1; git gc -q");
+  // Git reads every file that is as new as its index, so the index is written once more, a second later.
+  shell("sleep 1; git status");
   const status = median(
     Array.from({ length: 9 }, () => {
       const start = performance.now();

@@ -24,7 +24,9 @@ const { values } = parseArgs({
   },
 });
 
-async function kills(rounds: (random: () => number) => AsyncIterable<{ kills: number; faults: string[] }>): Promise<void> {
+async function kills(
+  rounds: (random: () => number) => AsyncIterable<{ kills: number; faults: string[] }>,
+): Promise<void> {
   let state = Number(values.seed);
   const random = (): number => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;

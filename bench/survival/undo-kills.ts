@@ -13,7 +13,8 @@ const CALLS: [name: string, input: object][] = [
   ["write", { path: "new/file", content: "written\n" }],
   ["bash", { command: "rm b link; mkdir b; mv d/3? b; echo file > link" }],
 ];
-const FINGERPRINT = "find . -mindepth 1 ! -name '.pinion-*.tmp' -printf '%p %y %m %l\\n' | sort; cat a c twin d/* 2>&1 | cksum";
+const FINGERPRINT =
+  "find . -mindepth 1 ! -name '.pinion-*.tmp' -printf '%p %y %m %l\\n' | sort; cat a c twin d/* 2>&1 | cksum";
 const MAX_DELAY_MS = 40;
 /** Killing the agent does not kill its command, which needs this long to end. */
 const COMMAND_ENDS_MS = 150;
@@ -40,9 +41,17 @@ export async function* killUndos(random: () => number): AsyncGenerator<UndoKillC
     for (let round = 1; ; round++) {
       const home = new Home(server.url);
       const { cwd, env } = home;
-      const shell = (script: string): string => execFileSync("bash", ["-c", script], { cwd, encoding: "utf8", stdio: "pipe" });
-      const pinion = async (args: string[], arm?: (kill: () => void) => void): Promise<{ code: number | null; stderr: string }> => {
-        const child = spawn(process.execPath, [PINION_SCRIPT, ...args], { cwd, env, stdio: ["ignore", "ignore", "pipe"] });
+      const shell = (script: string): string =>
+        execFileSync("bash", ["-c", script], { cwd, encoding: "utf8", stdio: "pipe" });
+      const pinion = async (
+        args: string[],
+        arm?: (kill: () => void) => void,
+      ): Promise<{ code: number | null; stderr: string }> => {
+        const child = spawn(process.execPath, [PINION_SCRIPT, ...args], {
+          cwd,
+          env,
+          stdio: ["ignore", "ignore", "pipe"],
+        });
         arm?.(() => child.kill("SIGKILL"));
         const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, "close")]);
         return { code, stderr };
@@ -50,7 +59,9 @@ export async function* killUndos(random: () => number): AsyncGenerator<UndoKillC
       shell(SET_UP);
       const before = shell(FINGERPRINT);
 
-      const [fatalCall, delayMs, undoDelayMs] = [CALLS.length, MAX_DELAY_MS, 4].map((most) => Math.floor(random() * most));
+      const [fatalCall, delayMs, undoDelayMs] = [CALLS.length, MAX_DELAY_MS, 4].map((most) =>
+        Math.floor(random() * most),
+      );
       turn = 0;
       // The first call also loads the tracker and takes the snapshot.
       const run = await pinion(["-p", "Go."], (kill) => {
@@ -64,7 +75,8 @@ export async function* killUndos(random: () => number): AsyncGenerator<UndoKillC
 
       counts.kills += Number(run.code === null);
       counts.undoKills += Number(first.code === null);
-      if (shell(FINGERPRINT) !== before) counts.faults.push(`round ${round}: the folder is not as it was. ${last.stderr}`);
+      if (shell(FINGERPRINT) !== before)
+        counts.faults.push(`round ${round}: the folder is not as it was. ${last.stderr}`);
       home.remove();
       yield counts;
     }

@@ -1,5 +1,5 @@
 // Where changes are stored. Small, since every run asks, also one that changes nothing.
-import { existsSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { getStateDir } from "../config/paths.ts";
 
@@ -17,6 +17,11 @@ export function storeFolder(changes: string, sessionId: string): string {
 
 export function hasStore(folder: string): boolean {
   return existsSync(join(folder, JOURNAL_NAME));
+}
+
+/** Each line starts afresh, in case a kill has cut off the one before it. A folder with no store gets none. */
+export function appendToJournal(folder: string, line: { id: string; [field: string]: unknown }): void {
+  if (hasStore(folder)) appendFileSync(join(folder, JOURNAL_NAME), `\n${JSON.stringify(line)}`);
 }
 
 /** For whoever deletes a session. */

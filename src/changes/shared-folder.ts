@@ -15,8 +15,8 @@ import { join } from "node:path";
 import { tryLock } from "../base/fs/file-lock.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { isWithin } from "../config/paths.ts";
-import { hasStore, JOURNAL_NAME } from "./location.ts";
-import { appendToJournal, type JournalHeader, readJsonLines } from "./store.ts";
+import { appendToJournal, hasStore, JOURNAL_NAME } from "./location.ts";
+import { type JournalHeader, readJsonLines } from "./store.ts";
 
 const MAX_AGE_MS = 30 * 24 * 3600_000;
 const MAX_TOTAL_BYTES = 4096 * MEGABYTE;
@@ -45,7 +45,7 @@ export function announceRun(changes: string, run: ActiveRun): () => void {
   renameSync(temp, path);
   for (const other of activeRuns(changes)) {
     if (other.id === run.id || !(isWithin(other.root, run.root) || isWithin(run.root, other.root))) continue;
-    for (const { id, store } of [run, other]) if (hasStore(store)) appendToJournal(store, { id, overlapped: true });
+    for (const { id, store } of [run, other]) appendToJournal(store, { id, overlapped: true });
   }
   return () => {
     rmSync(path, { force: true });

@@ -1,21 +1,11 @@
 // One session's record of changes: a journal of what each run did, and the content of the files, by its hash.
 import { createHash } from "node:crypto";
-import {
-  appendFileSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { orElse, PinionError } from "../base/errors.ts";
 import { MEGABYTE } from "../base/limits.ts";
-import { JOURNAL_NAME } from "./location.ts";
+import { appendToJournal, JOURNAL_NAME } from "./location.ts";
 import { type Change, type FileState, type FileVersion, type StateChange, sameVersion } from "./types.ts";
 
 const JOURNAL_VERSION = 1;
@@ -160,11 +150,6 @@ export class ChangeStore {
     if (!statSync(journal, { throwIfNoEntry: false })?.size) writeFileSync(journal, JSON.stringify(header), PRIVATE);
     this.#isOpen = true;
   }
-}
-
-/** Each line starts afresh, in case a kill has cut off the one before it. */
-export function appendToJournal(folder: string, line: JournalLine): void {
-  appendFileSync(join(folder, JOURNAL_NAME), `\n${JSON.stringify(line)}`, PRIVATE);
 }
 
 function applyLine(run: RunRecord, { changes = [], ...fields }: Partial<RunRecord>): RunRecord {

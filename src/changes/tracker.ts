@@ -41,8 +41,8 @@ export interface TrackerOptions {
   isSandboxed?: boolean;
   /** Absolute paths that are never tracked, such as the session's own files. */
   excluded?: string[];
-  /** Whether something that the session started may change files between calls. */
-  hasJobs?(): boolean;
+  /** Whether something that the session started may change files between calls. Looking for daemons is slow. */
+  hasJobs?(includeDaemons: boolean): boolean;
 }
 
 export interface RunChanges {
@@ -99,7 +99,7 @@ export class ChangeTracker {
       await this.#recover();
       const last = resume ? this.#store.readRuns().at(-1) : undefined;
       if (last && !last.hasEnded && !last.undoes) this.#run = last;
-      else if (hasStore(this.#store.folder)) this.#store.update(this.#run, {});
+      else if (hasStore(this.#store.folder)) this.#store.update(this.#run, { hasEnded: false });
     });
     if (this.#protection) await this.#assertProtectable(this.#protection);
     return this.#run.id;
@@ -117,11 +117,12 @@ export class ChangeTracker {
       return await work();
     } finally {
       const isLast = --this.#runningCommands === 0;
+      // Asked first, or a job could change a file after the scan and end unseen.
+      this.#jobsWereRunning = this.#options.hasJobs?.(this.#protection !== undefined) ?? false;
       await this.#attempt(async () => {
         for (const [path, before] of untracked) this.#record([{ path, before, after: await this.#tree.read(path) }]);
         await this.#scan((found) => this.#record(found));
       });
-      this.#jobsWereRunning = this.#options.hasJobs?.() ?? false;
       if (isLast) await this.#attempt(async () => this.#stopHeartbeat());
     }
   }

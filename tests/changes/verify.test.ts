@@ -81,6 +81,7 @@ describe("protect", () => {
     ["given an ignored helper", "echo 'exit 0' > test/local.sh"],
     ["replaced with its folder", "mkdir fake; echo 'exit 0' > fake/t.sh; rm -r test; ln -s fake test"],
     ["rewritten by a job", "(while :; do echo 'exit 0' > t; mv t test/t.sh; sleep 0.01; done) &"],
+    ["rewritten by a daemon", `setsid sh -c "sleep 0.05; echo 'exit 0' > test/t.sh; sleep 9" >/dev/null 2>&1 &`],
   ])("a test that is %s cannot pass", async (_how, command) => {
     const { session, cwd } = await scriptedSession([bash(command), "Done."]);
     sh(cwd, "mkdir test; echo 'exit 1' > test/t.sh; echo local.sh > .gitignore");

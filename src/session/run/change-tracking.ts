@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { AgentMessage } from "../../agent/messages.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { uuidv7 } from "../../base/ids.ts";
-import { changesFolder, hasStore, storeFolder } from "../../changes/location.ts";
+import { appendToJournal, changesFolder, hasStore, storeFolder } from "../../changes/location.ts";
 import type { ChangeTracker } from "../../changes/tracker.ts";
 import type { DiffOptions, DiffResult, FileChange, UndoOptions, UndoResult } from "../../changes/types.ts";
 import type { Worktree } from "../../changes/worktree.ts";
@@ -71,9 +71,9 @@ export class ChangeTracking {
       );
     this.#run = run;
     this.#recording = this.#failure = undefined;
-    // A run that changes nothing is recorded too once any has, so that an undo after it does not reach an earlier one.
     if (protect.length > 0) await this.#record(run, resume);
-    else if (this.isOn && hasStore(this.#storeFolder)) await this.#activeTracker(resume);
+    else if (resume && this.isOn && hasStore(this.#storeFolder)) await this.#activeTracker(resume);
+    else this.#noteRun(run);
   }
 
   async trackCommand<T>(work: () => Promise<T>): Promise<T> {
@@ -147,6 +147,15 @@ export class ChangeTracking {
     );
   }
 
+  /** A run that changes nothing is noted too, once any has, so that an undo after it does not reach an earlier one. */
+  #noteRun({ id }: Run): void {
+    try {
+      appendToJournal(this.#storeFolder, { id, hasEnded: true });
+    } catch {
+      // The store never fails a run.
+    }
+  }
+
   /** Undefined outside a run, and where nothing can be tracked. */
   async #activeTracker(resume = false): Promise<ChangeTracker | undefined> {
     return (
@@ -187,7 +196,7 @@ export class ChangeTracking {
             sessionFile ?? "",
             ...(typeof undo === "object" ? (undo.exclude ?? []) : []),
           ].filter(Boolean),
-          hasJobs: () => jobs.isAnyRunning(),
+          hasJobs: (includeDaemons) => jobs.isAnyRunning(includeDaemons),
         }),
     );
     return this.#tracker;

@@ -18,7 +18,7 @@ export async function verify(run: Run, core: SessionCore, changes: ChangeTrackin
   const commands = [run.limits.verify ?? []].flat();
   const round = (run.verification?.rounds ?? 0) + 1;
   const restored = await changes.restoreProtected();
-  const hadJobs = core.jobs.isAnyRunning();
+  const hadJobs = run.limits.protect !== undefined && core.jobs.isAnyRunning(true);
   core.emit({ type: "verification_start", round, commands });
   let verification: Verification = { passed: false, rounds: round, command: "", exitCode: null, output: "" };
   try {

@@ -1,7 +1,7 @@
 import { Listeners } from "../../base/async/listeners.ts";
 import { UsageError } from "../../base/errors.ts";
 import { MAX_TIMER_MS } from "../../base/limits.ts";
-import { killProcessTree, newTreeMark } from "../../base/process-tree.ts";
+import { findProcessTree, killProcessTree, newTreeMark } from "../../base/process-tree.ts";
 import type { SettingsManager } from "../../config/settings-manager.ts";
 import type { CustomMessage } from "../../history/messages.ts";
 import type { BackgroundReason, JobInfo, JobOwner, NewJob } from "../../tools/bash/jobs.ts";
@@ -40,8 +40,9 @@ export class Jobs implements JobOwner {
     return Array.from(this.#jobs.values(), ({ info }) => ({ ...info }));
   }
 
-  isAnyRunning(): boolean {
-    return [...this.#jobs.values()].some(({ info }) => info.status === "running");
+  isAnyRunning(includeDaemons = false): boolean {
+    const hasJob = [...this.#jobs.values()].some(({ info }) => info.status === "running");
+    return hasJob || (includeDaemons && this.#daemons?.isAnyRunning() === true);
   }
 
   /** A job that has ended is left as it is. */
@@ -149,6 +150,10 @@ class Daemons {
     if (open.size === 0) process.on("exit", killAll);
     open.add(this.#mark);
     return { [this.#mark]: "1" };
+  }
+
+  isAnyRunning(): boolean {
+    return open.has(this.#mark) && findProcessTree(undefined, this.#mark).length > 0;
   }
 
   kill(): void {
