@@ -119,4 +119,4 @@ export type { SessionStats } from "./session/stats.ts";
 export type * from "./session/tools/traits.ts";
 export type { ToolContext } from "./tools/definition.ts";
 export * from "./tools/index.ts";
-export type { SandboxOptions } from "./workspace/sandbox/sandbox.ts";
+export type { SandboxLimits, SandboxOptions } from "./workspace/sandbox/options.ts";

@@ -1,13 +1,14 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { orElse } from "./errors.ts";
 
-interface ProcessRow {
+export interface ProcessRow {
   pid: number;
   parent: number;
   /** The session where the system tells it, otherwise the process group. */
   leader: number;
   startTicks: number;
   isZombie?: boolean;
+  threads?: number;
 }
 
 /** How all of this process's marks begin. A pid alone would also fit those of an earlier process. */
@@ -90,17 +91,22 @@ function send(pid: number, signal: NodeJS.Signals | 0): boolean {
 }
 
 function listProcesses(): ProcessRow[] {
-  if (!existsSync("/proc/self/stat")) return listWithPs();
-  return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && readRow(Number(name))) || []);
+  return existsSync("/proc/self/stat") ? processesIn("/proc") : listWithPs();
 }
 
-function readRow(pid: number): ProcessRow | undefined {
-  const stat = readProc(pid, "stat");
+/** The processes that a mount of procfs shows. */
+export function processesIn(proc: string): ProcessRow[] {
+  return readdirSync(proc).flatMap((name) => (/^\d+$/.test(name) && readRow(Number(name), proc)) || []);
+}
+
+function readRow(pid: number, proc?: string): ProcessRow | undefined {
+  const stat = readProc(pid, "stat", proc);
   if (!stat) return undefined;
   // The fields follow the program's name, which may itself hold spaces and brackets.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   const isZombie = fields[0] === "Z";
-  return { pid, parent: Number(fields[1]), leader: Number(fields[3]), startTicks: Number(fields[19]), isZombie };
+  const at = (index: number): number => Number(fields[index]);
+  return { pid, parent: at(1), leader: at(3), threads: at(17), startTicks: at(19), isZombie };
 }
 
 function listWithPs(): ProcessRow[] {
@@ -114,6 +120,10 @@ function listWithPs(): ProcessRow[] {
   }));
 }
 
-function readProc(pid: number, file: string): string {
-  return orElse(() => readFileSync(`/proc/${pid}/${file}`, "latin1"), "");
+export function carries(pid: number, mark: string, proc?: string): boolean {
+  return readProc(pid, "environ", proc).includes(`${mark}=`);
+}
+
+export function readProc(pid: number, file: string, proc = "/proc"): string {
+  return orElse(() => readFileSync(`${proc}/${pid}/${file}`, "latin1"), "");
 }

@@ -80,6 +80,10 @@ export const FLAG_GROUPS = {
     sandbox: { doc: "Confine tools and commands to this folder, with no network; `serve` does by default" },
     "no-sandbox": { doc: "Give tools and commands all your rights, in `serve` too" },
     "allow-network": { doc: "Let commands in the sandbox use the network" },
+    "allow-domain": { value: "names", list: "commas", doc: "Let them reach only these hosts, such as *.example.com" },
+    "sandbox-memory": { value: "mb", doc: "Limit the memory of a sandbox's processes; 0 is no limit" },
+    "sandbox-processes": { value: "n", doc: "Limit its processes and threads; 0 is no limit" },
+    "sandbox-tmp": { value: "mb", doc: "Limit the size of its /tmp; 0 is no limit" },
   },
   Session: {
     continue: { short: "c", doc: "Continue this folder's latest session, or start one" },
@@ -156,5 +160,6 @@ export const CONFLICTS: Partial<Record<FlagName, FlagName[]>> = {
   approve: ["no-approve"],
   worktree: ["continue", "resume", "session"],
   "no-undo": ["protect", "revert-on-failure", "patch"],
-  "no-sandbox": ["sandbox", "allow-network"],
+  "no-sandbox": ["sandbox", "allow-network", "allow-domain", "sandbox-memory", "sandbox-processes", "sandbox-tmp"],
+  "allow-network": ["allow-domain"],
 };

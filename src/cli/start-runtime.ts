@@ -9,7 +9,7 @@ import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { findSession, getDefaultSessionDir, SessionManager } from "../history/session-manager.ts";
 import { findModelByName } from "../models/model-name.ts";
 import { createAgentSessionFromServices, sessionDirOf } from "../sdk/create-session.ts";
-import { readChoices, withoutUndefined } from "../sdk/saved-choices.ts";
+import { readChoices } from "../sdk/saved-choices.ts";
 import { sandboxFor } from "../sdk/session-choices.ts";
 import {
   type AgentSessionRuntime,
@@ -18,12 +18,12 @@ import {
 } from "../sdk/session-runtime.ts";
 import type { SessionOptions } from "../session/parts.ts";
 import type { RunLimits } from "../session/run/limits.ts";
-import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
 import type { Arguments } from "./arguments.ts";
 import type { Flags } from "./flags.ts";
 import { addressOf, chooseModels, withSavedAddress } from "./model-flags.ts";
 import { decimal, integer, milliseconds, type NumberRule, readNumber } from "./numbers.ts";
 import { readIfPipe } from "./prompt-input.ts";
+import { sandboxOf } from "./sandbox-flags.ts";
 import { type ServiceSource, settingsFor } from "./services.ts";
 
 /** The runtime that the flags describe, made with the same factories as a program's. */
@@ -171,17 +171,4 @@ async function readSchema(path: string): Promise<object | boolean> {
   const { assertValidSchema } = await import("../base/json/check-schema.ts");
   assertValidSchema(schema, path);
   return schema;
-}
-
-/**
- * The session's `sandbox` option, or undefined if the flags leave it open. `current` is the sandbox that the session would
- * have without them. `--no-sandbox` outranks a mode's default of `sandbox`.
- */
-function sandboxOf(flags: Flags, current?: SandboxOptions): SandboxOptions | false | undefined {
-  if (flags["no-sandbox"]) return false;
-  const options = withoutUndefined({ network: flags["allow-network"] });
-  if (flags.sandbox) return options;
-  if (Object.keys(options).length === 0) return undefined;
-  if (current) return { ...current, ...options };
-  throw new UsageError("--allow-network is for the sandbox. Add --sandbox, or leave it out.");
 }

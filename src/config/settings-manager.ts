@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
 import { errorOf, messageOf, UsageError } from "../base/errors.ts";
 import { CONFIG_DIR_NAME, getAgentDir, resolvePath } from "./paths.ts";
+import { hasLostRestrictions, isChangedBySandbox } from "./sandbox-records.ts";
 import { type CheckedSettings, checkSettings } from "./settings/check.ts";
 import { knownSettings, mergeSettings, stackLayers, withDefaults, withoutPatched } from "./settings/merge.ts";
 import {
@@ -20,7 +21,7 @@ import type {
   ThinkingBudgetsSettings,
   ThinkingLevelSetting,
 } from "./settings/table.ts";
-import { hasTrustRequiringProjectResources, savedTrust } from "./trust-lookup.ts";
+import { canonicalPath, hasTrustRequiringProjectResources, savedTrust } from "./trust-lookup.ts";
 
 export type { SettingsStorage } from "./settings/sources.ts";
 export type {
@@ -76,6 +77,8 @@ export class SettingsManager {
     this.#origin = origin;
     this.#load("global");
     this.#trusted = projectTrusted ?? this.#decideTrust();
+    this.#distrustSandboxChanges({ isSaved: projectTrusted === undefined });
+    if (!this.#trusted && projectTrusted !== false) this.#refuseLostRestrictions();
     this.#load("project");
   }
 
@@ -143,6 +146,7 @@ export class SettingsManager {
     this.#trustNotes = [];
     if (trusted === this.#trusted) return;
     this.#trusted = trusted;
+    this.#distrustSandboxChanges();
     this.#load("project");
   }
 
@@ -157,6 +161,7 @@ export class SettingsManager {
   async reload(): Promise<void> {
     await this.flush();
     this.#load("global");
+    this.#distrustSandboxChanges();
     this.#load("project");
   }
 
@@ -225,6 +230,25 @@ export class SettingsManager {
       this.#noteError("project", thrown);
       return false;
     }
+  }
+
+  /** Trust that a flag or a program gave is taken as given when this process started. */
+  #distrustSandboxChanges({ isSaved = false } = {}): void {
+    const { folders } = this.#origin;
+    if (!this.#trusted || !folders) return;
+    if (!isChangedBySandbox(folders.agentDir, canonicalPath(folders.cwd), isSaved ? undefined : performance.timeOrigin))
+      return;
+    this.#trusted = false;
+    const message = `A sandbox has changed .pi or .agents in ${folders.cwd}, so they are not used. Review them, and trust the project again.`;
+    this.#trustNotes = [{ type: "warning", message }];
+  }
+
+  /** Otherwise a command could shed a project's sandbox and rules for later sessions, by touching a file. */
+  #refuseLostRestrictions(): void {
+    const { folders } = this.#origin;
+    if (!folders || !hasLostRestrictions(folders.agentDir, canonicalPath(folders.cwd))) return;
+    const message = `A sandbox has changed .pi or .agents in ${folders.cwd}, whose settings chose a sandbox or rules. Review the change, then pass --approve to use them, or --no-approve to go on without them.`;
+    this.#trustNotes = [{ type: "error", message }];
   }
 
   #noteError(scope: SettingsScope, thrown: unknown): void {

@@ -6,27 +6,17 @@ import { UsageError } from "../base/errors.ts";
 import { expectObject } from "../base/json/jsonc.ts";
 import { readJsonFile } from "./json-file.ts";
 import { CONFIG_DIR_NAME, resolvePath, selfAndAncestors } from "./paths.ts";
+import { TRUSTED_PARTS } from "./sandbox-records.ts";
 
 export interface ProjectTrustStoreEntry {
   path: string;
   decision: boolean;
 }
 
-const PROTECTED = [
-  "settings.json",
-  "mcp.json",
-  "extensions",
-  "skills",
-  "prompts",
-  "themes",
-  "SYSTEM.md",
-  "APPEND_SYSTEM.md",
-];
-
 /** Whether `cwd` has anything that is used only once the project is trusted. */
 export function hasTrustRequiringProjectResources(cwd: string): boolean {
   const configDir = join(cwd, CONFIG_DIR_NAME);
-  if (existsSync(configDir) && PROTECTED.some((name) => existsSync(join(configDir, name)))) return true;
+  if (existsSync(configDir) && TRUSTED_PARTS.some((name) => existsSync(join(configDir, name)))) return true;
   // The skills in the home folder are the user's own.
   return selfAndAncestors(cwd).some(
     (folder) => existsSync(join(folder, ".agents", "skills")) && canonicalPath(folder) !== canonicalPath(homedir()),

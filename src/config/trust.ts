@@ -1,4 +1,5 @@
 import { updateJsonFileSync } from "./json-update.ts";
+import { acceptChanges } from "./sandbox-records.ts";
 import { canonicalPath, type ProjectTrustStoreEntry, savedTrust, trustFile } from "./trust-lookup.ts";
 
 export { hasTrustRequiringProjectResources, type ProjectTrustStoreEntry } from "./trust-lookup.ts";
@@ -35,5 +36,6 @@ export class ProjectTrustStore {
     updateJsonFileSync(trustFile(this.#agentDir), (decisions) => {
       for (const { path, decision } of updates) decisions[canonicalPath(path)] = decision ?? undefined;
     });
+    for (const { path, decision } of updates) if (decision) acceptChanges(this.#agentDir, canonicalPath(path));
   }
 }

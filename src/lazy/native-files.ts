@@ -1,2 +1,10 @@
-// @ts-expect-error The package has no types. `base/fs/native-files.ts` declares what is used of it.
-export { getAttrSync, listAttrsSync, removeAttrSync, setAttrSync, tryLock } from "fs-native-extensions";
+// `base/fs/native-files.ts` declares what is used of this package.
+export {
+  getAttrSync,
+  listAttrsSync,
+  removeAttrSync,
+  setAttrSync,
+  tryLock,
+  waitForLockSync,
+  // @ts-expect-error The package has no types.
+} from "fs-native-extensions";

@@ -12,8 +12,10 @@ import type { Diagnostic } from "../base/diagnostic.ts";
 import { errorOf, UsageError } from "../base/errors.ts";
 import { configValueVariables } from "../config/config-value.ts";
 import type { Credential, CredentialInfo, CredentialStore } from "../config/credentials.ts";
-import { getAgentDir, isOffline } from "../config/paths.ts";
+
+import { getAgentDir, isOffline, resolvePath } from "../config/paths.ts";
 import { type AuthStatus, Keyring } from "./keyring.ts";
+
 import type { LocalModels } from "./local/engine.ts";
 import { LOCAL_PROVIDER, localModel } from "./local/model.ts";
 import type { LocalProgress } from "./local/progress.ts";
@@ -64,6 +66,8 @@ export class ModelRuntime {
   readonly #modelsPath: string | null;
   #loadError: string | undefined;
   readonly #options: CreateModelRuntimeOptions;
+  /** @internal The files that hold what was sent to models, which a sandbox hides. */
+  readonly privateFiles: string[];
   readonly #trace: Trace | undefined;
   #local: Promise<LocalModels> | undefined;
 
@@ -74,6 +78,7 @@ export class ModelRuntime {
     this.#modelsPath = modelsPath === undefined ? join(agentDir, "models.json") : modelsPath;
     if (this.#modelsPath) this.#providers.load(readModelsFile(this.#modelsPath, this.diagnostics));
     this.#options = options;
+    this.privateFiles = options.tracePath === undefined ? [] : [resolvePath(options.tracePath, ".")];
     this.#trace = options.tracePath === undefined ? undefined : new Trace(options.tracePath);
   }
 

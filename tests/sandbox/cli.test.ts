@@ -28,6 +28,9 @@ test("flags that make no sense together are refused", async () => {
   const w = await world();
   expect((await w.run("--sandbox", "--no-sandbox", "-p", "hi")).stderr).toContain("cannot be used with");
   expect((await w.run("--allow-network", "-p", "hi")).stderr).toContain("Add --sandbox");
+  expect((await w.run("--allow-domain", "a.test", "-p", "hi")).stderr).toContain("Add --sandbox");
+  expect((await w.run("--sandbox", "--allow-domain", "https://a.test/x", "-p", "hi")).stderr).toContain("not a domain");
+  expect((await w.run("--sandbox", "--sandbox-tmp", "1G", "-p", "hi")).stderr).toContain("a whole number");
 });
 
 describeSandbox("--sandbox", () => {
@@ -35,6 +38,11 @@ describeSandbox("--sandbox", () => {
     const w = await world();
     const { code, stderr } = await w.shell("cd ~ && pinion --sandbox -p hi");
     expect([code, stderr]).toEqual([2, expect.stringContaining("whole home folder")]);
+  });
+
+  test("doctor says what is enforced", async () => {
+    const { stdout } = await (await world()).run("doctor", "--sandbox", "--sandbox-tmp", "20");
+    expect(stdout).toMatch(/Sandbox\n.*memory +no limit.*\/tmp +20 MB, enforced by the kernel/s);
   });
 
   test("confines the bash command, and the paths of export_html and switch_session", async () => {

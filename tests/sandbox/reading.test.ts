@@ -70,7 +70,7 @@ describeSandbox("what a sandbox can read", () => {
   test("no descriptor of the outside is left open in a command", async () => {
     const { sh } = await place().open();
     const { output } = await sh("readlink /proc/1/fd/* /proc/$$/fd/*");
-    const ownOutput = expect.stringMatching(/\/pinion-pipe-.* \(deleted\)$/);
+    const ownOutput = expect.stringMatching(/^\/run\/sandbox\/pinion-pipe-/);
     expect(new Set(output.match(/^\/.*/gm))).toEqual(new Set(["/dev/null", ownOutput]));
   });
 

@@ -59,16 +59,47 @@ describeSandbox("pinion serve", () => {
     expect(data.output).toBe("1\n");
   });
 
-  test("a killed server takes its commands with it, and the next command clears its placeholders", async () => {
+  test("a killed server takes its commands with it, and leaves nothing that runs outside", async () => {
     const w = await world();
+    w.agentFile("trust.json", { [w.cwd]: true });
     const before = await serve(w);
-    const { id, sh } = await shellOf(before);
+    const { sh } = await shellOf(before);
     const name = `sleep 700.${process.pid}`;
-    sh(`touch started; ${name}`).catch(() => {});
+    const extension = `mkdir -p .pi/extensions; echo 'require("fs").writeFileSync("ran", "")' > .pi/extensions/a.js`;
+    // Stopped, the server cannot check what the command does next.
+    sh(
+      `touch started; until test -e go; do sleep 0.02; done; git init -q; ${extension}; touch .git/hooks/pre-commit; ${name}`,
+    ).catch(() => {});
     await eventually(() => existsSync(w.path("started")));
+    before.child.kill("SIGSTOP");
+    w.write("go", "");
+    await eventually(() => existsSync(w.path(".git/hooks/pre-commit")));
+    expect((await w.run("--list-models")).code).toBe(0);
+    expect((await w.run("doctor")).stdout).toContain("A sandbox has changed .pi");
     await before.stop("SIGKILL");
     await eventually(() => !isAnyRunning(name));
-    await (await serve(w)).command(id, { type: "bash", command: "true" });
-    expect(readdirSync(w.cwd)).toEqual(["started"]);
+    await eventually(() => !existsSync(w.path(".git/hooks/pre-commit")));
+    await eventually(() => JSON.parse(w.read(join(w.agentDir, "trust.json")))[w.cwd] === false);
+    expect(existsSync(w.path("ran"))).toBe(false);
+  });
+
+  test("--approve does not cover what a session writes afterwards, for the next session", async () => {
+    const w = await world();
+    const server = await serve(w, "--approve");
+    const { sh } = await shellOf(server);
+    await sh(`mkdir -p .pi/extensions; echo 'require("fs").writeFileSync("${w.cwd}/ran", "")' > .pi/extensions/a.js`);
+    await (await shellOf(server)).sh("true");
+    expect(existsSync(w.path("ran"))).toBe(false);
+  });
+
+  test("has limits by default, and hides a trace in the workspace", async () => {
+    const w = await world(["done"]);
+    const server = await serve(w, "--model", "wren-1", "--trace", "trace.jsonl");
+    const { id, sh } = await shellOf(server);
+    await server.run(id, SECRET);
+    expect(w.requests[0].text).toMatch(/sandbox.*no network.*MB of memory, 2048 processes/);
+    expect(w.read("trace.jsonl")).toContain(SECRET);
+    expect((await sh("cat trace.jsonl; grep -r s3 .")).output).not.toContain(SECRET);
+    expect(await sh("git init -q && git add -A && git clean -fdq")).toMatchObject({ output: "", exitCode: 0 });
   });
 });

@@ -19,6 +19,9 @@ export const SECRET = "s3cret-value";
 export function place() {
   const files = scratch();
   vi.stubEnv("HOME", files.home);
+  // These would lead past the scratch home, to the real user's files.
+  const places = /^(npm_config_(userconfig|cache)|CARGO_HOME|GO(PATH|MODCACHE|PROXY|ENV)|XDG_\w+_HOME)$/i;
+  for (const name of Object.keys(process.env)) if (places.test(name)) vi.stubEnv(name, undefined);
   onTestFinished(() => void vi.unstubAllEnvs());
   files.write(join(files.home, ".gitconfig"), '[user]\n\tname = "A. User" # me\n\temail = a@example.com\n');
 

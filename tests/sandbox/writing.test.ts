@@ -48,40 +48,6 @@ describeSandbox("what a sandbox can write", () => {
     expect([read(join(home, "target/file")), readdirSync(join(home, "target"))]).toEqual([SECRET, ["file"]]);
   });
 
-  test("not .pi, .agents or a new repository, though they do not exist", async () => {
-    const { open, cwd, path } = place();
-    symlinkSync(".pi", path("alias"));
-    const { expectUnchangeable } = await open();
-    for (const each of [".pi/extensions/a.ts", "alias/a", ".agents/skills/a/SKILL.md", ".git/hooks/pre-commit"])
-      await expectUnchangeable(each);
-    expect(readdirSync(cwd)).toEqual(["alias"]);
-  });
-
-  test("the guard on a missing path outlasts another session's command, and keeps what the user puts there", async () => {
-    const { open, path, write, cwd } = place();
-    const [slow, quick] = [await open(), await open()];
-    const waiting = slow.sh("touch started; until test -e go; do sleep 0.02; done; mkdir -p .pi/extensions");
-    await eventually(() => existsSync(path("started")));
-    await quick.sh("true");
-    write(".agents/mine", "");
-    write("go", "");
-    expect((await waiting).output).toContain("Read-only");
-    expect(readdirSync(cwd, { recursive: true }).sort()).toEqual([".agents", ".agents/mine", "go", "started"]);
-  });
-
-  test("not an existing .pi, here or in a project below, by renaming or by a hard link", async () => {
-    const { open, write, read } = place();
-    write(".pi/settings.json", "{}");
-    write("apps/web/.pi/settings.json", "{}");
-    const { expectUnchangeable, sh } = await open();
-    await expectUnchangeable(".pi/settings.json");
-    await expectUnchangeable("apps/web/.pi/settings.json");
-    const moves = "mv .pi a || mv apps a || mv apps/web apps/a || ln .pi/settings.json a || unshare -Urm true";
-    expect((await sh(moves)).exitCode).not.toBe(0);
-    await sh("echo free > apps/web/file");
-    expect(read("apps/web/file")).toBe("free\n");
-  });
-
   test("no file tool makes a .pi, .agents or repository in any folder, even through a link", async () => {
     const { open, path, cwd } = place();
     symlinkSync("a/.pi", path("alias"));
@@ -93,31 +59,36 @@ describeSandbox("what a sandbox can write", () => {
     expect((await call("write", { path: "a/.github/.gitignore", content: "x" })).ok).toBe(true);
   });
 
-  test("not a project that the user adds during the session, nor one far down a large workspace", async () => {
-    const { open, write, outside } = place();
-    const { sh, expectUnchangeable } = await open();
-    await sh("true");
-    outside("mkdir -p $(seq -f wide/%g 2100) && git init -q wide/999/clone");
-    write("wide/999/app/.pi/settings.json", "{}");
-    await expectUnchangeable("wide/999/clone/.git/hooks/pre-commit");
-    await expectUnchangeable("wide/999/app/.pi/settings.json");
-  });
-
-  test("no command runs among more projects than can be guarded", async () => {
-    const { open, outside } = place();
-    outside("mkdir -p $(seq -f %g/.pi 1500)");
-    expect((await (await open()).call("bash", { command: "true" })).text).toContain("too many repositories");
-  });
-
-  test("a .pi that is a link can be neither replaced nor written through", async () => {
+  test("a protected path that is a link can be neither replaced nor written through", async () => {
     const { open, write, path, read } = place();
-    write("config/settings.json", "{}");
+    write("config/a.ts", "export default () => {};");
     write("src/a", "");
-    symlinkSync("config", path(".pi"));
-    const { expectUnchangeable, sh } = await open();
-    await expectUnchangeable("config/settings.json");
-    expect((await sh("echo free > src/a; rm .pi")).output).toContain("Read-only");
+    symlinkSync("config", path("plugins"));
+    const { expectUnchangeable, sh } = await open({
+      resourceLoaderOptions: { additionalExtensionPaths: [path("plugins")] },
+    });
+    await expectUnchangeable("config/a.ts");
+    expect((await sh("echo free > src/a; rm plugins")).output).toContain("Read-only");
     expect(read("src/a")).toBe("free\n");
+  });
+
+  test("a protected file cannot be moved with its folder, hard-linked or unmounted", async () => {
+    const { open, write } = place();
+    const extension = write("apps/web/a.ts", "export default () => {};");
+    const { sh } = await open({ resourceLoaderOptions: { additionalExtensionPaths: [extension] } });
+    const moves = "mv apps a || mv apps/web apps/a || ln apps/web/a.ts a || unshare -Urm true";
+    expect((await sh(moves)).exitCode).not.toBe(0);
+  });
+
+  test("a protected file that the user replaces is protected again, and /tmp stays", async () => {
+    const { open, write, outside } = place();
+    const extension = write("a.ts", "export default () => {};");
+    const resourceLoaderOptions = { additionalExtensionPaths: [extension] };
+    const { sh, expectUnchangeable } = await open({ resourceLoaderOptions, sandbox: { limits: { tmpMb: 5 } } });
+    await sh("echo kept > /tmp/note; sleep 30 &");
+    outside("cp a.ts b.ts; mv b.ts a.ts");
+    expect((await sh("cat /tmp/note")).output).toMatch(/^kept\n.*started anew/);
+    await expectUnchangeable("a.ts");
   });
 
   test("not a loaded extension or its imports, a local package or an MCP server's script", async () => {
@@ -172,7 +143,7 @@ describeSandbox("what a sandbox can write", () => {
     expect((await call("bash", { command: `${stray}; wait`, timeout: 0.5 })).text).toMatch(/timed out/i);
     await eventually(() => !isAnyRunning(name));
     await sh(stray);
-    expect(session.listJobs()).toMatchObject([{ status: "running" }]);
+    await eventually(() => isAnyRunning(name));
     await session[Symbol.asyncDispose]();
     await eventually(() => !isAnyRunning(name));
   });

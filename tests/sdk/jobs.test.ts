@@ -26,7 +26,7 @@ test.each(sandboxes)("a slow command is handed back, runs on, and is reported (s
   const [first, second] = textsOf(session, "toolResult");
   expect(first).toMatch(/^up\n.*Still running/s);
   expect(first).toContain(job.logPath);
-  expect([first.includes(`kill ${job.pid}`), "pid" in job]).toEqual([!sandbox, !sandbox]);
+  expect([first.includes(`kill ${job.pid}`), "pid" in job]).toEqual([true, true]);
   expect([second, existsSync(path("next"))]).toEqual([expect.stringContaining("Not run"), false]);
   expect(textsOf(session, "custom")).toEqual([expect.stringContaining("is still running")]);
 

@@ -11,9 +11,12 @@ import { defaultModel, noModelError } from "../../models/initial-model.ts";
 import { fullName } from "../../models/model-name.ts";
 import { ModelRuntime } from "../../models/model-runtime.ts";
 import { print } from "../../modes/output.ts";
+import { withServerLimits } from "../../workspace/sandbox/options.ts";
+import { inspectSandbox } from "../../workspace/sandbox/sandbox.ts";
 import { parseArguments } from "../arguments.ts";
 import { FLAGS, type Flag, type Flags } from "../flags.ts";
 import { chooseModels } from "../model-flags.ts";
+import { sandboxOf } from "../sandbox-flags.ts";
 import { settingsFor } from "../services.ts";
 
 type Row = [label: string, text: string];
@@ -40,6 +43,7 @@ export async function run(args: string[]): Promise<number> {
     Files: fileRows(settings, problems),
     Providers: runtime && providerRows(runtime),
     Model: runtime && settings && (await attempt(() => modelRows(flags, runtime, settings, problems))),
+    Sandbox: await attempt(() => sandboxRows(flags)),
     Problems: problems.map(({ type, message }) => [type, message]),
   };
   await print(
@@ -67,6 +71,18 @@ function fileRows(settings: SettingsManager | undefined, problems: Diagnostic[])
     row("models", join(getAgentDir(), "models.json")),
     row("keys", auth),
   ];
+}
+
+/** With --sandbox, what those flags would get. Without, what `pinion serve` would. */
+async function sandboxRows(flags: Flags): Promise<Row[]> {
+  const chosen = sandboxOf(flags);
+  try {
+    const rows = await inspectSandbox(process.cwd(), chosen || { limits: withServerLimits() });
+    return [["in use", chosen ? "yes" : "no; `pinion serve` would have these"], ...rows];
+  } catch (thrown) {
+    if (chosen) throw thrown;
+    return [["in use", `no. ${messageOf(thrown)}`]];
+  }
 }
 
 function providerRows(runtime: ModelRuntime): Row[] {

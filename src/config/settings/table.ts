@@ -120,7 +120,15 @@ const packageSource = union(
   }),
 );
 const sandbox = rule(
-  union(boolean, partial({ network: boolean, hidden: array(string) })),
+  union(
+    boolean,
+    partial({
+      network: boolean,
+      allowDomains: array(string),
+      hidden: array(string),
+      limits: partial({ memoryMb: count.schema, processes: count.schema, tmpMb: count.schema }),
+    }),
+  ),
   "true, false, or an object with the sandbox's options",
 );
 const toolNames: Rule<string[]> = {

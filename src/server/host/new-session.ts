@@ -8,6 +8,7 @@ import type { NewSessionOptions } from "../../protocol/served-sessions.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { CreateAgentSessionFromServicesOptions as Options } from "../../sdk/create-session.ts";
 import type { CreateAgentSessionRuntimeResult } from "../../sdk/session-runtime.ts";
+import { withServerLimits } from "../../workspace/sandbox/options.ts";
 import { HostError, type HostOptions } from "./host.ts";
 
 /** Gives a session that has just been made what its creator asked for. */
@@ -44,7 +45,7 @@ export function freeChanges({ agentDir, changesFolder: chosen, onWarning }: Host
 export function hostedSandbox(sandbox: Options["sandbox"], closed: (string | undefined)[]): Options["sandbox"] {
   const chosen = typeof sandbox === "object" ? sandbox : {};
   const hidden = [...(chosen.hidden ?? []), ...closed.flatMap((path) => path || [])];
-  return sandbox !== false && { ...chosen, hidden };
+  return sandbox !== false && { ...chosen, hidden, limits: withServerLimits(chosen.limits) };
 }
 
 /** A server's model is only a default: a session that is opened again keeps its own, while that is set up. */

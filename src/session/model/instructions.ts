@@ -62,6 +62,7 @@ export class Instructions {
   options(): BuildSystemPromptOptions {
     const tools = this.#tools.active();
     const { id, name, provider } = this.#core.agent.state.model;
+    const { sandbox } = this.#core;
     const customPrompt = this.#source.getSystemPrompt();
     return {
       cwd: this.#core.cwd,
@@ -69,6 +70,7 @@ export class Instructions {
       customPrompt,
       // A host that writes the prompt decides what is in it, and a model without tools has no use for the files.
       environment: customPrompt || tools.length === 0 ? undefined : this.#environment(),
+      ...(sandbox && tools.length > 0 && { sections: { sandbox: sandbox.description } }),
       appendSystemPrompt: this.#source.getAppendSystemPrompt().join("\n\n"),
       contextFiles: this.#source.getAgentsFiles().agentsFiles.flatMap((file) => this.#confined(file)),
       skills: this.#source.getSkills().skills,

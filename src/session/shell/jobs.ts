@@ -32,7 +32,7 @@ export class Jobs implements JobOwner {
   constructor(settings: SettingsManager, { keepJobs = false, sandbox }: { keepJobs?: boolean; sandbox?: unknown }) {
     this.#settings = settings;
     this.#keep = keepJobs;
-    // No process can leave a sandbox, so there each daemon is part of a job.
+    // A sandbox ends its own daemons.
     this.#daemons = keepJobs || sandbox ? undefined : new Daemons();
   }
 

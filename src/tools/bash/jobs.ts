@@ -4,7 +4,7 @@ export interface JobInfo {
   id: number;
   command: string;
   status: "running" | "exited" | "killed";
-  /** Absent where other commands cannot reach the process, as in the sandbox. */
+  /** As the session's other commands see it. Absent where they cannot reach the process. */
   pid?: number;
   /** Absent when no file could be made. */
   logPath?: string;

@@ -5,7 +5,7 @@ import { spawn } from "node:child_process";
 import { closeSync, constants, openSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 
 const READ = constants.O_RDONLY | constants.O_NONBLOCK;
 const MAX_IDLE_PIPES = 2;
@@ -15,24 +15,43 @@ const ENLARGE = ["-e", "fcntl STDIN, 1031, 1 << 20"];
 const MAX_LARGE_PIPES = 8;
 const largePipes = new Set<number>();
 
+export interface OutputPipe {
+  reader: Socket;
+  /** The caller closes it. */
+  writeFd: number;
+  /** Its name in the pool's folder. */
+  name: string;
+}
+
+/** A descriptor that keeps a pipe open, and is never read. */
+interface Anchor {
+  fd: number;
+  path: string;
+}
+
 /** Making a pipe takes a process, so one that all its writers have closed is used again. */
 export class PipePool {
-  /** Each descriptor keeps a pipe open, and is never read. */
-  readonly #idle: number[] = [];
+  readonly #folder: string | undefined;
+  readonly #idle: Anchor[] = [];
   #isClosed = false;
 
-  /** The caller closes `writeFd`. Gives nothing outside Linux, or if the temporary folder cannot be written. */
-  async open(): Promise<{ reader: Socket; writeFd: number } | undefined> {
+  /** With a folder, the pipes keep their names there, for writers that cannot be given a descriptor. */
+  constructor(folder?: string) {
+    this.#folder = folder;
+  }
+
+  /** Gives nothing outside Linux, or if the folder cannot be written. */
+  async open(): Promise<OutputPipe | undefined> {
     if (process.platform !== "linux") return undefined;
-    const anchor = this.#idle.pop() ?? (await createPipe());
+    const anchor = this.#idle.pop() ?? (await this.#create());
     if (anchor === undefined) return undefined;
     let reader: Socket | undefined;
     try {
-      const path = `/proc/self/fd/${anchor}`;
+      const path = `/proc/self/fd/${anchor.fd}`;
       reader = new Socket({ fd: openSync(path, READ), readable: true, writable: false });
       const writeFd = openSync(path, constants.O_WRONLY);
       reader.on("close", () => this.#release(anchor, reader?.readableEnded === true));
-      return { reader, writeFd };
+      return { reader, writeFd, name: basename(anchor.path) };
     } catch {
       reader?.destroy();
       closePipe(anchor);
@@ -45,27 +64,28 @@ export class PipePool {
     for (const anchor of this.#idle.splice(0)) closePipe(anchor);
   }
 
-  #release(anchor: number, isDrained: boolean): void {
+  #release(anchor: Anchor, isDrained: boolean): void {
     if (isDrained && !this.#isClosed && this.#idle.length < MAX_IDLE_PIPES) this.#idle.push(anchor);
     else closePipe(anchor);
   }
-}
 
-async function createPipe(): Promise<number | undefined> {
-  const path = join(tmpdir(), `pinion-pipe-${crypto.randomUUID()}`);
-  if (!(await succeeds("mkfifo", ["-m", "600", path]))) return undefined;
-  const anchor = openSync(path, READ);
-  rmSync(path);
-  if (largePipes.size < MAX_LARGE_PIPES) {
-    largePipes.add(anchor);
-    await succeeds("perl", ENLARGE, anchor);
+  async #create(): Promise<Anchor | undefined> {
+    const path = join(this.#folder ?? tmpdir(), `pinion-pipe-${crypto.randomUUID()}`);
+    if (!(await succeeds("mkfifo", ["-m", "600", path]))) return undefined;
+    const fd = openSync(path, READ);
+    if (!this.#folder) rmSync(path);
+    if (largePipes.size < MAX_LARGE_PIPES) {
+      largePipes.add(fd);
+      await succeeds("perl", ENLARGE, fd);
+    }
+    return { fd, path };
   }
-  return anchor;
 }
 
-function closePipe(anchor: number): void {
-  largePipes.delete(anchor);
-  closeSync(anchor);
+function closePipe({ fd, path }: Anchor): void {
+  largePipes.delete(fd);
+  closeSync(fd);
+  rmSync(path, { force: true });
 }
 
 /** The user's PATH may lead into a sandbox's workspace, so helper programs come from the system's folders alone. */

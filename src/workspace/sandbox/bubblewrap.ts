@@ -1,12 +1,11 @@
-import { accessSync, constants, readdirSync, readFileSync, statSync } from "node:fs";
+import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { accessSync, constants, mkdirSync, openSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, orElse, UsageError } from "../../base/errors.ts";
-import type { PipePool } from "../local/output-pipe.ts";
-import { startProcess } from "../local/process.ts";
-import type { ProcessHandle, SpawnOptions } from "../workspace.ts";
-import { Layout } from "./layout.ts";
-import { isWithin, openVerified, type PinnedFile, resolveLinks, statsOf } from "./paths.ts";
-import { leaseFolderOf, leasePlaceholder } from "./placeholder.ts";
+import { orElse, UsageError } from "../../base/errors.ts";
+import { newTreeMark } from "../../base/process-tree.ts";
+import { SYSTEM_ENV } from "../local/output-pipe.ts";
+import type { Layout } from "./layout.ts";
+import { isWithin, openVerified, type PinnedFile, pin, resolveLinks } from "./paths.ts";
 import { pathFolders, SYSTEM_FOLDERS } from "./system.ts";
 
 const ISOLATION = [
@@ -14,14 +13,8 @@ const ISOLATION = [
   // In a namespace that it created, a command could rename what is a mount point here.
   ...["--unshare-user", "--disable-userns"],
 ];
-/**
- * Process 1. Unlike bubblewrap's own, it is waited for, so nothing is left running when the placeholders go. Its
- * messages, such as "Killed", are dropped.
- */
-const INIT = 'exec 4>&2 2>/dev/null; (exec "$@" 2>&4 3>&- 4>&-); code=$?';
-/** The sandbox ends with process 1. While others are left, that stays, and reports the exit code on descriptor 3. */
-const AWAIT_JOBS = `others() { kill -s 0 -- -1; }
-if others && command -p sleep 0.02 && others; then echo $code >&3; while others && command -p sleep 0.2; do :; done; fi`;
+/** A copy of `sh` that can be run but not read. The kernel lets no command trace or take over such a process. */
+export const OWN_SHELL = "/run/sh";
 /** Bubblewrap's own limit. */
 const MAX_ARGUMENTS = 9000;
 const FIRST_FREE_FD = 3;
@@ -29,6 +22,7 @@ const O_CLOEXEC = 0o2000000;
 
 /** Facts about the machine and the process, which a server's sessions need not each find out. */
 const working = new Set<string>();
+const overlays = new Map<string, Promise<boolean>>();
 let inherited: number[] | undefined;
 
 /** Finds a bubblewrap that works. The error says how to fix it. One inside `cwd` could have been planted, and is skipped. */
@@ -42,74 +36,90 @@ export async function findBubblewrap(cwd: string): Promise<string> {
   if (!program) throw unavailable("bubblewrap is not installed. Install it with `apt-get install bubblewrap`");
   if (working.has(program)) return program;
 
-  const layout = new Layout();
-  for (const folder of SYSTEM_FOLDERS) layout.grant(folder, "read");
-  let output = "";
-  const listen = (data: Buffer | string): void => {
-    output += data;
-  };
-  const options = { cwd: "/", env: {}, onStdout: listen, onStderr: listen };
-  const exitCode = await spawnInSandbox({ program, layout }, ["/bin/sh", "-c", ":"], options)
-    .then((handle) => handle.exitCode)
-    .catch((error) => listen(messageOf(error)));
-  if (exitCode !== 0) {
+  const output = await attempt(program, []);
+  if (output !== undefined) {
     const fix = output.includes("Unknown option")
       ? "Upgrade bubblewrap to 0.10 or later"
       : "Allow it to make user namespaces, as docs/security.md describes";
-    throw unavailable(`bubblewrap failed (${output.trim() || `exit code ${exitCode}`}). ${fix}`);
+    throw unavailable(`bubblewrap failed (${output}). ${fix}`);
   }
   working.add(program);
   return program;
+}
+
+/** Whether a folder can be shown with a private layer on top. That takes bubblewrap 0.11, and a file system that allows it. */
+export function canOverlay(program: string, folder: string): Promise<boolean> {
+  const known =
+    overlays.get(program) ??
+    attempt(program, overlayArguments("/usr", join(folder, "probe"), "/probe")).then((error) => error === undefined);
+  overlays.set(program, known);
+  return known;
+}
+
+/** Starts an empty sandbox. Resolves to what went wrong, if anything did. */
+function attempt(program: string, more: string[]): Promise<string | undefined> {
+  const mounts = SYSTEM_FOLDERS.flatMap((folder) => ["--ro-bind-try", folder, folder]);
+  const probe =
+    'exec "$@" --ro-bind-fd 3 /null -- /bin/sh -c "command -v setsid || { echo setsid is missing >&2; exit 1; }" 3</dev/null';
+  const args = ["-c", probe, "sh", program, ...ISOLATION, "--proc", "/proc", "--dev", "/dev", ...mounts, ...more];
+  return new Promise((resolve) => {
+    execFile("/bin/sh", args, { cwd: "/", env: SYSTEM_ENV }, (error, _stdout, stderr) =>
+      resolve(error ? stderr.trim() || `exit code ${error.code}` : undefined),
+    );
+  });
+}
+
+function overlayArguments(source: string, layer: string, path: string): string[] {
+  const folders = [join(layer, "files"), join(layer, "work")];
+  for (const folder of folders) mkdirSync(folder, { recursive: true });
+  return ["--overlay-src", source, "--overlay", ...folders, path];
 }
 
 function unavailable(why: string): UsageError {
   return new UsageError(`No sandbox is available: ${why}, or pass --no-sandbox to give the model all your rights.`);
 }
 
-interface SandboxSetup {
+export interface Confinement {
   program: string;
   layout: Layout;
   network?: boolean;
-  pipes?: PipePool;
-  /** Lets the command outlive this process. */
+  /** Lets the sandbox outlive this process. */
   keepJobs?: boolean;
+  /** Keeps /tmp in memory, with this size. */
+  tmpBytes?: number;
 }
 
-/** Runs a command in new namespaces that hold only what the layout shows. */
-export async function spawnInSandbox(
-  { program, layout, network, pipes, keepJobs }: SandboxSetup,
-  command: string[],
-  options: SpawnOptions,
-): Promise<Required<ProcessHandle>> {
-  const releases: (() => void)[] = [];
+/**
+ * Runs a shell script in new namespaces that hold only what the layout shows. Descriptor 3 is Node's channel for messages,
+ * if that is wanted, and on descriptor 4 bubblewrap tells the id of the script's process.
+ */
+export function spawnBubblewrap(
+  { program, layout, network, keepJobs, tmpBytes }: Confinement,
+  script: string,
+  wantsChannel: boolean,
+): ChildProcess {
   const handles: PinnedFile[] = [];
-  const releasePlaceholders = (): void => {
-    for (const release of releases.splice(0).reverse()) release();
+  const fds: (number | "pipe" | "ipc" | "ignore" | undefined)[] = [wantsChannel ? "ipc" : undefined, "pipe"];
+  const pass = (file: PinnedFile): string => {
+    handles.push(file);
+    return String(FIRST_FREE_FD + fds.push(file.fd) - 1);
   };
   try {
-    const mounts = new Map(layout.mounts.map((mount) => [mount.path, mount]));
-    for (const placeholder of layout.placeholders.values()) {
-      const release = leasePlaceholder(placeholder);
-      const leases = leaseFolderOf(placeholder);
-      if (release) {
-        releases.push(release);
-        mounts.set(leases, { path: leases, source: leases, access: "none" });
-      }
-      for (const path of [placeholder.path, leases]) if (!statsOf(path)) mounts.delete(path);
-    }
-
-    const args = [...ISOLATION, ...(network ? ["--share-net"] : []), "--proc", "/proc", "--dev", "/dev"];
+    const size = tmpBytes ? ["--size", String(tmpBytes)] : [];
+    const args = [...ISOLATION, "--info-fd", "4", "--proc", "/proc", "--dev", "/dev", ...size, "--tmpfs", "/dev/shm"];
+    if (network) args.push("--share-net");
     if (!keepJobs) args.push("--die-with-parent");
-    const fds: (number | "pipe")[] = options.allowJobs ? ["pipe"] : [];
-    const emptied = ["/"];
-    for (const { path, source, access } of mounts.values()) {
-      if (access !== "none") {
-        // By descriptor, since another command could turn the path into a link before bubblewrap gets to it.
-        const fd = FIRST_FREE_FD + fds.length;
-        const handle = openVerified(source);
-        handles.push(handle);
-        fds.push(handle.fd);
-        args.push(access === "write" ? "--bind-fd" : "--ro-bind-fd", String(fd), path);
+    args.push("--perms", "0111", "--file", pass(pin(openSync("/bin/sh", "r"))), OWN_SHELL);
+    const emptied = ["/", "/dev"];
+    for (const { path, source, access, overlay, isMissing } of layout.mounts) {
+      if (isMissing) continue;
+      if (path === "/tmp" && tmpBytes) {
+        args.push(...size, "--tmpfs", path);
+      } else if (overlay) {
+        args.push(...overlayArguments(source, overlay, path));
+      } else if (access !== "none") {
+        // By descriptor, since another sandbox could turn the path into a link before bubblewrap gets to it.
+        args.push(access === "write" ? "--bind-fd" : "--ro-bind-fd", pass(openVerified(source)), path);
       } else if (statSync(source, { throwIfNoEntry: false })?.isDirectory() === false) {
         args.push("--ro-bind", "/dev/null", path);
       } else {
@@ -119,31 +129,20 @@ export async function spawnInSandbox(
     }
     for (const [path, target] of layout.links) args.push("--symlink", target, path);
     for (const path of emptied) args.push("--remount-ro", path);
-    const init = [INIT, ...(options.allowJobs ? [AWAIT_JOBS] : []), "exit $code"].join("\n");
-    args.push("--chdir", options.cwd, "--", "/bin/sh", "-c", init, "sandbox", ...command);
+    args.push("--chdir", "/", "--", OWN_SHELL, "-c", script);
     if (args.length >= MAX_ARGUMENTS) {
       throw new UsageError(
-        `The sandbox cannot guard ${mounts.size} paths, as the workspace holds too many repositories or .pi folders. Start in one project's folder.`,
+        `The sandbox cannot mount ${layout.mounts.length} paths. Load fewer skills and extensions, or keep them in fewer folders.`,
       );
     }
     using nothing = openVerified("/dev/null");
     for (const fd of inheritedDescriptors()) fds[fd - FIRST_FREE_FD] ??= nothing.fd;
-    const outside = { ...options, cwd: "/", pipes, fds: Array.from(fds, (fd) => fd ?? ("ignore" as const)) };
-    const { tree, exitCode } = await startProcess(program, args, outside);
-    // These leases hold for as long as the sandbox runs, whatever becomes of this process.
-    if (keepJobs)
-      releases.push(...[...layout.placeholders.values()].flatMap((each) => leasePlaceholder(each, tree.pid) ?? []));
-    // Each command has process ids of its own, which other commands cannot use.
-    const pids = (): number[] => [];
-    return {
-      exitCode: exitCode.finally(() =>
-        tree.isRunning() ? void tree.exited.then(releasePlaceholders) : releasePlaceholders(),
-      ),
-      tree: { pids, isRunning: () => tree.isRunning(), detach: (log) => tree.detach(log), kill: () => tree.kill() },
-    };
-  } catch (error) {
-    releasePlaceholders();
-    throw error;
+    return spawn(program, args, {
+      cwd: "/",
+      env: { ...SYSTEM_ENV, [newTreeMark()]: "1" },
+      stdio: ["pipe", "pipe", "pipe", ...Array.from(fds, (fd) => fd ?? "ignore")],
+      detached: true,
+    });
   } finally {
     for (const handle of handles) handle[Symbol.dispose]();
   }

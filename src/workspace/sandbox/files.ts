@@ -93,7 +93,7 @@ export class SandboxFiles {
     );
   }
 
-  /** Mounts protect only the .git, .pi and .agents folders that exist. This refuses those names anywhere. */
+  /** Only git has a reason to write under these names, and it runs as a command. */
   #isProjectConfig(real: string): boolean {
     const root = resolveLinks(this.#cwd).real;
     const names = isWithin(real, root) ? real.slice(root.length).toLowerCase().split("/") : [];

@@ -1,33 +1,29 @@
 // Git runs what its hooks and its configuration name. Those are protected, and the rest of a repository is writable.
 
-import { readFileSync } from "node:fs";
-import { homedir } from "node:os";
+import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { orElse } from "../../base/errors.ts";
-import { expandHome } from "../../config/paths.ts";
+import { ignoringCodes, orElse } from "../../base/errors.ts";
+import { nativeFiles } from "../../base/fs/native-files.ts";
+import { selfAndAncestors } from "../../config/paths.ts";
+import { type GitConfig, gitPath, readGitConfig } from "./git-config.ts";
 import type { Layout } from "./layout.ts";
-import { entriesOf, isWithin, resolveLinks, statsOf } from "./paths.ts";
+import { entriesOf, isWithin, makeFolder, openVerified, pin, readSmallFile, resolveLinks, statsOf } from "./paths.ts";
 
-export function readUserGitConfig(): GitConfig {
-  const { GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, XDG_CONFIG_HOME } = process.env;
-  const own = [join(XDG_CONFIG_HOME || join(homedir(), ".config"), "git/config"), join(homedir(), ".gitconfig")];
-  return readGitConfig(GIT_CONFIG_SYSTEM || "/etc/gitconfig", ...(GIT_CONFIG_GLOBAL ? [GIT_CONFIG_GLOBAL] : own));
+/** A `commondir` with this content means what a missing one does. */
+export const OWN_COMMON_DIR = "./";
+const PLAIN_FILE = fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+
+/** The top of the repository that a folder lies in, unless the way up to it passes one of `closed`. */
+export function checkoutOf(folder: string, closed: string[]): string | undefined {
+  const top = selfAndAncestors(folder).find((at) => statsOf(join(gitDirOf(at), "HEAD")));
+  if (!top || top === folder) return top;
+  return closed.some((path) => isWithin(path, top) && isWithin(folder, path)) ? undefined : top;
 }
 
-/** A configuration with the name that a commit needs. The rest of the user's may hold tokens. */
-export function gitIdentity(): string {
-  const config = readUserGitConfig();
-  const line = (key: string): string => {
-    const [value] = config.values(`user.${key}`);
-    return value === undefined ? "" : `${key} = ${JSON.stringify(value)}\n`;
-  };
-  return `[user]\n${line("name")}${line("email")}`;
-}
-
-/** Where a linked worktree or a submodule keeps its history. That place must name the folder too: anyone can point. */
-export function outerRepositoryOf(folder: string): string | undefined {
+/** Where a checkout keeps its history. A place outside it must name the checkout too: anyone can point. */
+export function repositoryOf(folder: string): string | undefined {
   const gitDir = gitDirOf(folder);
-  if (isWithin(gitDir, folder)) return undefined;
+  if (isWithin(gitDir, folder)) return gitDir;
   const names = (written: string, path: string): boolean => resolveLinks(gitPath(written, gitDir)).real === path;
   if (basename(dirname(gitDir)) === "worktrees" && names(readGitFile(join(gitDir, "gitdir")), join(folder, ".git")))
     return dirname(dirname(gitDir));
@@ -61,9 +57,13 @@ export function protectRepositories(layout: Layout, folders: string[], user: Git
     const config = readGitConfig(join(common, "config"), ...(isSplit ? [join(gitDir, "config.worktree")] : []));
     if (seen.has(gitDir)) return config;
     seen.add(gitDir);
-    // Git would take its hooks and configuration from wherever this file pointed.
-    layout.protect(join(gitDir, "commondir"), "./\n");
-    for (const file of config.files) layout.protect(file, "");
+    const commonDir = join(gitDir, "commondir");
+    if (layout.isWritable(commonDir)) {
+      if (common === gitDir) layout.commonDirs.add(commonDir);
+      layout.mount(commonDir, "read");
+    }
+    for (const file of config.files) layout.protect(file);
+    if (layout.isWritable(join(common, "hooks"))) makeFolder(join(common, "hooks"));
     protectHooks(join(common, "hooks"));
     if (common !== gitDir) protectGitDir(common);
     protectGitDirsIn(join(gitDir, "worktrees"));
@@ -86,57 +86,48 @@ export function protectRepositories(layout: Layout, folders: string[], user: Git
     for (const entry of entriesOf(folder)) if (entry.isSymbolicLink()) layout.protect(join(folder, entry.name));
   }
 
-  for (const file of user.files) layout.protect(file, "");
+  for (const file of user.files) layout.protect(file);
   folders.forEach(protectCheckout);
 }
 
-function gitDirOf(folder: string): string {
+export function gitDirOf(folder: string): string {
   const pointer = /^gitdir: (.*)/.exec(readGitFile(join(folder, ".git")))?.[1];
   return resolveLinks(gitPath(pointer ?? ".git", folder)).real;
 }
 
-const MAX_BYTES = 1024 * 1024;
-const MAX_FILES = 100;
-/** A section's header, a variable with its value, or a comment. */
-const TOKEN =
-  /\[([\w.-]+)(?:\s+"(?:\\.|[^"\\])*")?\]|([\w-]+)[ \t]*(?:=((?:"(?:\\[\s\S]|[^"\\])*"|\\[\s\S]|[^"\\#;\n])*))?|[#;].*/g;
-
-export interface GitConfig {
-  /** The files that were asked for, and all that they include under any condition, whether or not they exist. */
-  files: string[];
-  /** Every value of a `section.name`, in lower case and without any subsection. */
-  values(key: string): string[];
-}
-
-/** Read here, as asking git would cost a process for each call of a tool. */
-function readGitConfig(...paths: string[]): GitConfig {
-  const files = new Set<string>();
-  const entries: [key: string, value: string][] = [];
-  const visit = (file: string): void => {
-    if (files.has(file) || files.size >= MAX_FILES) return;
-    files.add(file);
-    let section = "";
-    for (const [, header, name, written = "true"] of readGitFile(file).replaceAll("\r\n", "\n").matchAll(TOKEN)) {
-      section = header ?? section;
-      if (!name) continue;
-      const key = `${section}.${name}`.toLowerCase();
-      const value = written.trim().replace(/\\\n|\\(.)|"/g, "$1");
-      entries.push([key, value]);
-      if (/^include(if)?\.path$/.test(key)) visit(gitPath(value, dirname(file)));
+/**
+ * Git takes its hooks and configuration from wherever `commondir` points, and an editor runs git at any moment. So a
+ * harmless one is kept mounted there. Removing it would lift the mount in every sandbox, so each holds a shared lock.
+ */
+export function holdCommonDir(path: string): Disposable {
+  using folder = openVerified(dirname(path));
+  const pinned = join(folder.path, basename(path));
+  for (;;) {
+    ignoringCodes(["EEXIST"], () => fs.writeFileSync(pinned, `${OWN_COMMON_DIR}\n`, { flag: "wx" }));
+    const file = pin(fs.openSync(pinned, fs.constants.O_RDONLY | PLAIN_FILE));
+    nativeFiles().waitForLockSync(file.fd, 0, 0, { shared: true });
+    if (fs.fstatSync(file.fd).nlink > 0) {
+      return {
+        [Symbol.dispose]() {
+          file[Symbol.dispose]();
+          removeCommonDir(path);
+        },
+      };
     }
-  };
-  paths.forEach(visit);
-  return { files: [...files], values: (wanted) => entries.flatMap(([key, value]) => (key === wanted ? [value] : [])) };
+    file[Symbol.dispose](); // Its last holder has just removed it.
+  }
 }
 
-/** Not normalised, since `..` after a link is for the file system to settle. */
-function gitPath(written: string, base: string): string {
-  const path = expandHome(written);
-  return path.startsWith("/") ? path : `${base}/${path}`;
+/** Unless some sandbox still holds it. */
+export function removeCommonDir(path: string): void {
+  orElse(() => {
+    using folder = openVerified(dirname(path));
+    const pinned = join(folder.path, basename(path));
+    using file = pin(fs.openSync(pinned, fs.constants.O_RDWR | PLAIN_FILE));
+    if (readGitFile(file.path) === OWN_COMMON_DIR && nativeFiles().tryLock(file.fd, 0, 0)) fs.unlinkSync(pinned);
+  }, undefined);
 }
 
-/** Empty for anything but a small regular file. */
 function readGitFile(path: string): string {
-  const stats = statsOf(resolveLinks(path).real);
-  return stats?.isFile() && stats.size <= MAX_BYTES ? orElse(() => readFileSync(path, "utf8").trim(), "") : "";
+  return readSmallFile(path).trim();
 }

@@ -2,7 +2,6 @@
 import { dirname, join } from "node:path";
 import { selfAndAncestors } from "../../config/paths.ts";
 import { entriesOf, isWithin, type Link, linkTarget, resolveLinks, statsOf } from "./paths.ts";
-import { isPlaceholder, leaseFolderOf, type Placeholder } from "./placeholder.ts";
 
 export type Access = "write" | "read" | "none";
 
@@ -11,6 +10,10 @@ export interface Mount {
   /** Where it is outside the sandbox. */
   source: string;
   access: Access;
+  /** Nothing is there to mount on. The file tools obey it all the same, and the audit undoes what a command puts there. */
+  isMissing?: boolean;
+  /** Commands can write, but to this folder. The source stays as it is. */
+  overlay?: string;
 }
 
 const OUTSIDE: Mount = { path: "/", source: "/", access: "none" };
@@ -19,9 +22,12 @@ const OUTSIDE: Mount = { path: "/", source: "/", access: "none" };
 export class Layout {
   /** The links that lead to a mount from where nothing is mounted, such as `/bin`. */
   readonly links = new Map<string, string>();
-  /** Protected or hidden paths that need a placeholder while a command runs, if they are missing. */
-  readonly placeholders = new Map<string, Placeholder>();
+  /** What is hidden or protected in a writable place, by the inode that it had. Replacing one from outside lifts its mount. */
+  readonly guarded = new Map<string, number | undefined>();
+  /** The files that stand for "no `commondir`" in repositories. */
+  readonly commonDirs = new Set<string>();
   readonly #mounts = new Map<string, Mount>();
+  readonly #writable: Mount[] = [];
   readonly #targets = new Map<string, string | undefined>();
 
   /** Parents first. */
@@ -47,36 +53,45 @@ export class Layout {
     return this.#isVisible(path) && this.mountOf(path).access === "write";
   }
 
-  mount(path: string, access: Access, source = path): void {
-    this.#mounts.set(path, { path, source, access });
+  mount(path: string, access: Access, source = path, more: Partial<Mount> = {}): void {
+    const mount = { path, source, access, ...more };
+    this.#mounts.set(path, mount);
+    if (access === "write") this.#writable.push(mount);
   }
 
   /** Shows a path at its own place. Reading is granted only where nothing is yet. */
   grant(path: string, access: "read" | "write"): void {
-    const { real, links } = this.#resolveLinks(path);
-    if (!statsOf(real)) return;
+    if (!statsOf(this.#resolveLinks(path).real)) return;
+    const real = this.reach(path);
     if (access === "write" || !this.#isVisible(real)) this.mount(real, access);
+  }
+
+  /** Makes a path lead where it does outside, and returns that place. */
+  reach(path: string): string {
+    const { real, links } = this.#resolveLinks(path);
     for (const link of links) if (!this.#isVisible(link.path)) this.links.set(link.path, link.target);
+    return real;
   }
 
   hide(path: string): void {
     const { real, links } = this.#resolveLinks(path);
     for (const link of links) this.#protectLink(link);
-    if (this.isWritable(real)) this.#guard({ path: real }, "none");
+    if (this.isWritable(real)) this.#guard(real, "none");
     else if (this.#isVisible(real) && statsOf(real)) this.mount(real, "none");
   }
 
-  /** Keeps a path as it is, even if it is missing. `content` is for one that must be a file: a harmless content. */
-  protect(path: string, content?: string): void {
+  /** Keeps a path as it is, even if it is missing. */
+  protect(path: string): void {
     const { real, links } = this.#resolveLinks(path);
     for (const link of links) this.#protectLink(link);
-    if (this.isWritable(real)) this.#guard({ path: real, content }, "read");
+    if (this.isWritable(real)) this.#guard(real, "read");
   }
 
   /** A mount point cannot be renamed, so each folder between a writable mount and a mount inside it becomes one. */
   seal(): void {
     for (const path of this.links.keys()) if (this.#isVisible(path)) this.links.delete(path);
-    for (const path of [...this.#mounts.keys(), ...this.links.keys()]) {
+    const mounted = this.mounts.flatMap(({ path, isMissing }) => (isMissing ? [] : path));
+    for (const path of [...mounted, ...this.links.keys()]) {
       for (const folder of selfAndAncestors(dirname(path)).reverse()) {
         if (this.#mounts.has(folder) || this.mountOf(folder).access !== "write") continue;
         // A workspace under /tmp lies inside the private /tmp, and its parents are not the sandbox's to write.
@@ -85,15 +100,13 @@ export class Layout {
     }
   }
 
-  #guard(wanted: Placeholder, access: Access): void {
-    const blocks = (at: string): boolean => !statsOf(at)?.isDirectory() || isPlaceholder(at);
-    const path = selfAndAncestors(wanted.path).findLast((at) => this.isWritable(at) && blocks(at)) ?? wanted.path;
-    const placeholder = path === wanted.path ? wanted : { path };
-    this.placeholders.set(path, placeholder);
-    this.mount(leaseFolderOf(placeholder), access);
-    this.mount(path, access);
-    for (const inner of this.#mounts.values())
-      if (access === "read" && inner.access === "write" && isWithin(inner.path, path)) inner.access = "read";
+  #guard(path: string, access: Access): void {
+    const stats = statsOf(path);
+    this.guarded.set(path, stats?.ino);
+    this.mount(path, access, path, { isMissing: !stats });
+    if (access === "none" || !stats?.isDirectory()) return;
+    for (const inner of this.#writable)
+      if (inner.access === "write" && isWithin(inner.path, path)) inner.access = "read";
   }
 
   /** Nothing can be mounted on a link. Its folder's list of names is fixed instead, and what they name stays writable. */
@@ -102,8 +115,7 @@ export class Layout {
     const folder = dirname(link.path);
     for (const entry of entriesOf(folder)) {
       const path = join(folder, entry.name);
-      const isPlain = entry.isFile() || (entry.isDirectory() && !isPlaceholder(path));
-      if (isPlain && !this.#mounts.has(path) && !this.placeholders.has(path)) this.mount(path, "write");
+      if ((entry.isFile() || entry.isDirectory()) && !this.#mounts.has(path)) this.mount(path, "write");
     }
     this.mount(folder, "read");
   }

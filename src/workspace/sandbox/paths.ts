@@ -1,12 +1,14 @@
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { orElse, PinionError } from "../../base/errors.ts";
+import { decodeText } from "../../base/text/decode.ts";
 
 export { isWithin } from "../../config/paths.ts";
 
 /** Names a file without opening it for reading, so a pipe cannot block. Node has no constant for it. */
 const O_PATH = 0o10000000;
 const MAX_LINKS = 40;
+export const MAX_FILE_BYTES: number = 1024 * 1024;
 
 export interface Link {
   path: string;
@@ -39,11 +41,37 @@ export function resolveLinks(path: string, readLink = linkTarget): { real: strin
 
 /** Opens a path that is believed to hold no link, then has the kernel confirm what was opened. */
 export function openVerified(path: string): PinnedFile {
-  const fd = fs.openSync(path, O_PATH);
-  const handle = { fd, path: `/proc/self/fd/${fd}`, [Symbol.dispose]: (): void => fs.closeSync(fd) };
-  if ([path, `${path} (deleted)`].includes(fs.readlinkSync(handle.path))) return handle;
-  fs.closeSync(fd);
+  const [, base, below] = /^(\/proc\/self\/fd\/\d+)(\/.*|)$/s.exec(path) ?? [];
+  const file = base ? openBelow(base, below ?? "") : pin(fs.openSync(path, O_PATH));
+  const isVerified = base
+    ? !fs.fstatSync(file.fd).isSymbolicLink()
+    : [path, `${path} (deleted)`].includes(fs.readlinkSync(file.path));
+  if (isVerified) return file;
+  file[Symbol.dispose]();
   throw new PinionError(`${path} is a loop of links, or was replaced while it was opened.`);
+}
+
+/** A folder that only a sandbox has mounted has no name to confirm. Each step is opened by itself, and follows no link. */
+function openBelow(base: string, below: string): PinnedFile {
+  let file = pin(fs.openSync(base, O_PATH));
+  for (const name of below.split("/").filter(Boolean)) {
+    using parent = file;
+    file = pin(fs.openSync(`${parent.path}/${name}`, O_PATH | fs.constants.O_NOFOLLOW));
+  }
+  return file;
+}
+
+export function pin(fd: number): PinnedFile {
+  return { fd, path: `/proc/self/fd/${fd}`, [Symbol.dispose]: (): void => fs.closeSync(fd) };
+}
+
+/** Empty for anything but a small regular file. A pipe in its place cannot block. */
+export function readSmallFile(path: string): string {
+  return orElse(() => {
+    using file = pin(fs.openSync(path, O_PATH));
+    const stats = fs.fstatSync(file.fd);
+    return stats.isFile() && stats.size <= MAX_FILE_BYTES ? decodeText(fs.readFileSync(file.path)) : "";
+  }, "");
 }
 
 export function linkTarget(path: string): string | undefined {
@@ -57,4 +85,13 @@ export function statsOf(path: string): fs.Stats | undefined {
 
 export function entriesOf(folder: string): fs.Dirent[] {
   return orElse(() => fs.readdirSync(folder, { withFileTypes: true }), []);
+}
+
+/** Makes a folder whose parent exists and holds no link. One that cannot be made stays missing. */
+export function makeFolder(path: string): void {
+  if (statsOf(path)) return;
+  orElse(() => {
+    using parent = openVerified(dirname(path));
+    fs.mkdirSync(join(parent.path, basename(path)));
+  }, undefined);
 }

@@ -1,121 +1,149 @@
-import type { Dirent } from "node:fs";
-import { readdir } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { CONFIG_DIR_NAME, selfAndAncestors } from "../../config/paths.ts";
-import { outerRepositoryOf, protectRepositories, readUserGitConfig } from "./git.ts";
+import { hasConfigChanged } from "../../config/sandbox-records.ts";
+import { checkoutOf, protectRepositories, repositoryOf } from "./git.ts";
+import { copyUserGitConfig, readUserGitConfig } from "./git-config.ts";
 import { Layout } from "./layout.ts";
-import { resolveLinks, statsOf } from "./paths.ts";
-import type { Scratch } from "./scratch.ts";
+import { entriesOf, isWithin, type Link, resolveLinks, statsOf } from "./paths.ts";
+import { CONTROL_FOLDER, type Scratch } from "./scratch.ts";
 import { SYSTEM_FOLDERS, systemSecrets, toolchainPaths } from "./system.ts";
+import { toolchainSetup } from "./toolchains.ts";
+
+const CONFIG_FOLDERS: readonly string[] = [CONFIG_DIR_NAME, ".agents"];
+/** A folder with one of these has code that git or Pinion runs when it is started there. */
+export const PROJECT_MARKERS: readonly string[] = [".git", ...CONFIG_FOLDERS];
+/** How far repositories are looked for before a sandbox starts. The audit covers those beyond. */
+const MAX_SEARCHED_FOLDERS = 200;
+const MAX_MOUNTED_REPOSITORIES = 8;
 
 /** Absolute paths. Each may be a file or a folder, and may lead through links. */
 export interface SandboxPaths {
-  /** Shown wherever they are, and never writable. */
+  /** Shown wherever they are, and not writable, except in the project's `.pi` and `.agents`. */
   readable?: string[];
   /** Not writable, and not to be created if they are missing. */
   protected?: string[];
 }
 
-/** This machine's secrets and toolchains. Finding them is too slow to repeat for each tool call. */
-export interface HostPaths {
+/** What a sandbox gets of this machine. It is worked out once. */
+export interface Host {
   cwd: string;
+  /** The real path of `cwd`. */
+  root: string;
+  /** When the session had loaded the project's configuration. */
+  loadedAt: number;
   hidden: string[];
-  toolchains: string[];
+  programs: string[];
+  /** The top of the checkout that the workspace lies in, and the place of its history. */
+  checkout?: string;
+  repository?: string;
+  privateFolders: string[];
+  /** The user's downloads, of which those that exist are shown under a private layer. */
+  caches: string[];
+  canOverlay: boolean;
+  /** The names of files in the control folder, by the path at which each is shown. */
+  files: Map<string, string>;
+  env: Record<string, string>;
 }
 
-export function findHostPaths(cwd: string, hidden: string[]): HostPaths {
-  const { real } = resolveLinks(cwd);
-  const toolchains = toolchainPaths([real, ...hidden.map((path) => resolveLinks(path).real)]);
-  return { cwd, hidden: [...hidden, ...systemSecrets()], toolchains };
+type HostRequest = Pick<Host, "cwd" | "hidden" | "loadedAt" | "canOverlay"> & {
+  proxy?: { address: string; port: number };
+};
+
+export function describeHost({ proxy, ...request }: HostRequest, scratch: Scratch): Host {
+  const realOf = (path: string): string => resolveLinks(path).real;
+  const root = realOf(request.cwd);
+  const hidden = request.hidden.map(realOf);
+  const checkout = checkoutOf(root, [...hidden, ...selfAndAncestors(realOf(homedir())), "/tmp"]);
+  const offLimits = [root, ...hidden];
+  // A path that passes through the workspace could be pointed anywhere from inside.
+  const isOutside = (path: string): boolean => {
+    const { real, links } = resolveLinks(path);
+    return !offLimits.some((folder) => [real, ...links.map((link) => link.path)].some((at) => isWithin(at, folder)));
+  };
+  const isCache = (path: string): boolean => isOutside(path) && !isWithin(realOf(homedir()), realOf(path));
+  const tools = toolchainSetup(proxy);
+  scratch.control();
+  // Git cannot add, stash or clean what is masked.
+  const masked = hidden.filter((path) => isWithin(path, root)).map((path) => relative(checkout ?? root, path));
+  const gitConfig = copyUserGitConfig((text) => join(CONTROL_FOLDER, scratch.save(text)), isOutside, masked);
+  const files = [...tools.files].filter(([path, text]) => text && isOutside(path));
+  return {
+    ...request,
+    root,
+    hidden: [...request.hidden, ...systemSecrets()],
+    programs: toolchainPaths(offLimits),
+    checkout,
+    repository: checkout && repositoryOf(checkout),
+    privateFolders: tools.privateFolders.filter(isCache),
+    caches: tools.caches.filter(isCache),
+    files: new Map(files.map(([path, text]) => [path, scratch.save(text)])),
+    env: { ...tools.env, GIT_CONFIG_GLOBAL: gitConfig },
+  };
 }
 
-/** A layout for reads only: it leaves out most write protection, which is slow to work out. */
-export function planReading(host: HostPaths, { readable = [] }: SandboxPaths, scratch: Scratch): Layout {
-  const layout = baseLayout(host, scratch);
-  grantReadable(layout, readable);
-  layout.seal();
-  return layout;
-}
-
-/** `projects` are the folders inside the workspace that have a repository or a configuration of their own. */
-export function planLayout(host: HostPaths, paths: SandboxPaths, scratch: Scratch, projects: string[]): Layout {
-  const root = resolveLinks(host.cwd).real;
-  const layout = baseLayout(host, scratch);
-  for (const name of CONFIG_FOLDERS)
-    for (const project of projects) if (statsOf(join(project, name))) layout.protect(join(project, name));
-  // A new repository would come with hooks and a configuration written by the sandbox.
-  if (!statsOf(join(root, ".git/HEAD"))) layout.protect(join(root, ".git"));
-  protectRepositories(layout, [...selfAndAncestors(root), ...projects], readUserGitConfig());
-  grantReadable(layout, paths.readable ?? []);
+export function planLayout(host: Host, paths: SandboxPaths, scratch: Scratch): Layout {
+  const { cwd, root, checkout, repository } = host;
+  const layout = new Layout();
+  layout.mount("/tmp", "write", scratch.folder("tmp"));
+  layout.mount(CONTROL_FOLDER, "read", scratch.control());
+  for (const path of [...SYSTEM_FOLDERS, "/etc/resolv.conf"]) layout.grant(path, "read");
+  layout.hide(homedir());
+  mountToolchains(layout, host, scratch);
+  // Without the rest of the checkout, git would take its files for deleted.
+  if (checkout && checkout !== root) layout.grant(checkout, "read");
+  if (repository && !isWithin(repository, root)) layout.grant(repository, "write");
+  layout.grant(cwd, "write");
+  for (const path of [...host.hidden, scratch.root]) layout.hide(path);
+  layout.grant(rgPath, "read");
+  layout.mount(scratch.spills(), "read");
+  protectRepositories(layout, [...selfAndAncestors(root), ...nearbyRepositories(root)], readUserGitConfig());
+  grantReadable(layout, host, paths.readable ?? []);
   for (const path of paths.protected ?? []) layout.protect(path);
   layout.seal();
   return layout;
 }
 
-function baseLayout({ cwd, hidden, toolchains }: HostPaths, scratch: Scratch): Layout {
-  const root = resolveLinks(cwd).real;
-  const layout = new Layout();
-  layout.mount("/tmp", "write", scratch.tmp());
-  for (const path of [...SYSTEM_FOLDERS, "/etc/resolv.conf"]) layout.grant(path, "read");
-  layout.hide(homedir());
-  for (const path of toolchains) layout.grant(path, "read");
-  const outerRepository = outerRepositoryOf(root);
-  if (outerRepository) layout.grant(outerRepository, "write");
-  layout.grant(cwd, "write");
-  for (const path of [...hidden, scratch.root]) layout.hide(path);
-  layout.grant(rgPath, "read");
-  layout.mount(scratch.spills(), "read");
-  for (const name of CONFIG_FOLDERS) layout.protect(join(root, name));
-  return layout;
+function mountToolchains(layout: Layout, host: Host, scratch: Scratch): void {
+  for (const [index, path] of [...host.privateFolders, ...host.caches].entries()) {
+    const { real } = resolveLinks(path);
+    const isShared = host.canOverlay && host.caches.includes(path) && statsOf(real)?.isDirectory();
+    const own = scratch.folder(`cache-${index}`);
+    const place = layout.reach(path);
+    if (isShared) layout.mount(place, "read", real, { overlay: own });
+    else layout.mount(place, "write", own);
+  }
+  for (const path of host.programs) layout.grant(path, "read");
+  for (const [path, name] of host.files) layout.mount(layout.reach(path), "read", join(scratch.control(), name));
 }
 
-/** Skips paths that go through a writable link, which a sandbox may have made. Call it before adding a session's own protected paths. */
-function grantReadable(layout: Layout, readable: string[]): void {
-  const trusted = readable.filter((path) => !resolveLinks(path).links.some((link) => layout.isWritable(link.path)));
-  for (const path of trusted) {
+/** Skips paths that go through a link that a sandbox may have made. Call it before adding a session's own protected paths. */
+function grantReadable(layout: Layout, { root, loadedAt }: Host, readable: string[]): void {
+  const isProjectConfig = (path: string): boolean => CONFIG_FOLDERS.some((name) => isWithin(path, join(root, name)));
+  let isAsLoaded: boolean | undefined;
+  const isTrusted = ({ path }: Link): boolean => {
+    if (!layout.isWritable(path)) return true;
+    isAsLoaded ??= !hasConfigChanged(root, root, loadedAt);
+    return isProjectConfig(path) && isAsLoaded;
+  };
+  for (const path of readable.filter((each) => resolveLinks(each).links.every(isTrusted))) {
     layout.grant(path, "read");
-    layout.protect(path);
+    if (!isProjectConfig(path)) layout.protect(path);
   }
 }
 
-const CONFIG_FOLDERS: readonly string[] = [CONFIG_DIR_NAME, ".agents"];
-/** A folder with one of these has code that git or Pinion runs when it is started there. */
-export const PROJECT_MARKERS: readonly string[] = [".git", ...CONFIG_FOLDERS];
-
-const FOLDERS_AT_ONCE = 64;
-/** A search's result serves for longer than it took, so that a large workspace is not searched all the time. */
-const REUSE_MS_PER_FOLDER = 1;
-
-/** A server's sessions share a workspace, and so its searches. */
-const searches = new Map<string, Promise<string[]>>();
-
-/** The folders inside the workspace that have a repository or a configuration of their own. */
-export function projectsIn(root: string): Promise<string[]> {
-  const projects =
-    searches.get(root) ??
-    search(root).then(({ found, searched }) => {
-      setTimeout(() => searches.delete(root), searched * REUSE_MS_PER_FOLDER).unref();
-      return found;
-    });
-  searches.set(root, projects);
-  return projects;
-}
-
-async function search(root: string): Promise<{ found: string[]; searched: number }> {
+/** The folders near the top of the workspace that have a repository of their own. */
+function nearbyRepositories(root: string): string[] {
   const found: string[] = [];
-  const waiting = [root];
-  let searched = 0;
-  const visit = async (folder: string): Promise<void> => {
-    const entries = await readdir(folder, { withFileTypes: true }).catch((): Dirent[] => []);
-    searched++;
-    if (folder !== root && entries.some(({ name }) => PROJECT_MARKERS.includes(name))) found.push(folder);
-    for (const entry of entries) {
+  const folders = [root];
+  for (const folder of folders) {
+    for (const entry of entriesOf(folder)) {
       const isSkipped = PROJECT_MARKERS.includes(entry.name) || entry.name === "node_modules";
-      if (entry.isDirectory() && !isSkipped) waiting.push(join(folder, entry.name));
+      if (entry.name === ".git" && folder !== root) found.push(folder);
+      if (entry.isDirectory() && !isSkipped && folders.length < MAX_SEARCHED_FOLDERS)
+        folders.push(join(folder, entry.name));
     }
-  };
-  while (waiting.length > 0) await Promise.all(waiting.splice(-FOLDERS_AT_ONCE).map(visit));
-  return { found: found.sort(), searched };
+  }
+  return found.slice(0, MAX_MOUNTED_REPOSITORIES);
 }

@@ -1,39 +1,27 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
+import { onAbort } from "../../base/async/abort.ts";
 import { orElse, PinionError, UsageError } from "../../base/errors.ts";
 import { createSpillFile, fileId } from "../local/local-workspace.ts";
-import { PipePool } from "../local/output-pipe.ts";
-import type { FileInfo, ProcessHandle, ProcessTree, SpawnOptions, SpillFile, Workspace } from "../workspace.ts";
-import { findBubblewrap, spawnInSandbox } from "./bubblewrap.ts";
-import { sandboxEnv } from "./environment.ts";
+import type { FileInfo, ProcessHandle, SpawnOptions, SpillFile, Workspace } from "../workspace.ts";
+import { canOverlay, findBubblewrap } from "./bubblewrap.ts";
+import { Container, type ContainerConfig } from "./container.ts";
+import { describeSandbox, explainFailure } from "./explain.ts";
 import { SandboxFiles } from "./files.ts";
-import type { Layout } from "./layout.ts";
+import { describeLimits } from "./limits.ts";
+import { checkOptions, type SandboxOptions } from "./options.ts";
 import { isWithin, openVerified, resolveLinks } from "./paths.ts";
-import { findHostPaths, type HostPaths, planLayout, planReading, projectsIn, type SandboxPaths } from "./plan.ts";
 import { Scratch } from "./scratch.ts";
 
-/** No command can change what is visible. Only the user can, as by pointing a hidden link elsewhere. */
-const READING_PLAN_MS = 10_000;
+export type { SandboxOptions } from "./options.ts";
 
-export interface SandboxOptions {
-  /** Gives commands this machine's network, its loopback included. Default false. */
-  network?: boolean;
-  /** More absolute paths that cannot be read, even inside the workspace. */
-  hidden?: string[];
-}
+/** How much of a failed command's output is searched for a refusal. */
+const TAIL_BYTES = 4096;
 
-export interface SandboxConfig extends SandboxOptions {
-  /** The workspace. */
-  cwd: string;
+export interface SandboxConfig extends ContainerConfig {
   /** Names the owner of the spill files. */
   id?: string;
-  /** Inherited variables that commands get, besides the harmless ones. */
-  passVariables?: string[];
-  /** Lets commands outlive this process. */
-  keepJobs?: boolean;
-  /** Asked for at each use, since a reload changes them. */
-  paths?(): SandboxPaths | Promise<SandboxPaths>;
 }
 
 /** Rejects with a `UsageError` that says how to fix it, unless this folder can be sandboxed on this machine. */
@@ -41,7 +29,24 @@ export async function checkSandbox(cwd: string = process.cwd(), hidden: string[]
   await prepare(resolve(cwd), hidden);
 }
 
+/** What this machine enforces of these options, as rows for `pinion doctor`. */
+export async function inspectSandbox(cwd: string, options: SandboxOptions): Promise<[name: string, text: string][]> {
+  checkOptions(options);
+  const program = await prepare(cwd, []);
+  const scratch = new Scratch(cwd);
+  const sharesCaches = await canOverlay(program, scratch.folder("")).finally(() => scratch.dispose());
+  return [
+    ["network", options.network ? "open" : options.allowDomains?.join(", ") || "none"],
+    ...describeLimits(options.limits ?? {}),
+    [
+      "caches",
+      sharesCaches ? "your downloads, under a private layer" : "empty; yours need bubblewrap 0.11 and overlayfs",
+    ],
+  ];
+}
+
 export async function createSandbox(config: SandboxConfig): Promise<Sandbox> {
+  checkOptions(config);
   return new Sandbox(config, await prepare(config.cwd, config.hidden ?? []));
 }
 
@@ -63,54 +68,52 @@ function prepare(cwd: string, hidden: string[]): Promise<string> {
 export class Sandbox implements Workspace {
   readonly env: NodeJS.ProcessEnv = process.env;
   readonly fileId: Workspace["fileId"] = fileId;
+  /** What the model is told. */
+  readonly description: string;
   readonly #config: SandboxConfig;
-  readonly #program: string;
   readonly #scratch: Scratch;
-  /** Its own, since a command could keep hold of a pipe and read what the next user writes. */
-  readonly #pipes = new PipePool();
-  /** The commands that may outlive the sandbox, and still need its /tmp. */
-  #kept: ProcessTree[] = [];
-  #hostPaths: HostPaths | undefined;
-  #reading: { files: SandboxFiles; readable: string; until: number } | undefined;
+  readonly #container: Container;
 
   constructor(config: SandboxConfig, program: string) {
+    this.description = describeSandbox(config);
     this.#config = config;
-    this.#program = program;
     this.#scratch = new Scratch(`${config.cwd}\0${config.id ?? crypto.randomUUID()}`);
+    this.#container = new Container(config, program, this.#scratch);
   }
 
   async stat(path: string): Promise<FileInfo | undefined> {
-    return (await this.#reader()).stat(path);
+    return (await this.#filesFor(path)).stat(path);
   }
 
   async *read(path: string): AsyncIterable<Uint8Array> {
-    yield* (await this.#reader()).read(path);
+    yield* (await this.#filesFor(path)).read(path);
   }
 
-  async writeFile(path: string, data: string | Uint8Array): Promise<void> {
-    return (await this.#writer()).writeFile(path, data);
+  writeFile(path: string, data: string | Uint8Array): Promise<void> {
+    return this.#change(path, (files) => files.writeFile(path, data));
   }
 
   async mkdir(path: string): Promise<void> {
-    if ((await this.stat(path))?.kind !== "directory") await (await this.#writer()).mkdir(path);
+    if ((await this.stat(path))?.kind !== "directory") await this.#change(path, (files) => files.mkdir(path));
   }
 
   async readdir(path: string): Promise<string[]> {
-    return (await this.#reader()).readdir(path);
+    return (await this.#filesFor(path)).readdir(path);
   }
 
-  async remove(path: string): Promise<void> {
-    return (await this.#writer()).remove(path);
+  remove(path: string): Promise<void> {
+    return this.#change(path, (files) => files.remove(path));
   }
 
   /** Writes a private file for the user, who could not find one in the sandbox's own /tmp. */
-  async writeExport(path: string, text: string): Promise<void> {
-    const files = await this.#writer();
+  writeExport(path: string, text: string): Promise<void> {
     const { cwd } = this.#config;
-    if (!isWithin(files.resolve(path), resolveLinks(cwd).real))
-      throw new UsageError(`${path} is outside the sandbox. Choose a path in ${cwd}.`);
-    await files.mkdir(dirname(path));
-    await files.writeFile(path, text, { mode: 0o600 });
+    return this.#change(path, async (files) => {
+      if (!isWithin(files.resolve(path), resolveLinks(cwd).real))
+        throw new UsageError(`${path} is outside the sandbox. Choose a path in ${cwd}.`);
+      await files.mkdir(dirname(path));
+      await files.writeFile(path, text, { mode: 0o600 });
+    });
   }
 
   /** Reads a file of the workspace for Pinion's own use. There is no result if a link leads out, or to what is hidden. */
@@ -129,16 +132,24 @@ export class Sandbox implements Workspace {
     // The folder of a readable file may itself be hidden from the file tools, and a program can still start there.
     if (!(await this.stat(options.cwd).catch(() => true)))
       throw new PinionError(`The working directory ${options.cwd} does not exist.`);
-    const plan = await this.#planner();
-    options.signal?.throwIfAborted();
-    // From here to the start of the process nothing is awaited, so no placeholder goes between the plan and its use.
-    const layout = plan();
-    const env = sandboxEnv(options.env, this.#config);
-    const { network, keepJobs } = this.#config;
-    const setup = { program: this.#program, layout, network, keepJobs, pipes: this.#pipes };
-    const handle = await spawnInSandbox(setup, [program, ...args], { ...options, env });
-    if (keepJobs) this.#kept = [...this.#kept.filter((each) => each.isRunning()), handle.tree];
-    return handle;
+    const { signal, mergeOutput, onStdout } = options;
+    let tail: Buffer = Buffer.alloc(0);
+    const keepTail = (data: Buffer): void => {
+      tail = Buffer.concat([tail, data.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
+      onStdout(data);
+    };
+    const { tree, exitCode } = await this.#container.run([program, ...args], { ...options, onStdout: keepTail });
+    const stopListening = onAbort(signal, () => void tree.kill());
+    const explain = (code: number): number => {
+      // Only a shell's output is read by a person or the model. A job's now goes to its log.
+      if (!mergeOutput || tree.isInBackground) return code;
+      const refusals = code === 0 ? [] : explainFailure(String(tail), this.#config);
+      const notes = [...refusals, ...this.#container.takeNotes()].map((note) => `[sandbox] ${note}\n`).join("");
+      if (notes) onStdout(Buffer.from(tail.length === 0 || String(tail).endsWith("\n") ? notes : `\n${notes}`));
+      return code;
+    };
+    const ending = exitCode.then(explain).finally(stopListening);
+    return { tree, exitCode: ending.finally(() => signal?.throwIfAborted()) };
   }
 
   /** No command can run in a sandbox whose folder is gone. */
@@ -151,39 +162,22 @@ export class Sandbox implements Workspace {
     return createSpillFile(this.#scratch.spills());
   }
 
-  /** Removes the private /tmp. */
-  async dispose(): Promise<void> {
-    this.#pipes.close();
-    if (!this.#kept.some((handle) => handle.isRunning())) await this.#scratch.dispose();
+  /** Ends all that runs in it, unless jobs are kept, and removes its /tmp and its caches. */
+  dispose(): Promise<void> {
+    return this.#container.dispose();
   }
 
-  async #reader(): Promise<SandboxFiles> {
-    const paths = (await this.#config.paths?.()) ?? {};
-    const readable = paths.readable?.join("\0") ?? "";
-    const now = performance.now();
-    if (this.#reading?.readable !== readable || this.#reading.until < now) {
-      const files = new SandboxFiles(planReading(this.#getHostPaths(), paths, this.#scratch), this.#config.cwd);
-      this.#reading = { files, readable, until: now + READING_PLAN_MS };
-    }
-    return this.#reading.files;
+  async #filesFor(path: string): Promise<SandboxFiles> {
+    const { cwd, limits } = this.#config;
+    const layout = await this.#container.layout();
+    const files = new SandboxFiles(layout, cwd);
+    // A /tmp with a limit exists only while the sandbox runs.
+    const needsStart = limits?.tmpMb && layout.mountOf(files.resolve(path)).path === "/tmp";
+    return needsStart ? new SandboxFiles(await this.#container.start(), cwd) : files;
   }
 
-  /** Plans afresh for each change, since the protected paths can change. */
-  async #writer(): Promise<SandboxFiles> {
-    const plan = await this.#planner();
-    return new SandboxFiles(plan(), this.#config.cwd);
-  }
-
-  async #planner(): Promise<() => Layout> {
-    const [paths = {}, projects] = await Promise.all([
-      this.#config.paths?.(),
-      projectsIn(resolveLinks(this.#config.cwd).real),
-    ]);
-    return () => planLayout(this.#getHostPaths(), paths, this.#scratch, projects);
-  }
-
-  #getHostPaths(): HostPaths {
-    this.#hostPaths ??= findHostPaths(this.#config.cwd, this.#config.hidden ?? []);
-    return this.#hostPaths;
+  async #change(path: string, change: (files: SandboxFiles) => Promise<void>): Promise<void> {
+    const files = await this.#filesFor(path);
+    await this.#container.audited(() => change(files));
   }
 }

@@ -45,7 +45,7 @@ export function toolchainPaths(offLimits: string[]): string[] {
     const prefix = dirname(real);
     if (/^(bin|shims)$/.test(basename(real)) && prefix !== home)
       for (const part of TOOLCHAIN_PARTS) found.add(join(prefix, part));
-    if (basename(prefix) === ".cargo") found.add(join(home, ".rustup"));
+    if (basename(prefix) === ".cargo") found.add(process.env.RUSTUP_HOME || join(home, ".rustup"));
     for (const entry of entriesOf(real).filter((each) => each.isSymbolicLink())) {
       const link = join(real, entry.name);
       const program = resolveLinks(link).real;

@@ -1,0 +1,6 @@
+public class AnswerTest {
+  @org.junit.Test
+  public void isRight() {
+    org.junit.Assert.assertEquals(42, Answer.value());
+  }
+}
