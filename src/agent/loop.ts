@@ -61,7 +61,7 @@ export async function runLoop(prompts: AgentMessage[], initial: AgentContext, lo
 
   let unfinished = harness.takeUnfinishedReply?.();
   await emit({ type: "agent_start" });
-  let incoming = unfinished ? [] : [...prompts, ...(await steering())];
+  let incoming = unfinished ? [] : [...prompts, ...(signal?.aborted ? [] : await steering())];
   for (;;) {
     await emit({ type: "turn_start" });
     const message = unfinished ?? (await ask(incoming));

@@ -90,8 +90,8 @@ export function toolHooks(hooksFor: (call: ToolInvocation) => ToolCallHooks | un
     const outcome = await next(call);
     if (!hooks?.afterToolCall || outcome.durationMs === undefined) return outcome;
     const ran = { ...about, result: outcome.result, isError: outcome.isError };
-    const result = await attempt(
-      async () => amended(ran.result, (await hooks.afterToolCall?.(ran, signal)) ?? {}),
+    const result = await guardedResult(
+      async () => withChanges(ran.result, (await hooks.afterToolCall?.(ran, signal)) ?? {}),
       signal,
     );
     return { ...outcome, result, isError: result.isError === true };
@@ -112,7 +112,7 @@ export const executeTool: ToolPipeline = async (call) => {
   const startedAt = monotonicMs();
   let isRunning = true;
   const update: AgentToolUpdateCallback = (partial) => isRunning && onUpdate?.(partial);
-  const result = await attempt(() => findTool(call).execute(toolCall.id, args, signal, update), signal);
+  const result = await guardedResult(() => findTool(call).execute(toolCall.id, args, signal, update), signal);
   isRunning = false;
   return { toolCall, result, isError: result.isError === true, durationMs: Math.round(monotonicMs() - startedAt) };
 };
@@ -159,7 +159,7 @@ async function checkedArguments(call: ToolInvocation): Promise<unknown> {
 const ABORT_GRACE_MS = 2000;
 
 /** Runs code from outside. Whatever it throws or returns, the outcome is a result that can be stored and sent. */
-async function attempt(work: () => Promise<AgentToolResult>, signal?: AbortSignal): Promise<AgentToolResult> {
+async function guardedResult(work: () => Promise<AgentToolResult>, signal?: AbortSignal): Promise<AgentToolResult> {
   try {
     const result = await unlessAborted(work(), signal, ABORT_GRACE_MS);
     const content: unknown = result?.content ?? [];
@@ -184,7 +184,7 @@ function errorResult(text: string): AgentToolResult {
   return { content: [{ type: "text", text }], details: {}, isError: true };
 }
 
-function amended(result: AgentToolResult, changes: Partial<AgentToolResult>): AgentToolResult {
+function withChanges(result: AgentToolResult, changes: Partial<AgentToolResult>): AgentToolResult {
   const given = Object.fromEntries(Object.entries(changes).filter(([, value]) => value !== undefined));
   // The old data may no longer match new content.
   if ("content" in given) return { ...result, structuredContent: undefined, ...given };

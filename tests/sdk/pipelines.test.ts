@@ -130,3 +130,19 @@ test("one session's state sets the same switches in another", async () => {
   other.session.applyState(JSON.parse(JSON.stringify(one.session.sessionState)));
   expect(other.session).toMatchObject({ steeringMode: "all", autoRetryEnabled: false, autoCompactionEnabled: true });
 });
+
+test("a message saved for the next prompt outlasts a prompt that is refused, and is sent once", async () => {
+  const { session, requests } = await scriptedSession(["1", "2"]);
+  await session.sendCustomMessage({ customType: "note", content: "SAVED", display: false }, { deliverAs: "nextTurn" });
+  await expect(session.run("go", { maxTurns: 0 })).rejects.toThrow("maxTurns");
+  await session.run("go");
+  await session.run("again");
+  expect(requests.map((request) => JSON.stringify(request).split("SAVED").length - 1)).toEqual([1, 1]);
+});
+
+test("a run that is aborted before its first request leaves steering queued", async () => {
+  const { session } = await scriptedSession(["never"]);
+  await session.steer("LATER");
+  await session.run("go", { signal: AbortSignal.abort() });
+  expect(session.getSteeringMessages()).toEqual(["LATER"]);
+});

@@ -56,7 +56,13 @@ export class InputRouter {
       if (!this.#parts.runner.signal || !streamingBehavior) {
         this.assertIdle();
         const signal = this.#aborts === abortsBefore ? options.signal : AbortSignal.abort();
-        return this.#start([message, ...this.#forNextPrompt.splice(0)], { ...options, signal });
+        const saved = [...this.#forNextPrompt];
+        // A prompt that is refused leaves them for the next.
+        const preflightResult: PromptOptions["preflightResult"] = (disposition) => {
+          this.#forNextPrompt.splice(0, saved.length);
+          options.preflightResult?.(disposition);
+        };
+        return this.#start([message, ...saved], { ...options, signal, preflightResult });
       }
       if (hasLimits(options)) {
         throw new UsageError(
