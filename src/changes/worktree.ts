@@ -1,7 +1,7 @@
 // A git worktree for one session. It has a detached HEAD, so that the user's refs stay as they are.
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { basename, join, relative } from "node:path";
 import { promisify } from "node:util";
@@ -54,14 +54,15 @@ export class Worktree {
     const parent = isWithin(own, checkout) ? realpathSync(tmpdir()) : own;
     const path = join(parent, `${basename(checkout).slice(0, 50)}-${randomBytes(4).toString("hex")}`);
     mkdirSync(path, { recursive: true, mode: 0o700 });
-    const [uncommitted] = await Promise.all([
-      git(checkout, ...STATUS),
-      changeWorktrees(checkout, "add", "--quiet", "--detach", path, commit),
-    ]);
+    const status = git(checkout, ...STATUS).catch(() => "");
+    await changeWorktrees(checkout, "add", "--quiet", "--detach", path, commit).catch((thrown: unknown) => {
+      rmSync(path, { recursive: true, force: true });
+      throw thrown;
+    });
     const cwd = join(path, relative(checkout, from));
     mkdirSync(cwd, { recursive: true });
     const worktree = new Worktree({ checkout, path, cwd, commit, gitDir: findRepository(path)?.gitDir ?? "" });
-    if (uncommitted)
+    if (await status)
       worktree.warnings.push(`The worktree starts from HEAD, without the uncommitted work in ${checkout}.`);
     return worktree;
   }

@@ -65,6 +65,26 @@ describe("checks", () => {
   });
 });
 
+test("a prompt that is piped to -c -p is sent, also when the run is unfinished", async () => {
+  const w = await world([bash("true"), "Done"]);
+  expect((await w.run(...MODEL, "--max-turns", "1", "-p", "go")).code).toBe(3);
+  expect((await w.pipe("PIPED", "-c", "-p")).stdout).toBe("Done\n");
+  expect(w.requests[1].text).toContain("PIPED");
+});
+
+test("a continued session keeps its budget", async () => {
+  const w = await world(["One"]);
+  await w.run(...MODEL, "--budget", "0.0002", "-p", "go");
+  expect(await w.run("-c", "-p", "more")).toMatchObject({ code: 3, stderr: expect.stringContaining("budget") });
+});
+
+test("--cwd before mcp is where Pinion starts, and after it is the server's", async () => {
+  const w = await world();
+  w.write("sub/a", "");
+  expect((await w.run("--cwd", "sub", "mcp", "add", "one", "-l", "--cwd", "/tmp", "--", "true")).code).toBe(0);
+  expect(JSON.parse(read(w.cwd, "sub/.pi/mcp.json")).mcpServers.one.cwd).toBe("/tmp");
+});
+
 describe("--patch", () => {
   test("covers every prompt, leaves out Pinion's own files, and applies in a subfolder", async () => {
     const w = await world([bash("echo 1 >> a; echo x >> trace"), "One", bash("printf '\\0' > b"), "Two"]);

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { parseArguments } from "../../src/cli/arguments.ts";
+import { FLAGS } from "../../src/cli/flags.ts";
 import { parseServeArguments, serveSettingsOf } from "../../src/cli/serve-arguments.ts";
 import { limitsOf } from "../../src/cli/start-runtime.ts";
 import { verbsOf } from "../../src/cli/subcommands/completions.ts";
@@ -42,7 +43,7 @@ async function checkPinion(args: string[]) {
   const { usage, load } = SUBCOMMANDS[name];
   const verbs = verbsOf(usage).map(([verb]) => verb);
   if (verbs.length > 0 && rest.length > 0) expect(verbs).toContain(rest[0]);
-  const flags = Object.entries((await load()).flagsOf(rest[0]));
+  const flags = Object.entries({ cwd: FLAGS.cwd, ...(await load()).flagsOf(rest[0]) });
   const own = rest.includes("--") ? rest.slice(0, rest.indexOf("--")) : rest;
   expect(flags.flatMap(([long, { short }]) => [`--${long}`, `-${short}`])).toEqual(
     expect.arrayContaining(own.filter((word) => word.startsWith("-"))),

@@ -106,6 +106,7 @@ test("-r searches what was said, and opens the session", async () => {
 test("/resume renames, and deletes only when told to twice", async () => {
   const home = await world();
   const file = storeSession(home, "orchard", TALK);
+  const store = home.agentFile(`pinion/changes/session-${SessionManager.open(file).getSessionId()}/journal.jsonl`, "");
   const pty = await openPty(home);
   await run(pty, "/resume", "Plant apples");
   pty.press("ctrl+r");
@@ -120,7 +121,15 @@ test("/resume renames, and deletes only when told to twice", async () => {
   pty.press("ctrl+d");
   await choose(pty, "Delete it");
   await pty.waitFor("There are none");
-  expect(existsSync(file)).toBe(false);
+  expect([existsSync(file), existsSync(store)]).toEqual([false, false]);
+});
+
+test("each round of --verify is shown, with a failure's output", async () => {
+  const home = await world(["Claim one", "Claim two"]);
+  const pty = await openPty(home, {
+    args: ["--verify", "test -e seen || { touch seen; echo BROKEN-$((6*7)); false; }"],
+  });
+  await run(pty, "go", /Claim one.*Verifying: test.*failed, in round 1.*BROKEN-42.*Claim two.*Verification passed/s);
 });
 
 test("a session that is in use cannot be deleted, and opens as a fork", async () => {

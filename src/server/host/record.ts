@@ -59,7 +59,12 @@ export function parseRecord(json: string): SessionRecord {
     };
   }
   if (record.lastRun && record.lastRun.result.changes === undefined)
-    Object.assign(record.lastRun.result, { runId: "", changes: [], changesPartial: "an earlier release ran it" });
+    Object.assign(record.lastRun.result, {
+      runId: "",
+      denials: [],
+      changes: [],
+      changesPartial: "an earlier release ran it",
+    });
   return { ...record, version: RECORD_VERSION };
 }
 

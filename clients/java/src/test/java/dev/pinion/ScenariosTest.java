@@ -117,18 +117,14 @@ class ScenariosTest {
     if (step.has("maxTurns")) prompt = prompt.maxTurns(step.get("maxTurns").getAsInt());
     if (step.has("maxCost")) prompt = prompt.maxCost(step.get("maxCost").getAsDouble());
     if (step.has("maxTimeMs")) prompt = prompt.maxTime(Duration.ofMillis(step.get("maxTimeMs").getAsLong()));
-    if (step.has("verify")) prompt = prompt.verify(strings(step, "verify"));
+    if (step.has("verify")) prompt = prompt.verify(Stage.strings(step.get("verify")));
     if (step.has("verifyRounds")) prompt = prompt.verifyRounds(step.get("verifyRounds").getAsInt());
-    if (step.has("protect")) prompt = prompt.protect(strings(step, "protect"));
+    if (step.has("protect")) prompt = prompt.protect(Stage.strings(step.get("protect")));
     if (step.has("revertOnFailure")) prompt = prompt.revertOnFailure(step.get("revertOnFailure").getAsBoolean());
     if (step.has("budget")) prompt = prompt.budget(step.get("budget").getAsDouble());
     if (!step.has("output")) return agent.run(prompt);
     RunResult result = agent.run(prompt.outputSchema(Output.class));
     return Json.object("status", result.status(), "turns", result.turns(), "output", Pinion.output(result, Output.class));
-  }
-
-  private static String[] strings(JsonObject step, String name) {
-    return step.getAsJsonArray(name).asList().stream().map(item -> item.getAsString()).toArray(String[]::new);
   }
 
   private boolean note(Event event) {
