@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf, orElse, PinionError } from "../../base/errors.ts";
 import { recordFolder, type SandboxRecord, writeRecord } from "../../config/sandbox-records.ts";
 import { Audit, type AuditScope } from "./audit.ts";
 import type { Layout } from "./layout.ts";
@@ -78,7 +78,11 @@ export class Auditor {
       activeSince: since,
       scope,
     };
-    writeRecord(this.recordPath, record);
+    try {
+      writeRecord(this.recordPath, record);
+    } catch (thrown) {
+      throw new PinionError(`The sandbox needs to write in the agent folder, and cannot: ${messageOf(thrown)}`);
+    }
     this.#periods.push({ from, to: Infinity });
   }
 
@@ -86,7 +90,7 @@ export class Auditor {
   check(isIdle: boolean): void {
     const period = this.#periods.at(-1);
     if (!period || !this.isActive) return;
-    if (isIdle) period.to = this.#now().before;
+    if (isIdle) period.to = orElse(() => this.#now().before, Date.now());
     this.#audit.checkMissing();
     if (this.#runQuickly()) this.#settle(this.#periods.length, isIdle);
     else this.#schedule();

@@ -1,6 +1,6 @@
 // The life of a session's one sandbox: it starts with the first command, is watched while anything runs in it, starts
 // anew if its mounts no longer guard what they should, and ends with the session.
-import { cpSync } from "node:fs";
+import { closeSync, cpSync } from "node:fs";
 import type { Server } from "node:net";
 import { join } from "node:path";
 import { orElse, PinionError } from "../../base/errors.ts";
@@ -94,7 +94,12 @@ export class Container {
       const { supervisor, host, pipes } = await this.#start();
       const env = { ...host.env, ...sandboxEnv(options.env, this.#config) };
       const opened = await openPipes(pipes, options);
-      this.#begin();
+      try {
+        this.#begin();
+      } catch (error) {
+        for (const { writeFd } of opened) closeSync(writeFd);
+        throw error;
+      }
       const tree = new SandboxedCommand(supervisor, this.#scratch, opened, words, { ...options, env });
       const exitCode = tree.exitCode.finally(() => this.#end(tree.runner));
       return { tree, exitCode };
