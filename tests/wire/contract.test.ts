@@ -20,6 +20,12 @@ describe.each(APIS)("%s", (api) => {
     expect(new Set(ids.filter((id) => /^[\w-]{1,64}$/.test(id))).size).toBe(4);
   });
 
+  test("a leading think block is reasoning, and does not spoil the conversation", async () => {
+    const turns = [{ text: "<think>Look.</think>", calls: [look("a")] }, { text: "<think>Seen.</think>\n\nYes" }];
+    const { session, rejections } = await talk(api, [...turns, { text: "<" }]);
+    expect([(await session.run("go")).text, (await session.run("again")).text, rejections]).toEqual(["Yes", "<", []]);
+  });
+
   test("a call without arguments has none, and null does not become text", async () => {
     const { session, looked } = await talk(api, [
       {

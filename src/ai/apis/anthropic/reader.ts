@@ -12,6 +12,7 @@ import { type RequestBody, serialise } from "../../http/serialise.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import type { Reply } from "../../stream/reply.ts";
 import type { StreamedCall } from "../../stream/streamed-call.ts";
+import { ThinkTagReader } from "../../stream/think-tags.ts";
 import type { ThinkingContent } from "../../types/messages.ts";
 import { tokenCount } from "../../types/usage.ts";
 import { toolNameFromWire } from "../tool-schema.ts";
@@ -38,6 +39,7 @@ interface OpenBlock {
 export class MessagesReader implements EventReader {
   done = false;
   readonly #reply: Reply;
+  readonly #text: ThinkTagReader;
   readonly #history: RepairedHistory;
   readonly #blocks = new Map<number, OpenBlock>();
   readonly #usage: Partial<Usage> = {};
@@ -48,6 +50,7 @@ export class MessagesReader implements EventReader {
 
   constructor(reply: Reply, history: RepairedHistory) {
     this.#reply = reply;
+    this.#text = new ThinkTagReader(reply);
     this.#history = history;
   }
 
@@ -96,6 +99,7 @@ export class MessagesReader implements EventReader {
   }
 
   finish(): void {
+    this.#text.flush();
     const { provider } = this.#reply.message;
     if (!this.#reason) throw endedEarly(provider);
     const outcome = OUTCOMES[this.#reason];
@@ -111,7 +115,7 @@ export class MessagesReader implements EventReader {
     if (this.#stoppedCall) reply.endCall(this.#stoppedCall);
     reply.endBlock();
     reply.progress++;
-    if (block.type === "text") reply.text(block.text);
+    if (block.type === "text") this.#text.read(block.text ?? "");
     else if (block.type === "tool_use")
       open.call = reply.startCall(toolNameFromWire(block.name ?? "", this.#history), block.id);
     else if (block.type === "thinking") {
@@ -127,7 +131,7 @@ export class MessagesReader implements EventReader {
     const open = this.#blocks.get(index);
     const block = open?.block;
     if (delta.type === "text_delta") {
-      reply.text(delta.text);
+      this.#text.read(delta.text ?? "");
       if (block?.type === "text") block.text += delta.text;
     } else if (delta.type === "input_json_delta" && open) {
       open.json += delta.partial_json ?? "";
@@ -139,6 +143,7 @@ export class MessagesReader implements EventReader {
   }
 
   #stop(open: OpenBlock | undefined): void {
+    if (open?.block.type === "text") this.#text.flush();
     this.#reply.endBlock();
     if (open?.block.type !== "tool_use" || !open.call) return;
     // Some compatible servers send the arguments whole, at the start.

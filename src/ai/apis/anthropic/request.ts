@@ -14,6 +14,7 @@ import { MessageCache, outputLimit, type SerialisedItem, serialise } from "../..
 import { claudeFamily } from "../../providers/families.ts";
 import { resolveCompat } from "../../providers/server-quirks.ts";
 import type { ConversationMessage, RepairedHistory } from "../../repair.ts";
+import { inThinkTags, THINK_TAG_SIGNATURE } from "../../stream/think-tags.ts";
 import { getSystemMessageText } from "../../transcript.ts";
 import type { Compat } from "../../types/compat.ts";
 import type { AssistantMessage, Tool, UserMessage } from "../../types/messages.ts";
@@ -164,6 +165,7 @@ function replyBlock(block: AssistantMessage["content"][number], compat: Compat):
     return { type: "tool_use", id: block.id, name: wireToolName(block.name), input: block.arguments ?? {} };
   }
   const { thinking, thinkingSignature: signature = "", redacted } = block;
+  if (signature === THINK_TAG_SIGNATURE) return textBlock(inThinkTags(thinking));
   if (redacted) return signature ? { type: "redacted_thinking", data: signature } : [];
   return signature || compat.allowEmptySignature ? { type: "thinking", thinking, signature } : textBlock(thinking);
 }

@@ -4,6 +4,7 @@ import type { EventReader } from "../../http/read-events.ts";
 import type { RequestBody } from "../../http/serialise.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import type { Reply, TokenCounts } from "../../stream/reply.ts";
+import { ThinkTagReader } from "../../stream/think-tags.ts";
 import { tokenCount } from "../../types/usage.ts";
 import { toolNameFromWire } from "../tool-schema.ts";
 
@@ -16,6 +17,7 @@ const SLIPS = ["MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL"];
 
 export class GeminiReader implements EventReader {
   readonly #reply: Reply;
+  readonly #text: ThinkTagReader;
   readonly #history: RepairedHistory;
   #reason: string | undefined;
   #blocked = false;
@@ -23,6 +25,7 @@ export class GeminiReader implements EventReader {
 
   constructor(reply: Reply, history: RepairedHistory) {
     this.#reply = reply;
+    this.#text = new ThinkTagReader(reply);
     this.#history = history;
   }
 
@@ -51,6 +54,7 @@ export class GeminiReader implements EventReader {
   }
 
   finish(): void {
+    this.#text.flush();
     const { provider } = this.#reply.message;
     const reason = this.#reason;
     if (!reason) throw endedEarly(provider);
@@ -64,6 +68,7 @@ export class GeminiReader implements EventReader {
   #part({ text, thought, thoughtSignature, functionCall }: Part): void {
     const reply = this.#reply;
     if (functionCall) {
+      this.#text.flush();
       const call = reply.startCall(toolNameFromWire(functionCall.name ?? "", this.#history), functionCall.id);
       if (thoughtSignature) call.block.thoughtSignature = thoughtSignature;
       reply.callArguments(call, JSON.stringify(functionCall.args ?? {}));
@@ -72,8 +77,10 @@ export class GeminiReader implements EventReader {
       if (text || thoughtSignature) reply.thinking(text ?? "");
       if (thoughtSignature) reply.endBlock(thoughtSignature);
     } else {
-      reply.text(text ?? "");
-      if (thoughtSignature) reply.signText(thoughtSignature);
+      this.#text.read(text ?? "");
+      if (!thoughtSignature) return;
+      this.#text.flush();
+      reply.signText(thoughtSignature);
     }
   }
 }

@@ -16,6 +16,7 @@ import { MessageCache, outputLimit, type SerialisedItem, serialise } from "../..
 import { geminiFamily, SKIP_SIGNATURE } from "../../providers/families.ts";
 import { resolveCompat } from "../../providers/server-quirks.ts";
 import type { ConversationMessage, RepairedHistory } from "../../repair.ts";
+import { inThinkTags, THINK_TAG_SIGNATURE } from "../../stream/think-tags.ts";
 import { getSystemMessageText } from "../../transcript.ts";
 import type { Compat } from "../../types/compat.ts";
 import { type AssistantMessage, contentText, type ToolResultMessage, type UserMessage } from "../../types/messages.ts";
@@ -127,6 +128,8 @@ function replyParts({ content }: AssistantMessage, compat: Compat): Part[] {
       const functionCall = { id, name: wireToolName(block.name), args: block.arguments ?? {} };
       return { functionCall, thoughtSignature: block.thoughtSignature };
     }
+    if (block.type === "thinking" && block.thinkingSignature === THINK_TAG_SIGNATURE)
+      return { text: inThinkTags(block.thinking) };
     const part =
       block.type === "text"
         ? { text: block.text, thoughtSignature: block.textSignature }

@@ -3,8 +3,9 @@ import { refusal, ServerError, unexpectedFinishReason } from "../../http/failure
 import type { EventReader, SentRequest } from "../../http/read-events.ts";
 import type { Reply, TokenCounts } from "../../stream/reply.ts";
 import type { StreamedCall } from "../../stream/streamed-call.ts";
+import { ThinkTagReader } from "../../stream/think-tags.ts";
 import { tokenCount } from "../../types/usage.ts";
-import { ReasoningReader, ThinkTagReader } from "./reasoning.ts";
+import { ReasoningReader } from "./reasoning.ts";
 import type { CallPiece, ChatUsage, Chunk, ContentPiece, Delta } from "./wire.ts";
 
 const FINISHED = [

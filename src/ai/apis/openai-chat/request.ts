@@ -10,6 +10,7 @@ import { DeepMemo, MessageCache, outputLimit, type SerialisedItem, serialise } f
 import { geminiFamily, SKIP_SIGNATURE } from "../../providers/families.ts";
 import { chatFamily, resolveCompat } from "../../providers/server-quirks.ts";
 import { type ConversationMessage, parseSignature, type RepairedHistory, wellFormedJson } from "../../repair.ts";
+import { inThinkTags, THINK_TAG_SIGNATURE } from "../../stream/think-tags.ts";
 import { getSystemMessageText } from "../../transcript.ts";
 import type { ChatTemplateValue, Compat, ThinkingFormat } from "../../types/compat.ts";
 import {
@@ -27,7 +28,6 @@ import type { Model } from "../../types/model.ts";
 import type { StreamOptions, ThinkingBudgets } from "../../types/request.ts";
 import { type ChosenLevel, chooseLevel, fitBudget, samplingParams, thinkingBudget } from "../thinking.ts";
 import { portableSchema } from "../tool-schema.ts";
-import { inThinkTags, THINK_TAG_SIGNATURE } from "./reasoning.ts";
 import { REASONING_FIELDS, type SentCall, type SentMessage, type SentReply } from "./wire.ts";
 
 type Fields = Omit<ChatCompletionCreateParamsStreaming, "messages">;

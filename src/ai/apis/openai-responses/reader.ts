@@ -10,6 +10,7 @@ import type { EventReader } from "../../http/read-events.ts";
 import type { RepairedHistory } from "../../repair.ts";
 import type { Reply, TokenCounts } from "../../stream/reply.ts";
 import type { StreamedCall } from "../../stream/streamed-call.ts";
+import { ThinkTagReader } from "../../stream/think-tags.ts";
 import type { ThinkingContent } from "../../types/messages.ts";
 import { tokenCount } from "../../types/usage.ts";
 import { toolNameFromWire } from "../tool-schema.ts";
@@ -28,6 +29,7 @@ interface Item {
 
 export class ResponsesReader implements EventReader {
   readonly #reply: Reply;
+  readonly #text: ThinkTagReader;
   readonly #history: RepairedHistory;
   readonly #items = new Map<number | undefined, Item>();
   #response: Response | undefined;
@@ -35,6 +37,7 @@ export class ResponsesReader implements EventReader {
 
   constructor(reply: Reply, history: RepairedHistory) {
     this.#reply = reply;
+    this.#text = new ThinkTagReader(reply);
     this.#history = history;
   }
 
@@ -56,7 +59,7 @@ export class ResponsesReader implements EventReader {
         this.#open(this.#at(event.output_index), event.item);
         break;
       case "response.output_text.delta":
-        this.#text(this.#at(event.output_index), event.delta);
+        this.#say(this.#at(event.output_index), event.delta);
         break;
       case "response.reasoning_summary_part.added":
         if (this.#at(event.output_index).text) this.#think(this.#at(event.output_index), "\n\n");
@@ -84,6 +87,7 @@ export class ResponsesReader implements EventReader {
   }
 
   finish(): void {
+    this.#text.flush();
     const { provider, rawStopReason: reason } = this.#reply.message;
     if (!reason) throw endedEarly(provider);
     if (this.#refusal || reason === "content_filter") throw refusal(this.#refusal || reason);
@@ -98,9 +102,9 @@ export class ResponsesReader implements EventReader {
     return item;
   }
 
-  #text(item: Item, delta = ""): void {
+  #say(item: Item, delta = ""): void {
     item.text += delta;
-    this.#reply.text(delta);
+    this.#text.read(delta);
   }
 
   #think(item: Item, delta = ""): void {
@@ -112,6 +116,7 @@ export class ResponsesReader implements EventReader {
     this.#reply.progress++;
     if (output.type === "reasoning" && !item.thought) this.#think(item);
     if (output.type !== "function_call" || item.call) return;
+    this.#text.flush();
     item.call = this.#reply.startCall(toolNameFromWire(output.name ?? "", this.#history), output.call_id, output.id);
     if (output.namespace) item.call.block.namespace = output.namespace;
   }
@@ -139,7 +144,8 @@ export class ResponsesReader implements EventReader {
       if (part.type === "refusal") this.#refusal += part.refusal;
       else text += part.text ?? "";
     }
-    if (text.startsWith(item.text)) this.#text(item, text.slice(item.text.length));
+    if (text.startsWith(item.text)) this.#say(item, text.slice(item.text.length));
+    this.#text.flush();
     const signature: TextSignature = { v: 1, id: output.id, phase: output.phase ?? undefined };
     if (item.text) this.#reply.signText(JSON.stringify(signature));
   }
