@@ -7,9 +7,8 @@ import type { AnyAgentTool } from "./tool.ts";
 
 // The names in these tables are in lower case, without separators.
 const REMARKS = new Set(
-  "comment description explanation intent justification note purpose rationale reason reasoning summary thought title".split(
-    " ",
-  ),
+  `comment desc description explanation goal intent justification note notes purpose rationale reason reasoning remark
+  summary thinking thought thoughts title why`.split(/\s+/),
 );
 /** A tool that ignored one of these would do something other than what the model asked. */
 const CHANGES_MEANING = new Set("append cwd dryrun mode replaceall workdir workingdir workingdirectory".split(" "));

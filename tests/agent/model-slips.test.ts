@@ -95,6 +95,7 @@ describe("arguments that a tool lacks", () => {
 
   test.each([
     ["bash", { command: "printf new > f", description: "Replace it", cwd: "." }],
+    ["bash", { command: "printf new > f", why: "To replace it", goal: "A new file" }],
     ["bash", { cmd: "printf new > f", env: null }],
     ["Write", { file_path: "f", content: "new", append: false }],
     ["functions.edit", { file_path: "f", old_string: "old", new_string: "new", replace_all: false }],
@@ -184,6 +185,7 @@ describe("a failing call that repeats", () => {
 
   test.each([
     ["reads", () => calling("read", { path: "f" })],
+    ["commands that only look", () => calling("bash", { command: "cat f" })],
     ["other failures", (n) => calling("read", { path: `gone-${n}` })],
     ["the same write", () => calling("write", { path: "g", content: "same" })],
   ])("also with %s in between", async (_what, between) => {
@@ -204,6 +206,7 @@ describe("a failing call that repeats", () => {
 
   test.each([
     ["a change in between", (n) => [missing, calling("write", { path: "g", content: `${n}` })]],
+    ["a redirection in between", () => [missing, calling("bash", { command: "ls >> g" })]],
     ["a wait in between", () => [missing, calling("bash", { command: "sleep 0" })]],
     ["another error each time", () => [calling("bash", { command: "echo >> n; wc -l n; false" })]],
   ])("but not with %s", async (_what, replies) => {

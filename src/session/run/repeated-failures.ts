@@ -9,6 +9,9 @@ export const MAX_REPEATED_FAILURES = 7;
 const VOLATILE =
   /\b\d{1,9}(?:\.\d{1,9})? ?(?:m?s|secs?|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d[.\d]*|[\da-f-]{36}/g;
 
+/** One command that only looks at files, with nothing chained to it or redirected. */
+const ONLY_LOOKS = /^(?:cat|grep|head|ls|nl|pwd|rg|wc|git (?:diff|log|show|status))(?: [^;&|>`$\n]*)?$/;
+
 /** Counts how often a call has failed in the same way, with nothing changed in between. */
 export class RepeatedFailures {
   readonly #counts = new Map<string, number>();
@@ -27,7 +30,7 @@ export class RepeatedFailures {
     for (const [at, call] of toolCallsOf(message).entries()) {
       const result = toolResults[at];
       if (result?.isError) failed.set(keyOf(call) + contentText(result.content).replace(VOLATILE, ""), call.name);
-      else if (!isReadOnly(call.name) && !this.#repeatsWrite(call)) this.reset();
+      else if (!isReadOnly(call.name) && !onlyLooks(call) && !this.#repeatsWrite(call)) this.reset();
     }
     let worst: { toolName: string; count: number } | undefined;
     for (const [key, toolName] of failed) {
@@ -44,6 +47,10 @@ export class RepeatedFailures {
     this.#lastWrite = call.name === "write" ? call : undefined;
     return this.#counts.size > 0 && last !== undefined && keyOf(last) === keyOf(call);
   }
+}
+
+function onlyLooks({ name, arguments: args }: ToolCall): boolean {
+  return name === "bash" && ONLY_LOOKS.test(String(args.command));
 }
 
 function keyOf({ name, arguments: args }: ToolCall): string {
