@@ -102,7 +102,7 @@ const TEXT_FILE = /\.(?:md|markdown|mdx|mdc|txt|text|rst|adoc)$|(?:^|[\\/])(?:RE
 const PLAIN_PATH = /^(?:\.\.?|~)\//;
 /** An e-mail address has no blank before its @. A space in the path is written `\ `. */
 const MENTION = /(?<=(?:^|[\s([])[*_]{0,2})@((?:\\ |[^\s`#,;()[\]<>"*，。；：、）])+)/g;
-const FENCE = /^[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})(.*)/;
+const FENCE = /^[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})(.*)/;
 /** A code span ends within its paragraph. */
 const SPAN_OR_COMMENT = /(?<!`)(`{1,8})(?!`)(?:(?!\n\n)[\s\S])*?(?<!`)\1(?!`)|<!--[\s\S]*?(?:-->|$)/g;
 

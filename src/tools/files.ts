@@ -1,10 +1,11 @@
 import { PinionError } from "../base/errors.ts";
 import { resolvePath } from "../config/paths.ts";
 import type { FileInfo, Workspace } from "../workspace/workspace.ts";
+import { spellingsOf } from "./named-paths.ts";
 
 /** Finds what a model meant by a path. The path as given always wins over another spelling of it. */
 export async function locate(workspace: Workspace, given: string, cwd: string): Promise<FileInfo & { path: string }> {
-  const paths = [...new Set([given, given.replace(/^@/, "")])].map((spelling) => resolvePath(spelling, cwd));
+  const paths = spellingsOf(given, cwd);
   for (const path of paths) {
     const info = await workspace.stat(path);
     if (info) return { ...info, path };

@@ -8,10 +8,16 @@ const QUOTING = /\\(.)|"([^"]*)"|'([^']*)'/g;
 
 /** The absolute paths that a call of a built-in tool plainly names. Nothing need exist at them. */
 export function pathsNamedBy(call: { name: string; arguments: Record<string, unknown> }, cwd: string): string[] {
-  const { path, command } = call.arguments;
+  // The history keeps the arguments as the model named them.
+  const { file_path, filePath, path = file_path ?? filePath, cmd, command = cmd } = call.arguments;
   const name = call.name.trim();
   if (name === "bash") return typeof command === "string" ? pathsInCommand(command, cwd) : [];
-  return FILE_TOOLS.includes(name) && typeof path === "string" ? [resolvePath(path, cwd)] : [];
+  return FILE_TOOLS.includes(name) && typeof path === "string" ? spellingsOf(path, cwd) : [];
+}
+
+/** The absolute paths that a tool's `path` may mean, best first. Models copy the `@` of a mention. */
+export function spellingsOf(path: string, cwd: string): string[] {
+  return [...new Set([path, path.replace(/^@/, "")])].map((spelling) => resolvePath(spelling, cwd));
 }
 
 /** Each word that could be a path. `cd` is followed, and nothing is expanded. */

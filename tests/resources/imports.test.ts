@@ -19,6 +19,13 @@ test("imports nest, are relative to their importer, and load once", () => {
   expect(load(w)).toEqual({ imported: ["B @a.md", "A @b.txt. @../CLAUDE.md", "N"], warnings: [] });
 });
 
+test("a line of backticks does not hold up the start", () => {
+  const w = scratch();
+  w.write("a.md", "A");
+  w.write("AGENTS.md", `${"`".repeat(900_000)}x\`\n\n@a.md`);
+  expect(load(w).imported).toEqual(["A"]);
+});
+
 test.each([
   "`@a.md` and ``x ` @a.md``",
   "````\n```\n@a.md\n````",

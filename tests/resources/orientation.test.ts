@@ -68,6 +68,8 @@ const reading = calling("read", { path: "packages/my web/a.txt" });
 test.each([
   reading,
   calling("write", { path: "packages/my web/new/b.txt", content: "" }),
+  calling("write", { file_path: "packages/my web/b.txt", content: "" }),
+  calling("read", { path: "@packages/my web/a.txt" }),
   calling("bash", { command: "cd packages && cat 'my web'/a.txt; false" }),
   { toolCalls: [...reading.toolCalls, ...reading.toolCalls] },
 ])("subfolders' files are told once: %j", async (call) => {

@@ -51,6 +51,24 @@ describe.each(LOOKS)("after %s %j", (name, args) => {
   });
 });
 
+test.each([
+  ["bash", { command: "cat *.md" }, CHANGED],
+  ["bash", { command: "ls *.md" }, "mine\n"],
+  ["read", { file_path: `@${path}` }, CHANGED],
+])("the conversation shows whether %s %j saw the file", async (name, args, kept) => {
+  const w = scratch();
+  w.write(path, OLD);
+  const options = { cwd: w.cwd, sessionManager: SessionManager.create(w.cwd, w.path("../sessions")) };
+  const first = await scriptedSession([calling(name, args), "ok"], options);
+  await first.session.prompt("look");
+  await first.session[Symbol.asyncDispose]();
+  await sleep(20);
+  w.write(path, CHANGED);
+  options.sessionManager = SessionManager.open(options.sessionManager.getSessionFile());
+  await (await scriptedSession([calling("write", rewrite), "ok"], options)).session.prompt("write");
+  expect(w.read(path)).toBe(kept);
+});
+
 test("a page, an edit or a mention does not show a change; all the pages, or cat, do", async () => {
   const w = project();
   w.write(path, OLD);

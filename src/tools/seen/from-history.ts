@@ -1,7 +1,9 @@
 // Finds a file's text in what the model was shown: a command's output, or the conversation so far.
+import { sep } from "node:path";
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText, type ToolCall } from "../../ai/types/messages.ts";
 import { decodeText } from "../../base/text/decode.ts";
+import { matchesWildcard } from "../../base/text/wildcard.ts";
 import { normalizeName } from "../look-alike.ts";
 import { pathsNamedBy } from "../named-paths.ts";
 import type { FileState } from "./file-state.ts";
@@ -33,19 +35,24 @@ export function findLastView(file: FileState, messages: AgentMessage[], cwd: str
     hasSameText: typeof shown === "string" && plain(shown) === plain(decodeText(file.bytes)),
     isAfterLastChange: file.changedAt !== undefined && Math.floor(file.changedAt) <= timestamp,
   });
+  const showsFile = (output: string): boolean => portionShown(decodeText(file.bytes), output) !== "none";
   const inCall = (
     call: Pick<ToolCall, "name" | "arguments">,
     text: string,
     timestamp: number,
   ): LastView | undefined => {
-    if (!pathsNamedBy(call, cwd).some((path) => normalizeName(path) === wanted)) return undefined;
+    const paths = pathsNamedBy(call, cwd);
+    if (!paths.some((path) => normalizeName(path) === wanted)) {
+      const isMatched = call.name === "bash" && paths.some((glob) => matchesGlob(file.path, glob));
+      return isMatched && file.size > 0 && showsFile(text) ? view(text, timestamp) : undefined;
+    }
     const { content, command, encoding } = call.arguments;
     if (call.name === "write") return view(content, timestamp);
     if (call.name === "read" || call.name === "edit") {
       return { ...view(text, timestamp), encoding: typeof encoding === "string" ? encoding : undefined };
     }
     if (call.name !== "bash") return undefined;
-    const showedIt = /\bcat\b/.test(String(command)) || portionShown(decodeText(file.bytes), text) !== "none";
+    const showedIt = /\bcat\b/.test(String(command)) || showsFile(text);
     return showedIt ? view(text, timestamp) : undefined;
   };
 
@@ -67,6 +74,10 @@ export function findLastView(file: FileState, messages: AgentMessage[], cwd: str
     if (found) return found;
   }
   return undefined;
+}
+
+function matchesGlob(path: string, glob: string): boolean {
+  return glob.includes("*") && path.split(sep).length === glob.split(sep).length && matchesWildcard(path, glob);
 }
 
 /** An attachment is whole, and may be older than its message, so only its text counts. */
