@@ -11,12 +11,15 @@ export interface ProcessRow {
   threads?: number;
 }
 
+/** The user's PATH may lead into a sandbox's workspace, so helper programs come from the system's folders alone. */
+export const SYSTEM_ENV = { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" };
+
 /** How all of this process's marks begin. A pid alone would also fit those of an earlier process. */
 export const TREE_MARK_PREFIX = `PINION_TREE_${process.pid}_${randomLetters()}_`;
 
 /** A name for an environment variable. Descendants inherit it, so it finds those that have left the tree. */
-export function newTreeMark(): string {
-  return TREE_MARK_PREFIX + randomLetters();
+export function newTreeMark(prefix: string = TREE_MARK_PREFIX): string {
+  return prefix + randomLetters();
 }
 
 function randomLetters(): string {

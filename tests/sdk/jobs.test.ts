@@ -79,13 +79,14 @@ test("a job's log stays within its limit, and keeps the end", async () => {
   expect(readFileSync(logPath, "latin1")).toMatch(/^\[The log was full.*END\n$/s);
 });
 
-test.runIf(process.platform === "linux")("a signal ends jobs and daemons", async () => {
+test.runIf(process.platform === "linux").each(["SIGTERM", "SIGKILL"])("%s ends jobs and daemons", async (signal) => {
   const command = "sleep 30 >/dev/null 2>&1 & echo $! > pids; (setsid sleep 30 >/dev/null 2>&1 & echo $! >> pids)";
-  const w = await world([toolCall("bash", { command }), toolCall("bash", { command: "touch up; sleep 30" })]);
+  const running = "echo $$ >> pids; sleep 0.5; touch up; sleep 30";
+  const w = await world([toolCall("bash", { command }), toolCall("bash", { command: running })]);
   const { child, done } = w.start("-p", "go");
   child.stdin.end();
   await eventually(() => existsSync(w.path("up")));
-  child.kill("SIGTERM");
+  child.kill(signal);
   await done;
   await eventually(() => !w.read("pids").trim().split("\n").map(Number).some(isRunning));
 });

@@ -110,6 +110,9 @@ const DRAWN = [
   ["a\r\nb\r\r\n\r\nc\r", "a\nb\n\nc"],
   [`error\n${"\r50% [==>  ]".repeat(9000)}\rdone\n`, "error\ndone\n"],
   ["wait\x1b[2K\x1b[1Gok\nspin |\b/\b-\n", "ok\nspin -\n"],
+  ["get \x1b71%\x1b8\x1b[K9%\n\x1b[sa\nb\n\x1b[uc\nd\n\x1b[?ue\n\x1bMf\n", "get 9%\nc\nd\nf\n"],
+  ["1%\x1b[80Dfailed\x1b[80D\nend\n", "failed\nend\n"],
+  ["\x1b[5;1H1%\x1b[5;1H9%\n\x1b[H\x1b[2Jfailed\n\x1b[H\x1b[2Jend\n", "9%\nfailed\nend\n"],
   ["top\na 1%\nb 1%\n\x1b[2Aa 99%\nb 99%\nend\n", "top\na 99%\nb 99%\nend\n"],
   ["a 1%\nb 1%\n\x1b[2A\x1b[2K\ra 99%\r\x1b[2Bend\n", "a 99%\nb 1%\nend\n"],
 ];
@@ -126,12 +129,13 @@ test.each(DRAWN)("colours and redrawn lines are removed, wherever the chunks end
 });
 
 test("no editor, pager or password dialog of the user's is opened", async () => {
-  for (const name of ["EDITOR", "GIT_EDITOR", "GIT_ASKPASS", "PAGER"]) vi.stubEnv(name, "sleep 30;");
+  for (const name of ["EDITOR", "GIT_EDITOR", "KUBE_EDITOR", "GIT_ASKPASS", "PAGER"]) vi.stubEnv(name, "sleep 30;");
   onTestFinished(() => void vi.unstubAllEnvs());
   const git = "git -c user.name=A -c user.email=a@example.test";
   const command = `git init -q; ${git} commit -qm one --allow-empty; ${git} commit -q --amend --allow-empty && git -p log --format=%s
     printf 'protocol=https\\nhost=example.test\\n' | git -c credential.helper= credential fill`;
   expect((await project().call("bash", { command })).text).toMatch(/^one\n.*prompts disabled/);
+  expect((await project().call("bash", { command: "echo $KUBE_EDITOR" })).text).toBe("false\n");
   const passing = project({ bash: { passVariables: ["GIT_ASKPASS"] } });
   expect((await passing.call("bash", { command: "echo $GIT_ASKPASS" })).text).toBe("sleep 30;\n");
 });
@@ -143,4 +147,6 @@ test("when the folder is gone, commands run, but in no other folder", async () =
   expect(lost).toMatchObject({ isError: true, text: expect.stringMatching(/^touch: .*no longer exists/s) });
   await call("bash", { command: `mkdir ${cwd} && cd ${cwd} && echo back > file` });
   expect(read("file")).toBe("back\n");
+  await call("bash", { command: `rm -r ${cwd}; touch ${cwd}` });
+  expect((await call("bash", { command: "echo up" })).text).toMatch(/^up\n.*no longer exists/s);
 });

@@ -1,4 +1,6 @@
 import { pause, unlessAborted } from "../../base/async/abort.ts";
+import { TREE_MARK_PREFIX } from "../../base/process-tree.ts";
+import { startReaper } from "../../base/reaper.ts";
 import { isValidSessionId } from "../../history/header.ts";
 import type { SessionManager } from "../../history/session-manager.ts";
 import type { ModelRuntime } from "../../models/model-runtime.ts";
@@ -32,7 +34,6 @@ import { runHousekeeping } from "./node/housekeeping.ts";
 import { revokeLeases } from "./node/lease.ts";
 import { Membership } from "./node/membership.ts";
 import { Notifier } from "./node/notifier.ts";
-import { startReaper } from "./node/reaper.ts";
 import { SessionCatalog } from "./routing/catalog.ts";
 import { EventFeeds } from "./routing/feeds.ts";
 import { RequestRelay } from "./routing/relay.ts";
@@ -89,7 +90,11 @@ export class ClusterHost implements SessionHost {
 
   static async start(options: ClusterOptions): Promise<ClusterHost> {
     const database = new Database({ ...options.database, warn: options.onWarning });
-    startReaper(options.database.leaseMs, options.onWarning);
+    // No command may go on beside the node that takes over.
+    startReaper(TREE_MARK_PREFIX, {
+      maxPauseMs: options.database.leaseMs,
+      onError: ({ message }) => options.onWarning(`Commands may outlive this node if it is killed: ${message}`),
+    });
     return migrate(database, async () => {
       const host = new ClusterHost(options, database, await Membership.newId(database));
       await host.#join();

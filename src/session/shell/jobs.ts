@@ -1,7 +1,8 @@
 import { Listeners } from "../../base/async/listeners.ts";
 import { UsageError } from "../../base/errors.ts";
 import { MAX_TIMER_MS } from "../../base/limits.ts";
-import { findProcessTree, killProcessTree, newTreeMark } from "../../base/process-tree.ts";
+import { findProcessTree, killProcessTree, newTreeMark, TREE_MARK_PREFIX } from "../../base/process-tree.ts";
+import { startReaper } from "../../base/reaper.ts";
 import type { SettingsManager } from "../../config/settings-manager.ts";
 import type { CustomMessage } from "../../history/messages.ts";
 import type { BackgroundReason, JobInfo, JobOwner, NewJob } from "../../tools/bash/jobs.ts";
@@ -134,20 +135,39 @@ function describe({ id, command, pid, logPath }: JobInfo, state: string): string
   return `${name} ${state}.${logPath ? ` Log: ${logPath}` : ""}`;
 }
 
-/** The marks of sessions that are still open, for a process that exits without disposing of them. */
-const open = new Set<string>();
+const SESSION_MARK_PREFIX = `${TREE_MARK_PREFIX}SESSION_`;
+/** A session that is over sooner does not pay for starting a reaper. */
+const REAPER_AFTER_MS = 100;
 
-function killAll(): void {
-  for (const mark of open) killProcessTree(undefined, mark);
+/** The marks of sessions that are still open. */
+const open = new Set<string>();
+let stopGuarding: (() => void) | undefined;
+
+/** Ends the commands of open sessions if this process exits or is killed. Returns a function that cancels that. */
+function guardOpenSessions(): () => void {
+  let stopReaper: (() => void) | undefined;
+  const timer = setTimeout(() => {
+    stopReaper = startReaper(SESSION_MARK_PREFIX);
+  }, REAPER_AFTER_MS).unref();
+  const onExit = (): void => {
+    for (const mark of open) killProcessTree(undefined, mark);
+    stopReaper?.();
+  };
+  process.on("exit", onExit);
+  return () => {
+    process.off("exit", onExit);
+    clearTimeout(timer);
+    stopReaper?.();
+  };
 }
 
 /** Finds all that a session's commands have started on this machine, also what has left their process groups. */
 class Daemons {
-  readonly #mark = newTreeMark();
+  readonly #mark = newTreeMark(SESSION_MARK_PREFIX);
 
   /** The variables that a command must have, for what it starts to be found. */
   mark(): Record<string, string> {
-    if (open.size === 0) process.on("exit", killAll);
+    if (open.size === 0) stopGuarding = guardOpenSessions();
     open.add(this.#mark);
     return { [this.#mark]: "1" };
   }
@@ -158,7 +178,7 @@ class Daemons {
 
   kill(): void {
     if (!open.delete(this.#mark)) return;
-    if (open.size === 0) process.off("exit", killAll);
     killProcessTree(undefined, this.#mark);
+    if (open.size === 0) stopGuarding?.();
   }
 }

@@ -2,7 +2,7 @@ import { onAbort } from "../../base/async/abort.ts";
 import { messageOf } from "../../base/errors.ts";
 import { stripControls } from "../../base/text/terminal-text.ts";
 import { localWorkspace } from "../../workspace/local/local-workspace.ts";
-import type { ProcessTree } from "../../workspace/workspace.ts";
+import type { ProcessTree, Workspace } from "../../workspace/workspace.ts";
 import type { ToolContext } from "../definition.ts";
 import { commandEnv, type ShellEnvOptions } from "./env.ts";
 import type { BackgroundReason, JobInfo, JobOwner } from "./jobs.ts";
@@ -100,7 +100,7 @@ export async function execute(
   const env = Object.assign(commandEnv(options, ctx), jobs?.markCommand());
   const asked = { command: commandPrefix ? `${commandPrefix}\n${command}` : command, cwd, env };
   let spawn = spawnHook?.(asked) ?? asked;
-  const isFolderMissing = isFromModel && !options.operations && !(await workspace.stat(spawn.cwd).catch(() => true));
+  const isFolderMissing = isFromModel && !options.operations && (await isMissing(workspace, spawn.cwd));
   const missingFolder = isFolderMissing ? spawn.cwd : undefined;
   if (isFolderMissing) spawn = { ...spawn, cwd: "/", command: ENTER_DELETED_FOLDER + spawn.command };
 
@@ -160,6 +160,14 @@ export async function execute(
     stopWatching?.();
     if (!collectsUntil) stopCollecting();
   }
+}
+
+/** A folder that cannot be looked at is left for the command to report. */
+function isMissing(workspace: Workspace, folder: string): Promise<boolean> {
+  return workspace.stat(folder).then(
+    (info) => info?.kind !== "directory",
+    () => false,
+  );
 }
 
 async function waitForExit(exec: () => Promise<{ exitCode: number | null }>, signal: AbortSignal): Promise<Ending> {

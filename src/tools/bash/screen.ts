@@ -1,6 +1,7 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: finding them is the point
 const CONTROL = /\r(?!\n)|\x08|\x1b(?:\[([0-?]*)[ -/]*([@-~])|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])?/g;
 const UNFINISHED = /(?:\r|\x1b(?:\[[0-?]*[ -/]*|\][^\x07\x1b\n]*\x1b?|[ -/]*))$/;
+const SHORT_FORMS: Record<string, string> = { "\x1b7": "s", "\x1b8": "u", "\x1bM": "A" };
 const MAX_SEQUENCE_CHARS = 4096;
 /** How far back a program can redraw. */
 const WINDOW_CHARS = 16 * 1024;
@@ -19,6 +20,10 @@ export class ShellScreen {
   /** The cursor is at the start of the line, so the next text replaces it. */
   #isAtStart = false;
   #unfinished = "";
+  /** How much text has scrolled out of reach. */
+  #scrolled = 0;
+  #lastJump = "";
+  #saved: { lineStart: number; column: number } | undefined;
 
   /** What may still be redrawn. */
   get text(): string {
@@ -37,10 +42,14 @@ export class ShellScreen {
       if (control === "\r") this.#isAtStart = true;
       else if (control === "\b")
         this.#line = this.#line.slice(0, /[\udc00-\udfff]/.test(this.#line.slice(-1)) ? -2 : -1);
-      else if (command) this.#obey(command, Number(argument) || 0);
+      else if (command === "H" || command === "f") this.#jumpTo(argument);
+      // Private sequences, such as `ESC [ ? u`, share their letters with others.
+      else if (!/^[<-?]/.test(argument ?? "")) this.#obey(command ?? SHORT_FORMS[control], Number(argument) || 0);
     }
     this.#print(text.slice(at));
-    return this.#scroll();
+    const final = this.#scroll();
+    this.#scrolled += final.length;
+    return final;
   }
 
   #print(run: string): void {
@@ -65,18 +74,49 @@ export class ShellScreen {
   }
 
   /** Follows the sequences that move the cursor or erase. All others, such as colours, change no text. */
-  #obey(command: string, count: number): void {
+  #obey(command: string | undefined, count: number): void {
     const rows = Math.min(count || 1, MAX_ROWS_UP);
     if (command === "A" || command === "F") for (let row = 0; row < rows; row++) this.#moveUp();
     else if (command === "B" || command === "E")
       for (let row = 0; row < rows && this.#below.length; row++) this.#moveDown();
     else if (command === "G") this.#isAtStart ||= count <= 1;
-    else if (command === "D") this.#line = this.#line.slice(0, -(count || 1));
+    else if (command === "D") this.#moveLeftTo(this.#line.length - (count || 1));
+    else if (command === "s") this.#saveCursor();
+    else if (command === "u") this.#restoreCursor();
     else if (command === "K" && (count > 0 || this.#isAtStart)) this.#line = "";
     else if (command === "J" && count === 0) {
       this.#below = [];
       if (this.#isAtStart) this.#line = "";
     }
+  }
+
+  /** Rows of the screen are not known, so only a jump back to where this line began is followed. */
+  #jumpTo(position = ""): void {
+    const jump = `${position} from ${this.#lineStart}`;
+    this.#isAtStart ||= jump === this.#lastJump;
+    this.#lastJump = jump;
+  }
+
+  get #lineStart(): number {
+    return this.#scrolled + this.#above.length;
+  }
+
+  #saveCursor(): void {
+    this.#saved = { lineStart: this.#lineStart, column: this.#isAtStart ? 0 : this.#line.length };
+  }
+
+  #restoreCursor(): void {
+    if (!this.#saved || this.#saved.lineStart < this.#scrolled) return;
+    const { lineStart, column } = this.#saved;
+    for (let row = 0; row < MAX_ROWS_UP && this.#lineStart > lineStart; row++) this.#moveUp();
+    this.#isAtStart = false;
+    this.#moveLeftTo(column);
+  }
+
+  /** A line that the cursor only goes back over stays until something replaces it. */
+  #moveLeftTo(column: number): void {
+    if (column > 0) this.#line = this.#line.slice(0, column);
+    else this.#isAtStart = true;
   }
 
   #moveUp(): void {

@@ -6,6 +6,7 @@ import { closeSync, constants, openSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import { SYSTEM_ENV } from "../../base/process-tree.ts";
 
 const READ = constants.O_RDONLY | constants.O_NONBLOCK;
 const MAX_IDLE_PIPES = 2;
@@ -87,9 +88,6 @@ function closePipe({ fd, path }: Anchor): void {
   closeSync(fd);
   rmSync(path, { force: true });
 }
-
-/** The user's PATH may lead into a sandbox's workspace, so helper programs come from the system's folders alone. */
-export const SYSTEM_ENV = { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" };
 
 function succeeds(program: string, args: string[], stdin: number | "ignore" = "ignore"): Promise<boolean> {
   return new Promise((resolve) => {

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { MAX_SPILL_BYTES } from "../../base/limits.ts";
-import { SYSTEM_ENV } from "./output-pipe.ts";
+import { SYSTEM_ENV } from "../../base/process-tree.ts";
 
 /** How long to go on reading after the exit, when a child that was left behind holds the pipes open. */
 const LINGER_MS = 100;

@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { orElse, UsageError } from "../../base/errors.ts";
-import { SYSTEM_ENV } from "../local/output-pipe.ts";
+import { SYSTEM_ENV } from "../../base/process-tree.ts";
 
 /** Where a sandbox sees `Scratch.control`. */
 export const CONTROL_FOLDER = "/run/sandbox";
