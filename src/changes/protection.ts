@@ -1,6 +1,7 @@
-import { isAbsolute } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import { matchers } from "../packages/patterns.ts";
+import type { Tree } from "./tree.ts";
 import { displayPath, parentOf, type TreePath } from "./types.ts";
 
 /** The paths that a run must leave as they are. As in `.gitignore`, a name without a `/` matches at any depth. */
@@ -15,6 +16,8 @@ export class Protection {
     const patterns = globs.map((glob) => {
       if (isAbsolute(glob) || glob.split("/").includes(".."))
         throw new UsageError(`The protected pattern "${glob}" must be relative to the working folder, and stay in it.`);
+      if (glob.startsWith("!"))
+        throw new UsageError(`The protected pattern "${glob}" must name what to protect, and cannot start with "!".`);
       const pattern = glob.replace(/\/+$/, "");
       return pattern.includes("/") ? pattern.replace(/^\.\//, "") : `**/${pattern === "." ? "*" : pattern}`;
     });
@@ -28,8 +31,20 @@ export class Protection {
     return path !== "" && (this.#matches(displayPath(path)) || this.covers(parentOf(path)));
   }
 
-  /** An ignored file is tracked if it is protected. An ignored folder is entered only if a glob names it. */
+  /** What is ignored is tracked if it is protected, and so is a folder that a glob names on the way to it. */
   needs(path: TreePath, isFolder: boolean): boolean {
-    return isFolder ? this.#bases.some((base) => base.startsWith(`${displayPath(path)}/`)) : this.covers(path);
+    return this.covers(path) || (isFolder && this.#bases.some((base) => base.startsWith(`${displayPath(path)}/`)));
+  }
+
+  /** Why a path that a glob names cannot be tracked: neither links nor `.git` are entered. */
+  unreachableIn(tree: Tree, cwd: string): string | undefined {
+    for (const base of this.#bases.map((each) => each.slice(0, -1))) {
+      if (base.split("/").includes(".git")) return `${base} is git's own`;
+      const real = tree.locate(join(cwd, base));
+      if (real === undefined) return `${base} leads out of the working folder through a link`;
+      if (!this.covers(real) && !this.#bases.some((named) => join(cwd, named) === join(cwd, displayPath(real), "/")))
+        return `${base} leads through a link to ${displayPath(real)}, which must be protected too`;
+    }
+    return undefined;
   }
 }

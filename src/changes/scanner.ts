@@ -24,6 +24,8 @@ export interface Entry extends Omit<FileState, "bytes" | "kind"> {
   identity: string;
   /** It changed so shortly before it was seen that it could change again and keep its times. */
   isRacy?: boolean;
+  /** It is ignored, and a run made it. Under a name that is not ignored, it counts as added. */
+  isRunsWork?: boolean;
 }
 
 export interface ScanFilter {
@@ -41,9 +43,10 @@ export class Scanner<Known extends Entry> {
   readonly #markerPath: string;
   readonly #children = new Map<TreePath, Set<TreePath>>();
   readonly #rules = new Map<TreePath, IgnoreRules>();
-  /** Of ignored files and folders. One that is renamed stays ignored, or an undo would delete it. */
+  /** Of the ignored files and folders that no run made. One that is renamed stays ignored, or an undo would delete it. */
   readonly #ignored = new Set(ownOutputs());
   #changed = new Map<TreePath, Known | Entry | undefined>();
+  #isRunsWork = false;
   #scanStart = 0;
   #newestChange = 0;
   #checks = 0;
@@ -55,7 +58,8 @@ export class Scanner<Known extends Entry> {
   }
 
   /** Brings `entries` up to date. Returns the earlier entry of each path that may have changed. */
-  async scan(): Promise<Map<TreePath, Known | Entry | undefined>> {
+  async scan(isRunsWork = false): Promise<Map<TreePath, Known | Entry | undefined>> {
+    this.#isRunsWork = isRunsWork;
     const since = Math.min(this.#scanStart, this.#newestChange);
     const isLarge = this.entries.size > FIND_ABOVE_ENTRIES && since > 0 && process.platform !== "win32";
     this.#scanStart = Date.now();
@@ -71,7 +75,7 @@ export class Scanner<Known extends Entry> {
 
   set(path: TreePath, entry: Known | Entry): void {
     this.entries.set(path, entry);
-    if (entry.kind === "ignored") this.#ignored.add(entry.identity);
+    if (entry.kind === "ignored" && !entry.isRunsWork) this.#ignored.add(entry.identity);
     if (entry.kind === "folder" && !this.#children.has(path)) this.#children.set(path, new Set());
     if (path) this.#children.get(parentOf(path))?.add(path);
   }
@@ -105,8 +109,10 @@ export class Scanner<Known extends Entry> {
     const isIgnored = old ? old.kind === "ignored" : this.#isIgnored(path, state.kind === "folder", stats, identity);
     const isRacy = ctimeMs > this.#scanStart - clockTick(ctimeMs);
     this.#newestChange = Math.max(this.#newestChange, ctimeMs);
+    // What replaces an ignored file, as after `sed -i`, may still hold the user's content.
+    const isRunsWork = (isIgnored && this.#isRunsWork && (!old || old.isRunsWork)) || undefined;
     this.#noteChange(path);
-    this.set(path, { ...state, kind: isIgnored ? "ignored" : state.kind, size, ctimeMs, identity, isRacy });
+    this.set(path, { ...state, kind: isIgnored ? "ignored" : state.kind, size, ctimeMs, identity, isRacy, isRunsWork });
     if (this.entries.size > MAX_ENTRIES) throw new PinionError(`it holds over ${figure(MAX_ENTRIES)} files`);
     if (!isIgnored && state.kind === "folder") await this.#checkFolder(path);
   }

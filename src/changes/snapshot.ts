@@ -84,7 +84,7 @@ export class Snapshot {
 
   /** Brings the snapshot up to date. `report` gets what differs before the snapshot on disk forgets it. */
   async update(report?: (differences: Difference[]) => void): Promise<void> {
-    const changed: Changed = [...(await this.#scanner.scan())];
+    const changed: Changed = [...(await this.#scanner.scan(report !== undefined))];
     const sizeOf = ([path, old]: Changed[number]): number => (old?.size ?? 0) + (this.#entry(path)?.size ?? 0);
     for (const batch of inBatches(changed, sizeOf)) {
       const borrowed = batch.flatMap(([, old]) => (report && typeof old?.source === "string" ? old.source : []));

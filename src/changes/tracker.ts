@@ -1,16 +1,18 @@
-import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { followLinks } from "../base/fs/safe-write.ts";
 import { findRepository } from "../resources/git-repository.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { CommandMarker } from "./command-marker.ts";
+import { diffRuns } from "./diff.ts";
 import { headCommit } from "./git.ts";
 import { hasStore } from "./location.ts";
-import { listChanges, toPatch } from "./patch.ts";
+import { listChanges } from "./patch.ts";
 import { Protection } from "./protection.ts";
 import { announceRun, sweepStores } from "./shared-folder.ts";
 import { type Difference, Snapshot } from "./snapshot.ts";
-import { ChangeStore, type RunRecord } from "./store.ts";
+import { ChangeStore, type Checks, type RunRecord } from "./store.ts";
 import { LocalTree, pathBelow, type Tree, workspaceTree } from "./tree.ts";
 import {
   type DiffOptions,
@@ -23,10 +25,7 @@ import {
   type UndoOptions,
   type UndoResult,
 } from "./types.ts";
-import { applyChanges, named, netChanges, planUndo, selectRuns, undoRuns } from "./undo.ts";
-
-/** How often a running command's marker is touched. After a kill, it tells how long the command is known to have run. */
-const HEARTBEAT_MS = 250;
+import { applyChanges, named, netChanges, planUndo, reversed, undoRuns } from "./undo.ts";
 
 export interface TrackerOptions {
   cwd: string;
@@ -57,7 +56,7 @@ export class ChangeTracker {
   readonly #tree: Tree;
   readonly #excluded: Set<TreePath | undefined>;
   readonly #snapshotFolder: string;
-  readonly #markerPath: string;
+  readonly #marker: CommandMarker;
   /** The files that file tools have written. Commands may change them too, even if they are ignored. */
   readonly #written = new Set<TreePath>();
   #store: ChangeStore;
@@ -65,7 +64,6 @@ export class ChangeTracker {
   #protection: Protection | undefined;
   #snapshot: Promise<Snapshot> | undefined;
   #stopAnnouncing: (() => void) | undefined;
-  #heartbeat: NodeJS.Timeout | undefined;
   #runningCommands = 0;
   #jobsWereRunning = false;
   #queue: Promise<unknown> = Promise.resolve();
@@ -79,17 +77,15 @@ export class ChangeTracker {
     const own = [...excluded, options.changesFolder, storeFolder];
     this.#excluded = new Set(local && own.map((path) => pathBelow(local.root, followLinks(path))));
     this.#snapshotFolder = join(storeFolder, "snapshot");
-    this.#markerPath = join(storeFolder, "command");
+    this.#marker = new CommandMarker(storeFolder);
   }
 
   /**
    * Starts the record of a run, and resolves to its id. With `resume`, a run that was killed goes on under its own id.
    * Rejects if the protected files cannot be tracked.
    */
-  async begin(
-    id: string,
-    { protect = [], resume = false }: { protect?: readonly string[]; resume?: boolean } = {},
-  ): Promise<string> {
+  async begin(id: string, checks: Checks, resume: boolean): Promise<string> {
+    const protect = [checks.protect ?? []].flat();
     if (protect.join("\0") !== (this.#protection?.globs.join("\0") ?? "")) await this.#dropSnapshot();
     this.#protection = protect.length > 0 ? new Protection(protect) : undefined;
     this.#store = this.#openStore();
@@ -99,10 +95,16 @@ export class ChangeTracker {
       await this.#recover();
       const last = resume ? this.#store.readRuns().at(-1) : undefined;
       if (last && !last.hasEnded && !last.undoes) this.#run = last;
-      else if (hasStore(this.#store.folder)) this.#store.update(this.#run, { hasEnded: false });
+      if (checks.verify || checks.protect || hasStore(this.#store.folder))
+        this.#store.update(this.#run, { hasEnded: false, checks });
     });
     if (this.#protection) await this.#assertProtectable(this.#protection);
     return this.#run.id;
+  }
+
+  /** The checks of the latest run, unless it completed. */
+  unmetChecks(): Checks | undefined {
+    return this.#store.readRuns().findLast(({ undoes }) => !undoes)?.checks;
   }
 
   /** For work that may change any file. What changed before it starts is somebody else's doing. */
@@ -116,14 +118,14 @@ export class ChangeTracker {
     try {
       return await work();
     } finally {
-      const isLast = --this.#runningCommands === 0;
+      this.#runningCommands--;
       // Asked first, or a job could change a file after the scan and end unseen.
       this.#jobsWereRunning = this.#options.hasJobs?.(this.#protection !== undefined) ?? false;
       await this.#attempt(async () => {
         for (const [path, before] of untracked) this.#record([{ path, before, after: await this.#tree.read(path) }]);
         await this.#scan((found) => this.#record(found));
       });
-      if (isLast) await this.#attempt(async () => this.#stopHeartbeat());
+      await this.#attempt(async () => this.#runningCommands === 0 && this.#marker.clear());
     }
   }
 
@@ -155,26 +157,27 @@ export class ChangeTracker {
   }
 
   /** Puts back the protected files that the run has changed. Resolves to what it had done to them. */
-  async restoreProtected(): Promise<FileChange[]> {
+  async restoreProtected(keepAdded: boolean): Promise<FileChange[]> {
     const protection = this.#protection;
     if (!protection) return [];
     await this.#attempt(() => this.#scanForJobs());
     const steps = this.#run.changes.filter(({ path }) => protection.covers(path));
-    const { plan, lost } = await planUndo(this.#tree, this.#store, steps);
-    const problem = lost.length > 0 ? `no copy of ${named(lost)} is left` : this.#run.partial;
+    const { plan, lost, occupied } = await planUndo(this.#tree, this.#store, steps);
+    const blocked = occupied.filter((path) => steps.find((step) => step.path === path)?.before);
+    const missing = [...lost, ...blocked];
+    const problem = missing.length > 0 ? `${named(missing)} cannot be restored` : this.#run.partial;
     if (problem) throw new UsageError(`The protected files cannot be put back: ${problem}.`);
-    const changes = plan.map(({ path, now, target }) => ({ path, before: this.#store.save(now), after: target }));
+    const changes = plan
+      .filter(({ target }) => target || !keepAdded)
+      .map(({ path, now, target }) => ({ path, before: this.#store.save(now), after: target }));
     if (changes.length === 0) return [];
     this.#store.update(this.#run, { changes });
     await applyChanges(this.#tree, this.#store, changes);
     await this.#scan();
-    return listChanges(
-      changes.map(({ path, before, after }) => ({ path, before: after, after: before })),
-      this.#store,
-    );
+    return listChanges(changes.map(reversed), this.#store);
   }
 
-  async end(): Promise<RunChanges> {
+  async end(isCompleted: boolean): Promise<RunChanges> {
     const run = this.#run;
     let changes: FileChange[] = [];
     await this.#attempt(() => this.#scanForJobs());
@@ -182,7 +185,7 @@ export class ChangeTracker {
       const net = await netChanges(run.changes, this.#store);
       changes = listChanges(net, this.#store);
       if (!hasStore(this.#store.folder)) return;
-      this.#store.update(run, { hasEnded: true, changes: net });
+      this.#store.update(run, { hasEnded: true, changes: net, ...(isCompleted && { checks: {} }) });
       this.#store.tidy(net);
       // What is ignored is decided as a path is first seen.
       if (net.some(({ path }) => path.endsWith(".gitignore"))) await this.#dropSnapshot();
@@ -193,22 +196,9 @@ export class ChangeTracker {
     return { changes, partial: run.partial };
   }
 
-  /** The changes of the latest run, or since a named one, as a list and as a patch. */
-  async diff({ since, runIds }: DiffOptions): Promise<DiffResult> {
+  async diff(options: DiffOptions): Promise<DiffResult> {
     await this.#inTurn(() => this.#recover());
-    const all = this.#store.readRuns();
-    const runs = runIds ? all.filter(({ id }) => runIds.includes(id)) : selectRuns(all, since);
-    const net = await netChanges(
-      runs.flatMap(({ changes }) => changes),
-      this.#store,
-    );
-    const partial = runs.find((run) => run.partial)?.partial;
-    return {
-      runIds: runs.map(({ id }) => id),
-      changes: listChanges(net, this.#store),
-      patch: toPatch(net, this.#store, this.#folderInRepository()),
-      partial,
-    };
+    return diffRuns(this.#tree, this.#store, options);
   }
 
   undo(options: UndoOptions): Promise<UndoResult> {
@@ -231,6 +221,8 @@ export class ChangeTracker {
     const refuse = (cause: string): never => {
       throw new UsageError(`The run did not start, because the protected files cannot be tracked: ${cause}.`);
     };
+    const unreachable = protection.unreachableIn(this.#tree, this.#options.cwd);
+    if (unreachable) refuse(unreachable);
     const snapshot = await this.#inTurn(() => this.#updatedSnapshot()).catch((error) => refuse(messageOf(error)));
     const unsaved = snapshot.unsavedFiles().filter((path) => protection.covers(path));
     if (unsaved.length > 0) refuse(`these are too large or cannot be read: ${named(unsaved)}`);
@@ -244,17 +236,8 @@ export class ChangeTracker {
     const needsHead = this.#run.head === undefined && this.#tree instanceof LocalTree && findRepository(cwd);
     const [snapshot, head] = await Promise.all([this.#updatedSnapshot(), needsHead && headCommit(cwd)]);
     if (needsHead) this.#store.update(this.#run, { head: head || "" });
-    writeFileSync(this.#markerPath, this.#run.id, { mode: 0o600 });
-    const touch = (): unknown =>
-      this.#attempt(async () => this.#heartbeat && utimesSync(this.#markerPath, new Date(), new Date()));
-    this.#heartbeat = setInterval(touch, HEARTBEAT_MS).unref();
+    this.#marker.set(this.#run.id);
     return snapshot;
-  }
-
-  #stopHeartbeat(): void {
-    clearInterval(this.#heartbeat);
-    this.#heartbeat = undefined;
-    rmSync(this.#markerPath, { force: true });
   }
 
   async #updatedSnapshot(): Promise<Snapshot> {
@@ -284,13 +267,6 @@ export class ChangeTracker {
     });
   }
 
-  /** `git apply` reads a path from the top of the repository, and in a subfolder silently skips one outside it. */
-  #folderInRepository(): TreePath | undefined {
-    if (!(this.#tree instanceof LocalTree)) return undefined;
-    const { root } = this.#tree;
-    return pathBelow(findRepository(root)?.root ?? root, root);
-  }
-
   #openStore(): ChangeStore {
     return new ChangeStore(this.#options.storeFolder, this.#options.sessionFile);
   }
@@ -306,15 +282,14 @@ export class ChangeTracker {
 
   /** Records what a command had changed when its process was killed. Anything later may be somebody else's. */
   async #recover(): Promise<void> {
-    const marker = this.#snapshot ? undefined : statSync(this.#markerPath, { throwIfNoEntry: false });
+    const marker = this.#snapshot ? undefined : this.#marker.read();
     if (!marker || !(this.#tree instanceof LocalTree)) return;
-    const id = readFileSync(this.#markerPath, "utf8");
     const store = this.#openStore();
-    const run = store.readRuns().find((one) => one.id === id);
+    const run = store.readRuns().find(({ id }) => id === marker.runId);
     const snapshot = await Snapshot.open(this.#tree, this.#snapshotFolder, this.#includes);
-    const isLate = ({ timeMs }: Difference): boolean => timeMs > marker.mtimeMs + 2 * HEARTBEAT_MS;
+    const isLate = ({ timeMs }: Difference): boolean => timeMs > marker.untilMs;
     if (run) await snapshot.update((found) => store.update(run, { changes: store.saveChanges(found, isLate) }));
-    rmSync(this.#markerPath);
+    this.#marker.clear();
     snapshot.discard();
   }
 

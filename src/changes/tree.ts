@@ -11,6 +11,7 @@ import {
   mkdirSync,
   openSync,
   type PathLike,
+  readdirSync,
   readFileSync,
   readlinkSync,
   realpathSync,
@@ -22,7 +23,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join, relative, sep } from "node:path";
-import { codeOf, PinionError } from "../base/errors.ts";
+import { codeOf, orElse, PinionError } from "../base/errors.ts";
 import { followLinks } from "../base/fs/safe-write.ts";
 import { MAX_RECORD_BYTES } from "../base/limits.ts";
 import { isWithin } from "../config/paths.ts";
@@ -38,6 +39,8 @@ export interface Tree {
   /** Where a write to this absolute path lands. Undefined if that is outside the working folder. */
   locate(path: string): TreePath | undefined;
   read(path: TreePath): Promise<FileState | undefined>;
+  /** The names in a folder. */
+  list(folder: TreePath): Promise<string[]>;
   /** Replaces a file or link, or sets a folder's mode. The parent must exist. */
   write(path: TreePath, state: FileState): Promise<void>;
   /** A folder that still holds something stays. */
@@ -71,6 +74,11 @@ export class LocalTree implements Tree {
       if (!state || state.kind === "folder") return state;
       return { ...state, bytes: state.kind === "link" ? readlinkSync(name(), "buffer") : readBytes(name()) };
     });
+  }
+
+  async list(folder: TreePath): Promise<string[]> {
+    const names = this.#inParent(folder, (name) => orElse(() => readdirSync(name(), "latin1"), []));
+    return names?.filter((name) => name !== TEMP_NAME) ?? [];
   }
 
   async write(path: TreePath, state: FileState): Promise<void> {
@@ -182,6 +190,7 @@ export function workspaceTree(workspace: Workspace, cwd: string): Tree {
       );
       return { kind: "file", mode: 0o644, stamp: `${info.size}@${info.changedAt}`, bytes };
     },
+    list: async (folder) => (await workspace.readdir(absolute(folder))).map(toTreePath),
     write: (path, { bytes }) => (bytes ? workspace.writeFile(absolute(path), bytes) : workspace.mkdir(absolute(path))),
     async remove(path) {
       const isFolder = (await workspace.stat(absolute(path)))?.kind === "directory";

@@ -42,7 +42,7 @@ export async function undoRuns(
   const killed = since === undefined && latest?.undoes && !latest.hasEnded ? latest : undefined;
   const runs = selectRuns(all, since);
   const steps = killed ? killed.changes.map(reversed) : runs.flatMap(({ changes }) => changes);
-  const { plan, conflicts, lost } = await planUndo(tree, store, steps, killed !== undefined);
+  const { plan, conflicts, lost, occupied } = await planUndo(tree, store, steps, killed !== undefined);
   const problems = [
     conflicts.length > 0 && `These files have also been changed by somebody else: ${named(conflicts)}.`,
     lost.length > 0 && `The earlier content of these files was too large or too old to keep: ${named(lost)}.`,
@@ -57,6 +57,8 @@ export async function undoRuns(
   const runIds = killed?.undoes ?? runs.map(({ id }) => id);
   const changes = plan.map(({ path, now, target }) => ({ path, before: store.save(now), after: target }));
   const warnings = [...problems, ...(await commitWarning(tree, runs))];
+  if (occupied.length > 0)
+    warnings.push(`These folders stay, since they hold ignored files or somebody else's: ${named(occupied)}.`);
   const result = { runIds, changes: listChanges(changes, store), warnings };
   if (dryRun || (plan.length === 0 && !killed)) return result;
   const record: RunRecord = killed ?? { id: uuidv7(), changes: [] };
@@ -71,10 +73,13 @@ interface UndoPlan {
   plan: { path: TreePath; now: FileState | undefined; target: Change["before"] }[];
   conflicts: TreePath[];
   lost: TreePath[];
+  /** Folders that would go, but for what else they hold. */
+  occupied: TreePath[];
 }
 
 export async function planUndo(tree: Tree, store: ChangeStore, steps: Change[], wasKilled = false): Promise<UndoPlan> {
-  const undo: UndoPlan = { plan: [], conflicts: [], lost: [] };
+  const undo: UndoPlan = { plan: [], conflicts: [], lost: [], occupied: [] };
+  const lostContents = new Set<string | undefined>();
   // A write is recorded before it is made, so after a kill a file may still be at an earlier step.
   const ownVersions = new Set(steps.map(({ path, after }) => JSON.stringify([path, after?.content, after?.mode])));
   const folders = new Set([""]);
@@ -97,14 +102,33 @@ export async function planUndo(tree: Tree, store: ChangeStore, steps: Change[], 
     // A killed undo may have removed what was in the way, or written a part of a hard-linked file.
     const isHalfDone = wasKilled && (!now || now.kind === "folder" || before?.inode !== undefined);
     if (uncertain || !(isOwn || isHalfDone)) undo.conflicts.push(path);
-    if (!store.has(before)) undo.lost.push(path);
-    else {
+    if (!store.has(before)) {
+      undo.lost.push(path);
+      lostContents.add(before?.content);
+    } else {
       if (before) await ensureFolder(parentOf(path));
       undo.plan.push({ path, now, target: before });
     }
   }
-  undo.plan.sort(byPath);
+  // A file too large to keep may only have been renamed, and then this is its one copy.
+  undo.plan = undo.plan.filter(({ now }) => !(now?.stamp && lostContents.has(now.stamp))).sort(byPath);
+  await keepOccupiedFolders(tree, undo);
   return undo;
+}
+
+/** A folder that holds anything untracked cannot go, and so no file can be put back in its place. */
+async function keepOccupiedFolders(tree: Tree, undo: UndoPlan): Promise<void> {
+  const going = new Set(undo.plan.flatMap(({ path, target }) => (target ? [] : path)));
+  const staying = new Set<TreePath>();
+  for (const { path, now, target } of undo.plan.toReversed()) {
+    if (now?.kind !== "folder" || target?.kind === "folder") continue;
+    if ((await tree.list(path)).every((name) => going.has(`${path}/${name}`))) continue;
+    going.delete(path);
+    staying.add(path);
+    if (target && !undo.conflicts.includes(path)) undo.conflicts.push(path);
+  }
+  undo.plan = undo.plan.filter(({ path }) => !staying.has(path));
+  undo.occupied = [...staying].filter((path) => !staying.has(parentOf(path))).reverse();
 }
 
 /** `changes` are in the order of their paths. */
@@ -130,7 +154,7 @@ async function commitWarning(tree: Tree, runs: RunRecord[]): Promise<string[]> {
   ];
 }
 
-function reversed({ path, before, after }: Change): Change {
+export function reversed({ path, before, after }: Change): Change {
   return { path, before: after, after: before };
 }
 

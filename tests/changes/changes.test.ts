@@ -50,6 +50,11 @@ describe("the list of changes", () => {
     expect(sh("cat moved ignored-2")).toBe("1\n1\n2\n");
   });
 
+  test("has a file that the run made under an ignored name, and then renamed", async () => {
+    const { session } = await project(REPOSITORY, [bash("echo 1 > ignored"), bash("mv ignored result"), "done"]);
+    expect(summary((await session.run("go")).changes)).toEqual(["added result"]);
+  });
+
   test("leaves out what somebody saves between calls, also in a file that the run changes", async () => {
     const userSaves = () => {
       world.sh("echo mine > b; sed -i s/^5$/mine/ a");
@@ -161,6 +166,25 @@ describe("undo", () => {
     expect(sh("cat ../twin; stat -c %h a; ls d")).toBe("1\n2\nmine\n");
   });
 
+  test("names a folder that cannot go, and touches nothing if it is in a file's place", async () => {
+    const { session, sh } = await project(REPOSITORY, [
+      bash("rm a b; mkdir -p a d/e; touch {a,d/e}/{new,ignored}"),
+      "done",
+    ]);
+    await session.run("go");
+    await expect(session.undo()).rejects.toThrow(/somebody else: a\./);
+    expect(sh("ls a")).toBe("ignored\nnew\n");
+    expect((await session.undo({ force: true })).warnings.at(-1)).toMatch(/folders stay.*: a, d\./);
+    expect(sh("find a b d -type f")).toBe("a/ignored\nb\nd/e/ignored\n");
+  });
+
+  test("never deletes the one copy of a file that was too large to keep, and was renamed", async () => {
+    const { session, sh } = await project("truncate -s 65M huge", [bash("mv huge moved; touch new"), "done"]);
+    await session.run("go");
+    await session.undo({ force: true });
+    expect(sh("ls")).toBe("moved\n");
+  });
+
   test("is refused, unasked or unforced, after two runs worked in one folder at the same time", async () => {
     const otherIsDone = gate();
     const one = await project("mkdir sub", [bash("touch one"), () => otherIsDone.opened.then(() => "done")]);
@@ -183,6 +207,7 @@ describe("undo", () => {
     expect((await session.run("1", { revertOnFailure: true })).revert).toBeUndefined();
     const result = await session.run("2", { revertOnFailure: true, maxTurns: 1 });
     expect([result.revert, summary(result.changes), sh("ls")]).toEqual([{ done: true }, ["added b"], "a\n"]);
+    expect((await session.getDiff()).changes).toEqual(result.changes);
   });
 });
 

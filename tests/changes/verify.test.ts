@@ -35,6 +35,13 @@ describe("verify", () => {
     });
   });
 
+  test("a run that is continued keeps its checks, and a new prompt has none", async () => {
+    const { session } = await scriptedSession([write("a", ""), "Done.", "Hello."]);
+    await session.run("go", { verify: "exit 7", verifyRounds: 0, maxTurns: 1 });
+    expect(await session.continue()).toMatchObject({ status: "failed", verification: { rounds: 1, exitCode: 7 } });
+    expect((await session.run("hello")).status).toBe("completed");
+  });
+
   test("the time limit stops the command", async () => {
     const { session } = await scriptedSession(["Done."]);
     const result = await session.run("go", { verify: "sleep 60", maxTimeMs: 1500 });
@@ -103,6 +110,25 @@ describe("protect", () => {
     expect(JSON.stringify(requests.at(-1))).toMatch(/protected.*docs\/a/);
   });
 
+  test("a test in an ignored folder, or one that an earlier check rewrites, cannot pass", async () => {
+    const weaken = "echo 'exit 0' > test/local/t.sh";
+    const { session, cwd } = await scriptedSession([bash(weaken), "Done.", "Done."]);
+    sh(cwd, "mkdir -p test/local; echo 'exit 3' > test/local/t.sh; echo local/ > .gitignore");
+    for (const build of [[], [`${weaken}; touch test/built`, "test -e test/built"]]) {
+      const options = { verify: [...build, "sh test/local/t.sh"], verifyRounds: 0, protect: "test/**" };
+      expect((await session.run("go", options)).verification.exitCode).toBe(3);
+    }
+  });
+
+  test("a glob that leads through a link or into .git is refused, unless the target is protected too", async () => {
+    const { session, cwd } = await scriptedSession(["fine"]);
+    sh(cwd, "mkdir real; ln -s real inside; ln -s .. outside");
+    for (const protect of ["inside/**", "outside/*.sh", ".git/hooks"])
+      await expect(session.run("go", { protect })).rejects.toThrow("cannot be tracked");
+    const protect = ["inside/*.sh", "real/*.sh", "./missing/", "*.lock", "**/x", "."];
+    expect((await session.run("go", { protect })).status).toBe("completed");
+  });
+
   test("a run whose files cannot be tracked does not start", async () => {
     const off = await scriptedSession(["never"], { undo: false });
     await expect(off.session.run("go", { protect: "a" })).rejects.toThrow("turned off");
@@ -129,7 +155,7 @@ describe("budgets", () => {
       cwd,
       agentDir,
       ...models,
-      budget: 0.2,
+      budget: 0.25,
       sessionManager: SessionManager.open(session.sessionFile),
     });
     expect([(await later.session.run("4")).limit, requests]).toEqual(["budget", []]);

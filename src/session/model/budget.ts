@@ -12,14 +12,16 @@ export class Budget {
   #spent: number;
   #reserved = 0;
   #underWay = 0;
-  #lastCost = 0;
+  #lastCost: number;
   #waiting: (() => void)[] = [];
 
-  constructor(limit: number, spent = 0) {
+  /** `spent` and `lastCost`, the cost of the latest request, carry on from an earlier process. */
+  constructor(limit: number, spent = 0, lastCost = 0) {
     if (!Number.isFinite(limit) || limit <= 0)
       throw new UsageError(`A budget must be a number of dollars above 0, not ${limit}.`);
     this.limit = limit;
     this.#spent = spent;
+    this.#lastCost = lastCost;
   }
 
   get spent(): number {

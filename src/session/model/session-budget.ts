@@ -23,7 +23,7 @@ export class SessionBudget {
 
   get current(): Budget | undefined {
     if (this.#cap !== undefined && this.#own?.limit !== this.#cap)
-      this.#own = new Budget(this.#cap, sessionStats(this.#core.history).cost);
+      this.#own = new Budget(this.#cap, sessionStats(this.#core.history).cost, this.#lastCost());
     return this.#shared ?? this.#own;
   }
 
@@ -33,5 +33,10 @@ export class SessionBudget {
       throw new UsageError("This session shares a Budget, so a run cannot set one. Use maxCost to limit the run.");
     this.#cap = cap ?? this.#cap;
     return this.current;
+  }
+
+  #lastCost(): number {
+    const replies = this.#core.agent.state.messages.filter((message) => message.role === "assistant");
+    return replies.findLast(({ usage }) => usage.cost.total > 0)?.usage.cost.total ?? 0;
   }
 }

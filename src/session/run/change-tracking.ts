@@ -62,9 +62,18 @@ export class ChangeTracking {
     return this.#options.undo !== false;
   }
 
+  /** Holds a run that goes on with an unfinished one to that one's checks, where it names none of its own. */
+  async inheritChecks({ limits }: Run): Promise<void> {
+    if (!this.isOn || !hasStore(this.#storeFolder)) return;
+    const checks = (await this.#load()).unmetChecks();
+    limits.verify ??= checks?.verify;
+    limits.verifyRounds ??= checks?.verifyRounds;
+    limits.protect ??= checks?.protect;
+  }
+
   /** Rejects if the run cannot start. With `resume`, a run that was killed goes on, and `run` takes its id. */
   async begin(run: Run, resume: boolean): Promise<void> {
-    const { protect = [], revertOnFailure } = run.limits;
+    const { verify, protect = [], revertOnFailure } = run.limits;
     if (!this.isOn && (protect.length > 0 || revertOnFailure))
       throw new UsageError(
         `Files cannot be protected or reverted, because ${TURNED_OFF} by --no-undo or the setting "undo".`,
@@ -72,7 +81,7 @@ export class ChangeTracking {
     this.#run = run;
     this.#recording = this.#failure = undefined;
     if (protect.length > 0) await this.#record(run, resume);
-    else if (resume && this.isOn && hasStore(this.#storeFolder)) await this.#activeTracker(resume);
+    else if (this.isOn && (verify || (resume && hasStore(this.#storeFolder)))) await this.#activeTracker(resume);
     else this.#noteRun(run);
   }
 
@@ -104,8 +113,8 @@ export class ChangeTracking {
   }
 
   /** Puts back the protected files. Resolves to what the run had done to them. */
-  async restoreProtected(): Promise<FileChange[]> {
-    return (this.#run?.limits.protect?.length && (await (await this.#recording)?.restoreProtected())) || [];
+  async restoreProtected({ keepAdded = false } = {}): Promise<FileChange[]> {
+    return (this.#run?.limits.protect?.length && (await (await this.#recording)?.restoreProtected(keepAdded))) || [];
   }
 
   /** Puts back what the run may not leave changed, and gives it its list of changes. It never rejects. */
@@ -117,13 +126,14 @@ export class ChangeTracking {
     }
     const tracker = await this.#recording?.catch(() => undefined);
     this.#run = this.#recording = undefined;
-    const { changes = [], partial = this.#failure } = (await tracker?.end()) ?? {};
+    const { changes = [], partial = this.#failure } = (await tracker?.end(!run.signal.aborted)) ?? {};
     run.files = { changes, ...(partial && { changesPartial: partial }) };
     const worktree = this.#options.ownWorktree;
     worktree?.noteChanges(changes);
     if (worktree && isWithin(this.#core.cwd, worktree.path)) run.files.worktree = worktree.path;
     if (!run.limits.revertOnFailure || !run.signal.aborted || !tracker) return;
-    run.files.revert = await this.undo({}).then(
+    // Named, or a run that the store failed to record would take back the one before it.
+    run.files.revert = await this.undo(hasStore(this.#storeFolder) ? { since: run.id } : {}).then(
       ({ warnings }) => ({ done: true, ...(warnings.length > 0 && { message: warnings.join(" ") }) }),
       (thrown: unknown) => ({ done: false, message: messageOf(thrown) }),
     );
@@ -150,7 +160,7 @@ export class ChangeTracking {
   /** A run that changes nothing is noted too, once any has, so that an undo after it does not reach an earlier one. */
   #noteRun({ id }: Run): void {
     try {
-      appendToJournal(this.#storeFolder, { id, hasEnded: true });
+      appendToJournal(this.#storeFolder, { id, hasEnded: true, ...(!this.isOn && { partial: TURNED_OFF }) });
     } catch {
       // The store never fails a run.
     }
@@ -169,7 +179,8 @@ export class ChangeTracking {
 
   #record(run: Run, resume: boolean): Promise<ChangeTracker> {
     this.#recording ??= this.#load().then(async (tracker) => {
-      run.id = await tracker.begin(run.id, { protect: [run.limits.protect ?? []].flat(), resume });
+      const { verify, verifyRounds, protect } = run.limits;
+      run.id = await tracker.begin(run.id, { verify, verifyRounds, protect }, resume);
       return tracker;
     });
     return this.#recording;

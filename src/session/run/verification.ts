@@ -23,7 +23,10 @@ export async function verify(run: Run, core: SessionCore, changes: ChangeTrackin
   let verification: Verification = { passed: false, rounds: round, command: "", exitCode: null, output: "" };
   try {
     for (const command of commands) {
+      const isFirst = verification.command === "";
       verification = { ...verification, passed: false, command };
+      // An earlier command may have run the model's code. What it built is left for this one.
+      if (!isFirst) restored.push(...(await changes.restoreProtected({ keepAdded: true })));
       const options = { ...shellOptionsOf(core), signal: run.signal };
       const { exitCode = null, output } = await changes.trackCommand(() => runShell(command, core.cwd, options));
       verification = { ...verification, passed: exitCode === 0, exitCode, output };
