@@ -68,6 +68,14 @@ test("an allowed folder does not extend along a link that leaves it", async () =
   expect(["src/a.ts", "c", "d"].map((path) => existsSync(join(cwd, path)))).toEqual([true, false, false]);
 });
 
+test("parentheses and brackets in a pattern match a folder of that name", async () => {
+  const paths = ["app/(auth)/a", "app/[id]/a", "lib/(old) 1/a", "b.ts"];
+  const { session } = await scriptedSession([...paths.map(write), write("app/auth/a"), "ok"], {
+    permissions: { deny: ["edit(app/(auth)/**)", "edit(app/[id]/*)", "edit((old)*)", "edit(*.@(js|ts))"] },
+  });
+  expect(deniedOf(await session.run("go"))).toEqual(paths);
+});
+
 test("paths are resolved in the session's workspace", async () => {
   const { workspace, cwd, storage } = remoteWorkspace();
   writeFileSync(join(storage, "link"), "SECRET");
@@ -138,7 +146,7 @@ test("a yes for the session covers the same command, or the same tool, and a pla
   expect(asked).toEqual(["true a", "true b", "true b", "x"]);
 });
 
-test.each(["bash(", "bash()", "Bash(ls)", "mcp__a__b(x)", "bsh", "bash(a && b)"])(
+test.each(["bash(", "bash()", "Bash(ls)", "mcp__a__b(x)", "bsh", "bash(a && b)", "bash(rm *) read(.env)"])(
   "the rule %s is refused",
   async (rule) => {
     await expect(scriptedSession([], { permissions: { deny: [rule] } })).rejects.toThrow(`"${rule}"`);

@@ -60,6 +60,20 @@ test("an allow rule covers one command, and no write", () =>
     ],
   }));
 
+test("a pattern may be written as the command would be: with quotes, a path or assignments", async () => {
+  const deny = ['bash(git commit -m "wip*")', "bash(./deploy.sh*)", "bash(/bin/rm *)", "bash(ENV=prod make*)"];
+  await expectAll(judgeWith({ deny: [...deny, "bash(./ops/*)"] }), {
+    deny: ["git commit -m 'wip 1'", "/project/deploy.sh a", "rm a", "A=1 ENV=prod make", "env ENV=prod nice make"],
+    ask: ["find . $action rm {} ';'"],
+    run: ["git commit -m done", "rmdir a", "make", "ENV=test make", "ops", "find $folder -name a"],
+  });
+  const allow = ["bash(CI=* npm test)", "bash(grep 'a b' *)", "bash(PATH=*)"];
+  await expectAll(judgeWith({ ask: ["bash"], allow }), {
+    run: ["CI=1 npm test", 'grep "a b" c', "/bin/sh -c 'CI=1 npm test'", "/usr/bin/env CI=1 npm test"],
+    ask: ["npm test", "CI=1 rm npm test", "PATH=. rm a", "./env CI=1 npm test", "grep 'a b' 3<c >/dev/fd/3"],
+  });
+});
+
 test("deny wins, then a pattern, then ask", async () => {
   expect(await judgeWith({ deny: ["bash"], allow: ["bash(ls)"] })("ls")).toBe("deny");
   expect(await judgeWith({ deny: ["bash(l*)"], allow: ["bash(ls)"] })("ls")).toBe("deny");

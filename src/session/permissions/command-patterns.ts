@@ -8,34 +8,54 @@ export const UNKNOWN = "\0";
 
 const SYSTEM_FOLDERS = ["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"];
 const GIT_OPTIONS_WITH_VALUE = ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
+const LEADING_ASSIGNMENTS = /^(?:[A-Za-z_]\w*=\S* )+/;
 
-/** For an allow rule. `./bin/git` may be any program, so only a system folder is dropped from the name. */
-export function covers(pattern: string, [name = "", ...args]: string[]): boolean {
+export interface CommandText {
+  /** After quote removal. `[UNKNOWN]` may be any command. */
+  words: string[];
+  /** The `NAME=value` words before it. */
+  assignments?: string[];
+}
+
+/** For an allow rule. */
+export function covers(pattern: string, { words: [name = "", ...args], assignments }: CommandText): boolean {
   if (name.includes(UNKNOWN)) return false;
-  const names = SYSTEM_FOLDERS.includes(dirname(name)) ? [name, basename(name)] : [name];
-  return names.some((each) => variantsOf(pattern).some((one) => matchesWildcard([each, ...args].join(" "), one)));
+  const variants = variantsOf(pattern, assignments);
+  return [name, withoutSystemFolder(name)].some((each) =>
+    variants.some((one) => matchesWildcard([each, ...args].join(" "), one)),
+  );
+}
+
+/** `./bin/git` may be any program, so only a system folder is dropped from a name. */
+export function withoutSystemFolder(name: string): string {
+  return SYSTEM_FOLDERS.includes(dirname(name)) ? basename(name) : name;
 }
 
 /** For a deny or ask rule. `maybe` where it depends on text that is not known yet. */
-export function catches(pattern: string, [name = "", ...args]: string[]): "yes" | "maybe" | "no" {
+export function catches(pattern: string, { words, assignments }: CommandText): "yes" | "maybe" | "no" {
+  const [name = "", ...args] = words;
   const program = basename(name);
-  const spellings = [
-    [name, ...args],
-    [program, ...args],
-    [program, ...(program === "git" ? withoutGitOptions(args) : args)],
-  ].map((words) => words.join(" ").replace(/\s+/g, " "));
   // Other agents write a prefix as `git push:*`, which must not silently guard nothing.
-  const patterns = [pattern, pattern.replace(/:\*$/, " *")].flatMap(variantsOf);
+  const patterns = [pattern, pattern.replace(/:\*$/, " *")].flatMap((one) => variantsOf(one, assignments));
+  // A pattern that names a program by one path also means it by another.
+  const paths = patterns.map((one) => one.split(/[ *]/, 1).join()).filter((path) => basename(path) === program);
+  const argumentLists = program === "git" ? [args, withoutGitOptions(args)] : [args];
+  const spellings = [...new Set([name, program, ...paths.filter((path) => !path.endsWith("/"))])].flatMap((each) =>
+    argumentLists.map((list) => [each, ...list].join(" ").replace(/\s+/g, " ")),
+  );
   const some = (test: (text: string, pattern: string) => boolean): boolean =>
     spellings.some((text) => patterns.some((one) => test(text, one)));
   if (some(matchesWildcard)) return "yes";
   return name.includes(UNKNOWN) || some(mayMatch) ? "maybe" : "no";
 }
 
-/** `rm *` also means `rm` alone. */
-function variantsOf(pattern: string): string[] {
+/** `rm *` also means `rm` alone. Quotes may be the shell's, and `CI=1 make` means `make` with that assignment. */
+function variantsOf(pattern: string, assignments: string[] = []): string[] {
   const spaced = pattern.replace(/\s+/g, " ").replace(/(?<=^| )~(?=[/ *]|$)/g, homedir);
-  return spaced.endsWith(" *") ? [spaced, spaced.slice(0, -2)] : [spaced];
+  const isAssigned = (wanted: string): boolean => !wanted || assignments.some((one) => matchesWildcard(one, wanted));
+  return [spaced, spaced.replace(/(["'])(.*?)\1/g, "$2")]
+    .map((one) => one.replace(LEADING_ASSIGNMENTS, (all) => (all.split(" ").every(isAssigned) ? "" : all)))
+    .flatMap((one) => (one.endsWith(" *") ? [one, one.slice(0, -2)] : [one]));
 }
 
 /** Whether some value of the unknown parts makes the text match. Such a part may be any number of words, or none. */

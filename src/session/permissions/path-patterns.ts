@@ -5,7 +5,9 @@ import { expandHome, isWithin } from "../../config/paths.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Rule } from "./rules.ts";
 
-const GLOB_CHARACTER = /[*?[{(\\]/;
+const GLOB_CHARACTER = /[*?[{\\]|[@!+]\(/;
+/** picomatch would take them for a group, but folders have such names: `app/(auth)`. */
+const PLAIN_PARENTHESES = /(?<![@!+*?\\])\(([^()]*)\)/g;
 const IGNORES_CASE = process.platform === "darwin" || process.platform === "win32";
 
 /** One file, by two absolute paths. */
@@ -40,7 +42,8 @@ export class PathPattern {
     this.anchors = [cwd, this.#base];
     const options = { dot: true, nonegate: true, nocase: IGNORES_CASE && !this.#allows };
     const matcher = (one: string): ((path: string) => boolean) => {
-      const matches = picomatch([one, `${one}/**`], options);
+      const escaped = one.replace(PLAIN_PARENTHESES, "[(]$1[)]");
+      const matches = picomatch([escaped, `${escaped}/**`], options);
       return (path) => (path === "" ? one === "**" : matches(path.replaceAll(sep, "/")));
     };
     this.#matchesBelowBase = matcher(rest || "**");

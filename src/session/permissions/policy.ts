@@ -117,11 +117,12 @@ export class Policy {
     return commands.length > 0 ? actions : [whole, ...actions];
   }
 
-  #actionOfCommand({ words, isTransparent }: ShellCommand, lineGrant: string): Action {
+  #actionOfCommand(command: ShellCommand, lineGrant: string): Action {
+    const { words, isTransparent } = command;
     const text = words.join(" ");
     const restricting = this.#commandRules.filter(restricts);
-    const caught = restricting.map(({ pattern }) => catches(pattern, words));
-    const allowing = this.#commandRules.filter(({ effect, pattern }) => effect === "allow" && covers(pattern, words));
+    const caught = restricting.map(({ pattern }) => catches(pattern, command));
+    const allowing = this.#commandRules.filter(({ effect, pattern }) => effect === "allow" && covers(pattern, command));
     const grant = text.includes(UNKNOWN) ? lineGrant : `bash(${JSON.stringify(words)})`;
     return {
       subject: text.replaceAll(UNKNOWN, "…"),

@@ -18,6 +18,8 @@ export const WRITING_TOOLS: readonly string[] = ["edit", "write"];
 
 const TOOLS_WITH_PATTERNS = ["bash", ...READING_TOOLS, ...WRITING_TOOLS];
 const RULE = /^([\w*][\w*.-]*)(?:\((.*)\))?$/s;
+/** What `a(x) b(y)` would leave as the pattern of `a`. */
+const SECOND_RULE = /^[^(]*\).*\(/s;
 
 /** Refuses whatever could never match, since a rule that guards nothing is worse than none. */
 export function parseRules(permissions: Permissions): Rule[] {
@@ -34,7 +36,8 @@ function parseRule(effect: Effect, text: string): Rule {
   const [, tool, written] = RULE.exec(text) ?? [];
   const pattern = written?.trim();
   const invalid = (problem: string): UsageError => new UsageError(`"${text}" in the ${effect} rules ${problem}`);
-  if (!tool || pattern === "") throw invalid("is not one rule. Write tool or tool(pattern), as in bash(git push*).");
+  if (!tool || pattern === "" || SECOND_RULE.test(pattern ?? ""))
+    throw invalid("is not one rule. Write tool or tool(pattern), as in bash(git push*).");
   if (pattern && !TOOLS_WITH_PATTERNS.includes(tool))
     throw invalid(`cannot have a pattern. Only these tools take one: ${TOOLS_WITH_PATTERNS.join(", ")}.`);
   if (tool === "bash" && pattern && /\s(?:&&|\|\|?)\s|;\s/.test(pattern))

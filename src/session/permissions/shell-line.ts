@@ -12,12 +12,14 @@ import {
   type Word,
   type WordPart,
 } from "unbash";
-import { UNKNOWN } from "./command-patterns.ts";
+import { type CommandText, UNKNOWN, withoutSystemFolder } from "./command-patterns.ts";
 import { isAssignment, unwrap, type Wrapped } from "./wrappers.ts";
 
 const MAX_NESTING = 16;
 const MAX_FOLDERS = 16;
-const NOT_FILES = /^\/dev\/(?:null|stdin|stdout|stderr|fd\/\d+)$/;
+const NOT_FILES = /^\/dev\/(?:null|stdout|stderr|fd\/[12])$/;
+/** Writing to one opens anew whatever file the line has opened there for reading. */
+const OTHER_DESCRIPTORS = /^\/dev\/(?:stdin|fd\/\d+)$/;
 /** They decide which program a name means, or load code into it, so setting one is judged as a command. */
 const LOADER_VARIABLES = /^(?:PATH|LD_\w+|DYLD_\w+|NODE_OPTIONS|GIT_(?:CONFIG|SSH|EXTERNAL|EXEC)\w*)\+?=/;
 /** The shell runs what these hold. */
@@ -25,9 +27,7 @@ const CODE_VARIABLES = /^(?:BASH_ENV|BASH_ALIASES|BASH_CMDS|BASH_FUNC_\S+|PROMPT
 /** Arithmetic runs a substitution in a subscript, even one that was quoted. */
 const CODE_IN_SUBSCRIPT = /\w\[[^\]]{0,100}(?:\$\(|`)/;
 
-export interface ShellCommand {
-  /** After quote removal. `[UNKNOWN]` may be any command. */
-  words: string[];
+export interface ShellCommand extends CommandText {
   /** It only runs another command, which is listed too. */
   isTransparent?: boolean;
 }
@@ -82,7 +82,10 @@ class LineReader implements ShellLine {
 
     if (node.type === "Redirect") this.#addRedirection(node);
     else if (node.type === "Assignment") this.#addAssignment(textOf(node));
-    else if (node.type === "Command" && node.name) this.#addCommand([node.name, ...node.args].map(textOf), node);
+    else if (node.type === "Command" && node.name) {
+      const assignments = node.prefix.flatMap((each) => (each.type === "Assignment" ? textOf(each) : []));
+      this.#addCommand([node.name, ...node.args].map(textOf), assignments, node);
+    }
   };
 
   /** After `cd x &&`, the shell is in `x` and nowhere else. */
@@ -103,25 +106,28 @@ class LineReader implements ShellLine {
     this.#isDeferred = before;
   }
 
-  #addCommand(words: string[], node?: Command): void {
+  #addCommand(words: string[], assignments: string[], node?: Command): void {
     const [name] = words;
     if (name === undefined) return;
     const wrapped = unwrap(words);
-    this.commands.push({ words, isTransparent: wrapped?.isTransparent && !name.includes("/") });
+    const isTransparent = wrapped?.isTransparent && !withoutSystemFolder(name).includes("/");
+    this.commands.push({ words, assignments, isTransparent });
     if (name === "cd" || name === "pushd" || name === "popd") this.#changeFolder(words, node);
     else if (name.includes(UNKNOWN)) this.#changeFolder([]);
-    if (wrapped && this.#nesting < MAX_NESTING) this.#addWrapped(name, wrapped);
+    if (wrapped && this.#nesting < MAX_NESTING) this.#addWrapped(name, assignments, wrapped);
     else if (wrapped) this.#addUnknown();
   }
 
-  #addWrapped(name: string, { commands = [], script = "", isDeferred, changesFolder }: Wrapped): void {
+  #addWrapped(name: string, inherited: string[], wrapped: Wrapped): void {
+    const { commands = [], script = "", isDeferred, changesFolder } = wrapped;
     this.#nesting++;
     if (changesFolder) this.#changeFolder([]);
     for (const command of commands) {
       const start = command.findIndex((word) => !isAssignment(word));
-      for (const word of start < 0 ? command : command.slice(0, start)) this.#addAssignment(word);
+      const assignments = start < 0 ? command : command.slice(0, start);
+      for (const word of assignments) this.#addAssignment(word);
       // Assignments alone make `env` print the environment.
-      this.#addCommand(start < 0 ? [name] : command.slice(start));
+      this.#addCommand(start < 0 ? [name] : command.slice(start), [...inherited, ...assignments]);
     }
     if (isDeferred) this.#defer(() => this.readScript(script));
     else this.readScript(script);
@@ -151,11 +157,13 @@ class LineReader implements ShellLine {
     const isPipe = target?.parts?.length === 1 && target.parts[0]?.type === "ProcessSubstitution";
     const isDescriptor = operator.endsWith("&") && /^(?:\d+-?|-)$/.test(path);
     if (isPipe || isDescriptor || NOT_FILES.test(path)) return;
+    if (operator === "<" && OTHER_DESCRIPTORS.test(path)) return;
+    const isKnown = !path.includes(UNKNOWN) && !OTHER_DESCRIPTORS.test(path);
     // Not normalised, since `..` after a link leads to the parent of the link's target.
     const paths = isAbsolute(path) ? [path] : this.#folders?.map((folder) => `${folder}/${path}`);
     const accesses = operator === "<>" ? ["read", "write"] : [operator.startsWith("<") ? "read" : "write"];
     for (const access of accesses as Redirection["access"][]) {
-      const redirection = { access, paths: path.includes(UNKNOWN) ? undefined : paths };
+      const redirection = { access, paths: isKnown ? paths : undefined };
       this.redirections.push(redirection);
       if (this.#isDeferred && !isAbsolute(path)) this.#movable.push(redirection);
     }

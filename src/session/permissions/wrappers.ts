@@ -144,6 +144,8 @@ function inFind(args: string[]): Wrapped {
   let open: string[] | undefined;
   for (const arg of args) {
     if (!open) {
+      // The word that began this command is not known.
+      if (arg === ";" || arg === "+") return UNKNOWN_COMMAND;
       if (!/^-(?:exec|ok)(?:dir)?$/.test(arg)) continue;
       open = [];
       commands.push(open);

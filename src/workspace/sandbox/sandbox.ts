@@ -85,6 +85,10 @@ export class Sandbox implements Workspace {
     return (await this.#filesFor(path)).stat(path);
   }
 
+  async realPath(path: string): Promise<string> {
+    return (await this.#filesFor(path)).resolve(path);
+  }
+
   async *read(path: string): AsyncIterable<Uint8Array> {
     yield* (await this.#filesFor(path)).read(path);
   }
