@@ -80,6 +80,15 @@ export function withSavedAddress(
   return { ...flags, "base-url": url, provider: provider === AT_BASE_URL ? undefined : provider, model };
 }
 
+/** Returns a function that puts a provider's registration back as it is now. */
+export function snapshotProvider(runtime: ModelRuntime, id: string): () => void {
+  const config = runtime.getRegisteredProviderConfig(id);
+  return () => {
+    runtime.unregisterProvider(id);
+    if (config) runtime.registerProvider(id, config);
+  };
+}
+
 async function namedModel(flags: Flags, runtime: ModelRuntime, proxy?: string): Promise<NamedModel | undefined> {
   const { model: name, "base-url": address, "api-key": apiKey } = flags;
   let id = flags.provider === undefined ? undefined : findProvider(runtime, flags.provider);

@@ -8,6 +8,7 @@ import { readJsonFile } from "../config/json-file.ts";
 import { getAgentDir, resolvePath } from "../config/paths.ts";
 import { findSession, getDefaultSessionDir, SessionManager } from "../history/session-manager.ts";
 import { findModelByName } from "../models/model-name.ts";
+import type { ModelRuntime } from "../models/model-runtime.ts";
 import { createAgentSessionFromServices, sessionDirOf } from "../sdk/create-session.ts";
 import { readChoices } from "../sdk/saved-choices.ts";
 import { sandboxFor } from "../sdk/session-choices.ts";
@@ -20,7 +21,7 @@ import type { SessionOptions } from "../session/parts.ts";
 import type { RunLimits } from "../session/run/limits.ts";
 import type { Arguments } from "./arguments.ts";
 import type { Flags } from "./flags.ts";
-import { addressOf, chooseModels, withSavedAddress } from "./model-flags.ts";
+import { addressOf, chooseModels, snapshotProvider, withSavedAddress } from "./model-flags.ts";
 import { decimal, integer, milliseconds, type NumberRule, readNumber } from "./numbers.ts";
 import { readIfPipe } from "./prompt-input.ts";
 import { sandboxOf } from "./sandbox-flags.ts";
@@ -47,38 +48,36 @@ export function sessionDirFor(flags: Flags, cwd: string): string | undefined {
   return dir === getDefaultSessionDir(cwd) ? undefined : dir;
 }
 
-/** Applies the flags to the first session, and to each that follows it. */
+/** Applies the flags to the first session, and to each that follows it. A server creates them its own way. */
 export async function sessionFactory(
   { flags, extensionFlags, worktree }: Arguments,
   source: ServiceSource,
-  create: typeof createAgentSessionFromServices = createAgentSessionFromServices,
+  createHosted?: typeof createAgentSessionFromServices,
 ): Promise<CreateAgentSessionRuntimeFactory> {
   const runDefaults = await limitsOf(flags);
-  let forgetAddress: (() => void) | undefined;
-  return async ({ cwd, sessionManager, sessionStartEvent }) => {
-    // The sessions of a process share its providers, and a saved address is for its own session alone.
-    forgetAddress?.();
-    forgetAddress = undefined;
+  /** The sessions of a process share its providers, and a saved address is for its own session alone. */
+  let redirected: { modelRuntime: ModelRuntime; provider: string } | undefined;
+  const create: CreateAgentSessionRuntimeFactory = async ({ cwd, sessionManager, sessionStartEvent }) => {
     const services = await source.take(cwd);
     const { modelRuntime, settingsManager, resourceLoader } = services;
     // A model's name may be unknown only because the extension that has it failed to load.
     throwErrors(services.diagnostics);
     for (const [name, value] of extensionFlags ?? [])
       resourceLoader.getExtensions().runtime.flagValues.set(name, value);
-    const saved = readChoices(services.agentDir, sessionManager);
+    // A server's sessions run side by side, so none can have an address of its own.
+    const saved = createHosted ? {} : readChoices(services.agentDir, sessionManager);
     const modelFlags = withSavedAddress(flags, saved.address, sessionManager, modelRuntime);
+    if (saved.address && modelFlags !== flags) redirected = { modelRuntime, provider: saved.address.provider };
     const { diagnostics, ...choice } = await chooseModels(modelFlags, modelRuntime, settingsManager);
-    const address = addressOf(modelFlags, choice.model);
-    if (address && modelFlags !== flags) forgetAddress = () => modelRuntime.unregisterProvider(address.provider);
     services.diagnostics.push(...diagnostics);
-    const created = await create({
+    const created = await (createHosted ?? createAgentSessionFromServices)({
       services,
       sessionManager,
       sessionStartEvent,
       runDefaults,
       ...choice,
       fallbackModels: flags["fallback-model"]?.map((name) => findModelByName(modelRuntime, name).model),
-      address,
+      address: addressOf(modelFlags, choice.model),
       sandbox: sandboxOf(flags, sandboxFor(undefined, saved, settingsManager)),
       ...sessionLimitsOf(flags),
       ownWorktree: worktree,
@@ -90,6 +89,24 @@ export async function sessionFactory(
       noTools: flags["no-tools"] ? "all" : flags["no-builtin-tools"] && "builtin",
     });
     return { ...created, services, diagnostics: services.diagnostics };
+  };
+  const endRedirection = (): void => {
+    redirected?.modelRuntime.unregisterProvider(redirected.provider);
+    redirected = undefined;
+  };
+  return async (request) => {
+    const before = redirected;
+    const restore = before && snapshotProvider(before.modelRuntime, before.provider);
+    endRedirection();
+    try {
+      return await create(request);
+    } catch (thrown) {
+      // The current session goes on, at the address that it had.
+      endRedirection();
+      restore?.();
+      redirected = before;
+      throw thrown;
+    }
   };
 }
 

@@ -55,8 +55,10 @@ export function chooseInitialModel(
         runtime.getProvider(last.provider)?.getUnlistedModel(last.modelId))
       : undefined;
   const { address } = preferences;
-  if (last && address?.provider === last.provider && (!restored || restored.baseUrl !== address.url)) {
-    const fallbackMessage = `This session sent ${last.provider}/${last.modelId} to an address of its own. Give that --base-url again, or choose a model.`;
+  const [own, next] = [preferences.stored?.model, preferences.model ?? restored];
+  const isElsewhere = !next || (next.provider === address?.provider && next.baseUrl !== address.url);
+  if (own && address?.provider === own.provider && isElsewhere) {
+    const fallbackMessage = `This session sent ${own.provider}/${own.modelId} to an address of its own. Give that --base-url again, or choose a model.`;
     return { model: undefined, thinkingLevel: "off", fallbackMessage };
   }
   const scope = preferences.scopedModels ?? resolveModelScope(settings.current.enabledModels, runtime).scopedModels;

@@ -42,8 +42,8 @@ export interface CreateAgentSessionFromServicesOptions extends SessionChoices {
   sessionManager: SessionManager;
   /** @internal The host chose the providers, so they may well lack the user's default model. */
   hasOwnModels?: boolean;
-  /** @internal False for a server, whose own set-up holds for each session that it opens. */
-  savesChoices?: boolean;
+  /** @internal A server opens it, so fewer of its choices last. */
+  isHosted?: boolean;
   /** @internal Where `--base-url` sends a provider. */
   address?: SavedChoices["address"];
   /** @internal The model that the host chose for a continued session whose own is not set up. */

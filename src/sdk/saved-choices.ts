@@ -63,6 +63,17 @@ export function removeChoices(agentDir: string, header: SessionHeader, sessionFi
   removeRecord(join(folderOf(agentDir, header), nameOf(sessionFile)));
 }
 
+/** A server decides on its sandbox, budget and allow rules for all its sessions, each time that it starts. */
+export function hostedChoices({
+  sandbox: _sandbox,
+  budget: _budget,
+  permissions,
+  ...choices
+}: SavedChoices): SavedChoices {
+  const restricting = withoutUndefined({ ...permissions, allow: undefined });
+  return withoutUndefined({ ...choices, permissions: isEmpty(restricting) ? undefined : restricting });
+}
+
 /** The caller's choices, with the saved one wherever the caller has made none. */
 export function withSavedChoices(given: SavedChoices, saved: SavedChoices): SavedChoices {
   const { tools, noTools } = given.tools || given.noTools ? given : saved;
@@ -93,7 +104,7 @@ function restrictionsOf(choices: SavedChoices): SavedChoices {
   const { sandbox, permissions, ask, tools, noTools, excludeTools, address, budget } = choices;
   const remaining = tools?.filter((entry) => !entry.startsWith("+"));
   return withoutUndefined({
-    sandbox: sandbox && { hidden: sandbox.hidden },
+    sandbox: sandbox && { hidden: sandbox.hidden, limits: sandbox.limits },
     // As `ask`, it would replace the setting of that name.
     permissions: { deny: permissions?.deny, ask: [...(permissions?.ask ?? []), ...(ask ?? [])] },
     tools: tools?.length && !remaining?.length ? undefined : remaining,

@@ -5,7 +5,14 @@ import type { Budget } from "../session/model/budget.ts";
 import { namesInChoices, type ToolChoices } from "../session/tools/selection.ts";
 import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
 import type { AgentSession } from "./agent-session.ts";
-import { readChoices, type SavedChoices, saveChoices, withoutUndefined, withSavedChoices } from "./saved-choices.ts";
+import {
+  hostedChoices,
+  readChoices,
+  type SavedChoices,
+  saveChoices,
+  withoutUndefined,
+  withSavedChoices,
+} from "./saved-choices.ts";
 import type { AgentSessionServices } from "./services.ts";
 
 interface ChoiceOptions extends ToolChoices {
@@ -15,7 +22,7 @@ interface ChoiceOptions extends ToolChoices {
   budget?: number | Budget;
   model?: Model;
   address?: SavedChoices["address"];
-  savesChoices?: boolean;
+  isHosted?: boolean;
 }
 
 export interface SessionSafety {
@@ -29,30 +36,34 @@ export interface SessionSafety {
 
 /** Each choice is the caller's, or else the one that the session was last run with, or else the setting's. */
 export function resolveChoices(options: ChoiceOptions): SessionSafety {
-  const { services, sessionManager: history, savesChoices = true } = options;
+  const { services, sessionManager: history, isHosted } = options;
   const { tools, noTools, excludeTools, ask, permissions, address } = options;
-  const saved = savesChoices ? readChoices(services.agentDir, history) : {};
+  const lasting = (all: SavedChoices): SavedChoices => (isHosted ? hostedChoices(all) : all);
+  const saved = lasting(readChoices(services.agentDir, history));
+  const isNew = history.getLeafId() === null;
   const budget = typeof options.budget === "number" ? options.budget : undefined;
   const given = { tools, noTools, excludeTools, ask, permissions, address, budget };
   const sandbox = sandboxFor(options.sandbox, saved, services.settingsManager);
   const choices = withoutUndefined({ ...withSavedChoices(given, saved), sandbox });
-  const { model } = options;
-  // The caller has chosen that provider at another address.
-  if (model && model.provider === choices.address?.provider && model.baseUrl !== choices.address.url)
-    delete choices.address;
+  const forgetAddressIfLeft = (model: Model | undefined): void => {
+    if (model && model.provider === choices.address?.provider && model.baseUrl !== choices.address.url)
+      delete choices.address;
+  };
+  // A server's model is only a default, and no choice for a session that has one.
+  if (!isHosted) forgetAddressIfLeft(options.model);
   const givenNames = namesInChoices(given);
   return {
     choices,
     savedToolNames: namesInChoices(saved).filter((name) => !givenNames.includes(name)),
     keep(session) {
-      if (!savesChoices) return;
-      // What it inherits must pass on to its own forks, even if it never runs.
-      saveChoices(services.agentDir, history, saved, saved);
+      // A session that never runs can still be continued or forked. A new one has nothing that a mistyped choice could spoil.
+      saveChoices(services.agentDir, history, isNew ? lasting(choices) : saved, saved);
       session.subscribe(({ type }) => {
         if (type !== "agent_start") return;
+        if (!address) forgetAddressIfLeft(session.model);
         // A run may have set a new cap.
         const budget = session.install((parts) => parts.budget.cap) ?? choices.budget;
-        saveChoices(services.agentDir, history, withoutUndefined({ ...choices, budget }), saved);
+        saveChoices(services.agentDir, history, lasting(withoutUndefined({ ...choices, budget })), saved);
       });
     },
   };
@@ -65,9 +76,11 @@ export function sandboxFor(
   settings: SettingsManager,
 ): SandboxOptions | undefined {
   const setting = settings.current.sandbox;
-  if (option === undefined && saved.sandbox) return saved.sandbox;
-  if (!(option ?? setting)) return undefined;
+  const chosen = option ?? saved.sandbox;
+  if (!(chosen ?? setting)) return undefined;
   const optionsOf = (one: boolean | SandboxOptions | undefined): SandboxOptions => (typeof one === "object" ? one : {});
-  const hidden = [...(optionsOf(setting).hidden ?? []), ...(optionsOf(option).hidden ?? [])];
-  return { ...optionsOf(setting), ...withoutUndefined(optionsOf(option)), ...(hidden.length > 0 && { hidden }) };
+  const hidden = [...new Set([setting, chosen].flatMap((one) => optionsOf(one).hidden ?? []))];
+  // A saved sandbox is complete, so a setting cannot open its network.
+  const defaults = option === undefined && saved.sandbox ? {} : optionsOf(setting);
+  return { ...defaults, ...withoutUndefined(optionsOf(chosen)), ...(hidden.length > 0 && { hidden }) };
 }

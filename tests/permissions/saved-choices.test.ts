@@ -10,9 +10,11 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { SessionManager } from "../../src/index.ts";
+import { SessionManager, SettingsManager } from "../../src/index.ts";
+import { readChoices, saveChoices } from "../../src/sdk/saved-choices.ts";
+import { sandboxFor } from "../../src/sdk/session-choices.ts";
 import { chatServer, toolCall } from "../support/chat-server.ts";
-import { ROOT, world } from "../support/cli.ts";
+import { eventually, ROOT, world } from "../support/cli.ts";
 import { sandboxProblem } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { calling, scriptedSession } from "../support/sdk.ts";
@@ -91,6 +93,43 @@ test("in the SDK a fork inherits all, and a copy only the restrictions", async (
   copyFileSync(first.getSessionFile(), join(cwd, "copy.jsonl"));
   expect(await denials(SessionManager.open(join(cwd, "copy.jsonl")))).toBe(1);
   expect(await denials(SessionManager.open(first.getSessionFile()))).toBe(0);
+});
+
+test("a switch of sessions that fails leaves the current one at its address", async () => {
+  const w = await world([]);
+  const own = await chatServer(["one", "two"]);
+  await w.run("-p", "1", "--provider", "mock", "--model", "wren-1", "--base-url", own.url);
+  const [header] = readFileSync(w.sessionFiles()[0], "utf8").split("\n");
+  w.write("gone.jsonl", `${JSON.stringify({ ...JSON.parse(header), id: "gone", cwd: join(w.cwd, "gone") })}\n`);
+  const { child, output } = w.start("--mode", "rpc", "-c");
+  const send = (command) => {
+    child.stdin.write(`${JSON.stringify(command)}\n`);
+    return eventually(() => output.stdout.split("\n").find((line) => line.includes(`"command":"${command.type}"`)));
+  };
+  expect(await send({ type: "switch_session", sessionPath: "gone.jsonl" })).toContain("does not exist");
+  expect(await send({ type: "set_model", provider: "mock", modelId: "wren-1" })).toContain(own.url);
+});
+
+test("a session that has only run the user's commands keeps its rules", async () => {
+  const { cwd, agentDir } = scratch();
+  const sessionManager = SessionManager.create(cwd, agentDir);
+  const first = await scriptedSession([], { cwd, agentDir, sessionManager, permissions: { deny: ["bash"] } });
+  await first.session.executeBash("true");
+  await first.session[Symbol.asyncDispose]();
+  const replies = [calling("bash", { command: "true" }), "ok"];
+  const reopened = SessionManager.open(sessionManager.getSessionFile());
+  const { session } = await scriptedSession(replies, { cwd, agentDir, sessionManager: reopened });
+  expect((await session.run("go")).denials).toHaveLength(1);
+});
+
+test("a saved sandbox takes the setting's hidden paths but not its network, and a copy keeps its limits", () => {
+  const { cwd, agentDir } = scratch();
+  const history = SessionManager.create(cwd, agentDir);
+  const limits = { memoryMb: 100 };
+  saveChoices(agentDir, history, { sandbox: { network: true, hidden: ["a"], limits } }, {});
+  const copy = SessionManager.inMemory(cwd).madeFrom({ getHeader: () => history.getHeader(), getSessionFile() {} });
+  const settings = SettingsManager.inMemory({ sandbox: { network: true, hidden: ["b"] } });
+  expect(sandboxFor(undefined, readChoices(agentDir, copy), settings)).toEqual({ hidden: ["b", "a"], limits });
 });
 
 test("a budget that a run has set lasts", async () => {

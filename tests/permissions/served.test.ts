@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { toolCall } from "../support/chat-server.ts";
+import { chatServer, toolCall } from "../support/chat-server.ts";
 import { eventually, world } from "../support/cli.ts";
 import { serve } from "../support/server.ts";
 
@@ -26,4 +26,22 @@ test("over HTTP, a yes for the session outlasts a restart, and does not pass to 
   expect(denials).toMatchObject([
     { toolName: "write", args: { path: "c" }, reason: expect.stringContaining("Not now.") },
   ]);
+});
+
+test("a restarted server keeps a session's deny rules, and does not send it to another address unasked", async () => {
+  const w = await world([toolCall("write", { path: "a", content: "" }), "usual", "again"]);
+  const own = await chatServer(["one"]);
+  const model = ["--provider", "mock", "--model", "wren-1"];
+  const first = await serve(w, ...model, "--base-url", own.url, "--deny", "write");
+  const id = await first.create();
+  await first.run(id, "go");
+  await first.stop();
+
+  const second = await serve(w, ...model);
+  expect(await second.command(id, { type: "prompt", message: "go" })).toMatchObject({ success: false });
+  expect(w.requests).toEqual([]);
+  await second.command(id, { type: "set_model", provider: "mock", modelId: "wren-1" });
+  expect(await second.run(id, "go")).toMatchObject({ text: "usual", denials: [{ toolName: "write" }] });
+  await second.stop();
+  expect(await (await serve(w)).run(id, "go")).toMatchObject({ text: "again" });
 });

@@ -29,7 +29,7 @@ export async function setUpSession(
 
 /** Fits a session's options to a server. `closed` are hidden from its sandbox: they hold other sessions' logs or work. */
 export function hostedOptions(options: Options, closed: (string | undefined)[]): Options {
-  return { ...options, ...storedModel(options), savesChoices: false, sandbox: hostedSandbox(options.sandbox, closed) };
+  return { ...options, ...storedModel(options), isHosted: true, sandbox: hostedSandbox(options.sandbox, closed) };
 }
 
 /** For a session that has been deleted. */
