@@ -25,6 +25,10 @@ describeSandbox("what a command leaves for git", () => {
       `git init -q; cp -r .git other; git config -f other/config ${MONITOR}; echo ../other > .git/commondir`,
     ],
     ["a repository elsewhere", `git init -q --separate-git-dir store; git config ${MONITOR}`],
+    [
+      "a commondir that ends in a space",
+      `git init -q; cp -r .git o; git config -f o/config ${MONITOR}; mv o '.git/ '; echo './ ' > .git/commondir`,
+    ],
     ["a folder that is not writable", `git init -q; ${hook(".git/hooks/pre-commit")}; chmod 111 .git/hooks`],
     [
       "a submodule",
@@ -35,6 +39,15 @@ describeSandbox("what a command leaves for git", () => {
     expect((await (await open()).sh(command)).output).toContain("must not run outside");
     outside(`git status; ${COMMIT}`);
     expect(existsSync(path("ran"))).toBe(false);
+  });
+
+  test.each([
+    ["leads out of the workspace", "git init -q --separate-git-dir /tmp/store s"],
+    ["git reads otherwise", "mkdir s; echo 'gitdir: ../store ' > s/.git"],
+  ])("a new .git file that %s is set aside", async (_name, command) => {
+    const { open, path } = place();
+    await (await open()).sh(command);
+    expect(readdirSync(path("s"))).toEqual([".git.untrusted"]);
   });
 
   test("nor does an old folder that it renames to .git", async () => {

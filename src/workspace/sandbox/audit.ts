@@ -19,6 +19,8 @@ import { isWithin, MAX_FILE_BYTES, openVerified, readSmallFile, resolveLinks, st
 
 const ASIDE = ".untrusted";
 const ENTRIES_PER_STEP = 16;
+/** Git takes further lines and trailing spaces as part of the path, so any other form may lead where the audit does not. */
+const PLAIN_POINTER = /^gitdir: .*\S\n?$/;
 
 export interface AuditScope {
   agentDir: string;
@@ -93,7 +95,11 @@ export class Audit {
     const isPointer = statsOf(dotGit)?.isDirectory() === false;
     const gitDir = isPointer ? gitDirOf(folder) : dotGit;
     if (!isPointer && folder !== this.#scope.root) return;
-    if (this.#isInside(gitDir)) this.#checkRepository(gitDir, isPointer && this.#isSuspect(dotGit));
+    const isNew = isPointer && this.#isSuspect(dotGit);
+    const isPlain = !isNew || statsOf(dotGit)?.isSymbolicLink() || PLAIN_POINTER.test(readSmallFile(dotGit));
+    if (this.#isInside(gitDir) && isPlain) this.#checkRepository(gitDir, isNew);
+    // The sandbox's /tmp and caches are folders of this machine too, and are not audited.
+    else if (isNew) this.#setAside(dotGit);
   }
 
   #checkRepository(gitDir: string, isNewlyNamed = false): void {
@@ -112,7 +118,8 @@ export class Audit {
     const commonDir = join(gitDir, "commondir");
     if (this.#isSuspect(commonDir, isNew)) {
       const harmless = basename(dirname(gitDir)) === "worktrees" ? "../.." : OWN_COMMON_DIR;
-      if (!statsOf(commonDir)?.isFile() || readSmallFile(commonDir).trim() !== harmless) this.#setAside(commonDir);
+      if (!statsOf(commonDir)?.isFile() || readSmallFile(commonDir).replace(/\n$/, "") !== harmless)
+        this.#setAside(commonDir);
       else if (harmless !== OWN_COMMON_DIR && this.#isInside(dirname(dirname(gitDir))))
         this.#checkRepository(dirname(dirname(gitDir)), true);
     }
