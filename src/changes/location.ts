@@ -1,9 +1,18 @@
 // Where changes are stored. Small, since every run asks, also one that changes nothing.
-import { appendFileSync, existsSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { orElse } from "../base/errors.ts";
 import { getStateDir } from "../config/paths.ts";
 
 export const JOURNAL_NAME = "journal.jsonl";
+const CHECKS_NAME = "checks.json";
+
+/** What a run must pass, and so must the run that continues it. */
+export interface Checks {
+  verify?: string | string[];
+  verifyRounds?: number;
+  protect?: string | string[];
+}
 
 /** Holds one store for each session. */
 export function changesFolder(agentDir: string): string {
@@ -22,6 +31,19 @@ export function hasStore(folder: string): boolean {
 /** Each line starts afresh, in case a kill has cut off the one before it. A folder with no store gets none. */
 export function appendToJournal(folder: string, line: { id: string; [field: string]: unknown }): void {
   if (hasStore(folder)) appendFileSync(join(folder, JOURNAL_NAME), `\n${JSON.stringify(line)}`);
+}
+
+/** The checks of the latest run, unless it completed. They name commands, so they are not in the session's file. */
+export function readUnmetChecks(folder: string): Checks {
+  return orElse(() => JSON.parse(readFileSync(join(folder, CHECKS_NAME), "utf8")) as Checks, {});
+}
+
+/** A folder with no store gets none. */
+export function writeUnmetChecks(folder: string, { verify, verifyRounds, protect }: Checks): void {
+  if (!hasStore(folder)) return;
+  const path = join(folder, CHECKS_NAME);
+  if (verify || protect) writeFileSync(path, JSON.stringify({ verify, verifyRounds, protect }), { mode: 0o600 });
+  else rmSync(path, { force: true });
 }
 
 /** For whoever deletes a session. */

@@ -18,20 +18,12 @@ export interface JournalHeader {
   sessionFile?: string;
 }
 
-/** What a run must pass, and so must the run that continues it. */
-export interface Checks {
-  verify?: string | string[];
-  verifyRounds?: number;
-  protect?: string | string[];
-}
-
 /** What is known of one run, or of one undo. */
 export interface RunRecord {
   id: string;
   /** In the order in which they happened. Once the run has ended, one for each path. */
   changes: Change[];
   hasEnded?: boolean;
-  checks?: Checks;
   /** The runs that this undo takes back. */
   undoes?: string[];
   /** The repository's commit before the run's first command. */

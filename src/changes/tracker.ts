@@ -7,12 +7,12 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { CommandMarker } from "./command-marker.ts";
 import { diffRuns } from "./diff.ts";
 import { headCommit } from "./git.ts";
-import { hasStore } from "./location.ts";
+import { type Checks, hasStore } from "./location.ts";
 import { listChanges } from "./patch.ts";
 import { Protection } from "./protection.ts";
 import { announceRun, sweepStores } from "./shared-folder.ts";
 import { type Difference, Snapshot } from "./snapshot.ts";
-import { ChangeStore, type Checks, type RunRecord } from "./store.ts";
+import { ChangeStore, type RunRecord } from "./store.ts";
 import { LocalTree, pathBelow, type Tree, workspaceTree } from "./tree.ts";
 import {
   type DiffOptions,
@@ -96,15 +96,10 @@ export class ChangeTracker {
       const last = resume ? this.#store.readRuns().at(-1) : undefined;
       if (last && !last.hasEnded && !last.undoes) this.#run = last;
       if (checks.verify || checks.protect || hasStore(this.#store.folder))
-        this.#store.update(this.#run, { hasEnded: false, checks });
+        this.#store.update(this.#run, { hasEnded: false });
     });
     if (this.#protection) await this.#assertProtectable(this.#protection);
     return this.#run.id;
-  }
-
-  /** The checks of the latest run, unless it completed. */
-  unmetChecks(): Checks | undefined {
-    return this.#store.readRuns().findLast(({ undoes }) => !undoes)?.checks;
   }
 
   /** For work that may change any file. What changed before it starts is somebody else's doing. */
@@ -177,7 +172,7 @@ export class ChangeTracker {
     return listChanges(changes.map(reversed), this.#store);
   }
 
-  async end(isCompleted: boolean): Promise<RunChanges> {
+  async end(): Promise<RunChanges> {
     const run = this.#run;
     let changes: FileChange[] = [];
     await this.#attempt(() => this.#scanForJobs());
@@ -185,7 +180,7 @@ export class ChangeTracker {
       const net = await netChanges(run.changes, this.#store);
       changes = listChanges(net, this.#store);
       if (!hasStore(this.#store.folder)) return;
-      this.#store.update(run, { hasEnded: true, changes: net, ...(isCompleted && { checks: {} }) });
+      this.#store.update(run, { hasEnded: true, changes: net });
       this.#store.tidy(net);
       // What is ignored is decided as a path is first seen.
       if (net.some(({ path }) => path.endsWith(".gitignore"))) await this.#dropSnapshot();

@@ -115,7 +115,7 @@ export class AgentSession {
     return watchRun(this.subscribe.bind(this), patch === undefined ? start : () => startWithPatch(patch));
   }
 
-  /** Whether a message awaits a reply, so that `continue` has something to do. */
+  /** Whether a message awaits a reply or a check has yet to pass, so that `continue` has something to do. */
   get canContinue(): boolean {
     return this.#parts.inputRouter.canContinue;
   }

@@ -42,6 +42,16 @@ describe("verify", () => {
     expect((await session.run("hello")).status).toBe("completed");
   });
 
+  test("a run that was stopped during its checks is unfinished until they pass", async () => {
+    const { session, cwd } = await scriptedSession(["Done.", "Done again."]);
+    const stop = session.subscribe(({ type }) => type === "verification_start" && void session.abort());
+    expect((await session.run("go", { verify: "test -e fixed || sleep 60" })).status).toBe("aborted");
+    stop();
+    sh(cwd, "touch fixed");
+    expect(await session.continue()).toMatchObject({ text: "Done again.", verification: { passed: true } });
+    expect(session.canContinue).toBe(false);
+  });
+
   test("the time limit stops the command", async () => {
     const { session } = await scriptedSession(["Done."]);
     const result = await session.run("go", { verify: "sleep 60", maxTimeMs: 1500 });

@@ -1,12 +1,12 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText, toolCallsOf, type UserMessage } from "../../ai/types/messages.ts";
 import { UsageError } from "../../base/errors.ts";
-import type { CustomMessage } from "../../history/messages.ts";
+import { type CustomMessage, noteToModel } from "../../history/messages.ts";
 import type { Summarizer } from "../compaction/summarizer.ts";
 import type { SessionCore } from "../core.ts";
 import type { Delivery } from "../hooks.ts";
 import { problemOf } from "../recovery/reply-problem.ts";
-import { isFileNote } from "../run/change-tracking.ts";
+import { type ChangeTracking, isFileNote } from "../run/change-tracking.ts";
 import { hasLimits, type RunLimits, resolveLimits } from "../run/limits.ts";
 import type { RunResult } from "../run/result.ts";
 import { Run } from "../run/run.ts";
@@ -30,7 +30,11 @@ interface InputRouterParts {
   pending: PendingMessages;
   transcript: Transcript;
   summarizer: Summarizer;
+  changes: ChangeTracking;
 }
+
+const UNCHECKED =
+  "The run was interrupted before its checks passed. Finish the work, and give your whole answer again.";
 
 /** Decides what becomes of input: it starts a run, joins the one in progress, or is refused. */
 export class InputRouter {
@@ -87,10 +91,16 @@ export class InputRouter {
     this.#core.history.catchUp();
     this.#parts.transcript.refresh();
     if (!this.canContinue) throw new UsageError("There is nothing to continue: no message awaits a reply.");
-    return this.#start([], options);
+    if (!this.#awaitsReply) this.#parts.transcript.addWithoutReply(noteToModel("verification", UNCHECKED));
+    return this.#start([], options, resolveLimits(this.#parts.changes.unmetChecks, this.#defaults));
   }
 
+  /** A run that was stopped during its checks has an answer, and is still unfinished. */
   get canContinue(): boolean {
+    return this.#awaitsReply || this.#parts.changes.unmetChecks.verify !== undefined;
+  }
+
+  get #awaitsReply(): boolean {
     const { agent } = this.#core;
     const last = agent.state.messages.findLast((message) => message.role !== "system" && !isFileNote(message));
     const isAnswered = last?.role === "assistant" && !problemOf(last) && toolCallsOf(last).length === 0;
@@ -155,8 +165,8 @@ export class InputRouter {
     await this.#start([message], {});
   }
 
-  #start(prompts: AgentMessage[], options: RunOptions): Promise<RunResult> {
-    const limits = resolveLimits(this.#defaults, options);
+  #start(prompts: AgentMessage[], options: RunOptions, defaults = this.#defaults): Promise<RunResult> {
+    const limits = resolveLimits(defaults, options);
     return this.#parts.runner.start({
       prompts,
       limits,

@@ -1,9 +1,17 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { AgentMessage } from "../../agent/messages.ts";
-import { messageOf, UsageError } from "../../base/errors.ts";
+import { messageOf, orElse, UsageError } from "../../base/errors.ts";
 import { uuidv7 } from "../../base/ids.ts";
-import { appendToJournal, changesFolder, hasStore, storeFolder } from "../../changes/location.ts";
+import {
+  appendToJournal,
+  type Checks,
+  changesFolder,
+  hasStore,
+  readUnmetChecks,
+  storeFolder,
+  writeUnmetChecks,
+} from "../../changes/location.ts";
 import type { ChangeTracker } from "../../changes/tracker.ts";
 import type { DiffOptions, DiffResult, FileChange, UndoOptions, UndoResult } from "../../changes/types.ts";
 import type { Worktree } from "../../changes/worktree.ts";
@@ -62,13 +70,9 @@ export class ChangeTracking {
     return this.#options.undo !== false;
   }
 
-  /** Holds a run that goes on with an unfinished one to that one's checks, where it names none of its own. */
-  async inheritChecks({ limits }: Run): Promise<void> {
-    if (!this.isOn || !hasStore(this.#storeFolder)) return;
-    const checks = (await this.#load()).unmetChecks();
-    limits.verify ??= checks?.verify;
-    limits.verifyRounds ??= checks?.verifyRounds;
-    limits.protect ??= checks?.protect;
+  /** The checks of the latest run, unless it completed. */
+  get unmetChecks(): Checks {
+    return readUnmetChecks(this.#storeFolder);
   }
 
   /** Rejects if the run cannot start. With `resume`, a run that was killed goes on, and `run` takes its id. */
@@ -83,6 +87,7 @@ export class ChangeTracking {
     if (protect.length > 0) await this.#record(run, resume);
     else if (this.isOn && (verify || (resume && hasStore(this.#storeFolder)))) await this.#activeTracker(resume);
     else this.#noteRun(run);
+    this.#noteChecks(run.limits);
   }
 
   async trackCommand<T>(work: () => Promise<T>): Promise<T> {
@@ -126,7 +131,8 @@ export class ChangeTracking {
     }
     const tracker = await this.#recording?.catch(() => undefined);
     this.#run = this.#recording = undefined;
-    const { changes = [], partial = this.#failure } = (await tracker?.end(!run.signal.aborted)) ?? {};
+    if (tracker && !run.signal.aborted) this.#noteChecks({});
+    const { changes = [], partial = this.#failure } = (await tracker?.end()) ?? {};
     run.files = { changes, ...(partial && { changesPartial: partial }) };
     const worktree = this.#options.ownWorktree;
     worktree?.noteChanges(changes);
@@ -166,6 +172,10 @@ export class ChangeTracking {
     }
   }
 
+  #noteChecks(checks: Checks): void {
+    orElse(() => writeUnmetChecks(this.#storeFolder, checks), undefined);
+  }
+
   /** Undefined outside a run, and where nothing can be tracked. */
   async #activeTracker(resume = false): Promise<ChangeTracker | undefined> {
     return (
@@ -179,8 +189,7 @@ export class ChangeTracking {
 
   #record(run: Run, resume: boolean): Promise<ChangeTracker> {
     this.#recording ??= this.#load().then(async (tracker) => {
-      const { verify, verifyRounds, protect } = run.limits;
-      run.id = await tracker.begin(run.id, { verify, verifyRounds, protect }, resume);
+      run.id = await tracker.begin(run.id, run.limits, resume);
       return tracker;
     });
     return this.#recording;

@@ -117,10 +117,7 @@ export class Runner {
     let result: RunResult | undefined;
     try {
       const isContinued = resumed !== undefined || run.opening.length === 0;
-      const ready = preflight(run, this.#core, this.#parts).then(async () => {
-        if (isContinued && !resumed) await changes.inheritChecks(run);
-        await changes.begin(run, isContinued);
-      });
+      const ready = preflight(run, this.#core, this.#parts).then(() => changes.begin(run, isContinued));
       await (resumed ? ready.catch(fail) : ready);
       this.observer?.begin(run);
       onAccepted?.();
