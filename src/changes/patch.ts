@@ -2,14 +2,16 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { deflateSync } from "node:zlib";
-import type { StructuredPatchHunk } from "diff";
 import { PinionError } from "../base/errors.ts";
-import { formatHunks, hunksOf } from "../tools/edit/diff.ts";
+import { MEGABYTE } from "../base/limits.ts";
+import { countLines } from "../base/text/line-count.ts";
+import { generateHunks } from "../tools/edit/diff.ts";
 import { looksBinary } from "../tools/encoding.ts";
 import type { ChangeStore } from "./store.ts";
 import { type Change, displayPath, type FileChange, type FileVersion, type TreePath } from "./types.ts";
 
 const CONTEXT_LINES = 3;
+const MAX_COMPARED_BYTES = 4 * MEGABYTE;
 const NOTHING = Buffer.alloc(0);
 const BASE85 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 const BYTES_PER_LINE = 52;
@@ -18,13 +20,32 @@ export function listChanges(changes: Change[], store: ChangeStore): FileChange[]
   return ofFiles(changes).map((change) => {
     const [before, after] = contentsOf(change, store);
     const isText = before && after && !looksBinary(before) && !looksBinary(after);
-    const lines = isText ? diffLines(before, after, "latin1").flatMap((hunk) => hunk.lines) : [];
-    const count = (sign: string): number => lines.filter((line) => line[0] === sign).length;
-    return { path: displayPath(change.path), kind: kindOf(change), additions: count("+"), deletions: count("-") };
+    const [additions = 0, deletions = 0] = isText ? countChangedLines(before, after) : [];
+    return { path: displayPath(change.path), kind: kindOf(change), additions, deletions };
   });
 }
 
-/** The patch is UTF-8. A file in any other encoding is in it as a binary one. `folder` is put before each path. */
+/** Added and removed. Neither is known for a file that is too large to compare. */
+function countChangedLines(before: Buffer, after: Buffer): number[] {
+  if (before.length === 0 || after.length === 0)
+    return [after, before].map((bytes) => countLines(bytes.toString("latin1")));
+  if (isTooLargeToCompare(before, after)) return [];
+  const lines = diffLines(before, after, "latin1").split("\n");
+  return ["+", "-"].map((sign) => lines.filter((line) => line[0] === sign).length);
+}
+
+/** Comparing takes memory for each line, from the first difference to the last. */
+function isTooLargeToCompare(before: Buffer, after: Buffer): boolean {
+  const [shorter, longer] = [Math.min(before.length, after.length), Math.max(before.length, after.length)];
+  if (longer <= MAX_COMPARED_BYTES) return false;
+  let head = 0;
+  while (head < shorter && before[head] === after[head]) head++;
+  let tail = 0;
+  while (head + tail < shorter && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
+  return longer - head - tail > MAX_COMPARED_BYTES;
+}
+
+/** The patch is UTF-8. A file in any other encoding, or too large to compare, is in it as a binary one. `folder` is put before each path. */
 export function toPatch(changes: Change[], store: ChangeStore, folder: TreePath = ""): string {
   // Git knows a file that became a link only as one that went and one that came.
   const split = (change: Change): Change[] =>
@@ -58,8 +79,8 @@ function contentsOf({ before, after }: Change, store: ChangeStore): (Buffer | un
   return [before, after].map((version) => (version ? store.load(version) : NOTHING));
 }
 
-function diffLines(before: Buffer, after: Buffer, encoding: BufferEncoding): StructuredPatchHunk[] {
-  return hunksOf(before.toString(encoding), after.toString(encoding), CONTEXT_LINES);
+function diffLines(before: Buffer, after: Buffer, encoding: BufferEncoding): string {
+  return generateHunks(before.toString(encoding), after.toString(encoding), CONTEXT_LINES);
 }
 
 function filePatch(change: Change, store: ChangeStore): string {
@@ -76,15 +97,15 @@ function filePatch(change: Change, store: ChangeStore): string {
     throw new PinionError(`No patch can be made, because the content of ${displayPath(path)} was too large to keep.`);
   const ids = [oldMode && before, newMode && after].map((bytes) => (bytes ? blobId(bytes) : "0".repeat(40)));
   header.push(`index ${ids.join("..")}${oldMode === newMode ? ` ${oldMode}` : ""}`);
-  if ([before, after].some((bytes) => bytes.includes(0) || !isUtf8(bytes)))
+  if (isTooLargeToCompare(before, after) || [before, after].some((bytes) => bytes.includes(0) || !isUtf8(bytes)))
     return `${header.join("\n")}\nGIT binary patch\n${binaryLiteral(after)}${binaryLiteral(before)}`;
   const hunks = diffLines(before, after, "utf8");
-  if (hunks.length > 0)
+  if (hunks)
     header.push(
       `--- ${oldMode ? quoted("a/", path) : "/dev/null"}`,
       `+++ ${newMode ? quoted("b/", path) : "/dev/null"}`,
     );
-  return `${header.join("\n")}\n${formatHunks(hunks)}`;
+  return `${header.join("\n")}\n${hunks}`;
 }
 
 function gitMode(version: FileVersion | undefined): string | undefined {

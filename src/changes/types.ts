@@ -3,7 +3,7 @@ export interface FileChange {
   /** Relative to the working folder, with `/` between its parts. */
   path: string;
   kind: "added" | "modified" | "deleted";
-  /** Lines. Both are 0 for a binary file, and for one that was too large to keep. */
+  /** Lines. Both are 0 for a binary file, and for one that was too large to keep or to compare. */
   additions: number;
   deletions: number;
 }

@@ -77,6 +77,17 @@ describe("the list of changes", () => {
     expect(summary((await world.session.run("go")).changes)).toEqual(["added made"]);
   });
 
+  test("counts the lines of a large file, unless its differences lie too far apart to compare", async () => {
+    const command = "seq 900000 > added; sed -i 5d near; sed -i '1d; $d' far";
+    const { session } = await project("seq 900000 | tee near > far", [bash(command), "done"]);
+    const { changes } = await session.run("go");
+    expect(changes.map(({ path, additions, deletions }) => `${path} ${additions} ${deletions}`)).toEqual([
+      "added 900000 0",
+      "far 0 0",
+      "near 0 1",
+    ]);
+  });
+
   test("a run that only reads stores nothing", async () => {
     const { session, agentDir } = await project("touch a", [calling("read", { path: "a" }), "done"]);
     expect((await session.run("go")).changes).toEqual([]);

@@ -45,7 +45,7 @@ test("a session named by its path runs in its own folder", async () => {
 
 test("a kill keeps the finished results of an unfinished batch, and frees the session at once", async () => {
   const slow = { name: "bash", arguments: { command: "while kill -0 $PPID; do sleep 0.1; done" } };
-  const w = await world([{ toolCalls: [slow, { name: "bash", arguments: { command: "echo $((6*7))-done" } }] }, "ok"]);
+  const w = await world([{ toolCalls: [{ name: "bash", arguments: { command: "echo $((6*7))-done" } }, slow] }, "ok"]);
   const { child, done } = w.start("-p", "go");
   child.stdin.end();
   await eventually(() => w.sessionFiles().some((file) => w.read(file).includes("42-done")));
@@ -56,7 +56,7 @@ test("a kill keeps the finished results of an unfinished batch, and frees the se
   await done;
   expect((await w.run("-c", "-p", "resume")).code).toBe(0);
   const results = w.requests[1].body.messages.filter(({ role }) => role === "tool").map(({ content }) => content);
-  expect(results).toEqual([expect.stringMatching(/interrupted/i), "42-done\n"]);
+  expect(results).toEqual(["42-done\n", expect.stringMatching(/interrupted/i)]);
   expect(w.requests[1].text).not.toContain("INTRUDER");
 });
 

@@ -50,6 +50,7 @@ test("the host's modules answer under every name, and types need no `type`", asy
       import { Value } from "typebox/value";
       import fs, { existsSync } from "fs";
       const text = \`
+import { kept } from "typebox";
 \`;
       export default async (report: ExtensionAPI) => report([VERSION, Type === FromAi, typeof core.Agent, Value.Check(Type.Object({ a: StringEnum(["x"]) }), { a: "y" }),
         fs.existsSync === existsSync, typeof (await import("typebox/compile")).Compile, require("node:path").sep, text.trim()]);`,
@@ -69,7 +70,7 @@ test("the host's modules answer under every name, and types need no `type`", asy
 test("`Type` is the whole of TypeBox's, however it is imported", async () => {
   const { load } = extension({
     "ext.ts": `import Builder, * as all from "typebox";
-      import { Type, kept } from "typebox";
+      import { Type } from "typebox";
       const make = (T) => T.Partial(T.Object({ a: T.String({ minLength: 1 }), b: T.Optional(T.Enum(["x"])) }));
       export default (report) => report([make(Type), make(Builder), make(all), Object.keys({ ...Type }), "Pick" in Type]);`,
   });

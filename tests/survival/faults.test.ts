@@ -82,8 +82,9 @@ test("many calls in one reply all run, with nothing on stderr", async () => {
 });
 
 test("a device gets a quick answer from each file tool", async () => {
-  const args = { path: "/dev/zero", content: "x", edits: [{ oldText: "a", newText: "b" }] };
-  const w = await world([{ toolCalls: ["read", "edit"].map((name) => ({ name, arguments: args })) }, "ok"]);
+  const path = "/dev/zero";
+  const edit = { name: "edit", arguments: { path, edits: [{ oldText: "a", newText: "b" }] } };
+  const w = await world([{ toolCalls: [{ name: "read", arguments: { path } }, edit] }, "ok"]);
   await w.run("-p", "go");
   for (const { content } of w.requests[1].body.messages.slice(-2)) expect(content).toContain("not a regular file");
 });

@@ -1,7 +1,7 @@
 // Very many small things. A search inside a loop over them would pass the test's time, and a spread the stack.
 import { appendFileSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { acceptableSchema } from "../../src/ai/apis/tool-schema.ts";
+import { portableSchema } from "../../src/ai/apis/tool-schema.ts";
 import { getToolStateChanges } from "../../src/ai/transcript.ts";
 import { toolCallsOf } from "../../src/ai.ts";
 import { assertValidSchema } from "../../src/base/json/check-schema.ts";
@@ -94,7 +94,7 @@ test("a long chain of references is followed to its end", () => {
 
 test("a union requires what each of its branches does", () => {
   const required = names(200_000);
-  const schema = acceptableSchema({ anyOf: [{ required }, { required: required.slice(1) }] });
+  const schema = portableSchema({ anyOf: [{ required }, { required: required.slice(1) }] });
   expect(schema.required.join()).toBe(required.slice(1).join());
 });
 

@@ -59,8 +59,8 @@ export async function server(
   for (const [name, text] of Object.entries(files)) home.write(name, text);
   if (extension) home.agentFile("extensions/test.ts", `export default (pi) => { ${extension} }`);
   const flags = ["--model", "mock/wren-1", ...args];
-  const { url, port, stop, create, figure, run } = await serve(home, ...flags);
-  return { ...home, url, create, figure, run, kill: stop, restart: () => serve(home, ...flags, "--port", port) };
+  const { url, port, stop, create, metric, run } = await serve(home, ...flags);
+  return { ...home, url, create, metric, run, kill: stop, restart: () => serve(home, ...flags, "--port", port) };
 }
 
 /** The page of a new server, ready for a message. */

@@ -61,13 +61,13 @@ describeInBrowser("the page's frame", () => {
 
   test("a hidden tab lets go of its connection, and catches up when it is seen, though a first try fails", async () => {
     const extension = `pi.registerCommand("note", { handler: (_, { ui }) => ui.notify("Noted.") });`;
-    const { page, figure, run } = await open(["Meanwhile."], { extension });
+    const { page, metric, run } = await open(["Meanwhile."], { extension });
     const setHidden = async (value: boolean) => {
       await page.evaluate((value) => {
         Object.defineProperty(document, "hidden", { value, configurable: true });
         document.dispatchEvent(new Event("visibilitychange"));
       }, value);
-      await soon(() => figure("pinion_watchers")).toBe(value ? 0 : 1);
+      await soon(() => metric("pinion_watchers")).toBe(value ? 0 : 1);
     };
     await setHidden(true);
     await run(page.url().split("=")[1] ?? "", "From elsewhere");

@@ -30,6 +30,11 @@ export function generateUnifiedPatch(
   return unified(path, hunksOf(before, after, contextLines));
 }
 
+/** A unified patch without the lines that name its file. */
+export function generateHunks(before: string, after: string, contextLines: number): string {
+  return formatHunks(hunksOf(before, after, contextLines));
+}
+
 /** Both forms, from one comparison. They are stored with the session, so lines of any length cannot go in whole. */
 export function describeChange(
   path: string,
@@ -78,7 +83,7 @@ function shifted(hunk: StructuredPatchHunk, oldLines: number, newLines: number):
   return { ...hunk, oldStart: hunk.oldStart + oldLines, newStart: hunk.newStart + newLines };
 }
 
-export function hunksOf(before: string, after: string, context: number): StructuredPatchHunk[] {
+function hunksOf(before: string, after: string, context: number): StructuredPatchHunk[] {
   const { head, tail } = sharedEnds(before, after, context);
   const old = before.slice(head, before.length - tail);
   const now = after.slice(head, after.length - tail);
@@ -136,7 +141,7 @@ function unified(path: string, hunks: StructuredPatchHunk[]): string {
   return `--- ${path}\n+++ ${path}\n${formatHunks(hunks)}`;
 }
 
-export function formatHunks(hunks: StructuredPatchHunk[]): string {
+function formatHunks(hunks: StructuredPatchHunk[]): string {
   const range = (start: number, count: number): string => `${count === 0 ? start - 1 : start},${count}`;
   const body = hunks.map(
     (hunk) =>
