@@ -25,6 +25,7 @@ test.each([
   ["package.json", '{\n"a": 1\n}', '"a"', '// why\n"a"', /line 2: comments are not allowed/],
   ["any.json", '// c\n{\n"a": 1\n}', "1", '1 "b": 2', /line 3: a comma is missing/],
   ["a.js", "f();\ng();\n", "g()", "g(", /line 2: Unexpected/],
+  ["b.js", "let a;\nlet b;\n", "b", "a", /line 2: .*already been declared/],
   ["a.tsx", "const a = <b>x</b>;\n", "</b>", "</i>", /line 1: .*closing/],
   ["a.d.ts", "export const a: number;\n", "number", "= =", /line 1/],
 ])("a broken %s is saved, with a warning", async (name, before, oldText, newText, warning) => {

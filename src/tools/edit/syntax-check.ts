@@ -1,6 +1,8 @@
 // Tells the model at once when its change breaks a file. Text is only parsed: none of the project's code or settings runs.
 import { extname } from "node:path";
+import { compileFunction } from "node:vm";
 import type { Loader, TransformFailure } from "esbuild";
+import { unlessAborted } from "../../base/async/abort.ts";
 import { findJsonError } from "../../base/json/jsonc.ts";
 import { MEGABYTE } from "../../base/limits.ts";
 import { decodeText } from "../../base/text/decode.ts";
@@ -10,6 +12,7 @@ import { shellEnv } from "../bash/env.ts";
 
 const CHECKED_FILE = /\.(?:jsonc?|[cm]?[jt]s|[jt]sx|py[iw]?)$/i;
 const MAX_CHECKED_BYTES = 4 * MEGABYTE;
+const PARSE_TIMEOUT_MS = 5000;
 const MAX_CAUSE_LENGTH = 200;
 
 interface FileChange {
@@ -50,7 +53,25 @@ function parserFor(change: FileChange, workspace: Workspace, signal: AbortSignal
   const extension = extname(change.path).toLowerCase();
   if (extension.startsWith(".json")) return async (source) => parseJson(decodeText(source), change);
   if (extension.startsWith(".py")) return (source) => parsePython(source, workspace, signal);
-  return (source) => parseScript(decodeText(source), loaderOf(extension), change.path);
+  return async (source) => {
+    const text = decodeText(source);
+    const verdict = extension === ".js" || extension === ".cjs" ? parseWithV8(text) : "unknown";
+    if (verdict !== "unknown") return verdict;
+    // esbuild locates every error, which takes quadratic time in a file that has thousands.
+    return unlessAborted(parseScript(text, loaderOf(extension), change.path), AbortSignal.timeout(PARSE_TIMEOUT_MS));
+  };
+}
+
+/** Spares the start of esbuild. Most errors prove nothing here, since modules, JSX and new syntax cause them too. */
+function parseWithV8(text: string): ParseError | undefined | "unknown" {
+  try {
+    compileFunction(text, [], { filename: "file" });
+    return undefined;
+  } catch (thrown) {
+    const { message, stack = "" } = thrown as Error;
+    const line = Number(/^file:(\d+)/.exec(stack)?.[1]);
+    return line && message.endsWith("has already been declared") ? { line, cause: message } : "unknown";
+  }
 }
 
 /** Many projects keep JSX in .js files. In .ts files it would clash with `<T>value`. */
@@ -93,7 +114,6 @@ async function parseScript(text: string, loader: Loader, path: string): Promise<
   return error && /decorator/i.test(error.cause) ? attempt(false) : error;
 }
 
-const PYTHON_TIMEOUT_MS = 5000;
 /** With the next, within what Linux allows for one variable and macOS for all of them. */
 const VARIABLE_LENGTH = 100_000;
 const MAX_PYTHON_BYTES = 512 * 1024;
@@ -119,7 +139,7 @@ async function parsePython(
     pieces[`PINION_SOURCE_${at}`] = encoded.slice(at, at + VARIABLE_LENGTH);
   }
   const output: Buffer[] = [];
-  const timeout = AbortSignal.timeout(PYTHON_TIMEOUT_MS);
+  const timeout = AbortSignal.timeout(PARSE_TIMEOUT_MS);
   // -I and -S keep out the project's modules and start-up hooks. So does starting outside it, for version managers.
   const args = ["-I", "-S", "-X", "utf8", "-c", PYTHON_SCRIPT, ...Object.keys(pieces)];
   const { exitCode } = await workspace.spawn(process.platform === "win32" ? "python" : "python3", args, {
