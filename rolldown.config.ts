@@ -28,7 +28,7 @@ function group(name: string, ...modules: string[]): { name: string; test(id: str
 
 /** What every prompt needs, and small modules for whose sake one group would otherwise load another. */
 const IN_EVERY_RUN = [
-  ...["ai/http/exchange", "ai/apis/thinking", "ai/apis/tool-schema"],
+  ...["ai/http/exchange", "ai/apis/thinking", "ai/stream/think-tags", "ai/apis/tool-schema"],
   ...["ai/http/headers", "extensions/event-bus", "extensions/guards", "models/model-registry"],
 ];
 
