@@ -25,6 +25,7 @@ import {
 import { join, relative, sep } from "node:path";
 import { codeOf, orElse, PinionError } from "../base/errors.ts";
 import { followLinks } from "../base/fs/safe-write.ts";
+import { TEMP_NAME } from "../base/fs/temp-file.ts";
 import { MAX_RECORD_BYTES } from "../base/limits.ts";
 import { isWithin } from "../config/paths.ts";
 import { readAll } from "../tools/files.ts";
@@ -32,7 +33,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { displayPath, type FileState, parentOf, type TreePath, toTreePath } from "./types.ts";
 
 /** One name for all, so that a later undo removes what a killed one left. */
-const TEMP_NAME = ".pinion-undo.tmp";
+const UNDO_TEMP_NAME = ".pinion-undo.tmp";
 const NO_FOLLOW = constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 export interface Tree {
@@ -78,12 +79,12 @@ export class LocalTree implements Tree {
 
   async list(folder: TreePath): Promise<string[]> {
     const names = this.#inParent(folder, (name) => orElse(() => readdirSync(name(), "latin1"), []));
-    return names?.filter((name) => name !== TEMP_NAME) ?? [];
+    return names?.filter((name) => name !== UNDO_TEMP_NAME && !TEMP_NAME.test(name)) ?? [];
   }
 
   async write(path: TreePath, state: FileState): Promise<void> {
     const isWritten = this.#inParent(path, (name) => {
-      restore(name(), name(TEMP_NAME), state);
+      restore(name(), name(UNDO_TEMP_NAME), state);
       return true;
     });
     if (!isWritten) throw new PinionError(`${displayPath(parentOf(path))} is no longer a folder.`);
@@ -91,9 +92,12 @@ export class LocalTree implements Tree {
 
   async remove(path: TreePath): Promise<void> {
     this.#inParent(path, (name) => {
-      rmSync(name(TEMP_NAME), { force: true });
+      rmSync(name(UNDO_TEMP_NAME), { force: true });
       if (!lstatSync(name(), { throwIfNoEntry: false })?.isDirectory()) return rmSync(name(), { force: true });
       try {
+        // A write that was killed leaves its temporary file, which would keep the folder.
+        for (const left of readdirSync(name()).filter((each) => TEMP_NAME.test(each)))
+          rmSync(name(`${path.slice(path.lastIndexOf("/") + 1)}/${left}`));
         rmdirSync(name());
       } catch (error) {
         if (codeOf(error) !== "ENOTEMPTY" && codeOf(error) !== "EEXIST") throw error;

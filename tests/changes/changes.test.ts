@@ -166,6 +166,14 @@ describe("undo", () => {
     expect(sh("ls; cat a")).toBe("a\n1");
   });
 
+  test("removes a new folder in which a killed write has left its temporary file", async () => {
+    const { session, sh } = await project("", [write("d/new", ""), "done"]);
+    await session.run("go");
+    sh("touch d/.pinion-1-a.tmp");
+    await session.undo();
+    expect(sh("ls -A")).toBe("");
+  });
+
   test("keeps a hard link, and a new folder in which the user has put a file", async () => {
     const { session, sh } = await project("echo 1 > a; ln a ../twin", [
       bash("echo 2 > a; mkdir d; touch d/new"),

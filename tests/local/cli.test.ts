@@ -26,8 +26,10 @@ async function expectToolUse(box, model) {
   box.write("animal.txt", "zebra");
 
   const flags = ["--model", model, "--session", session, "--tools", "read", "--mode", "json", "--offline"];
-  // A model this small is thrown by any change of wording, so the test brings its own prompt.
-  const prompt = ["--system-prompt", "Follow the pattern of the conversation."];
+  // A model this small is thrown by any change of wording, even by the folder's name, so the test fixes the whole prompt.
+  const systemPrompt = "Follow the pattern of the conversation.";
+  const extension = `export default (pi) => pi.on("before_agent_start", () => (${JSON.stringify({ systemPrompt })}));`;
+  const prompt = ["-e", box.write("prompt.mjs", extension)];
   const { code, stdout, stderr } = await box.run(...flags, ...prompt, "-p", "Read animal.txt");
   expect([code, stderr]).toEqual([0, ""]);
   expect(jsonLines(stdout).map(({ type }) => type)).toContain("tool_execution_end");

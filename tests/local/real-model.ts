@@ -63,7 +63,19 @@ export async function startServer(...more: string[]) {
   const { server: placeholder, url } = await listen(() => {});
   await once(placeholder.close(), "close");
   const template = ["--jinja", "--chat-template-file", join(import.meta.dirname, "tool-calls.jinja")];
-  const flags = ["-m", weights, "--port", new URL(url).port, "--threads", "1", "--parallel", "1", ...template];
+  const flags = [
+    "-m",
+    weights,
+    "--port",
+    new URL(url).port,
+    "--threads",
+    "1",
+    "--parallel",
+    "1",
+    "--temp",
+    "0",
+    ...template,
+  ];
   const server = spawn(llamaServer, [...flags, ...more], { stdio: "ignore" });
   onTestFinished(() => void server.kill("SIGKILL"));
   await vi.waitFor(async () => expect((await fetch(`${url}/health`)).status).toBe(200), {

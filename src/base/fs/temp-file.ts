@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { orElse } from "../errors.ts";
 import { tryLock } from "./file-lock.ts";
 
-const TEMP_NAME = /^\.pinion-\d+-[a-z\d]+\.tmp$/;
+export const TEMP_NAME = /^\.pinion-\d+-[a-z\d]+\.tmp$/;
 const CLEAN_EVERY_MS = 60_000;
 const recentlyCleaned = new Set<string>();
 
