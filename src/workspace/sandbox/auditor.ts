@@ -143,7 +143,7 @@ export class Auditor {
       this.#timer = undefined;
       if (!this.isActive && (wasActive || periods < this.#periods.length)) this.#schedule();
     };
-    this.#timer = setTimeout(run, this.#notBefore - performance.now()).unref();
+    this.#timer = setTimeout(run, Math.max(0, this.#notBefore - performance.now())).unref();
   }
 
   /** A pass has covered everything if the sandbox was idle from before its start. */
