@@ -57,22 +57,21 @@ export function outputRoom(model: Model, messages: readonly Message[]): number {
 
 /** The server's latest count that still holds, and how many messages it covers. */
 function lastCount(model: Model, messages: readonly Message[]): { counted: number; end: number } {
-  const last = { counted: 0, end: 0 };
-  let newest = 0;
-  for (let at = 0; at < messages.length; at++) {
-    const message = messages[at] as Message;
-    // A reply that is older than a message before it, such as a summary, was counted in a context that is gone.
-    const isStale = message.timestamp < newest;
-    if (!isStale) newest = message.timestamp;
-    if (isStale || message.role !== "assistant" || !isOwnReply(model, message) || !isUsable(message)) continue;
+  const countOf = (message: Message): number => {
+    if (message.role !== "assistant" || !message.usage || !isOwnReply(model, message) || !isUsable(message)) return 0;
+    const counted = calculateContextTokens(message.usage);
     // Some servers report only the output.
-    const counted = message.usage ? calculateContextTokens(message.usage) : 0;
-    if (counted > message.usage?.output) {
-      last.counted = counted;
-      last.end = at + 1;
-    }
+    return counted > message.usage.output ? counted : 0;
+  };
+  // A reply that is older than a message before it, such as a summary, was counted in a context that is gone.
+  const stale = new Set<number>();
+  for (let at = 0, newest = 0; at < messages.length; at++) {
+    const { timestamp } = messages[at] as Message;
+    if (timestamp < newest) stale.add(at);
+    else newest = timestamp;
   }
-  return last;
+  const last = messages.findLastIndex((message, at) => !stale.has(at) && countOf(message) > 0);
+  return { counted: last < 0 ? 0 : countOf(messages[last] as Message), end: last + 1 };
 }
 
 /** Thinking goes back only to the model that made it, which reads all of it, and not just the summary that it showed. */

@@ -1,7 +1,8 @@
 // All that tracking asks of git. None of it writes to the repository, or runs a filter, hook or monitor of the user's.
 
-import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { programPath } from "../base/programs.ts";
@@ -12,6 +13,7 @@ const INDEX_ENTRY = /^\d+ ([\da-f]+) 0\t([^\0]+)\0 {2}ctime: (\d+):(\d+)\n.*\n.*
 
 /** A file's content as the repository has it, and when the file had that content. */
 export interface IndexedBlob {
+  path: TreePath;
   id: string;
   size: number;
   ctimeMs: number;
@@ -23,17 +25,33 @@ export function gitEnvironment(): NodeJS.ProcessEnv {
   return { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1" };
 }
 
+const SAFELY = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never"];
+
 /** Undefined if git is missing, or fails. */
 function git(cwd: string, args: string[], input?: string): Promise<Buffer | undefined> {
-  const env = gitEnvironment();
-  const safely = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never"];
   return new Promise((done) => {
-    const options = { cwd, env, encoding: "buffer", maxBuffer: Infinity, windowsHide: true } as const;
-    const { stdin } = execFile(programPath("git"), [...safely, ...args], options, (error, stdout) =>
+    const options = { cwd, env: gitEnvironment(), encoding: "buffer", maxBuffer: Infinity, windowsHide: true } as const;
+    const { stdin } = execFile(programPath("git"), [...SAFELY, ...args], options, (error, stdout) =>
       done(error ? undefined : stdout),
     );
     stdin?.on("error", () => {}).end(input);
   });
+}
+
+/** For long input and output, through files in `scratch`. A pipe would stall git whenever this process is busy. */
+async function gitThroughFiles(cwd: string, args: string[], scratch: string, input = ""): Promise<string> {
+  const [inPath, outPath] = [join(scratch, "git-input"), join(scratch, "git-output")];
+  writeFileSync(inPath, input, { mode: 0o600 });
+  const stdio = [openSync(inPath, "r"), openSync(outPath, "w", 0o600)];
+  try {
+    const options = { cwd, env: gitEnvironment(), windowsHide: true };
+    const child = spawn(programPath("git"), [...SAFELY, ...args], { ...options, stdio: [...stdio, "ignore"] });
+    const [code] = await once(child, "exit").catch(() => []);
+    return code === 0 ? readFileSync(outPath, "latin1") : "";
+  } finally {
+    for (const fd of stdio) closeSync(fd);
+    for (const path of [inPath, outPath]) rmSync(path, { force: true });
+  }
 }
 
 export async function headCommit(cwd: string): Promise<string | undefined> {
@@ -47,25 +65,24 @@ export async function trackedFiles(cwd: string): Promise<TreePath[]> {
 }
 
 /** The files whose blobs are byte for byte what was on disk when git last looked at them. */
-export async function indexedBlobs(cwd: string): Promise<Map<TreePath, IndexedBlob>> {
+export async function indexedBlobs(cwd: string, scratch: string): Promise<IndexedBlob[]> {
   const unfiltered = ":(attr:!filter !ident !working-tree-encoding)";
   const [listing, indexPath] = await Promise.all([
-    git(cwd, ["ls-files", "-z", "--stage", "--debug", "--", unfiltered]),
+    gitThroughFiles(cwd, ["ls-files", "-z", "--stage", "--debug", "--", unfiltered], scratch),
     git(cwd, ["rev-parse", "--git-path", "index"]),
   ]);
   const indexTime = statSync(resolve(cwd, String(indexPath).trim()), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const entries = Array.from(
-    listing?.toString("latin1").matchAll(INDEX_ENTRY) ?? [],
-    ([, id = "", path = "", seconds, nanoseconds, size]): [TreePath, IndexedBlob] => [
-      path,
-      { id, size: Number(size), ctimeMs: Number(seconds) * 1000 + Number(nanoseconds) / 1e6 },
-    ],
-  );
+  const blobs = Array.from(listing.matchAll(INDEX_ENTRY), ([, id = "", path = "", seconds, nanoseconds, size]) => ({
+    path,
+    id,
+    size: Number(size),
+    ctimeMs: Number(seconds) * 1000 + Number(nanoseconds) / 1e6,
+  }));
   // A blob of another size than its file has had its line ends converted.
-  const ids = entries.map(([, { id }]) => `${id}\n`).join("");
-  const sizes = (await git(cwd, ["cat-file", "--buffer", "--batch-check=%(objectsize)"], ids))?.toString().split("\n");
+  const askSizes = ["cat-file", "--buffer", "--batch-check=%(objectsize)"];
+  const sizes = (await gitThroughFiles(cwd, askSizes, scratch, blobs.map(({ id }) => id).join("\n"))).split("\n");
   // A file that is as new as the index may have changed again within the same tick of the clock.
-  return new Map(entries.filter(([, { size, ctimeMs }], at) => Number(sizes?.[at]) === size && ctimeMs < indexTime));
+  return blobs.filter(({ size, ctimeMs }, at) => sizes[at] === String(size) && ctimeMs < indexTime);
 }
 
 /** Leaves out those that the repository no longer has. */

@@ -7,8 +7,9 @@ import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { orElse, PinionError } from "../base/errors.ts";
 import { figure } from "../base/text/format.ts";
 import { type IgnoreRules, ignores, withRulesOf } from "../resources/git-repository.ts";
-import { describe, type LocalTree } from "./tree.ts";
-import { displayPath, type FileState, parentOf, type TreePath, toTreePath } from "./types.ts";
+import { type Entry, identityOf, isSameFile, toEntry } from "./entry.ts";
+import { kindOf, type LocalTree } from "./tree.ts";
+import { displayPath, parentOf, type TreePath, toTreePath } from "./types.ts";
 
 const MAX_ENTRIES = 250_000;
 /** Past this, `find` is quicker than one `lstat` for each path from JavaScript. */
@@ -18,18 +19,6 @@ const BYTES_PER_ARGUMENT = 12;
 const MAX_PARALLEL_FINDS = 8;
 const YIELD_EVERY = 2000;
 
-export interface Entry extends Omit<FileState, "bytes" | "kind"> {
-  kind: FileState["kind"] | "ignored";
-  size: number;
-  ctimeMs: number;
-  /** Follows a file through a rename. */
-  identity: string;
-  /** It changed so shortly before it was seen that it could change again and keep its times. */
-  isRacy?: boolean;
-  /** It is ignored, and a run made it. Under a name that is not ignored, it counts as added. */
-  isRunsWork?: boolean;
-}
-
 export interface ScanFilter {
   /** The rules that hold above the folder. */
   rules: IgnoreRules;
@@ -37,9 +26,9 @@ export interface ScanFilter {
   includes(path: TreePath, isFolder: boolean): boolean | undefined;
 }
 
-export class Scanner<Known extends Entry> {
+export class Scanner {
   /** Parents come before what they hold. */
-  readonly entries = new Map<TreePath, Known | Entry>();
+  readonly entries = new Map<TreePath, Entry>();
   readonly #tree: LocalTree;
   readonly #filter: ScanFilter;
   readonly #markerPath: string;
@@ -47,7 +36,7 @@ export class Scanner<Known extends Entry> {
   readonly #rules = new Map<TreePath, IgnoreRules>();
   /** Of the ignored files and folders that no run made. One that is renamed stays ignored, or an undo would delete it. */
   readonly #ignored = new Set(ownOutputs());
-  #changed = new Map<TreePath, Known | Entry | undefined>();
+  #changed: Map<TreePath, Entry | undefined> | undefined;
   #isRunsWork = false;
   #scanStart = 0;
   #newestChange = 0;
@@ -59,25 +48,29 @@ export class Scanner<Known extends Entry> {
     this.#markerPath = join(scratchFolder, "scanned");
   }
 
+  /** The first scan. */
+  fill(): Promise<void> {
+    this.#scanStart = Date.now();
+    return this.#checkAll([""]);
+  }
+
   /** Brings `entries` up to date. Returns the earlier entry of each path that may have changed. */
-  async scan(isRunsWork = false): Promise<Map<TreePath, Known | Entry | undefined>> {
+  async scan(isRunsWork: boolean): Promise<Map<TreePath, Entry | undefined>> {
     this.#isRunsWork = isRunsWork;
     const since = Math.min(this.#scanStart, this.#newestChange);
     const isLarge = this.entries.size > FIND_ABOVE_ENTRIES && since > 0 && process.platform !== "win32";
     this.#scanStart = Date.now();
     this.#changed = new Map();
     this.#rules.clear();
-    if (this.entries.size === 0) await this.#check("");
-    else {
-      const paths = (isLarge && (await this.#findChanged(since))) || [...this.entries.keys()];
-      for (const path of paths) if (this.entries.has(path)) await this.#check(path);
-    }
+    const suspects = (isLarge && (await this.#findChanged(since))) || [...this.entries.keys()];
+    // The folder itself may have been gone at the last scan.
+    await this.#checkAll(this.entries.size > 0 ? suspects : [""]);
     return this.#changed;
   }
 
-  set(path: TreePath, entry: Known | Entry): void {
+  set(path: TreePath, entry: Entry): void {
     this.entries.set(path, entry);
-    if (entry.kind === "ignored" && !entry.isRunsWork) this.#ignored.add(entry.identity);
+    if (entry.kind === "ignored" && !entry.isRunsWork) this.#ignored.add(identityOf(entry));
     if (entry.kind === "folder" && !this.#children.has(path)) this.#children.set(path, new Set());
     if (path) this.#children.get(parentOf(path))?.add(path);
   }
@@ -90,53 +83,69 @@ export class Scanner<Known extends Entry> {
     this.#children.get(parentOf(path))?.delete(path);
   }
 
-  async #check(path: TreePath): Promise<void> {
-    if (++this.#checks % YIELD_EVERY === 0) await yieldToEventLoop();
+  /** Also checks all that is new below them. A path that has gone with its folder is skipped. */
+  async #checkAll(paths: TreePath[]): Promise<void> {
+    for (const known of paths) {
+      const pending = known === "" || this.entries.has(known) ? [known] : [];
+      // An array's iterator also visits what is added meanwhile.
+      for (const path of pending) {
+        if (++this.#checks % YIELD_EVERY === 0) await yieldToEventLoop();
+        if (this.#check(path)) for (const added of this.#readFolder(path)) pending.push(added);
+      }
+    }
+  }
+
+  /** Whether it is a folder whose names may have changed. */
+  #check(path: TreePath): boolean {
     const old = this.entries.get(path);
     // What cannot be looked at counts as absent.
     const stats = orElse(() => lstatSync(this.#tree.absolute(path), { throwIfNoEntry: false }), undefined);
-    const state = stats && describe(stats);
-    if (!stats || !state) return old && this.delete(path);
+    const found = stats && kindOf(stats);
+    if (!stats || !found) {
+      if (old) this.delete(path);
+      return false;
+    }
     const { size, ctimeMs } = stats;
-    const identity = identityOf(stats);
-    if (
-      old?.identity === identity &&
-      (old.kind === "ignored" || (old.ctimeMs === ctimeMs && old.size === size && !old.isRacy))
-    )
-      return;
+    const isSame = old !== undefined && isSameFile(old, stats);
+    if (isSame && (old.kind === "ignored" || (old.ctimeMs === ctimeMs && old.size === size && !old.isRacy)))
+      return false;
 
     // What a replaced folder holds has kept its times.
-    if (old?.kind === "folder" && (state.kind !== "folder" || old.identity !== identity)) this.delete(path);
+    if (old?.kind === "folder" && (found !== "folder" || !isSame)) this.delete(path);
     // Decided once, or a change of the rules would make an old file look new, and an undo would delete it.
-    const isIgnored = old ? old.kind === "ignored" : this.#isIgnored(path, state.kind === "folder", stats, identity);
+    const isIgnored = old ? old.kind === "ignored" : this.#isIgnored(path, found === "folder", stats);
     const isRacy = ctimeMs > this.#scanStart - clockTick(ctimeMs);
     this.#newestChange = Math.max(this.#newestChange, ctimeMs);
     // What replaces an ignored file, as after `sed -i`, may still hold the user's content.
-    const isRunsWork = (isIgnored && this.#isRunsWork && (!old || old.isRunsWork)) || undefined;
+    const isRunsWork = isIgnored && this.#isRunsWork && (!old || old.isRunsWork);
     this.#noteChange(path);
-    this.set(path, { ...state, kind: isIgnored ? "ignored" : state.kind, size, ctimeMs, identity, isRacy, isRunsWork });
+    this.set(path, toEntry(isIgnored ? "ignored" : found, stats, isRacy, isRunsWork));
     if (this.entries.size > MAX_ENTRIES) throw new PinionError(`it holds over ${figure(MAX_ENTRIES)} files`);
-    if (!isIgnored && state.kind === "folder") await this.#checkFolder(path);
+    return !isIgnored && found === "folder";
   }
 
-  async #checkFolder(folder: TreePath): Promise<void> {
+  /** Forgets the paths that have left the folder, and returns those that are new in it. */
+  #readFolder(folder: TreePath): TreePath[] {
     const names = orElse(() => readdirSync(this.#tree.absolute(folder), "latin1"), undefined);
-    if (!names) return;
+    if (!names) return [];
     const prefix = folder && `${folder}/`;
-    const paths = new Set(names.filter((name) => name !== ".git").map((name) => prefix + name));
-    for (const path of this.#children.get(folder) ?? []) if (!paths.has(path)) this.delete(path);
-    for (const path of paths) if (!this.entries.has(path)) await this.#check(path);
+    const paths = names.filter((name) => name !== ".git").map((name) => prefix + name);
+    const known = this.#children.get(folder);
+    if (!known?.size) return paths;
+    const present = new Set(paths);
+    for (const path of known) if (!present.has(path)) this.delete(path);
+    return paths.filter((path) => !known.has(path));
   }
 
   #noteChange(path: TreePath): void {
-    if (!this.#changed.has(path)) this.#changed.set(path, this.entries.get(path));
+    if (this.#changed?.has(path) === false) this.#changed.set(path, this.entries.get(path));
   }
 
-  #isIgnored(path: TreePath, isFolder: boolean, { birthtimeMs }: Stats, identity: string): boolean {
+  #isIgnored(path: TreePath, isFolder: boolean, stats: Stats): boolean {
     const isIncluded = path === "" || this.#filter.includes(path, isFolder);
     if (isIncluded !== undefined) return !isIncluded;
     // Without a time of birth, the identity is only an inode number, and those are used again.
-    if (birthtimeMs > 0 && this.#ignored.has(identity)) return true;
+    if (stats.birthtimeMs > 0 && this.#ignored.has(identityOf(stats))) return true;
     return ignores(this.#rulesIn(parentOf(path)), join(this.#tree.root, displayPath(path)), isFolder);
   }
 
@@ -186,10 +195,6 @@ export class Scanner<Known extends Entry> {
     const options = { cwd: this.#tree.root, encoding: "latin1", maxBuffer: Infinity } as const;
     return new Promise((done) => execFile("find", args, options, (error, stdout) => done(error ? undefined : stdout)));
   }
-}
-
-function identityOf({ ino, birthtimeMs }: Stats): string {
-  return `${ino}@${birthtimeMs}`;
 }
 
 /** The files that this process prints to, as with `pinion --mode json > log`, grow during a command but not by it. */

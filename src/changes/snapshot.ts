@@ -9,33 +9,30 @@ import { figure } from "../base/text/format.ts";
 import { makeOwnFolder } from "../config/own-folder.ts";
 import { isWithin } from "../config/paths.ts";
 import { rulesAbove } from "../resources/git-repository.ts";
+import { type Entry, hasContent, isSameFile, type PackedEntries, pack, unpack } from "./entry.ts";
 import { type IndexedBlob, indexedBlobs, readBlobs, trackedFiles } from "./git.ts";
 import { readJsonLines } from "./location.ts";
-import { type Entry, type ScanFilter, Scanner } from "./scanner.ts";
-import type { LocalTree } from "./tree.ts";
+import { type ScanFilter, Scanner } from "./scanner.ts";
+import { describe, type LocalTree } from "./tree.ts";
 import { type FileState, parentOf, type StateChange, type TreePath } from "./types.ts";
 
 /** A small repository is copied like a plain folder, and so can be restored even if a command deletes `.git`. */
 const BORROW_ABOVE = { files: 1000, bytes: 16 * MEGABYTE };
 const MAX_COPIED = { files: 100_000, bytes: 512 * MEGABYTE };
+const ENTRIES_NAME = "entries.jsonl";
 const BATCH = { files: 1000, bytes: 32 * MEGABYTE };
-
-interface SavedEntry extends Entry {
-  /** Where its content is: at this offset of the snapshot's own file, or in the repository under this id. */
-  source?: number | string;
-}
 
 export interface Difference extends StateChange {
   /** When it happened, as far as the file system tells. */
   timeMs: number;
 }
 
-type Changed = [TreePath, SavedEntry | undefined][];
+type Changed = [TreePath, Entry | undefined][];
 
 export class Snapshot {
   readonly #tree: LocalTree;
   readonly #folder: string;
-  readonly #scanner: Scanner<SavedEntry>;
+  readonly #scanner: Scanner;
   readonly #contents: number;
   #size = 0;
 
@@ -55,9 +52,9 @@ export class Snapshot {
     const snapshot = new Snapshot(tree, folder, filterFor(tree, tracked, includes));
     try {
       // Git lists its blobs while the folder is scanned.
-      const listing = tracked.length > BORROW_ABOVE.files ? indexedBlobs(tree.root) : undefined;
-      const [found, blobs] = await Promise.all([snapshot.#scanner.scan(), listing]);
-      await snapshot.#saveAll([...found.keys()], blobs);
+      const listing = tracked.length > BORROW_ABOVE.files ? indexedBlobs(tree.root, folder) : undefined;
+      const [, blobs] = await Promise.all([snapshot.#scanner.fill(), listing]);
+      await snapshot.#saveAll(blobs);
       return snapshot;
     } catch (error) {
       snapshot.discard();
@@ -68,7 +65,7 @@ export class Snapshot {
   /** The snapshot that a killed process left in `folder`. */
   static async open(tree: LocalTree, folder: string, includes: ScanFilter["includes"]): Promise<Snapshot> {
     const snapshot = new Snapshot(tree, folder, filterFor(tree, await trackedFiles(tree.root), includes));
-    for (const [path, entry] of readJsonLines<Changed>(join(folder, "entries.jsonl")).flat()) {
+    for (const [path, entry] of readJsonLines<PackedEntries>(join(folder, ENTRIES_NAME)).flatMap(unpack)) {
       if (entry) snapshot.#scanner.set(path, entry);
       else snapshot.#scanner.delete(path);
     }
@@ -79,8 +76,7 @@ export class Snapshot {
 
   /** The files that could not be restored if they changed now. */
   unsavedFiles(): TreePath[] {
-    const entries: [TreePath, SavedEntry][] = [...this.#scanner.entries];
-    return entries.flatMap(([path, entry]) => (hasContent(entry) && entry.source === undefined ? path : []));
+    return this.#unsaved().map(([path]) => path);
   }
 
   paths(): TreePath[] {
@@ -110,29 +106,39 @@ export class Snapshot {
     rmSync(this.#folder, { recursive: true, force: true });
   }
 
-  #entry(path: TreePath): SavedEntry | undefined {
+  #entry(path: TreePath): Entry | undefined {
     return this.#scanner.entries.get(path);
   }
 
-  async #saveAll(paths: TreePath[], listed: Map<TreePath, IndexedBlob> | undefined): Promise<void> {
-    const files = paths.filter((path) => hasContent(this.#entry(path)));
-    const bytes = files.reduce((sum, path) => sum + (this.#entry(path)?.size ?? 0), 0);
-    const isLarge = files.length > BORROW_ABOVE.files || bytes > BORROW_ABOVE.bytes;
-    const blobs = listed ?? (isLarge ? await indexedBlobs(this.#tree.root) : undefined);
-    const toCopy = files.filter((path) => !borrow(this.#entry(path), blobs?.get(path)));
+  #unsaved(): [TreePath, Entry][] {
+    const unsaved: [TreePath, Entry][] = [];
+    for (const [path, entry] of this.#scanner.entries)
+      if (hasContent(entry) && entry.source === undefined) unsaved.push([path, entry]);
+    return unsaved;
+  }
+
+  #isLarge(): boolean {
+    const files = [...this.#scanner.entries.values()].filter(hasContent);
+    return files.length > BORROW_ABOVE.files || files.reduce((sum, { size }) => sum + size, 0) > BORROW_ABOVE.bytes;
+  }
+
+  async #saveAll(listed: IndexedBlob[] | undefined): Promise<void> {
+    for (const blob of listed ?? (this.#isLarge() ? await indexedBlobs(this.#tree.root, this.#folder) : []))
+      borrow(this.#entry(blob.path), blob);
+    const toCopy = this.#unsaved();
     if (toCopy.length > MAX_COPIED.files)
       throw new PinionError(`it holds over ${figure(MAX_COPIED.files)} files that are not committed`);
     // If not all fit, the small ones are the likelier to be somebody's work.
-    toCopy.sort((one, other) => (this.#entry(one)?.size ?? 0) - (this.#entry(other)?.size ?? 0));
-    for (const batch of inBatches(toCopy, (path) => this.#entry(path)?.size ?? 0)) {
+    toCopy.sort((one, other) => one[1].size - other[1].size);
+    for (const batch of inBatches(toCopy, ([, { size }]) => size)) {
       if (this.#size >= MAX_COPIED.bytes) break;
-      for (const path of batch) this.#save(this.#entry(path), (await this.#tree.read(path))?.bytes);
+      for (const [path, entry] of batch) this.#save(entry, (await this.#tree.read(path))?.bytes);
       await yieldToEventLoop();
     }
-    this.#persist(paths);
+    this.#persist(this.paths());
   }
 
-  async #compare(path: TreePath, old: SavedEntry | undefined, blobs: Map<string, Buffer>): Promise<Difference[]> {
+  async #compare(path: TreePath, old: Entry | undefined, blobs: Map<string, Buffer>): Promise<Difference[]> {
     const entry = this.#entry(path);
     const before = stateOf(old, typeof old?.source === "string" ? blobs.get(old.source) : this.#load(old));
     const after = stateOf(entry, hasContent(entry) ? (await this.#tree.read(path))?.bytes : undefined);
@@ -146,14 +152,14 @@ export class Snapshot {
     return [{ path, before, after, timeMs: this.#entry(nearest)?.ctimeMs ?? 0 }];
   }
 
-  #save(entry: SavedEntry | undefined, bytes: Buffer | undefined): void {
+  #save(entry: Entry | undefined, bytes: Buffer | undefined): void {
     if (!entry || !bytes || this.#size + bytes.length > 2 * MAX_COPIED.bytes) return;
     writeFileSync(this.#contents, bytes);
     Object.assign(entry, { source: this.#size, size: bytes.length });
     this.#size += bytes.length;
   }
 
-  #load(entry: SavedEntry | undefined): Buffer | undefined {
+  #load(entry: Entry | undefined): Buffer | undefined {
     if (typeof entry?.source !== "number") return undefined;
     const bytes = Buffer.allocUnsafe(entry.size);
     return readSync(this.#contents, bytes, 0, bytes.length, entry.source) === bytes.length ? bytes : undefined;
@@ -161,8 +167,8 @@ export class Snapshot {
 
   #persist(paths: TreePath[]): void {
     if (paths.length === 0) return;
-    const line = JSON.stringify(paths.map((path) => [path, this.#entry(path)]));
-    appendFileSync(join(this.#folder, "entries.jsonl"), `${line}\n`, { mode: 0o600 });
+    const line = JSON.stringify(pack(paths, this.#scanner.entries));
+    appendFileSync(join(this.#folder, ENTRIES_NAME), `${line}\n`, { mode: 0o600 });
   }
 }
 
@@ -176,25 +182,19 @@ function filterFor({ root }: LocalTree, files: TreePath[], includes: ScanFilter[
 }
 
 /** It was only looked at again, because its times could not be trusted. */
-function isUntouched(old: SavedEntry | undefined, now: SavedEntry | undefined): boolean {
-  const fields = ["identity", "ctimeMs", "mode", "source"] as const;
-  return old !== undefined && fields.every((field) => old[field] === now?.[field]);
-}
-
-function hasContent(entry: Entry | undefined): boolean {
-  return entry?.kind === "file" || entry?.kind === "link";
+function isUntouched(old: Entry | undefined, now: Entry | undefined): boolean {
+  const fields = ["ctimeMs", "mode", "source"] as const;
+  return !!old && !!now && isSameFile(old, now) && fields.every((field) => old[field] === now[field]);
 }
 
 /** A file that has not been touched since git looked at it needs no copy. */
-function borrow(entry: SavedEntry | undefined, blob: IndexedBlob | undefined): boolean {
-  if (!entry || !blob || entry.size !== blob.size || Math.abs(entry.ctimeMs - blob.ctimeMs) > 0.001) return false;
-  entry.source = blob.id;
-  return true;
+function borrow(entry: Entry | undefined, { id, size, ctimeMs }: IndexedBlob): void {
+  if (hasContent(entry) && entry.size === size && Math.abs(entry.ctimeMs - ctimeMs) <= 0.001) entry.source = id;
 }
 
 function stateOf(entry: Entry | undefined, bytes: Buffer | undefined): FileState | undefined {
-  if (!entry || entry.kind === "ignored") return undefined;
-  return { kind: entry.kind, mode: entry.mode, stamp: entry.stamp, inode: entry.inode, bytes };
+  const state = entry && entry.kind !== "ignored" ? describe(entry) : undefined;
+  return state && { ...state, bytes };
 }
 
 /** Bounds the content that is in memory at one time. */

@@ -136,6 +136,15 @@ export class ChangeTracker {
     return this.#run.id;
   }
 
+  /** Takes the snapshot that the next command needs, unless there is one. */
+  prepare(): Promise<void> {
+    return this.#inTurn(async () => {
+      if (this.#snapshot || !(this.#tree instanceof LocalTree)) return;
+      this.#store.update(this.#run, {});
+      await this.#updatedSnapshot();
+    });
+  }
+
   /** For work that may change any file. What changed before it starts is somebody else's doing. */
   async trackCommand<T>(work: () => Promise<T>): Promise<T> {
     const untracked = new Map<TreePath, FileState | undefined>();
@@ -176,13 +185,17 @@ export class ChangeTracker {
       // Recorded first, so that no kill leaves a change unknown.
       this.#record(planned);
     });
+    // A file of this machine keeps its mode, and so ends as planned unless the write fails.
+    let isAsPlanned = false;
     try {
       await write();
+      isAsPlanned = this.#tree instanceof LocalTree && planned[0]?.before?.kind === "file";
     } finally {
-      await this.#attempt(async () => {
-        for (const { path, after } of planned)
-          this.#record([{ path, before: after, after: await this.#tree.read(path) }]);
-      });
+      if (!isAsPlanned)
+        await this.#attempt(async () => {
+          for (const { path, after } of planned)
+            this.#record([{ path, before: after, after: await this.#tree.read(path) }]);
+        });
     }
   }
 

@@ -35,6 +35,12 @@ import { displayPath, type FileState, nameOf, parentOf, type TreePath, toTreePat
 /** One name for all, so that a later undo removes what a killed one left. */
 const UNDO_TEMP_NAME = ".pinion-undo.tmp";
 
+const KINDS = new Map<number, FileState["kind"]>([
+  [constants.S_IFREG, "file"],
+  [constants.S_IFLNK, "link"],
+  [constants.S_IFDIR, "folder"],
+]);
+
 export interface Tree {
   /** Where a write to this absolute path lands. Undefined if that is outside the working folder. */
   locate(path: string): TreePath | undefined;
@@ -121,12 +127,17 @@ export class LocalTree implements Tree {
 }
 
 /** Undefined for a pipe, socket or device, which is never tracked. */
-export function describe(stats: Stats): FileState | undefined {
+export function kindOf({ mode }: Pick<Stats, "mode">): FileState["kind"] | undefined {
+  return KINDS.get(mode & constants.S_IFMT);
+}
+
+export function describe(stats: Pick<Stats, "mode" | "size" | "mtimeMs" | "ino" | "nlink">): FileState | undefined {
+  const kind = kindOf(stats);
   const mode = stats.mode & 0o7777;
-  if (stats.isDirectory()) return { kind: "folder", mode };
+  if (kind === "folder") return { kind, mode };
   const stamp = `${stats.size}@${stats.mtimeMs}`;
-  if (stats.isSymbolicLink()) return { kind: "link", mode: 0o777, stamp };
-  return stats.isFile() ? { kind: "file", mode, stamp, inode: stats.nlink > 1 ? stats.ino : undefined } : undefined;
+  if (kind === "link") return { kind, mode: 0o777, stamp };
+  return kind && { kind, mode, stamp, inode: stats.nlink > 1 ? stats.ino : undefined };
 }
 
 function readBytes(path: PathLike): Buffer | undefined {

@@ -68,7 +68,7 @@ const converted = new WeakMap<AgentMessage, UserMessage>();
 
 /** What a model reads of a conversation. Roles that a host added are left out. */
 export function convertToLlm(messages: AgentMessage[]): Message[] {
-  return messages.flatMap((message) => toLlmMessage(message) ?? []);
+  return messages.map(toLlmMessage).filter((message) => message !== undefined);
 }
 
 function toLlmMessage(message: AgentMessage): Message | undefined {

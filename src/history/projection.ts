@@ -7,16 +7,28 @@ import { withContent } from "./messages.ts";
 import type { DeferredEntry } from "./store.ts";
 import { EntryTree } from "./tree.ts";
 
+/** Each tree's latest selection. A run asks again after a few more entries, and then only those are walked. */
+const lastSelected = new WeakMap<EntryTree, { leaf: SessionEntry; entries: SessionEntry[] }>();
+
 /** The latest compaction, then the entries that it kept, then those after it. */
 export function selectContext(tree: EntryTree, leafId: string | null): SessionEntry[] {
+  const last = lastSelected.get(tree);
   const ancestry = tree.ancestry(leafId);
   const recent: SessionEntry[] = [];
+  let start: SessionEntry[] = [];
+  let leaf: SessionEntry | undefined;
   for (const step of ancestry) {
     const entry = step.read();
-    if (entry?.type === "compaction") return [entry, ...keptEntries(entry, ancestry), ...recent.reverse()];
-    if (entry) recent.push(entry);
+    if (!entry) continue;
+    leaf ??= entry;
+    if (entry === last?.leaf) start = last.entries;
+    else if (entry.type === "compaction") start = [entry, ...keptEntries(entry, ancestry)];
+    if (start.length > 0) break;
+    recent.push(entry);
   }
-  return recent.reverse();
+  const entries = start.concat(recent.reverse());
+  if (leaf) lastSelected.set(tree, { leaf, entries });
+  return [...entries];
 }
 
 function keptEntries({ id, firstKeptEntryId }: CompactionEntry, earlier: Iterable<DeferredEntry>): SessionEntry[] {
@@ -51,13 +63,16 @@ export function project(tree: EntryTree, leafId: string | null): SessionProjecti
   const selected = selectContext(tree, leafId);
   const edits = new Map<string, ContextEditEntry>();
   for (const entry of selected) if (entry.type === "context_edit") edits.set(entry.targetId, entry);
+  const messages: AgentMessage[] = [];
   const entries = selected.map((sourceEntry, index) => {
     const superseded = sourceEntry.type === "compaction" && index > 0;
-    return { sourceEntry, messages: superseded ? [] : projectContextEntry(sourceEntry, edits.get(sourceEntry.id)) };
+    const own = superseded ? [] : projectContextEntry(sourceEntry, edits.get(sourceEntry.id));
+    messages.push(...own);
+    return { sourceEntry, messages: own };
   });
   return {
     entries,
-    messages: entries.flatMap(({ messages }) => messages),
+    messages,
     thinkingLevel: tree.latest(leafId, "thinking_level_change")?.thinkingLevel ?? "off",
     model: findModel(tree.ancestry(leafId)),
   };

@@ -64,7 +64,8 @@ function planChanges(
   let startsWithTools = false;
   let hasReplied = false;
   let followsSearch = false;
-  for (let at = 0; at < stored.length; at++) {
+  const lastChange = stored.findLastIndex(({ role }) => role === "system");
+  for (let at = 0; at <= lastChange; at++) {
     const message = stored[at] as Message;
     if (message.role === "toolResult") followsSearch ||= isSearchResult(message);
     else if (message.role === "assistant" && isUsable(message)) [hasReplied, followsSearch] = [true, false];

@@ -33,6 +33,8 @@ import type { Run } from "./run.ts";
 
 const TURNED_OFF = "the tracking of changes is turned off";
 const MAX_PATHS_TOLD = 50;
+/** A command that comes sooner takes the snapshot itself, and so spares a second scan. */
+const PREPARE_AFTER_MS = 30;
 
 export interface TrackingOptions {
   /**
@@ -63,6 +65,7 @@ export class ChangeTracking {
   /** The tracker, once it has been told of the run in progress. */
   #recording: Promise<ChangeTracker> | undefined;
   #failure: string | undefined;
+  #preparing: NodeJS.Timeout | undefined;
 
   constructor(core: TrackedSession, transcript: Notes, options: TrackingOptions) {
     const { undo, agentDir = getAgentDir() } = options;
@@ -96,11 +99,25 @@ export class ChangeTracking {
         `A failed attempt cannot be undone, because ${TURNED_OFF} by --no-undo or the setting "undo".`,
       );
     this.#run = run;
-    this.#recording = this.#failure = undefined;
+    clearTimeout(this.#preparing);
+    this.#recording = this.#failure = this.#preparing = undefined;
     if (protect.length > 0) await this.#record(run, resume);
     else if (this.isOn && (verify || (resume && hasStore(this.#storeFolder)))) await this.#activeTracker(resume);
     else this.#noteRun(run);
     this.#noteChecks(run.limits);
+    if (verify) this.expectCommand();
+  }
+
+  /** The run is going to run a command. The folder's snapshot is taken while the model is still writing. */
+  expectCommand(): void {
+    const run = this.#run;
+    if (!run || !this.isOn) return;
+    // The command reports what fails.
+    const prepare = (): unknown =>
+      this.#record(run, false)
+        .then((tracker) => tracker.prepare())
+        .catch(() => {});
+    this.#preparing ??= setTimeout(prepare, PREPARE_AFTER_MS).unref();
   }
 
   async trackCommand<T>(work: () => Promise<T>): Promise<T> {
@@ -144,6 +161,7 @@ export class ChangeTracking {
 
   /** Puts back what the run may not leave changed, and gives it its list of changes. It never rejects. */
   async end(run: Run): Promise<void> {
+    clearTimeout(this.#preparing);
     try {
       for (const note of protectedNotes(await this.restoreProtected())) this.#transcript.addWithoutReply(note);
     } catch (thrown) {
@@ -183,6 +201,7 @@ export class ChangeTracking {
 
   /** Returns no promise when nothing was tracked. */
   close(): Promise<void> | undefined {
+    clearTimeout(this.#preparing);
     return this.#tracker?.then(
       (tracker) => tracker.close(),
       () => {},

@@ -1,7 +1,9 @@
 import type { AgentEvent } from "../../agent/events.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
 import { type ToolStage, toolEndEvent, toolResultMessage } from "../../agent/tool-stages.ts";
+import type { AssistantMessage } from "../../ai/types/messages.ts";
 import { messageOf } from "../../base/errors.ts";
+import { SHELL_TOOLS } from "../../base/shell-tools.ts";
 import type { SessionCore } from "../core.ts";
 import type { PendingMessages } from "../input/pending-messages.ts";
 import type { SessionBudget } from "../model/session-budget.ts";
@@ -9,6 +11,7 @@ import type { Recovery } from "../recovery/recovery.ts";
 import { problemOf } from "../recovery/reply-problem.ts";
 import type { NestedCalls } from "../tools/nested-calls.ts";
 import type { Transcript } from "../transcript.ts";
+import type { ChangeTracking } from "./change-tracking.ts";
 import type { Runner } from "./runner.ts";
 
 interface RecorderParts {
@@ -18,6 +21,7 @@ interface RecorderParts {
   runner: Runner;
   nestedCalls: NestedCalls;
   budget: SessionBudget;
+  changes: ChangeTracking;
 }
 
 /** Stores what the agent says, and passes its events on to the extensions and the session's listeners. */
@@ -61,8 +65,15 @@ export class Recorder {
     if (this.#parts.runner.observer?.shouldEmit(event) === false) return undefined;
     if (event.type === "message_end") return this.#finishMessage(event);
     if (event.type === "message_start") this.#parts.pending.delivered(event.message);
+    if (event.type === "message_update" && event.assistantMessageEvent.type === "toolcall_start")
+      this.#noteCallStart(event.assistantMessageEvent);
     this.#core.emit(event.type === "agent_end" ? { ...event, willRetry: this.#willRetry() } : event);
     return undefined;
+  }
+
+  #noteCallStart({ partial, contentIndex }: { partial: AssistantMessage; contentIndex: number }): void {
+    const block = partial.content[contentIndex];
+    if (block?.type === "toolCall" && SHELL_TOOLS.includes(block.name)) this.#parts.changes.expectCommand();
   }
 
   /** A message is stored before anyone hears that it ended. If it cannot be, they hear that the run failed. */
