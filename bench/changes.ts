@@ -9,6 +9,8 @@ import { scriptedServer } from "./support/scripted-server.ts";
 import { median, verdict } from "./support/workloads.ts";
 
 const FILES_PER_FOLDER = 20;
+/** A call in these pieces takes a second to arrive, as some 50 tokens do. */
+const SLOW_CALL = { pieces: 10, gapMs: 100 };
 const MAX_TIMES_GIT_STATUS = 2.5;
 
 const { values } = parseArgs({
@@ -17,11 +19,14 @@ const { values } = parseArgs({
 
 let calls: [name: string, input: object][] = [];
 let askedAt: number[] = [];
+let isFirstCallSlow = false;
 const server = await scriptedServer(() => {
   const [name, input] = calls[askedAt.push(performance.now()) - 1] ?? [];
   if (!name) return { deltas: [{ content: "Done." }] };
   const call = { index: 0, id: `call_${askedAt.length}`, function: { name, arguments: JSON.stringify(input) } };
-  return { deltas: [{ tool_calls: [call] }], finish: "tool_calls" };
+  const { pieces, gapMs } = isFirstCallSlow && askedAt.length === 1 ? SLOW_CALL : { pieces: 1, gapMs: 0 };
+  const rest = Array.from({ length: pieces - 1 }, () => ({ index: 0, function: { arguments: " " } }));
+  return { deltas: [call, ...rest].map((piece) => ({ tool_calls: [piece] })), gapMs, finish: "tool_calls" };
 });
 const home = new Home(server.url);
 const { cwd, env } = home;
@@ -61,12 +66,26 @@ try {
     "bash",
     { command: `echo ${n} >> p1/m1/f20.ts` },
   ]);
-  const [firstOff = 0, ...off] = await timeCalls(commands, "--no-undo");
-  const [first = 0, ...on] = await timeCalls(commands);
-  const added = median(on) - median(off);
-  const figure = (ms: number): string => `${ms.toFixed(0)} ms, ${(ms / status).toFixed(1)} times git status`;
-  console.log(`git status takes ${status.toFixed(0)} ms. A process's first command gains ${figure(first - firstOff)}.`);
-  verdict(added <= MAX_TIMES_GIT_STATUS * status, `Each later command gains ${figure(added)}.`);
+  const added = median((await timeCalls(commands)).slice(1)) - median(await timeCalls(commands, "--no-undo"));
+  const addedToFirst = async (): Promise<number> => {
+    const samples: number[] = [];
+    while (samples.length < 5) {
+      const [off = 0] = await timeCalls(commands.slice(0, 1), "--no-undo");
+      const [on = 0] = await timeCalls(commands.slice(0, 1));
+      samples.push(on - off);
+    }
+    return median(samples);
+  };
+  const report = (what: string, ms: number): void =>
+    verdict(
+      ms <= MAX_TIMES_GIT_STATUS * status,
+      `${what} gains ${ms.toFixed(0)} ms, ${(ms / status).toFixed(1)} times git status.`,
+    );
+  console.log(`git status takes ${status.toFixed(0)} ms.`);
+  report("A process's first command, if its call arrives at once,", await addedToFirst());
+  isFirstCallSlow = true;
+  report("The same, if its call takes a second to arrive,", await addedToFirst());
+  report("Each later command", added);
 } finally {
   server.close();
   home.remove();

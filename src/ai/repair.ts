@@ -34,62 +34,78 @@ const IMAGE_NOTE = "[An image is left out here, because this model reads only te
 /** With `resetReasoning`, even the model's own opaque state is left out. */
 export function repairHistory(model: Model, context: Context, resetReasoning = false): RepairedHistory {
   const stored = normalizeContext(context).messages;
-  const history: RepairedHistory = { system: getCurrentSystemMessage(stored), messages: [], sources: new Map() };
-  const ids = new CallIds(model);
-  const isOwn = (reply: AssistantMessage): boolean => isOwnReply(model, reply);
   const resetAt = resetReasoning
     ? stored.length
-    : stored.findLastIndex((message) => message.role === "assistant" && message.reasoningReset && isOwn(message));
-  const add = (source: ConversationMessage, repaired: ConversationMessage): void => {
-    history.messages.push(repaired);
-    if (repaired !== source) history.sources.set(repaired, source);
-  };
-
-  let calls: ToolCall[] = [];
-  let sentIds: string[] = [];
-  let results: ToolResultMessage[] = [];
-  let prompts: UserMessage[] = [];
-  const closeTurn = (): void => {
-    const answers = resultsOf(calls, results);
-    calls.forEach((call, at) => {
-      const id = sentIds[at] as string;
-      const result = answers[at] ?? interrupted(call);
-      const fits = result.toolCallId === id && result.toolName === call.name;
-      add(result, readableBy(model, fits ? result : { ...result, toolCallId: id, toolName: call.name }));
-    });
-    for (const prompt of prompts) add(prompt, readableBy(model, prompt));
-    calls = [];
-    sentIds = [];
-    results = [];
-    prompts = [];
-  };
-
+    : stored.findLastIndex((each) => each.role === "assistant" && each.reasoningReset && isOwnReply(model, each));
+  const repair = new Repair(model);
   // Indexed, as are the other loops over a whole conversation: `entries()` allocates for each message of each request.
-  for (let place = 0; place < stored.length; place++) {
-    const message = stored[place] as Message;
-    if (message.role === "user") prompts.push(message);
-    else if (message.role === "toolResult") results.push(message);
+  for (let place = 0; place < stored.length; place++) repair.take(stored[place] as Message, place >= resetAt);
+  repair.closeTurn();
+  return { system: getCurrentSystemMessage(stored), messages: repair.messages, sources: repair.sources };
+}
+
+/** Takes a conversation's messages in order. Each request passes all of them, so one that needs no repair makes no garbage. */
+class Repair {
+  readonly messages: RepairedHistory["messages"] = [];
+  readonly sources: RepairedHistory["sources"] = new Map();
+  readonly #model: Model;
+  readonly #ids: CallIds;
+  // The open turn: a reply's calls, and what has come since.
+  readonly #calls: ToolCall[] = [];
+  readonly #sentIds: string[] = [];
+  readonly #results: ToolResultMessage[] = [];
+  readonly #prompts: UserMessage[] = [];
+
+  constructor(model: Model) {
+    this.#model = model;
+    this.#ids = new CallIds(model);
+  }
+
+  take(message: Message, mayKeepState: boolean): void {
+    if (message.role === "user") this.#prompts.push(message);
+    else if (message.role === "toolResult") this.#results.push(message);
     else if (message.role === "assistant" && isUsable(message)) {
-      closeTurn();
-      const own = place >= resetAt && isOwn(message);
-      const content = (own ? message.content : message.content.flatMap(withoutOpaqueState)).map((block) => {
-        if (block.type !== "toolCall") return block;
-        const { callId, itemId } = splitCallId(block.id);
-        const id = joinCallId(
-          ids.claim(callId, block.name),
-          own && model.api.endsWith("responses") ? itemId : undefined,
-        );
-        calls.push(block);
-        sentIds.push(id);
-        return id === block.id ? block : { ...block, id };
-      });
-      const same =
-        content.length === message.content.length && content.every((block, at) => block === message.content[at]);
-      add(message, same ? message : { ...message, content });
+      this.closeTurn();
+      this.#add(message, this.#reply(message, mayKeepState && isOwnReply(this.#model, message)));
     }
   }
-  closeTurn();
-  return history;
+
+  /** Each call gets its result, and the prompts that came meanwhile follow. */
+  closeTurn(): void {
+    const answers = resultsOf(this.#calls, this.#results);
+    for (let at = 0; at < this.#calls.length; at++) {
+      const call = this.#calls[at] as ToolCall;
+      const id = this.#sentIds[at] as string;
+      const result = answers[at] ?? interrupted(call);
+      const fits = result.toolCallId === id && result.toolName === call.name;
+      this.#add(result, readableBy(this.#model, fits ? result : { ...result, toolCallId: id, toolName: call.name }));
+    }
+    for (const prompt of this.#prompts) this.#add(prompt, readableBy(this.#model, prompt));
+    this.#calls.length = this.#sentIds.length = this.#results.length = this.#prompts.length = 0;
+  }
+
+  #reply(message: AssistantMessage, keepsState: boolean): AssistantMessage {
+    let content = message.content;
+    if (!keepsState && content.some(hasOpaqueState)) content = content.flatMap(withoutOpaqueState);
+    for (let at = 0; at < content.length; at++) {
+      const block = content[at] as Block;
+      if (block.type !== "toolCall") continue;
+      const { callId, itemId } = splitCallId(block.id);
+      const sendsItemId = itemId && keepsState && this.#model.api.endsWith("responses");
+      const id = joinCallId(this.#ids.claim(callId, block.name), sendsItemId ? itemId : undefined);
+      this.#calls.push(block);
+      this.#sentIds.push(id);
+      if (id === block.id) continue;
+      if (content === message.content) content = [...content];
+      content[at] = { ...block, id };
+    }
+    return content === message.content ? message : { ...message, content };
+  }
+
+  #add(source: ConversationMessage, repaired: ConversationMessage): void {
+    this.messages.push(repaired);
+    if (repaired !== source) this.sources.set(repaired, source);
+  }
 }
 
 /** JSON in which half a surrogate pair, as left by cutting text, is U+FFFD. Some servers refuse the half. */
@@ -115,11 +131,16 @@ export function isUsable({ stopReason, content }: AssistantMessage): boolean {
   return content.some((block) => block.type === "toolCall" || (block.type === "text" && /\S/.test(block.text)));
 }
 
+function hasOpaqueState(block: Block): boolean {
+  return withoutOpaqueState(block) !== block;
+}
+
 function withoutOpaqueState(block: Block): Block | [] {
   if (block.type === "thinking") return [];
   if (block.type === "text") return block.textSignature === undefined ? block : { type: "text", text: block.text };
-  const { thoughtSignature, ...call } = block;
-  return thoughtSignature === undefined ? block : call;
+  if (block.thoughtSignature === undefined) return block;
+  const { thoughtSignature: _, ...call } = block;
+  return call;
 }
 
 function readableBy(model: Model, message: UserMessage | ToolResultMessage): ConversationMessage {

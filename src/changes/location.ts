@@ -31,9 +31,14 @@ export function hasStore(folder: string): boolean {
   return existsSync(join(folder, JOURNAL_NAME));
 }
 
-/** Each line starts afresh, in case a kill has cut off the one before it. A folder with no store gets none. */
+/** A folder with no store gets none. */
 export function appendToJournal(folder: string, line: { id: string; [field: string]: unknown }): void {
-  if (hasStore(folder)) appendFileSync(join(folder, JOURNAL_NAME), `\n${JSON.stringify(line)}`);
+  if (hasStore(folder)) appendJsonLine(join(folder, JOURNAL_NAME), line);
+}
+
+/** Each line starts afresh, in case a kill has cut off the one before it. */
+export function appendJsonLine(path: string, line: unknown): void {
+  appendFileSync(path, `\n${JSON.stringify(line)}`, { encoding: "utf8", mode: 0o600 });
 }
 
 export function readJsonLines<Line>(path: string): Line[] {

@@ -1,7 +1,7 @@
-import { appendFileSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { MEGABYTE } from "../base/limits.ts";
-import { readJsonLines } from "./location.ts";
+import { appendJsonLine, readJsonLines } from "./location.ts";
 
 const MAX_CONTENT_BYTES = 64 * 1024;
 const MAX_TOTAL_BYTES = 4 * MEGABYTE;
@@ -33,7 +33,7 @@ export class RecentContents {
   add(hash: string, bytes: Buffer): boolean {
     if (bytes.length > MAX_CONTENT_BYTES || this.#addedBytes > MAX_TOTAL_BYTES) return false;
     const line: Line = [hash, bytes.toString("base64")];
-    appendFileSync(this.#path, `\n${JSON.stringify(line)}`, { mode: 0o600 });
+    appendJsonLine(this.#path, line);
     this.contents.set(hash, bytes);
     this.#addedBytes += bytes.length;
     return true;

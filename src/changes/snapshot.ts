@@ -1,5 +1,5 @@
 // The working folder as it last was, with the content of its files, so that what a command overwrites is not lost.
-import { appendFileSync, closeSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { PinionError } from "../base/errors.ts";
@@ -11,7 +11,7 @@ import { isWithin } from "../config/paths.ts";
 import { rulesAbove } from "../resources/git-repository.ts";
 import { type Entry, hasContent, isSameFile, type PackedEntries, pack, unpack } from "./entry.ts";
 import { type IndexedBlob, indexedBlobs, readBlobs, trackedFiles } from "./git.ts";
-import { readJsonLines } from "./location.ts";
+import { appendJsonLine, readJsonLines } from "./location.ts";
 import { type ScanFilter, Scanner } from "./scanner.ts";
 import { describe, type LocalTree } from "./tree.ts";
 import { type FileState, parentOf, type StateChange, type TreePath } from "./types.ts";
@@ -167,8 +167,7 @@ export class Snapshot {
 
   #persist(paths: TreePath[]): void {
     if (paths.length === 0) return;
-    const line = JSON.stringify(pack(paths, this.#scanner.entries));
-    appendFileSync(join(this.#folder, ENTRIES_NAME), `${line}\n`, { mode: 0o600 });
+    appendJsonLine(join(this.#folder, ENTRIES_NAME), pack(paths, this.#scanner.entries));
   }
 }
 

@@ -8,7 +8,7 @@ import { PinionError } from "../base/errors.ts";
 import { renameWhenFree } from "../base/fs/rename.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { makeOwnFolder } from "../config/own-folder.ts";
-import { appendToJournal, JOURNAL_NAME, readJsonLines } from "./location.ts";
+import { appendJsonLine, JOURNAL_NAME, readJsonLines } from "./location.ts";
 import { RecentContents } from "./recent-contents.ts";
 import { type Change, type FileState, type FileVersion, type StateChange, sameVersion } from "./types.ts";
 
@@ -54,6 +54,7 @@ type JournalLine = Partial<RunRecord> & { id: string };
 /** Make one for each run or undo, since `tidy` drops what was saved through it and is not needed for that. */
 export class ChangeStore {
   readonly folder: string;
+  readonly #journal: string;
   readonly #sessionFile: string | undefined;
   readonly #recent: RecentContents;
   readonly #added = new Set<string>();
@@ -63,13 +64,14 @@ export class ChangeStore {
 
   constructor(folder: string, sessionFile?: string) {
     this.folder = folder;
+    this.#journal = join(folder, JOURNAL_NAME);
     this.#sessionFile = sessionFile;
     this.#recent = new RecentContents(folder);
   }
 
   /** Oldest first. */
   readRuns(): RunRecord[] {
-    const lines = readJsonLines<JournalHeader | JournalLine>(join(this.folder, JOURNAL_NAME));
+    const lines = readJsonLines<JournalHeader | JournalLine>(this.#journal);
     if (lines.some((line) => "version" in line && line.version > JOURNAL_VERSION))
       throw new PinionError(`The changes in ${this.folder} were recorded by a later release of Pinion. Upgrade it.`);
     const runs = new Map<string, RunRecord>();
@@ -83,7 +85,7 @@ export class ChangeStore {
   update(run: RunRecord, changes: Partial<RunRecord>): void {
     applyLine(run, changes);
     this.#open();
-    appendToJournal(this.folder, { ...changes, id: run.id });
+    appendJsonLine(this.#journal, { ...changes, id: run.id });
   }
 
   /** The version of a state, without storing its content. */
@@ -185,7 +187,7 @@ export class ChangeStore {
   }
 
   #open(): void {
-    const journal = join(this.folder, JOURNAL_NAME);
+    const journal = this.#journal;
     if (this.#isOpen && existsSync(journal)) return;
     makeOwnFolder(join(this.folder, "objects"));
     const header: JournalHeader = { version: JOURNAL_VERSION, sessionFile: this.#sessionFile };

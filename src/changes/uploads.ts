@@ -1,8 +1,8 @@
 // A server's clients may write to the working folder while a command runs there, also through another process. The
 // writer leaves a note with each active run, which then does not take the change for its own.
-import { appendFileSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { hasStore, readJsonLines } from "./location.ts";
+import { appendJsonLine, hasStore, readJsonLines } from "./location.ts";
 import { activeRuns } from "./shared-folder.ts";
 import { pathBelow } from "./tree.ts";
 import { type FileState, parentOf, type StateChange, type TreePath } from "./types.ts";
@@ -21,8 +21,7 @@ export interface Upload {
 export function noteUploads(changesFolder: string, uploads: Upload[]): void {
   for (const { root, store } of activeRuns(changesFolder)) {
     const notes = uploads.map(({ path, after }) => ({ path: pathBelow(root, path), after })).filter(({ path }) => path);
-    if (notes.length > 0 && hasStore(store))
-      appendFileSync(join(store, NOTES_NAME), `${JSON.stringify(notes)}\n`, { mode: 0o600 });
+    if (notes.length > 0 && hasStore(store)) appendJsonLine(join(store, NOTES_NAME), notes);
   }
 }
 
@@ -46,6 +45,7 @@ export class UploadNotes {
   /** Leaves out what is as an upload left it. What the run has changed again since is both's work, and is `isMixed`. */
   separate<Found extends StateChange>(found: Found[]): { own: Found[]; isMixed(one: StateChange): boolean } {
     const notes = this.#read().slice(this.#spent);
+    if (notes.length === 0) return { own: found, isMixed: () => false };
     const latest = new Map(notes.map(({ path, after }) => [path, after]));
     const removed = new Set(notes.flatMap(({ path, after }) => (after ? [] : path)));
     const wasRemoved = (path: TreePath): boolean => path !== "" && (removed.has(path) || wasRemoved(parentOf(path)));

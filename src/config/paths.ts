@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join, resolve, sep } from "node:path";
+import { dirname, join, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { orElse } from "../base/errors.ts";
 import { homeDir } from "../base/home.ts";
@@ -54,7 +54,7 @@ export function isWithin(path: string, folder: string): boolean {
 /** `folder` and each folder above it, nearest first. */
 export function selfAndAncestors(folder: string): string[] {
   const folders: string[] = [];
-  for (let next = resolve(folder); next !== folders.at(-1); next = resolve(next, "..")) folders.push(next);
+  for (let next = resolve(folder); next !== folders.at(-1); next = dirname(next)) folders.push(next);
   return folders;
 }
 

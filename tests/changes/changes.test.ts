@@ -283,6 +283,29 @@ describe("the store", () => {
     expect(sh("git status --porcelain")).toBe("");
   });
 
+  test("has a checked run's snapshot before the model answers, and leaves out what is saved after it", async () => {
+    const answer = async () => {
+      await vi.waitFor(() => statSync(join(store, "snapshot/entries.jsonl")), 10_000);
+      sh("echo mine > a");
+      return bash("echo 2 >> b");
+    };
+    const { session, store, sh } = await project(REPOSITORY, [answer, "done"]);
+    expect(summary((await session.run("go", { verify: "true" })).changes)).toEqual(["modified b"]);
+    await session.undo();
+    expect(sh("cat a b")).toBe("mine\n1\n");
+  });
+
+  test("takes its snapshot while a command's call is still arriving", async () => {
+    const { session, store, sh } = await project(REPOSITORY, [bash("echo 2 >> a"), "done"]);
+    session.agent.subscribe(async (event) => {
+      if (event.assistantMessageEvent?.type !== "toolcall_delta") return;
+      await vi.waitFor(() => statSync(join(store, "snapshot/entries.jsonl")), 10_000);
+      sh("echo mine > b; touch arrived");
+    });
+    expect(summary((await session.run("go")).changes)).toEqual(["modified a"]);
+    expect(sh("ls")).toContain("arrived");
+  });
+
   test("keeps the total of its contents, also of those that a killed process left", async () => {
     const runs = ["one", "two", "three"].flatMap((text) => [write("a", text), "done"]);
     const { session, store, sh } = await project("", runs);

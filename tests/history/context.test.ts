@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { convertToLlm } from "../../src/history/messages.ts";
 import { buildSessionContext, SessionManager } from "../../src/history/session-manager.ts";
@@ -32,6 +33,25 @@ test("a context edit holds on its own branch, and the latest wins", () => {
   expect(texts(session)).toEqual(["question", "answer"]);
   session.branch(question);
   expect(() => session.appendContextEdit(answer, null)).toThrow("not on the active branch");
+});
+
+test("a context that was asked for after each step is the same as one built afresh", () => {
+  const step = fc.tuple(fc.constantFrom("message", "message", "compaction", "edit", "branch", "reset"), fc.nat());
+  const holds = (steps) => {
+    const session = SessionManager.inMemory();
+    for (const [kind, pick] of steps) {
+      const [all, branch] = [session.getEntries(), session.getBranch()];
+      const target = branch[pick % branch.length];
+      if (kind === "compaction" && target) session.appendCompaction(`summary ${pick}`, target.id, 1);
+      else if (kind === "edit" && target?.type === "message") session.appendContextEdit(target.id, null);
+      else if (kind === "branch" && target) session.branch(all[pick % all.length].id);
+      else if (kind === "reset") session.resetLeaf();
+      else session.appendMessage(user(`message ${all.length}`));
+      expect(session.buildSessionContext()).toEqual(buildSessionContext(session.getEntries(), session.getLeafId()));
+      session.buildContextEntries().length = 0;
+    }
+  };
+  fc.assert(fc.property(fc.array(step, { maxLength: 30, size: "max" }), holds), { seed: 1, numRuns: 100 });
 });
 
 test("a message is the same object in every request", () => {

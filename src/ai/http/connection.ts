@@ -1,5 +1,6 @@
 import type { Agent, ClientRequest, IncomingMessage, OutgoingHttpHeaders, RequestOptions } from "node:http";
 import type { Socket } from "node:net";
+import { orElse } from "../../base/errors.ts";
 import { ReplyError } from "../stream/reply.ts";
 import { hasNamedAuthorities, trustOptions } from "./certificates.ts";
 
@@ -23,7 +24,7 @@ export function isLoopback({ hostname }: URL): boolean {
 }
 
 export function parseHttpUrl(text: string): URL | undefined {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const url = orElse(() => new URL(text), undefined);
   return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
 }
 

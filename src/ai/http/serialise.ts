@@ -65,7 +65,7 @@ export class MessageCache {
     message: ConversationMessage,
     stored: ConversationMessage,
     dialect: string,
-    convert: () => object,
+    convert: (message: ConversationMessage) => object,
   ): SerialisedItem {
     const sent =
       message.role === "toolResult"
@@ -74,7 +74,7 @@ export class MessageCache {
     const known = this.#entries.get(stored);
     // A host may change a message in place. An untouched string is the same string, so this check is cheap.
     if (known?.dialect === dialect && matchAt(known.seen, 0, sent) > 0) return known.item;
-    const item = serialise(convert(), message);
+    const item = serialise(convert(message), message);
     this.#entries.set(stored, { dialect, seen: flatten(sent, []), item });
     return item;
   }

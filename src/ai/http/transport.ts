@@ -56,7 +56,7 @@ export async function httpTransport(address: string, init: HttpRequest): Promise
         request.end();
       });
       const fields = Object.entries(response.headers).map(
-        ([name, value]) => [name, [value].flat().join(", ")] as const,
+        ([name, value = ""]) => [name, Array.isArray(value) ? value.join(", ") : value] as const,
       );
       return { status: response.statusCode ?? 0, headers: new Map(fields), body: readBody(response) };
     } catch (error) {

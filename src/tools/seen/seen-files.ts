@@ -53,8 +53,11 @@ export class SeenFiles {
   }
 
   /** Undefined if the model has never seen the file. */
-  async statusOf(file: FileState): Promise<SeenStatus | undefined> {
-    const seen = this.#seen.get(this.#keyOf(file.path));
+  statusOf(file: FileState): Promise<SeenStatus | undefined> {
+    return this.#status(file, this.#seen.get(this.#keyOf(file.path)));
+  }
+
+  async #status(file: FileState, seen: Seen | undefined): Promise<SeenStatus | undefined> {
     if (seen?.version === versionOf(file)) return { isOutdated: false, encoding: seen.encoding };
     const conversation = this.#conversation;
     const last =
@@ -108,8 +111,8 @@ export class SeenFiles {
 
   /** The model knows its own edit, but learns nothing from it of a change that came before. */
   async edited(before: FileState, after: Buffer, encoding: string | undefined): Promise<void> {
-    const known = await this.statusOf(before);
     const key = this.#keyOf(before.path);
+    const known = await this.#status(before, this.#seen.get(key));
     const seen = this.#seen.get(key);
     const version = known?.isOutdated ? undefined : versionOf({ bytes: after, size: after.length });
     this.#set(key, { version, encoding: encoding ?? known?.encoding, changeShownTo: seen?.changeShownTo });

@@ -154,7 +154,9 @@ function chatMessages(history: RequestHistory, compat: Compat, role: string, cac
   const { messages, sources } = history;
   const dialect = JSON.stringify(compat);
   const list: SerialisedItem[] = [];
-  let images: SerialisedItem[] = [];
+  const images: SerialisedItem[] = [];
+  const toSent = (message: ConversationMessage): SentMessage => convert(message, compat);
+  const toAttachment = (message: ConversationMessage): SentMessage => attachment(message as ToolResultMessage, compat);
   const addChanges = (before: ConversationMessage | undefined): void => {
     for (const change of changesBefore(history, before))
       list.push(
@@ -163,21 +165,19 @@ function chatMessages(history: RequestHistory, compat: Compat, role: string, cac
   };
   for (let at = 0; at < messages.length; at++) {
     const message = messages[at] as ConversationMessage;
-    addChanges(message);
+    if (history.changes.size > 0) addChanges(message);
     const stored = sources.get(message) ?? message;
     const next = messages[at + 1];
-    if (cacheControl && !next) list.push(serialise(withCacheControl(convert(message, compat), cacheControl), message));
-    else list.push(converted.get(message, stored, dialect, () => convert(message, compat)));
+    if (cacheControl && !next) list.push(serialise(withCacheControl(toSent(message), cacheControl), message));
+    else list.push(converted.get(message, stored, dialect, toSent));
     if (message.role !== "toolResult") continue;
     // A tool message holds only text, and nothing may come between the results of one turn.
-    if (message.content.some(isImage))
-      images.push(attached.get(message, stored, dialect, () => attachment(message, compat)));
+    if (message.content.some(isImage)) images.push(attached.get(message, stored, dialect, toAttachment));
     if (next?.role === "toolResult") continue;
     if (compat.requiresAssistantAfterToolResult && (images.length > 0 || next?.role === "user")) {
       list.push(serialise({ role: "assistant", content: "I have the results." } satisfies SentMessage));
     }
-    list.push(...images);
-    images = [];
+    if (images.length > 0) list.push(...images.splice(0));
   }
   addChanges(undefined);
   return list;
