@@ -37,6 +37,20 @@ test("context changes one request, and cannot lose the prompt", async () => {
   expect([sent().includes("FIRST"), stored().includes("FIRST"), requests[1].tools.length]).toEqual([false, true, 4]);
 });
 
+test("what a context handler changes in place, at any depth, reaches only its request", async () => {
+  const replies = [calling("t", { list: [{ word: "OLD" }] }), "a", "b"];
+  const { session, sent, stored } = await extended(replies, (pi) => {
+    pi.registerTool(tool("t", async () => ({ content: text("ok"), details: { at: new Date(0) } })));
+    pi.on("context", ({ messages }) => {
+      if (messages.length === 3) messages[1].content[0].arguments.list[0].word = "NEW";
+    });
+  });
+  await session.prompt("first");
+  expect([sent().includes("NEW"), stored().includes("NEW")]).toEqual([true, false]);
+  await session.prompt("second");
+  expect([sent().includes("NEW"), sent().includes("OLD")]).toEqual([false, true]);
+});
+
 test("a result that message_end replaces is never stored or sent", async () => {
   const { session, sent, stored } = await extended([calling("t"), "ok"], (pi) => {
     pi.registerTool(tool("t", async () => ({ content: text("SECRET") })));

@@ -1,9 +1,11 @@
+import { type Fingerprint, fingerprint, matches } from "../../base/json/deep.ts";
 import { encodeMessageJson } from "../../base/json/long-text.ts";
 import { type ConversationMessage, wellFormedJson } from "../repair.ts";
 
 const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_IMAGE = 1500;
 const BLOCK_ITEMS = 32;
+const MAX_JOINED_BYTES = 256 * 1024;
 const COMMA = Buffer.from(",");
 
 /** One item of a request's list of messages, as JSON. */
@@ -39,26 +41,27 @@ export function encodeBody({ fields, listName, list }: RequestBody): Buffer[] {
     Buffer.from(`{${others}${others && ","}"${listName}":[`),
     ...list.slice(0, 1).map(({ bytes }) => bytes),
   ];
-  for (let at = 1; at < list.length; at += BLOCK_ITEMS) parts.push(joined(list.slice(at, at + BLOCK_ITEMS)));
+  for (let at = 1; at < list.length; at += BLOCK_ITEMS) parts.push(...joined(list.slice(at, at + BLOCK_ITEMS)));
   return [...parts, Buffer.from("]}")];
 }
 
 /** Joined blocks, cached by their last item. */
-const blocks = new WeakMap<SerialisedItem, { items: SerialisedItem[]; bytes: Buffer }>();
+const blocks = new WeakMap<SerialisedItem, { items: SerialisedItem[]; parts: Buffer[] }>();
 
-/** The items, each after a comma. */
-function joined(items: SerialisedItem[]): Buffer {
+/** The items, each after a comma. A copy of an image or a long prompt would cost more than the writes that it saves. */
+function joined(items: SerialisedItem[]): Buffer[] {
   const last = items[BLOCK_ITEMS - 1];
   const known = last && blocks.get(last);
-  if (known?.items.every((item, at) => item === items[at])) return known.bytes;
-  const bytes = Buffer.concat(items.flatMap((item) => [COMMA, item.bytes]));
-  if (last) blocks.set(last, { items, bytes });
-  return bytes;
+  if (known?.items.every((item, at) => item === items[at])) return known.parts;
+  const each = items.flatMap((item) => [COMMA, item.bytes]);
+  const parts = items.some(({ bytes }) => bytes.length > MAX_JOINED_BYTES) ? each : [Buffer.concat(each)];
+  if (last) blocks.set(last, { items, parts });
+  return parts;
 }
 
 /** Remembers each message's wire form for as long as the message lives, so that a request pays only for what is new. */
 export class MessageCache {
-  readonly #entries = new WeakMap<ConversationMessage, { dialect: string; seen: unknown[]; item: SerialisedItem }>();
+  readonly #entries = new WeakMap<ConversationMessage, { dialect: string; seen: Fingerprint; item: SerialisedItem }>();
 
   /** `stored` is the message before repair. `dialect` names everything but the message that `convert` depends on. */
   get(
@@ -73,58 +76,22 @@ export class MessageCache {
         : message.content;
     const known = this.#entries.get(stored);
     // A host may change a message in place. An untouched string is the same string, so this check is cheap.
-    if (known?.dialect === dialect && matchAt(known.seen, 0, sent) > 0) return known.item;
+    if (known?.dialect === dialect && matches(known.seen, sent)) return known.item;
     const item = serialise(convert(message), message);
-    this.#entries.set(stored, { dialect, seen: flatten(sent, []), item });
+    this.#entries.set(stored, { dialect, seen: fingerprint(sent), item });
     return item;
   }
 }
 
 /** Remembers what was made from each owner, for as long as its `inputs` are the same in depth. */
 export class DeepMemo<Value> {
-  readonly #entries = new WeakMap<object, { seen: unknown[]; value: Value }>();
+  readonly #entries = new WeakMap<object, { seen: Fingerprint; value: Value }>();
 
   get(owner: object, inputs: unknown, make: () => Value): Value {
     const known = this.#entries.get(owner);
-    if (known && matchAt(known.seen, 0, inputs) > 0) return known.value;
+    if (known && matches(known.seen, inputs)) return known.value;
     const value = make();
-    this.#entries.set(owner, { seen: flatten(inputs, []), value });
+    this.#entries.set(owner, { seen: fingerprint(inputs), value });
     return value;
   }
-}
-
-const [LIST, RECORD, END] = [Symbol("list"), Symbol("record"), Symbol("end")];
-
-/** Adds every key and leaf of `value` to one list, which is quicker to compare with than a copy. */
-function flatten(value: unknown, parts: unknown[]): unknown[] {
-  if (typeof value !== "object" || value === null) parts.push(value);
-  else if (Array.isArray(value)) {
-    parts.push(LIST, value.length);
-    for (const item of value) flatten(item, parts);
-  } else {
-    parts.push(RECORD);
-    for (const key in value) {
-      parts.push(key);
-      flatten(value[key as keyof object], parts);
-    }
-    parts.push(END);
-  }
-  return parts;
-}
-
-/** The index after `value`, if `parts` holds it from `at` on, and otherwise 0. */
-function matchAt(parts: unknown[], at: number, value: unknown): number {
-  if (typeof value !== "object" || value === null) return parts[at] === value ? at + 1 : 0;
-  let next = at;
-  if (Array.isArray(value)) {
-    if (parts[next++] !== LIST || parts[next++] !== value.length) return 0;
-    for (let index = 0; next > 0 && index < value.length; index++) next = matchAt(parts, next, value[index]);
-    return next;
-  }
-  if (parts[next++] !== RECORD) return 0;
-  for (const key in value) {
-    next = parts[next] === key ? matchAt(parts, next + 1, value[key as keyof object]) : 0;
-    if (next === 0) return 0;
-  }
-  return parts[next] === END ? next + 1 : 0;
 }

@@ -2,6 +2,7 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import { getCurrentSystemMessage } from "../../ai/transcript.ts";
 import type { Model } from "../../ai/types/model.ts";
 import type { StreamOptions } from "../../ai/types/request.ts";
+import { copyData, fingerprint, matches } from "../../base/json/deep.ts";
 import { isRecord } from "../../base/json/json.ts";
 import { checkMessage, ensure, storable } from "../checks.ts";
 import type { Scope } from "../scope.ts";
@@ -39,7 +40,7 @@ async function editMessages(
   let copies: AgentMessage[];
   let originals: Map<AgentMessage, AgentMessage | undefined>;
   const describe = (): { type: typeof type; messages: AgentMessage[] } => {
-    copies = storable(messages);
+    copies = copyData(messages);
     originals = new Map(copies.map((copy, at) => [copy, messages[at]]));
     return { type, messages: copies };
   };
@@ -49,7 +50,7 @@ async function editMessages(
       ensure(Array.isArray(returned), '"messages" must be a list.');
       const next = returned.map((message) => {
         const original = originals.get(message);
-        if (original && JSON.stringify(original) === JSON.stringify(message)) return original;
+        if (original && matches(fingerprint(original), message)) return original;
         checkMessage(message);
         return storable(message);
       });
