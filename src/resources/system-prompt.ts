@@ -1,5 +1,6 @@
 // The prompt is the start of every request, so it holds nothing that varies by itself: no time and no model name.
 import { UsageError } from "../base/errors.ts";
+import { DeepMemo } from "../base/json/deep.ts";
 import { DEFAULT_TOOL_NAMES } from "../config/settings/table.ts";
 import type { InstructionFile } from "./instruction-file.ts";
 import { formatSkillsForPrompt } from "./skill-text.ts";
@@ -102,10 +103,15 @@ export function quoteInstructions({ path, content }: InstructionFile): string {
   return `<project_instructions path="${attribute}">\n${content.trimEnd()}\n</project_instructions>`;
 }
 
+/** The prompt is built before each request, and a long list of skills is most of that work. */
+const skillLists = new DeepMemo<string>();
+
 function skillList(skills: Skill[], selected: readonly string[], declared: string[]): string {
   const readers = (["read", "bash"] as const).filter((name) => selected.includes(name));
   if (readers.length === 0) return "";
-  return formatSkillsForPrompt(skills, readers.find((name) => declared.includes(name)) ?? "indirect").trim();
+  const reader = readers.find((name) => declared.includes(name)) ?? "indirect";
+  const shown = skills.map((skill) => [skill.name, skill.description, skill.filePath, skill.disableModelInvocation]);
+  return skillLists.get(skills, [reader, shown], () => formatSkillsForPrompt(skills, reader).trim());
 }
 
 function bullets(lines: string[]): string {

@@ -1,8 +1,9 @@
 // Most APIs take tools only at the start of a request, where a new one would void the cache of the whole conversation.
 // There, a tool that a search loads is described in the search's result, and called through one tool that is declared
 // from the start. Only the wire has this form: the stored conversation holds calls of the tools themselves.
+
+import { DeepMemo } from "../../base/json/deep.ts";
 import { isRecord } from "../../base/json/json.ts";
-import { DeepMemo } from "../http/serialise.ts";
 import { previewArguments, readArguments, type StreamedCall } from "../stream/streamed-call.ts";
 import type { AssistantMessage, Tool, ToolResultMessage } from "../types/messages.ts";
 

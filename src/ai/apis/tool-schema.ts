@@ -1,10 +1,10 @@
 // What a server is told of a tool may be looser than the tool's own schema, which still checks every call.
 
 import { orElse } from "../../base/errors.ts";
+import { DeepMemo } from "../../base/json/deep.ts";
 import { isRecord } from "../../base/json/json.ts";
 import { resolvePointer } from "../../base/json/schema-walk.ts";
 import { shortCallId } from "../call-ids.ts";
-import { DeepMemo } from "../http/serialise.ts";
 import type { RequestHistory } from "./request-history.ts";
 
 type Schema = Record<string, unknown>;

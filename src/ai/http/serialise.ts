@@ -82,16 +82,3 @@ export class MessageCache {
     return item;
   }
 }
-
-/** Remembers what was made from each owner, for as long as its `inputs` are the same in depth. */
-export class DeepMemo<Value> {
-  readonly #entries = new WeakMap<object, { seen: Fingerprint; value: Value }>();
-
-  get(owner: object, inputs: unknown, make: () => Value): Value {
-    const known = this.#entries.get(owner);
-    if (known && matches(known.seen, inputs)) return known.value;
-    const value = make();
-    this.#entries.set(owner, { seen: fingerprint(inputs), value });
-    return value;
-  }
-}

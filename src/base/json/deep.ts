@@ -12,6 +12,19 @@ export function matches(taken: Fingerprint, value: unknown): boolean {
   return matchAt(taken, 0, value) > 0;
 }
 
+/** Remembers what was made from each owner, for as long as its `inputs` are the same in depth. */
+export class DeepMemo<Value> {
+  readonly #entries = new WeakMap<object, { seen: Fingerprint; value: Value }>();
+
+  get(owner: object, inputs: unknown, make: () => Value): Value {
+    const known = this.#entries.get(owner);
+    if (known && matches(known.seen, inputs)) return known.value;
+    const value = make();
+    this.#entries.set(owner, { seen: fingerprint(inputs), value });
+    return value;
+  }
+}
+
 /** A deep copy that shares the strings. An instance of a class becomes what JSON makes of it. */
 export function copyData<T>(value: T): T {
   if (typeof value !== "object" || value === null) return value;

@@ -1,9 +1,10 @@
 import type { AsyncLocalStorage } from "node:async_hooks";
+import type { AgentMessage } from "../../agent/messages.ts";
 import type { ModelRequest, ModelStage } from "../../agent/model-stages.ts";
 import { hasPrice } from "../../ai/types/model.ts";
 import { onAbort } from "../../base/async/abort.ts";
 import { PinionError, UsageError } from "../../base/errors.ts";
-import { estimateAll } from "../compaction/tokens.ts";
+import { estimateTokens } from "../compaction/tokens.ts";
 
 /** Prices add up in binary fractions, which can miss the decimal limit by a hair. */
 const ROUNDING = 1e-9;
@@ -113,9 +114,16 @@ export function payFromBudget(budgetOf: () => Budget | undefined, onExhausted: (
   };
 }
 
+/** Each request holds the whole conversation, and only its new messages need counting. */
+const estimates = new WeakMap<AgentMessage, number>();
+
 function worstCaseCost({ model, context, options }: ModelRequest): number {
+  let tokens = 0;
+  for (const message of context.messages) {
+    if (!estimates.has(message)) estimates.set(message, estimateTokens(message));
+    tokens += estimates.get(message) ?? 0;
+  }
   const { input, cacheWrite, output } = model.cost;
-  const dollarsPerMillion =
-    estimateAll(context.messages) * Math.max(input, cacheWrite) + (options.maxTokens ?? model.maxTokens) * output;
+  const dollarsPerMillion = tokens * Math.max(input, cacheWrite) + (options.maxTokens ?? model.maxTokens) * output;
   return dollarsPerMillion / 1e6;
 }

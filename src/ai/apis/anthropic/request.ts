@@ -9,9 +9,10 @@ import type {
   TextBlockParam,
   Tool as WireTool,
 } from "@anthropic-ai/sdk/resources/messages/messages";
+import { DeepMemo } from "../../../base/json/deep.ts";
 import type { WireRequest } from "../../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../../http/headers.ts";
-import { DeepMemo, MessageCache, type SerialisedItem, serialise } from "../../http/serialise.ts";
+import { MessageCache, type SerialisedItem, serialise } from "../../http/serialise.ts";
 import { claudeFamily } from "../../providers/families.ts";
 import { inPlaceChanges } from "../../providers/in-place-changes.ts";
 import { resolveCompat } from "../../providers/server-quirks.ts";

@@ -3,11 +3,12 @@ import type {
   ChatCompletionCreateParamsStreaming,
   ChatCompletionFunctionTool,
 } from "openai/resources/chat/completions";
+import { DeepMemo } from "../../../base/json/deep.ts";
 import { isRecord } from "../../../base/json/json.ts";
 import { shortCallId } from "../../call-ids.ts";
 import type { WireRequest } from "../../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../../http/headers.ts";
-import { DeepMemo, MessageCache, type SerialisedItem, serialise } from "../../http/serialise.ts";
+import { MessageCache, type SerialisedItem, serialise } from "../../http/serialise.ts";
 import { geminiFamily, SKIP_SIGNATURE } from "../../providers/families.ts";
 import { chatFamily, resolveCompat, toolCallIdFormat } from "../../providers/server-quirks.ts";
 import { type ConversationMessage, parseSignature, wellFormedJson } from "../../repair.ts";

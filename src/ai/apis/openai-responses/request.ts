@@ -8,11 +8,12 @@ import type {
   ResponseReasoningItem,
 } from "openai/resources/responses/responses";
 import type { ReasoningEffort } from "openai/resources/shared";
+import { DeepMemo } from "../../../base/json/deep.ts";
 import { isRecord } from "../../../base/json/json.ts";
 import { splitCallId } from "../../call-ids.ts";
 import type { WireRequest } from "../../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../../http/headers.ts";
-import { DeepMemo, MessageCache, type SerialisedItem, serialise } from "../../http/serialise.ts";
+import { MessageCache, type SerialisedItem, serialise } from "../../http/serialise.ts";
 import { gptFamily } from "../../providers/families.ts";
 import { resolveCompat } from "../../providers/server-quirks.ts";
 import { type ConversationMessage, parseSignature, wellFormedJson } from "../../repair.ts";
