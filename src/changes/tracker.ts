@@ -6,12 +6,12 @@ import { followLinks } from "../base/fs/safe-write.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import { findRepository } from "../resources/git-repository.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { isInCache } from "./caches.ts";
 import { CommandMarker } from "./command-marker.ts";
 import { diffRuns } from "./diff.ts";
 import { headCommit } from "./git.ts";
 import { type Checks, hasStore } from "./location.ts";
 import { listChanges } from "./patch.ts";
+import { ProtectedFiles, refuseRun } from "./protected-files.ts";
 import { Protection } from "./protection.ts";
 import { firstRunAfter } from "./rewind.ts";
 import { announceRun, sweepStores } from "./shared-folder.ts";
@@ -23,7 +23,6 @@ import {
   type DiffOptions,
   type DiffResult,
   type DiscardOptions,
-  displayPath,
   type FileChange,
   type FileState,
   nameOf,
@@ -34,17 +33,7 @@ import {
   type UndoOptions,
   type UndoResult,
 } from "./types.ts";
-import {
-  applyChanges,
-  discardChanges,
-  named,
-  netChanges,
-  planUndo,
-  remainingChanges,
-  reversed,
-  stepsOf,
-  undoRuns,
-} from "./undo.ts";
+import { discardChanges, netChanges, remainingChanges, reversed, stepsOf, undoRuns } from "./undo.ts";
 import { STAGING_PREFIX, UploadNotes } from "./uploads.ts";
 
 export interface TrackerOptions {
@@ -83,12 +72,11 @@ export class ChangeTracker {
   readonly #written = new Set<TreePath>();
   #store: ChangeStore;
   #run: RunRecord = { id: "", changes: [], hasEnded: true };
-  #protection: Protection | undefined;
+  #protected: ProtectedFiles | undefined;
   #snapshot: Promise<Snapshot> | undefined;
   #stopAnnouncing: (() => void) | undefined;
   /** As of the run's first command. */
   #isInRepository: boolean | undefined;
-  #warnings: string[] = [];
   #runningCommands = 0;
   #jobsWereRunning = false;
   readonly #inTurn = serialQueue();
@@ -112,12 +100,12 @@ export class ChangeTracker {
    */
   async begin(id: string, checks: Checks, resume: boolean): Promise<string> {
     const protect = [checks.protect ?? []].flat();
-    if (protect.join("\0") !== (this.#protection?.globs.join("\0") ?? "")) await this.#dropSnapshot();
-    this.#protection = protect.length > 0 ? new Protection(protect) : undefined;
+    if (protect.join("\0") !== (this.#protected?.protection.globs.join("\0") ?? "")) await this.#dropSnapshot();
+    this.#protected =
+      protect.length > 0 ? new ProtectedFiles(new Protection(protect), this.#tree, this.#options.cwd) : undefined;
     this.#store = this.#openStore();
     this.#run = { id, changes: [] };
     this.#written.clear();
-    this.#warnings = [];
     this.#isInRepository = undefined;
     await this.#attempt(async () => {
       await this.#recover();
@@ -132,7 +120,8 @@ export class ChangeTracker {
       if (checks.verify || checks.protect || hasStore(this.#store.folder))
         this.#store.update(this.#run, { hasEnded: false });
     });
-    if (this.#protection) await this.#assertProtectable(this.#protection);
+    await this.#protected?.assertTrackable(() => this.#inTurn(() => this.#updatedSnapshot()));
+    if (this.#protected && this.#run.partial) refuseRun(this.#run.partial);
     return this.#run.id;
   }
 
@@ -158,7 +147,7 @@ export class ChangeTracker {
     } finally {
       this.#runningCommands--;
       // Asked first, or a job could change a file after the scan and end unseen.
-      this.#jobsWereRunning = this.#options.hasJobs?.(this.#protection !== undefined) ?? false;
+      this.#jobsWereRunning = this.#options.hasJobs?.(this.#protected !== undefined) ?? false;
       await this.#attempt(async () => {
         for (const [path, before] of untracked)
           this.#recordFound([{ path, before, after: await this.#tree.read(path) }]);
@@ -201,25 +190,11 @@ export class ChangeTracker {
 
   /** Puts back the protected files that the run has changed. Resolves to what it had done to them. */
   async restoreProtected(keepAdded: boolean): Promise<FileChange[]> {
-    const protection = this.#protection;
-    if (!protection) return [];
+    if (!this.#protected) return [];
     await this.#attempt(() => this.#scanForJobs());
-    const steps = this.#run.changes.filter(({ path }) => protection.covers(path));
-    const { plan, lost, occupied } = await planUndo(this.#tree, this.#store, steps);
-    const blocked = occupied.filter((path) => steps.find((step) => step.path === path)?.before);
-    const missing = [...lost, ...blocked];
-    const problem = missing.length > 0 ? `${named(missing)} cannot be restored` : this.#run.partial;
-    if (problem) throw new UsageError(`The protected files cannot be put back: ${problem}.`);
-    const changes = plan
-      .filter(({ target }) => target || !keepAdded)
-      .map(({ path, now, target }) => ({ path, before: this.#store.save(now), after: target }));
-    if (changes.length === 0) return [];
-    this.#store.update(this.#run, { changes });
-    const overwritten = changes.map(reversed);
-    this.#keepOverwritten(overwritten);
-    await applyChanges(this.#tree, this.#store, changes);
-    await this.#scanAfterRestoring(changes);
-    return listChanges(overwritten, this.#store);
+    const restored = await this.#protected.putBack(this.#store, this.#run, keepAdded);
+    if (restored.length > 0) await this.#scanAfterRestoring(restored);
+    return listChanges(restored.map(reversed), this.#store);
   }
 
   /** Takes back all that the run has changed so far. The run goes on. */
@@ -247,7 +222,7 @@ export class ChangeTracker {
     this.#jobsWereRunning = false;
     this.#stopAnnouncing?.();
     this.#stopAnnouncing = undefined;
-    return { changes, partial: run.partial, warnings: this.#warnings };
+    return { changes, partial: run.partial, warnings: this.#protected?.warnings ?? [] };
   }
 
   async diff(options: DiffOptions): Promise<DiffResult> {
@@ -278,33 +253,6 @@ export class ChangeTracker {
       if (isTemporary) rmSync(storeFolder, { recursive: true, force: true });
       else if (hasStore(storeFolder)) sweepStores(changesFolder);
     });
-  }
-
-  /** A protected file may hold what the user saved during a command, or after a kill. What a check caches is no loss. */
-  #keepOverwritten(overwritten: Change[]): void {
-    const work = overwritten.filter(({ path }) => !isInCache(this.#options.cwd, displayPath(path)));
-    if (work.length === 0) return;
-    const time = Object.keys(this.#run.discarded ?? {}).filter((name) => name.startsWith("putBack")).length + 1;
-    this.#store.update(this.#run, { discarded: { [`putBack ${time}`]: work } });
-    const paths = named(work.map(({ path }) => path));
-    this.#warnings.push(
-      `Protected files were put back: ${paths}. "pinion diff --put-back ${time}" has what they held.`,
-    );
-  }
-
-  async #assertProtectable(protection: Protection): Promise<void> {
-    const refuse = (cause: string): never => {
-      throw new UsageError(`The run did not start, because the protected files cannot be tracked: ${cause}.`);
-    };
-    const unreachable = protection.unreachableIn(this.#tree, this.#options.cwd);
-    if (unreachable) refuse(unreachable);
-    const snapshot = await this.#inTurn(() => this.#updatedSnapshot()).catch((error) => refuse(messageOf(error)));
-    const unsaved = snapshot.unsavedFiles().filter((path) => protection.covers(path));
-    if (unsaved.length > 0) refuse(`these are too large or cannot be read: ${named(unsaved)}`);
-    if (this.#run.partial) refuse(this.#run.partial);
-    this.#warnings = protection
-      .unmatchedIn(snapshot.paths())
-      .map((glob) => `The protected pattern "${glob}" matched no file, so it only kept one from being added.`);
   }
 
   async #scanBeforeCommand(isFirst: boolean): Promise<Snapshot | undefined> {
@@ -373,7 +321,7 @@ export class ChangeTracker {
   readonly #includes = (path: TreePath, isFolder: boolean): boolean | undefined =>
     this.#excluded.has(path) || nameOf(path).startsWith(STAGING_PREFIX)
       ? false
-      : this.#protection?.needs(path, isFolder) || undefined;
+      : this.#protected?.protection.needs(path, isFolder) || undefined;
 
   async #dropSnapshot(): Promise<void> {
     const snapshot = await this.#snapshot?.catch(() => undefined);
