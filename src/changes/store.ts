@@ -69,6 +69,16 @@ export class ChangeStore {
     this.#recent = new RecentContents(folder);
   }
 
+  /** Makes the store, unless it is there. */
+  open(): void {
+    const journal = this.#journal;
+    if (this.#isOpen && existsSync(journal)) return;
+    makeOwnFolder(join(this.folder, "objects"));
+    const header: JournalHeader = { version: JOURNAL_VERSION, sessionFile: this.#sessionFile };
+    if (!statSync(journal, { throwIfNoEntry: false })?.size) writeFileSync(journal, JSON.stringify(header), PRIVATE);
+    this.#isOpen = true;
+  }
+
   /** Oldest first. */
   readRuns(): RunRecord[] {
     const lines = readJsonLines<JournalHeader | JournalLine>(this.#journal);
@@ -84,7 +94,7 @@ export class ChangeStore {
   /** Changes `run`, and then writes that down. */
   update(run: RunRecord, changes: Partial<RunRecord>): void {
     applyLine(run, changes);
-    this.#open();
+    this.open();
     appendJsonLine(this.#journal, { ...changes, id: run.id });
   }
 
@@ -99,7 +109,7 @@ export class ChangeStore {
   save(state: FileState | undefined): FileVersion | undefined {
     const version = this.versionOf(state);
     if (!state?.bytes || !version?.content || this.has(version) || this.#addedBytes > MAX_STORE_BYTES) return version;
-    this.#open();
+    this.open();
     if (!this.#recent.add(version.content, state.bytes)) this.#writeObject(version.content, state.bytes);
     this.#added.add(version.content);
     return version;
@@ -184,15 +194,6 @@ export class ChangeStore {
 
   #pathOf(hash: string): string {
     return join(this.folder, "objects", hash);
-  }
-
-  #open(): void {
-    const journal = this.#journal;
-    if (this.#isOpen && existsSync(journal)) return;
-    makeOwnFolder(join(this.folder, "objects"));
-    const header: JournalHeader = { version: JOURNAL_VERSION, sessionFile: this.#sessionFile };
-    if (!statSync(journal, { throwIfNoEntry: false })?.size) writeFileSync(journal, JSON.stringify(header), PRIVATE);
-    this.#isOpen = true;
   }
 }
 

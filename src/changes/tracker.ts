@@ -110,6 +110,10 @@ export class ChangeTracker {
     await this.#attempt(async () => {
       await this.#recover();
       this.#uploads.clear();
+    });
+    // Before the run is recorded, or one that is refused would hide the latest from an undo.
+    await this.#protected?.assertTrackable(() => this.#inTurn(() => this.#updatedSnapshot()));
+    await this.#attempt(async () => {
       const last = resume ? this.#store.readRuns().at(-1) : undefined;
       if (last && !last.undoes && (!last.hasEnded || last.id === id)) this.#run = last;
       else if (last?.isUnfinished) {
@@ -120,7 +124,6 @@ export class ChangeTracker {
       if (checks.verify || checks.protect || hasStore(this.#store.folder))
         this.#store.update(this.#run, { hasEnded: false });
     });
-    await this.#protected?.assertTrackable(() => this.#inTurn(() => this.#updatedSnapshot()));
     if (this.#protected && this.#run.partial) refuseRun(this.#run.partial);
     return this.#run.id;
   }
@@ -129,7 +132,6 @@ export class ChangeTracker {
   prepare(): Promise<void> {
     return this.#inTurn(async () => {
       if (this.#snapshot || !(this.#tree instanceof LocalTree)) return;
-      this.#store.update(this.#run, {});
       await this.#updatedSnapshot();
     });
   }
@@ -275,6 +277,8 @@ export class ChangeTracker {
       await this.#scan(this.#jobsWereRunning ? (found) => this.#recordFound(found, true) : undefined);
       return this.#snapshot;
     }
+    // Only a store is swept, should a kill leave the snapshot behind.
+    this.#store.open();
     this.#snapshot = Snapshot.take(tree, this.#snapshotFolder, this.#includes).catch((error: unknown) => {
       throw new UsageError(`the working folder cannot be tracked (${messageOf(error)})`);
     });

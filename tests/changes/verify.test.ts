@@ -194,6 +194,13 @@ describe("protect", () => {
     await expect(session.run("go", { protect: "huge" })).rejects.toThrow(/cannot be tracked.*huge/);
     expect((await session.run("go")).status).toBe("completed");
   });
+
+  test("a run that does not start leaves the one before it the latest", async () => {
+    const { session } = await scriptedSession([write("a", ""), "done"]);
+    await session.run("go");
+    await expect(session.run("go", { protect: ".git/config" })).rejects.toThrow("did not start");
+    expect(summary((await session.undo()).changes)).toEqual(["deleted a"]);
+  });
 });
 
 describe("budgets", () => {
