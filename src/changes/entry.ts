@@ -10,7 +10,7 @@ export interface Entry extends Status {
   kind: FileState["kind"] | "ignored";
   /** It changed so shortly before it was seen that it could change again and keep its times. */
   isRacy: boolean;
-  /** It is ignored, and a run made it. Under a name that is not ignored, it counts as added. */
+  /** It is ignored, and the run made it. Under a name that is not ignored, it counts as added. */
   isRunsWork: boolean;
   /** Where its content is: at this offset of the snapshot's own file, or in the repository under this id. */
   source: number | string | undefined;

@@ -34,8 +34,9 @@ export class Scanner {
   readonly #markerPath: string;
   readonly #children = new Map<TreePath, Set<TreePath>>();
   readonly #rules = new Map<TreePath, IgnoreRules>();
-  /** Of the ignored files and folders that no run made. One that is renamed stays ignored, or an undo would delete it. */
-  readonly #ignored = new Set(ownOutputs());
+  /** Of the ignored files and folders that the run did not make. One that it renames stays ignored, or an undo would delete it. */
+  readonly #ignored = new Set<string>();
+  readonly #outputs = ownOutputs();
   #changed: Map<TreePath, Entry | undefined> | undefined;
   #isRunsWork = false;
   #scanStart = 0;
@@ -66,6 +67,23 @@ export class Scanner {
     // The folder itself may have been gone at the last scan.
     await this.#checkAll(this.entries.size > 0 ? suspects : [""]);
     return this.#changed;
+  }
+
+  /** What earlier runs made may hold the user's work by now. Returns the paths whose entries this changed. */
+  beginRun(): TreePath[] {
+    const changed: TreePath[] = [];
+    for (const [path, entry] of this.entries) {
+      if (entry.kind !== "ignored") continue;
+      if (entry.isRunsWork) changed.push(path);
+      this.set(path, { ...entry, isRunsWork: false });
+    }
+    return changed;
+  }
+
+  /** The run has recorded this ignored file by other means. Under a name that is not ignored, it counts as added. */
+  claim(path: TreePath): void {
+    const entry = this.entries.get(path);
+    if (entry) this.#ignored.delete(identityOf(entry));
   }
 
   set(path: TreePath, entry: Entry): void {
@@ -144,8 +162,10 @@ export class Scanner {
   #isIgnored(path: TreePath, isFolder: boolean, stats: Stats): boolean {
     const isIncluded = path === "" || this.#filter.includes(path, isFolder);
     if (isIncluded !== undefined) return !isIncluded;
+    const identity = identityOf(stats);
+    const staysIgnored = this.#outputs.includes(identity) || (this.#isRunsWork && this.#ignored.has(identity));
     // Without a time of birth, the identity is only an inode number, and those are used again.
-    if (stats.birthtimeMs > 0 && this.#ignored.has(identityOf(stats))) return true;
+    if (staysIgnored && stats.birthtimeMs > 0) return true;
     return ignores(this.#rulesIn(parentOf(path)), join(this.#tree.root, displayPath(path)), isFolder);
   }
 

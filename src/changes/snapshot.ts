@@ -14,7 +14,7 @@ import { type IndexedBlob, indexedBlobs, readBlobs, trackedFiles } from "./git.t
 import { appendJsonLine, readJsonLines } from "./location.ts";
 import { type ScanFilter, Scanner } from "./scanner.ts";
 import { describe, type LocalTree } from "./tree.ts";
-import { type FileState, parentOf, type StateChange, type TreePath } from "./types.ts";
+import { type FileState, nameOf, parentOf, type StateChange, type TreePath } from "./types.ts";
 
 /** A small repository is copied like a plain folder, and so can be restored even if a command deletes `.git`. */
 const BORROW_ABOVE = { files: 1000, bytes: 16 * MEGABYTE };
@@ -35,6 +35,7 @@ export class Snapshot {
   readonly #scanner: Scanner;
   readonly #contents: number;
   #size = 0;
+  #hasOldRules = false;
 
   private constructor(tree: LocalTree, folder: string, filter: ScanFilter) {
     makeOwnFolder(folder);
@@ -74,6 +75,11 @@ export class Snapshot {
     return snapshot;
   }
 
+  /** What is ignored is decided as a path is first seen, and a `.gitignore` has changed since. */
+  get hasOldRules(): boolean {
+    return this.#hasOldRules;
+  }
+
   /** The files that could not be restored if they changed now. */
   unsavedFiles(): TreePath[] {
     return this.#unsaved().map(([path]) => path);
@@ -87,6 +93,15 @@ export class Snapshot {
     return (this.#scanner.entries.get(path)?.kind ?? "ignored") !== "ignored";
   }
 
+  /** From here on, no ignored file is the run's work until the run makes or claims it. */
+  beginRun(): void {
+    this.#persist(this.#scanner.beginRun());
+  }
+
+  claim(ignoredFile: TreePath): void {
+    this.#scanner.claim(ignoredFile);
+  }
+
   /** Brings the snapshot up to date. `report` gets what differs before the snapshot on disk forgets it. */
   async update(report?: (differences: Difference[]) => void): Promise<void> {
     const changed: Changed = [...(await this.#scanner.scan(report !== undefined))];
@@ -96,6 +111,7 @@ export class Snapshot {
       const blobs = await readBlobs(this.#tree.root, borrowed);
       const differences: Difference[] = [];
       for (const [path, old] of batch) differences.push(...(await this.#compare(path, old, blobs)));
+      this.#hasOldRules ||= differences.some(({ path }) => nameOf(path) === ".gitignore");
       if (differences.length > 0) report?.(differences);
     }
     this.#persist(changed.flatMap(([path, old]) => (isUntouched(old, this.#entry(path)) ? [] : path)));

@@ -75,8 +75,8 @@ export class ChangeTracker {
   #protected: ProtectedFiles | undefined;
   #snapshot: Promise<Snapshot> | undefined;
   #stopAnnouncing: (() => void) | undefined;
-  /** As of the run's first command. */
-  #isInRepository: boolean | undefined;
+  /** In this run, or this attempt of it. */
+  #hasRunCommand = false;
   #runningCommands = 0;
   #jobsWereRunning = false;
   readonly #inTurn = serialQueue();
@@ -106,7 +106,7 @@ export class ChangeTracker {
     this.#store = this.#openStore();
     this.#run = { id, changes: [] };
     this.#written.clear();
-    this.#isInRepository = undefined;
+    this.#hasRunCommand = false;
     await this.#attempt(async () => {
       await this.#recover();
       this.#uploads.clear();
@@ -142,7 +142,11 @@ export class ChangeTracker {
     const isFirst = this.#runningCommands++ === 0;
     await this.#attempt(async () => {
       const snapshot = await this.#scanBeforeCommand(isFirst).catch((error: unknown) => this.#markPartial(error));
-      for (const path of this.#written) if (!snapshot?.covers(path)) untracked.set(path, await this.#tree.read(path));
+      for (const path of this.#written) {
+        if (snapshot?.covers(path)) continue;
+        snapshot?.claim(path);
+        untracked.set(path, await this.#tree.read(path));
+      }
     });
     try {
       return await work();
@@ -204,7 +208,8 @@ export class ChangeTracker {
     await this.#attempt(() => this.#scanForJobs());
     const result = await this.#inTurn(() => discardChanges(this.#tree, this.#store, this.#run, options));
     if (options.dryRun) return result;
-    await this.#attempt(() => (changesIgnoreRules(result.changes) ? this.#dropSnapshot() : this.#scan()));
+    await this.#attempt(() => this.#scan());
+    this.#hasRunCommand = false;
     return result;
   }
 
@@ -218,7 +223,6 @@ export class ChangeTracker {
       if (!hasStore(this.#store.folder)) return;
       this.#store.update(run, { hasEnded: true, isUnfinished, changes: net });
       this.#store.tidy([net, ...Object.values(run.discarded ?? {})].flat());
-      if (changesIgnoreRules(net)) await this.#dropSnapshot();
     });
     await this.#attempt(async () => this.#marker.remove());
     this.#jobsWereRunning = false;
@@ -259,14 +263,28 @@ export class ChangeTracker {
 
   async #scanBeforeCommand(isFirst: boolean): Promise<Snapshot | undefined> {
     if (!isFirst) return this.#snapshot;
-    const { cwd } = this.#options;
     this.#announce();
-    this.#isInRepository ??= this.#tree instanceof LocalTree && findRepository(cwd) !== undefined;
-    const needsHead = this.#run.head === undefined && this.#isInRepository;
-    const [snapshot, head] = await Promise.all([this.#updatedSnapshot(), needsHead && headCommit(cwd)]);
+    const { cwd } = this.#options;
+    const isRunsFirst = !this.#hasRunCommand;
+    const needsHead =
+      isRunsFirst && this.#run.head === undefined && this.#tree instanceof LocalTree && findRepository(cwd);
+    const [snapshot, head] = await Promise.all([
+      isRunsFirst ? this.#snapshotForFirstCommand() : this.#updatedSnapshot(),
+      needsHead && headCommit(cwd),
+    ]);
     if (needsHead) this.#store.update(this.#run, { head: head || "" });
+    this.#hasRunCommand = true;
     this.#marker.set(this.#run.id);
     return snapshot;
+  }
+
+  /** Later commands keep to the same rules, or a file that one changed could be ignored when the next changes it again. */
+  async #snapshotForFirstCommand(): Promise<Snapshot> {
+    const snapshot = await this.#updatedSnapshot();
+    snapshot.beginRun();
+    if (!snapshot.hasOldRules) return snapshot;
+    await this.#dropSnapshot();
+    return this.#updatedSnapshot();
   }
 
   async #updatedSnapshot(): Promise<Snapshot> {
@@ -388,9 +406,4 @@ export class ChangeTracker {
   #attempt(work: () => Promise<unknown>): Promise<unknown> {
     return this.#inTurn(work).catch((error: unknown) => this.#markPartial(error));
   }
-}
-
-/** A snapshot decides what is ignored as it first sees a path, so such a change needs a new one. */
-function changesIgnoreRules(changes: { path: string }[]): boolean {
-  return changes.some(({ path }) => path.endsWith(".gitignore"));
 }

@@ -81,9 +81,44 @@ describe("the list of changes", () => {
     expect(sh("cat moved ignored-2")).toBe("1\n1\n2\n");
   });
 
-  test("has a file that the run made under an ignored name, and then renamed", async () => {
-    const { session } = await project(REPOSITORY, [bash("echo 1 > ignored"), bash("mv ignored result"), "done"]);
+  test.each([
+    ["a command", bash("echo 1 > ignored")],
+    ["a file tool", write("ignored", "1\n")],
+  ])("has a file that %s made under an ignored name, and the run then renamed", async (_, makeFile) => {
+    const { session } = await project(REPOSITORY, [makeFile, bash("mv ignored result"), "done"]);
     expect(summary((await session.run("go")).changes)).toEqual(["added result"]);
+  });
+
+  test("an ignored file of an earlier run's is the user's, so an undo does not delete it once it is renamed", async () => {
+    const { session, sh } = await project(REPOSITORY, [bash("touch ignored"), "ok", bash("mv ignored moved"), "ok"]);
+    await session.run("go");
+    sh("echo mine >> ignored");
+    await session.run("go");
+    await session.undo();
+    expect(sh("cat moved")).toBe("mine\n");
+  });
+
+  test.each([
+    ["no longer ignores", ": > .gitignore", "ignored"],
+    ["has renamed", "mv ignored mine", "mine"],
+  ])("has a file that the user %s since the last run", async (_, between, name) => {
+    const replies = [bash("true"), "ok", bash(`echo 2 > ${name}`), "ok"];
+    const { session, sh } = await project(`${REPOSITORY}; echo 1 > ignored`, replies);
+    await session.run("go");
+    sh(between);
+    expect(summary((await session.run("go")).changes)).toEqual([`modified ${name}`]);
+  });
+
+  test("goes by the ignore rules of the first command, also if the snapshot is older", async () => {
+    const changeRules = async () => {
+      await vi.waitFor(() => statSync(join(store, "snapshot/entries.jsonl")), 10_000);
+      return write(".gitignore", "");
+    };
+    const replies = [changeRules, bash("echo 2 > ignored; echo ignored > .gitignore"), bash("echo 3 > ignored"), "ok"];
+    const { session, store, sh } = await project(`${REPOSITORY}; echo 1 > ignored`, replies);
+    await session.run("go", { verify: "true" });
+    await session.undo();
+    expect(sh("cat ignored")).toBe("1\n");
   });
 
   test("leaves out what somebody saves between calls, also in a file that the run changes", async () => {
