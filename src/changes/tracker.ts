@@ -68,7 +68,7 @@ export class ChangeTracker {
   readonly #snapshotFolder: string;
   readonly #marker: CommandMarker;
   readonly #uploads: UploadNotes;
-  /** The files that file tools have written. Commands may change them too, even if they are ignored. */
+  /** What file tools, or an earlier part of the run, have written. Commands may change it too, even if it is ignored. */
   readonly #written = new Set<TreePath>();
   #store: ChangeStore;
   #run: RunRecord = { id: "", changes: [], hasEnded: true };
@@ -121,6 +121,7 @@ export class ChangeTracker {
         const inherited = await remainingChanges(this.#tree, this.#store, last.changes);
         this.#store.update(this.#run, { continues: last.id, inherited, head, partial, overlapped });
       }
+      for (const { path, after } of stepsOf([this.#run])) if (after) this.#written.add(path);
       if (checks.verify || checks.protect || hasStore(this.#store.folder))
         this.#store.update(this.#run, { hasEnded: false });
     });

@@ -60,6 +60,14 @@ describe("the list of changes", () => {
     expect(sh("git status --porcelain")).toBe("");
   });
 
+  test("of a run that continues another has what a command did to an ignored file of the earlier part", async () => {
+    const { session, sh } = await project(REPOSITORY, [write("ignored", "1\n"), bash("echo 2 >> ignored"), "done"]);
+    await session.run("go", { maxTurns: 1 });
+    expect((await session.continue()).changes).toMatchObject([{ path: "ignored", additions: 2 }]);
+    await session.undo();
+    expect(sh("ls")).toBe("a\nb\n");
+  });
+
   test("has an ignored file only if a file tool changed it, or git tracks it", async () => {
     const setUp = `${REPOSITORY}; touch ignored-1 ignored-2 ignored-3; git add -f ignored-3`;
     const replies = [
