@@ -58,10 +58,12 @@ export async function headCommit(cwd: string): Promise<string | undefined> {
   return (await git(cwd, ["rev-parse", "--verify", "--quiet", "HEAD"]))?.toString().trim();
 }
 
-/** The files that git tracks, which count whatever the ignore rules say. */
+/** The files that git tracks, also in submodules, which count whatever the ignore rules say. */
 export async function trackedFiles(cwd: string): Promise<TreePath[]> {
   if (!findRepository(cwd)) return [];
-  return (await git(cwd, ["ls-files", "-z"]))?.toString("latin1").split("\0").slice(0, -1) ?? [];
+  return (
+    (await git(cwd, ["ls-files", "-z", "--recurse-submodules"]))?.toString("latin1").split("\0").slice(0, -1) ?? []
+  );
 }
 
 /** The files whose blobs are byte for byte what was on disk when git last looked at them. */

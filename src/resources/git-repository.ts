@@ -55,16 +55,30 @@ export function rulesAbove(folder: string): IgnoreRules {
 
 /** Adds a folder's own rules. At the top of a repository they start afresh. */
 export function withRulesOf(folder: string, inherited: IgnoreRules): IgnoreRules {
-  const above = existsSync(join(folder, ".git")) ? repositoryRules(folder) : inherited;
+  const above = existsSync(join(folder, ".git")) ? repositoryRules(folder) : entering(folder, inherited);
   return [...readRules(join(folder, ".gitignore"), folder), ...above];
 }
 
 export function ignores(lists: IgnoreRules, path: string, isFolder: boolean): boolean {
   for (const { base, rules } of lists) {
-    const { ignored, unignored } = rules.test(relative(base, path).replaceAll(sep, "/") + (isFolder ? "/" : ""));
+    const { ignored, unignored } = rules.test(nameBelow(base, path, isFolder));
     if (ignored || unignored) return ignored;
   }
   return false;
+}
+
+/** A list that ignores a folder ignores all in it, and so must be told when a nearer list has brought the folder back. */
+function entering(folder: string, lists: IgnoreRules): IgnoreRules {
+  if (ignores(lists, folder, true)) return lists;
+  return lists.map(({ base, rules }) => {
+    const name = nameBelow(base, folder, true);
+    if (!rules.ignores(name)) return { base, rules };
+    return { base, rules: noRules().add([rules, `!/${name.replace(/[\\*?[]/g, "\\$&")}`]) };
+  });
+}
+
+function nameBelow(base: string, path: string, isFolder: boolean): string {
+  return relative(base, path).replaceAll(sep, "/") + (isFolder ? "/" : "");
 }
 
 /** Undefined if the path is ignored. No rule brings back a file whose folder is, so each folder on the way is judged. */
@@ -75,6 +89,7 @@ function rulesDownTo(target: string, root: string, isFolder: boolean): IgnoreRul
     .reverse()) {
     lists = [...readRules(join(dirname(path), ".gitignore"), dirname(path)), ...lists];
     if (ignores(lists, path, isFolder || path !== target)) return undefined;
+    if (path !== target) lists = entering(path, lists);
   }
   return lists;
 }
@@ -86,8 +101,11 @@ function repositoryRules(root: string): IgnoreRules {
 function readRules(path: string, base: string): IgnoreRules {
   // Decoded leniently: a comment in another encoding must not turn the rules off.
   const bytes = readSmallFile(path, MEGABYTE);
-  const options = { ignorecase: process.platform !== "linux", allowRelativePaths: true };
-  return bytes ? [{ base, rules: matchers().ignore(options).add(decodeText(bytes)) }] : [];
+  return bytes ? [{ base, rules: noRules().add(decodeText(bytes)) }] : [];
+}
+
+function noRules(): Ignore {
+  return matchers().ignore({ ignorecase: process.platform !== "linux", allowRelativePaths: true });
 }
 
 /** The repository's own list, then the user's. */

@@ -81,6 +81,23 @@ describe("the list of changes", () => {
     expect(sh("cat ignored-?")).toBe("x\n");
   });
 
+  test.each([".", "[id]/out/deep"])("from %s, has a folder that a nearer ignore rule brings back", async (folder) => {
+    const { cwd } = await project(
+      `git init -q; printf 'out/\\n*.log\\n' > .gitignore; mkdir -p '[id]/out/deep'; echo '!out/' > '[id]/.gitignore'`,
+      [],
+    );
+    const command = `cd '${cwd}/[id]/out/deep'; touch new new.log`;
+    const { session } = await scriptedSession([bash(command), "done"], { cwd: join(cwd, folder) });
+    expect((await session.run("go")).changes.map(({ path }) => join(folder, path))).toEqual(["[id]/out/deep/new"]);
+  });
+
+  test("has a file that a submodule both ignores and tracks", async () => {
+    const library = `mkdir ../lib; (cd ../lib; ${REPOSITORY}; touch ignored; git add -f ignored; git commit -qm 2)`;
+    const setUp = `${library}; git init -q; git -c protocol.file.allow=always submodule add ../lib lib`;
+    const { session } = await project(setUp, [bash("echo 1 | tee lib/ignored lib/ignored-too"), "done"]);
+    expect(summary((await session.run("go")).changes)).toEqual(["modified lib/ignored"]);
+  });
+
   test("an ignored file that is renamed or no longer ignored is not new, so an undo does not delete it", async () => {
     const replies = [bash("mv ignored-1 moved; : > .gitignore; echo 2 >> ignored-2"), "done"];
     const { session, sh } = await project(`${REPOSITORY}; echo 1 | tee ignored-1 ignored-2`, replies);
