@@ -56,7 +56,10 @@ export function toPatch(changes: Change[], store: ChangeStore, folder: TreePath 
           { ...change, before: undefined },
         ]
       : [change];
+  // Git refuses a whole patch that names one of its own files.
+  const isGitsOwn = ({ path }: Change): boolean => path.split("/").includes(".git");
   return ofFiles(changes)
+    .filter((change) => !isGitsOwn(change))
     .flatMap(split)
     .map((change) => filePatch(folder ? { ...change, path: `${folder}/${change.path}` } : change, store))
     .join("");

@@ -179,6 +179,13 @@ describe("the list of changes", () => {
     ]);
   });
 
+  test("has what a file tool wrote in .git, which the patch leaves out so that git takes it", async () => {
+    const { session, cwd } = await project(REPOSITORY, [write(".git/info/new", "1\n"), write("c", "1\n"), "done"]);
+    expect(summary((await session.run("go")).changes)).toEqual(["added .git/info/new", "added c"]);
+    await session.undo();
+    expect(sh(cwd, "git apply; git status --porcelain", (await session.getDiff()).patch)).toBe("?? c\n");
+  });
+
   test("a run that only reads stores nothing", async () => {
     const { session, agentDir } = await project("touch a", [calling("read", { path: "a" }), "done"]);
     expect((await session.run("go")).changes).toEqual([]);
