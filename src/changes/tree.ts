@@ -29,11 +29,14 @@ import { REGULAR_FILE_FLAGS, TEMP_NAME } from "../base/fs/temp-file.ts";
 import { MAX_RECORD_BYTES } from "../base/limits.ts";
 import { isWithin } from "../config/paths.ts";
 import { readAll } from "../tools/files.ts";
+import { O_PATH, pin } from "../workspace/sandbox/paths.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { displayPath, type FileState, nameOf, parentOf, type TreePath, toTreePath } from "./types.ts";
 
 /** One name for all, so that a later undo removes what a killed one left. */
 const UNDO_TEMP_NAME = ".pinion-undo.tmp";
+
+const CAN_HOLD = existsSync("/proc/self/fd");
 
 const KINDS = new Map<number, FileState["kind"]>([
   [constants.S_IFREG, "file"],
@@ -111,19 +114,19 @@ export class LocalTree implements Tree {
   /** Calls `use` unless the path's parent is missing, or is reached through a link. */
   #inParent<T>(path: TreePath, use: (name: (sibling?: string) => PathLike) => T): T | undefined {
     const parent = (this.#prefix + parentOf(path)).replace(/(?<=.)[/\\]$/, "");
-    const isRealParent = (found: PathLike): boolean =>
-      realpathSync.native(found, "latin1").replaceAll(sep, "/") === parent.replaceAll(sep, "/");
     const within = (folder: string): T => use((name = nameOf(path)) => nativePath(`${folder}/${name}`));
     if (!existsSync(nativePath(`${parent}/.`))) return undefined;
-    if (!this.#isSandboxed) return isRealParent(nativePath(parent)) ? within(parent) : undefined;
-    // A sandboxed job could swap the folder for a link after the check, so the folder is held open.
-    const fd = openSync(nativePath(parent), constants.O_DIRECTORY);
-    try {
-      return isRealParent(`/proc/self/fd/${fd}`) ? within(`/proc/self/fd/${fd}`) : undefined;
-    } finally {
-      closeSync(fd);
-    }
+    using held = CAN_HOLD ? pin(openSync(nativePath(parent), O_PATH)) : undefined;
+    // The kernel names an open folder in one step, where `realpath` takes one for each folder above it.
+    const isConfirmed = held && readlinkSync(held.path, "latin1") === parent;
+    // A sandboxed job could swap the folder for a link after the check.
+    const folder = held && this.#isSandboxed ? held.path : parent;
+    return isConfirmed || leadsTo(folder, parent) ? within(folder) : undefined;
   }
+}
+
+function leadsTo(path: string, real: string): boolean {
+  return realpathSync.native(nativePath(path), "latin1").replaceAll(sep, "/") === real.replaceAll(sep, "/");
 }
 
 /** Undefined for a pipe, socket or device, which is never tracked. */
