@@ -50,9 +50,9 @@ export class Scanner {
   }
 
   /** The first scan. */
-  fill(): Promise<void> {
+  fill(signal?: AbortSignal): Promise<void> {
     this.#scanStart = Date.now();
-    return this.#checkAll([""]);
+    return this.#checkAll([""], signal);
   }
 
   /** Brings `entries` up to date. Returns the earlier entry of each path that may have changed. */
@@ -102,12 +102,12 @@ export class Scanner {
   }
 
   /** Also checks all that is new below them. A path that has gone with its folder is skipped. */
-  async #checkAll(paths: TreePath[]): Promise<void> {
+  async #checkAll(paths: TreePath[], signal?: AbortSignal): Promise<void> {
     for (const known of paths) {
       const pending = known === "" || this.entries.has(known) ? [known] : [];
       // An array's iterator also visits what is added meanwhile.
       for (const path of pending) {
-        if (++this.#checks % YIELD_EVERY === 0) await yieldToEventLoop();
+        if (++this.#checks % YIELD_EVERY === 0) await yieldToEventLoop(undefined, { signal });
         if (this.#check(path)) for (const added of this.#readFolder(path)) pending.push(added);
       }
     }

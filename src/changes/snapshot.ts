@@ -46,18 +46,25 @@ export class Snapshot {
   }
 
   /** Keeps its files in `folder`. Rejects if the tree is too large. `includes` overrules the ignore rules. */
-  static async take(tree: LocalTree, folder: string, includes: ScanFilter["includes"]): Promise<Snapshot> {
+  static async take(
+    tree: LocalTree,
+    folder: string,
+    includes: ScanFilter["includes"],
+    signal?: AbortSignal,
+  ): Promise<Snapshot> {
     if (isWithin(homeDir(), tree.root)) throw new PinionError("it is a home folder, or holds one");
     rmSync(folder, { recursive: true, force: true });
     const tracked = await trackedFiles(tree.root);
     const snapshot = new Snapshot(tree, folder, filterFor(tree, tracked, includes));
+    // Git lists its blobs while the folder is scanned.
+    const listing = tracked.length > BORROW_ABOVE.files ? indexedBlobs(tree.root, folder) : undefined;
     try {
-      // Git lists its blobs while the folder is scanned.
-      const listing = tracked.length > BORROW_ABOVE.files ? indexedBlobs(tree.root, folder) : undefined;
-      const [, blobs] = await Promise.all([snapshot.#scanner.fill(), listing]);
-      await snapshot.#saveAll(blobs);
+      const [, blobs] = await Promise.all([snapshot.#scanner.fill(signal), listing]);
+      await snapshot.#saveAll(blobs, signal);
       return snapshot;
     } catch (error) {
+      // Git works in `folder`, which the next snapshot uses too.
+      await Promise.allSettled([listing]);
       snapshot.discard();
       throw error;
     }
@@ -138,7 +145,7 @@ export class Snapshot {
     return files.length > BORROW_ABOVE.files || files.reduce((sum, { size }) => sum + size, 0) > BORROW_ABOVE.bytes;
   }
 
-  async #saveAll(listed: IndexedBlob[] | undefined): Promise<void> {
+  async #saveAll(listed: IndexedBlob[] | undefined, signal?: AbortSignal): Promise<void> {
     for (const blob of listed ?? (this.#isLarge() ? await indexedBlobs(this.#tree.root, this.#folder) : []))
       borrow(this.#entry(blob.path), blob);
     const toCopy = this.#unsaved();
@@ -149,7 +156,7 @@ export class Snapshot {
     for (const batch of inBatches(toCopy, ([, { size }]) => size)) {
       if (this.#size >= MAX_COPIED.bytes) break;
       for (const [path, entry] of batch) this.#save(entry, (await this.#tree.read(path))?.bytes);
-      await yieldToEventLoop();
+      await yieldToEventLoop(undefined, { signal });
     }
     this.#persist(this.paths());
   }

@@ -129,11 +129,13 @@ export class ChangeTracker {
     return this.#run.id;
   }
 
-  /** Takes the snapshot that the next command needs, unless there is one. */
-  prepare(): Promise<void> {
+  /** Takes the snapshot that the next command needs, unless there is one. A run that is stopped does not wait for it. */
+  prepare(signal: AbortSignal): Promise<void> {
     return this.#inTurn(async () => {
-      if (this.#snapshot || !(this.#tree instanceof LocalTree)) return;
-      await this.#updatedSnapshot();
+      if (this.#snapshot) return;
+      // The command reports what fails.
+      await this.#updatedSnapshot(signal).catch(() => {});
+      if (signal.aborted) await this.#dropSnapshot();
     });
   }
 
@@ -288,7 +290,7 @@ export class ChangeTracker {
     return this.#updatedSnapshot();
   }
 
-  async #updatedSnapshot(): Promise<Snapshot> {
+  async #updatedSnapshot(signal?: AbortSignal): Promise<Snapshot> {
     const tree = this.#tree;
     if (!(tree instanceof LocalTree)) throw new UsageError("what commands do in a host's workspace cannot be seen");
     if (this.#snapshot) {
@@ -298,7 +300,7 @@ export class ChangeTracker {
     }
     // Only a store is swept, should a kill leave the snapshot behind.
     this.#store.open();
-    this.#snapshot = Snapshot.take(tree, this.#snapshotFolder, this.#includes).catch((error: unknown) => {
+    this.#snapshot = Snapshot.take(tree, this.#snapshotFolder, this.#includes, signal).catch((error: unknown) => {
       throw new UsageError(`the working folder cannot be tracked (${messageOf(error)})`);
     });
     return this.#snapshot;

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { createAgentSession, SessionManager } from "../../src/index.ts";
 import { gate } from "../support/chat-server.ts";
@@ -371,6 +372,19 @@ describe("the store", () => {
     });
     expect(summary((await session.run("go")).changes)).toEqual(["modified a"]);
     expect(sh("ls")).toContain("arrived");
+  });
+
+  test("gives up an early snapshot when the run is aborted, and takes another for the next run", async () => {
+    const abortDuringSnapshot = async () => {
+      while (!existsSync(join(store, "snapshot"))) await setImmediate();
+      void session.abort();
+      return "late";
+    };
+    const { session, store } = await project("seq 5000 | xargs touch", [abortDuringSnapshot, bash("rm 7"), "done"]);
+    const aborted = await session.run("go", { verify: "true" });
+    expect([aborted.status, aborted.changesPartial]).toEqual(["aborted", undefined]);
+    expect(existsSync(join(store, "snapshot"))).toBe(false);
+    expect(summary((await session.run("go")).changes)).toEqual(["deleted 7"]);
   });
 
   test("keeps the total of its contents, also of those that a killed process left", async () => {

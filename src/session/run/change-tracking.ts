@@ -115,7 +115,7 @@ export class ChangeTracking {
     // The command reports what fails.
     const prepare = (): unknown =>
       this.#record(run, false)
-        .then((tracker) => tracker.prepare())
+        .then((tracker) => tracker.prepare(run.signal))
         .catch(() => {});
     this.#preparing ??= setTimeout(prepare, PREPARE_AFTER_MS).unref();
   }
