@@ -183,11 +183,13 @@ export class ChangeTracker {
       // Recorded first, so that no kill leaves a change unknown.
       this.#record(planned);
     });
+    const before = planned[0]?.before;
     // A file of this machine keeps its mode, and so ends as planned unless the write fails.
     let isAsPlanned = false;
     try {
-      await write();
-      isAsPlanned = this.#tree instanceof LocalTree && planned[0]?.before?.kind === "file";
+      // Only a scan finds the file's other hard links, which change with it.
+      await (before?.inode === undefined ? write() : this.trackCommand(write));
+      isAsPlanned = this.#tree instanceof LocalTree && before?.kind === "file";
     } finally {
       if (!isAsPlanned)
         await this.#attempt(async () => {

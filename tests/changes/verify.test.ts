@@ -135,6 +135,13 @@ describe("protect", () => {
     expect([status, verification?.output]).toEqual(["failed", expect.stringContaining("changed during the check")]);
   });
 
+  test("a test that a file tool rewrites through another hard link is put back", async () => {
+    const { session, cwd } = await scriptedSession([bash("ln check twin"), write("twin", "true\n"), "done"]);
+    sh(cwd, "echo false > check");
+    const result = await session.run("go", { verify: "sh check", verifyRounds: 0, protect: "check" });
+    expect([result.status, sh(cwd, "cat check")]).toEqual(["failed", "false\n"]);
+  });
+
   test("a glob covers names with parentheses, a line break, or an accent that is encoded otherwise", async () => {
     const files = "'app/(auth)/a' 'two\nlines/b.lock' 'caf\u00e9/c'";
     const { session, cwd } = await scriptedSession([bash(`touch ${files} free`), "Done."]);
