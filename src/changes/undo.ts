@@ -180,8 +180,8 @@ async function keepOccupiedFolders(tree: Tree, undo: UndoPlan): Promise<void> {
   undo.occupied = [...staying].filter((path) => !staying.has(parentOf(path))).reverse();
 }
 
-/** `changes` are in the order of their paths. */
-export async function applyChanges(tree: Tree, store: ChangeStore, changes: Change[]): Promise<void> {
+export async function applyChanges(tree: Tree, store: ChangeStore, wanted: Change[]): Promise<void> {
+  const changes = [...wanted, ...(await readOnlyParents(tree, wanted))].sort(byPath);
   const openFolder = ({ mode }: { mode: number }): FileState => ({ kind: "folder", mode: mode | 0o700 });
   for (const { path, before } of changes) if (before?.kind === "folder") await tree.write(path, openFolder(before));
   for (const { path, before, after } of changes.toReversed())
@@ -191,6 +191,18 @@ export async function applyChanges(tree: Tree, store: ChangeStore, changes: Chan
       await tree.write(path, after.kind === "folder" ? openFolder(after) : { ...after, bytes: store.load(after) });
   // Last, since a read-only folder takes no files.
   for (const { path, after } of changes.toReversed()) if (after?.kind === "folder") await tree.write(path, after);
+}
+
+/** Each as a change to itself, so that it is opened and closed again like the folders that do change. */
+async function readOnlyParents(tree: Tree, changes: Change[]): Promise<Change[]> {
+  const parents = new Set(changes.map(({ path }) => parentOf(path)));
+  for (const { path } of changes) parents.delete(path);
+  const readOnly: Change[] = [];
+  for (const path of parents) {
+    const folder = await tree.read(path);
+    if (folder?.kind === "folder" && !(folder.mode & 0o200)) readOnly.push({ path, before: folder, after: folder });
+  }
+  return readOnly;
 }
 
 async function commitWarning(tree: Tree, runs: RunRecord[]): Promise<string[]> {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { createAgentSession, SessionManager } from "../../src/index.ts";
 import { gate } from "../support/chat-server.ts";
 import { calling, scriptedRuntime, scriptedSession } from "../support/sdk.ts";
@@ -271,6 +271,16 @@ describe("undo", () => {
     sh("touch d/.pinion-1-a.tmp");
     await session.undo();
     expect(sh("ls -A")).toBe("");
+  });
+
+  test("works in a read-only folder, which stays so", async () => {
+    const replies = [bash("chmod u+w d; echo 2 > d/a; touch d/new; chmod u-w d"), "done"];
+    const { session, cwd, sh } = await project("mkdir d; echo 1 > d/a; chmod 555 d", replies);
+    onTestFinished(() => void sh("chmod u+w d"));
+    const before = treeOf(cwd);
+    await session.run("go");
+    await session.undo();
+    expect(treeOf(cwd)).toEqual(before);
   });
 
   test("keeps a hard link, and a new folder in which the user has put a file", async () => {
