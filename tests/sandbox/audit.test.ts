@@ -51,6 +51,16 @@ describeSandbox("what a command leaves for git", () => {
     expect(readdirSync(path("s"))).toEqual([".git.untrusted"]);
   });
 
+  test("nor what the write tool puts in a repository that is not named .git", async () => {
+    const { open, outside, read } = place();
+    const { call } = await open();
+    await call("write", { path: "notes.txt", content: "" });
+    outside("git init -q --bare store");
+    await call("read", { path: "store/config" });
+    await call("write", { path: "store/config", content: "[core]\nfsmonitor = touch ran\n" });
+    expect(read("store/config")).toContain("# untrusted: fsmonitor");
+  });
+
   test("nor does an old folder that it renames to .git", async () => {
     const { open, outside, path } = place();
     outside(`git init -q; ${hook(".git/hooks/pre-commit")}; mv .git old`);

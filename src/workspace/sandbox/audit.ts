@@ -22,6 +22,13 @@ const ASIDE = ".untrusted";
 const ENTRIES_PER_STEP = 16;
 /** Git takes further lines and trailing spaces as part of the path, so any other form may lead where the audit does not. */
 const PLAIN_POINTER = /^gitdir: .*\S\n?$/;
+/** The names that make a folder a repository, and those in it that say what git runs. */
+const GIT_NAMES = /\/(head|refs|commondir|config|config\.worktree|hooks)(\/|$)/i;
+
+/** Whether a plain file or folder at this real path can be a part of a repository that is not named `.git`. */
+export function mayBeInRepository(real: string): boolean {
+  return GIT_NAMES.test(real);
+}
 
 export interface AuditScope {
   agentDir: string;

@@ -86,13 +86,13 @@ export class Auditor {
     this.#periods.push({ from, to: Infinity });
   }
 
-  /** `isIdle` says that nothing is left in the sandbox that could write. */
-  check(isIdle: boolean): void {
+  /** `isIdle` says that nothing is left in the sandbox that could write. `canWait` leaves all to the background. */
+  check(isIdle: boolean, canWait = false): void {
     const period = this.#periods.at(-1);
     if (!period || !this.isActive) return;
     if (isIdle) period.to = orElse(() => this.#now().before, Date.now());
     this.#audit.checkMissing();
-    if (this.#runQuickly()) this.#settle(this.#periods.length, isIdle);
+    if (!canWait && this.#runQuickly()) this.#settle(this.#periods.length, isIdle);
     else this.#schedule();
   }
 

@@ -107,13 +107,13 @@ export class Container {
     return starting.then((handle) => handle.tree.started.then(() => handle));
   }
 
-  /** For a change that a file tool makes, after `layout`. */
-  async audited(change: () => Promise<void>): Promise<void> {
+  /** For a change that a file tool makes, after `layout`. With `canWait`, it is audited in the background. */
+  async audited(change: () => Promise<void>, canWait = false): Promise<void> {
     this.#begin();
     try {
       await change();
     } finally {
-      this.#end();
+      this.#end({ canWait });
     }
   }
 
@@ -238,7 +238,7 @@ export class Container {
     this.#begin();
     try {
       const tree = start();
-      return { tree, exitCode: tree.exitCode.finally(() => this.#end(tree.runner)) };
+      return { tree, exitCode: tree.exitCode.finally(() => this.#end({ runner: tree.runner })) };
     } catch (error) {
       this.#end();
       throw error;
@@ -257,15 +257,15 @@ export class Container {
     }, WATCH_MS).unref();
   }
 
-  #end(runner?: number): void {
+  #end({ runner, canWait }: { runner?: number; canWait?: boolean } = {}): void {
     this.#uses--;
     this.#runners.add(runner);
-    if (!this.#isDisposed) this.#check();
+    if (!this.#isDisposed) this.#check(canWait);
   }
 
-  #check(): void {
+  #check(canWait = false): void {
     const isIdle = this.#isIdle();
-    this.#setup?.auditor.check(isIdle);
+    this.#setup?.auditor.check(isIdle, canWait);
     if (!isIdle) return;
     clearInterval(this.#watch);
     this.#watch = undefined;

@@ -7,6 +7,7 @@ import { makeOwnFolder } from "../../config/own-folder.ts";
 import { getAgentDir, getStateDir } from "../../config/paths.ts";
 import { createSpillFile, fileId } from "../local/local-workspace.ts";
 import type { FileInfo, ProcessHandle, SpawnOptions, SpillFile, Workspace } from "../workspace.ts";
+import { mayBeInRepository } from "./audit.ts";
 import { canOverlay, findBubblewrap } from "./bubblewrap.ts";
 import { Container, type ContainerConfig } from "./container.ts";
 import { describeSandbox, explainFailure } from "./explain.ts";
@@ -198,6 +199,8 @@ export class Sandbox implements Workspace {
 
   async #change(path: string, change: (files: SandboxFiles) => Promise<void>): Promise<void> {
     const files = await this.#filesFor(path);
-    await this.#container.audited(() => change(files));
+    // A file tool makes no link and cannot write in `.git`, and the check of trust does not wait for the audit.
+    const canWait = !mayBeInRepository(files.resolve(path));
+    await this.#container.audited(() => change(files), canWait);
   }
 }
