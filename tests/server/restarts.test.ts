@@ -138,7 +138,7 @@ test("kills at random moments lose no job and no queued message, and repeat no t
   }
 });
 
-test("a checkpoint file gives back the last queue that was written whole", () => {
+test("a checkpoint file gives back the last queue and milestones that were written whole", () => {
   const { cwd } = scratch();
   let files = 0;
   const change = fc.record({ add: fc.nat(3), drop: fc.nat(4), size: fc.constantFrom(1, 1, 1, 200_000) });
@@ -146,19 +146,24 @@ test("a checkpoint file gives back the last queue that was written whole", () =>
     const path = join(cwd, String(files++));
     const file = new CheckpointFile(path);
     let queued = [];
+    let run: object | undefined;
     for (const [step, { add, drop, size }] of changes.entries()) {
       const added = Array.from({ length: add }, (_, at) => ({ message: { content: `${step}.${at}`.padEnd(size) } }));
       queued = [...queued.filter((_, at) => at !== drop), ...added];
-      file.write({ version: 1, queued, dialogs: [], toolCalls: [], unsaved: { runs: [], keys: [] } });
+      run = add === 0 ? undefined : { milestones: queued.map(({ message }) => message.content.trim()) };
+      file.write({ version: 1, run, queued, dialogs: [], toolCalls: [], unsaved: { runs: [], keys: [] } });
     }
     appendFileSync(path, '{"version":1,"queu');
-    expect(new CheckpointFile(path).read()?.queued ?? []).toEqual(queued);
+    const stored = new CheckpointFile(path).read();
+    expect([stored?.queued ?? [], stored?.run]).toEqual([queued, run]);
   });
   fc.assert(property, { seed: SEED, numRuns: 30 });
 });
 
-test("a checkpoint of version 1 opens", () => {
-  const stored = new CheckpointFile(join(import.meta.dirname, "../fixtures/stored/server-checkpoint-1.jsonl")).read();
+test.each([1, 2])("a checkpoint of version %i opens", (version) => {
+  const path = join(import.meta.dirname, `../fixtures/stored/server-checkpoint-${version}.jsonl`);
+  const stored = new CheckpointFile(path).read();
+  expect(stored?.run?.milestones).toEqual(["agent_start", "turn_start", "replied", "tool_execution_start call_1_0"]);
   expect(stored).toMatchObject({ run: { isJob: true }, queued: [{ delivery: "followUp" }], dialogs: [{}] });
 });
 

@@ -11,6 +11,7 @@ import type { UsedKey } from "../host/record.ts";
 import type { LastRun } from "../host/run-results.ts";
 import { CHECKPOINT_VERSION, type Checkpoint } from "../host/session-checkpointer.ts";
 
+const LINE_VERSION = 2;
 const REWRITE_PAST_CHARACTERS = MEGABYTE;
 
 /** All that a session holds at one moment, beyond what its history and its record have stored. */
@@ -23,8 +24,16 @@ export interface StoredCheckpoint extends Checkpoint {
   unsaved: { runs: LastRun[]; keys: UsedKey[] };
 }
 
-/** A long queue is not written again and again: `queued` has the new messages, `left` the places of those that are gone. */
+/** A long list is not written again and again: `queued` and the run's `milestones` have only what is new. */
 interface Line extends StoredCheckpoint {
+  /** The places of the queued messages that are gone. */
+  left: number[];
+  /** Those of the milestones. In version 1 there are none, and each line has all its milestones. */
+  milestonesLeft?: number[];
+}
+
+interface ListChange<Item> {
+  added: Item[];
   left: number[];
 }
 
@@ -34,7 +43,7 @@ interface Line extends StoredCheckpoint {
  */
 export class CheckpointFile {
   readonly #path: string;
-  #written: { state: string; queued: QueuedMessage[] } | undefined;
+  #written: { state: string; queued: QueuedMessage[]; milestones: string[] } | undefined;
   #mayExist = false;
   #characters = 0;
   #rewriteAt = 0;
@@ -87,17 +96,28 @@ export class CheckpointFile {
     }
   }
 
-  #add({ queued, ...rest }: StoredCheckpoint): void {
-    const state = toJson(rest);
+  #add({ queued, run, ...rest }: StoredCheckpoint): void {
+    const milestones = run?.milestones ?? [];
+    const state = toJson({ ...rest, run: run && { ...run, milestones: [] } });
     const before = this.#characters < this.#rewriteAt ? this.#written : undefined;
-    const change = queueChange(before?.queued ?? [], queued);
-    if (state === before?.state && change.queued.length + change.left.length === 0) return;
-    const line = `${toJson({ ...rest, ...change } satisfies Line)}\n`;
+    const ofQueue = changeOf(before?.queued ?? [], queued, (a, b) => a.message === b?.message);
+    const ofMilestones = changeOf(before?.milestones ?? [], milestones, Object.is);
+    const hasSameLists = [ofQueue, ofMilestones].every(({ added, left }) => added.length + left.length === 0);
+    if (state === before?.state && hasSameLists) return;
+    const fields: Line = {
+      ...rest,
+      version: LINE_VERSION,
+      run: run && { ...run, milestones: ofMilestones.added },
+      milestonesLeft: ofMilestones.left,
+      queued: ofQueue.added,
+      left: ofQueue.left,
+    };
+    const line = `${toJson(fields)}\n`;
     if (before) appendFileSync(this.#path, line, { mode: 0o600 });
     else this.#startWith(line);
     this.#isContentSynced = false;
     this.#characters += line.length;
-    this.#written = { state, queued };
+    this.#written = { state, queued, milestones };
   }
 
   #startWith(line: string): void {
@@ -125,31 +145,39 @@ function isEmpty({ run, queued, dialogs, toolCalls, unsaved }: StoredCheckpoint)
   return !run && [queued, dialogs, toolCalls, unsaved.runs, unsaved.keys].every(({ length }) => length === 0);
 }
 
-/** Messages join a queue only at its end, and keep their order. */
-function queueChange(before: QueuedMessage[], now: QueuedMessage[]): Pick<Line, "queued" | "left"> {
+/** It is small if items join only at the end, and keep their order. */
+function changeOf<Item>(before: Item[], now: Item[], isSame: (a: Item, b?: Item) => boolean): ListChange<Item> {
   const left: number[] = [];
   let kept = 0;
-  for (let at = 0; at < before.length; at++) {
-    if (before[at]?.message === now[kept]?.message) kept++;
+  before.forEach((item, at) => {
+    if (isSame(item, now[kept])) kept++;
     else left.push(at);
-  }
-  return { queued: now.slice(kept), left };
+  });
+  return { added: now.slice(kept), left };
+}
+
+/** It may change `before`. */
+function applyChange<Item>(before: Item[], { added, left }: ListChange<Item>): Item[] {
+  const gone = new Set(left);
+  const items = gone.size > 0 ? before.filter((_, at) => !gone.has(at)) : before;
+  for (const item of added) items.push(item);
+  return items;
 }
 
 function parseLine(text: string): Line {
   const line: Line = JSON.parse(text);
-  if (line.version > CHECKPOINT_VERSION) throw new Error("a later Pinion wrote it");
+  if (line.version > LINE_VERSION) throw new Error("a later Pinion wrote it");
   return line;
 }
 
 function replay(lines: Line[]): StoredCheckpoint | undefined {
   let latest: StoredCheckpoint | undefined;
-  for (const { left, queued: added, ...state } of lines) {
-    const gone = new Set(left);
-    const before = latest?.queued ?? [];
-    const queued = gone.size > 0 ? before.filter((_, at) => !gone.has(at)) : before;
-    for (const message of added) queued.push(message);
-    latest = { ...state, queued };
+  for (const { left, milestonesLeft, ...state } of lines) {
+    const { run } = state;
+    if (run && milestonesLeft)
+      run.milestones = applyChange(latest?.run?.milestones ?? [], { added: run.milestones, left: milestonesLeft });
+    const queued = applyChange(latest?.queued ?? [], { added: state.queued, left });
+    latest = { ...state, version: CHECKPOINT_VERSION, queued };
   }
   return latest;
 }
