@@ -1,6 +1,5 @@
 // Commands run in sessions of their own, and a process that is killed runs no code to end them. So another one does.
-import type { Socket } from "node:net";
-import { SYSTEM_ENV } from "./process-tree.ts";
+import { startHelperShell } from "./helper-shell.ts";
 
 const HEARTBEATS_PER_PAUSE = 5;
 
@@ -30,22 +29,16 @@ export interface ReaperOptions {
  * Starts a process that, when this one dies, kills all whose mark begins with `markPrefix`. Returns a function that
  * calls it off. It needs Linux.
  */
-export function startReaper(markPrefix: string, { maxPauseMs, onError = () => {} }: ReaperOptions = {}): () => void {
+export function startReaper(markPrefix: string, { maxPauseMs, onError }: ReaperOptions = {}): () => void {
   if (process.platform !== "linux") return () => {};
-  const args = ["-c", SCRIPT, "pinion-reaper", markPrefix, maxPauseMs ? String(maxPauseMs / 1000) : ""];
-  const reaper = process.getBuiltinModule("node:child_process").spawn("/bin/sh", args, {
-    detached: true,
-    cwd: "/",
-    env: SYSTEM_ENV,
-    stdio: ["pipe", "ignore", "ignore"],
-  });
-  reaper.on("error", onError).unref();
-  if (reaper.pid === undefined) return () => {};
-  const input = (reaper.stdin as Socket).on("error", onError).unref();
+  const pauseSeconds = maxPauseMs ? String(maxPauseMs / 1000) : "";
+  const reaper = startHelperShell(SCRIPT, ["pinion-reaper", markPrefix, pauseSeconds], onError);
+  if (!reaper) return () => {};
+  const { child, input } = reaper;
   const beat = (): unknown => input.writable && input.write("\n");
   const heartbeat = maxPauseMs ? setInterval(beat, maxPauseMs / HEARTBEATS_PER_PAUSE).unref() : undefined;
   return () => {
     clearInterval(heartbeat);
-    reaper.kill("SIGKILL");
+    child.kill("SIGKILL");
   };
 }

@@ -1,13 +1,12 @@
 // If Pinion is killed, or leaves jobs behind, another process cleans up after its sandboxes. They share that process, since
 // a server may have a thousand, and as many starts of Node at once would stall the machine.
-import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import type { Socket } from "node:net";
-import { SYSTEM_ENV } from "../../base/process-tree.ts";
+import { startHelperShell } from "../../base/helper-shell.ts";
 import { type Leftovers, namespaceOf, type StandbyLine } from "./cleanup.ts";
 
-/** Only a shell waits, and gathers its input. Node starts unless that ends in a full stop. */
-const STAND_BY = `list=$(cat); case $list in *.) exit;; esac; printf '%s\\n' "$list" | "$@"`;
+/** Only a shell waits, and gathers its input. Node starts unless the last line is a full stop alone. */
+const STAND_BY = `list=$(cat); case $list in *'\n.') exit;; esac; printf '%s\\n' "$list" | "$@"`;
 /** The shell forgets nothing, so a new one takes the later sandboxes. */
 const SANDBOXES_PER_STANDBY = 200;
 
@@ -37,25 +36,17 @@ export function standBy(sandbox: Omit<Leftovers, "namespace">): Cleanup {
 }
 
 class Standby {
-  readonly #input: Socket;
+  readonly #input: Socket | undefined;
   readonly #ids = new Set<number>();
   #added = 0;
 
   constructor() {
     const script = createRequire(import.meta.url).resolve("#entry/lazy/sandbox-cleanup");
-    const child = spawn("/bin/sh", ["-c", STAND_BY, "pinion-cleanup", process.execPath, script], {
-      cwd: "/",
-      env: SYSTEM_ENV,
-      stdio: ["pipe", "ignore", "ignore"],
-      detached: true,
-    });
-    this.#input = child.stdin as Socket;
-    for (const handle of [child, this.#input]) (handle as NodeJS.EventEmitter).on("error", () => {});
-    for (const handle of [child, this.#input]) handle.unref();
+    this.#input = startHelperShell(STAND_BY, ["pinion-cleanup", process.execPath, script])?.input;
   }
 
   get hasRoom(): boolean {
-    return this.#input.writable && this.#added < SANDBOXES_PER_STANDBY;
+    return this.#input?.writable === true && this.#added < SANDBOXES_PER_STANDBY;
   }
 
   add(leftovers: Leftovers): number {
@@ -68,14 +59,14 @@ class Standby {
   remove(id: number): void {
     if (!this.#ids.delete(id)) return;
     if (this.#ids.size > 0) this.#send({ id });
-    else this.#input.end(".");
+    else this.#input?.end(".");
   }
 
   start(): void {
-    this.#input.end();
+    this.#input?.end();
   }
 
   #send(line: StandbyLine): void {
-    this.#input.write(`${JSON.stringify(line)}\n`);
+    this.#input?.write(`${JSON.stringify(line)}\n`);
   }
 }
