@@ -103,6 +103,12 @@ describeInBrowser("reviewing work on the page", () => {
     await expectAccessible(page, "files");
   });
 
+  test("a run's warnings are shown, also when it changed nothing", async () => {
+    const { page } = await open(["Done."], { args: ["--protect", "<b>specs/**"] });
+    await say(page, "Go");
+    await shows(page, 'The protected pattern "<b>specs/**" matched no file');
+  });
+
   test("/diff shows each file, and an undo that would lose the user's work asks first", async () => {
     const command =
       "echo new > '新 file.txt'; printf '\\0' > a.bin; mkdir sub; echo deep > sub/a.txt; echo two > a.txt";

@@ -16,7 +16,7 @@ import { Notice } from "./notice.tsx";
 /** What a run changed, whether that was verified, and what it cost. */
 export function RunCard({ row, session }: { row: Signal<RunItem>; session: Session }): VNode | null {
   const { result, isUndone } = row.value;
-  const { runId, changes, changesPartial, verification, turns, durationMs } = result;
+  const { runId, changes, changesPartial, verification, warnings = [], turns, durationMs } = result;
   const isIdle = !session.activity.isBusy.value;
   const isLatest = isIdle && session.transcript.lastRun.value === result;
   const canUndo = isIdle && session.transcript.lastChange.value === row && (!isUndone || isLatest);
@@ -26,7 +26,7 @@ export function RunCard({ row, session }: { row: Signal<RunItem>; session: Sessi
       Continue
     </button>
   );
-  if (changes.length === 0 && !verification) {
+  if (changes.length === 0 && !verification && warnings.length === 0) {
     const hasSteps = turns > 1;
     if (!hasSteps && !resume) return null;
     return (
@@ -51,6 +51,9 @@ export function RunCard({ row, session }: { row: Signal<RunItem>; session: Sessi
         {resume}
       </header>
       {verification && <Verification {...verification} />}
+      {warnings.map((text) => (
+        <Notice key={text} level="warning" text={text} />
+      ))}
       <Changes changes={changes} partial={changesPartial} loadPatch={loadPatch} />
     </section>
   );
