@@ -134,7 +134,7 @@ export function fileCases(deploy: Deploy) {
       const { send, status, cwd } = await served();
       const long = `${"long-é/".repeat(30)}file`;
       const good = [
-        { name: "./run.sh", mode: 0o4755, text: "echo" },
+        { name: "./run.sh", mode: 0o4755, mtime: new Date("2020-02-03T04:05:06Z"), text: "echo" },
         { name: "empty", text: "" },
         { name: long, text: "deep" },
         { name: "dir/", type: "directory" },
@@ -143,6 +143,7 @@ export function fileCases(deploy: Deploy) {
       ];
       expect(await status("PUT", "app?format=tar", gzipSync(await tar(...good)))).toBe(200);
       expect(fs.statSync(join(cwd, "app/run.sh")).mode & 0o7777).toBe(0o755);
+      expect(fs.statSync(join(cwd, "app/run.sh")).mtime).toEqual(new Date("2020-02-03T04:05:06Z"));
       const before = await untar(await send("GET", "app?format=tar"));
       expect(before).toMatchObject({
         "run.sh": "echo",
@@ -177,7 +178,7 @@ export function fileCases(deploy: Deploy) {
     });
 
     test.skipIf(sandboxProblem)("may be a new repository, whose hooks and commands are disarmed", async () => {
-      const { status, cwd } = await served();
+      const { send, status, cwd } = await served();
       const repository = await tar(
         { name: ".git/HEAD", text: "ref: refs/heads/main\n" },
         { name: ".git/refs/", type: "directory" },
@@ -190,7 +191,8 @@ export function fileCases(deploy: Deploy) {
         const config = fs.readFileSync(join(cwd, folder, ".git/config"), "utf8");
         expect(config).toBe("[core]\n\tbare = false\n# untrusted: \tfsmonitor = ./watch\n");
         expect(fs.readdirSync(join(cwd, folder, ".git/hooks"))).toEqual(["pre-commit.untrusted"]);
-        expect(await status("PUT", `${folder}?format=tar`, repository)).toBe(403);
+        const again = await send("PUT", `${folder}?format=tar`, repository);
+        expect([again.status, await again.text()]).toEqual([403, expect.stringContaining("only where there is none")]);
       }
     });
 

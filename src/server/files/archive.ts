@@ -71,11 +71,12 @@ export async function unpackArchive(rules: FileRules, upload: Upload, base: stri
 }
 
 async function unpackEntry(rules: FileRules, upload: Upload, base: string, header: Header, data: Bytes): Promise<void> {
-  const { name, type, mode, linkname } = header;
+  const { name, type, mode, mtime, linkname } = header;
   const names = splitPath(name);
   if (type === "directory") return upload.addFolder(rules.resolve(names, base));
   const real = rules.resolveParent(names, base);
-  if (type === "file" || type === "contiguous-file") return upload.addFile(real, data, (mode & 0o755) | 0o600);
+  if (type === "file" || type === "contiguous-file")
+    return upload.addFile(real, data, { mode: (mode & 0o755) | 0o600, mtime });
   if (type === "symlink") return upload.addLink(real, linkname ?? "");
   if (type === "link") return upload.addHardLink(real, rules.resolveParent(splitPath(linkname ?? ""), base));
   throw new HostError("invalid", `${rules.show(real)} in the archive is no plain file, folder or link.`);

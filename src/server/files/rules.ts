@@ -12,6 +12,10 @@ import { HostError, type HostOptions, type WorkingFolder } from "../host/host.ts
 
 /** No system takes a longer one, and checking a path takes time in the square of its length. */
 const MAX_PATH_LENGTH = 4096;
+const PROTECTION_RULE =
+  "Nothing can be changed that is hidden or later runs outside the sandbox, such as .git and .pi.";
+const REPOSITORY_RULE =
+  "Git runs what .git holds, so an archive can bring one only where there is none, and only into a sandbox. Leave it out, as with tar --exclude=.git.";
 
 interface FileRulesOptions {
   root: string;
@@ -69,7 +73,8 @@ export class FileRules {
       throw new HostError("forbidden", `A rule denies changing ${this.show(real)}.`);
     const isProtected = isProjectConfig(real, this.root) && !(mayAddRepository && this.#isInNewRepository(real));
     if (this.isVisible(real) && this.#layout.isWritable(real) && !isProtected) return;
-    const rule = "Nothing can be changed that is hidden or later runs outside the sandbox, such as .git and .pi.";
+    const isInRepository = relative(this.root, real).split(sep).includes(".git");
+    const rule = mayAddRepository && isInRepository ? REPOSITORY_RULE : PROTECTION_RULE;
     throw new HostError("forbidden", `${this.show(real)} is protected. ${rule}`);
   }
 

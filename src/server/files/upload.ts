@@ -9,6 +9,7 @@ import { MEGABYTE } from "../../base/limits.ts";
 import { figure } from "../../base/text/format.ts";
 import { describe } from "../../changes/tree.ts";
 import { noteUploads, STAGING_PREFIX } from "../../changes/uploads.ts";
+import { syncPath } from "../../history/session-file.ts";
 import type { UploadResult } from "../../protocol/served-files.ts";
 import { statsOf } from "../../workspace/sandbox/paths.ts";
 import { HostError } from "../host/host.ts";
@@ -34,6 +35,11 @@ const MARKER = ".gitignore";
 const MIN_ABANDONED_MS = 10_000;
 
 export type UploadKind = "file" | "archive";
+
+interface FileDetails {
+  mode?: number;
+  mtime?: Date;
+}
 
 interface Entry {
   real: string;
@@ -71,7 +77,7 @@ export class Upload implements AsyncDisposable {
   }
 
   /** Without a `mode`, a file that is replaced keeps its own. */
-  async addFile(real: string, content: AsyncIterable<Uint8Array>, mode?: number): Promise<void> {
+  async addFile(real: string, content: AsyncIterable<Uint8Array>, { mode, mtime }: FileDetails = {}): Promise<void> {
     const { staged } = this.#plan(real, "file");
     const old = statsOf(real);
     const chosenMode = mode ?? (old?.isFile() ? old.mode & 0o777 : undefined);
@@ -83,8 +89,8 @@ export class Upload implements AsyncDisposable {
         await file.writeFile(chunk);
       }
       if (chosenMode !== undefined) await file.chmod(chosenMode);
-      // A sync for each of an archive's files takes many times as long, so there it only guards what is replaced.
-      if (old || !this.#isArchive) await file.sync();
+      if (mtime) await file.utimes(new Date(), mtime);
+      await file.sync();
     } finally {
       await file.close();
     }
@@ -121,6 +127,7 @@ export class Upload implements AsyncDisposable {
         for (const entry of batch) if (place(staging, entry)) done.push(entry);
         await yieldToEventLoop();
       }
+      for (const folder of new Set(done.map(({ real }) => dirname(real)))) await syncFolder(folder);
     } catch (thrown) {
       for (const entry of done.reverse()) orElse(() => takeBack(staging, entry), undefined);
       throw thrown;
@@ -178,6 +185,12 @@ function place(staging: Handle, { real, kind, staged }: Entry): boolean {
   ignoringCodes(["ENOENT"], () => fs.linkSync(target, childPath(staging, `${staged}.old`)));
   fs.renameSync(childPath(staging, staged), target);
   return true;
+}
+
+/** A new name outlasts a power cut only once its folder is synced. */
+async function syncFolder(real: string): Promise<void> {
+  using folder = openReal(real);
+  if (folder.stats.isDirectory()) await syncPath(folder.path);
 }
 
 function takeBack(staging: Handle, { real, kind, staged }: Entry): void {
