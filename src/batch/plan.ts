@@ -169,6 +169,9 @@ export class Plan {
   }
 
   #claimOutput(path: string): void {
+    const { jobs } = this.#options;
+    if (typeof jobs === "string" && path === followLinks(resolvePath(jobs, this.#host.cwd)))
+      throw new UsageError(`${path} holds the jobs. Name another file.`);
     if (this.#outputs.has(path)) throw new UsageError(`The batch already writes to ${path}. Name another file.`);
     this.#outputs.add(path);
   }

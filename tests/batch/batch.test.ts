@@ -61,6 +61,11 @@ test("every bad line is named before anything runs", async () => {
   expect([code, w.requests.length, existsSync(w.path("results.jsonl"))]).toEqual([2, 0, false]);
 });
 
+test.each(["patch", "record"])("a job's %s cannot replace the file of jobs", async (field) => {
+  const w = await batchWorld([{ id: 1, prompt: "Go", [field]: "jobs.jsonl" }]);
+  expect(await w.batch()).toMatchObject({ code: 2, stderr: expect.stringContaining("holds the jobs") });
+});
+
 test("attempts that could not be made are named before anything runs", async () => {
   const w = await batchWorld([
     { id: 1, prompt: "Go", attempts: 2 },
