@@ -158,6 +158,9 @@ export function fileCases(deploy: Deploy) {
         [400, { name: "../../up", text: "x" }],
         [400, { name: "/absolute", text: "x" }],
         [400, { name: "pipe", type: "fifo" }],
+        [400, { name: "caf\ufffd", text: "x" }],
+        [400, { name: "l", type: "symlink", linkname: "caf\ufffd" }],
+        [400, { name: "GNUSparseFile.0/big", pax: { "GNU.sparse.name": "big" }, text: "0\n" }],
         [400, { name: "hard", type: "link", linkname: "missing" }],
         [403, { name: ".pi/settings.json", text: "x" }],
         [403, { name: ".git/.pi/x", text: "x" }],
@@ -194,6 +197,14 @@ export function fileCases(deploy: Deploy) {
         const again = await send("PUT", `${folder}?format=tar`, repository);
         expect([again.status, await again.text()]).toEqual([403, expect.stringContaining("only where there is none")]);
       }
+    });
+
+    test("are not replaced by the end of a resumed upload", async () => {
+      const { send, text, last, id } = await served();
+      await send("PUT", "a.txt", "first");
+      const rest = { method: "PUT", body: "rest", headers: { "content-range": "bytes 5-8/9" } };
+      expect((await last().request(`/v1/sessions/${id}/files/a.txt`, rest)).status).toBe(400);
+      expect(await text("a.txt")).toBe("first");
     });
 
     test("keep their content when an upload is cut short", async () => {

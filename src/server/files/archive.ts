@@ -72,6 +72,7 @@ export async function unpackArchive(rules: FileRules, upload: Upload, base: stri
 
 async function unpackEntry(rules: FileRules, upload: Upload, base: string, header: Header, data: Bytes): Promise<void> {
   const { name, type, mode, mtime, linkname } = header;
+  assertCanUnpack(header);
   const names = splitPath(name);
   if (type === "directory") return upload.addFolder(rules.resolve(names, base));
   const real = rules.resolveParent(names, base);
@@ -80,6 +81,16 @@ async function unpackEntry(rules: FileRules, upload: Upload, base: string, heade
   if (type === "symlink") return upload.addLink(real, linkname ?? "");
   if (type === "link") return upload.addHardLink(real, rules.resolveParent(splitPath(linkname ?? ""), base));
   throw new HostError("invalid", `${rules.show(real)} in the archive is no plain file, folder or link.`);
+}
+
+/** The reader gives no error for these, but a wrong name or a wrong content. */
+function assertCanUnpack({ name, linkname, pax }: Header): void {
+  const refuse = (problem: string): never => {
+    throw new HostError("invalid", `${JSON.stringify(name.slice(0, 200))} in the archive ${problem}.`);
+  };
+  if ([name, linkname].some((path) => path?.includes("\ufffd"))) refuse("has a name or a target that is not UTF-8");
+  if (Object.keys(pax ?? {}).some((key) => key.startsWith("GNU.sparse.")))
+    refuse("is a sparse file. Pack it without --sparse, or with bsdtar's --no-read-sparse");
 }
 
 async function* decompressed(body: Bytes): AsyncGenerator<Uint8Array> {

@@ -59,6 +59,12 @@ function bodyOf(c: Context<Env>): UploadBody {
   const encoding = c.req.header("content-encoding") ?? "identity";
   if (encoding !== "identity" || /^multipart\/form-data/i.test(c.req.header("content-type") ?? ""))
     throw new HostError("invalid", "Send the bytes themselves as the body, with no form and no Content-Encoding.");
+  // A resumed upload sends only the file's end, which would replace the whole.
+  if (c.req.header("content-range") !== undefined)
+    throw new HostError(
+      "invalid",
+      "An upload cannot be resumed or sent in parts. Send it whole, with no Content-Range.",
+    );
   async function* content(): AsyncGenerator<Uint8Array> {
     try {
       // Cancelling would close the connection before a refusal could be sent.
