@@ -175,7 +175,10 @@ export class TranscriptReducer {
   }
 
   get runningTools(): RunningTool[] {
-    return [...this.#calls.values()].flat().flatMap((item) => (isPending(item) && item.execution) || []);
+    const running: RunningTool[] = [];
+    for (const items of this.#calls.values())
+      for (const item of items) if (isPending(item) && item.execution) running.push(item.execution);
+    return running;
   }
 
   /**
