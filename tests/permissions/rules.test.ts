@@ -91,6 +91,22 @@ test("parentheses and brackets in a pattern match a folder of that name", async 
   expect(deniedOf(await session.run("go"))).toEqual(paths);
 });
 
+test.each([
+  ["app/[...slug]/**", "app/[...slug]/a", "app/b/a"],
+  ["app/[[...all]]", "app/[[...all]]/a", "app/b/a"],
+  ["(shop)/[user-id]/*.ts", "(shop)/[user-id]/a.ts", "(shop)/b/a.ts"],
+  ["[a-c].ts", "b.ts", "d.ts"],
+  ["[!.]*", "plain", ".hidden"],
+  ["*.{pem}", "a.pem", "a.pub"],
+])("the pattern %s covers %s and not %s", async (pattern, covered, other) => {
+  const deniedUnder = async (permissions) => {
+    const { session } = await scriptedSession([write(covered), write(other), "ok"], { permissions });
+    return deniedOf(await session.run("go"));
+  };
+  expect(await deniedUnder({ deny: [`edit(${pattern})`] })).toEqual([covered]);
+  expect(await deniedUnder({ ask: ["write"], allow: [`edit(${pattern})`] })).toEqual([other]);
+});
+
 test("paths are resolved in the session's workspace", async () => {
   const { workspace, cwd, storage } = remoteWorkspace();
   writeFileSync(join(storage, "link"), "SECRET");

@@ -40,6 +40,7 @@ test("find matches files and folders at any depth", async () => {
   expect(await text("find", { pattern: "src/**/*.ts" })).toBe("src/a.ts");
   expect(await text("find", { pattern: "./*.ts" })).toBe("No files found");
   expect(await text("find", { pattern: "**/*" })).toBe(".gitignore\nB.md\nsrc/\nsrc/a.ts");
+  expect(await text("find", { pattern: "*/" })).toBe("src/");
   expect((await call("find", { pattern: "*", limit: 1 })).details).toEqual({ resultLimitReached: 1 });
 });
 
@@ -69,12 +70,26 @@ test.each([
   ["?.md", "src/é.md"],
   ["*.test.*", "src/deep/c.test.ts"],
   ["out.ts", ""],
+  ["*.{md}", "src/é.md"],
+  ["[!a]*.ts", "src/b.ts src/deep/c.test.ts"],
+  ["deep/", "src/deep/c.test.ts"],
+  ["!src/", "a.ts"],
 ])("grep with the glob %s searches only %j", async (glob, expected) => {
   const { call, write } = project();
   write(".gitignore", "out.ts\n");
   for (const name of ["a.ts", "out.ts", "src/b.ts", "src/deep/c.test.ts", "src/é.md"]) write(name, "hit");
   const { text } = await call("grep", { pattern: "hit", glob });
   expect(text.match(/^.+(?=:1:)/gm)?.join(" ") ?? "").toBe(expected);
+});
+
+test("a glob may start with the folder that is searched, and name a folder with brackets", async () => {
+  const { text, write } = repository();
+  write("src/[...slug]/b.ts", "hit");
+  expect(await text("grep", { pattern: "hit", path: "src", glob: "src/*.ts" })).toBe("a.ts:2: hit");
+  expect(await text("grep", { pattern: "hit", path: "src/a.ts", glob: "./src/*.ts" })).toBe("a.ts:2: hit");
+  expect(await text("grep", { pattern: "hit", path: "src", glob: "!src/*.ts" })).toBe("[...slug]/b.ts:1: hit");
+  expect(await text("find", { pattern: "src/**/*.ts", path: "src" })).toBe("[...slug]/b.ts\na.ts");
+  expect(await text("find", { pattern: "[...slug]/*" })).toBe("src/[...slug]/b.ts");
 });
 
 test("grep does not search a file past the limit, and so needs only one pass", async () => {

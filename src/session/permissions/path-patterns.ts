@@ -1,9 +1,8 @@
 // Matches paths against the pattern of a `read(…)` or `edit(…)` rule.
 import { isAbsolute, join, relative, resolve } from "node:path";
-import picomatch from "picomatch";
-import { escapeParentheses, GLOB_OPTIONS } from "../../base/text/glob.ts";
 import { plainForm } from "../../base/text/plain-form.ts";
 import { expandHome, fromGitBashPath, isWithin, withSlashes } from "../../config/paths.ts";
+import { compileGlob } from "../../tools/search/glob.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Rule } from "./rules.ts";
 
@@ -40,15 +39,10 @@ export class PathPattern {
     this.#floats = !/\/|^\.\.?$/.test(glob) || glob.startsWith("**/");
     this.#base = resolve(cwd, segments.length > 0 ? `${segments.join("/")}/` : ".");
     this.anchors = [cwd, this.#base];
-    const options = {
-      ...GLOB_OPTIONS,
-      nonegate: true,
-      flags: GLOB_OPTIONS.flags + (IGNORES_CASE && !this.#allows ? "i" : ""),
-    };
+    const options = { ignoreCase: IGNORES_CASE && !this.#allows };
     const matcher = (one: string): ((path: string) => boolean) => {
-      const escaped = escapeParentheses(this.#spelled(one));
-      const matches = picomatch([escaped, `${escaped}/**`], options);
-      return (path) => (path === "" ? one === "**" : matches(withSlashes(path)));
+      const matchers = [one, `${one}/**`].map((each) => compileGlob(this.#spelled(each), options));
+      return (path) => (path === "" ? one === "**" : matchers.some((matches) => matches(withSlashes(path))));
     };
     this.#matchesBelowBase = matcher(rest || "**");
     this.#matchesAnywhere = matcher(`**/${glob}`);

@@ -78,8 +78,9 @@ async function findIn(
 ): Promise<Found> {
   const root = await locate(workspace, path, cwd);
   if (root.kind !== "directory") throw new PinionError(`${path} is not a directory.`);
-  const { globMatcher, ripgrep } = await import("./ripgrep.ts");
-  const matches = globMatcher(pattern.replace(/\/$/, ""), root.path);
+  const [{ globMatcher }, { ripgrep }] = await Promise.all([import("./glob.ts"), import("./ripgrep.ts")]);
+  const matches = globMatcher(pattern.replace(/\/$/, ""), root.path, cwd);
+  const wantsFiles = !pattern.endsWith("/");
   const hides = await rules?.filterFor("find", root.path);
   const paths: string[] = [];
   let previous = "";
@@ -90,7 +91,7 @@ async function findIn(
       const folder = file.slice(0, slash + 1);
       if (!previous.startsWith(folder) && matches(folder.slice(0, -1))) paths.push(folder);
     }
-    if (matches(file)) paths.push(file);
+    if (wantsFiles && matches(file)) paths.push(file);
     previous = file;
     return paths.length <= limit;
   };

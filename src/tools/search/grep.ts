@@ -45,6 +45,14 @@ export interface GrepToolOptions extends WorkspaceOptions {
   operations?: GrepOperations;
 }
 
+interface Scope {
+  cwd: string;
+  /** Where ripgrep runs. */
+  folder: string;
+  /** `.`, or one file in that folder. */
+  target: string;
+}
+
 interface Hit {
   file: string;
   line: number;
@@ -65,17 +73,12 @@ export function createGrepToolDefinition(
     promptSnippet: "Search inside files",
     parameters,
     async execute(id, input, signal, _onUpdate, ctx) {
-      const { folder, target } = await scopeOf(input.path || ".", ctx?.cwd || cwd, workspace, operations);
+      const scope = await scopeOf(input.path || ".", ctx?.cwd || cwd, workspace, operations);
+      const { folder, target } = scope;
       const { limit, maxBytes } = boundsOf(id, ctx, input.limit, DEFAULT_LIMIT);
       // A single file has been judged with the call.
       const hides = target === "." ? await ctx?.pathRules?.filterFor("grep", folder) : undefined;
-      const { hits, more, problem } = await search(
-        workspace,
-        { ...input, limit, maxBytes, hides },
-        folder,
-        target,
-        signal,
-      );
+      const { hits, more, problem } = await search(workspace, { ...input, limit, maxBytes, hides }, scope, signal);
       if (hits.length === 0 && !problem) return textResult("No matches found", undefined);
       if (operations?.readFile) await reread(hits, async (file) => operations.readFile?.(join(folder, file)));
 
@@ -103,24 +106,23 @@ async function scopeOf(
   cwd: string,
   workspace: Workspace,
   operations: GrepOperations | undefined,
-): Promise<{ folder: string; target: string }> {
+): Promise<Scope> {
   const found = operations ? undefined : await locate(workspace, given, cwd);
   if (found?.kind === "special") throw notRegular(given);
   const path = found?.path ?? resolvePath(given, cwd);
   const isFolder = operations ? await operations.isDirectory(path) : found?.kind === "directory";
-  return isFolder ? { folder: path, target: "." } : { folder: dirname(path), target: `./${basename(path)}` };
+  return isFolder ? { cwd, folder: path, target: "." } : { cwd, folder: dirname(path), target: `./${basename(path)}` };
 }
 
 async function search(
   workspace: Workspace,
   query: GrepToolInput & ListingBounds & { hides?: PathFilter },
-  folder: string,
-  target: string,
+  { cwd, folder, target }: Scope,
   signal: AbortSignal | undefined,
 ): Promise<{ hits: Hit[]; more: boolean; problem: string | false }> {
   const { pattern, glob, ignoreCase, literal, context, limit, maxBytes, hides } = query;
-  const { globMatcher, nameFilter, ripgrep } = await import("./ripgrep.ts");
-  const wanted = glob ? globMatcher(glob, folder) : undefined;
+  const [{ globMatcher }, { nameFilter, ripgrep }] = await Promise.all([import("./glob.ts"), import("./ripgrep.ts")]);
+  const wanted = glob ? globMatcher(glob.replace(/\/$/, "/**"), folder, cwd) : undefined;
   const around = countOr(context, 0);
   const args = ["--line-number", "--with-filename", "--no-heading", "--crlf", `--context=${around}`];
   args.push(`--max-columns=${4 * GREP_MAX_LINE_LENGTH}`, "--max-columns-preview");

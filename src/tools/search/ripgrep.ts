@@ -1,8 +1,5 @@
 import { rgPath } from "@vscode/ripgrep";
-import picomatch from "picomatch";
 import { PinionError } from "../../base/errors.ts";
-import { escapeParentheses, GLOB_OPTIONS } from "../../base/text/glob.ts";
-import { withSlashes } from "../../config/paths.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { shellEnv } from "../bash/env.ts";
 
@@ -91,18 +88,4 @@ async function run(workspace: Workspace, search: Search): Promise<string | false
 export function nameFilter(glob: string): string[] {
   const name = PLAIN_GLOB.exec(glob)?.[1];
   return name && !/\*\*|\.\./.test(name) ? [`--type-add=wanted:${name}`, "--type=wanted"] : [];
-}
-
-/**
- * Tests relative paths against a glob, which may match at any depth unless it starts with `./` or `/`. ripgrep's own
- * `--glob` would bring back ignored files.
- */
-export function globMatcher(glob: string, root: string): (path: string) => boolean {
-  if (glob.startsWith("!")) {
-    const excluded = globMatcher(`${glob.slice(1)}{,/**}`, root);
-    return (path) => !excluded(path);
-  }
-  const anchor = [`${withSlashes(root)}/`, "./", "/"].find((prefix) => glob.startsWith(prefix));
-  const matches = picomatch(escapeParentheses(anchor ? glob.slice(anchor.length) : `**/${glob}`), GLOB_OPTIONS);
-  return (path) => matches(path);
 }
