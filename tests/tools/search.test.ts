@@ -24,6 +24,16 @@ test("grep finds lines, and skips what is ignored", async () => {
   await expect(text("grep", { pattern: "(" })).rejects.toThrow("unclosed group");
 });
 
+test("a .gitignore above a repository hides nothing in it", async () => {
+  const { text, write } = repository();
+  write(".gitignore", "*\n");
+  write("app/.git/HEAD", "");
+  write("app/.gitignore", "out.ts\n");
+  for (const name of ["app/src/a.ts", "app/src/out.ts"]) write(name, "hit");
+  expect(await text("grep", { pattern: "hit", path: "app" })).toBe("src/a.ts:1: hit");
+  expect(await text("find", { pattern: "*.ts", path: "app/src" })).toBe("a.ts");
+});
+
 test("grep bounds its answer", async () => {
   const { call, write } = project();
   write("long", `${"x".repeat(1_000_000)}\nx\nx\n`);

@@ -1,9 +1,11 @@
+import { join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { PinionError } from "../../base/errors.ts";
+import { selfAndAncestors } from "../../config/paths.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { shellEnv } from "../bash/env.ts";
 
-const COMMON_FLAGS = ["--no-config", "--hidden", "--no-require-git", "--glob=!.git", "--null", "--path-separator=/"];
+const COMMON_FLAGS = ["--no-config", "--hidden", "--glob=!.git", "--null", "--path-separator=/"];
 const MAX_ERROR_CHARS = 2000;
 const MAX_UNSORTED_CHARS = 256 * 1024;
 const SEPARATORS = process.platform === "win32" ? /[\\/]/g : /\//g;
@@ -24,6 +26,8 @@ export interface Search {
  * many, it starts again in order, and can then be stopped early.
  */
 export async function ripgrep(workspace: Workspace, search: Search): Promise<string | false> {
+  // The flag makes .gitignore count outside a repository. Inside one, it would bring in the files above its root too.
+  const args = (await isInRepository(workspace, search.cwd)) ? search.args : ["--no-require-git", ...search.args];
   const records: string[] = [];
   let size = 0;
   const collect = (record: string): boolean => {
@@ -31,9 +35,14 @@ export async function ripgrep(workspace: Workspace, search: Search): Promise<str
     size += record.length;
     return size <= MAX_UNSORTED_CHARS;
   };
-  const problem = await run(workspace, { ...search, onRecord: collect });
-  if (size > MAX_UNSORTED_CHARS) return run(workspace, { ...search, args: ["--sort=path", ...search.args] });
+  const problem = await run(workspace, { ...search, args, onRecord: collect });
+  if (size > MAX_UNSORTED_CHARS) return run(workspace, { ...search, args: ["--sort=path", ...args] });
   return inPathOrder(records).every(search.onRecord) && problem;
+}
+
+async function isInRepository(workspace: Workspace, folder: string): Promise<boolean> {
+  const markers = selfAndAncestors(folder).map((each) => workspace.stat(join(each, ".git")).catch(() => {}));
+  return (await Promise.all(markers)).some(Boolean);
 }
 
 /** As `--sort=path` has them: by name within each folder. The records of one file keep their order. */
