@@ -18,6 +18,16 @@ test.each([
   ["an exact match wins", '“a” "a"', '"a"', "b", "“a” b"],
   ["a loose match touches only its span", "f(“a”)  # 一，（二）  \n", 'f("a")', "g()", "g()  # 一，（二）  \n"],
   ["trailing blanks are forgiven", "a  \r\nb \r\nc", "a\nb", "x\ny", "x\r\ny \r\nc"],
+  [
+    "a repeated line keeps its quotes",
+    's = "“a”";\nn = 1;',
+    's = ""a"";\nn = 1',
+    's = ""a"";\nn = 2',
+    's = "“a”";\nn = 2;',
+  ],
+  ["and its trailing blanks and line end", "a  \r\na\nb", "a\na\nb", "a\na\nc", "a  \r\na\nc"],
+  ["also when lines are added after it", "一，二\n", "一,二", "一,二\n三", "一，二\n三\n"],
+  ["an edit that only repeats its text makes it plain", "a\u00a0= 1", "a = 1", "a = 1", "a = 1"],
   ["accents match in either form", "cafe\u0301 e\u0301", "café", "tea", "tea e\u0301"],
 ])("%s", async (_name, before, oldText, newText, after) => {
   const { edit, write, read } = project();
@@ -61,15 +71,20 @@ test("a loose match never takes part of a character", async () => {
 });
 
 const change = { oldText: "a", newText: "b" };
-test.each([change, { edits: change }, { edits: JSON.stringify([change]) }, { edits: [change], ...change }])(
-  "the arguments %j are understood",
-  async (args) => {
-    const { call, write, read } = project();
-    write("f", "a");
-    await call("edit", { path: "@f", ...args });
-    expect(read("f")).toBe("b");
-  },
-);
+test.each([
+  change,
+  { old_str: "a", new_str: "b" },
+  { oldString: "a", newString: "b" },
+  { old_text: "a", new_text: "b" },
+  { edits: change },
+  { edits: JSON.stringify([change]) },
+  { edits: [change], ...change },
+])("the arguments %j are understood", async (args) => {
+  const { call, write, read } = project();
+  write("f", "a");
+  await call("edit", { path: "@f", ...args });
+  expect(read("f")).toBe("b");
+});
 
 test("an unknown encoding takes ASCII edits, and is never guessed", async () => {
   const { edit, write, bytes } = project();

@@ -26,6 +26,9 @@ const parameters = {
   required: ["path", "edits"],
 } as const;
 
+/** What other agents call `oldText` and `newText`. */
+const TEXT_NAME = /^(old|new)(?:_text|_str|_string|Str|String)$/;
+
 export type EditToolInput = AgentToolParams<typeof parameters>;
 
 export interface EditToolOptions extends SeenFilesOptions {
@@ -66,7 +69,8 @@ export const createEditTool = agentToolFactory(createEditToolDefinition);
 /** Reshapes what models send in place of an `edits` array. Values stay as they are, for validation to judge. */
 function prepareArguments(args: unknown): EditToolInput {
   if (!isRecord(args)) return args as EditToolInput;
-  const { old_string, new_string, oldText = old_string, newText = new_string, ...rest } = args;
+  const named = Object.entries(args).map(([name, value]) => [name.replace(TEXT_NAME, "$1Text"), value]);
+  const { oldText, newText, ...rest } = Object.fromEntries(named);
   let edits = typeof args.edits === "string" ? (parseLenientJson(args.edits) ?? args.edits) : args.edits;
   if (isRecord(edits)) edits = [edits];
   if (typeof oldText === "string") {

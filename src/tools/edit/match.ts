@@ -28,6 +28,7 @@ const MAX_LINES_COMPARED = 50_000;
 const MAX_LINES_SHOWN = 20;
 const MAX_COLUMNS_COMPARED = 120;
 const MIN_LIKENESS = 0.3;
+const ANY_LINE_END = /\r\n?|\n/;
 
 /** Where each edit lands in `content`, in the order of the text. Throws, with every failure, unless each has its own place. */
 export function planReplacements(content: string, edits: Edit[], path: string): Replacement[] {
@@ -44,7 +45,8 @@ export function planReplacements(content: string, edits: Edit[], path: string): 
     try {
       assertUsable(edit, name);
       const { start, end } = findSpan(content, folded, edit.oldText, `${name}.oldText`, path);
-      planned.push({ name, start, end, text: withLineEndsOf(content, start, end, edit) });
+      const newText = withKeptLines(content.slice(start, end), edit);
+      planned.push({ name, start, end, text: withLineEndsOf(content, start, end, { ...edit, newText }) });
     } catch (thrown) {
       if (!(thrown instanceof PinionError)) throw thrown;
       failures.push(clipped(thrown.message, MAX_FAILURE_LENGTH));
@@ -113,6 +115,25 @@ function findSpan(
   throw new PinionError(`${name} was not found in ${path}, so nothing was changed.${nearestLines(content, oldText)}`);
 }
 
+/** `newText` with the lines that it repeats from `oldText` as the file has them, which after a loose match may differ. */
+function withKeptLines(matched: string, { oldText, newText }: Edit): string {
+  // An edit that repeats all of its text can only mean to replace the look-alikes.
+  if (matched === oldText || newText === oldText) return newText;
+  const formsOfLine = stacksOf(oldText.split(ANY_LINE_END), matched.split(ANY_LINE_END));
+  return newText.replace(/[^\r\n]+/g, (line) => (line.trim() && formsOfLine.get(line)?.pop()) || line);
+}
+
+/** Each line's values, stacked so that the first comes off first, since equal lines may have different ones. */
+function stacksOf(lines: string[], values: string[]): Map<string | undefined, string[]> {
+  const stacks = new Map<string | undefined, string[]>();
+  for (const [at, value] of [...values.entries()].reverse()) {
+    const stack = stacks.get(lines[at]) ?? [];
+    stack.push(value);
+    stacks.set(lines[at], stack);
+  }
+  return stacks;
+}
+
 /** `newText` with the file's line ends. A line that the edit keeps also keeps its own. */
 export function withLineEndsOf(content: string, start: number, end: number, { oldText, newText }: Edit): string {
   const lines = (content[end] === "\r" ? newText.replace(/\r$/, "") : newText).split(/\r?\n/);
@@ -125,13 +146,7 @@ export function withLineEndsOf(content: string, start: number, end: number, { ol
   const pieces = content.slice(start, end).split(lineEnd);
   const oldLines = pieces.filter((_, at) => at % 2 === 0);
   const oldEnds = pieces.filter((_, at) => at % 2 === 1);
-  // Equal lines may end differently. Their ends are stacked so that the first comes off first.
-  const endsOfLine = new Map<string | undefined, string[]>();
-  for (const [at, oldEnd] of [...oldEnds.entries()].reverse()) {
-    const ends = endsOfLine.get(oldLines[at]) ?? [];
-    ends.push(oldEnd);
-    endsOfLine.set(oldLines[at], ends);
-  }
+  const endsOfLine = stacksOf(oldLines, oldEnds);
   const fromLineBefore = content.slice(Math.max(0, content.lastIndexOf("\n", start) - 1));
   const nearby = lineEnd.exec(content.slice(end)) ?? lineEnd.exec(fromLineBefore);
   const usual = oldEnds.at(-1) ?? nearby?.[0] ?? "\n";
