@@ -110,3 +110,10 @@ test("grep does not search a file past the limit, and so needs only one pass", a
   const { details } = await createGrepTool(cwd).execute("1", { pattern: "hit", limit: 2 });
   expect([details, spawn.mock.calls.length]).toEqual([{ matchLimitReached: 2 }, 1]);
 });
+
+test.skipIf(process.platform === "win32")("a line break in a name does not cut a listing short", async () => {
+  const { call, write } = project();
+  for (const name of ["a\nb", "c"]) write(name, "");
+  expect((await call("find", { pattern: "*" })).text).toBe("a\nb\nc");
+  expect((await call("ls", {})).text).toBe("a\nb\nc");
+});

@@ -36,7 +36,7 @@ export function listingResult<TDetails extends { truncation?: TruncationResult }
   notes: (string | false)[],
   maxBytes: number,
 ): AgentToolResult<TDetails | undefined> {
-  const truncation = truncateHead(lines.join("\n"), { maxLines: lines.length, maxBytes });
+  const truncation = truncateHead(lines.join("\n"), { maxLines: Number.MAX_SAFE_INTEGER, maxBytes });
   const all = truncation.truncated ? { ...details, truncation } : details;
   const cut = truncation.truncated && `Cut at ${formatSize(truncation.maxBytes)}. Ask for less.`;
   return textResult(withNotes(truncation.content, [...notes, cut]), Object.keys(all).length > 0 ? all : undefined);
