@@ -1,16 +1,15 @@
 import { isAbsolute, join } from "node:path";
 import { UsageError } from "../base/errors.ts";
-import { escapeParentheses, GLOB_OPTIONS } from "../base/text/glob.ts";
+import { compileGlob, type Matcher, matchers } from "../base/text/glob.ts";
 import { plainForm } from "../base/text/plain-form.ts";
 import { withSlashes } from "../config/paths.ts";
-import { matchers } from "../packages/patterns.ts";
 import type { Tree } from "./tree.ts";
 import { displayPath, parentOf, type TreePath } from "./types.ts";
 
 /** The paths that a run must leave as they are. As in `.gitignore`, a name without a `/` matches at any depth. */
 export class Protection {
   readonly globs: readonly string[];
-  readonly #matches: (path: string) => boolean;
+  readonly #matchers: Matcher[];
   /** The folders that the globs name outright. */
   readonly #bases: string[];
 
@@ -25,7 +24,7 @@ export class Protection {
       return pattern.includes("/") ? pattern.replace(/^\.\//, "") : `**/${pattern === "." ? "*" : pattern}`;
     });
     this.globs = globs;
-    this.#matches = picomatch(patterns.map(plainForm).map(escapeParentheses), GLOB_OPTIONS);
+    this.#matchers = patterns.map((pattern) => compileGlob(plainForm(pattern)));
     this.#bases = globs.map((glob) => `${picomatch.scan(withSlashes(glob).replace(/^\.\/|\/+$/g, "")).base}/`);
   }
 
@@ -60,6 +59,7 @@ export class Protection {
   }
 
   #isMatch(path: TreePath): boolean {
-    return this.#matches(plainForm(displayPath(path)));
+    const plain = plainForm(displayPath(path));
+    return this.#matchers.some((matches) => matches(plain));
   }
 }

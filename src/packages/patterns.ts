@@ -1,8 +1,6 @@
 import { basename, dirname, relative } from "node:path";
-import { lazyModule } from "../base/lazy-module.ts";
+import { matchers } from "../base/text/glob.ts";
 import { expandHome, resolvePath, withSlashes } from "../config/paths.ts";
-
-export const matchers = lazyModule<typeof import("../lazy/matchers.ts")>("lazy/matchers");
 
 /** Whether an entry of a list adjusts the selection, and does not name something to load. */
 export function isAdjustment(entry: string): boolean {

@@ -6,10 +6,11 @@ import { orElse, UsageError } from "../base/errors.ts";
 import { expectObject } from "../base/json/jsonc.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { decodeText } from "../base/text/decode.ts";
+import { matchers } from "../base/text/glob.ts";
 import { readJsonFile } from "../config/json-file.ts";
 import { expandHome, resolvePath, withSlashes } from "../config/paths.ts";
 import { readSmallFile } from "../config/small-file.ts";
-import { isAdjustment, isGlob, isIncluded, isSkillFile, matchers } from "./patterns.ts";
+import { isAdjustment, isGlob, isIncluded, isSkillFile } from "./patterns.ts";
 import { RESOURCE_KINDS, type ResourceKind } from "./types.ts";
 
 const FILE_NAMES: Record<ResourceKind, RegExp> = {

@@ -6,9 +6,9 @@ import type { Ignore } from "ignore";
 import { homeDir } from "../base/home.ts";
 import { MEGABYTE } from "../base/limits.ts";
 import { decodeText } from "../base/text/decode.ts";
+import { matchers } from "../base/text/glob.ts";
 import { expandHome, isWithin, selfAndAncestors } from "../config/paths.ts";
 import { readSmallFile } from "../config/small-file.ts";
-import { matchers } from "../packages/patterns.ts";
 import { readOptional } from "./instruction-file.ts";
 
 export interface GitRepository {

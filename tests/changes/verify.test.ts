@@ -143,11 +143,13 @@ describe("protect", () => {
   });
 
   test("a glob covers names with parentheses, a line break, or an accent that is encoded otherwise", async () => {
-    const files = "'app/(auth)/a' 'two\nlines/b.lock' 'caf\u00e9/c'";
+    const files = "'app/(auth)/a' 'app/[...slug]/a' k.pem x.key a.key 'two\nlines/b.lock' 'caf\u00e9/c'";
     const { session, cwd } = await scriptedSession([bash(`touch ${files} free`), "Done."]);
-    sh(cwd, "mkdir -p 'app/(auth)' 'two\nlines' 'caf\u00e9'");
-    const { changes } = await session.run("go", { protect: ["app/(auth)/**", "*.lock", "cafe\u0301/*"] });
-    expect(summary(changes)).toEqual(["added free"]);
+    sh(cwd, "mkdir -p 'app/(auth)' 'app/[...slug]' 'two\nlines' 'caf\u00e9'");
+    const { changes } = await session.run("go", {
+      protect: ["app/(auth)/**", "app/[...slug]/**", "*.{pem}", "[!a].key", "*.lock", "cafe\u0301/*"],
+    });
+    expect(summary(changes)).toEqual(["added a.key", "added free"]);
   });
 
   test("a test in an ignored folder, or one that an earlier check rewrites, cannot pass", async () => {

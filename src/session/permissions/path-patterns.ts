@@ -1,8 +1,8 @@
 // Matches paths against the pattern of a `read(…)` or `edit(…)` rule.
 import { isAbsolute, join, relative, resolve } from "node:path";
+import { compileGlob } from "../../base/text/glob.ts";
 import { plainForm } from "../../base/text/plain-form.ts";
 import { expandHome, fromGitBashPath, isWithin, withSlashes } from "../../config/paths.ts";
-import { compileGlob } from "../../tools/search/glob.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Rule } from "./rules.ts";
 

@@ -1,27 +1,6 @@
 import { relative } from "node:path";
-import picomatch from "picomatch";
-import { escapeParentheses, GLOB_OPTIONS } from "../../base/text/glob.ts";
+import { compileGlob, type Matcher } from "../../base/text/glob.ts";
 import { withSlashes } from "../../config/paths.ts";
-
-type Matcher = (path: string) => boolean;
-
-const BRACKET = /(?<!\\)[[\]]/g;
-/** `*.{ts}`, whose braces picomatch would take for part of the name. */
-const ONE_EXTENSION = /(?<=\*\.)\{(\w+)\}/g;
-
-/** Brackets are a set of characters, and also themselves, since folders have such names: `app/[...slug]`. */
-export function compileGlob(glob: string, { ignoreCase = false } = {}): Matcher {
-  const plain = glob.replace(ONE_EXTENSION, "$1");
-  const readings = [...new Set([plain, plain.replace(BRACKET, "\\$&")])];
-  const matches = picomatch(readings.map(escapeParentheses), {
-    ...GLOB_OPTIONS,
-    flags: GLOB_OPTIONS.flags + (ignoreCase ? "i" : ""),
-    nonegate: true,
-    // Without it, `[!a]` means "! or a".
-    posix: true,
-  });
-  return (path) => matches(path);
-}
 
 /**
  * Tests paths below `root` against a search's glob, which may match at any depth unless it starts with `./` or `/`.
