@@ -51,6 +51,24 @@ test("what a context handler changes in place, at any depth, reaches only its re
   expect([sent().includes("NEW"), sent().includes("OLD")]).toEqual([false, true]);
 });
 
+test.each([
+  ["a date", new Date(0), "1970-01-01T00:00:00.000Z"],
+  ["NaN", Number.NaN, null],
+  ["a function", () => {}, undefined],
+  ["a value with toJSON", { toJSON: () => "short" }, "short"],
+])("a context handler gets %s as JSON has it, and that is no edit", async (_, value, expected) => {
+  let shown: unknown;
+  const { session, requests, errors } = await extended([calling("t"), "ok"], (pi) => {
+    pi.registerTool(tool("t", async () => ({ content: text("ok"), details: { value } })));
+    pi.on("context", ({ messages }) => {
+      shown = messages.at(-1).details;
+    });
+  });
+  await session.prompt("go");
+  expect([shown, errors]).toEqual([{ value: expected }, []]);
+  expect(requests[1].messages.at(-1)).toHaveProperty("details.value", value);
+});
+
 test("a result that message_end replaces is never stored or sent", async () => {
   const { session, sent, stored } = await extended([calling("t"), "ok"], (pi) => {
     pi.registerTool(tool("t", async () => ({ content: text("SECRET") })));

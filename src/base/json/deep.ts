@@ -25,11 +25,14 @@ export class DeepMemo<Value> {
   }
 }
 
-/** A deep copy that shares the strings. An instance of a class becomes what JSON makes of it. */
+/** A deep copy that shares the strings. What is not plain data, such as a date or a function, becomes what JSON makes of it. */
 export function copyData<T>(value: T): T {
-  if (typeof value !== "object" || value === null) return value;
+  if (value === undefined || value === null || typeof value === "string" || Number.isFinite(value)) return value;
   if (Array.isArray(value)) return value.map(copyData) as T;
-  if (Object.getPrototypeOf(value) !== Object.prototype) return JSON.parse(JSON.stringify(value) ?? "null");
+  if (Object.getPrototypeOf(value) !== Object.prototype || Object.hasOwn(value, "toJSON")) {
+    const json = JSON.stringify(value);
+    return json && JSON.parse(json);
+  }
   const copy = { ...value };
   for (const key in copy) copy[key] = copyData(copy[key]);
   return copy;

@@ -2,7 +2,7 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import { getCurrentSystemMessage } from "../../ai/transcript.ts";
 import type { Model } from "../../ai/types/model.ts";
 import type { StreamOptions } from "../../ai/types/request.ts";
-import { copyData, fingerprint, matches } from "../../base/json/deep.ts";
+import { copyData, type Fingerprint, fingerprint, matches } from "../../base/json/deep.ts";
 import { isRecord } from "../../base/json/json.ts";
 import { checkMessage, ensure, storable } from "../checks.ts";
 import type { Scope } from "../scope.ts";
@@ -38,10 +38,14 @@ async function editMessages(
 ): Promise<AgentMessage[]> {
   let messages = given;
   let copies: AgentMessage[];
-  let originals: Map<AgentMessage, AgentMessage | undefined>;
+  let originals: Map<AgentMessage, { original: AgentMessage; seen: Fingerprint }>;
   const describe = (): { type: typeof type; messages: AgentMessage[] } => {
-    copies = copyData(messages);
-    originals = new Map(copies.map((copy, at) => [copy, messages[at]]));
+    originals = new Map();
+    copies = messages.map((original) => {
+      const copy = copyData(original);
+      originals.set(copy, { original, seen: fingerprint(copy) });
+      return copy;
+    });
     return { type, messages: copies };
   };
   await dispatch.ask(type, describe, {
@@ -49,8 +53,8 @@ async function editMessages(
       const returned = answer?.messages ?? copies;
       ensure(Array.isArray(returned), '"messages" must be a list.');
       const next = returned.map((message) => {
-        const original = originals.get(message);
-        if (original && matches(fingerprint(original), message)) return original;
+        const known = originals.get(message);
+        if (known && matches(known.seen, message)) return known.original;
         checkMessage(message);
         return storable(message);
       });
