@@ -24,3 +24,13 @@ test.each([
   w.settings({ fallbackModels: ["heron"] });
   expect([(await w.run("-p", "go")).code, modelsOf(w.requests)]).toEqual([1, tried]);
 });
+
+test.each([
+  ["mock/heron-2", ["high", "low", "high"]],
+  ["mock/wren-1", ["high", "high", "high"]],
+])("after a fallback the session has its thinking level back, though the settings give %s one", async (name, sent) => {
+  const w = await world([busy, "stand-in", "own"]);
+  w.settings({ retry: { maxRetries: 0 }, modelThinkingLevels: { [name]: "low" } });
+  await w.run("--model", "wren", "--thinking", "high", "--fallback-model", "heron", "-p", "go", "again");
+  expect(w.requests.map(({ body }) => body.reasoning_effort)).toEqual(sent);
+});

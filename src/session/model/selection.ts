@@ -77,6 +77,18 @@ export class ModelSelection {
     if (!modelsAreEqual(model, previous)) await env.hooks?.input.modelSelected(model, previous, source);
   }
 
+  /** Changes the model for a while. The thinking level that the settings give it does not become the session's. */
+  async useStandIn(model: Model): Promise<void> {
+    const wanted = this.#wantedLevel;
+    await this.setModel({ model }, {});
+    this.#wantedLevel = wanted;
+  }
+
+  /** Goes back from a stand-in, to `model` and the level that the session had with it. */
+  returnTo(model: Model): Promise<void> {
+    return this.setModel({ model, thinkingLevel: this.#wantedLevel }, {});
+  }
+
   async cycleModel(step: 1 | -1, options: ModelMutationOptions): Promise<ModelCycleResult | undefined> {
     const { agent, models } = this.#core;
     const isScoped = this.scope.length > 0;

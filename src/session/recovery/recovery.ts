@@ -140,7 +140,7 @@ export class Fallback {
 
   async moveTo(model: Model, { message }: ReplyProblem): Promise<void> {
     const from = this.#core.agent.state.model;
-    await this.#selection.setModel({ model }, {});
+    await this.#selection.useStandIn(model);
     this.#failed.push(from);
     this.#replacement = model;
     this.#core.emit({ type: "model_fallback", from: fullName(from), to: fullName(model), errorMessage: message });
@@ -149,6 +149,6 @@ export class Fallback {
   /** Gives the session its own model back, unless the user has chosen another meanwhile. */
   async restore(): Promise<void> {
     const [model] = this.#failed.splice(0);
-    if (model && this.#core.agent.state.model === this.#replacement) await this.#selection.setModel({ model }, {});
+    if (model && this.#core.agent.state.model === this.#replacement) await this.#selection.returnTo(model);
   }
 }
