@@ -257,6 +257,16 @@ describe("budgets", () => {
     expect(budget.spent).toBeCloseTo(usage.cost.total, 6);
   });
 
+  test.each([
+    ["raise the cap", 0.15, 100, "limit"],
+    ["set a cap", undefined, 0.01, "completed"],
+  ])("a prompt that is refused does not %s", async (_name, budget, refused, status) => {
+    const { session } = await scriptedSession([dime, dime], { ...options, budget });
+    await session.run("first");
+    await expect(session.run("wrong", { budget: refused, outputSchema: { type: "nope" } })).rejects.toThrow("schema");
+    expect(await session.run("second")).toMatchObject({ status });
+  });
+
   test("parallel sessions do not overshoot one that they share, and overlap while there is room", async () => {
     const budget = new Budget(0.55);
     let [underWay, most] = [0, 0];

@@ -5,12 +5,13 @@ import { type CustomMessage, noteToModel, withContent } from "../../history/mess
 import type { Summarizer } from "../compaction/summarizer.ts";
 import type { SessionCore } from "../core.ts";
 import type { Delivery } from "../hooks.ts";
+import type { SessionBudget } from "../model/session-budget.ts";
 import { problemOf } from "../recovery/reply-problem.ts";
 import { type ChangeTracking, isFileNote } from "../run/change-tracking.ts";
 import { hasLimits, type RunLimits, resolveLimits, withinCeilings } from "../run/limits.ts";
 import type { RunResult } from "../run/result.ts";
 import { Run } from "../run/run.ts";
-import type { Runner } from "../run/runner.ts";
+import type { Runner, RunRequest } from "../run/runner.ts";
 import type { Transcript } from "../transcript.ts";
 import type { InputGate } from "./input-gate.ts";
 import type {
@@ -31,6 +32,7 @@ interface InputRouterParts {
   transcript: Transcript;
   summarizer: Summarizer;
   changes: ChangeTracking;
+  budget: SessionBudget;
 }
 
 const UNCHECKED =
@@ -178,12 +180,13 @@ export class InputRouter {
 
   #start(prompts: AgentMessage[], options: RunOptions, defaults = this.#defaults): Promise<RunResult> {
     const limits = resolveLimits(defaults, options);
-    return this.#parts.runner.start({
+    const request: RunRequest = {
       prompts,
       limits: this.hasCeilings ? withinCeilings(limits, this.#defaults) : limits,
       signal: options.signal,
       traceparent: options.traceparent,
       onAccepted: () => options.preflightResult?.("started"),
-    });
+    };
+    return this.#parts.budget.keepIfRefused(() => this.#parts.runner.start(request));
   }
 }

@@ -47,6 +47,17 @@ export class SessionBudget {
     return this.current;
   }
 
+  /** A run takes its cap before its last checks, and one that they refuse must leave the session's as it was. */
+  async keepIfRefused<T>(startRun: () => Promise<T>): Promise<T> {
+    const [cap, own] = [this.#cap, this.#own];
+    try {
+      return await startRun();
+    } catch (thrown) {
+      [this.#cap, this.#own] = [cap, own];
+      throw thrown;
+    }
+  }
+
   #lastCost(): number {
     const replies = this.#core.agent.state.messages.filter((message) => message.role === "assistant");
     return replies.findLast(({ usage }) => usage.cost.total > 0)?.usage.cost.total ?? 0;
