@@ -27,7 +27,7 @@ export class DeepMemo<Value> {
 
 /** A deep copy that shares the strings. What is not plain data, such as a date or a function, becomes what JSON makes of it. */
 export function copyData<T>(value: T): T {
-  if (value === undefined || value === null || typeof value === "string" || Number.isFinite(value)) return value;
+  if (value == null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value)) return value;
   if (Array.isArray(value)) return value.map(copyData) as T;
   if (Object.getPrototypeOf(value) !== Object.prototype || Object.hasOwn(value, "toJSON")) {
     const json = JSON.stringify(value);
