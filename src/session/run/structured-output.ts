@@ -1,8 +1,9 @@
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText } from "../../ai/types/messages.ts";
+import { UsageError } from "../../base/errors.ts";
 import { assertValidSchema } from "../../base/json/check-schema.ts";
 import { isRecord } from "../../base/json/json.ts";
-import { normalizeSchema, subschemas } from "../../base/json/schema-walk.ts";
+import { normalizeSchema, resolvePointer, subschemas } from "../../base/json/schema-walk.ts";
 import { schemaProblems } from "../../base/json/validator.ts";
 import { type CustomMessage, noteToModel } from "../../history/messages.ts";
 import { textResult } from "../../tools/definition.ts";
@@ -26,6 +27,7 @@ export class StructuredOutput {
   state: OutputState = { ...NO_OUTPUT };
 
   constructor(written: object | boolean) {
+    assertNoLookalike(written);
     assertValidSchema(written, "The output schema");
     const schema = normalizeSchema(written);
     const isWrapped = !fitsAsParameters(schema);
@@ -89,20 +91,50 @@ export class StructuredOutput {
   }
 }
 
+/** JSON Schema ignores keywords that it does not know, so these would let any answer pass. */
+function assertNoLookalike(schema: unknown): void {
+  if (!isRecord(schema)) return;
+  if (typeof schema.parse === "function")
+    throw new UsageError("The output schema must be a JSON Schema. Convert a Zod schema with z.toJSONSchema().");
+  if (isRecord(schema.schema) && !("type" in schema || "$ref" in schema))
+    throw new UsageError('The output schema is wrapped in another object. Give only what its "schema" holds.');
+}
+
 /** Providers take only a plain object schema as a tool's parameters. */
 function fitsAsParameters(schema: unknown): boolean {
   const combinators = ["anyOf", "oneOf", "allOf", "not", "enum", "const", "$ref"];
   return isRecord(schema) && schema.type === "object" && !combinators.some((keyword) => keyword in schema);
 }
 
-/** Models also send an object bare, or put the result under a name of their own. */
+/**
+ * Models also send an object bare, or put a list or an object under a name of their own. The names tell which, since
+ * almost any object fits a schema whose fields are optional.
+ */
 function intendedResult(schema: object | boolean, args: Record<string, unknown>): unknown {
-  const values = Object.values(args);
-  if (values.length === 0) return undefined;
-  const inner = values.length === 1 ? values[0] : args[FIELD];
-  const readings = values.length === 1 && FIELD in args ? [inner, args] : [args, inner];
-  const fitting = readings.filter((reading) => reading !== undefined && schemaProblems(schema, reading).length === 0);
-  return fitting.length > 0 ? fitting[0] : inner;
+  const fits = (value: unknown): boolean => schemaProblems(schema, value).length === 0;
+  const fields = fieldsOf(schema);
+  const names = Object.keys(args);
+  if (names.length === 0) return undefined;
+  if (FIELD in args) {
+    const isBare = fields.includes(FIELD) && fits(args) && (names.length > 1 || !fits(args[FIELD]));
+    return isBare ? args : args[FIELD];
+  }
+  if (fields.length > 0 ? names.some((name) => fields.includes(name)) : fits(args)) return args;
+  // A name can change what a single value means, as in `{ "failed": true }`.
+  const [value] = Object.values(args);
+  return names.length === 1 && (isRecord(value) || Array.isArray(value)) ? value : undefined;
+}
+
+/** The fields that the outermost object may have, in any of its variants. */
+function fieldsOf(schema: object | boolean): string[] {
+  const variants = new Set<unknown>([schema]);
+  for (const variant of variants) {
+    if (!isRecord(variant)) continue;
+    const { $ref, anyOf, oneOf, allOf } = variant;
+    if (typeof $ref === "string") variants.add(resolvePointer(schema, $ref.replace(/^[^#]*/, "")));
+    for (const branch of [anyOf, oneOf, allOf].flat()) variants.add(branch);
+  }
+  return [...variants].filter(isRecord).flatMap(({ properties }) => Object.keys(properties ?? {}));
 }
 
 /** The schema as one field of an object. Its references are moved along with it. */
