@@ -1,6 +1,7 @@
 import type { ImageContent } from "../ai/types/messages.ts";
 import { onAbort } from "../base/async/abort.ts";
-import { PinionError } from "../base/errors.ts";
+import { PinionError, UsageError } from "../base/errors.ts";
+import { isRecord } from "../base/json/json.ts";
 import type { RpcCommandType, RpcInput, RpcParams, RpcResult } from "../commands/types.ts";
 import type { JsonAgentSessionEvent, RpcEvent } from "../protocol/types.ts";
 import type { RunResult } from "../session/run/result.ts";
@@ -96,6 +97,7 @@ export abstract class AgentClient {
   }
 
   async #resultOf<Output>(command: RunCommand, signal: AbortSignal | undefined): Promise<RunResult<Output>> {
+    assertSendable(command);
     const settled = this.connection.untilSettled({ command });
     // If the abort cannot be sent, `settled` fails for the same cause.
     const stopListening = onAbort(signal, () => void Promise.allSettled([this.abort()]));
@@ -283,5 +285,14 @@ export abstract class AgentClient {
 
   async getDialogs(): Promise<RpcResult<"get_dialogs">["dialogs"]> {
     return (await this.request({ type: "get_dialogs" })).dialogs;
+  }
+}
+
+/** The agent cannot refuse these: JSON turns NaN into no limit, and a Zod schema into one that any answer fits. */
+function assertSendable(command: RunCommand): void {
+  for (const [name, value] of Object.entries(command)) {
+    if (Number.isNaN(value)) throw new UsageError(`${name} must be a number, not NaN.`);
+    if (isRecord(value) && typeof value.parse === "function")
+      throw new UsageError(`${name} must be plain JSON. Convert a Zod schema with z.toJSONSchema().`);
   }
 }

@@ -84,6 +84,14 @@ test("a record that the agent could not read is refused before it is sent", asyn
   await expect(client.run("go", { outputSchema })).rejects.toThrow("past the limit");
 });
 
+test.each([
+  [{ maxCost: Number.NaN }, "maxCost must be a number"],
+  [{ outputSchema: { type: "object", parse() {} } }, "outputSchema must be plain JSON"],
+])("a run option that JSON would lose is refused: %o", async (options, message) => {
+  const { client } = await started([]);
+  await expect(client.run("go", options)).rejects.toThrow(message);
+});
+
 test("dialogs go to the handler, and are cancelled when it fails or is absent", async () => {
   const sent = [];
   class Loopback extends RpcClient {
