@@ -54,10 +54,7 @@ export function parseArguments(
     if (word === "--" && !flagsEnded) flagsEnded = true;
     else if (/^@./.test(word)) files.push(word.slice(1));
     else if (flagsEnded || !LOOKS_LIKE_FLAG.test(word)) messages.push(word);
-    else {
-      const [spelling = "", inline] = word.split(/=(.*)/s);
-      takeFlag(spelling, inline);
-    }
+    else takeFlag(...splitFlag(word));
   }
   assertNoConflict(values);
   return { flags: values as Flags, messages, files, extensionFlags, hasUnknownFlags };
@@ -96,6 +93,11 @@ function assertNoConflict(values: Record<string, unknown>): void {
   }
 }
 
+function splitFlag(word: string): [spelling: string, inline: string | undefined] {
+  const [spelling = "", inline] = word.split(/=(.*)/s);
+  return [spelling, inline];
+}
+
 function findFlag(spelling: string, table: Record<string, Flag>): [string, Flag] | undefined {
   return Object.entries(table).find(
     ([name, { short }]) => spelling === `--${name}` || (short && spelling === `-${short}`),
@@ -122,7 +124,7 @@ function readValue(
     return true;
   }
   const next = rest[0];
-  const isMissing = next === undefined || next === "--" || findFlag(next, table) !== undefined;
+  const isMissing = next === undefined || next === "--" || findFlag(splitFlag(next)[0], table) !== undefined;
   const value = inline ?? (isMissing ? undefined : rest.shift());
   if (value === undefined) {
     if (flag.optional) return "";

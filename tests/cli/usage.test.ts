@@ -7,6 +7,7 @@ import { world } from "../support/cli.ts";
 test.each([
   [["--modle", "x"], 'Did you mean "--model"'],
   [["--model"], "--model needs a value"],
+  [["--name", "--deny=bash"], "--name needs a value"],
   [["--model", "wern-1"], 'Did you mean "wren-1"'],
   [["--model", "mock/wren1"], 'Did you mean "wren-1"'],
   [["--model", "wren:hihg"], 'Did you mean "high"'],
