@@ -1,6 +1,6 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
-import { UsageError } from "../base/errors.ts";
+import { orElse, UsageError } from "../base/errors.ts";
 import { getAgentDir, mcpConfigPaths, resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
@@ -39,9 +39,9 @@ export async function serviceSource(
   const resourceLoaderOptions = {
     ...resourceOptionsOf(flags),
     noContextFiles: flags["no-context-files"],
-    systemPrompt: flags["system-prompt"] && (await readIfPipe(flags["system-prompt"])),
+    systemPrompt: flags["system-prompt"] && (await promptSource(flags["system-prompt"])),
     appendSystemPrompt:
-      flags["append-system-prompt"] && (await Promise.all(flags["append-system-prompt"].map(readIfPipe))),
+      flags["append-system-prompt"] && (await Promise.all(flags["append-system-prompt"].map(promptSource))),
   };
   const decisions = new Map<string, boolean>();
   const lastSettings = new Map<string, SettingsManager>();
@@ -142,6 +142,12 @@ function resourceOptionsOf(flags: Flags): Partial<DefaultResourceLoaderOptions> 
     noPromptTemplates: flags["no-prompt-templates"],
     noThemes: flags["no-themes"],
   };
+}
+
+/** A file is named by its full path, as the other resources are. Anything else is the prompt's text. */
+async function promptSource(textOrPath: string): Promise<string> {
+  const path = resolvePath(textOrPath, ".");
+  return orElse(() => statSync(path).isFile(), false) ? path : readIfPipe(textOrPath);
 }
 
 /** The command line's own extensions. A run that has no use for them loads only their small stubs. */

@@ -82,6 +82,17 @@ test("the system prompt comes from text, a file or a pipe", async () => {
   expect(w.requests[0].text).not.toContain("FROM-CONTEXT");
 });
 
+test("a system prompt's file is found from the current folder, though the session runs in another", async () => {
+  const w = await world(["ok", "ok"]);
+  await w.run("-p", "go");
+  w.write("role.md", "OF-THE-SESSION");
+  w.write("here/role.md", "ROLE");
+  w.write("here/more.md", "MORE");
+  const prompts = ["--system-prompt", "role.md", "--append-system-prompt", "more.md"];
+  await w.run("--cwd", "here", "--session", w.sessionFiles()[0], ...prompts, "-p", "again");
+  expect(w.requests[1].body.messages[0].content).toMatch(/^ROLE.*MORE/s);
+});
+
 test("a project's settings count only when it is trusted", async () => {
   const w = await world(["ok", "ok"]);
   w.write(".pi/settings.json", { defaultModel: "heron-2", sessionDir: "kept-here" });
