@@ -36,7 +36,13 @@ export function loadProjectContextFiles(folders: ContextFolders, diagnostics: Di
     const file = readContextFile(folder, diagnostics);
     if (!file) continue;
     const identity = realpathSync.native(file.path);
-    if (!found.has(identity)) found.set(identity, file);
+    if (found.has(identity)) continue;
+    // A cloned project can hold a link to a key. Links to shared instructions are too common to be held to more.
+    if (folder === agentDir || TEXT_FILE.test(identity) || RULES_FILE.test(identity)) found.set(identity, file);
+    else {
+      const message = `${file.path} is not used: it is a link to ${identity}, which is no Markdown or text file.`;
+      diagnostics.push({ type: "warning", message });
+    }
   }
   const files = [...found.values()];
   const imports = new ContextImports(found.keys(), diagnostics);
@@ -99,6 +105,8 @@ const MAX_FILES = 100;
 const MAX_TOTAL_LENGTH = MEGABYTE;
 
 const TEXT_FILE = /\.(?:md|markdown|mdx|mdc|txt|text|rst|adoc)$|(?:^|[\\/])(?:README|CONTRIBUTING|LICENSE)$/i;
+/** Other agents' instructions, such as `.cursorrules`. */
+const RULES_FILE = /[\\/]\.[a-z]*rules$/;
 const PLAIN_PATH = /^(?:\.\.?|~)\//;
 /** An e-mail address has no blank before its @. A space in the path is written `\ `. */
 const MENTION = /(?<=(?:^|[\s([])[*_]{0,2})@((?:\\ |[^\s`#,;()[\]<>"*，。；：、）])+)/g;

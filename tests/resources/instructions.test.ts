@@ -34,6 +34,20 @@ describe("context files", () => {
     expect(contents(w)).toEqual(["once"]);
   });
 
+  test.each(["../.aws/credentials", ".env", ".git/config"])("a project's link to %s is not followed", (target) => {
+    const w = scratch();
+    symlinkSync(w.write(target, "SECRET"), w.path("AGENTS.md"));
+    const message = expect.stringMatching(/AGENTS.md is not used: it is a link/);
+    expect(load(w)).toMatchObject({ agentsFiles: [], diagnostics: [{ type: "warning", message }] });
+  });
+
+  test.each(["../dotfiles/project.md", ".cursorrules"])("a project's link to %s is followed", (target) => {
+    const w = scratch();
+    symlinkSync(w.write("../dotfiles/agents", "user"), `${w.agentDir}/AGENTS.md`);
+    symlinkSync(w.write(target, "project"), w.path("AGENTS.md"));
+    expect(contents(w)).toEqual(["user", "project"]);
+  });
+
   test("a worktree inside its repository uses its own copy", () => {
     const w = scratch();
     w.write("AGENTS.md", "main");
