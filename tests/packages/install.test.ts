@@ -128,6 +128,27 @@ test("a repository follows its branch, stays at a tag, and keeps local changes",
   expect([listed(), read(prompt)]).toEqual([[], "mine"]);
 });
 
+test("an update follows a new default branch", async () => {
+  const { run, commit, git, path, read, checkout } = await setUp();
+  commit("one");
+  await run("install", "git:./repo");
+  git(path("repo"), "branch", "--move", "renamed");
+  commit("two");
+  expect((await run("update")).code).toBe(0);
+  expect(read(join(checkout, "prompts/p.md"))).toBe("two");
+});
+
+test("an update says that its branch is gone, and keeps the files", async () => {
+  const { run, commit, git, path, read, checkout } = await setUp();
+  commit("one");
+  git(path("repo"), "branch", "--move", "old");
+  await run("install", "git:./repo@old");
+  git(path("repo"), "branch", "--move", "renamed");
+  commit("two");
+  expect(await run("update")).toMatchObject({ code: 1, stderr: expect.stringContaining('tag or commit "old"') });
+  expect(read(join(checkout, "prompts/p.md"))).toBe("one");
+});
+
 test("no git hook runs, nor the scripts of a repository or of a folder that it depends on", async () => {
   const { run, commit, write, scripts, hasRun, home, checkout, path } = await setUp();
   write("repo/package.json", { name: "repo", scripts, dependencies: { inner: "file:inner" } });

@@ -28,7 +28,9 @@ export async function installGit(source: GitSource, job: InstallJob): Promise<bo
       if (await hasLocalChanges(copy, "HEAD", job)) throw localChangesError(folder, job);
       current = await git(copy, job, "rev-parse", "HEAD");
       await git(copy, job, "remote", "set-url", "--", "origin", source.url);
-      await git(copy, job, "fetch", "--quiet", "--force", "--tags", "origin");
+      await git(copy, job, "fetch", "--quiet", "--force", "--prune", "--tags", "origin");
+      // A fetch does not notice that another branch has become the default.
+      if (!source.ref) await git(copy, job, "remote", "set-head", "origin", "--auto");
     } else {
       await git(copy, job, "clone", "--quiet", "--origin=origin", "--", source.url, ".");
     }
@@ -50,7 +52,9 @@ export async function removeGit(source: GitSource, job: InstallJob): Promise<voi
 }
 
 async function findCommit(folder: string, ref: string | undefined, job: InstallJob): Promise<string> {
-  for (const name of [`refs/remotes/origin/${ref ?? "HEAD"}`, ...(ref ? [ref] : [])]) {
+  // The clone's own branch would stand in for one that the repository has dropped.
+  const mayBeTagOrCommit = ref && !(await git(folder, job, "branch", "--list", ref));
+  for (const name of [`refs/remotes/origin/${ref ?? "HEAD"}`, ...(mayBeTagOrCommit ? [ref] : [])]) {
     const commit = await git(folder, job, "rev-parse", "--revs-only", `${name}^{commit}`);
     if (commit) return commit;
   }
