@@ -4,10 +4,11 @@ import { shortCallId } from "../../ai/call-ids.ts";
 import { orElse } from "../../base/errors.ts";
 import { VERSION } from "../../base/version.ts";
 import { getStateDir } from "../../config/paths.ts";
+import { canonicalPath } from "../../config/trust-lookup.ts";
 import type { Compiled } from "./compile.ts";
 
 /** Raised when the same source compiles to other code, since builds from a checkout share one version. */
-const CODE_FORMAT = 3;
+const CODE_FORMAT = 4;
 
 interface Entry extends Compiled {
   key: string;
@@ -36,5 +37,9 @@ export async function compiled(path: string, agentDir: string): Promise<Compiled
 function readIfCurrent(file: string, key: string): Entry | undefined {
   const entry: Entry = JSON.parse(readFileSync(file, "utf8"));
   const isUnchanged = ([input, text]: [string, string]): boolean => readFileSync(input, "latin1") === text;
-  return entry.key === key && Object.entries(entry.inputs).every(isUnchanged) ? entry : undefined;
+  const isUnmoved = ([link, target]: [string, string]): boolean => canonicalPath(link) === target;
+  if (entry.key !== key) return undefined;
+  return Object.entries(entry.inputs).every(isUnchanged) && Object.entries(entry.links).every(isUnmoved)
+    ? entry
+    : undefined;
 }

@@ -11,6 +11,7 @@ import { MEGABYTE } from "../../base/limits.ts";
 import { decodeInput } from "../../base/text/decode.ts";
 import { selfAndAncestors } from "../../config/paths.ts";
 import { readSmallFile } from "../../config/small-file.ts";
+import { canonicalPath } from "../../config/trust-lookup.ts";
 import { withAsyncCycles } from "./async-cycles.ts";
 import { hostKeyOf } from "./host-modules.ts";
 
@@ -20,6 +21,8 @@ export interface Compiled {
   sourceMap: string;
   /** Each file that went into it, with its bytes as Latin-1 text. */
   inputs: Record<string, string>;
+  /** Each dependency that is a link, with where it led. pnpm updates one by moving the link, and keeps the old files. */
+  links: Record<string, string>;
 }
 
 const MAX_SOURCE_BYTES = 64 * MEGABYTE;
@@ -41,6 +44,7 @@ const LOADERS: Record<string, Loader> = {
 
 export async function compile(path: string): Promise<Compiled> {
   const inputs: Compiled["inputs"] = {};
+  const links: Compiled["links"] = {};
   const { outputFiles } = await build({
     stdin: { contents: `import * as all from ${JSON.stringify(path)}; __export(all);`, resolveDir: dirname(path) },
     absWorkingDir: dirname(path),
@@ -55,7 +59,7 @@ export async function compile(path: string): Promise<Compiled> {
     logLevel: "silent",
     // A project's own options, such as keeping unused imports, would make a type look like a missing value.
     tsconfigRaw: {},
-    plugins: [resolveImportsMap(inputs), resolveImports(inputs), readSources(inputs)],
+    plugins: [resolveImportsMap(inputs), resolveImports(inputs, links), readSources(inputs)],
   }).catch((failure: BuildFailure) => {
     const [{ text, location } = { text: failure.message, location: null }] = failure.errors ?? [];
     const file =
@@ -63,7 +67,7 @@ export async function compile(path: string): Promise<Compiled> {
     throw new UsageError(`${file}: ${text}`);
   });
   const [sourceMap = "", code = ""] = outputFiles.map(({ text }) => text);
-  return { code: withImportsAsCalls(withAsyncCycles(await withComputedImports(code))), sourceMap, inputs };
+  return { code: withImportsAsCalls(withAsyncCycles(await withComputedImports(code))), sourceMap, inputs, links };
 }
 
 /** `import(name)` may name one of the host's modules too. A lexer tells it from the same text in a string. */
@@ -115,7 +119,7 @@ function resolveImportsMap(inputs: Compiled["inputs"]): Plugin {
 }
 
 /** Built-ins, the host's modules and ordinary dependencies stay imports. Code that needs the host is compiled in. */
-function resolveImports(inputs: Compiled["inputs"]): Plugin {
+function resolveImports(inputs: Compiled["inputs"], links: Compiled["links"]): Plugin {
   const kept = (specifier: string): { path: string; external: true } => ({ path: MARK + specifier, external: true });
   return {
     name: "imports",
@@ -129,6 +133,7 @@ function resolveImports(inputs: Compiled["inputs"]): Plugin {
         // So does a built-in that only a later Node has.
         if (found.external) return kept(path);
         if (found.namespace !== "file") return undefined;
+        Object.assign(links, linkToPackage(path, resolveDir));
         const root = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(found.path)?.[0];
         const manifest = root && join(root, "package.json");
         if (!manifest || !existsSync(manifest) || extname(found.path) in LOADERS) return { path: found.path };
@@ -136,6 +141,14 @@ function resolveImports(inputs: Compiled["inputs"]): Plugin {
       });
     },
   };
+}
+
+function linkToPackage(specifier: string, from: string): Compiled["links"] {
+  const name = specifier.split("/", specifier.startsWith("@") ? 2 : 1);
+  const path = selfAndAncestors(from)
+    .map((folder) => join(folder, "node_modules", ...name))
+    .find(existsSync);
+  return path && canonicalPath(path) !== path ? { [path]: canonicalPath(path) } : {};
 }
 
 function needsHost(manifest: string): boolean {
