@@ -1,5 +1,5 @@
 import { basename, dirname, relative } from "node:path";
-import { matchers } from "../base/text/glob.ts";
+import { compileGlob } from "../base/text/glob.ts";
 import { expandHome, resolvePath, withSlashes } from "../config/paths.ts";
 
 /** Whether an entry of a list adjusts the selection, and does not name something to load. */
@@ -36,6 +36,6 @@ export function isIncluded(path: string, entries: string[], base: string): boole
 }
 
 function matcherOf(glob: string): (name: string) => boolean {
-  const matches = matchers().picomatch(withSlashes(expandHome(glob)), { dot: true });
+  const matches = compileGlob(withSlashes(expandHome(glob)));
   return (name) => matches(withSlashes(name));
 }

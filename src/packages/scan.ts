@@ -8,8 +8,9 @@ import { MEGABYTE } from "../base/limits.ts";
 import { decodeText } from "../base/text/decode.ts";
 import { matchers } from "../base/text/glob.ts";
 import { readJsonFile } from "../config/json-file.ts";
-import { expandHome, resolvePath, withSlashes } from "../config/paths.ts";
+import { resolvePath, withSlashes } from "../config/paths.ts";
 import { readSmallFile } from "../config/small-file.ts";
+import { expandGlob } from "./glob.ts";
 import { isAdjustment, isGlob, isIncluded, isSkillFile } from "./patterns.ts";
 import { RESOURCE_KINDS, type ResourceKind } from "./types.ts";
 
@@ -53,11 +54,7 @@ function pathsOf(entry: string, base: string, kind: ResourceKind): string[] {
   if (isAdjustment(entry)) return [];
   const path = resolvePath(entry, base);
   if (!isGlob(entry) || typeOf(path)) return [path];
-  const options = { cwd: base, onlyFiles: false, expandDirectories: false, followSymbolicLinks: false };
-  const found = matchers().globSync(expandHome(entry), options).sort();
-  return found
-    .filter((name) => name.endsWith("/") || FILE_NAMES[kind].test(name))
-    .map((name) => resolvePath(name, base));
+  return expandGlob(path).filter((found) => FILE_NAMES[kind].test(found) || typeOf(found) === "folder");
 }
 
 /**

@@ -1,3 +1,4 @@
+import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { DefaultResourceLoader, type DefaultResourceLoaderOptions, SettingsManager } from "../../src/index.ts";
@@ -74,6 +75,34 @@ test("settings filter what is discovered", async () => {
 });
 
 test.each([
+  [["~/set/*"], "ab"],
+  [["~/set/*/"], "ab"],
+  [["~/set/*/SKILL.md"], "ab"],
+  [["~/**/set/**/SKILL.md"], "ab"],
+  [["~/linked/*"], "ab"],
+  [["~/set/*/node_modules/*"], "c"],
+  [["~/Box (Work)/*"], "de"],
+  [["~/Box (Work)", "!~/Box (Work)/d*"], "e"],
+])("the globs %j find the skills %s", async (skills, expected) => {
+  const { write, user, load, home } = setUp();
+  for (const folder of ["set/a", "dotfiles/b", "set/a/node_modules/c", "Box (Work)/d", "Box (Work)/e"])
+    write(join(home, folder, "SKILL.md"), SKILL);
+  symlinkSync("../dotfiles/b", join(home, "set/b"));
+  symlinkSync("../../set", join(home, "dotfiles/b/loop"));
+  symlinkSync("set", join(home, "linked"));
+  user("settings.json", { skills });
+  expect((await load()).skills.join("")).toBe(expected);
+});
+
+test("a glob finds a file that is a link", async () => {
+  const { write, user, load, path } = setUp();
+  write("text/a.md", "text");
+  symlinkSync(write("dotfiles/b.md", "text"), path("text/b.md"));
+  user("settings.json", { prompts: [path("text/*.md")] });
+  expect((await load()).prompts).toEqual(["a", "b"]);
+});
+
+test.each([
   [{}, {}, "abc"],
   [{ prompts: [] }, {}, ""],
   [{ prompts: ["text/a.md", "+text/draft.md"] }, {}, "a"],
@@ -96,6 +125,24 @@ test("extensions are found one level deep, and each loads once", async () => {
   write(".pi/extensions/c/package.json", { pi: { extensions: ["main.js"] } });
   const { extensions } = await load({ additionalExtensionPaths: [".pi/extensions/b"] });
   expect(extensions).toEqual(["b/index.ts", "a.ts", "c/main.js"].map((name) => `.pi/extensions/${name}`));
+});
+
+test("an extension gets the version of a dependency that its link now leads to", async () => {
+  const { write, load, path } = setUp();
+  write(
+    ".pi/extensions/a.ts",
+    'import name from "@scope/dep"; export default (pi) => pi.registerFlag(name, { type: "boolean" });',
+  );
+  write("node_modules/@scope/.keep", "");
+  for (const version of ["one", "two"]) {
+    const folder = `node_modules/.pnpm/${version}/node_modules/@scope/dep`;
+    write(`${folder}/package.json`, { version });
+    write(`${folder}/index.js`, `module.exports = "${version}";`);
+    rmSync(path("node_modules/@scope/dep"), { force: true });
+    symlinkSync(path(folder), path("node_modules/@scope/dep"));
+    const { loader } = await load();
+    expect(loader.getExtensions().extensions.flatMap(({ flags }) => [...flags.keys()])).toEqual([version]);
+  }
 });
 
 test("built-in extensions are switched as files are", async () => {
