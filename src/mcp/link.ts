@@ -20,6 +20,7 @@ import { VERSION } from "../base/version.ts";
 import { type McpHttpServerConfig, type McpServerConfig, type McpServerEntry, STATELESS_PROTOCOL } from "./config.ts";
 import { type McpHost, resolveValues } from "./host.ts";
 import { HttpTransport } from "./http-transport.ts";
+import { mendToolResult } from "./odd-results.ts";
 import { type ServerProcess, startServer } from "./server-process.ts";
 import { McpSignIn, usesSignIn } from "./sign-in.ts";
 import { StdioTransport } from "./stdio-transport.ts";
@@ -65,7 +66,10 @@ export class Link {
           ? await httpTransport(this.#config, this.#host, this.signIn)
           : new StdioTransport(await (server ?? startServer(this.#config, this.#host, signal)));
       // The client calls a handler that is already there before its own.
-      this.#transport.onmessage = setToolsAside;
+      this.#transport.onmessage = (message) => {
+        setToolsAside(message);
+        mendToolResult(message);
+      };
       try {
         signal.throwIfAborted();
         await this.client.connect(this.#transport, { timeout, signal });
@@ -124,6 +128,7 @@ export class Link {
         ? `It refused the key of the provider "${provider}" (HTTP 401).`
         : 'It refused the Authorization in its "headers" (HTTP 401). Correct that, or remove it to sign in.';
     }
+    if (error instanceof ProtocolError && error.data) return `${error.message} (${JSON.stringify(error.data)})`;
     const detail = error instanceof SdkHttpError ? `HTTP ${error.status}` : (error as Error | undefined)?.cause;
     const cause = detail ? `${messageOf(error)} (${messageOf(detail)})` : messageOf(error);
     const advice = certificateAdvice(detail);

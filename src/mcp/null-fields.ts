@@ -1,9 +1,7 @@
 import { exceededJsonLimit, isRecord, tryParseJson } from "../base/json/json.ts";
 
 /** Fields that hold the server's own data, in which `null` is a value. */
-const DATA_FIELDS = new Set(
-  "_meta arguments data inputRequests inputSchema outputSchema params structuredContent".split(" "),
-);
+const DATA_FIELDS = new Set("_meta arguments data inputRequests inputSchema outputSchema structuredContent".split(" "));
 
 /**
  * A message without the protocol's fields that are `null`. Servers in many languages write an absent field so, and the

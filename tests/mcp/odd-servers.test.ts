@@ -7,7 +7,7 @@ import { jsonLines, world } from "../support/cli.ts";
 
 /** Lists `tools` as given, and answers a call with `answer` or, without one, with its arguments. */
 const SERVER = `
-  const { tools, answer } = JSON.parse(process.env.SCRIPT);
+  const { tools, answer, failure, progress } = JSON.parse(process.env.SCRIPT);
   require("fs").writeFileSync("started.json", JSON.stringify([...process.argv.slice(1), process.env.MODE]));
   require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
     const { id, method, params } = JSON.parse(line);
@@ -16,7 +16,11 @@ const SERVER = `
       "tools/list": { tools, nextCursor: null },
       "tools/call": answer ?? { content: [{ type: "text", text: JSON.stringify(params?.arguments), annotations: null }], isError: null },
     }[method];
-    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result, error: null }));
+    const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+    const isCall = method === "tools/call";
+    if (isCall && progress) send({ method: "notifications/progress", params: { ...params._meta, ...progress } });
+    const reply = isCall && failure ? { error: failure } : { result, error: null };
+    if (id !== undefined) setTimeout(() => send({ id, ...reply }), progress ? 200 : 0);
   });`;
 
 async function withServer(script: object, replies: ChatReply[], entry: Loose = {}) {
@@ -116,6 +120,32 @@ test.each([
 });
 
 // biome-ignore-start lint/suspicious/noTemplateCurlyInString: these are the variables of mcp.json
+test.each([
+  [{ content: [{ type: "text", text: "made", annotations: { lastModified: "2025-01-01T10:00:00" } }] }, ["made"]],
+  [{ content: [{ type: "json", json: 1 }, "made"] }, ['{"type":"json","json":1}', "made"]],
+  [{ content: [{ type: "image", mimeType: "image/svg+xml", data: "data:image/svg+xml;base64,PHN2Zy8+" }] }, ["<svg/>"]],
+  [{ content: "made" }, ["made"]],
+  [{ content: [], structuredContent: [1, 2] }, ['{"result":[1,2]}']],
+  [{ content: "made", structuredContent: null }, ["made"]],
+])("the flawed result %j reaches the model", async (answer, expected) => {
+  const w = await withServer({ tools: [{ name: "t" }], answer }, [toolCall("mcp__s__t")]);
+  expect((await w.prompt()).texts).toEqual([expected]);
+});
+
+test("an error's data reaches the model", async () => {
+  const failure = { code: -32602, message: "Invalid params", data: { missing: "owner" } };
+  const w = await withServer({ tools: [{ name: "t" }], failure }, [toolCall("mcp__s__t")]);
+  expect((await w.prompt()).texts).toEqual([['MCP server "s": Invalid params ({"missing":"owner"})']]);
+});
+
+test("progress with null fields counts", async () => {
+  const progress = { progress: 1, total: null, message: "indexing" };
+  const w = await withServer({ tools: [{ name: "t" }], progress }, [toolCall("mcp__s__t")]);
+  const { stdout } = await w.run("--mode", "json", "-p", "go");
+  const update = jsonLines(stdout).find(({ type }) => type === "tool_execution_update");
+  expect(JSON.stringify(update)).toContain("indexing");
+});
+
 test("variables expand in every field, and a list does not show their values", async () => {
   const w = await withServer({ tools: [] }, [], {
     command: "${NODE_PROGRAM}",
