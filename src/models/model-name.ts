@@ -48,14 +48,17 @@ export function findModelByName(
 ): NamedModel {
   const provider = providerName === undefined ? undefined : findProvider(runtime, providerName);
   const { stem, thinkingLevel } = splitLevel(text);
-  // An id may itself end in what looks like a level. None in the catalog does.
-  const hasLevel =
-    thinkingLevel &&
-    !runtime
-      .getProviders()
-      .some(({ config }) => config.models?.some(({ id }) => id.toLowerCase() === text.toLowerCase()));
+  const hasLevel = thinkingLevel && !isConfiguredModel(runtime, text);
   const found = findWithoutLevel({ runtime, provider, inlineApiKey }, hasLevel ? stem : text);
   return hasLevel ? { ...found, thinkingLevel } : found;
+}
+
+/** An id may itself end in what looks like a level, as `phi3:medium` does. None in the catalog does. */
+function isConfiguredModel(runtime: ModelLookup, text: string): boolean {
+  return runtime
+    .getProviders()
+    .flatMap(({ id: provider, config }) => (config.models ?? []).flatMap(({ id }) => [id, fullName({ provider, id })]))
+    .some((name) => name.toLowerCase() === text.toLowerCase());
 }
 
 export function splitLevel(text: string): { stem: string; thinkingLevel?: ModelThinkingLevel } {

@@ -73,6 +73,7 @@ test.each([
   ["LARK-4.9", "a/lark-4.9", undefined],
   ["lark:high", "a/lark-4.10", "high"],
   ["tern:low", "a/tern:low", undefined],
+  ["A/tern:low", "a/tern:low", undefined],
   ["tern:low:max", "a/tern:low", "max"],
   ["org/kite", "a/org/kite", undefined],
   ["shared", "a/shared", undefined],
