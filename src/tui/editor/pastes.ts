@@ -20,8 +20,10 @@ export class Pastes {
     if (lines <= UNFOLDED.lines && text.length <= UNFOLDED.characters) return text;
     const size = lines > UNFOLDED.lines ? `+${lines} lines` : `${text.length} chars`;
     const marker = `[paste #${this.#contents.size + 1} ${size}]`;
-    this.#contents.set(marker, text);
-    return marker;
+    // A leading "!" makes the prompt a shell command, so it stays in sight.
+    const [bangs = ""] = /^\s*!!?/.exec(text) ?? [];
+    this.#contents.set(marker, text.slice(bangs.length));
+    return bangs + marker;
   }
 
   expand(text: string): string {
