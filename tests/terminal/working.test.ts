@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { gate } from "../support/chat-server.ts";
 import { world } from "../support/cli.ts";
 import { openPty } from "../support/pty.ts";
+import { choose, run } from "./commands-support.ts";
 
 test("a prompt is answered, a command runs, and quitting leaves the conversation printed", async () => {
   const home = await world(["The **answer**"]);
@@ -49,6 +50,41 @@ test.for(["alt+up", "escape"])("%s puts the queue back before the draft", async 
   await pty.waitForGone(/Working|Steering/);
   expect(pty.screen().includes("First answer")).toBe(key === "alt+up");
   expect(home.requests).toHaveLength(1);
+});
+
+test("/compact stops the run, and gives the queue back", async () => {
+  const { pty } = await busy();
+  await run(pty, "/compact", /─\nturn left\n\nthen rest\n─/);
+  await pty.waitForGone(/Working|Steering/);
+});
+
+test("/fork keeps the queue after the chosen prompt", async () => {
+  const { pty } = await busy();
+  await run(pty, "/fork", "Fork from before");
+  pty.press("enter");
+  await pty.waitFor(/─\nstart\n\nturn left\n\nthen rest\n─/);
+});
+
+test("/tree takes no queue to another branch", async () => {
+  const { pty } = await busy();
+  await run(pty, "/tree", /→.*start/);
+  pty.press("enter");
+  await choose(pty, "No summary");
+  await pty.waitFor(/─\nstart\n\nturn left\n\nthen rest\n─/);
+  await pty.waitForGone(/Working|Steering/);
+});
+
+test.for(["/reload", "/undo"])("%s during a run says which key stops it", async (command) => {
+  const { pty } = await busy();
+  await run(pty, command, "Stop the run first, with esc.");
+});
+
+test("a folded paste shows the ! that makes it a command", async () => {
+  const pty = await openPty(await world());
+  pty.paste(`!${"true\n".repeat(11)}echo ran$((1+1))`);
+  await pty.waitFor("![paste #1 +12 lines]");
+  pty.press("enter");
+  await pty.waitFor("ran2");
 });
 
 test("Ctrl+D gives the queue back, and quits only once there is none", async () => {

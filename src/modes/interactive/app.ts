@@ -35,6 +35,7 @@ export interface App extends Pick<ExtensionUIContext, "select" | "confirm" | "no
     prepend(texts: string[]): void;
     addToHistory(text: string): void;
   };
+  readonly submitter: { restoreQueued(): boolean };
   /** Puts a component in place of the editor, with the focus, until it calls `done`. */
   show<T>(factory: (done: (result: T) => void) => Panel | Promise<Panel>, options?: ShowOptions): Promise<T>;
 

@@ -1,6 +1,4 @@
-import { UsageError } from "../../../base/errors.ts";
 import type { UndoOptions } from "../../../changes/types.ts";
-import { mainKey } from "../../../tui/keys/hints.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import { changesText, NO_CHANGES, partialText } from "../../../view/outcome.ts";
 import { planUndo, restoreQuestion, type UndoPlan } from "../../../view/undo-plan.ts";
@@ -8,6 +6,7 @@ import type { App } from "../app.ts";
 import { changeLines } from "../transcript/changes.ts";
 import { loadChanges } from "../transcript/load-changes.ts";
 import { cachedComponent } from "../transcript/text.ts";
+import { assertIdle } from "./idle.ts";
 import { ask } from "./picker.ts";
 
 export async function showDiff(app: App): Promise<void> {
@@ -25,7 +24,7 @@ export async function showDiff(app: App): Promise<void> {
 
 /** An undo can itself be undone, so it asks only when it would overwrite somebody's work. */
 export async function undo(app: App): Promise<void> {
-  if (!app.session.isIdle) throw new UsageError(`Stop the run first, with ${mainKey("app.interrupt")}.`);
+  assertIdle(app);
   const plan = await planUndo(app.session);
   if (plan.changes.length === 0) {
     const why = plan.needsForce ? plan.warnings.join(" ") : `${NO_CHANGES} /tree goes further back.`;

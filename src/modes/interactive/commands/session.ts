@@ -4,6 +4,7 @@ import { resolvePath } from "../../../config/paths.ts";
 import { readHeader } from "../../../history/session-file.ts";
 import type { App } from "../app.ts";
 import { shortPath } from "../short-path.ts";
+import { assertIdle } from "./idle.ts";
 import { ask, pick, wordMatcher } from "./picker.ts";
 
 export async function startNew(app: App): Promise<void> {
@@ -33,7 +34,7 @@ export async function fork(app: App): Promise<void> {
   if (!choice) return;
   const { cancelled, selectedText = "" } = await app.runtime.fork(choice.item.entryId);
   if (cancelled) return;
-  app.editor.setText(selectedText);
+  app.editor.prepend([selectedText]);
   app.notify("Forked into a new session");
 }
 
@@ -45,7 +46,9 @@ export async function clone(app: App): Promise<void> {
   if (!cancelled) app.notify("Cloned into a new session");
 }
 
-export async function compact({ session }: App, instructions: string): Promise<void> {
+export async function compact({ session, submitter }: App, instructions: string): Promise<void> {
+  // A compaction stops the run that would have taken the queue.
+  if (session.isStreaming) submitter.restoreQueued();
   // The transcript tells how a compaction ended, so only a refusal to start one is left to throw.
   let wasReported = false;
   const unsubscribe = session.subscribe(({ type }) => {
@@ -61,6 +64,7 @@ export async function compact({ session }: App, instructions: string): Promise<v
 }
 
 export async function reload(app: App): Promise<void> {
+  assertIdle(app);
   await app.session.reload();
   app.reconfigure();
   app.notify("Reloaded");

@@ -51,6 +51,8 @@ async function askAboutSummary(app: App): Promise<NavigateTreeOptions | undefine
 /** False when the user closed a question or stopped the summary, and so is back at the tree. */
 async function goTo(app: App, { node }: TreeItem, options: NavigateTreeOptions): Promise<boolean> {
   const { session } = app;
+  // What is queued was written for the branch that is left.
+  app.submitter.restoreQueued();
   await session.abort();
   const settleFiles = await askAboutFiles(app, node.entry.id);
   if (!settleFiles) return false;
@@ -64,7 +66,7 @@ async function goTo(app: App, { node }: TreeItem, options: NavigateTreeOptions):
   if (!result || result.aborted) return false;
   if (result.cancelled) return true;
   app.redraw();
-  if (result.editorText !== undefined && !app.editor.getText().trim()) app.editor.setText(result.editorText);
+  if (result.editorText !== undefined) app.editor.prepend([result.editorText]);
   await settleFiles();
   return true;
 }
