@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
@@ -291,6 +292,18 @@ describe("limits", () => {
     );
     expect(most).toEqual({ wide: 16, narrow: 1 });
     expect(outputs[1]).toBe("[Cancelled 1 call that the script did not await.]");
+  });
+
+  test("a call that is not awaited is reported also when it ends before it can be cancelled", async () => {
+    const stubborn = tool("stubborn", async (_id, _args, signal) => {
+      if (!signal.aborted) await once(signal, "abort");
+      return { content: text("done") };
+    });
+    const outputs = await outputsOf(
+      ["tools.stubborn({}).then(text); await tools.echo({})", 'api("echo").then(text)'],
+      (pi) => [stubborn, echo].map(pi.registerTool),
+    );
+    expect(outputs).toEqual(Array(2).fill("[The script did not await 1 call, whose outcome is not shown.]"));
   });
 });
 

@@ -62,8 +62,13 @@ function fitted(text: string, options: ResultOptions): { text: string; fullOutpu
 /** They are never cut, since the model must know what has and has not happened. */
 function closingNotes({ ending }: ScriptOutcome, { all }: ScriptCalls): string[] {
   if (ending.error === undefined) {
-    const unfinished = (ending.unsent ?? 0) + all.filter(({ status }) => status === "cancelled").length;
-    return unfinished > 0 ? [`[Cancelled ${counted(unfinished, "call")} that the script did not await.]`] : [];
+    const cancelled = (ending.unsent ?? 0) + all.filter(({ status }) => status === "cancelled").length;
+    // A quick call ends before it can be cancelled, and may have failed.
+    const unseen = (ending.unanswered ?? 0) - cancelled;
+    const notes: string[] = [];
+    if (cancelled > 0) notes.push(`[Cancelled ${counted(cancelled, "call")} that the script did not await.]`);
+    if (unseen > 0) notes.push(`[The script did not await ${counted(unseen, "call")}, whose outcome is not shown.]`);
+    return notes;
   }
   const groups = [...groupedBy(all, ({ name, status }) => `${name} (${status})`)];
   const made = groups.map(([label, { length }]) => (length > 1 ? `${length} × ${label}` : label)).join(", ");

@@ -53,6 +53,8 @@ export type StoreWrites = Map<string, string | undefined>;
 export type ScriptEnding = ({ error: string } | { error?: undefined; writes: StoreWrites }) & {
   /** Requests that were still waiting for their turn. */
   unsent?: number;
+  /** Requests whose answer the script never got, the unsent ones included. */
+  unanswered?: number;
 };
 
 export type WorkerMessage =

@@ -32,7 +32,7 @@ for (const [key, json] of stored) used.storedChars += key.length + json.length;
 
 /** Stops the thread where it stands, which no `catch` in the script can prevent. */
 function end(ending: ScriptEnding): never {
-  send({ type: "end", ending: { ...ending, unsent: unsent.length } });
+  send({ type: "end", ending: { ...ending, unsent: unsent.length, unanswered: unanswered.size } });
   process.exit();
 }
 
