@@ -12,6 +12,35 @@ test("input is transformed in turn, or handled with no run", async () => {
   expect([requests.length, sent()]).toEqual([1, expect.stringContaining("go one two")]);
 });
 
+test("a transform may give null for its images", async () => {
+  const { session, errors } = await extended(["ok"], (pi) =>
+    pi.on("input", () => ({ action: "transform", text: "changed", images: null })),
+  );
+  await session.prompt("go");
+  expect(session.messages.find(({ role }) => role === "user").content).toEqual(text("changed"));
+  expect(errors).toEqual([]);
+});
+
+test.each([
+  ["set on the event", (e) => void Object.assign(e, { content: text("hidden") })],
+  [
+    "set on the event while another field is returned",
+    (e) => Object.assign(e, { content: text("hidden") }) && { details: {} },
+  ],
+  ["returned with a null usage", () => ({ content: text("hidden"), usage: null })],
+])("a tool result's content is replaced when it is %s", async (_how, handler) => {
+  const seen = [];
+  const { session, sent, stored, errors } = await extended([calling("t"), "ok"], (pi) => {
+    pi.registerTool(tool("t"));
+    pi.on("tool_result", handler);
+    pi.on("tool_result", (e) => void seen.push(e.content));
+  });
+  await session.prompt("go");
+  expect([seen, errors]).toEqual([[text("hidden")], []]);
+  expect(sent()).toContain("hidden");
+  expect(sent() + stored()).not.toContain("t ran");
+});
+
 test("a forced prompt lasts one run, keeps the tools, and is not stored", async () => {
   const { session, requests, stored } = await extended(["a", "b"], (pi) =>
     pi.on(

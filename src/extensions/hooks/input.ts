@@ -31,7 +31,8 @@ export function inputHooks(
         if (!answer || answer.action === "continue") return false;
         isHandled = answer.action === "handled";
         if (answer.action === "handled") return true;
-        const { action, text, images = input.images } = answer;
+        const { action, text } = answer;
+        const images = answer.images ?? input.images;
         ensure(action === "transform", 'The "action" must be "continue", "transform" or "handled".');
         ensure(
           typeof text === "string" && isBlockList(images ?? [], ["image"]),

@@ -226,23 +226,30 @@ async function patchToolResult(
     usage: result.usage,
     isError,
   };
-  const isComplete = await dispatch.ask(
-    "tool_result",
-    () => ({ type: "tool_result", ...describeCall(call), ...current }) as ToolResultEvent,
-    {
-      signal,
-      take(patch) {
-        if (!patch) return;
-        const { content = current.content, details = current.details, usage = current.usage } = patch;
-        ensure(isBlockList(content), '"content" must be a list of text and image blocks.');
-        checkUsage(usage);
-        // The old data may no longer match new content.
-        const structuredContent = patch.structuredContent ?? (patch.content ? undefined : current.structuredContent);
-        storable([details, structuredContent]);
-        current = { content, details, structuredContent, usage, isError: Boolean(patch.isError ?? current.isError) };
-      },
+  let event: ToolResultEvent;
+  const describe = (): ToolResultEvent => {
+    event = { type: "tool_result", ...describeCall(call), ...current } as ToolResultEvent;
+    return event;
+  };
+  const isComplete = await dispatch.ask("tool_result", describe, {
+    signal,
+    take(answer) {
+      // Some handlers assign to the event's fields, and do not return them.
+      const assigned = Object.entries(event).filter(
+        ([field, value]) => field in current && !Object.is(value, Reflect.get(current, field)),
+      );
+      if (!answer && assigned.length === 0) return;
+      const patch = { ...Object.fromEntries(assigned), ...answer };
+      const { content = current.content, details = current.details } = patch;
+      const usage = patch.usage ?? current.usage;
+      ensure(isBlockList(content), '"content" must be a list of text and image blocks.');
+      checkUsage(usage);
+      // The old data may no longer match new content.
+      const structuredContent = patch.structuredContent ?? (patch.content ? undefined : current.structuredContent);
+      storable([details, structuredContent]);
+      current = { content, details, structuredContent, usage, isError: Boolean(patch.isError ?? current.isError) };
     },
-  );
+  });
   // A handler that did not finish may have been there to take a secret out.
   if (!isComplete) throw new PinionError("The tool ran, but the run was aborted before its result was ready.");
   return current;
