@@ -147,7 +147,7 @@ describeSandbox("what a sandbox can read", () => {
 
   test("an AGENTS.md that leads out is kept from the next session's prompt", async () => {
     const { open, write, agentDir } = place();
-    const key = write(join(agentDir, "key"), SECRET);
+    const key = write(join(agentDir, "key.md"), SECRET);
     const { sh } = await open();
     await sh(`ln -s ${key} AGENTS.md`);
     const next = await open();
