@@ -36,7 +36,7 @@ import { displayPath, type FileState, nameOf, parentOf, type TreePath, toTreePat
 /** One name for all, so that a later undo removes what a killed one left. */
 const UNDO_TEMP_NAME = ".pinion-undo.tmp";
 
-const CAN_HOLD = existsSync("/proc/self/fd");
+const CAN_HOLD = process.platform === "linux" && existsSync("/proc/self/fd");
 
 const KINDS = new Map<number, FileState["kind"]>([
   [constants.S_IFREG, "file"],
