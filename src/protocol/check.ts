@@ -26,8 +26,8 @@ export async function readParams(record: Record<string, unknown>, fields: Fields
 
 /** Dropping `max_cost` as unknown would start a run without the limit that its sender believes it has. */
 function misspelt(record: Record<string, unknown>, names: string[]): string[] {
+  const absent = names.filter((name) => !(name in record));
   const unknown = Object.keys(record).filter((key) => key !== "id" && key !== "type" && !names.includes(key));
-  const absent = unknown.length > 0 ? names.filter((name) => !(name in record)) : [];
   return absent.flatMap((name) => {
     const typo = unknown.find((key) => isNear(key.toLowerCase(), name.toLowerCase()));
     return typo ? `"${typo}" should be "${name}"` : [];

@@ -29,8 +29,7 @@ export function createTempFile(target: string, mode: number): TempFile {
 
 export function discardTempFile(temp: TempFile): void {
   closeSync(temp.fd);
-  // It has nearly always been renamed, and `rmSync` is slow to find that out.
-  if (existsSync(temp.path)) rmSync(temp.path, { force: true });
+  rmSync(temp.path, { force: true });
 }
 
 /** False when another writer took the temporary file for abandoned, in the moment before it was locked. */

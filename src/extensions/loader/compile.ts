@@ -148,7 +148,9 @@ function linkToPackage(specifier: string, from: string): Compiled["links"] {
   const path = selfAndAncestors(from)
     .map((folder) => join(folder, "node_modules", ...name))
     .find(existsSync);
-  return path && canonicalPath(path) !== path ? { [path]: canonicalPath(path) } : {};
+  if (!path) return {};
+  const target = canonicalPath(path);
+  return target === path ? {} : { [path]: target };
 }
 
 function needsHost(manifest: string): boolean {

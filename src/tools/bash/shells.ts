@@ -6,7 +6,6 @@ import { expandHome } from "../../config/paths.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 
 const WINDOWS = process.platform === "win32";
-const USUAL_BASH = "/bin/bash";
 const POSIX_SHELL = /(^|[\\/])(ba|da|z|k)?sh(\.exe)?$/i;
 /** The `bash.exe` in these starts WSL, which has other paths and programs than the file tools see. */
 const WSL_FOLDER = /\\(?:System32|WindowsApps)\\?$/i;
@@ -66,15 +65,15 @@ export function powerShellLaunch(command: string): ShellLaunch {
 }
 
 async function findBash(workspace: Workspace): Promise<string> {
-  const exists = (path: string): Promise<unknown> => workspace.stat(path).catch(() => undefined);
-  if (!WINDOWS && (await exists(USUAL_BASH))) return USUAL_BASH;
-  for (const path of bashPaths(workspace.env)) if (await exists(path)) return path;
+  for (const path of bashPaths(workspace.env)) {
+    if (await workspace.stat(path).catch(() => undefined)) return path;
+  }
   return lastResort();
 }
 
 function bashPaths(env: NodeJS.ProcessEnv = process.env): string[] {
   const folders = pathFolders(env);
-  if (!WINDOWS) return [USUAL_BASH, ...folders.map((folder) => join(folder, "bash"))];
+  if (!WINDOWS) return ["/bin", ...folders].map((folder) => join(folder, "bash"));
   // Git puts `cmd` on the PATH, and `mingw64\bin` inside its own shell. Its `bin\bash.exe` adds the Unix tools.
   const gitRoots = folders
     .filter((folder) => isPresent(join(folder, "git.exe")))

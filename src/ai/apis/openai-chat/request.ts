@@ -166,7 +166,7 @@ function chatMessages(history: RequestHistory, compat: Compat, role: string, cac
   };
   for (let at = 0; at < messages.length; at++) {
     const message = messages[at] as ConversationMessage;
-    if (history.changes.size > 0) addChanges(message);
+    addChanges(message);
     const stored = sources.get(message) ?? message;
     const next = messages[at + 1];
     if (cacheControl && !next) list.push(serialise(withCacheControl(toSent(message), cacheControl), message));
