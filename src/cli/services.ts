@@ -1,6 +1,7 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { type Diagnostic, throwErrors } from "../base/diagnostic.ts";
-import { orElse, UsageError } from "../base/errors.ts";
+import { UsageError } from "../base/errors.ts";
+import { isFile } from "../base/fs/is-file.ts";
 import { getAgentDir, mcpConfigPaths, resolvePath } from "../config/paths.ts";
 import { SettingsManager } from "../config/settings-manager.ts";
 import { canonicalPath } from "../config/trust-lookup.ts";
@@ -147,7 +148,7 @@ function resourceOptionsOf(flags: Flags): Partial<DefaultResourceLoaderOptions> 
 /** A file is named by its full path, as the other resources are. Anything else is the prompt's text. */
 async function promptSource(textOrPath: string): Promise<string> {
   const path = resolvePath(textOrPath, ".");
-  return orElse(() => statSync(path).isFile(), false) ? path : readIfPipe(textOrPath);
+  return isFile(path) ? path : readIfPipe(textOrPath);
 }
 
 /** The command line's own extensions. A run that has no use for them loads only their small stubs. */

@@ -1,7 +1,7 @@
 import type { ImageContent } from "../ai/types/messages.ts";
 import { onAbort } from "../base/async/abort.ts";
 import { PinionError, UsageError } from "../base/errors.ts";
-import { isRecord } from "../base/json/json.ts";
+import { isZodSchema } from "../base/json/json.ts";
 import type { RpcCommandType, RpcInput, RpcParams, RpcResult } from "../commands/types.ts";
 import type { JsonAgentSessionEvent, RpcEvent } from "../protocol/types.ts";
 import type { RunResult } from "../session/run/result.ts";
@@ -292,7 +292,7 @@ export abstract class AgentClient {
 function assertSendable(command: RunCommand): void {
   for (const [name, value] of Object.entries(command)) {
     if (Number.isNaN(value)) throw new UsageError(`${name} must be a number, not NaN.`);
-    if (isRecord(value) && typeof value.parse === "function")
+    if (isZodSchema(value))
       throw new UsageError(`${name} must be plain JSON. Convert a Zod schema with z.toJSONSchema().`);
   }
 }

@@ -1,6 +1,6 @@
 // What extensions hand over is checked where it comes in, since one bad message would spoil every later request.
 import { UsageError } from "../base/errors.ts";
-import { isRecord } from "../base/json/json.ts";
+import { isRecord, storable } from "../base/json/json.ts";
 import type { ExtensionRuntime } from "./types.ts";
 
 export function ensure(condition: unknown, problem: string): asserts condition {
@@ -20,12 +20,6 @@ export function assertLive({ lifetime }: ExtensionRuntime): void {
 
 export function assertLinked(link: ExtensionRuntime["link"], action: string): asserts link {
   ensure(link, `${LOADING}: pi.${action}() needs a session. Call it from session_start or later.`);
-}
-
-/** The value as it would be stored. Throws on a cycle or a BigInt. */
-export function storable<T>(value: T): T {
-  const json = JSON.stringify(value);
-  return json === undefined ? (undefined as T) : JSON.parse(json);
 }
 
 const BLOCK_FIELDS = new Map([

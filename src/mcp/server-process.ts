@@ -4,6 +4,7 @@ import type { Socket } from "node:net";
 import { pause } from "../base/async/abort.ts";
 import { codeOf, messageOf, PinionError } from "../base/errors.ts";
 import { isFolder } from "../base/fs/is-folder.ts";
+import { startHelperShell } from "../base/helper-shell.ts";
 import { MAX_RECORD_BYTES, MEGABYTE } from "../base/limits.ts";
 import { killProcessTree, newTreeMark } from "../base/process-tree.ts";
 import { spawnProgram, terminate } from "../base/programs.ts";
@@ -116,15 +117,7 @@ export class ServerProcess {
 }
 
 /** Kills a process group once this process is gone, however it went: the system then closes the watchdog's stdin. */
-function startWatchdog(group: number): ChildProcess {
-  const script = `read _; kill -s KILL -- -${group}`;
-  const watchdog = spawnProgram("/bin/sh", ["-c", script], {
-    stdio: ["pipe", "ignore", "ignore"],
-    detached: true,
-    env: {},
-  });
+function startWatchdog(group: number): ChildProcess | undefined {
   // Where there is no shell, the server still ends with its session.
-  watchdog.on("error", () => {}).unref();
-  (watchdog.stdin as Socket | null)?.unref();
-  return watchdog;
+  return startHelperShell(`read _; kill -s KILL -- -${group}`, ["pinion-watchdog"])?.child;
 }

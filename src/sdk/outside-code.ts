@@ -1,9 +1,8 @@
 // The code that Pinion runs with the user's full rights, now or at its next start. A sandbox must not change it.
 
-import { statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { compiledCodeFolder } from "../base/code-cache/command-loader.ts";
-import { orElse } from "../base/errors.ts";
+import { isFile } from "../base/fs/is-file.ts";
 import { CONFIG_DIR_NAME, resolvePath } from "../config/paths.ts";
 import { trustedPathsOf } from "../config/sandbox-records.ts";
 import type { SettingsManager } from "../config/settings-manager.ts";
@@ -77,7 +76,6 @@ function declaredIn(
 function scriptsOf(config: McpServerConfig, sessionCwd: string): string[] {
   if (!("command" in config)) return [];
   const cwd = resolvePath(config.cwd ?? ".", sessionCwd);
-  const isFile = (path: string): boolean => orElse(() => statSync(path).isFile(), false);
   const words = [config.command, ...(config.args ?? [])];
   return words.flatMap((word, at) => {
     if (words[at - 1] === "-m") {

@@ -1,4 +1,5 @@
 // Copies and compares plain data without reading its strings, which in a conversation are nearly all of its size.
+import { storable } from "./json.ts";
 
 /** Every key and leaf of a value in one list, which is quicker to compare with than a copy. */
 export type Fingerprint = readonly unknown[];
@@ -29,10 +30,7 @@ export class DeepMemo<Value> {
 export function copyData<T>(value: T): T {
   if (value == null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value)) return value;
   if (Array.isArray(value)) return value.map(copyData) as T;
-  if (Object.getPrototypeOf(value) !== Object.prototype || Object.hasOwn(value, "toJSON")) {
-    const json = JSON.stringify(value);
-    return json && JSON.parse(json);
-  }
+  if (Object.getPrototypeOf(value) !== Object.prototype || Object.hasOwn(value, "toJSON")) return storable(value);
   const copy = { ...value };
   for (const key in copy) copy[key] = copyData(copy[key]);
   return copy;

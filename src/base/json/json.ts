@@ -21,6 +21,17 @@ export function withoutUndefined<T extends object>(value: T): T {
   return Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as T;
 }
 
+/** The value as it would be stored. Throws on a cycle or a BigInt. */
+export function storable<T>(value: T): T {
+  const json = JSON.stringify(value);
+  return json === undefined ? (undefined as T) : JSON.parse(json);
+}
+
+/** As JSON, such a schema would be one that any value fits. */
+export function isZodSchema(value: unknown): boolean {
+  return isRecord(value) && typeof value.parse === "function";
+}
+
 /** `JSON.parse` for text from outside. Deep nesting would overflow later readers' stack, and many values the heap. */
 export function parseJson(text: string): unknown {
   const excess = exceededJsonLimit(text);

@@ -1,8 +1,9 @@
 import { messageOf } from "../../base/errors.ts";
+import { storable } from "../../base/json/json.ts";
 import { convertToLlm } from "../../history/messages.ts";
 import { SessionManager } from "../../history/session-manager.ts";
 import { estimateAll } from "../../session/compaction/tokens.ts";
-import { checkCustomMessage, checkUsage, ensure, storable } from "../checks.ts";
+import { checkCustomMessage, checkUsage, ensure } from "../checks.ts";
 import type { Scope } from "../scope.ts";
 import type { AgentBeforeSettleEvent, BoundaryContextPreview, SessionBoundaryDraft, TurnEndEvent } from "../types.ts";
 

@@ -1,6 +1,7 @@
+import { storable } from "../../base/json/json.ts";
 import type { CompactionResult } from "../../session/compaction/types.ts";
 import type { HistoryHooks } from "../../session/hooks.ts";
-import { checkUsage, ensure, storable } from "../checks.ts";
+import { checkUsage, ensure } from "../checks.ts";
 import type { Scope } from "../scope.ts";
 
 type TreeAnswer = Awaited<ReturnType<HistoryHooks["beforeTree"]>>;

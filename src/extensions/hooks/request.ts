@@ -3,8 +3,8 @@ import { getCurrentSystemMessage } from "../../ai/transcript.ts";
 import type { Model } from "../../ai/types/model.ts";
 import type { StreamOptions } from "../../ai/types/request.ts";
 import { copyData, type Fingerprint, fingerprint, matches } from "../../base/json/deep.ts";
-import { isRecord } from "../../base/json/json.ts";
-import { checkMessage, ensure, storable } from "../checks.ts";
+import { isRecord, storable } from "../../base/json/json.ts";
+import { checkMessage, ensure } from "../checks.ts";
 import type { Scope } from "../scope.ts";
 
 const isSystem = ({ role }: AgentMessage): boolean => role === "system";

@@ -10,11 +10,12 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import type { ModelStage } from "../../agent/model-stages.ts";
 import { contentText, type ToolResultMessage } from "../../ai/types/messages.ts";
 import { PinionError } from "../../base/errors.ts";
+import { storable } from "../../base/json/json.ts";
 import { withContent } from "../../history/messages.ts";
 import { buildSystemPrompt, buildSystemPromptSections } from "../../resources/system-prompt.ts";
 import type { RunHooks } from "../../session/hooks.ts";
 import type { RunResult } from "../../session/run/result.ts";
-import { checkCustomMessage, checkMessage, checkUsage, ensure, isBlockList, storable } from "../checks.ts";
+import { checkCustomMessage, checkMessage, checkUsage, ensure, isBlockList } from "../checks.ts";
 import type { Scope } from "../scope.ts";
 import type {
   AgentActivityOutcome,

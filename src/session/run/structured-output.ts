@@ -2,7 +2,7 @@ import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText } from "../../ai/types/messages.ts";
 import { UsageError } from "../../base/errors.ts";
 import { assertValidSchema } from "../../base/json/check-schema.ts";
-import { isRecord } from "../../base/json/json.ts";
+import { isRecord, isZodSchema } from "../../base/json/json.ts";
 import { normalizeSchema, resolvePointer, subschemas } from "../../base/json/schema-walk.ts";
 import { schemaProblems } from "../../base/json/validator.ts";
 import { type CustomMessage, noteToModel } from "../../history/messages.ts";
@@ -94,7 +94,7 @@ export class StructuredOutput {
 /** JSON Schema ignores keywords that it does not know, so these would let any answer pass. */
 function assertNoLookalike(schema: unknown): void {
   if (!isRecord(schema)) return;
-  if (typeof schema.parse === "function")
+  if (isZodSchema(schema))
     throw new UsageError("The output schema must be a JSON Schema. Convert a Zod schema with z.toJSONSchema().");
   if (isRecord(schema.schema) && !("type" in schema || "$ref" in schema))
     throw new UsageError('The output schema is wrapped in another object. Give only what its "schema" holds.');
