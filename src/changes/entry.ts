@@ -26,8 +26,11 @@ export function identityOf({ ino, birthtimeMs }: Identity): string {
   return `${ino}@${birthtimeMs}`;
 }
 
-export function isSameFile(one: Identity, other: Identity): boolean {
-  return one.ino === other.ino && one.birthtimeMs === other.birthtimeMs;
+/** Of an entry that was made from git's index. Its other fields tell whether the file has changed. */
+export const UNKNOWN_IDENTITY: Identity = { ino: -1, birthtimeMs: 0 };
+
+export function isSameFile(old: Identity, now: Identity): boolean {
+  return old.ino === UNKNOWN_IDENTITY.ino || (old.ino === now.ino && old.birthtimeMs === now.birthtimeMs);
 }
 
 export function hasContent(entry: Entry | undefined): entry is Entry {

@@ -1,22 +1,20 @@
 // All that tracking asks of git. None of it writes to the repository, or runs a filter, hook or monitor of the user's.
 
-import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
-import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { orElse } from "../base/errors.ts";
 import { programPath } from "../base/programs.ts";
 import { findRepository } from "../resources/git-repository.ts";
-import type { TreePath } from "./types.ts";
+import { GitIndex } from "./git-index.ts";
+import { displayPath, type TreePath } from "./types.ts";
 
-const INDEX_ENTRY = /^\d+ ([\da-f]+) 0\t([^\0]+)\0 {2}ctime: (\d+):(\d+)\n.*\n.*\n.*\n {2}size: (\d+)\tflags: 0$/gm;
-
-/** A file's content as the repository has it, and when the file had that content. */
-export interface IndexedBlob {
-  path: TreePath;
-  id: string;
-  size: number;
-  ctimeMs: number;
+export interface Tracked {
+  index?: GitIndex;
+  indexTimeMs?: number;
+  /** The files that the index may lack, such as those of submodules. */
+  others: TreePath[];
 }
 
 /** Without the variables that name another repository or index, as those of a git hook do. */
@@ -38,53 +36,46 @@ function git(cwd: string, args: string[], input?: string): Promise<Buffer | unde
   });
 }
 
-/** For long input and output, through files in `scratch`. A pipe would stall git whenever this process is busy. */
-async function gitThroughFiles(cwd: string, args: string[], scratch: string, input = ""): Promise<string> {
-  const [inPath, outPath] = [join(scratch, "git-input"), join(scratch, "git-output")];
-  writeFileSync(inPath, input, { mode: 0o600 });
-  const stdio = [openSync(inPath, "r"), openSync(outPath, "w", 0o600)];
-  try {
-    const options = { cwd, env: gitEnvironment(), windowsHide: true };
-    const child = spawn(programPath("git"), [...SAFELY, ...args], { ...options, stdio: [...stdio, "ignore"] });
-    const [code] = await once(child, "exit").catch(() => []);
-    return code === 0 ? readFileSync(outPath, "latin1") : "";
-  } finally {
-    for (const fd of stdio) closeSync(fd);
-    for (const path of [inPath, outPath]) rmSync(path, { force: true });
-  }
-}
-
 export async function headCommit(cwd: string): Promise<string | undefined> {
   return (await git(cwd, ["rev-parse", "--verify", "--quiet", "HEAD"]))?.toString().trim();
 }
 
-/** The files that git tracks, also in submodules, which count whatever the ignore rules say. */
-export async function trackedFiles(cwd: string): Promise<TreePath[]> {
-  if (!findRepository(cwd)) return [];
-  return (
-    (await git(cwd, ["ls-files", "-z", "--recurse-submodules"]))?.toString("latin1").split("\0").slice(0, -1) ?? []
-  );
+/** What git tracks below `cwd`. Such files count whatever the ignore rules say. */
+export async function readTracked(cwd: string): Promise<Tracked> {
+  const ask = ["rev-parse", "--show-object-format", "--show-prefix", "--git-path", "index", "--shared-index-path"];
+  const answer = findRepository(cwd) && (await git(cwd, ask));
+  if (!answer) return { others: [] };
+  const [format, prefix = "", own = "", shared] = answer.toString("latin1").split("\n");
+  // Most of a split index is in its shared part. What that says of a file still holds if the file has not changed.
+  const path = resolve(cwd, displayPath(shared || own));
+  const found = orElse(() => {
+    const indexTimeMs = statSync(path).mtimeMs;
+    return { indexTimeMs, index: new GitIndex(readFileSync(path), { idBytes: format === "sha256" ? 32 : 20, prefix }) };
+  }, undefined);
+  const isWhole = found && !shared && !found.index.hasSubmodules;
+  return { ...found, others: isWhole ? [] : await listFiles(cwd, "--recurse-submodules") };
 }
 
-/** The files whose blobs are byte for byte what was on disk when git last looked at them. */
-export async function indexedBlobs(cwd: string, scratch: string): Promise<IndexedBlob[]> {
-  const unfiltered = ":(attr:!filter !ident !working-tree-encoding)";
-  const [listing, indexPath] = await Promise.all([
-    gitThroughFiles(cwd, ["ls-files", "-z", "--stage", "--debug", "--", unfiltered], scratch),
-    git(cwd, ["rev-parse", "--git-path", "index"]),
-  ]);
-  const indexTime = statSync(resolve(cwd, String(indexPath).trim()), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const blobs = Array.from(listing.matchAll(INDEX_ENTRY), ([, id = "", path = "", seconds, nanoseconds, size]) => ({
-    path,
-    id,
-    size: Number(size),
-    ctimeMs: Number(seconds) * 1000 + Number(nanoseconds) / 1e6,
-  }));
-  // A blob of another size than its file has had its line ends converted.
-  const askSizes = ["cat-file", "--buffer", "--batch-check=%(objectsize)"];
-  const sizes = (await gitThroughFiles(cwd, askSizes, scratch, blobs.map(({ id }) => id).join("\n"))).split("\n");
-  // A file that is as new as the index may have changed again within the same tick of the clock.
-  return blobs.filter(({ size, ctimeMs }, at) => sizes[at] === String(size) && ctimeMs < indexTime);
+async function listFiles(cwd: string, ...args: string[]): Promise<TreePath[]> {
+  return (await git(cwd, ["ls-files", "-z", ...args]))?.toString("latin1").split("\0").slice(0, -1) ?? [];
+}
+
+/** For each row, whether its blob is byte for byte what was on disk when git last looked at the file. */
+export async function exactRows(cwd: string, index: GitIndex, indexTimeMs: number): Promise<boolean[]> {
+  // From the top, since git before 2.42 misreads attributes below a folder that all patterns share.
+  const filtered = git(cwd, ["ls-files", "-z", ":/", ":(top,exclude,attr:!filter !ident !working-tree-encoding)"]);
+  const ids = index.paths.map((_, row) => index.id(row)).join("\n");
+  const sizes = (await git(cwd, ["cat-file", "--buffer", "--batch-check=%(objectsize)"], ids))?.toString().split("\n");
+  const skipped = (await filtered)?.toString("latin1").split("\0");
+  if (!sizes || !skipped) return [];
+  // A blob of another size than its file has had its line ends converted. A file that is as new as the index may have
+  // changed again within the same tick of the clock.
+  const isExact = index.paths.map(
+    (_, row) =>
+      index.describesFile(row) && Number(sizes[row]) === index.size(row) && index.timeMs(row, "ctime") < indexTimeMs,
+  );
+  for (const row of skipped.flatMap((path) => index.rowOf(path) ?? [])) isExact[row] = false;
+  return isExact;
 }
 
 /** Leaves out those that the repository no longer has. */

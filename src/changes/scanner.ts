@@ -1,22 +1,18 @@
 // Finds the paths of a folder that have changed, by comparing what `lstat` says with what it said before.
-import { execFile } from "node:child_process";
 import { fstatSync, lstatSync, readdirSync, type Stats, utimesSync, writeFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { orElse, PinionError } from "../base/errors.ts";
 import { figure } from "../base/text/format.ts";
 import { type IgnoreRules, ignores, withRulesOf } from "../resources/git-repository.ts";
+import type { CleanFiles } from "./clean-files.ts";
 import { type Entry, identityOf, isSameFile, toEntry } from "./entry.ts";
+import { EntryTable } from "./entry-table.ts";
+import { FIND_ABOVE_ENTRIES, findIn } from "./find.ts";
 import { kindOf, type LocalTree } from "./tree.ts";
-import { displayPath, parentOf, type TreePath, toTreePath } from "./types.ts";
+import { displayPath, parentOf, type TreePath } from "./types.ts";
 
 const MAX_ENTRIES = 250_000;
-/** Past this, `find` is quicker than one `lstat` for each path from JavaScript. */
-const FIND_ABOVE_ENTRIES = 3000;
-const MAX_ARGUMENT_BYTES = 100_000;
-const BYTES_PER_ARGUMENT = 12;
-const MAX_PARALLEL_FINDS = 8;
 const YIELD_EVERY = 2000;
 
 export interface ScanFilter {
@@ -26,13 +22,14 @@ export interface ScanFilter {
   includes(path: TreePath, isFolder: boolean): boolean | undefined;
 }
 
+export type FolderReader = (folder: TreePath) => string[] | undefined;
+
 export class Scanner {
-  /** Parents come before what they hold. */
-  readonly entries = new Map<TreePath, Entry>();
+  readonly entries: EntryTable;
   readonly #tree: LocalTree;
   readonly #filter: ScanFilter;
   readonly #markerPath: string;
-  readonly #children = new Map<TreePath, Set<TreePath>>();
+  readonly #clean: CleanFiles | undefined;
   readonly #rules = new Map<TreePath, IgnoreRules>();
   /** Of the ignored files and folders that the run did not make. One that it renames stays ignored, or an undo would delete it. */
   readonly #ignored = new Set<string>();
@@ -43,27 +40,31 @@ export class Scanner {
   #newestChange = 0;
   #checks = 0;
 
-  constructor(tree: LocalTree, filter: ScanFilter, scratchFolder: string) {
+  constructor(tree: LocalTree, filter: ScanFilter, scratchFolder: string, clean?: CleanFiles) {
+    this.entries = new EntryTable(clean, (file) => filter.includes(file, false) === false);
+    this.#clean = clean;
     this.#tree = tree;
     this.#filter = filter;
     this.#markerPath = join(scratchFolder, "scanned");
   }
 
-  /** The first scan. */
-  fill(signal?: AbortSignal): Promise<void> {
+  /** The first scan. `list` starts it, and gives the names of the folders that it has read, but for the clean files. */
+  async fill(list?: () => Promise<FolderReader>, signal?: AbortSignal): Promise<void> {
     this.#scanStart = Date.now();
-    return this.#checkAll([""], signal);
+    const namesIn = await list?.();
+    await this.#checkAll([""], signal, namesIn);
+    this.#newestChange = Math.max(this.#newestChange, this.#clean?.newestChangeMs ?? 0);
   }
 
   /** Brings `entries` up to date. Returns the earlier entry of each path that may have changed. */
   async scan(isRunsWork: boolean): Promise<Map<TreePath, Entry | undefined>> {
     this.#isRunsWork = isRunsWork;
     const since = Math.min(this.#scanStart, this.#newestChange);
-    const isLarge = this.entries.size > FIND_ABOVE_ENTRIES && since > 0 && process.platform !== "win32";
+    const isLarge = this.entries.size > FIND_ABOVE_ENTRIES && since > 0;
     this.#scanStart = Date.now();
     this.#changed = new Map();
     this.#rules.clear();
-    const suspects = (isLarge && (await this.#findChanged(since))) || [...this.entries.keys()];
+    const suspects = isLarge ? await this.#findChanged(since) : this.entries.paths();
     // The folder itself may have been gone at the last scan.
     await this.#checkAll(this.entries.size > 0 ? suspects : [""]);
     return this.#changed;
@@ -72,7 +73,7 @@ export class Scanner {
   /** What earlier runs made may hold the user's work by now. Returns the paths whose entries this changed. */
   beginRun(): TreePath[] {
     const changed: TreePath[] = [];
-    for (const [path, entry] of this.entries) {
+    for (const [path, entry] of this.entries.made) {
       if (entry.kind !== "ignored") continue;
       if (entry.isRunsWork) changed.push(path);
       this.set(path, { ...entry, isRunsWork: false });
@@ -89,26 +90,22 @@ export class Scanner {
   set(path: TreePath, entry: Entry): void {
     this.entries.set(path, entry);
     if (entry.kind === "ignored" && !entry.isRunsWork) this.#ignored.add(identityOf(entry));
-    if (entry.kind === "folder" && !this.#children.has(path)) this.#children.set(path, new Set());
-    if (path) this.#children.get(parentOf(path))?.add(path);
   }
 
   delete(path: TreePath): void {
-    for (const child of this.#children.get(path) ?? []) this.delete(child);
+    for (const child of this.entries.childrenOf(path)) this.delete(child);
     this.#noteChange(path);
     this.entries.delete(path);
-    this.#children.delete(path);
-    this.#children.get(parentOf(path))?.delete(path);
   }
 
   /** Also checks all that is new below them. A path that has gone with its folder is skipped. */
-  async #checkAll(paths: TreePath[], signal?: AbortSignal): Promise<void> {
+  async #checkAll(paths: TreePath[], signal?: AbortSignal, namesIn?: FolderReader): Promise<void> {
     for (const known of paths) {
-      const pending = known === "" || this.entries.has(known) ? [known] : [];
+      const pending = known === "" || this.entries.get(known) ? [known] : [];
       // An array's iterator also visits what is added meanwhile.
       for (const path of pending) {
         if (++this.#checks % YIELD_EVERY === 0) await yieldToEventLoop(undefined, { signal });
-        if (this.#check(path)) for (const added of this.#readFolder(path)) pending.push(added);
+        if (this.#check(path)) for (const added of this.#readFolder(path, namesIn?.(path))) pending.push(added);
       }
     }
   }
@@ -143,13 +140,13 @@ export class Scanner {
   }
 
   /** Forgets the paths that have left the folder, and returns those that are new in it. */
-  #readFolder(folder: TreePath): TreePath[] {
-    const names = orElse(() => readdirSync(this.#tree.absolute(folder), "latin1"), undefined);
+  #readFolder(folder: TreePath, listed: string[] | undefined): TreePath[] {
+    const names = listed ?? orElse(() => readdirSync(this.#tree.absolute(folder), "latin1"), undefined);
     if (!names) return [];
     const prefix = folder && `${folder}/`;
     const paths = names.filter((name) => name !== ".git").map((name) => prefix + name);
-    const known = this.#children.get(folder);
-    if (!known?.size) return paths;
+    if (!this.#changed) return paths;
+    const known = new Set(this.entries.childrenOf(folder));
     const present = new Set(paths);
     for (const path of known) if (!present.has(path)) this.delete(path);
     return paths.filter((path) => !known.has(path));
@@ -180,40 +177,22 @@ export class Scanner {
     return rules;
   }
 
-  /** The paths whose status changed after `since`, parents first. Undefined where `find` cannot tell. */
-  async #findChanged(since: number): Promise<TreePath[] | undefined> {
+  /** The paths whose status changed after `since`, parents first. All of a folder for which `find` cannot tell. */
+  async #findChanged(since: number): Promise<TreePath[]> {
     const seconds = (since - clockTick(this.#newestChange)) / 1000;
     writeFileSync(this.#markerPath, "", { mode: 0o600 });
     utimesSync(this.#markerPath, seconds, seconds);
-    const batches: string[][] = [];
-    const found: TreePath[] = [];
-    const share = this.entries.size / Math.min(availableParallelism(), MAX_PARALLEL_FINDS);
-    let room = { bytes: 0, entries: 0 };
-    for (const [folder, children] of this.#children) {
-      // Only text can be an argument.
-      if (toTreePath(displayPath(folder)) !== folder) {
-        found.push(folder, ...children);
-        continue;
-      }
-      if (room.bytes <= 0 || room.entries <= 0) {
-        batches.push([]);
-        room = { bytes: MAX_ARGUMENT_BYTES, entries: Math.max(share, FIND_ABOVE_ENTRIES) };
-      }
-      room.bytes -= folder.length + BYTES_PER_ARGUMENT;
-      room.entries -= children.size;
-      batches.at(-1)?.push(folder ? `./${displayPath(folder)}` : ".");
-    }
-    const outputs = await Promise.all(batches.map((folders) => this.#find(folders)));
-    if (outputs.includes(undefined)) return undefined;
-    const paths = outputs.flatMap((output = "") => output.split("\0").slice(0, -1)).map((path) => path.slice(2));
-    return [...new Set([...found, ...paths])].sort();
-  }
-
-  /** `find` also fails for a folder that is gone, and then every path is looked at. */
-  #find(folders: string[]): Promise<string | undefined> {
-    const args = [...folders, "-maxdepth", "1", "-cnewer", this.#markerPath, "-print0"];
-    const options = { cwd: this.#tree.root, encoding: "latin1", maxBuffer: Infinity } as const;
-    return new Promise((done) => execFile("find", args, options, (error, stdout) => done(error ? undefined : stdout)));
+    const expression = ["-cnewer", this.#markerPath, "-print0"];
+    const results = await findIn(this.#tree.root, this.entries.folderSizes(), { expression });
+    const paths = results.flatMap(({ folders, output }) =>
+      output === undefined
+        ? folders.flatMap((folder) => [folder, ...this.entries.childrenOf(folder)])
+        : output
+            .split("\0")
+            .slice(0, -1)
+            .map((path) => path.slice(2)),
+    );
+    return [...new Set(paths)].sort();
   }
 }
 

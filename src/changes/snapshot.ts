@@ -9,10 +9,12 @@ import { figure } from "../base/text/format.ts";
 import { makeOwnFolder } from "../config/own-folder.ts";
 import { isWithin } from "../config/paths.ts";
 import { rulesAbove } from "../resources/git-repository.ts";
+import { CleanFiles, isSameTime, listFolders } from "./clean-files.ts";
 import { type Entry, hasContent, isSameFile, type PackedEntries, pack, unpack } from "./entry.ts";
-import { type IndexedBlob, indexedBlobs, readBlobs, trackedFiles } from "./git.ts";
+import { exactRows, readBlobs, readTracked, type Tracked } from "./git.ts";
+import type { GitIndex } from "./git-index.ts";
 import { appendJsonLine, readJsonLines } from "./location.ts";
-import { type ScanFilter, Scanner } from "./scanner.ts";
+import { type FolderReader, type ScanFilter, Scanner } from "./scanner.ts";
 import { describe, type LocalTree } from "./tree.ts";
 import { type FileState, nameOf, parentOf, type StateChange, type TreePath } from "./types.ts";
 
@@ -37,11 +39,11 @@ export class Snapshot {
   #size = 0;
   #hasOldRules = false;
 
-  private constructor(tree: LocalTree, folder: string, filter: ScanFilter) {
+  private constructor(tree: LocalTree, folder: string, filter: ScanFilter, clean: CleanFiles | undefined) {
     makeOwnFolder(folder);
     this.#tree = tree;
     this.#folder = folder;
-    this.#scanner = new Scanner(tree, filter, folder);
+    this.#scanner = new Scanner(tree, filter, folder, clean);
     this.#contents = openSync(join(folder, "contents"), "a+", 0o600);
   }
 
@@ -54,17 +56,31 @@ export class Snapshot {
   ): Promise<Snapshot> {
     if (isWithin(homeDir(), tree.root)) throw new PinionError("it is a home folder, or holds one");
     rmSync(folder, { recursive: true, force: true });
-    const tracked = await trackedFiles(tree.root);
-    const snapshot = new Snapshot(tree, folder, filterFor(tree, tracked, includes));
-    // Git lists its blobs while the folder is scanned.
-    const listing = tracked.length > BORROW_ABOVE.files ? indexedBlobs(tree.root, folder) : undefined;
+    const tracked = await readTracked(tree.root);
+    const { index, indexTimeMs = 0 } = tracked;
+    const clean = index && index.paths.length > BORROW_ABOVE.files ? new CleanFiles(index) : undefined;
+    const snapshot = new Snapshot(tree, folder, filterFor(tree, tracked, includes), clean);
+    let isExact: boolean[] | undefined;
+    const list = async (): Promise<FolderReader> => {
+      if (!index || !clean) return () => undefined;
+      const [listings, exact] = await Promise.all([
+        listFolders(tree.root, index),
+        exactRows(tree.root, index, indexTimeMs),
+      ]);
+      isExact = exact;
+      return (path) => {
+        const listing = listings.get(path);
+        return listing === undefined ? undefined : clean.add(path, listing, exact);
+      };
+    };
     try {
-      const [, blobs] = await Promise.all([snapshot.#scanner.fill(signal), listing]);
-      await snapshot.#saveAll(blobs, signal);
+      await snapshot.#scanner.fill(list, signal);
+      if (index && (isExact || snapshot.#isLarge()))
+        snapshot.#borrow(index, isExact ?? (await exactRows(tree.root, index, indexTimeMs)));
+      clean?.save(folder);
+      await snapshot.#saveAll(signal);
       return snapshot;
     } catch (error) {
-      // Git works in `folder`, which the next snapshot uses too.
-      await Promise.allSettled([listing]);
       snapshot.discard();
       throw error;
     }
@@ -72,7 +88,12 @@ export class Snapshot {
 
   /** The snapshot that a killed process left in `folder`. */
   static async open(tree: LocalTree, folder: string, includes: ScanFilter["includes"]): Promise<Snapshot> {
-    const snapshot = new Snapshot(tree, folder, filterFor(tree, await trackedFiles(tree.root), includes));
+    const snapshot = new Snapshot(
+      tree,
+      folder,
+      filterFor(tree, await readTracked(tree.root), includes),
+      CleanFiles.open(folder),
+    );
     for (const [path, entry] of readJsonLines<PackedEntries>(join(folder, ENTRIES_NAME)).flatMap(unpack)) {
       if (entry) snapshot.#scanner.set(path, entry);
       else snapshot.#scanner.delete(path);
@@ -93,7 +114,7 @@ export class Snapshot {
   }
 
   paths(): TreePath[] {
-    return [...this.#scanner.entries.keys()];
+    return this.#scanner.entries.paths();
   }
 
   covers(path: TreePath): boolean {
@@ -135,19 +156,26 @@ export class Snapshot {
 
   #unsaved(): [TreePath, Entry][] {
     const unsaved: [TreePath, Entry][] = [];
-    for (const [path, entry] of this.#scanner.entries)
+    for (const [path, entry] of this.#scanner.entries.made)
       if (hasContent(entry) && entry.source === undefined) unsaved.push([path, entry]);
     return unsaved;
   }
 
   #isLarge(): boolean {
-    const files = [...this.#scanner.entries.values()].filter(hasContent);
+    const files = [...this.#scanner.entries.made.values()].filter(hasContent);
     return files.length > BORROW_ABOVE.files || files.reduce((sum, { size }) => sum + size, 0) > BORROW_ABOVE.bytes;
   }
 
-  async #saveAll(listed: IndexedBlob[] | undefined, signal?: AbortSignal): Promise<void> {
-    for (const blob of listed ?? (this.#isLarge() ? await indexedBlobs(this.#tree.root, this.#folder) : []))
-      borrow(this.#entry(blob.path), blob);
+  /** A file that has not been touched since git looked at it needs no copy. */
+  #borrow(index: GitIndex, isExact: boolean[]): void {
+    for (const [path, entry] of this.#unsaved()) {
+      const row = index.rowOf(path);
+      if (row === undefined || !isExact[row] || entry.size !== index.size(row)) continue;
+      if (isSameTime(entry.ctimeMs, index.timeMs(row, "ctime"))) entry.source = index.id(row);
+    }
+  }
+
+  async #saveAll(signal?: AbortSignal): Promise<void> {
     const toCopy = this.#unsaved();
     if (toCopy.length > MAX_COPIED.files)
       throw new PinionError(`it holds over ${figure(MAX_COPIED.files)} files that are not committed`);
@@ -158,7 +186,7 @@ export class Snapshot {
       for (const [path, entry] of batch) this.#save(entry, (await this.#tree.read(path))?.bytes);
       await yieldToEventLoop(undefined, { signal });
     }
-    this.#persist(this.paths());
+    this.#persist([...this.#scanner.entries.made.keys()]);
   }
 
   async #compare(path: TreePath, old: Entry | undefined, blobs: Map<string, Buffer>): Promise<Difference[]> {
@@ -190,16 +218,18 @@ export class Snapshot {
 
   #persist(paths: TreePath[]): void {
     if (paths.length === 0) return;
-    appendJsonLine(join(this.#folder, ENTRIES_NAME), pack(paths, this.#scanner.entries));
+    appendJsonLine(join(this.#folder, ENTRIES_NAME), pack(paths, this.#scanner.entries.made));
   }
 }
 
-function filterFor({ root }: LocalTree, files: TreePath[], includes: ScanFilter["includes"]): ScanFilter {
+function filterFor({ root }: LocalTree, { index, others }: Tracked, includes: ScanFilter["includes"]): ScanFilter {
   const tracked = new Set<TreePath>();
-  for (const file of files) for (let path = file; path && !tracked.has(path); path = parentOf(path)) tracked.add(path);
+  for (const start of [...(index?.folders.keys() ?? []), ...others])
+    for (let path = start; path && !tracked.has(path); path = parentOf(path)) tracked.add(path);
+  const isTracked = (path: TreePath): boolean => tracked.has(path) || index?.rowOf(path) !== undefined;
   return {
     rules: rulesAbove(root),
-    includes: (path, isFolder) => includes(path, isFolder) ?? (tracked.has(path) || undefined),
+    includes: (path, isFolder) => includes(path, isFolder) ?? (isTracked(path) || undefined),
   };
 }
 
@@ -207,11 +237,6 @@ function filterFor({ root }: LocalTree, files: TreePath[], includes: ScanFilter[
 function isUntouched(old: Entry | undefined, now: Entry | undefined): boolean {
   const fields = ["ctimeMs", "mode", "source"] as const;
   return !!old && !!now && isSameFile(old, now) && fields.every((field) => old[field] === now[field]);
-}
-
-/** A file that has not been touched since git looked at it needs no copy. */
-function borrow(entry: Entry | undefined, { id, size, ctimeMs }: IndexedBlob): void {
-  if (hasContent(entry) && entry.size === size && Math.abs(entry.ctimeMs - ctimeMs) <= 0.001) entry.source = id;
 }
 
 function stateOf(entry: Entry | undefined, bytes: Buffer | undefined): FileState | undefined {

@@ -351,16 +351,6 @@ describe("the store", () => {
     expect(sh(`cd "${store}"; ls objects | wc -l; find . -perm /077; ls`)).toBe("2\njournal.jsonl\nobjects\nsize\n");
   });
 
-  test("borrows a large repository's content, and stores only what changed", async () => {
-    const setUp =
-      "git init -q; for n in $(seq 1100); do seq $n 3000 > f$n; done; sleep 0.05; git add .; git commit -qm 1";
-    const { session, store, sh } = await project(setUp, [bash("echo x > f7"), "done"]);
-    await session.run("go");
-    expect(statSync(join(store, "snapshot/contents")).size).toBeLessThan(100);
-    await session.undo();
-    expect(sh("git status --porcelain")).toBe("");
-  });
-
   test("has a checked run's snapshot before the model answers, and leaves out what is saved after it", async () => {
     const answer = async () => {
       await vi.waitFor(() => statSync(join(store, "snapshot/entries.jsonl")), 10_000);

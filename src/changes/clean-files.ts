@@ -1,0 +1,115 @@
+// Most files of a large repository are as git last saw them, and no command touches them. Git's index says all that a
+// snapshot needs of such a file but its mode, so it gets no entry until a scan asks for it.
+import { constants, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Entry, toEntry, UNKNOWN_IDENTITY } from "./entry.ts";
+import { type FindResult, findIn, type Query } from "./find.ts";
+import { GitIndex, type IndexLayout } from "./git-index.ts";
+import type { TreePath } from "./types.ts";
+
+/** Only GNU find has `-printf`. A file with one link is `CTIME MODE/NAME`, and anything else `/NAME`. */
+const LISTING: Query = {
+  expression: ["-type", "f", "-links", "1", "-printf", "%C@ %m/%f\\0", "-o", "-printf", "/%f\\0"],
+  suffix: "/.",
+};
+const FOLDER_START = "/.\0";
+const FILE_NAMES = { index: "git-index", layout: "git-index.json", modes: "modes" };
+
+/** What `find` printed for each folder in which git tracks files. One for which it failed is left out. */
+export type Listings = Map<TreePath, string>;
+
+export async function listFolders(root: string, index: GitIndex): Promise<Listings> {
+  // A sparse checkout lacks the other folders.
+  const present = [...index.folders].filter(([, rows]) => rows.some((row) => index.describesFile(row)));
+  const sizes = present.map(([folder, rows]): [TreePath, number] => [folder, rows.length]);
+  const split = ({ folders, output }: FindResult): [TreePath, string][] =>
+    output
+      ?.split(FOLDER_START)
+      .slice(1)
+      .map((listing, at) => [folders[at] ?? "", listing]) ?? [];
+  return new Map((await findIn(root, sizes, LISTING)).flatMap(split));
+}
+
+export class CleanFiles {
+  size = 0;
+  newestChangeMs = 0;
+  readonly #index: GitIndex;
+  /** By row. Zero for a file that is not among them. */
+  readonly #modes: Uint16Array;
+
+  constructor(index: GitIndex, modes: Uint16Array = new Uint16Array(index.paths.length)) {
+    this.#index = index;
+    this.#modes = modes;
+  }
+
+  /** Those that were saved in `folder`, if any. */
+  static open(folder: string): CleanFiles | undefined {
+    const read = (name: string): Buffer => readFileSync(join(folder, name));
+    if (!existsSync(join(folder, FILE_NAMES.modes))) return undefined;
+    const index = new GitIndex(read(FILE_NAMES.index), JSON.parse(String(read(FILE_NAMES.layout))) as IndexLayout);
+    const files = new CleanFiles(index, new Uint16Array(new Uint8Array(read(FILE_NAMES.modes)).buffer));
+    files.size = files.paths().length;
+    return files;
+  }
+
+  save(folder: string): void {
+    const write = (name: string, data: string | NodeJS.ArrayBufferView): void =>
+      writeFileSync(join(folder, name), data, { mode: 0o600 });
+    write(FILE_NAMES.index, this.#index.bytes);
+    write(FILE_NAMES.layout, JSON.stringify(this.#index.layout));
+    write(FILE_NAMES.modes, this.#modes);
+  }
+
+  /** Adds the files of a folder's listing that git has exactly. Returns the other names. */
+  add(folder: TreePath, listing: string, isExact: boolean[]): string[] {
+    const rows = this.#index.rowsByName(folder);
+    const others: string[] = [];
+    for (let at = 0, end = 0; at < listing.length; at = end + 1) {
+      const slash = listing.indexOf("/", at);
+      end = listing.indexOf("\0", slash);
+      const name = listing.slice(slash + 1, end);
+      const row = slash > at ? rows?.get(name) : undefined;
+      const space = listing.lastIndexOf(" ", slash);
+      const ctimeMs = Number(listing.slice(at, space)) * 1000;
+      if (row === undefined || !isExact[row] || !isSameTime(ctimeMs, this.#index.timeMs(row, "ctime"))) {
+        others.push(name);
+        continue;
+      }
+      this.#modes[row] = constants.S_IFREG | Number.parseInt(listing.slice(space, slash), 8);
+      this.newestChangeMs = Math.max(this.newestChangeMs, ctimeMs);
+      this.size++;
+    }
+    return others;
+  }
+
+  /** Removes the file from them, and makes its entry. */
+  take(path: TreePath): Entry | undefined {
+    const index = this.#index;
+    const row = index.rowOf(path);
+    const mode = row === undefined ? 0 : this.#modes[row];
+    if (row === undefined || !mode) return undefined;
+    this.#modes[row] = 0;
+    this.size--;
+    const times = { mtimeMs: index.timeMs(row, "mtime"), ctimeMs: index.timeMs(row, "ctime") };
+    const status = { ...UNKNOWN_IDENTITY, ...times, mode, size: index.size(row), nlink: 1 };
+    return { ...toEntry("file", status, false, false), source: index.id(row) };
+  }
+
+  paths(): TreePath[] {
+    return this.#index.paths.filter((_, row) => this.#modes[row]);
+  }
+
+  pathsIn(folder: TreePath): TreePath[] {
+    return this.#index.folders.get(folder)?.flatMap((row) => (this.#modes[row] && this.#index.paths[row]) || []) ?? [];
+  }
+
+  /** At most this many are in the folder. */
+  boundIn(folder: TreePath): number {
+    return this.#index.folders.get(folder)?.length ?? 0;
+  }
+}
+
+/** Within the rounding of a double. */
+export function isSameTime(oneMs: number, otherMs: number): boolean {
+  return Math.abs(oneMs - otherMs) <= 0.001;
+}
