@@ -59,7 +59,8 @@ const MODEL_SLIP =
 const QUOTA_CODE =
   /^(insufficient_quota|credit_balance_exhausted|billing_error|\w+_(spend|usage)_limit_exceeded)$|spend_limit_reached$/;
 const QUOTA_WORDS = ["monthly spend limit", "insufficient balance", "credit balance is too low", "余额不足"];
-const AUTH_CODES = ["invalid_api_key", "authentication_error", "permission_error", "api_key_invalid"];
+/** 1004 is MiniMax's. */
+const AUTH_CODES = ["invalid_api_key", "authentication_error", "permission_error", "api_key_invalid", "1004"];
 const REFUSAL_CODES = [
   "content_filter",
   "content_policy_violation",

@@ -54,7 +54,8 @@ export async function readEvents(
     const { complete } = reader;
     for (const event of events) {
       if (options.onProviderStreamEvent) await options.onProviderStreamEvent(event, model);
-      if (event.error) throw new ServerError(event);
+      const error = errorIn(event);
+      if (error) throw new ServerError(error);
       reader.read(event);
     }
     if (reply.progress === progress && reader.complete === complete) {
@@ -98,6 +99,14 @@ function mayBeThinking({ message }: Reply, model: Model, { reasoning }: StreamOp
   return last ? last.type === "thinking" : clampThinkingLevel(model, reasoning ?? "off") !== "off";
 }
 
+/** The error that an event reports, in any server's form. */
+function errorIn(event: Record<string, unknown>): object | undefined {
+  if (event.error || event.object === "error" || event.type === "error") return event;
+  // MiniMax puts a status in every event.
+  const { status_code: code, status_msg: message } = isRecord(event.base_resp) ? event.base_resp : {};
+  return Number(code) ? { code, message } : undefined;
+}
+
 const MAX_STRAY_LINES = 100_000;
 const KEEP_ALIVE = /^(ping|keep-?alive|heartbeat)?$/i;
 
@@ -122,14 +131,20 @@ export class EventDecoder {
     return this.#events.splice(0);
   }
 
-  /** The events that only the end of the body completes. A body of plain JSON is one event. */
+  /** The events that only the end of the body completes. A body of plain JSON is one event, or a list of them. */
   end(): Record<string, unknown>[] {
     this.#parser.feed(`${this.#text.decode()}\n\n`);
-    const whole: unknown = [tryParse(this.#stray)].flat()[0];
-    if (isRecord(whole) && (whole.error || (!this.#sawEvent && Object.values(whole).some(Array.isArray))))
-      this.#events.push(whole);
+    const whole = this.#strayEvents();
+    if (whole.length > 0) this.#events = this.#events.concat(whole);
     else if (this.#stray && !this.#sawEvent) throw this.#notAStream();
     return this.#events.splice(0);
+  }
+
+  /** Beside a stream, only an error counts. */
+  #strayEvents(): Record<string, unknown>[] {
+    const values = [tryParse(this.#stray)].flat().filter(isRecord);
+    const isReply = !this.#sawEvent && Object.values(values[0] ?? {}).some(Array.isArray);
+    return isReply ? values : values.filter(errorIn);
   }
 
   #onEvent({ event, data }: EventSourceMessage): void {
@@ -137,16 +152,23 @@ export class EventDecoder {
     this.#sawEvent = true;
     const value = tryParse(data);
     if (isRecord(value)) this.#events.push(event === "error" && !value.error ? { error: value } : value);
-    else if (data.trim() === "[DONE]") this.done = true;
-    else if (event === "error") this.#events.push({ error: { message: data } });
+    else if (data.trim() === "[DONE]") {
+      this.#events.push(...this.#strayEvents().slice(0, 1));
+      this.done = true;
+    } else if (event === "error") this.#events.push({ error: { message: data } });
     // Skipping a damaged event would drop part of the reply in silence.
     else if (value === undefined && !KEEP_ALIVE.test(data.trim()) && !KEEP_ALIVE.test(event ?? "message")) {
       this.#events.push({ error: { message: "an event of the stream is cut off or is not JSON" } });
     }
   }
 
-  #onStray({ type, line = "" }: ParseError): void {
+  #onStray({ type, line = "", field, value = "" }: ParseError): void {
     if (type === "invalid-retry") return;
+    // Older llama.cpp reports an error in a field of its own.
+    if (field === "error") {
+      this.#onEvent({ event: field, data: value });
+      return;
+    }
     if (type === "max-buffer-size-exceeded" || this.#stray.length + line.length > MAX_RECORD_BYTES) {
       const problem = `The server sent an event larger than the limit of ${MAX_RECORD_BYTES / MEGABYTE} MB.`;
       throw new ReplyError(`${problem} Check the model's baseUrl and api.`, { kind: "request" });
