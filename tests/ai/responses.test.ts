@@ -89,3 +89,50 @@ test.each([
   const reply = await answer(events(last));
   expect(reply.failure?.kind ?? reply.stopReason).toBe(outcome);
 });
+
+const second = { ...functionCall, id: "fc_2", call_id: "c2", arguments: '{"a":2}' };
+const output = [reasoning, message, functionCall, second];
+const DELTAS = [
+  ["reasoning_summary_text", "hm"],
+  ["output_text", "ok"],
+  ["function_call_arguments", functionCall.arguments],
+  ["function_call_arguments", second.arguments],
+];
+const begun = output.flatMap((item, output_index) => {
+  const [kind, delta] = DELTAS[output_index];
+  return [
+    { type: "response.output_item.added", output_index, item: { ...item, arguments: "", summary: [], content: [] } },
+    { type: `response.${kind}.delta`, output_index, item_id: item.id, delta },
+  ];
+});
+const ended = output.map((item, output_index) => ({ type: "response.output_item.done", output_index, item }));
+const completed = { type: "response.completed", response: { output } };
+const late = [...begun, ...ended, completed];
+let serial = 0;
+const rewritten = (change: Record<string, () => unknown>) =>
+  JSON.parse(JSON.stringify(late), (key, value) => (change[key] ? change[key]() : value));
+const none = () => undefined;
+const fresh = () => `x${serial++}`;
+
+test.each(
+  Object.entries({
+    "items that all finish at the end": late,
+    "no index": rewritten({ output_index: none }),
+    "no index and no item ids": rewritten({ output_index: none, id: none, item_id: none }),
+    "one index": rewritten({ output_index: () => 0 }),
+    "one id": rewritten({ id: () => "x", item_id: () => "x" }),
+    "ids that change": rewritten({ id: fresh, item_id: fresh, call_id: fresh }),
+    "no index and ids that change": rewritten({ output_index: none, id: fresh, item_id: fresh, call_id: fresh }),
+    "only finished items": [...ended.map((each) => ({ ...each, output_index: 0 })), completed],
+    "items that finish twice": [...begun, ...ended, ...ended, completed],
+    "calls only in the last event": [...begun.slice(0, 4), completed],
+    "text and calls only in the last event": [...begun.slice(0, 2), completed],
+  }),
+)("a stream with %s gives each item once, with its own content", async (_name, list) => {
+  expect((await answer(events(...list))).content).toMatchObject([
+    { thinking: "hm", thinkingSignature: expect.stringContaining('"encrypted_content":"E"') },
+    { text: "ok", textSignature: expect.stringContaining("commentary") },
+    { arguments: { a: 1 } },
+    { arguments: { a: 2 } },
+  ]);
+});

@@ -4,34 +4,24 @@ import type {
   ResponseStreamEvent,
   ResponseUsage,
 } from "openai/resources/responses/responses";
-import { groupedBy } from "../../../base/group.ts";
 import { endedEarly, refusal, ServerError, unexpectedFinishReason } from "../../http/failure.ts";
 import type { EventReader } from "../../http/read-events.ts";
 import type { Reply, TokenCounts } from "../../stream/reply.ts";
 import type { StreamedCall } from "../../stream/streamed-call.ts";
 import { ThinkTagReader } from "../../stream/think-tags.ts";
-import type { ThinkingContent } from "../../types/messages.ts";
 import { statedCostOf, tokenCount } from "../../types/usage.ts";
 import type { RequestHistory } from "../request-history.ts";
 import { toolNameFromWire } from "../tool-schema.ts";
+import { type Item, Items } from "./items.ts";
 import type { TextSignature } from "./request.ts";
 
 type Output<Type> = Extract<ResponseOutputItem, { type: Type }>;
-
-interface Item {
-  id?: string;
-  /** What has been passed on of the item's text. */
-  text: string;
-  call?: StreamedCall;
-  thought?: ThinkingContent;
-  ended?: boolean;
-}
 
 export class ResponsesReader implements EventReader {
   readonly #reply: Reply;
   readonly #text: ThinkTagReader;
   readonly #history: RequestHistory;
-  readonly #items = new Map<number | undefined, Item>();
+  readonly #items = new Items();
   #response: Response | undefined;
   #refusal = "";
 
@@ -49,40 +39,44 @@ export class ResponsesReader implements EventReader {
     return this.complete;
   }
 
-  read(event: ResponseStreamEvent): void {
+  /** A server that ignores `stream: true` sends the response alone. */
+  read(event: ResponseStreamEvent | (Response & { type?: undefined })): void {
+    const items = this.#items;
     switch (event.type) {
       case "response.created":
         this.#identify(event.response);
         break;
       case "response.output_item.added":
-        this.#items.set(event.output_index, { id: event.item.id, text: "" });
-        this.#open(this.#at(event.output_index), event.item);
+        this.#open(items.add(event.item, event.output_index), event.item);
         break;
       case "response.output_text.delta":
-        this.#say(this.#at(event.output_index), event.delta);
+        this.#say(items.continued("message", event), event.delta);
         break;
-      case "response.reasoning_summary_part.added":
-        if (this.#at(event.output_index).text) this.#think(this.#at(event.output_index), "\n\n");
+      case "response.reasoning_summary_part.added": {
+        const item = items.continued("reasoning", event);
+        if (item.text) this.#think(item, "\n\n");
         break;
+      }
       case "response.reasoning_summary_text.delta":
       case "response.reasoning_text.delta":
-        this.#think(this.#at(event.output_index), event.delta);
+        this.#think(items.continued("reasoning", event), event.delta);
         break;
       case "response.function_call_arguments.delta": {
-        const { call } = this.#at(event.output_index);
+        const { call } = items.continued("function_call", event);
         if (call) this.#reply.callArguments(call, event.delta);
         break;
       }
       case "response.output_item.done":
-        this.#close(this.#at(event.output_index), event.item);
+        this.#close(items.finished(event.item, event.output_index), event.item);
+        break;
+      case undefined:
+        if (Array.isArray(event.output)) this.#end({ status: "completed", ...event });
         break;
       case "response.completed":
       case "response.incomplete":
       case "response.failed":
         this.#end({ status: event.type.slice("response.".length) as Response["status"], ...event.response });
         break;
-      case "error":
-        throw new ServerError(event);
     }
   }
 
@@ -96,15 +90,11 @@ export class ResponsesReader implements EventReader {
     else throw unexpectedFinishReason(provider, reason, reason === "failed" || reason === "cancelled");
   }
 
-  #at(index: number | undefined): Item {
-    const item = this.#items.get(index) ?? { text: "" };
-    this.#items.set(index, item);
-    return item;
-  }
-
   #say(item: Item, delta = ""): void {
     item.text += delta;
     this.#text.read(delta);
+    const last = this.#reply.message.content.at(-1);
+    if (delta && last?.type === "text") item.said = last;
   }
 
   #think(item: Item, delta = ""): void {
@@ -123,9 +113,9 @@ export class ResponsesReader implements EventReader {
 
   /** The finished item overrides the deltas, as some servers stream only part of it or none. */
   #close(item: Item, output: ResponseOutputItem): void {
+    if (!this.#items.end(item)) return;
     this.#open(item, output);
     item.id = output.id;
-    item.ended = true;
     if (output.type === "reasoning") this.#closeReasoning(item, output);
     else if (output.type === "message") this.#closeMessage(item, output);
     else if (output.type === "function_call" && item.call) this.#closeCall(item.call, output);
@@ -135,7 +125,7 @@ export class ResponsesReader implements EventReader {
     const parts = output.summary?.length ? output.summary : (output.content ?? []);
     if (!item.text) this.#think(item, parts.map(({ text }) => text).join("\n\n"));
     if (item.thought) item.thought.thinkingSignature = JSON.stringify(output);
-    this.#reply.endBlock();
+    if (this.#isLast(item.thought)) this.#reply.endBlock();
   }
 
   #closeMessage(item: Item, output: Output<"message">): void {
@@ -147,7 +137,13 @@ export class ResponsesReader implements EventReader {
     if (text.startsWith(item.text)) this.#say(item, text.slice(item.text.length));
     this.#text.flush();
     const signature: TextSignature = { v: 1, id: output.id, phase: output.phase ?? undefined };
-    if (item.text) this.#reply.signText(JSON.stringify(signature));
+    if (item.said && !this.#isLast(item.said)) item.said.textSignature = JSON.stringify(signature);
+    else if (item.text) this.#reply.signText(JSON.stringify(signature));
+  }
+
+  /** llama.cpp finishes its items only after the last one has begun. */
+  #isLast(block: object | undefined): boolean {
+    return block === this.#reply.message.content.at(-1);
   }
 
   #closeCall(call: StreamedCall, output: Output<"function_call">): void {
@@ -167,14 +163,11 @@ export class ResponsesReader implements EventReader {
     this.#identify(response);
     if (response.usage) this.#reply.usage(tokenCounts(response.usage), statedCostOf(response.usage));
     if (response.error) throw new ServerError(response.error);
-    const streamed = groupedBy(this.#items.values(), ({ id }) => id);
-    for (const output of response.output ?? []) {
-      const item = streamed.size > 0 ? streamed.get(output.id)?.[0] : { text: "" };
-      if (item && !item.ended) this.#close(item, output);
+    for (const [item, output] of this.#items.paired(response.output ?? [])) {
+      this.#close(item, output);
       // Some servers give the encrypted reasoning only here.
-      else if (item?.thought && !item.thought.thinkingSignature?.includes('"encrypted_content":"')) {
+      if (item.thought && item.id === output.id && !item.thought.thinkingSignature?.includes('"encrypted_content":"'))
         item.thought.thinkingSignature = JSON.stringify(output);
-      }
     }
     this.#response = response;
     this.#reply.message.rawStopReason = response.incomplete_details?.reason ?? response.status;
