@@ -1,5 +1,6 @@
 import type {
   ContentBlock,
+  Message,
   RawContentBlockDelta,
   RawMessageStreamEvent,
   StopReason,
@@ -58,7 +59,7 @@ export class MessagesReader implements EventReader {
     return this.done;
   }
 
-  read(event: RawMessageStreamEvent): void {
+  read(event: RawMessageStreamEvent | Message): void {
     const { message } = this.#reply;
     switch (event.type) {
       case "message_start": {
@@ -86,6 +87,9 @@ export class MessagesReader implements EventReader {
       case "message_stop":
         this.done = true;
         break;
+      case "message":
+        this.#readWhole(event);
+        break;
     }
   }
 
@@ -106,6 +110,18 @@ export class MessagesReader implements EventReader {
     if (outcome === "refusal") throw refusal(this.#explanation ?? this.#reason);
     if (outcome !== "stop" && outcome !== "length") throw unexpectedFinishReason(provider, String(this.#reason));
     this.#reply.finish(outcome);
+  }
+
+  /** From a server that ignores `stream: true`. */
+  #readWhole(message: Message): void {
+    this.read({ type: "message_start", message });
+    for (const [index, block] of (message.content ?? []).entries()) {
+      this.#start(index, block);
+      this.#stop(this.#blocks.get(index));
+    }
+    this.#reply.message.rawStopReason = this.#reason = message.stop_reason ?? undefined;
+    this.#explanation = message.stop_details?.explanation;
+    this.done = true;
   }
 
   #start(index: number, block: ContentBlock): void {
@@ -152,8 +168,10 @@ export class MessagesReader implements EventReader {
     this.#stoppedCall = open.call;
   }
 
-  #count(update: object | undefined): void {
-    const given = Object.entries(update ?? {}).filter(([, value]) => value !== null);
+  #count(update: Partial<Record<keyof Usage, unknown>> | undefined): void {
+    // No prompt is empty. Some servers write zeros for the counts that they gave at the start.
+    const countsInput = update?.input_tokens || update?.cache_read_input_tokens || update?.cache_creation_input_tokens;
+    const given = Object.entries(update ?? {}).filter(([, value]) => value !== null && (value !== 0 || countsInput));
     const usage = Object.assign(this.#usage, Object.fromEntries(given) as Partial<Usage>);
     this.#reply.usage({
       input: tokenCount(usage.input_tokens),

@@ -99,14 +99,21 @@ export class ChatReader implements EventReader {
 function tokenCounts(usage: ChatUsage): TokenCounts {
   const prompt = tokenCount(usage.prompt_tokens);
   const completion = tokenCount(usage.completion_tokens);
-  const reasoning = tokenCount(usage.completion_tokens_details?.reasoning_tokens);
+  const details = usage.prompt_tokens_details;
   const cacheRead = tokenCount(
-    usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens,
+    details?.cached_tokens || usage.prompt_cache_hit_tokens || usage.cached_tokens || usage.cache_read_input_tokens,
   );
-  const cacheWrite = tokenCount(usage.prompt_tokens_details?.cache_write_tokens);
-  // xAI counts reasoning beside the completion, not in it, which shows in the total.
-  const output = usage.total_tokens === prompt + completion + reasoning ? completion + reasoning : completion;
-  return { input: Math.max(0, prompt - cacheRead - cacheWrite), output, cacheRead, cacheWrite, reasoning };
+  const cacheWrite = tokenCount(
+    details?.cache_write_tokens || details?.cache_creation_input_tokens || usage.cache_creation_input_tokens,
+  );
+  const cached = cacheRead + cacheWrite;
+  const stated = tokenCount(usage.completion_tokens_details?.reasoning_tokens);
+  // What only the total counts is thinking at xAI and Gemini, and the cache at some gateways to Claude.
+  const beside = prompt > 0 ? Math.max(0, tokenCount(usage.total_tokens) - prompt - completion) : 0;
+  const cacheIsBeside = cached > prompt || (beside === cached && beside !== stated);
+  const thinking = cacheIsBeside ? Math.max(0, beside - cached) : beside;
+  const input = cacheIsBeside ? prompt : prompt - cached;
+  return { input, output: completion + thinking, cacheRead, cacheWrite, reasoning: stated || thinking };
 }
 
 interface TrackedCall {

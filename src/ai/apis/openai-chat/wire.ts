@@ -50,7 +50,12 @@ export interface Delta extends Omit<ChatCompletionChunk.Choice.Delta, "content" 
 }
 
 export interface ChatUsage extends Partial<CompletionUsage> {
-  prompt_tokens_details?: CompletionUsage.PromptTokensDetails & { cache_write_tokens?: number };
+  prompt_tokens_details?: CompletionUsage.PromptTokensDetails & {
+    cache_write_tokens?: number;
+    cache_creation_input_tokens?: number;
+  };
+  cache_read_input_tokens?: number;
+  cache_creation_input_tokens?: number;
   prompt_cache_hit_tokens?: number;
   cached_tokens?: number;
 }
