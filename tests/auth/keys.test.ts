@@ -58,6 +58,13 @@ test("a command runs once, and again when its key is rejected", async () => {
   expect(readFileSync(log, "utf8")).toBe("xxx");
 });
 
+test("an Azure model's own address outranks the variable", async () => {
+  const [own, other] = [await chatServer([{ status: 400 }]), await chatServer([])];
+  const runtime = await runtimeWith({ AZURE_OPENAI_API_KEY: "az", AZURE_OPENAI_BASE_URL: other.url });
+  await runtime.completeSimple({ ...runtime.getModel("azure", "gpt-5"), baseUrl: own.url }, hello);
+  expect([own.requests.length, other.requests.length]).toEqual([1, 0]);
+});
+
 test("Azure has its account's address, header and deployment", async () => {
   const runtime = await runtimeWith({ AZURE_OPENAI_API_KEY: "az" });
   const model = runtime.getModel("azure", "gpt-5");

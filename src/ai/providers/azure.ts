@@ -2,12 +2,13 @@ import { UsageError } from "../../base/errors.ts";
 import type { Model } from "../types/model.ts";
 import { type ProviderEnv, readVariable } from "./env-keys.ts";
 
-/** For Azure, sets the account's endpoint and deployment name from the environment. Other models are unchanged. */
+/** For Azure, takes the deployment's name from the environment, and the address if the model has none. Other models are unchanged. */
 export function withAzureEndpoint(model: Model, own: ProviderEnv = {}): Model {
   if (model.provider !== "azure") return model;
   const read = (name: string): string | undefined => readVariable(name, own);
   const resource = read("AZURE_OPENAI_RESOURCE_NAME");
-  const address = read("AZURE_OPENAI_BASE_URL") ?? (resource ? `https://${resource}.openai.azure.com` : model.baseUrl);
+  const address =
+    model.baseUrl || read("AZURE_OPENAI_BASE_URL") || (resource ? `https://${resource}.openai.azure.com` : "");
   if (!URL.canParse(address)) {
     throw new UsageError(
       "Azure's address is missing or is no URL: set AZURE_OPENAI_BASE_URL or AZURE_OPENAI_RESOURCE_NAME.",
