@@ -125,6 +125,14 @@ test.each(
     "no index and ids that change": rewritten({ output_index: none, id: fresh, item_id: fresh, call_id: fresh }),
     "only finished items": [...ended.map((each) => ({ ...each, output_index: 0 })), completed],
     "items that finish twice": [...begun, ...ended, ...ended, completed],
+    "arguments only in their own last event": [
+      ...begun.map(({ delta, ...rest }: { type: string; delta?: string }) =>
+        rest.type.includes("arguments")
+          ? { ...rest, type: "response.function_call_arguments.done", arguments: delta }
+          : { ...rest, delta },
+      ),
+      { ...completed, response: { output: output.map((item) => ({ ...item, arguments: "" })) } },
+    ],
     "calls only in the last event": [...begun.slice(0, 4), completed],
     "text and calls only in the last event": [...begun.slice(0, 2), completed],
   }),

@@ -66,6 +66,13 @@ export class ResponsesReader implements EventReader {
         if (call) this.#reply.callArguments(call, event.delta);
         break;
       }
+      case "response.function_call_arguments.done": {
+        // Some servers give the arguments only here. An event that names no item could be about any open call.
+        const isNamed = event.item_id || event.output_index !== undefined;
+        const call = isNamed ? items.continued("function_call", event).call : undefined;
+        if (call && !call.json) this.#reply.callArguments(call, event.arguments);
+        break;
+      }
       case "response.output_item.done":
         this.#close(items.finished(event.item, event.output_index), event.item);
         break;
