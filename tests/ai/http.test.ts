@@ -139,6 +139,19 @@ test("a proxy carries the request, unless NO_PROXY lists the host", async () => 
   expect((await ask(hello, { proxy: address })).content).toMatchObject([{ text: "direct" }]);
 });
 
+test("a password may hold a bare %, in a proxy's address and in a baseUrl", async () => {
+  const { ask, url, requests } = await connect(["proxied", "direct"]);
+  for (const name of ["no_proxy", "NO_PROXY"]) vi.stubEnv(name, "");
+  const address = url.replace("//", "//me:100%sure%40@");
+  await ask(hello, { proxy: address });
+  await completeSimple(modelAt(address), hello);
+  const login = `Basic ${btoa("me:100%sure@")}`;
+  expect(requests.map(({ headers }) => headers)).toMatchObject([
+    { "proxy-authorization": login },
+    { authorization: login },
+  ]);
+});
+
 test("https is tunnelled, so that the proxy never sees the key", async () => {
   let seen = "";
   const proxy = createServer().on("connect", (request, socket) => {

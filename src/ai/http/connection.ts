@@ -1,5 +1,6 @@
 import type { Agent, ClientRequest, IncomingMessage, OutgoingHttpHeaders, RequestOptions } from "node:http";
 import type { Socket } from "node:net";
+import { unescape as percentDecode } from "node:querystring";
 import { orElse } from "../../base/errors.ts";
 import { ReplyError } from "../stream/reply.ts";
 import { hasNamedAuthorities, trustOptions } from "./certificates.ts";
@@ -25,7 +26,12 @@ export function isLoopback({ hostname }: URL): boolean {
 
 export function parseHttpUrl(text: string): URL | undefined {
   const url = orElse(() => new URL(text), undefined);
-  return url?.protocol === "http:" || url?.protocol === "https:" ? url : undefined;
+  if (url?.protocol !== "http:" && url?.protocol !== "https:") return undefined;
+  // Node and the proxy agent throw on a bare % in a login.
+  for (const part of ["username", "password"] as const) {
+    if (url[part].includes("%")) url[part] = encodeURIComponent(percentDecode(url[part]));
+  }
+  return url;
 }
 
 /** Starts a request on a pooled connection, directly or through `proxy`. */
