@@ -1,8 +1,9 @@
 // Asks a server which models it has.
 import type { IncomingMessage } from "node:http";
 import type { ListedModel } from "../ai/catalog/model-list.ts";
-import { get } from "../ai/http/connection.ts";
+import { get, parseHttpUrl } from "../ai/http/connection.ts";
 import { mergeHeaders } from "../ai/http/headers.ts";
+import { anthropicPath } from "../ai/providers/anthropic-path.ts";
 import type { AuthResult } from "../ai/providers/provider-object.ts";
 import type { Api } from "../ai/types/model.ts";
 import { codeOf, messageOf, UsageError } from "../base/errors.ts";
@@ -24,14 +25,14 @@ interface Server {
 }
 
 interface ListEndpoint {
-  path: string;
+  path(baseUrl: string): string;
   headers(apiKey: string | undefined): Record<string, string | undefined>;
   /** The query parameter that takes the previous page's cursor. */
   cursorName: string;
 }
 
 const OPENAI_ENDPOINT: ListEndpoint = {
-  path: "/models",
+  path: () => "/models",
   headers: (apiKey) => ({ authorization: apiKey && `Bearer ${apiKey}` }),
   cursorName: "after",
 };
@@ -39,12 +40,12 @@ const ENDPOINTS: Partial<Record<Api, ListEndpoint>> = {
   "openai-completions": OPENAI_ENDPOINT,
   "openai-responses": OPENAI_ENDPOINT,
   "anthropic-messages": {
-    path: "/v1/models",
+    path: (baseUrl) => anthropicPath(baseUrl, "/models"),
     headers: (apiKey) => ({ "x-api-key": apiKey, "anthropic-version": "2023-06-01" }),
     cursorName: "after_id",
   },
   "google-generative-ai": {
-    path: "/models",
+    path: () => "/models",
     headers: (apiKey) => ({ "x-goog-api-key": apiKey }),
     cursorName: "pageToken",
   },
@@ -69,8 +70,8 @@ export async function fetchModels(
   advice: string,
 ): Promise<ListedModel[]> {
   const endpoint = ENDPOINTS[server.api ?? ""] ?? OPENAI_ENDPOINT;
-  const url = new URL(server.baseUrl);
-  url.pathname = url.pathname.replace(/\/+$/, "") + endpoint.path;
+  const url = parseHttpUrl(server.baseUrl) ?? new URL(server.baseUrl);
+  url.pathname = url.pathname.replace(/\/+$/, "") + endpoint.path(server.baseUrl);
   try {
     const models = (await allEntries(new URL(url), endpoint, server))
       .flatMap(parseEntry)

@@ -165,3 +165,9 @@ test.each([
   expect((await w.run("update", "--models")).code).toBe(code);
   expect(w.stored() === text).toBe(code === 2);
 });
+
+test("an Anthropic baseUrl may end in /v1, as it may for a request", async () => {
+  const w = await providers({ anthropic: { "/v1/models": { data: [{ id: "claude-sonnet-5-6" }] } } });
+  w.agentFile("models.json", { providers: { anthropic: { baseUrl: `${w.url}/anthropic/v1`, apiKey: "key" } } });
+  expect(await w.run("update", "--models")).toMatchObject({ code: 0, stdout: expect.stringContaining("1 model") });
+});

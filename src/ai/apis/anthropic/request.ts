@@ -13,6 +13,7 @@ import { DeepMemo } from "../../../base/json/deep.ts";
 import type { WireRequest } from "../../http/exchange.ts";
 import { affinityHeaders, keyHeader } from "../../http/headers.ts";
 import { MessageCache, type SerialisedItem, serialise } from "../../http/serialise.ts";
+import { anthropicPath } from "../../providers/anthropic-path.ts";
 import { claudeFamily } from "../../providers/families.ts";
 import { inPlaceChanges } from "../../providers/in-place-changes.ts";
 import { resolveCompat } from "../../providers/server-quirks.ts";
@@ -84,7 +85,7 @@ export function messagesRequest(model: Model, history: RequestHistory, options: 
     "anthropic-version": "2023-06-01",
     "anthropic-beta": betas.filter(Boolean).join(",") || undefined,
   };
-  const path = /\/v1\/*(\?|$)/.test(model.baseUrl) ? "/messages" : "/v1/messages";
+  const path = anthropicPath(model.baseUrl, "/messages");
   return { path, headers, body: { fields, listName: "messages", list }, prefixHash };
 }
 
