@@ -159,6 +159,7 @@ export class AgentSession {
 
   abortRetry(): void {
     this.#parts.recovery.retry.cancel();
+    this.#parts.core.summaryRetry?.cancel();
   }
 
   waitForIdle(): Promise<void> {

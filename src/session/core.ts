@@ -20,6 +20,8 @@ export interface SessionCore {
   models: ModelRuntime;
   /** Where a virtual model sent the latest request of the run in progress. */
   routedTo?: Model;
+  /** The retries of the latest summary. */
+  summaryRetry?: { cancel(): void };
   /** Whether the session compacts and retries by itself. These start from the settings, which sessions may share. */
   automatic: { compaction: boolean; retry: boolean };
   /** Where the built-in tools, the user's shell and exports work. */

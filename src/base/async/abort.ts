@@ -7,6 +7,24 @@ export function onAbort(signal: AbortSignal | undefined, action: () => void): ()
   return () => signal?.removeEventListener("abort", action);
 }
 
+const sharers = new WeakMap<AbortSignal, { actions: Set<() => void>; stopListening: () => void }>();
+
+/** As `onAbort`, for a caller's signal. All share one listener, since Node takes more than ten for a leak. */
+export function onSharedAbort(signal: AbortSignal | undefined, action: () => void): () => void {
+  if (!signal || signal.aborted) return onAbort(signal, action);
+  const actions = sharers.get(signal)?.actions ?? new Set();
+  if (actions.size === 0) {
+    const stopListening = onAbort(signal, () => {
+      for (const each of actions) each();
+    });
+    sharers.set(signal, { actions, stopListening });
+  }
+  actions.add(action);
+  return () => {
+    if (actions.delete(action) && actions.size === 0) sharers.get(signal)?.stopListening();
+  };
+}
+
 export function whenAborted(signal: AbortSignal): Promise<undefined> {
   return new Promise((resolve) => onAbort(signal, () => resolve(undefined)));
 }

@@ -19,12 +19,14 @@ export async function sessionSummaryModel(
 ): Promise<SummaryModel> {
   const { agent, history, emit } = core;
   const model = await physicalModel(core, controls.signal);
+  const retry = new Retry({ ...core, emit: (event) => emit(asSummaryEvent(event)) });
+  core.summaryRetry = retry;
   const writer = new SummaryWriter({
     ...controls,
     model,
     send: (context, options) =>
       core.requestModel({ purpose: "summary", model, context, options, hooks: agent, streamFn: agent.streamFunction }),
-    retry: new Retry({ ...core, emit: (event) => emit(asSummaryEvent(event)) }),
+    retry,
     onRetryAttempt: () => emit({ type: "summarization_retry_attempt_start", ...source }),
   });
   const write = (record: string, task: string): Promise<Summary> =>

@@ -74,7 +74,10 @@ export class SummaryWriter {
         const problem = summaryProblem(reply);
         finalError = problem?.message;
         if (!problem || !retry.allows(problem)) return reply;
-        if (await retry.wait(problem, this.#signal)) await onRetryAttempt?.();
+        const hasWaited = await retry.wait(problem, this.#signal);
+        this.#signal.throwIfAborted();
+        if (!hasWaited) return reply;
+        await onRetryAttempt?.();
       }
     } finally {
       retry.end(finalError);

@@ -6,7 +6,7 @@ import type { ModelStage } from "../../agent/model-stages.ts";
 import { NO_MODEL } from "../../agent/state.ts";
 import type { ToolStage } from "../../agent/tool-stages.ts";
 import type { AssistantMessage } from "../../ai/types/messages.ts";
-import { onAbort } from "../../base/async/abort.ts";
+import { onAbort, onSharedAbort } from "../../base/async/abort.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
 import { noModelError } from "../../models/initial-model.ts";
 import type { SessionCore } from "../core.ts";
@@ -134,7 +134,7 @@ export class Runner {
     const { signal, onAccepted, resumed, isSideWorkOnly } = request;
     const { transcript, instructions, tools, recovery, fallback, changes } = this.#parts;
     const fail = (thrown: unknown): void => run.stop("failed", messageOf(thrown));
-    const stopListening = onAbort(signal, () => this.abort());
+    const stopListening = onSharedAbort(signal, () => this.abort());
     let result: RunResult | undefined;
     try {
       this.#accepted = this.#accept(run, request);
