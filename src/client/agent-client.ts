@@ -1,5 +1,5 @@
 import type { ImageContent } from "../ai/types/messages.ts";
-import { onAbort } from "../base/async/abort.ts";
+import { onSharedAbort } from "../base/async/abort.ts";
 import { PinionError, UsageError } from "../base/errors.ts";
 import { isZodSchema } from "../base/json/json.ts";
 import type { RpcCommandType, RpcInput, RpcParams, RpcResult } from "../commands/types.ts";
@@ -98,10 +98,23 @@ export abstract class AgentClient {
 
   async #resultOf<Output>(command: RunCommand, signal: AbortSignal | undefined): Promise<RunResult<Output>> {
     assertSendable(command);
-    const settled = this.connection.untilSettled({ command });
-    // If the abort cannot be sent, `settled` fails for the same cause.
-    const stopListening = onAbort(signal, () => void Promise.allSettled([this.abort()]));
-    const result = await settled.finally(stopListening);
+    signal?.throwIfAborted();
+    let stopListening: (() => void) | undefined;
+    // `abort` ends whatever the session does. So the signal counts only once that can be nothing but this run.
+    const listen = (): void => {
+      // If the abort cannot be sent, the wait fails for the same cause.
+      stopListening ??= onSharedAbort(signal, () => void Promise.allSettled([this.abort()]));
+    };
+    // An idle session may be slow to accept, as while it downloads a model. An earlier call may be waiting too.
+    if (signal && this.connection.watches.size === 0)
+      this.getState().then(
+        ({ isStreaming, isCompacting }) => isStreaming || isCompacting || listen(),
+        () => {},
+      );
+    const result = await this.connection.untilSettled({ command, onAccepted: listen }).finally(() => {
+      stopListening?.();
+      stopListening = () => {};
+    });
     if (!result) throw new PinionError("An extension handled the prompt, so there was no run. Use prompt() for it.");
     return result as RunResult<Output>;
   }

@@ -68,14 +68,18 @@ export class ClientConnection {
     command?: RunCommand | RpcInput<"get_state">;
     timeout?: number;
     onEvent?: RpcEventListener;
+    onAccepted?: () => void;
   }): Promise<RunResult | undefined> {
-    const { command, timeout, onEvent } = wait;
+    const { command, timeout, onEvent, onAccepted } = wait;
     return this.#until((resolve, reject) => {
       const watch = new RunWatch({ resolve, reject, onEvent, needsResult: command?.type !== "get_state" });
       const onData = (data: unknown, position: number): void => {
         const { disposition, isStreaming } = data as Partial<RpcResult<"prompt"> & RpcResult<"get_state">>;
         if (disposition === "handled" || isStreaming === false) resolve(undefined);
-        else watch.begin(position);
+        else {
+          onAccepted?.();
+          watch.begin(position);
+        }
       };
       const forget = command && this.#send(command, onData, reject);
       if (!command) watch.begin(this.#transport.position());

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { RpcClient, type RpcClientOptions } from "../../src/client.ts";
 import { COUNT } from "../rpc/support.ts";
-import { type ChatReply, toolCall } from "../support/chat-server.ts";
+import { type ChatReply, gate, toolCall } from "../support/chat-server.ts";
 import { eventually, world } from "../support/cli.ts";
 
 async function started(replies: ChatReply[], options: RpcClientOptions = {}) {
@@ -109,4 +109,38 @@ test("dialogs go to the handler, and are cancelled when it fails or is absent", 
     input: { value: "Ada" },
     editor: { cancelled: true },
   });
+});
+
+test.each(["before", "just after"])("a signal that aborts %s the call leaves another run alone", async (when) => {
+  const held = gate();
+  const { client, received } = await started([{ text: "first", until: held.opened }]);
+  const first = client.run("go");
+  await received();
+  const controller = new AbortController();
+  if (when === "before") controller.abort();
+  const second = client.run("too", { signal: controller.signal });
+  controller.abort();
+  await expect(second).rejects.toThrow(when === "before" ? "aborted" : "already running");
+  await client.getState();
+  held.open();
+  expect(await first).toMatchObject({ status: "completed", text: "first" });
+});
+
+test("a signal leaves a run alone that the client is not waiting for", async () => {
+  const { client, received } = await started([{ hang: true }]);
+  await client.prompt("go");
+  await received();
+  const controller = new AbortController();
+  const second = client.run("too", { signal: controller.signal });
+  controller.abort();
+  await expect(second).rejects.toThrow("already running");
+  expect((await client.getState()).isStreaming).toBe(true);
+});
+
+test("a signal that aborts before the run is accepted ends it", async () => {
+  const { client } = await started([{ hang: true }]);
+  const controller = new AbortController();
+  const run = client.run("go", { signal: controller.signal });
+  controller.abort();
+  expect((await run).status).toBe("aborted");
 });
