@@ -5,7 +5,6 @@ import { type CustomMessage, noteToModel, withContent } from "../../history/mess
 import type { Summarizer } from "../compaction/summarizer.ts";
 import type { SessionCore } from "../core.ts";
 import type { Delivery } from "../hooks.ts";
-import type { SessionBudget } from "../model/session-budget.ts";
 import { problemOf } from "../recovery/reply-problem.ts";
 import { type ChangeTracking, isFileNote } from "../run/change-tracking.ts";
 import { hasLimits, type RunLimits, resolveLimits, withinCeilings } from "../run/limits.ts";
@@ -32,7 +31,6 @@ interface InputRouterParts {
   transcript: Transcript;
   summarizer: Summarizer;
   changes: ChangeTracking;
-  budget: SessionBudget;
 }
 
 const UNCHECKED =
@@ -187,6 +185,6 @@ export class InputRouter {
       traceparent: options.traceparent,
       onAccepted: () => options.preflightResult?.("started"),
     };
-    return this.#parts.budget.keepIfRefused(() => this.#parts.runner.start(request));
+    return this.#parts.runner.start(request);
   }
 }

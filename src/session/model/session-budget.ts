@@ -27,8 +27,7 @@ export class SessionBudget {
   }
 
   get current(): Budget | undefined {
-    if (this.#cap !== undefined && this.#own?.limit !== this.#cap)
-      this.#own = new Budget(this.#cap, sessionStats(this.#core.history).cost, this.#lastCost());
+    if (this.#cap !== undefined) this.#own = this.#withCap(this.#cap);
     return this.#shared ?? this.#own;
   }
 
@@ -39,23 +38,24 @@ export class SessionBudget {
     this.#cap = this.#ceiling;
   }
 
-  /** A run's own `budget` replaces the cap, from then on. */
+  /** The budget that a run with this `cap` of its own would have. It changes nothing, since the run may be refused. */
   forRun(cap: number | undefined): Budget | undefined {
-    if (cap !== undefined && this.#shared)
+    if (cap === undefined) return this.current;
+    if (this.#shared)
       throw new UsageError("This session shares a Budget, so a run cannot set one. Use maxCost to limit the run.");
-    if (cap !== undefined) this.#cap = Math.min(cap, this.#ceiling);
+    return this.#withCap(Math.min(cap, this.#ceiling));
+  }
+
+  /** An accepted run's own `cap` replaces the session's, from then on. */
+  accept(cap: number | undefined): Budget | undefined {
+    if (cap !== undefined && !this.#shared) this.#cap = Math.min(cap, this.#ceiling);
     return this.current;
   }
 
-  /** A run takes its cap before its last checks, and one that they refuse must leave the session's as it was. */
-  async keepIfRefused<T>(startRun: () => Promise<T>): Promise<T> {
-    const [cap, own] = [this.#cap, this.#own];
-    try {
-      return await startRun();
-    } catch (thrown) {
-      [this.#cap, this.#own] = [cap, own];
-      throw thrown;
-    }
+  #withCap(cap: number): Budget {
+    return this.#own?.limit === cap
+      ? this.#own
+      : new Budget(cap, sessionStats(this.#core.history).cost, this.#lastCost());
   }
 
   #lastCost(): number {

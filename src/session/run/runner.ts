@@ -173,6 +173,7 @@ export class Runner {
       if (!resumed) throw thrown;
       run.stop("failed", messageOf(thrown));
     });
+    run.budget = this.#parts.budget.accept(run.limits.budget);
   }
 
   /** The session's own model is asked only about messages that were queued meanwhile. */
