@@ -67,6 +67,7 @@ export class Recorder {
     if (event.type === "message_start") this.#parts.pending.delivered(event.message);
     if (event.type === "message_update" && event.assistantMessageEvent.type === "toolcall_start")
       this.#noteCallStart(event.assistantMessageEvent);
+    this.#parts.runner.run?.output?.noteEvent(event);
     this.#core.emit(event.type === "agent_end" ? { ...event, willRetry: this.#willRetry() } : event);
     return undefined;
   }

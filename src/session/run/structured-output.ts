@@ -1,8 +1,10 @@
+import type { AgentEvent } from "../../agent/events.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
 import { contentText } from "../../ai/types/messages.ts";
 import { UsageError } from "../../base/errors.ts";
 import { assertValidSchema } from "../../base/json/check-schema.ts";
 import { isRecord, isZodSchema } from "../../base/json/json.ts";
+import { findRoundedNumber } from "../../base/json/large-numbers.ts";
 import { normalizeSchema, resolvePointer, subschemas } from "../../base/json/schema-walk.ts";
 import { schemaProblems } from "../../base/json/validator.ts";
 import { type CustomMessage, noteToModel } from "../../history/messages.ts";
@@ -25,6 +27,8 @@ const NO_OUTPUT: OutputState = { misses: 0, lastMiss: "" };
 export class StructuredOutput {
   readonly tool: SessionTool;
   state: OutputState = { ...NO_OUTPUT };
+  /** The arguments of the latest reply's calls, as the model wrote them. */
+  #written = "";
 
   constructor(written: object | boolean) {
     assertNoLookalike(written);
@@ -43,12 +47,18 @@ export class StructuredOutput {
       // It ends the run, which a call from a script would not.
       exposure: "model-only",
       // Checked as given, before the loop would coerce it: a program is promised what the model really said.
-      prepareArguments(given) {
+      prepareArguments: (given) => {
         const sent = given as Record<string, unknown>;
         const args = isWrapped ? { [FIELD]: intendedResult(schema, sent) } : sent;
         const problems =
           resultIn(args) === undefined ? [`"${FIELD}" is missing`] : schemaProblems(schema, resultIn(args));
         if (problems.length > 0) throw new Error(`The result does not fit the schema: ${problems.join("; ")}.`);
+        const rounded = findRoundedNumber(args, this.#written);
+        if (rounded) {
+          throw new Error(
+            `The number ${rounded} has too many digits to pass as a JSON number. Give it as a string, if the schema allows one. Never change a value that must be exact.`,
+          );
+        }
         return args;
       },
       execute: async (_id, args) => {
@@ -70,6 +80,12 @@ export class StructuredOutput {
   get failure(): string | undefined {
     if (this.submitted || this.state.misses <= MAX_CORRECTIONS) return undefined;
     return `The model gave no valid result after ${MAX_CORRECTIONS} corrections. ${this.state.lastMiss}`;
+  }
+
+  noteEvent(event: AgentEvent): void {
+    if (event.type === "turn_start") this.#written = "";
+    if (event.type === "message_update" && event.assistantMessageEvent.type === "toolcall_delta")
+      this.#written += event.assistantMessageEvent.delta;
   }
 
   observe(message: AgentMessage): void {
