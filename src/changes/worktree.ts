@@ -85,12 +85,13 @@ export class Worktree {
 
   /** Resolves to whether it is gone. It stays if anything was changed or committed in it, or if that is not known. */
   async removeIfUnchanged(): Promise<boolean> {
-    const { checkout, path, commit, gitDir } = this.place;
+    const { checkout, path, commit } = this.place;
     if ([...this.#added].some((added) => existsSync(added))) return false;
-    // Named outright, since a run may have changed the worktree's own `.git` file.
-    const ask = (...args: string[]): Promise<string> => git(path, "--git-dir", gitDir, "--work-tree", path, ...args);
     try {
-      const [head, status] = await Promise.all([ask("rev-parse", "HEAD"), ask(...STATUS, "-z", "--ignored=matching")]);
+      const [head, status] = await Promise.all([
+        this.#git("rev-parse", "HEAD"),
+        this.#git(...STATUS, "-z", "--ignored=matching"),
+      ]);
       // An ignored file may be the run's only output.
       const isWork = (entry: string): boolean => !entry.startsWith("!! ") || !isInCache(path, entry.slice(3));
       if (head !== commit || status.split("\0").slice(0, -1).some(isWork)) return false;
@@ -100,6 +101,22 @@ export class Worktree {
     } catch {
       return false;
     }
+  }
+
+  /** What has changed outside the working folder, where nothing is tracked. The paths start at the top. */
+  async changedOutside(): Promise<string[]> {
+    if (this.cwd === this.path) return [];
+    const outside = ["-z", "--", `:(exclude,literal)${relative(this.path, this.cwd)}`];
+    const lists = await Promise.all([
+      this.#git("diff", "--name-only", "--no-renames", "--ignore-submodules=dirty", this.place.commit, ...outside),
+      this.#git("ls-files", "--others", "--exclude-standard", ...outside),
+    ]).catch(() => []);
+    return lists.flatMap((list) => list.split("\0").slice(0, -1)).sort();
+  }
+
+  /** The folders are named outright, since a run may have changed the worktree's own `.git` file. */
+  #git(...args: string[]): Promise<string> {
+    return git(this.path, "--git-dir", this.place.gitDir, "--work-tree", this.path, ...args);
   }
 }
 

@@ -83,3 +83,15 @@ test("the SDK makes many at once, writes a patch, and removes those that are unc
   sh(cwd, `git apply ${patch}`);
   expect(readFileSync(join(cwd, "sub/a"), "utf8")).toBe("0\n1\n");
 });
+
+test.each([
+  ["echo 1 >> ../.gitignore; touch ../new", /outside the working folder.*\.gitignore.*new/],
+  ["touch ../new; git add ..; git commit -qm 2", /outside the working folder.*new/],
+  ["true", /^none$/],
+])("from a subfolder, the changes are partial if %j reached above it", async (command, partial) => {
+  const w = await repository([bash(`echo 1 >> a; ${command}`), "Done"]);
+  const run = await w.run(...FLAGS, "--cwd", "sub", "--patch", join(w.home, "fix.patch"), "go");
+  const { changesPartial } = resultOf(run);
+  expect(changesPartial ?? "none").toMatch(partial);
+  expect(run.stderr.includes("The patch may lack")).toBe(changesPartial !== undefined);
+});

@@ -175,6 +175,9 @@ export class ChangeTracking {
     const worktree = this.#options.ownWorktree;
     worktree?.noteChanges(changes);
     if (worktree && isWithin(this.#core.cwd, worktree.path)) run.files.worktree = worktree.path;
+    const outside = (tracker && (await worktree?.changedOutside())) ?? [];
+    if (outside.length > 0)
+      run.files.changesPartial ??= `the worktree has changes outside the working folder, to ${listed(outside, MAX_PATHS_TOLD, (path) => JSON.stringify(path))}`;
     if (!run.limits.revertOnFailure || !run.signal.aborted || !tracker) return;
     // Named, or a run that the store failed to record would take back the one before it.
     run.files.revert = await this.undo(hasStore(this.#storeFolder) ? { since: run.id } : {}).then(
