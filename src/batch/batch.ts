@@ -21,6 +21,8 @@ export async function runBatchOn(host: BatchHost, options: BatchOptions): Promis
   const { concurrency = DEFAULT_CONCURRENCY, out, signal } = options;
   if (!Number.isSafeInteger(concurrency) || concurrency < 1)
     throw new UsageError(`concurrency must be a whole number above 0, not ${concurrency}.`);
+  if (out === "-")
+    throw new UsageError('The place for results must be a file, not "-": a batch reads it to go on where it stopped.');
   const results = new ResultsFile(resolvePath(out, host.cwd));
   let spool: JobSpool | undefined;
   try {

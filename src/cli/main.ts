@@ -156,7 +156,10 @@ async function preparePrompts(
   return { ...input, continues, patch: args.flags.patch };
 }
 
-async function exportSession(reference: string, { flags, messages: [outputPath] }: Arguments): Promise<string> {
+async function exportSession(reference: string, { flags, messages, files }: Arguments): Promise<string> {
+  const [outputPath, extra = files[0] && `@${files[0]}`] = messages;
+  if (extra !== undefined)
+    throw new UsageError(`--export takes a session and one file to write, so "${extra}" is too much.`);
   const { exportHtml } = await import("../export/html.ts");
   const history = SessionManager.open(findSession(reference, process.cwd(), flags["session-dir"]).path);
   const path = await exportHtml(history, outputPath, process.cwd());

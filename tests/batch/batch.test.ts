@@ -77,6 +77,7 @@ test("attempts that could not be made are named before anything runs", async () 
 
 test.each([
   [["--out", "jobs.jsonl"], "not a job's result"],
+  [["--out", "-"], "must be a file"],
   [["--tools", "reed"], "reed"],
   [["--patch", "x"], "its own"],
   [["--concurrency", "0"], "above 0"],

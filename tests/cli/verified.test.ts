@@ -232,3 +232,10 @@ describe("pinion undo and pinion diff", () => {
     expect(resultOf(await w.run(...MODEL, "--mode", "json", "go")).changesPartial).toContain("turned off");
   });
 });
+
+test.each(["more.html", "@notes.txt"])("--export refuses the extra argument %s", async (extra) => {
+  const w = await world(["ok"]);
+  await w.run("-p", "go");
+  const run = await w.run("--export", w.sessionFiles()[0], "out.html", extra);
+  expect(run).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(extra) });
+});
