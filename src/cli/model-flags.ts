@@ -14,6 +14,7 @@ import {
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import { resolveModelScopeWithDiagnostics } from "../models/model-scope.ts";
 import type { SavedChoices } from "../sdk/saved-choices.ts";
+import { ownSelection } from "../session/model/stored-selection.ts";
 import type { Flags } from "./flags.ts";
 
 /** The provider that `--base-url` makes. No variable belongs to it, so no other provider's key can reach it. */
@@ -75,7 +76,7 @@ export function withSavedAddress(
 ): Flags {
   if (!address?.url || flags["base-url"] !== undefined) return flags;
   const { provider, url } = address;
-  const last = history.buildSessionContext().model ?? { provider, modelId: address.model };
+  const last = ownSelection(history, runtime)?.model ?? { provider, modelId: address.model };
   // A server's own id may have a slash too, so only a listed model with a key counts as another provider's.
   const name = flags.model === last.modelId ? undefined : flags.model && splitLevel(flags.model).stem;
   const named =

@@ -83,7 +83,7 @@ export async function sessionFactory(
       runDefaults,
       ...tracing,
       ...choice,
-      fallbackModels: flags["fallback-model"]?.map((name) => findModelByName(modelRuntime, name).model),
+      fallbackModels: flags["fallback-model"]?.map((name) => findModelByName(modelRuntime, name)),
       address: addressOf(modelFlags, choice.model),
       sandbox: sandboxOf(flags, sandboxFor(undefined, saved, settingsManager)),
       ...sessionLimitsOf(flags),

@@ -15,7 +15,7 @@ import { chooseInitialModel } from "../models/initial-model.ts";
 import { findModelByName } from "../models/model-name.ts";
 import { resolveModelScope } from "../models/model-scope.ts";
 import { createSessionAgent } from "../session/create-agent.ts";
-import { storedVirtualModel } from "../session/model/routing.ts";
+import { ownSelection } from "../session/model/stored-selection.ts";
 import type { SessionOptions } from "../session/parts.ts";
 import { localWorkspace } from "../workspace/local/local-workspace.ts";
 import type { SandboxOptions } from "../workspace/sandbox/sandbox.ts";
@@ -130,11 +130,8 @@ export async function createAgentSessionFromServices(
     history.claim();
     history.catchUp();
     const extensionsResult = await takeExtensions(services.resourceLoader.getExtensions(), services.modelRuntime, cwd);
-    const context = history.buildSessionContext();
+    const stored = ownSelection(history, models);
     services.diagnostics.push(...history.takeWarnings().map((message): Diagnostic => ({ type: "warning", message })));
-    const stored = context.model
-      ? { ...context, model: storedVirtualModel(history, models) ?? context.model }
-      : undefined;
     const enabled = resolveModelScope(options.scopedModels ? [] : settings.current.enabledModels, models);
     services.diagnostics.push(...enabled.diagnostics);
     const { scopedModels = enabled.scopedModels } = options;
@@ -145,7 +142,7 @@ export async function createAgentSessionFromServices(
       address: choices.address,
     });
     const fallbackModels =
-      options.fallbackModels ?? settings.current.fallbackModels.map((name) => findModelByName(models, name).model);
+      options.fallbackModels ?? settings.current.fallbackModels.map((name) => findModelByName(models, name));
     const sandbox = choices.sandbox
       ? await (await import("./session-sandbox.ts")).createSessionSandbox(
           services,

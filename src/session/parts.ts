@@ -57,7 +57,7 @@ export interface SessionOptions
   /** The models that `cycleModel` goes through. By default, all that have a key. */
   scopedModels?: ScopedModel[];
   /** Each takes over, in turn, when a run has used up its retries. By default, the `fallbackModels` setting. */
-  fallbackModels?: Model[];
+  fallbackModels?: (Model | ScopedModel)[];
   /** Limits and an output schema for each run that does not give its own. */
   runDefaults?: RunLimits;
   /** Lets jobs live on when the session ends, and when this process does. */

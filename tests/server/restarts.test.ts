@@ -103,6 +103,22 @@ test("SIGTERM leaves a job's changes and its open approval to the next server", 
   expect(readFileSync(join(w.cwd, "made"), "utf8")).toBe("kept");
 });
 
+test("a job that a kill stopped in a fallback goes on with it, and the session then has its own model", async () => {
+  const w = await world([{ status: 503 }, COUNTING, { hang: true }, "Done", "own"]);
+  w.settings({ retry: { maxRetries: 0 }, fallbackModels: ["heron:low"] });
+  const before = await serve(w);
+  const id = await before.create();
+  const { runId } = await before.run(id, "go", { wait: false });
+  await w.received(3);
+  await before.stop("SIGKILL");
+
+  const after = await serve(w);
+  expect(await resultOf(after, id, runId)).toMatchObject({ status: "completed", text: "Done" });
+  await after.run(id, "again");
+  const sent = w.requests.map(({ body }) => `${body.model}:${body.reasoning_effort}`);
+  expect(sent).toEqual(["wren-1:medium", ...Array(3).fill("heron-2:low"), "wren-1:medium"]);
+});
+
 test("kills at random moments lose no job and no queued message, and repeat no tool", {
   timeout: 120_000,
 }, async () => {

@@ -7,7 +7,7 @@ import type { NewSessionOptions } from "../../protocol/served-sessions.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
 import type { CreateAgentSessionFromServicesOptions as Options } from "../../sdk/create-session.ts";
 import type { CreateAgentSessionRuntimeResult } from "../../sdk/session-runtime.ts";
-import { storedVirtualModel } from "../../session/model/routing.ts";
+import { ownSelection } from "../../session/model/stored-selection.ts";
 import { withServerLimits } from "../../workspace/sandbox/options.ts";
 import { HostError, type HostOptions } from "./host.ts";
 import { recordOf, type SessionConfig } from "./record.ts";
@@ -42,8 +42,7 @@ export function hostedSandbox(sandbox: Options["sandbox"], closed: (string | und
 
 /** A server's model is only a default: a session that is opened again keeps its own, while that is set up. */
 function storedModel({ sessionManager, services, model, keepsProvider }: Options): Partial<Options> {
-  const stored =
-    storedVirtualModel(sessionManager, services.modelRuntime) ?? sessionManager.buildSessionContext().model;
+  const stored = ownSelection(sessionManager, services.modelRuntime)?.model;
   if (!stored) return {};
   const isDefault = stored.provider === model?.provider && stored.modelId === model.id;
   return {

@@ -156,20 +156,20 @@ export class RunCheckpointer implements RunObserver {
   resume(saved: RunCheckpoint, options: Pick<RunRequest, "signal" | "onAccepted">): Promise<RunResult> {
     const { contract, tally, isPrepared, unstored } = saved;
     const run = new Run(contract, tally);
-    const resumed = { run, isPrepared, restore: (): void => this.#restore(run, saved) };
+    const resumed = { run, isPrepared, restore: (): Promise<void> => this.#restore(run, saved) };
     return this.#parts.runner.start({ ...options, prompts: unstored, limits: contract, resumed });
   }
 
-  #restore(run: Run, saved: RunCheckpoint): void {
+  async #restore(run: Run, saved: RunCheckpoint): Promise<void> {
     const { core, transcript, instructions, fallback } = this.#parts;
     this.#progress = new TurnProgress(saved.milestones);
     this.#isPrepared = saved.isPrepared;
     instructions.forRun = saved.instructions;
     if (run.output && saved.output) run.output.state = saved.output;
-    fallback.adopt(saved.failedModels.flatMap(({ provider, id }) => core.models.getModel(provider, id) ?? []));
     for (const message of saved.asides) transcript.addWithoutReply(message);
     if (saved.unannounced) core.emit({ type: "message_end", message: saved.unannounced });
     if (this.#progress.hasReply) this.#reopenTurn(run);
+    await fallback.adopt(saved.failedModels.flatMap(({ provider, id }) => core.models.getModel(provider, id) ?? []));
   }
 
   /** Takes the last reply's results out of the context. The loop puts them back, in the order of the calls. */

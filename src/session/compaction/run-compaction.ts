@@ -3,6 +3,7 @@ import { contentText, type ImageContent } from "../../ai/types/messages.ts";
 import { PinionError } from "../../base/errors.ts";
 import { convertToLlm } from "../../history/messages.ts";
 import { announceEntry, type SessionCore } from "../core.ts";
+import { findStandIn, markStandIn } from "../model/stored-selection.ts";
 import { type CompactionPlan, planCompaction, type Situation } from "./plan.ts";
 import { quotePrompts } from "./prompts.ts";
 import { removedBy, summarizeCompaction } from "./summaries.ts";
@@ -77,6 +78,7 @@ async function store(
   const summary = draft.summary + quotePrompts(contents.map((content) => contentText(content)));
   const { firstKeptEntryId, tokensBefore, details, usage } = draft;
   const name = history.getSessionName();
+  const marker = findStandIn(history);
 
   for (const { targetId, content } of edits) announceEntry(core, history.appendContextEdit(targetId, { content }));
   const id = history.appendCompaction(summary, firstKeptEntryId || null, tokensBefore, details, fromExtension, usage);
@@ -85,6 +87,7 @@ async function store(
   if (restored) announceEntry(core, restored);
   // With these repeated here, opening the session needs nothing from before the kept messages.
   history.appendThinkingLevelChange(agent.state.thinkingLevel);
+  if (marker) markStandIn(history, marker.standIn, marker.own);
   if (name) history.appendSessionInfo(name);
   await history.flush();
 

@@ -12,7 +12,7 @@ import { UsageError } from "../../base/errors.ts";
 import { fullName, type ScopedModel } from "../../models/model-name.ts";
 import { latestRoute, type RoutedModel } from "../../models/virtual-models.ts";
 import type { SessionCore } from "../core.ts";
-import { storedVirtualModel } from "./routing.ts";
+import { findStandIn, latestSelection, markStandIn, type Selection } from "./stored-selection.ts";
 
 export interface ModelMutationOptions {
   /** Also saves the choice as the user's default. */
@@ -29,6 +29,7 @@ export class ModelSelection {
   readonly #core: SessionCore;
   /** Kept apart from the level in force, so that passing through a model that cannot think does not lose it. */
   #wantedLevel: ThinkingLevel;
+  #own: Selection | undefined;
 
   constructor(core: SessionCore, scope: ScopedModel[] = []) {
     this.#core = core;
@@ -47,27 +48,31 @@ export class ModelSelection {
     return isVirtualModel(model) ? latestRoute(this.#core.models, messages) : undefined;
   }
 
+  /** While the model is a stand-in, what the session gets back. */
+  get standsInFor(): Selection | undefined {
+    return this.#own;
+  }
+
   /** Stores what the session starts with, where the history says otherwise. */
   recordInitial(): void {
     const { history, agent } = this.#core;
     const { model, thinkingLevel } = agent.state;
     if (model === NO_MODEL) return;
-    const stored = history.buildSessionContext();
-    const selected = storedVirtualModel(history, this.#core.models) ?? stored.model;
-    if (selected?.provider !== model.provider || selected.modelId !== model.id)
-      history.appendModelChange(model.provider, model.id);
-    if (!stored.model || stored.thinkingLevel !== thinkingLevel) history.appendThinkingLevelChange(thinkingLevel);
+    const stored = latestSelection(history, this.#core.models);
+    if (stored?.model.provider !== model.provider || stored.model.modelId !== model.id || findStandIn(history))
+      this.#record(model, this.#own);
+    if (stored?.thinkingLevel !== thinkingLevel) history.appendThinkingLevelChange(thinkingLevel);
   }
 
   async setModel(
     { model, thinkingLevel }: ScopedModel,
     { persist }: ModelMutationOptions,
-    source: "set" | "cycle" = "set",
+    { source = "set", standsInFor }: { source?: "set" | "cycle"; standsInFor?: Selection } = {},
   ): Promise<void> {
-    const { history, agent, models, settings, env } = this.#core;
+    const { agent, models, settings, env } = this.#core;
     const previous = this.model;
     models.assertUsable(model);
-    history.appendModelChange(model.provider, model.id);
+    this.#record(model, standsInFor);
     agent.state.model = model;
     if (persist) settings.setDefaultModelAndProvider(model.provider, model.id);
     this.setThinkingLevel(
@@ -77,16 +82,18 @@ export class ModelSelection {
     if (!modelsAreEqual(model, previous)) await env.hooks?.input.modelSelected(model, previous, source);
   }
 
-  /** Changes the model for a while. The thinking level that the settings give it does not become the session's. */
-  async useStandIn(model: Model): Promise<void> {
+  /** Changes the model for a while. The thinking level that it comes with does not become the session's. */
+  async useStandIn(standIn: ScopedModel): Promise<void> {
     const wanted = this.#wantedLevel;
-    await this.setModel({ model }, {});
+    const { model, thinkingLevel } = this.#core.agent.state;
+    const standsInFor = this.#own ?? { model: { provider: model.provider, modelId: model.id }, thinkingLevel };
+    await this.setModel(standIn, {}, { standsInFor });
     this.#wantedLevel = wanted;
   }
 
-  /** Goes back from a stand-in, to `model` and the level that the session had with it. */
-  returnTo(model: Model): Promise<void> {
-    return this.setModel({ model, thinkingLevel: this.#wantedLevel }, {});
+  /** Goes back from a stand-in, to `model` and the level that the session had with it. That may be a stand-in too. */
+  returnTo(model: Model, standsInFor: Selection | undefined): Promise<void> {
+    return this.setModel({ model, thinkingLevel: this.#wantedLevel }, {}, { standsInFor });
   }
 
   async cycleModel(step: 1 | -1, options: ModelMutationOptions): Promise<ModelCycleResult | undefined> {
@@ -98,7 +105,7 @@ export class ModelSelection {
     const at = ring.findIndex(({ model }) => modelsAreEqual(model, this.model));
     const next = ring.at(at < 0 ? 0 : (at + step) % ring.length);
     if (!next || next === ring[at]) return undefined;
-    await this.setModel(next, options, "cycle");
+    await this.setModel(next, options, { source: "cycle" });
     return { model: next.model, thinkingLevel: agent.state.thinkingLevel, isScoped };
   }
 
@@ -124,5 +131,12 @@ export class ModelSelection {
 
   levels(): ThinkingLevel[] {
     return getSupportedThinkingLevels(this.#core.agent.state.model);
+  }
+
+  #record({ provider, id }: Model, standsInFor: Selection | undefined): void {
+    const { history } = this.#core;
+    history.appendModelChange(provider, id);
+    if (standsInFor) markStandIn(history, { provider, modelId: id }, standsInFor);
+    this.#own = standsInFor;
   }
 }

@@ -2,12 +2,13 @@ import type { AssistantMessage } from "../../ai/types/messages.ts";
 import { type Model, modelsAreEqual } from "../../ai/types/model.ts";
 import { addUsage } from "../../ai/types/usage.ts";
 import { messageOf } from "../../base/errors.ts";
-import { fullName } from "../../models/model-name.ts";
+import { fullName, type ScopedModel } from "../../models/model-name.ts";
 import type { Summarizer } from "../compaction/summarizer.ts";
 import { isCutOffByContext } from "../compaction/tokens.ts";
 import type { SessionCore } from "../core.ts";
 import { effectiveModel } from "../model/routing.ts";
 import type { ModelSelection } from "../model/selection.ts";
+import type { Selection } from "../model/stored-selection.ts";
 import type { Run } from "../run/run.ts";
 import type { Transcript } from "../transcript.ts";
 import { type ImageEdit, imageEditsFor } from "./images.ts";
@@ -108,17 +109,23 @@ const FALLBACK_KINDS: readonly ReplyProblem["kind"][] = ["transient", "quota", "
 
 /** The models that take over when the session's own cannot answer. Each run starts again with the session's own. */
 export class Fallback {
-  readonly models: readonly Model[];
+  readonly choices: readonly ScopedModel[];
   readonly #core: SessionCore;
   readonly #selection: ModelSelection;
   /** The session's own first. */
   #failed: Model[] = [];
   #replacement: Model | undefined;
+  /** Set if the first to fail was a stand-in itself, as an attempt's model is. */
+  #stoodInFor: Selection | undefined;
 
-  constructor(core: SessionCore, selection: ModelSelection, models: readonly Model[]) {
+  constructor(core: SessionCore, selection: ModelSelection, models: readonly (Model | ScopedModel)[]) {
     this.#core = core;
     this.#selection = selection;
-    this.models = models;
+    this.choices = models.map((choice) => ("id" in choice ? { model: choice } : choice));
+  }
+
+  get models(): Model[] {
+    return this.choices.map(({ model }) => model);
   }
 
   /** The models that have failed in this run. */
@@ -126,29 +133,38 @@ export class Fallback {
     return this.#failed;
   }
 
-  /** For a run that an earlier process had moved to the present model. */
-  adopt(failed: Model[]): void {
-    this.#failed = failed;
-    this.#replacement = this.#core.agent.state.model;
+  /** For a run that an earlier process had moved on from these models. The session has opened with its own. */
+  async adopt(failed: Model[]): Promise<void> {
+    const next = failed.length > 0 && this.#firstExcept(failed);
+    if (next) await this.#use(next, failed);
   }
 
-  next({ kind }: ReplyProblem): Model | undefined {
-    const spent = [...this.#failed, this.#core.agent.state.model];
+  next({ kind }: ReplyProblem): ScopedModel | undefined {
     if (!FALLBACK_KINDS.includes(kind)) return undefined;
-    return this.models.find((model) => !spent.some((other) => modelsAreEqual(other, model)));
+    return this.#firstExcept([...this.#failed, this.#core.agent.state.model]);
   }
 
-  async moveTo(model: Model, { message }: ReplyProblem): Promise<void> {
+  async moveTo(next: ScopedModel, { message }: ReplyProblem): Promise<void> {
     const from = this.#core.agent.state.model;
-    await this.#selection.useStandIn(model);
-    this.#failed.push(from);
-    this.#replacement = model;
-    this.#core.emit({ type: "model_fallback", from: fullName(from), to: fullName(model), errorMessage: message });
+    await this.#use(next, [...this.#failed, from]);
+    this.#core.emit({ type: "model_fallback", from: fullName(from), to: fullName(next.model), errorMessage: message });
   }
 
   /** Gives the session its own model back, unless the user has chosen another meanwhile. */
   async restore(): Promise<void> {
     const [model] = this.#failed.splice(0);
-    if (model && this.#core.agent.state.model === this.#replacement) await this.#selection.returnTo(model);
+    if (model && this.#core.agent.state.model === this.#replacement)
+      await this.#selection.returnTo(model, this.#stoodInFor);
+  }
+
+  #firstExcept(spent: Model[]): ScopedModel | undefined {
+    return this.choices.find(({ model }) => !spent.some((other) => modelsAreEqual(other, model)));
+  }
+
+  async #use(next: ScopedModel, failed: Model[]): Promise<void> {
+    if (this.#failed.length === 0) this.#stoodInFor = this.#selection.standsInFor;
+    await this.#selection.useStandIn(next);
+    this.#failed = failed;
+    this.#replacement = next.model;
   }
 }

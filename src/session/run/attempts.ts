@@ -137,7 +137,11 @@ export class Attempts {
     const failed = run.failedAttempts;
     this.#chosen = this.#models[failed.length] ?? this.#models.at(-1);
     // A resumed attempt may have moved on to a fallback.
-    if (this.#chosen && this.#parts.fallback.failed.length === 0) await this.#parts.models.setModel(this.#chosen, {});
+    if (this.#chosen && this.#parts.fallback.failed.length === 0) {
+      const { provider, id: modelId, thinkingLevel = "off" } = this.#own;
+      const standsInFor = { model: { provider, modelId }, thinkingLevel };
+      await this.#parts.models.setModel(this.#chosen, {}, { standsInFor });
+    }
     await models.prepare(agent.state.model, run.signal);
     const errorMessage = failed.at(-1)?.error;
     emit({

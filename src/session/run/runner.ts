@@ -195,7 +195,7 @@ export class Runner {
     const { transcript } = this.#parts;
     const prompts = run.opening;
     transcript.beginRun();
-    resumed?.restore();
+    if (resumed) await resumed.restore();
     if (this.#attempts) await this.#attempts.begin(resumed !== undefined);
     // A run with no new message goes on answering the user's latest.
     const latest = agent.state.messages.findLast(({ role }) => role === "user");
@@ -310,7 +310,7 @@ export interface RunRequest {
     /** Extensions have had their say on the prompt. */
     isPrepared: boolean;
     /** Puts the session's parts back as they were, just before the first event. */
-    restore(): void;
+    restore(): Promise<void>;
   };
 }
 

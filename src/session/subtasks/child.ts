@@ -62,7 +62,7 @@ export function createChild(session: SessionParts, options: ChildOptions): Sessi
       sandbox,
       environment,
       guard: session.guard,
-      fallbackModels: [...session.fallback.models],
+      fallbackModels: [...session.fallback.choices],
       noTools: "all",
       undo: false,
       keepJobs: true,
