@@ -13,12 +13,18 @@ import {
 } from "../models/model-name.ts";
 import type { ModelRuntime } from "../models/model-runtime.ts";
 import { resolveModelScopeWithDiagnostics } from "../models/model-scope.ts";
+import type { ModelConfig } from "../models/provider.ts";
 import type { SavedChoices } from "../sdk/saved-choices.ts";
 import { ownSelection } from "../session/model/stored-selection.ts";
 import type { Flags } from "./flags.ts";
 
 /** The provider that `--base-url` makes. No variable belongs to it, so no other provider's key can reach it. */
 const AT_BASE_URL = "base-url";
+
+interface Access {
+  apiKey: string | undefined;
+  proxy: string | undefined;
+}
 
 export interface ModelChoice extends Partial<ScopedModel> {
   scopedModels: ScopedModel[];
@@ -103,19 +109,44 @@ async function namedModel(flags: Flags, runtime: ModelRuntime, proxy?: string): 
     if (id) runtime.registerProvider(id, { baseUrl: checkedUrl(address).href });
     else id = registerServer(runtime, checkedUrl(address), name);
   }
-  if (name !== undefined) return findModelByName(runtime, name, id, { inlineApiKey: apiKey !== undefined });
+  if (name !== undefined) {
+    const named = findModelByName(runtime, name, id, { inlineApiKey: apiKey !== undefined });
+    return (await modelWithWholeId(runtime, named, name, { apiKey, proxy })) ?? named;
+  }
   if (id === undefined) return undefined;
 
   const provider = runtime.getProvider(id);
   const model = provider?.getDefaultModel();
   if (model && (provider?.builtIn || address)) return { model };
   if (model || !provider?.baseUrl || provider.builtIn?.keyVariables) throw new UsageError("--provider needs --model.");
-  const { servedModels } = await import("../models/served-models.ts");
-  const models = await servedModels(provider.baseUrl, (await runtime.getAuth(id, { apiKey }))?.auth ?? {}, proxy);
+  const models = await askForModels(runtime, id, provider.baseUrl, { apiKey, proxy });
   runtime.registerProvider(id, { models });
   const [first] = runtime.getModels(id);
   const warning = `The server has ${models.length} models, and the first is used: ${first?.id}. Choose with --model.`;
   return first && { model: first, warning: models.length > 1 ? warning : undefined };
+}
+
+/** In `phi3:medium` the end is no thinking level, unless the user's own server has a list that lacks that id. */
+async function modelWithWholeId(
+  runtime: ModelRuntime,
+  { model, thinkingLevel }: NamedModel,
+  name: string,
+  access: Access,
+): Promise<NamedModel | undefined> {
+  const provider = runtime.getProvider(model.provider);
+  const isLocal = provider?.builtIn && !provider.builtIn.keyVariables && !provider.config.models?.length;
+  if (!thinkingLevel || !provider?.baseUrl || !(isLocal || provider.id === AT_BASE_URL)) return undefined;
+  const id = model.id + name.slice(name.lastIndexOf(":"));
+  if (!name.endsWith(id)) return undefined;
+  const served = await askForModels(runtime, provider.id, provider.baseUrl, access).catch(() => undefined);
+  if (served?.every((other) => other.id !== id)) return undefined;
+  runtime.registerProvider(provider.id, { models: [{ id }] });
+  return findModelByName(runtime, id, provider.id);
+}
+
+async function askForModels(runtime: ModelRuntime, id: string, url: string, access: Access): Promise<ModelConfig[]> {
+  const { servedModels } = await import("../models/served-models.ts");
+  return servedModels(url, (await runtime.getAuth(id, { apiKey: access.apiKey }))?.auth ?? {}, access.proxy);
 }
 
 /** Makes a provider of a Chat Completions server, and returns its id. */
