@@ -18,8 +18,7 @@ import java.util.Set;
 
 /** Describes a record to the model, as JSON Schema. */
 final class Schemas {
-  private static final Set<Class<?>> INTEGERS =
-      Set.of(Byte.class, Short.class, Integer.class, Long.class, BigInteger.class);
+  private static final Set<Class<?>> INTEGERS = Set.of(Integer.class, Long.class, BigInteger.class);
 
   private final Set<Class<?>> enclosing = new HashSet<>();
 
@@ -36,6 +35,10 @@ final class Schemas {
   static String nameOf(RecordComponent component) {
     SerializedName renamed = component.getAccessor().getAnnotation(SerializedName.class);
     return renamed == null ? component.getName() : renamed.value();
+  }
+
+  private static JsonObject integer(int minimum, int maximum) {
+    return Json.object("type", "integer", "minimum", minimum, "maximum", maximum);
   }
 
   private JsonObject record(Class<?> type) {
@@ -58,6 +61,9 @@ final class Schemas {
     Class<?> boxed = MethodType.methodType(TypeToken.get(type).getRawType()).wrap().returnType();
     if (boxed == String.class) return Json.object("type", "string");
     if (boxed == Boolean.class) return Json.object("type", "boolean");
+    // Gson would read 200 as the byte -56.
+    if (boxed == Byte.class) return integer(Byte.MIN_VALUE, Byte.MAX_VALUE);
+    if (boxed == Short.class) return integer(Short.MIN_VALUE, Short.MAX_VALUE);
     if (INTEGERS.contains(boxed)) return Json.object("type", "integer");
     if (Number.class.isAssignableFrom(boxed)) return Json.object("type", "number");
     if (boxed.isEnum()) return Json.object("type", "string", "enum", Json.USER.toJsonTree(boxed.getEnumConstants()));

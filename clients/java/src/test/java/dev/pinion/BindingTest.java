@@ -37,6 +37,14 @@ class BindingTest {
   }
 
   @Test
+  void aSmallIntegersSchemaHasItsRange() {
+    record Small(byte level, Short port) {}
+    assertEquals(json("""
+        {level: {type: integer, minimum: -128, maximum: 127}, port: {type: integer, minimum: -32768, maximum: 32767}}"""),
+        Schemas.of(Small.class).get("properties"));
+  }
+
+  @Test
   void argumentsBecomeARecordOrFail() {
     assertEquals(
         new Order(2, List.of(new Line(1.5, Size.HUGE)), Optional.empty(), null),
