@@ -32,6 +32,33 @@ describeInBrowser("a conversation on the page", () => {
     await page.getByText(/^110 of /).waitFor();
   });
 
+  test("a task list's box is on the line of its text", async () => {
+    const { page } = await open(["- [x] done\n- plain"]);
+    await say(page, "Plan");
+    await shows(page, "plain");
+    await idle(page);
+    const [task = 0, plain = 0] = await page
+      .locator(".markdown li")
+      .evaluateAll((items) => items.map((item) => item.clientHeight));
+    expect(task).toBeLessThan(plain * 1.5);
+  });
+
+  test("a command that cannot use the text after it leaves that in the box", async () => {
+    const answer = dictated();
+    const { page } = await open([answer.reply]);
+    const staysAfter = async (text: string, why: RegExp) => {
+      await say(page, text);
+      await page.getByText(why).first().waitFor();
+      await soon(() => messageField(page).inputValue()).toBe(text);
+    };
+    await staysAfter("/undo only a.txt", /takes no text/);
+    await staysAfter("/compact keep the names", /nothing to (compact|summarise)/i);
+    await say(page, "Go");
+    await answer.write("Half");
+    await shows(page, "Half");
+    await staysAfter("/compact keep the names", /Stop the run before/);
+  });
+
   test("a tool's output shows while it runs, also after a reload, and an edit shows its diff", async () => {
     const { page, write } = await open(
       [

@@ -239,12 +239,25 @@ export class Session {
       this.problem.value = { level: "warning", text, draft: draft.text.value, remedy: { label: "Send as text", run } };
       return;
     }
+    if (rest.trim() && name !== "compact") {
+      handBack();
+      const text = `Nothing was done: /${name} takes no text after it.`;
+      this.problem.value = { level: "warning", text, draft: draft.text.value };
+      return;
+    }
     draft.restore([], message.images);
+    const keepInstructions = (): void => draft.restore(rest ? [message.text] : []);
     if (name === "diff") this.transcript.showDiff(await client.getDiff());
-    else if (this.activity.isBusy.value) this.problem.value = { level: "info", text: `Stop the run before /${name}.` };
-    else if (name === "tree") this.showsTree.value = true;
+    else if (this.activity.isBusy.value) {
+      keepInstructions();
+      this.problem.value = { level: "info", text: `Stop the run before /${name}.` };
+    } else if (name === "tree") this.showsTree.value = true;
     else if (name === "undo") await this.undo();
-    else await client.compact(rest || undefined);
+    else
+      await client.compact(rest || undefined).catch((thrown: unknown) => {
+        if (!this.#isClosed) keepInstructions();
+        throw thrown;
+      });
   }
 
   async #prompt(message: Outgoing, behavior: Behavior): Promise<void> {
