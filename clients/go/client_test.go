@@ -3,6 +3,8 @@ package pinion_test
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -31,6 +33,28 @@ func TestCancellingAbortsTheRunAndItsTool(t *testing.T) {
 	<-toolEnded
 	if result, err := agent.Run(background, "Again"); result.Text != "Whole" {
 		t.Fatal(result, err)
+	}
+}
+
+func TestCancellingClosesTheDialogThatHoldsUpAPrompt(t *testing.T) {
+	for _, hook := range []string{"input", "before_agent_start"} {
+		t.Run(hook, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(background)
+			defer cancel()
+			options := scripted(t, nil)
+			extension := filepath.Join(t.TempDir(), "ask.ts")
+			source := `export default (pi) => pi.on("` + hook + `", async (_, ctx) => { await ctx.ui.confirm("Sure?", "") })`
+			check(t, os.WriteFile(extension, []byte(source), 0o600))
+			options.Args = []string{"--extension", extension}
+			options.OnDialog = func(open context.Context, _ protocol.Dialog) pinion.Answer {
+				cancel()
+				<-open.Done()
+				return pinion.Answer{}
+			}
+			if result, err := spawn(t, options).Run(ctx, "Go"); result.Status != protocol.RunStatusAborted {
+				t.Fatal(result, err)
+			}
+		})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"pinion"
@@ -67,6 +68,52 @@ func TestASecondClientJoinsAndSeesACancelledRunEnd(t *testing.T) {
 	_, err := pinion.Connect(background, pinion.ConnectOptions{URL: link, SessionID: "no-such-session"})
 	if !errors.As(err, &refusal) || refusal.Status != http.StatusNotFound {
 		t.Fatal(err)
+	}
+}
+
+// latePrompts holds a prompt back until the client has sent two other commands.
+type latePrompts struct {
+	onPrompt func()
+	others   chan struct{}
+}
+
+func (l latePrompts) RoundTrip(request *http.Request) (*http.Response, error) {
+	if strings.HasSuffix(request.URL.Path, "/commands") && request.Header.Get("Idempotency-Key") != "" {
+		l.onPrompt()
+		<-l.others
+		<-l.others
+	}
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	select {
+	case l.others <- struct{}{}:
+	default:
+	}
+	return response, err
+}
+
+func TestCancellingAnUnansweredPromptSparesAnothersRun(t *testing.T) {
+	link := serve(t, nil)
+	owner := must(pinion.Connect(background, pinion.ConnectOptions{URL: link}))
+	defer owner.Close()
+	ctx, cancel := context.WithCancel(background)
+	defer cancel()
+	guest := must(pinion.Connect(background, pinion.ConnectOptions{
+		URL:        link,
+		SessionID:  must(owner.GetState(background)).SessionID,
+		HTTPClient: &http.Client{Transport: latePrompts{cancel, make(chan struct{})}},
+	}))
+	defer guest.Close()
+	for range must(owner.Start(background, "Go")).Text() {
+		break
+	}
+
+	for range 2 {
+		if _, err := guest.Run(ctx, "Mine"); !errors.Is(err, context.Canceled) {
+			t.Fatal(err)
+		}
+		if !must(owner.GetState(background)).IsStreaming {
+			t.Fatal("the other client's run was aborted")
+		}
 	}
 }
 

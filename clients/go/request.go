@@ -46,7 +46,7 @@ type reply struct {
 func (c *Client) Request(ctx context.Context, name string, params, result any) error {
 	answer, err := c.call(ctx, name, params)
 	// Work that was cut short must not pass for done. A run's reply says only that it started, which still holds.
-	if commandTraits[name].stoppedBy != "" && name != "prompt" && name != "continue" {
+	if commandTraits[name].stoppedBy != "" && !startsRun(name) {
 		err = cmp.Or(ctx.Err(), err)
 	}
 	if err != nil || result == nil || answer.Data == nil {
@@ -63,25 +63,51 @@ func request[T any](ctx context.Context, c *Client, name string, params any) (re
 	return result, err
 }
 
+// withinGrace leaves work that outlasts ctx by abortGrace to finish by itself.
+func withinGrace[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var value, none T
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		value, err = work()
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+		select {
+		case <-done:
+		case <-time.After(abortGrace):
+			return none, ctx.Err()
+		}
+	}
+	return value, err
+}
+
 // call sends a command. If ctx ends first and the command can be stopped, it stops it and waits for the reply.
 func (c *Client) call(ctx context.Context, name string, params any) (reply, error) {
-	stopper := commandTraits[name].stoppedBy
-	if stopper == "" || ctx.Err() != nil {
+	if commandTraits[name].stoppedBy == "" {
 		return c.exchange(ctx, name, params)
 	}
-	unanswered, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	return withinGrace(ctx, func() (reply, error) { return c.exchangeOrStop(ctx, name, params) })
+}
+
+func (c *Client) exchangeOrStop(ctx context.Context, name string, params any) (reply, error) {
+	if err := ctx.Err(); err != nil {
+		return reply{}, err
+	}
+	unanswered, answered := context.WithCancel(context.WithoutCancel(ctx))
 	stopped := make(chan struct{})
 	spare := context.AfterFunc(ctx, func() {
 		defer close(stopped)
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortGrace)
 		defer cancel()
 		// An abort may overtake the command, so it is repeated.
-		for pause(unanswered, repeatAbort) && c.Request(grace, stopper, nil, nil) == nil {
+		for pause(unanswered, repeatAbort) && c.stop(grace, unanswered, name) == nil {
 		}
-		giveUp()
 	})
 	answer, err := c.exchange(unanswered, name, params)
-	giveUp()
+	answered()
 	if !spare() {
 		// An abort that is still on its way would end the caller's next command.
 		<-stopped
@@ -91,6 +117,20 @@ func (c *Client) call(ctx context.Context, name string, params any) (reply, erro
 	}
 	return answer, err
 }
+
+// stop ends a command that has no reply yet. It holds back an abort that would end another caller's run or compaction.
+func (c *Client) stop(ctx, unanswered context.Context, name string) error {
+	stopper := commandTraits[name].stoppedBy
+	if stopper == "abort" {
+		state, err := c.GetState(unanswered)
+		if err != nil || unanswered.Err() != nil || state.IsStreaming || state.IsCompacting && startsRun(name) {
+			return cmp.Or(err, ctx.Err())
+		}
+	}
+	return c.Request(ctx, stopper, nil, nil)
+}
+
+func startsRun(name string) bool { return name == "prompt" || name == "continue" }
 
 func (c *Client) exchange(ctx context.Context, name string, params any) (reply, error) {
 	if err := cmp.Or(ctx.Err(), context.Cause(c.life)); err != nil {

@@ -109,9 +109,14 @@ func outcome(run *Run, err error) (Result, error) {
 }
 
 func (c *Client) start(ctx context.Context, name string, params map[string]any, options []RunOption, keepsEvents bool) (*Run, error) {
+	// A run that begins after its caller has left is still supervised, and so aborted.
+	return withinGrace(ctx, func() (*Run, error) { return c.begin(ctx, name, withOptions(params, options), keepsEvents) })
+}
+
+func (c *Client) begin(ctx context.Context, name string, params map[string]any, keepsEvents bool) (*Run, error) {
 	run := &Run{events: newEventQueue(), keepsEvents: keepsEvents, settled: make(chan struct{}), done: make(chan struct{})}
 	c.locked(func() { c.runs[run] = struct{}{} })
-	answer, err := c.call(ctx, name, withOptions(params, options))
+	answer, err := c.exchangeOrStop(ctx, name, params)
 	var accepted protocol.PromptAccepted
 	if err == nil && json.Unmarshal(answer.Data, &accepted) == nil && accepted.Disposition == protocol.PromptAcceptedDispositionHandled {
 		err = ErrNoRun

@@ -1,6 +1,8 @@
 package dev.pinion;
 
+import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import dev.pinion.CommandRow.Order;
 import dev.pinion.Protocol.Event;
 import dev.pinion.Protocol.RunResult;
 import dev.pinion.Transport.Reply;
@@ -28,6 +30,8 @@ final class Connection {
   private final List<RunWatch> watches = new CopyOnWriteArrayList<>();
   private final Set<CompletableFuture<?>> waiting = ConcurrentHashMap.newKeySet();
   private final AtomicReference<PinionException> end = new AtomicReference<>();
+  /** Commands wait here while a cancelled run is yet to be aborted, since that abort would end them too. */
+  private CompletableFuture<?> lastTurn = CompletableFuture.completedFuture(null);
 
   Connection(Transport transport, @Nullable DialogHandler dialogs, boolean refusesUnknown) {
     this.transport = transport;
@@ -37,6 +41,29 @@ final class Connection {
   /** A refusal fails the future. Its dependants run on the thread that reads. */
   CompletableFuture<Reply> send(JsonObject command) {
     var answered = failWithAgent(new CompletableFuture<Reply>());
+    String type = Json.text(command, "type");
+    if (CommandRow.of(type).order() != Order.IMMEDIATE) inTurn(() -> transmit(command, answered));
+    else {
+      transmit(command, answered);
+      if (type.equals("abort") || type.equals("abort_bash")) repeatAfterWaiting(type);
+    }
+    return answered;
+  }
+
+  private synchronized void inTurn(Runnable step) {
+    lastTurn = lastTurn.whenComplete((nothing, failure) -> step.run());
+  }
+
+  /** An abort also ends the commands that it has overtaken here. */
+  private synchronized void repeatAfterWaiting(String abort) {
+    if (!lastTurn.isDone()) inTurn(() -> sendNow(abort));
+  }
+
+  private CompletableFuture<Reply> sendNow(String type) {
+    return transmit(Json.command(type), failWithAgent(new CompletableFuture<>()));
+  }
+
+  private CompletableFuture<Reply> transmit(JsonObject command, CompletableFuture<Reply> answered) {
     if (answered.isDone()) return answered;
     try {
       transport.send(command).whenComplete((reply, failure) -> {
@@ -60,16 +87,18 @@ final class Connection {
 
   /** Ending the future from outside, as by {@code cancel} or {@code orTimeout}, aborts the run. */
   <T> CompletableFuture<T> run(Prompt prompt, ObjIntConsumer<Event> onEvent, Function<RunResult, T> convert) {
-    var watch = new RunWatch(onEvent);
+    var outcome = new CompletableFuture<T>();
+    var watch = new RunWatch((event, size) -> {
+      if (!outcome.isDone()) onEvent.accept(event, size);
+    });
     watches.add(watch);
     failWithAgent(watch.result).whenComplete((result, failure) -> watches.remove(watch));
-    send(prompt.command).whenComplete((reply, failure) -> {
+    var answered = send(prompt.command).whenComplete((reply, failure) -> {
       if (failure != null) watch.result.completeExceptionally(failure);
       else if (!Json.text(reply.response().get("data"), "disposition").equals("handled")) watch.begin(reply.position());
       else watch.fail("An extension handled the prompt, so there was no run. Use prompt() for it.");
     });
 
-    var outcome = new CompletableFuture<T>();
     // Listeners receive a run's events before it returns, unless one of them is what waits for it.
     boolean isFromListener = IS_LISTENING.get();
     watch.result.thenApply(convert).whenComplete((value, failure) -> {
@@ -77,9 +106,27 @@ final class Connection {
       turn.execute(() -> Threads.POOL.execute(() -> Threads.settle(outcome, value, failure)));
     });
     outcome.whenComplete((value, failure) -> {
-      if (watch.result.cancel(false)) send(Json.command("abort"));
+      if (!watch.result.isDone()) abort(watch, answered);
     });
     return outcome;
+  }
+
+  /** Until a prompt is answered, whatever is running is another caller's, and the prompt may yet be refused. */
+  private synchronized void abort(RunWatch watch, CompletableFuture<?> answered) {
+    CompletableFuture<Reply> none = CompletableFuture.completedFuture(null);
+    boolean isAnswered = answered.isDone();
+    var aborted = answered.thenCompose(reply -> watch.result.cancel(false) ? sendNow("abort") : none);
+    if (isAnswered) return;
+    var state = lastTurn.handle((nothing, failure) -> "get_state").thenCompose(this::sendNow);
+    lastTurn = state.thenCompose(reply -> {
+      if (answered.isDone()) return aborted;
+      // A prompt that a later read has passed waits for a long command or a dialog, which only an abort cuts short.
+      return isIdle(reply.response().get("data")) ? sendNow("abort").thenCompose(stopped -> aborted) : none;
+    });
+  }
+
+  private static boolean isIdle(JsonElement state) {
+    return Json.text(state, "isStreaming").equals("false") && Json.text(state, "isCompacting").equals("false");
   }
 
   void receive(JsonObject record, long position, int size) {

@@ -6,11 +6,13 @@ import com.google.gson.JsonObject;
 import dev.pinion.Protocol.*;
 import dev.pinion.ScenariosTest.N;
 import dev.pinion.ScenariosTest.Output;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.*;
 import java.util.concurrent.*;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -61,6 +63,54 @@ class ClientTest {
       run.cancel(true);
       interrupted.await();
       assertEquals(RunStatus.ABORTED, settled.get());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"stdio", "http"})
+  void cancellingARefusedRunSparesTheOneThatIsGoing(String transport) throws Exception {
+    try (var stage = new Stage(transport + ": abort"); var agent = Stage.builder(stage.next()).start()) {
+      Run going = agent.stream("Go");
+      for (Event event : going) if (event instanceof MessageUpdateEvent) break;
+      agent.stream("Closed").close();
+      Thread.currentThread().interrupt();
+      assertThrows(PinionException.class, () -> agent.run("Interrupted"));
+      Thread.interrupted();
+      assertThrows(PinionException.Refused.class, () -> agent.run("Too soon"));
+      assertTrue(agent.getState().get().isStreaming());
+      going.close();
+      assertEquals("Whole", agent.run("Again").text());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"stdio", "http"})
+  void aRunThatIsCancelledWhileItWaitsNeverAsksTheModel(String transport) throws Exception {
+    try (var stage = new Stage(transport + ": a run"); var agent = Stage.builder(stage.next()).start()) {
+      agent.bash("sleep 600");
+      agent.stream("Closed").close();
+      agent.getState().get();
+      agent.abortBash();
+      assertEquals("Hello", agent.run("Go").text());
+    }
+  }
+
+  @Test
+  void theRunAfterOneThatWasCancelledInADialogCompletes(@TempDir Path folder) throws Exception {
+    Path extension = Files.writeString(folder.resolve("ask.ts"), """
+        export default (pi) => pi.on("input", async (e, ctx) => { if (e.text == "Ask") await ctx.ui.confirm("?", "") })""");
+    var neverAnswers = new DialogHandler() {
+      @Override
+      public boolean confirm(ConfirmRequest request) throws InterruptedException {
+        return new SynchronousQueue<Boolean>().take();
+      }
+    };
+    try (var stage = new Stage("stdio: a run")) {
+      var builder = ((SpawnBuilder) Stage.builder(stage.next())).args("--extension", extension.toString());
+      try (var agent = builder.dialogs(neverAnswers).start()) {
+        agent.stream("Ask").close();
+        assertEquals("Hello", agent.run("Go").text());
+      }
     }
   }
 
