@@ -85,6 +85,46 @@ def test_cancelling_a_task_aborts_its_run_and_cancels_its_tool(world, make):
     asyncio.run(asyncio.wait_for(main(), 60))
 
 
+def test_cancelling_a_task_closes_the_dialog_that_holds_up_its_prompt(world, make, tmp_path, caplog):
+    world.replies = ["Next"]
+    (tmp_path / "extensions").mkdir()
+    (tmp_path / "extensions/ask.ts").write_text(
+        'export default (pi) => pi.on("input", async (e, c) => { if (e.text == "Ask") await c.ui.confirm("?", "") })'
+    )
+
+    async def main():
+        asked = asyncio.Event()
+
+        async def never_answer(_):
+            asked.set()
+            await asyncio.Future()
+
+        async with make(AsyncPinion, on_dialog=never_answer) as agent:
+            task = asyncio.create_task(agent.run("Ask"))
+            await asked.wait()
+            task.cancel()
+            await asyncio.wait([task])
+            return (await agent.run("Again")).text
+
+    assert asyncio.run(asyncio.wait_for(main(), 60)) == "Next"
+    assert "handler failed" not in caplog.text
+
+
+def test_cancelling_a_task_that_is_refused_spares_the_run_that_is_going(world, make):
+    world.replies = [...]
+
+    async def main():
+        async with make(AsyncPinion) as agent, agent.stream("Go"):
+            task = asyncio.create_task(agent.run("Too soon"))
+            await asyncio.sleep(0)
+            task.cancel()
+            await asyncio.wait([task])
+            with pytest.raises(CommandError):
+                await agent.run("Still too soon")
+
+    asyncio.run(asyncio.wait_for(main(), 60))
+
+
 def test_a_tool_may_call_its_own_agent_and_a_run_goes_on_after_a_limit(world, make):
     world.replies = [("whoami", {}), "Done"]
 

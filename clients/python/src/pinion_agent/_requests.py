@@ -89,7 +89,7 @@ class RequestHandler:
             value = self.on_dialog and self._awaited(self.on_dialog(wrap(Dialog, request)), withdrawn)
             self._reply(head | _dialog_answer(request, value), withdrawn)
         except BaseException as error:
-            if not isinstance(error, CancelledError):
+            if not isinstance(error, (CancelledError, asyncio.CancelledError)):
                 _log.exception("The dialog handler failed, so %r is cancelled.", request.get("title"))
             self._reply(head | {"cancelled": True}, withdrawn)
 

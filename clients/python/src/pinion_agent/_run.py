@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from concurrent.futures import wait
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar
 
@@ -8,7 +9,7 @@ from ._errors import PinionError, RunError
 from ._feed import Feed
 from ._records import Json, wire_name, wrap
 from ._shapes import Shape, Shapes
-from ._threads import Promise
+from ._threads import Promise, after_both, in_thread
 from .types import Denial, FileChange, ImageContent, RunResult, SnapshotEvent, Usage, Verification
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 else:
     Output = TypeVar("Output")
 
+_REPEAT_ABORT_S = 0.1
 _OUTCOME_LOST = (
     "The server no longer knows how the run ended: it restarted, or later runs came while the client was away. "
     "Read the session's messages to see how far it got."
@@ -76,7 +78,7 @@ class RunFeed(Feed):
         self._after: int | None = None
         # Over HTTP, events can overtake the response that says where the run begins.
         self._early: list[tuple[Json, int, int]] = []
-        self._is_unwanted = self._is_aborting = False
+        self._is_sent = self._is_aborting = False
         command: Json = {"type": "continue" if message is None else "prompt", "message": message}
         command |= run_fields(options, self._shape)
         super().__init__(connection)
@@ -114,19 +116,21 @@ class RunFeed(Feed):
     def close(self) -> None:
         """Aborts the run, now or once it has started. It never aborts another's."""
         with self._connection.lock:
-            self._is_unwanted = True
             if self._is_aborting:
                 return
             if self._is_over:
                 super().close()
-            elif self._after is not None:
+            elif not self._is_sent:
+                self.fail(PinionError("The run was cancelled before it was sent."))
+            else:
                 self._is_aborting = True
-                abort = self._connection.last_abort = self._connection.request({"type": "abort"})
+                abort = self._abort() if self._after is not None else in_thread(self._abort_unanswered)
                 abort.add_done_callback(lambda _: self.closed.resolve(None))
+                self._connection.last_abort = after_both(self._connection.last_abort or abort, abort)
 
     def fail(self, error: Exception) -> None:
-        self.started.reject(error)
         self.settled.reject(error)
+        self.started.reject(error)
         self.closed.resolve(None)
         super().fail(error)
 
@@ -143,7 +147,23 @@ class RunFeed(Feed):
             elif kind == "snapshot":
                 self._bridge(wrap(SnapshotEvent, event), position, self._after)
 
+    def _abort(self) -> Promise[Any]:
+        return self._connection.request({"type": "abort"})
+
+    def _abort_unanswered(self) -> None:
+        """The prompt may wait for a dialog or a long command. Whatever runs until it is answered is another's."""
+        while not wait([self.started], _REPEAT_ABORT_S).done:
+            state = self._connection.request({"type": "get_state"}).result()
+            if not (self.started.done() or state.get("isStreaming") or state.get("isCompacting")):
+                self._abort().result()
+        if not self.settled.done():
+            self._abort().result()
+
     def _send(self, command: Json) -> None:
+        with self._connection.lock:
+            if self._is_over:
+                return
+            self._is_sent = True
         try:
             self._connection.send(command, self._begin, self.fail)
         except (TypeError, ValueError) as unwritable:
@@ -154,12 +174,10 @@ class RunFeed(Feed):
             self.fail(PinionError("An extension handled the prompt, so there was no run. Use prompt() for it."))
             return
         self._after = position
-        self.started.resolve(None)
         for early in self._early:
             self.handle_event(*early)
         self._early.clear()
-        if self._is_unwanted:
-            self.close()
+        self.started.resolve(None)
 
     def _bridge(self, snapshot: SnapshotEvent, position: int, after: int) -> None:
         """Events were missed, and the run may have ended among them. Another run's result must not stand in for it."""

@@ -25,6 +25,12 @@ class Promise(Future[T]):
             self.set_exception(error)
 
 
+def after_both(first: Promise[Any], second: Promise[Any]) -> Promise[None]:
+    both: Promise[None] = Promise()
+    first.add_done_callback(lambda _: second.add_done_callback(lambda _: both.resolve(None)))
+    return both
+
+
 def start_thread(work: Callable[..., object], *args: Any) -> Thread:
     """Unlike an executor's, this thread cannot keep the interpreter from exiting."""
     thread = Thread(target=work, args=args, name="pinion", daemon=True)
