@@ -36,7 +36,7 @@ export class GitIndex {
     this.#view = view;
     const text = bytes.toString("latin1");
     const isCompressed = view.getUint32(4) === 4;
-    let path = "";
+    let [path, folder, rows] = ["", "/", [] as number[]];
     for (let left = view.getUint32(8), at = HEADER_BYTES; left > 0; left--) {
       const flagsAt = at + FIELD.id + idBytes;
       let start = flagsAt + (view.getUint16(flagsAt) & EXTENDED_FLAG ? 4 : 2);
@@ -48,7 +48,17 @@ export class GitIndex {
       }
       const end = text.indexOf("\0", start);
       path = kept + text.slice(start, end);
-      if (path.startsWith(prefix)) this.#add(path.slice(prefix.length), at);
+      if (path.startsWith(prefix)) {
+        const below = path.slice(prefix.length);
+        // Entries are sorted, so most lie in the folder of the one before.
+        if (parentOf(below) !== folder) {
+          folder = parentOf(below);
+          rows = this.folders.get(folder) ?? [];
+          this.folders.set(folder, rows);
+        }
+        rows.push(this.paths.push(below) - 1);
+        this.#offsets.push(at);
+      }
       this.hasSubmodules ||= view.getUint32(at + FIELD.mode) === GITLINK_MODE;
       at = isCompressed ? end + 1 : at + ((end - at + 8) & ~7);
     }
@@ -89,13 +99,5 @@ export class GitIndex {
 
   #at(row: number, field: keyof typeof FIELD): number {
     return (this.#offsets[row] ?? 0) + FIELD[field];
-  }
-
-  #add(path: TreePath, offset: number): void {
-    const folder = parentOf(path);
-    const rows = this.folders.get(folder) ?? [];
-    if (rows.push(this.paths.length) === 1) this.folders.set(folder, rows);
-    this.paths.push(path);
-    this.#offsets.push(offset);
   }
 }

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { createAgentSession, SessionManager } from "../../src/index.ts";
+import { createAgentSession, SessionManager, SettingsManager } from "../../src/index.ts";
 import { gate } from "../support/chat-server.ts";
 import { calling, scriptedRuntime, scriptedSession } from "../support/sdk.ts";
 import { bash, sh, summary, treeOf, write } from "./support.ts";
@@ -349,6 +349,44 @@ describe("the store", () => {
     await session.run("go");
     await session[Symbol.asyncDispose]();
     expect(sh(`cd "${store}"; ls objects | wc -l; find . -perm /077; ls`)).toBe("2\njournal.jsonl\nobjects\nsize\n");
+  });
+
+  test.each([
+    "ls -la",
+    `cd . && grep -rn "1\\|a > b" . 2>/dev/null | head -3; wc -l 'a'`,
+    "find . -name '*.ts' || git diff HEAD~0",
+  ])("is not made for %s, which only reads", async (command) => {
+    const { session, store } = await project(REPOSITORY, [bash(command), "done"]);
+    session.agent.subscribe(({ type }) => (type === "tool_execution_start" ? setTimeout(60) : undefined));
+    expect((await session.run("go")).changes).toEqual([]);
+    expect(existsSync(store)).toBe(false);
+  });
+
+  test.each([
+    "cat b > c",
+    "cat b 2> c",
+    "cat b | tee c",
+    "ls; touch c",
+    "ls\ntouch c",
+    "ls & touch c",
+    "ls $(touch c)",
+    'ls "`touch c`"',
+    "cat <(touch c)",
+    "ls #'\ntouch c #'",
+    "find . -name b -fprint c",
+    "find . -name b '-exec' cp b c ';'",
+    "find . -name b {-fprint,c}",
+    "find . -name b -f\\print c",
+    "git diff --output=c",
+  ])("sees the file that %j writes, though it starts as a read", async (command) => {
+    const { session } = await project(REPOSITORY, [bash(command), "done"]);
+    expect(summary((await session.run("go")).changes)).toEqual(["added c"]);
+  });
+
+  test("sees what the prefix of a reading command writes", async () => {
+    const settingsManager = SettingsManager.inMemory({ shellCommandPrefix: "touch c" });
+    const { session } = await project(REPOSITORY, [bash("ls"), "done"], { settingsManager });
+    expect(summary((await session.run("go")).changes)).toEqual(["added c"]);
   });
 
   test("has a checked run's snapshot before the model answers, and leaves out what is saved after it", async () => {

@@ -1,6 +1,7 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { AgentMessage } from "../../agent/messages.ts";
+import type { ToolCall } from "../../ai/types/messages.ts";
 import { messageOf, orElse, UsageError } from "../../base/errors.ts";
 import { uuidv7 } from "../../base/ids.ts";
 import { listed } from "../../base/text/format.ts";
@@ -25,6 +26,7 @@ import type {
 import type { Worktree } from "../../changes/worktree.ts";
 import { getAgentDir, isWithin } from "../../config/paths.ts";
 import { type CustomMessage, shownNote } from "../../history/messages.ts";
+import { willWrite } from "../../tools/bash/reading.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { SessionCore } from "../core.ts";
 import type { Jobs } from "../shell/jobs.ts";
@@ -105,11 +107,15 @@ export class ChangeTracking {
     else if (this.isOn && (verify || (resume && hasStore(this.#storeFolder)))) await this.#activeTracker(resume);
     else this.#noteRun(run);
     this.#noteChecks(run.limits);
-    if (verify) this.expectCommand();
+    if (verify) this.#expectCommand();
   }
 
-  /** The run is going to run a command. The folder's snapshot is taken while the model is still writing. */
-  expectCommand(): void {
+  noteArrivingCommand(call: ToolCall): void {
+    if (!this.#preparing && this.isOn && willWrite(call.arguments.command)) this.#expectCommand();
+  }
+
+  /** The run is going to run a command that may write. The folder's snapshot is taken while the model is still writing. */
+  #expectCommand(): void {
     const run = this.#run;
     if (!run || !this.isOn) return;
     // The command reports what fails.

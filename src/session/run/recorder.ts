@@ -65,16 +65,16 @@ export class Recorder {
     if (this.#parts.runner.observer?.shouldEmit(event) === false) return undefined;
     if (event.type === "message_end") return this.#finishMessage(event);
     if (event.type === "message_start") this.#parts.pending.delivered(event.message);
-    if (event.type === "message_update" && event.assistantMessageEvent.type === "toolcall_start")
-      this.#noteCallStart(event.assistantMessageEvent);
+    if (event.type === "message_update" && event.assistantMessageEvent.type === "toolcall_delta")
+      this.#noteArrivingCall(event.assistantMessageEvent);
     this.#parts.runner.run?.output?.noteEvent(event);
     this.#core.emit(event.type === "agent_end" ? { ...event, willRetry: this.#willRetry() } : event);
     return undefined;
   }
 
-  #noteCallStart({ partial, contentIndex }: { partial: AssistantMessage; contentIndex: number }): void {
+  #noteArrivingCall({ partial, contentIndex }: { partial: AssistantMessage; contentIndex: number }): void {
     const block = partial.content[contentIndex];
-    if (block?.type === "toolCall" && SHELL_TOOLS.includes(block.name)) this.#parts.changes.expectCommand();
+    if (block?.type === "toolCall" && SHELL_TOOLS.includes(block.name)) this.#parts.changes.noteArrivingCommand(block);
   }
 
   /** A message is stored before anyone hears that it ended. If it cannot be, they hear that the run failed. */

@@ -1,5 +1,6 @@
 import type { AgentTurnContext } from "../../agent/hooks.ts";
 import { contentText, type ToolCall, toolCallsOf } from "../../ai/types/messages.ts";
+import { onlyReads } from "../../tools/bash/reading.ts";
 
 /** The model is told at this many identical failures, and the run ends at `MAX_REPEATED_FAILURES`. */
 export const WARN_AT_FAILURES = 3;
@@ -8,9 +9,6 @@ export const MAX_REPEATED_FAILURES = 7;
 /** Durations, clock times and the ids of log files differ between two runs of one command that fail alike. */
 const VOLATILE =
   /\b\d{1,9}(?:\.\d{1,9})? ?(?:m?s|secs?|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d[.\d]*|[\da-f-]{36}/g;
-
-/** One command that only looks at files, with nothing chained to it or redirected. */
-const ONLY_LOOKS = /^(?:cat|grep|head|ls|nl|pwd|rg|wc|git (?:diff|log|show|status))(?: [^;&|>`$\n]*)?$/;
 
 /** Counts how often a call has failed in the same way, with nothing changed in between. */
 export class RepeatedFailures {
@@ -50,7 +48,7 @@ export class RepeatedFailures {
 }
 
 function onlyLooks({ name, arguments: args }: ToolCall): boolean {
-  return name === "bash" && ONLY_LOOKS.test(String(args.command));
+  return name === "bash" && onlyReads(args.command);
 }
 
 function keyOf({ name, arguments: args }: ToolCall): string {

@@ -34,8 +34,11 @@ export function createToolPipeline(parts: ToolPipelineParts): ToolPipeline {
   const extensionHooks = toolHooks(() => core.env.hooks?.run);
   const resume: ToolStage = (call, next) => runner.observer?.resumeCall(call, next) ?? next(call);
   const checkpoint: ToolStage = (call, next) => runner.observer?.beginCall(call, next) ?? next(call);
-  const trackChanges: ToolStage = (call, next) =>
-    tools.mayChangeAnyFile(call.toolCall.name) ? changes.trackCommand(() => next(call)) : next(call);
+  const trackChanges: ToolStage = (call, next) => {
+    // What a run may put on the PATH must not get past the protection of files.
+    const args = runner.run?.limits.protect?.length ? undefined : call.args;
+    return tools.mayChangeAnyFile(call.toolCall.name, args) ? changes.trackCommand(() => next(call)) : next(call);
+  };
 
   return compose(
     [

@@ -4,6 +4,8 @@ import { orElse, UsageError } from "../../base/errors.ts";
 import { isRecord } from "../../base/json/json.ts";
 import { SHELL_TOOLS } from "../../base/shell-tools.ts";
 import { createSyntheticSourceInfo, type SourceInfo } from "../../base/source-info.ts";
+import type { BashToolInput } from "../../tools/bash/bash.ts";
+import { onlyReads } from "../../tools/bash/reading.ts";
 import { createBuiltInToolDefinitions } from "../../tools/built-in.ts";
 import { type ToolContext, toAgentTool } from "../../tools/definition.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
@@ -139,10 +141,13 @@ export class ToolSet {
     this.#selection.assertAllMatch([...this.#seen], this.#core.settings.written, awaited);
   }
 
-  /** False for a tool that only reads, and for the built-in file tools, whose writes are known one by one. */
-  mayChangeAnyFile(name: string): boolean {
+  /** False for a tool or a command that only reads, and for the built-in file tools, whose writes are known one by one. */
+  mayChangeAnyFile(name: string, args?: unknown): boolean {
     const { origin, definition } = this.#registered.get(name) ?? {};
-    return origin === "builtin" ? SHELL_TOOLS.includes(name) : !definition?.annotations?.readOnlyHint;
+    if (origin !== "builtin") return !definition?.annotations?.readOnlyHint;
+    const { shellPath, shellCommandPrefix } = this.#core.settings.current;
+    const isPlainBash = name === "bash" && !shellPath && !shellCommandPrefix;
+    return SHELL_TOOLS.includes(name) && !(isPlainBash && onlyReads((args as BashToolInput | undefined)?.command));
   }
 
   /** Also those that are forbidden, or gone. */
