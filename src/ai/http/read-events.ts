@@ -150,12 +150,14 @@ export class EventDecoder {
   #onEvent({ event, data }: EventSourceMessage): void {
     if (this.done) return;
     this.#sawEvent = true;
-    const value = tryParse(data);
-    if (isRecord(value)) this.#events.push(event === "error" && !value.error ? { error: value } : value);
-    else if (data.trim() === "[DONE]") {
+    if (data.trim() === "[DONE]") {
       this.#events.push(...this.#strayEvents().slice(0, 1));
       this.done = true;
-    } else if (event === "error") this.#events.push({ error: { message: data } });
+      return;
+    }
+    const value = tryParse(data);
+    if (isRecord(value)) this.#events.push(event === "error" && !value.error ? { error: value } : value);
+    else if (event === "error") this.#events.push({ error: { message: data } });
     // Skipping a damaged event would drop part of the reply in silence.
     else if (value === undefined && !KEEP_ALIVE.test(data.trim()) && !KEEP_ALIVE.test(event ?? "message")) {
       this.#events.push({ error: { message: "an event of the stream is cut off or is not JSON" } });
