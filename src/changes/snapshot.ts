@@ -183,7 +183,7 @@ export class Snapshot {
     toCopy.sort((one, other) => one[1].size - other[1].size);
     for (const batch of inBatches(toCopy, ([, { size }]) => size)) {
       if (this.#size >= MAX_COPIED.bytes) break;
-      for (const [path, entry] of batch) this.#save(entry, (await this.#tree.read(path))?.bytes);
+      for (const [path, entry] of batch) this.#save(entry, await this.#tree.readFound(path, entry.kind));
       await yieldToEventLoop(undefined, { signal });
     }
     this.#persist([...this.#scanner.entries.made.keys()]);
@@ -192,7 +192,7 @@ export class Snapshot {
   async #compare(path: TreePath, old: Entry | undefined, blobs: Map<string, Buffer>): Promise<Difference[]> {
     const entry = this.#entry(path);
     const before = stateOf(old, typeof old?.source === "string" ? blobs.get(old.source) : this.#load(old));
-    const after = stateOf(entry, hasContent(entry) ? (await this.#tree.read(path))?.bytes : undefined);
+    const after = stateOf(entry, hasContent(entry) ? await this.#tree.readFound(path, entry.kind) : undefined);
     const isSameBytes = before?.bytes && after?.bytes && before.bytes.equals(after.bytes);
     const isSameContent = isSameBytes ?? before?.stamp === after?.stamp;
     if (entry && isSameBytes) entry.source = old?.source;

@@ -85,6 +85,12 @@ export class LocalTree implements Tree {
     });
   }
 
+  /** The content of a file or link that a scan has just found. The scan enters no link, so its parent needs no check. */
+  async readFound(path: TreePath, kind: string): Promise<Buffer | undefined> {
+    if (this.#isSandboxed || kind !== "file") return (await this.read(path))?.bytes;
+    return readBytes(this.absolute(path));
+  }
+
   async list(folder: TreePath): Promise<string[]> {
     const names = this.#inParent(folder, (name) => orElse(() => readdirSync(name(), "latin1"), []));
     return names?.filter((name) => name !== UNDO_TEMP_NAME && !TEMP_NAME.test(name)) ?? [];
