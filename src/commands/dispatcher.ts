@@ -171,7 +171,8 @@ export class Dispatcher {
       if (responded) return;
       respond({ id, type: "response", command: type, success: true, data: row.result && data } as RpcResponse);
       responded = true;
-      endTurn?.();
+      // A run that was stopped before it began still has to settle, and would refuse the next prompt.
+      if (!signal?.aborted) endTurn?.();
     };
     try {
       if (endTurn) await this.#peer.backlog?.();
@@ -180,8 +181,9 @@ export class Dispatcher {
       const handler = (this.#peer.handlers?.[type] ?? COMMANDS[type].run) as (params: unknown, call: Call) => unknown;
       accept(await handler(params, { ...this.#callContext(), id, signal, accept }));
     } catch (thrown) {
-      if (responded) return this.#peer.onLateFailure(thrown);
-      respond(failure(type, messageOf(thrown), id), thrown);
+      if (responded) this.#peer.onLateFailure(thrown);
+      else respond(failure(type, messageOf(thrown), id), thrown);
+    } finally {
       endTurn?.();
     }
   }

@@ -31,6 +31,20 @@ test("an abort ends the runs sent before it, and not the one after it", async ()
   expect(r.requests).toHaveLength(1);
 });
 
+test("a prompt that is aborted in an extension's dialog does not get the next one refused", async () => {
+  const source = `export default (pi) => {
+    pi.on("input", async ({ text }, { ui }) => void (text === "a" && (await ui.confirm("Send?", text))));
+    pi.on("agent_end", () => new Promise((done) => setTimeout(done, 50)));
+  };`;
+  const r = await rpc(["ok"], "-e", (await world([])).agentFile("ask.js", source));
+  r.send(prompt("a"));
+  await r.next("extension_ui_request");
+  r.send({ type: "abort" }, prompt("b"));
+  r.child.stdin.end();
+  await r.done;
+  expect(r.records().flatMap((record) => record.result?.status ?? [])).toEqual(["aborted", "completed"]);
+});
+
 test("a long bash command holds up neither reads nor aborts", async () => {
   const r = await rpc();
   r.send({ id: "slow", type: "bash", command: "sleep 600" }, prompt("waits"), {
