@@ -156,7 +156,7 @@ const MIN_SECRET = 4;
 const ADVICE: Record<Failure["kind"], string> = {
   transient: "Try again later.",
   overflow: "Compact or shorten the conversation, or choose a model with a larger context.",
-  auth: "Check the API key and what it may use.",
+  auth: "Check the API key or the sign-in, and what it may use.",
   quota: "Add credit, raise the limit, or choose another provider.",
   refusal: "Reword the request, or choose another model.",
   request: "Check the request and the model's settings.",

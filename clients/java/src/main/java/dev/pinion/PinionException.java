@@ -43,13 +43,12 @@ public sealed class PinionException extends RuntimeException {
     }
 
     private static String describe(RunResult result) {
-      String how = switch (result.status()) {
-        case FAILED -> "failed";
-        case ABORTED -> "was aborted";
-        case LIMIT -> "reached its limit on " + String.valueOf(result.limit()).toLowerCase(Locale.ROOT);
-        default -> "did not complete";
+      return switch (result.status()) {
+        case FAILED -> "The run failed: " + result.error();
+        case ABORTED -> "The run was aborted.";
+        case LIMIT -> "The run reached its limit on " + String.valueOf(result.limit()).toLowerCase(Locale.ROOT) + ".";
+        default -> "The run did not complete.";
       };
-      return "The run " + how + (result.error() == null ? "." : ": " + result.error());
     }
   }
 
