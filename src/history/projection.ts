@@ -38,10 +38,8 @@ function keptEntries({ id, firstKeptEntryId }: CompactionEntry, earlier: Iterabl
     steps.push(step);
     if (step.id === firstKeptEntryId) break;
   }
-  // When the first kept entry is lost, its child still marks the place.
-  const count = steps.findLastIndex((step) => step.id === firstKeptEntryId || step.parentId === firstKeptEntryId) + 1;
+  if (steps.at(-1)?.id !== firstKeptEntryId) return [];
   return steps
-    .slice(0, count)
     .flatMap((step) => step.read() ?? [])
     .filter((entry) => entry.type !== "message" || entry.message.role !== "system")
     .reverse();

@@ -1,5 +1,5 @@
 import { shortId, uuidv7 } from "../base/ids.ts";
-import type { LabelEntry, SessionEntry, SessionTreeNode } from "./entries.ts";
+import type { CompactionEntry, LabelEntry, SessionEntry, SessionTreeNode } from "./entries.ts";
 import { type DeferredEntry, defer, type EarlierEntries, type StoredEntry } from "./store.ts";
 
 interface Node {
@@ -169,8 +169,26 @@ export class EntryTree {
     const entry = node.stored.read();
     if (!entry) return undefined;
     const parentId = this.intactParent(node)?.stored.id ?? null;
-    node.entry = entry.parentId === parentId ? entry : { ...entry, parentId };
+    const attached = entry.parentId === parentId ? entry : { ...entry, parentId };
+    node.entry = attached.type === "compaction" ? this.withIntactStart(attached, node) : attached;
     return node.entry;
+  }
+
+  /** A compaction whose first kept entry is damaged or lost names the next one, so that a copy keeps the same. */
+  private withIntactStart(entry: CompactionEntry, compaction: Node): CompactionEntry {
+    const wanted = entry.firstKeptEntryId;
+    const named = this.find(wanted);
+    if (named && isIntact(named)) return entry;
+    let oldest = compaction;
+    // If its child is lost too, the nearest gap most likely held both.
+    let afterGap: Node | undefined;
+    for (let node: Node | undefined = compaction; node; node = this.parentOf(node)) {
+      if (isIntact(node)) oldest = node;
+      const { parentId } = node.stored;
+      if (parentId === wanted) return { ...entry, firstKeptEntryId: oldest.stored.id };
+      if (parentId !== null && !this.find(parentId)) afterGap ??= oldest;
+    }
+    return afterGap ? { ...entry, firstKeptEntryId: afterGap.stored.id } : entry;
   }
 
   private intactParent(node: Node): Node | undefined {

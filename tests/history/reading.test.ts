@@ -1,9 +1,10 @@
-import { appendFileSync, lstatSync, symlinkSync } from "node:fs";
+import { appendFileSync, lstatSync, readFileSync, symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { exportJsonl } from "../../src/export/jsonl.ts";
 import { buildSessionContext, parseSessionEntries, SessionManager } from "../../src/history/session-manager.ts";
 import { scratch } from "../support/scratch.ts";
-import { assistant, fixture, line, open, saved, texts, user } from "./support.ts";
+import { assistant, closing, fixture, line, open, saved, texts, user } from "./support.ts";
 
 const CONTEXT = ["A greeting.", "Which port?", "Port 8080.", "The port is taken."];
 const HEADER = `${fixture(3).split("\n")[0]}\n`;
@@ -75,9 +76,22 @@ test("a line that is cut anywhere costs only itself", () => {
   );
 });
 
-test("a compaction whose first kept entry is lost keeps the rest", () => {
-  const lines = fixture(3).split("\n");
-  expect(texts(open(scratch().write("s.jsonl", lines.with(4, "\0\0").join("\n"))))).toEqual(CONTEXT.toSpliced(1, 1));
+test.each([
+  ["is cut off", (lines: string[]) => lines.with(2, lines[2].slice(0, -20)), ["three", "four"]],
+  ["is lost", (lines: string[]) => lines.with(2, "\0\0"), ["three", "four"]],
+  ["is lost with its child", (lines: string[]) => lines.toSpliced(2, 2, "\0\0"), ["four"]],
+])("a compaction whose first kept entry %s keeps the rest, also in each copy", (_, damage, rest) => {
+  const { session, ids, file, write, path, cwd } = saved("one", "two", "three", "four");
+  const leaf = session.appendCompaction("summary", ids[1], 1);
+  const damaged = write("damaged.jsonl", damage(readFileSync(file, "utf8").split("\n")).join("\n"));
+  const source = closing(SessionManager.open(damaged, path("copies")));
+  const copies = [
+    closing(SessionManager.forkFrom(damaged, cwd, path("copies"))),
+    closing(source.branchOff(leaf)),
+    closing(source.copyOf(source)),
+    open(exportJsonl(source, "export.jsonl", cwd)),
+  ];
+  for (const each of [source, ...copies]) expect(texts(each)).toEqual(["summary", ...rest]);
 });
 
 test("a later warning counts the lines that were appended here", () => {
