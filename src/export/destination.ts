@@ -24,7 +24,9 @@ export function checkDestination(history: SessionManager, path: string): void {
   if (readHeader(path) || (own && followLinks(own) === followLinks(path))) {
     throw new UsageError(`${path} is a session file, and an export would destroy it. Choose another path.`);
   }
-  if (existsSync(path) && statSync(path).isDirectory()) {
-    throw new UsageError(`${path} is a folder. Give the export a file name.`);
+  const stats = existsSync(path) && statSync(path);
+  if (stats && !stats.isFile()) {
+    const kind = stats.isDirectory() ? "a folder" : "a device or a pipe";
+    throw new UsageError(`${path} is ${kind}. Give the export a file name.`);
   }
 }

@@ -438,6 +438,17 @@ export class SessionManager {
     ).madeFrom(source);
   }
 
+  /** @internal The current branch as a whole session, with the labels and the name that this one has now. */
+  exportBranch(): SessionEntry[] {
+    const copy = new EntryTree(this.leafId === null ? [] : copyBranch(this.tree, this.leafId));
+    const name = this.getSessionName();
+    if (name !== copy.name()) {
+      const timestamp = new Date().toISOString();
+      copy.add({ type: "session_info", id: copy.unusedId(), parentId: copy.tip(), timestamp, name: name ?? "" });
+    }
+    return copy.entries();
+  }
+
   /** @internal */
   madeFrom(source: SessionManager): this {
     this.origin = { header: source.getHeader(), path: source.getSessionFile() };

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { linkSync, statSync, symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -85,4 +86,24 @@ test("JSONL holds the current branch, and opens as a session", () => {
   history.branch(fork);
   history.appendMessage(reply("KEPT"));
   expect(SessionManager.open(exportJsonl(history, undefined, cwd)).getEntries()).toEqual(history.getBranch());
+});
+
+test("JSONL has the name and the labels that were given on another branch", () => {
+  const { history, cwd } = stored();
+  const first = history.appendMessage(user("hi"));
+  history.appendLabelChange(first, "cleared");
+  const fork = history.appendSessionInfo("Old");
+  history.appendSessionInfo("New");
+  history.appendLabelChange(first, undefined);
+  history.appendLabelChange(fork, "set");
+  history.branch(fork);
+  const copy = SessionManager.open(exportJsonl(history, undefined, cwd));
+  expect([copy.getSessionName(), copy.getLabel(first), copy.getLabel(fork)]).toEqual(["New", undefined, "set"]);
+});
+
+test.skipIf(process.platform === "win32")("a folder or a pipe is refused as such", async () => {
+  const { history, cwd, path } = stored();
+  execFileSync("mkfifo", [path("pipe")]);
+  await expect(exportHtml(history, cwd, cwd)).rejects.toThrow("is a folder");
+  await expect(exportHtml(history, "pipe", cwd)).rejects.toThrow("is a device or a pipe");
 });
