@@ -137,10 +137,9 @@ function findEarlier(flags: Flags, cwd: string, sessionDir: string | undefined):
   if (flags.session !== undefined) {
     const found = findSession(flags.session, cwd, sessionDir);
     const isPath = /[/\\]|\.jsonl$/i.test(flags.session);
-    if (found.local || isPath) return SessionManager.open(found.path, sessionDir);
-    throw new UsageError(
-      `That session belongs to ${found.cwd}. Use --fork to go on with it here, or --session ${found.path} to go on there.`,
-    );
+    if (found.local || isPath) return SessionManager.open(found.path, sessionDir, found.cwd);
+    const there = existsSync(found.cwd) ? `, or --session ${found.path} to go on there` : "";
+    throw new UsageError(`That session belongs to ${found.cwd}. Use --fork to go on with it here${there}.`);
   }
   const id = flags["session-id"];
   const path = id && SessionManager.findById(cwd, id, sessionDir);

@@ -130,7 +130,8 @@ export function findSession(reference: string, cwd: string, sessionDir?: string)
   }
   const named = [...sessionsOf(cwd, sessionDir, reference)].filter(({ header }) => header.id === reference);
   const local = match(reference, named.length > 0 ? named : [...sessionsOf(cwd, sessionDir)]);
-  if (local) return found(local.path, local.header);
+  // It may have been moved here from a folder that has been renamed.
+  if (local) return { path: local.path, cwd, local: true };
   const all = [...withHeaders(allSessionPaths(sessionDir))];
   const other = match(reference, all) ?? [...withHeaders([path])][0];
   if (other) return found(other.path, other.header);

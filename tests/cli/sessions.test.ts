@@ -1,4 +1,5 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync } from "node:fs";
+import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { toolCall } from "../support/chat-server.ts";
 import { eventually, jsonLines, world } from "../support/cli.ts";
@@ -32,6 +33,17 @@ test("--no-session reads a session without writing to it", async () => {
   await w.run("-c", "--no-session", "-p", "second");
   expect(w.requests[1].text).toMatch(/first.*second/);
   expect(w.sessionFiles().map(w.read)).toEqual(before);
+});
+
+test("after its folder is renamed, a session is found by its id once its file has been moved too", async () => {
+  const w = await world(["one", toolCall("bash", { command: "pwd" }), "two"]);
+  await w.shell("mkdir old; cd old; pinion --session-id moved -p first; cd ..; mv old new");
+  const refused = await w.shell("cd new; pinion --session moved -p second");
+  expect(refused.stderr).toMatch(/belongs to .*old\. Use --fork to go on with it here\.$/m);
+  const folder = dirname(w.sessionFiles()[0]);
+  renameSync(folder, folder.replace(/old--$/, "new--"));
+  await w.shell("cd new; pinion --session moved -p second");
+  expect(w.requests[2].body.messages.at(-1).content).toContain(w.path("new"));
 });
 
 test("a session named by its path runs in its own folder", async () => {

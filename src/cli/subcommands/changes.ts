@@ -84,7 +84,7 @@ function openSession(flags: Flags): SessionManager {
   const dir = sessionDirFor(flags, cwd);
   const [found] = flags.session === undefined ? sessionsOf(cwd, dir) : [findSession(flags.session, cwd, dir)];
   if (!found) throw new UsageError(`No session has run in ${cwd}. Name one with --session, or a folder with --cwd.`);
-  const history = SessionManager.open(found.path, dir, flags.session === undefined ? cwd : undefined);
+  const history = SessionManager.open(found.path, dir, "cwd" in found ? found.cwd : cwd);
   if (!existsSync(history.getCwd())) throw new UsageError(`The session's folder ${history.getCwd()} does not exist.`);
   return history;
 }
