@@ -7,11 +7,12 @@ import { type FindResult, findIn, type Query } from "./find.ts";
 import { GitIndex, type IndexLayout } from "./git-index.ts";
 import type { TreePath } from "./types.ts";
 
-/** Only GNU find has `-printf`. A file with one link is `CTIME MODE/NAME`, and anything else `/NAME`. */
+/** Only GNU find has `-printf`. A file with one link is `CTIME INODE SIZE MODE/NAME`, and anything else `/NAME`. */
 const LISTING: Query = {
-  expression: ["-type", "f", "-links", "1", "-printf", "%C@ %m/%f\\0", "-o", "-printf", "/%f\\0"],
+  expression: ["-type", "f", "-links", "1", "-printf", "%C@ %i %s %m/%f\\0", "-o", "-printf", "/%f\\0"],
   suffix: "/.",
 };
+const LISTED = /(?:([^ /]+) (\d+) (\d+) (\d+))?\/([^\0]+)\0/g;
 const FOLDER_START = "/.\0";
 const FILE_NAMES = { index: "git-index", layout: "git-index.json", modes: "modes" };
 
@@ -22,11 +23,11 @@ export async function listFolders(root: string, index: GitIndex): Promise<Listin
   // A sparse checkout lacks the other folders.
   const present = [...index.folders].filter(([, rows]) => rows.some((row) => index.describesFile(row)));
   const sizes = present.map(([folder, rows]): [TreePath, number] => [folder, rows.length]);
-  const split = ({ folders, output }: FindResult): [TreePath, string][] =>
-    output
-      ?.split(FOLDER_START)
-      .slice(1)
-      .map((listing, at) => [folders[at] ?? "", listing]) ?? [];
+  const split = ({ folders, output }: FindResult): [TreePath, string][] => {
+    const listings = output?.split(FOLDER_START).slice(1);
+    // Another `find` may name a start otherwise, and then there is no telling which folder a listing is of.
+    return listings?.length === folders.length ? folders.map((folder, at) => [folder, listings[at] ?? ""]) : [];
+  };
   return new Map((await findIn(root, sizes, LISTING)).flatMap(split));
 }
 
@@ -64,19 +65,15 @@ export class CleanFiles {
   add(folder: TreePath, listing: string, isExact: boolean[]): string[] {
     const rows = this.#index.rowsByName(folder);
     const others: string[] = [];
-    for (let at = 0, end = 0; at < listing.length; at = end + 1) {
-      const slash = listing.indexOf("/", at);
-      end = listing.indexOf("\0", slash);
-      const name = listing.slice(slash + 1, end);
-      const row = slash > at ? rows?.get(name) : undefined;
-      const space = listing.lastIndexOf(" ", slash);
-      const ctimeMs = Number(listing.slice(at, space)) * 1000;
-      if (row === undefined || !isExact[row] || !isSameTime(ctimeMs, this.#index.timeMs(row, "ctime"))) {
+    for (const [, seconds, ino, size, mode, name = ""] of listing.matchAll(LISTED)) {
+      const row = rows?.get(name);
+      const status = { ctimeMs: Number(seconds) * 1000, ino: Number(ino), size: Number(size) };
+      if (!mode || row === undefined || !isExact[row] || !this.#index.matches(row, status)) {
         others.push(name);
         continue;
       }
-      this.#modes[row] = constants.S_IFREG | Number.parseInt(listing.slice(space, slash), 8);
-      this.newestChangeMs = Math.max(this.newestChangeMs, ctimeMs);
+      this.#modes[row] = constants.S_IFREG | Number.parseInt(mode, 8);
+      this.newestChangeMs = Math.max(this.newestChangeMs, status.ctimeMs);
       this.size++;
     }
     return others;
@@ -107,9 +104,4 @@ export class CleanFiles {
   boundIn(folder: TreePath): number {
     return this.#index.folders.get(folder)?.length ?? 0;
   }
-}
-
-/** Within the rounding of a double. */
-export function isSameTime(oneMs: number, otherMs: number): boolean {
-  return Math.abs(oneMs - otherMs) <= 0.001;
 }

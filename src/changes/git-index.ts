@@ -1,12 +1,16 @@
 // Reads git's index, whose format is in gitformat-index(5). As text from `git ls-files`, it takes longer than `git status`.
+import type { Stats } from "node:fs";
 import { nameOf, parentOf, type TreePath } from "./types.ts";
 
 const HEADER_BYTES = 12;
-const FIELD = { ctime: 0, mtime: 8, mode: 24, size: 36, id: 40 };
-const GITLINK_MODE = 0o160000;
+const FIELD = { ctime: 0, mtime: 8, inode: 20, mode: 24, size: 36, id: 40 };
+/** Set in the mode of a submodule, and in that of a folder which a sparse index does not spell out. */
+const FOLDER_BIT = 0o040000;
 const EXTENDED_FLAG = 0x4000;
 /** The other bits mark a conflict, or an entry that git does not compare with its file. */
 const NAME_LENGTH_BITS = 0x0fff;
+/** How far two doubles for one time may differ. */
+const ROUNDING_MS = 0.001;
 
 export interface IndexLayout {
   /** The length of an object's id. */
@@ -23,7 +27,8 @@ export class GitIndex {
   readonly folders = new Map<TreePath, number[]>();
   /** By row. */
   readonly paths: TreePath[] = [];
-  readonly hasSubmodules: boolean = false;
+  /** Some entries stand for whole folders. */
+  readonly hidesFiles: boolean = false;
   readonly #offsets: number[] = [];
   readonly #view: DataView;
   readonly #names = new Map<TreePath, Map<string, number>>();
@@ -47,6 +52,7 @@ export class GitIndex {
         kept = path.slice(0, path.length - dropped);
       }
       const end = text.indexOf("\0", start);
+      if (end < 0) throw new RangeError("The index is damaged.");
       path = kept + text.slice(start, end);
       if (path.startsWith(prefix)) {
         const below = path.slice(prefix.length);
@@ -59,7 +65,7 @@ export class GitIndex {
         rows.push(this.paths.push(below) - 1);
         this.#offsets.push(at);
       }
-      this.hasSubmodules ||= view.getUint32(at + FIELD.mode) === GITLINK_MODE;
+      this.hidesFiles ||= (view.getUint32(at + FIELD.mode) & FOLDER_BIT) !== 0;
       at = isCompressed ? end + 1 : at + ((end - at + 8) & ~7);
     }
   }
@@ -81,6 +87,12 @@ export class GitIndex {
   /** Whether the row's times and size are those that the file had when it held the row's blob. */
   describesFile(row: number): boolean {
     return this.#view.getUint16(this.#at(row, "id") + this.layout.idBytes) <= NAME_LENGTH_BITS;
+  }
+
+  /** Whether git saw this very file, as it is now. A file keeps its times when its folder takes another's place. */
+  matches(row: number, { ino, size, ctimeMs }: Pick<Stats, "ino" | "size" | "ctimeMs">): boolean {
+    const isSameTime = Math.abs(ctimeMs - this.timeMs(row, "ctime")) <= ROUNDING_MS;
+    return isSameTime && size === this.size(row) && ino >>> 0 === this.#view.getUint32(this.#at(row, "inode"));
   }
 
   id(row: number): string {

@@ -52,7 +52,7 @@ export async function readTracked(cwd: string): Promise<Tracked> {
     const indexTimeMs = statSync(path).mtimeMs;
     return { indexTimeMs, index: new GitIndex(readFileSync(path), { idBytes: format === "sha256" ? 32 : 20, prefix }) };
   }, undefined);
-  const isWhole = found && !shared && !found.index.hasSubmodules;
+  const isWhole = found && !shared && !found.index.hidesFiles;
   return { ...found, others: isWhole ? [] : await listFiles(cwd, "--recurse-submodules") };
 }
 
@@ -64,15 +64,15 @@ async function listFiles(cwd: string, ...args: string[]): Promise<TreePath[]> {
 export async function exactRows(cwd: string, index: GitIndex, indexTimeMs: number): Promise<boolean[]> {
   // From the top, since git before 2.42 misreads attributes below a folder that all patterns share.
   const filtered = git(cwd, ["ls-files", "-z", ":/", ":(top,exclude,attr:!filter !ident !working-tree-encoding)"]);
-  const ids = index.paths.map((_, row) => index.id(row)).join("\n");
+  // A partial clone lacks the blobs outside its sparse checkout, and git would try to fetch them.
+  const ids = index.paths.map((_, row) => (index.describesFile(row) ? index.id(row) : "")).join("\n");
   const sizes = (await git(cwd, ["cat-file", "--buffer", "--batch-check=%(objectsize)"], ids))?.toString().split("\n");
   const skipped = (await filtered)?.toString("latin1").split("\0");
   if (!sizes || !skipped) return [];
   // A blob of another size than its file has had its line ends converted. A file that is as new as the index may have
   // changed again within the same tick of the clock.
   const isExact = index.paths.map(
-    (_, row) =>
-      index.describesFile(row) && Number(sizes[row]) === index.size(row) && index.timeMs(row, "ctime") < indexTimeMs,
+    (_, row) => sizes[row] === String(index.size(row)) && index.timeMs(row, "ctime") < indexTimeMs,
   );
   for (const row of skipped.flatMap((path) => index.rowOf(path) ?? [])) isExact[row] = false;
   return isExact;

@@ -9,7 +9,7 @@ import { figure } from "../base/text/format.ts";
 import { makeOwnFolder } from "../config/own-folder.ts";
 import { isWithin } from "../config/paths.ts";
 import { rulesAbove } from "../resources/git-repository.ts";
-import { CleanFiles, isSameTime, listFolders } from "./clean-files.ts";
+import { CleanFiles, listFolders } from "./clean-files.ts";
 import { type Entry, hasContent, isSameFile, type PackedEntries, pack, unpack } from "./entry.ts";
 import { exactRows, readBlobs, readTracked, type Tracked } from "./git.ts";
 import type { GitIndex } from "./git-index.ts";
@@ -170,8 +170,7 @@ export class Snapshot {
   #borrow(index: GitIndex, isExact: boolean[]): void {
     for (const [path, entry] of this.#unsaved()) {
       const row = index.rowOf(path);
-      if (row === undefined || !isExact[row] || entry.size !== index.size(row)) continue;
-      if (isSameTime(entry.ctimeMs, index.timeMs(row, "ctime"))) entry.source = index.id(row);
+      if (row !== undefined && isExact[row] && index.matches(row, entry)) entry.source = index.id(row);
     }
   }
 

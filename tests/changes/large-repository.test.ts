@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { SessionManager } from "../../src/index.ts";
 import { scriptedSession } from "../support/sdk.ts";
 import { bash, sh, summary, treeOf } from "./support.ts";
@@ -83,4 +83,55 @@ test("what a killed command did is undone, although it had also rewritten the in
   const { session: later } = await scriptedSession([], { cwd, agentDir, sessionManager });
   await later.undo();
   expect(treeOf(cwd)).toEqual({ ...before, "src/own.log": "file 644 mine\n" });
+});
+
+test("folders that the user has swapped are not taken for each other, though their files are equally old", async () => {
+  const { session, cwd } = await scriptedSession([bash("rm -r one two"), "done"]);
+  // Files that are written in turn share ticks of the clock.
+  const pairs = "mkdir one two; for n in $(seq 600); do echo one > one/$n; echo two > two/$n; done";
+  sh(cwd, `git init -q; ${pairs}; sleep 0.03; git add -A; mv one old; mv two one; mv old two`);
+  const before = treeOf(cwd);
+  await session.run("go");
+  await session.undo();
+  expect(treeOf(cwd)).toEqual(before);
+});
+
+test("content is borrowed in a sparse clone that lacks the other files' blobs", async () => {
+  const { session, cwd, agentDir } = await scriptedSession([bash("rm crowd/f7"), "done"]);
+  sh(cwd, `git init -q ../origin; cd ../origin; git config uploadpack.allowFilter true; ${FILES}; ${COMMIT}`);
+  sh(cwd, `git clone -q --filter=blob:none --sparse "file://$PWD/../origin" .; git sparse-checkout set crowd`);
+  expect(summary((await session.run("go")).changes)).toEqual(["deleted crowd/f7"]);
+  const store = join(agentDir, "pinion/changes", `session-${session.sessionId}`);
+  expect(statSync(join(store, "snapshot/contents")).size).toBeLessThan(100_000);
+});
+
+test("a file that a sparse index hides is listed when it appears, though it is also ignored", async () => {
+  const sparse = "echo file > .git/info/exclude; git sparse-checkout set --sparse-index crowd src";
+  const { session } = await project("git init -q", sparse, [bash("git sparse-checkout add gone"), "done"]);
+  expect(summary((await session.run("go")).changes)).toEqual(["added gone/file"]);
+});
+
+test.each([
+  ["is text", "yes damaged | head -c 5000 > .git/index"],
+  ["is cut off", "truncate -s 5000 .git/index"],
+  ["is missing", "rm .git/index"],
+])("if the index %s, the files are copied", async (_, damage) => {
+  const { session, cwd } = await project("git init -q", damage, [bash("rm crowd/f7; echo more >> src/plain"), "done"]);
+  const before = treeOf(cwd);
+  expect(summary((await session.run("go")).changes)).toEqual(["deleted crowd/f7", "modified src/plain"]);
+  await session.undo();
+  expect(treeOf(cwd)).toEqual(before);
+});
+
+test.each([
+  ["has no -printf", "exit 1"],
+  ["prints a start's name otherwise", `"$REAL" "$@" | sed -z '1s|^/\\.$|/folder|'`],
+])("an undo is exact with a find that %s", async (_, script) => {
+  const { session, cwd, home, before } = await project("git init -q", "", [bash(COMMAND), "done"]);
+  sh(home, `mkdir bin; { echo '#!/bin/sh'; echo REAL=$(command -v find); cat; } > bin/find; chmod +x bin/find`, script);
+  vi.stubEnv("PATH", `${home}/bin:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(summary((await session.run("go")).changes)).toEqual(CHANGES);
+  await session.undo();
+  expect(treeOf(cwd)).toEqual({ ...before, "src/own.log": "file 644 mine\nmore\n" });
 });
