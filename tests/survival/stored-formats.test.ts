@@ -66,6 +66,19 @@ test("a session of the first release, with tools, a compaction, a branch and lab
   expect(w.read("old.jsonl").startsWith(stored)).toBe(true);
 });
 
+test("a session that ends with a stand-in goes on with its own model and level", async () => {
+  const w = await world(["ok"]);
+  const session = SessionManager.create(w.cwd, w.path("sessions"));
+  session.appendMessage({ role: "user", content: "go", timestamp: 0 });
+  session.appendModelChange("mock", "heron-2");
+  session.appendCustomEntry("pinion.stand-in", JSON.parse(w.read(join(STORED, "stand-in-marker-1.json"))));
+  session.appendThinkingLevelChange("low");
+  await session.flush();
+  session.close();
+  await w.run("--session", session.getSessionFile() as string, "-p", "again");
+  expect(w.requests.map(({ body }) => [body.model, body.reasoning_effort])).toEqual([["wren-1", "high"]]);
+});
+
 test("package receipts tell an edited package from an untouched one", { timeout: 90_000 }, async () => {
   const { at, agentFile, path, run, cwd } = await withSamples();
   const restore = () => cpSync(join(STORED, "kit"), at("npm/node_modules/kit"), { recursive: true });
