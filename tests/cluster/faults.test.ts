@@ -1,10 +1,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { gate, toolCall } from "../support/chat-server.ts";
 import { eventually } from "../support/cli.ts";
 import { settled, streamedText } from "../support/server.ts";
-import { cluster, conversation, describeCluster, heldByFirst, ofType, postgres, prompt, toldIn } from "./support.ts";
+import {
+  cluster,
+  conversation,
+  databaseLink,
+  describeCluster,
+  heldByFirst,
+  ofType,
+  postgres,
+  prompt,
+  toldIn,
+} from "./support.ts";
 
 const isReady = async (node) => (await node.request("/readyz")).status === 200;
 const keyed = (node, path: string, body: object) => node.request(path, { body, headers: { "idempotency-key": "k" } });
@@ -31,6 +42,43 @@ describeCluster("faults", () => {
 
     await second.stop();
     expect((await first.run(id, "more")).text).toBe("Again");
+  });
+
+  test.each([
+    ["fails", 1, {}],
+    ["passes", 0, {}],
+    ["passes, with files protected", 0, { protect: "second" }],
+  ])("a node that is cut off and replaced leaves the files alone when its check %s", async (_, exitCode, more) => {
+    const write = (path: string) => toolCall("write", { path, content: "new" });
+    const c = await cluster([write("first"), "Done", write("second"), "Done too"]);
+    c.write(".gitignore", "signal-*");
+    c.write("second", "old");
+    const has = (name: string) => existsSync(join(c.cwd, name));
+    const stalls = `touch signal-begun; until test -e signal-go; do sleep 0.05; done; touch signal-ended; exit ${exitCode}`;
+    const checks = {
+      verify: `test -e signal-begun || { ${stalls}; }`,
+      verifyRounds: 0,
+      revertOnFailure: true,
+      ...more,
+    };
+    const link = await databaseLink(c.url);
+    const { first, second, id } = await heldByFirst(c, "--database", link.url);
+    const running = second.run(id, "go", checks);
+    await eventually(() => has("signal-begun"));
+    link.cut();
+    expect((await running).status).toBe("completed");
+    await second.run(id, "more");
+
+    c.write("signal-go", "");
+    await eventually(() => has("signal-ended"));
+    // No event tells that a node has done nothing, so it gets time to do harm.
+    await sleep(1000);
+    link.mend();
+    await eventually(async () => (await first.metric("pinion_sessions_in_memory")) === 0);
+    const files = () => ["first", "second"].map((name) => has(name) && c.read(name));
+    expect(files()).toEqual(["new", "new"]);
+    expect(await second.command(id, { type: "undo" })).toMatchObject({ success: true });
+    expect(files()).toEqual(["new", "old"]);
   });
 
   test.each([[[]], [["--no-sandbox"]]])(

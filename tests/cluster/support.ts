@@ -1,4 +1,7 @@
-import { afterAll, beforeAll, onTestFailed, vi } from "vitest";
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { pipeline } from "node:stream";
+import { afterAll, beforeAll, onTestFailed, onTestFinished, vi } from "vitest";
 import { POSTGRES_BIN, ScratchPostgres, sql } from "../../bench/support/postgres.ts";
 import type { ChatReply } from "../support/chat-server.ts";
 import { world } from "../support/cli.ts";
@@ -49,11 +52,37 @@ export async function conversation(node, id: string) {
 }
 
 /** A session that is on `first`, since `second` starts only when a node holds it. Its events come through `second`. */
-export async function heldByFirst(c: Awaited<ReturnType<typeof cluster>>) {
-  const first = await c.node();
+export async function heldByFirst(c: Awaited<ReturnType<typeof cluster>>, ...flagsOfFirst: string[]) {
+  const first = await c.node(...flagsOfFirst);
   const id = await first.create();
   // It is refused, but waits for a lasting hold. A read would go past a slow queue, and leave the session to any node.
   await first.command(id, prompt(""));
   const second = await c.node();
   return { first, second, id, watch: await second.watch(id) };
+}
+
+/** A way to the database that can be cut for one node alone. */
+export async function databaseLink(direct: string) {
+  const url = new URL(direct);
+  const target = { host: url.hostname, port: Number(url.port) };
+  const sockets: Socket[] = [];
+  let isCut = false;
+  const server = createServer((socket) => {
+    if (isCut) return void socket.destroy();
+    sockets.push(socket);
+    pipeline(socket, connect(target), socket, () => {});
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  url.port = String((server.address() as AddressInfo).port);
+  return {
+    url: url.href,
+    cut() {
+      isCut = true;
+      for (const socket of sockets.splice(0)) socket.destroy();
+    },
+    mend() {
+      isCut = false;
+    },
+  };
 }
