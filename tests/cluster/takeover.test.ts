@@ -17,6 +17,25 @@ const approve = ({ id }, confirmed = true) => ({ type: "extension_ui_response", 
 const isDialog = ofType("extension_ui_request");
 
 describeCluster("a node is killed", () => {
+  test.each([
+    ["nothing", { type: "get_state" }, ["heron-2:low", "wren-1:medium"]],
+    ["a model", { type: "set_model", provider: "mock", modelId: "lark-3" }, ["lark-3:medium", "lark-3:medium"]],
+    ["a level", { type: "set_thinking_level", level: "high" }, ["heron-2:high", "wren-1:high"]],
+  ])("in a fallback, after the user chose %s: that run and the next have the right model", async (_, choice, sent) => {
+    const c = await cluster([{ status: 503 }, HALF, "Done", "Again"]);
+    const models = [...c.provider.models, { ...c.provider.models[0], id: "lark-3" }];
+    c.agentFile("models.json", { providers: { mock: { ...c.provider, models } } });
+    c.settings({ retry: { maxRetries: 0 }, fallbackModels: ["heron:low"] });
+    const { first, second, id } = await heldByFirst(c);
+    const running = second.run(id, "go");
+    await c.received(2);
+    await second.command(id, choice);
+    await first.stop();
+    await running;
+    await second.run(id, "again");
+    expect(c.requests.slice(2).map(({ body }) => `${body.model}:${body.reasoning_effort}`)).toEqual(sent);
+  });
+
   test("during a model request: the half answer is withdrawn, and the request is sent again", async () => {
     const c = await cluster([HALF, "Whole"]);
     const { first, second, id, watch } = await heldByFirst(c);

@@ -1,3 +1,4 @@
+import type { ThinkingLevel } from "../../agent/hooks.ts";
 import type { AgentMessage } from "../../agent/messages.ts";
 import type { BuildSystemPromptOptions } from "../../resources/system-prompt.ts";
 import type { RunLimits } from "../run/limits.ts";
@@ -22,4 +23,6 @@ export interface RunCheckpoint {
   unannounced?: AgentMessage;
   milestones: string[];
   failedModels: { provider: string; id: string }[];
+  /** The thinking level while a fallback answers, which the user may have changed. */
+  fallbackLevel?: ThinkingLevel;
 }

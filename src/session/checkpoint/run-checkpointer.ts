@@ -142,7 +142,9 @@ export class RunCheckpointer implements RunObserver {
   checkpoint(): RunCheckpoint | undefined {
     const run = this.#run;
     if (!run) return undefined;
-    const { transcript, instructions, fallback } = this.#parts;
+    const { core, transcript, instructions, fallback, models } = this.#parts;
+    // A model that the user has chosen since is the session's own, and no fallback is to replace it.
+    const failed = models.standsInFor ? fallback.failed : [];
     const accepted = new Set([...run.opening, ...(this.#started ? [this.#started] : [])]);
     return {
       contract: run.limits,
@@ -154,7 +156,8 @@ export class RunCheckpointer implements RunObserver {
       asides: transcript.held,
       unannounced: this.#unannounced,
       milestones: this.#progress.list(!run.lastReplyCounts),
-      failedModels: fallback.failed.map(({ provider, id }) => ({ provider, id })),
+      failedModels: failed.map(({ provider, id }) => ({ provider, id })),
+      fallbackLevel: failed.length > 0 ? core.agent.state.thinkingLevel : undefined,
     };
   }
 
@@ -180,7 +183,7 @@ export class RunCheckpointer implements RunObserver {
   }
 
   async #restore(run: Run, saved: RunCheckpoint): Promise<void> {
-    const { core, transcript, instructions, fallback } = this.#parts;
+    const { core, transcript, instructions, fallback, models } = this.#parts;
     this.#progress = new TurnProgress(saved.milestones);
     this.#isPrepared = saved.isPrepared;
     instructions.forRun = saved.instructions;
@@ -189,6 +192,9 @@ export class RunCheckpointer implements RunObserver {
     if (saved.unannounced) core.emit({ type: "message_end", message: saved.unannounced });
     if (this.#progress.hasReply) this.#reopenTurn(run);
     await fallback.adopt(saved.failedModels.flatMap(({ provider, id }) => core.models.getModel(provider, id) ?? []));
+    const { fallbackLevel } = saved;
+    if (fallbackLevel && models.standsInFor && fallbackLevel !== core.agent.state.thinkingLevel)
+      models.setThinkingLevel(fallbackLevel, {});
   }
 
   /** Takes the last reply's results out of the context. The loop puts them back, in the order of the calls. */
