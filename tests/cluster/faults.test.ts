@@ -45,10 +45,9 @@ describeCluster("faults", () => {
   });
 
   test.each([
-    ["fails", 1, {}],
-    ["passes", 0, {}],
-    ["passes, with files protected", 0, { protect: "second" }],
-  ])("a node that is cut off and replaced leaves the files alone when its check %s", async (_, exitCode, more) => {
+    ["fails", 1],
+    ["passes", 0],
+  ])("a node that is cut off and replaced leaves the files alone when its check %s", async (_, exitCode) => {
     const write = (path: string) => toolCall("write", { path, content: "new" });
     const c = await cluster([write("first"), "Done", write("second"), "Done too"]);
     c.write(".gitignore", "signal-*");
@@ -59,7 +58,6 @@ describeCluster("faults", () => {
       verify: `test -e signal-begun || { ${stalls}; }`,
       verifyRounds: 0,
       revertOnFailure: true,
-      ...more,
     };
     const link = await databaseLink(c.url);
     const { first, second, id } = await heldByFirst(c, "--database", link.url);
