@@ -10,7 +10,7 @@ import { applyChanges, named, planUndo, reversed } from "./undo.ts";
 
 export class ProtectedFiles {
   readonly protection: Protection;
-  readonly warnings: string[] = [];
+  readonly #unmatched: string[] = [];
   readonly #tree: Tree;
   readonly #cwd: string;
 
@@ -29,7 +29,16 @@ export class ProtectedFiles {
     const unsaved = snapshot.unsavedFiles().filter((path) => protection.covers(path));
     if (unsaved.length > 0) refuseRun(`these are too large or cannot be read: ${named(unsaved)}`);
     for (const glob of protection.unmatchedIn(snapshot.paths()))
-      this.warnings.push(`The protected pattern "${glob}" matched no file, so it only kept one from being added.`);
+      this.#unmatched.push(`The protected pattern "${glob}" matched no file, so it only kept one from being added.`);
+  }
+
+  /** From the run's record, so that a run which another process began has all of its warnings. */
+  warningsOf(run: RunRecord): string[] {
+    const putBack = timesPutBack(run).map((work, at) => {
+      const paths = named(work.map(({ path }) => path));
+      return `Protected files were put back: ${paths}. "pinion diff --put-back ${at + 1}" has what they held.`;
+    });
+    return [...this.#unmatched, ...putBack];
   }
 
   /** Takes back what the run has done to them. Resolves to the changes that this made. */
@@ -54,11 +63,13 @@ export class ProtectedFiles {
   #keepOverwritten(store: ChangeStore, run: RunRecord, overwritten: Change[]): void {
     const work = overwritten.filter(({ path }) => !isInCache(this.#cwd, displayPath(path)));
     if (work.length === 0) return;
-    const time = Object.keys(run.discarded ?? {}).filter((name) => name.startsWith("putBack")).length + 1;
-    store.update(run, { discarded: { [`putBack ${time}`]: work } });
-    const paths = named(work.map(({ path }) => path));
-    this.warnings.push(`Protected files were put back: ${paths}. "pinion diff --put-back ${time}" has what they held.`);
+    store.update(run, { discarded: { [`putBack ${timesPutBack(run).length + 1}`]: work } });
   }
+}
+
+/** What was overwritten each time. */
+function timesPutBack({ discarded = {} }: RunRecord): Change[][] {
+  return Object.entries(discarded).flatMap(([name, work]) => (name.startsWith("putBack") ? [work] : []));
 }
 
 export function refuseRun(cause: string): never {

@@ -233,7 +233,7 @@ export class ChangeTracker {
     this.#jobsWereRunning = false;
     this.#stopAnnouncing?.();
     this.#stopAnnouncing = undefined;
-    return { changes, partial: run.partial, warnings: this.#protected?.warnings ?? [] };
+    return { changes, partial: run.partial, warnings: this.#protected?.warningsOf(run) ?? [] };
   }
 
   async diff(options: DiffOptions): Promise<DiffResult> {

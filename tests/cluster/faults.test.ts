@@ -45,9 +45,11 @@ describeCluster("faults", () => {
   });
 
   test.each([
-    ["fails", 1],
-    ["passes", 0],
-  ])("a node that is cut off and replaced leaves the files alone when its check %s", async (_, exitCode) => {
+    ["fails", 1, {}],
+    ["passes", 0, {}],
+    ["passes, with protected files", 0, { protect: "second" }],
+    ["fails, with attempts left", 1, { attempts: 2 }],
+  ])("a node that is cut off and replaced leaves the files alone when its check %s", async (_, exitCode, more) => {
     const write = (path: string) => toolCall("write", { path, content: "new" });
     const c = await cluster([write("first"), "Done", write("second"), "Done too"]);
     c.write(".gitignore", "signal-*");
@@ -58,6 +60,7 @@ describeCluster("faults", () => {
       verify: `test -e signal-begun || { ${stalls}; }`,
       verifyRounds: 0,
       revertOnFailure: true,
+      ...more,
     };
     const link = await databaseLink(c.url);
     const { first, second, id } = await heldByFirst(c, "--database", link.url);

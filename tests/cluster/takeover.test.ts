@@ -36,6 +36,23 @@ describeCluster("a node is killed", () => {
     expect(c.requests.slice(2).map(({ body }) => `${body.model}:${body.reasoning_effort}`)).toEqual(sent);
   });
 
+  test.each([
+    ["nothing", { type: "get_state" }, ["heron-2", "wren-1"]],
+    ["a model", { type: "set_model", provider: "mock", modelId: "lark-3" }, ["lark-3", "lark-3"]],
+  ])("in an attempt, after the user chose %s: that run and the next have the right model", async (_, choice, sent) => {
+    const c = await cluster([HALF, "Done", "Again"]);
+    const models = [...c.provider.models, { ...c.provider.models[0], id: "lark-3" }];
+    c.agentFile("models.json", { providers: { mock: { ...c.provider, models } } });
+    const { first, second, id } = await heldByFirst(c);
+    const running = second.run(id, "go", { verify: "true", attemptModels: ["heron"] });
+    await c.received(1);
+    await second.command(id, choice);
+    await first.stop();
+    await running;
+    await second.run(id, "again");
+    expect(c.requests.slice(1).map(({ body }) => body.model)).toEqual(sent);
+  });
+
   test("during a model request: the half answer is withdrawn, and the request is sent again", async () => {
     const c = await cluster([HALF, "Whole"]);
     const { first, second, id, watch } = await heldByFirst(c);

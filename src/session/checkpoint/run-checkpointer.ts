@@ -5,7 +5,6 @@ import type { AgentToolResult } from "../../agent/tool.ts";
 import type { ToolOutcome, ToolStage } from "../../agent/tool-stages.ts";
 import { interrupted } from "../../ai/repair.ts";
 import type { ToolCall, ToolResultMessage } from "../../ai/types/messages.ts";
-import { onAbort } from "../../base/async/abort.ts";
 import type { QueuedMessage } from "../input/pending-messages.ts";
 import type { SessionParts } from "../parts.ts";
 import type { RunResult } from "../run/result.ts";
@@ -49,12 +48,12 @@ export class RunCheckpointer implements RunObserver {
   #unannounced: AgentMessage | undefined;
   /** The outcomes of the unfinished turn's calls, by their ids. */
   #known = new Map<string, ToolResultMessage>();
-  #stopWatching: (() => void) | undefined;
 
   constructor(parts: SessionParts, options: CheckpointOptions) {
     this.#parts = parts;
     this.#options = options;
     parts.runner.observer = this;
+    parts.changes.secure = options.secure;
     parts.listeners.add(({ type }) => {
       if (type === "message_end") this.#unannounced = undefined;
       else if (type === "agent_settled") this.#run = undefined;
@@ -127,10 +126,7 @@ export class RunCheckpointer implements RunObserver {
   }
 
   shouldEmit(event: AgentEvent): boolean {
-    if (event.type === "agent_start") {
-      this.#isPrepared = true;
-      if (this.#run) this.#secureStop(this.#run);
-    }
+    if (event.type === "agent_start") this.#isPrepared = true;
     if (event.type === "turn_end") this.#known.clear();
     if (!this.#progress.pass(event)) return false;
     if (event.type === "message_start" && event.message.role === "user") this.#started = event.message;
@@ -166,20 +162,6 @@ export class RunCheckpointer implements RunObserver {
     const run = new Run(contract, tally);
     const resumed = { run, isPrepared, restore: (): Promise<void> => this.#restore(run, saved) };
     return this.#parts.runner.start({ ...options, prompts: unstored, limits: contract, resumed });
-  }
-
-  /**
-   * A run that is stopped may take its changes back. It waits until the stop is stored, since another process may have
-   * gone on with it meanwhile. Its host then suspends it. Each attempt has a signal of its own.
-   */
-  #secureStop({ signal, sideWork }: Run): void {
-    this.#stopWatching?.();
-    this.#stopWatching = onAbort(signal, () => {
-      const securing: Promise<unknown> = Promise.allSettled([this.#options.secure()]).then(() =>
-        sideWork.delete(securing),
-      );
-      sideWork.add(securing);
-    });
   }
 
   async #restore(run: Run, saved: RunCheckpoint): Promise<void> {

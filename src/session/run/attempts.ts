@@ -82,7 +82,8 @@ export class Attempts {
     // The process may have been killed while it put the files back.
     const attempt = run.failedAttempts.length;
     if (attempt > 0 && replies.length === 0) await this.#parts.changes.discard({ attempt });
-    await this.#start();
+    // The session has opened with its own model, which differs if the user chose one during the attempt.
+    await this.#start(isResumed && !this.#isOwn(this.#initialModel));
   }
 
   /** Follows an attempt that has stopped. Resolves to whether another has begun. */
@@ -125,17 +126,20 @@ export class Attempts {
   async restoreModel(): Promise<void> {
     const { provider, id, thinkingLevel } = this.#own;
     const initial = this.#initialModel;
-    const model =
-      initial.provider === provider && initial.id === id ? initial : this.#core.models.getModel(provider, id);
+    const model = this.#isOwn(initial) ? initial : this.#core.models.getModel(provider, id);
     if (model && this.#chosen && modelsAreEqual(this.#chosen.model, this.#core.agent.state.model))
       await this.#parts.models.setModel({ model, thinkingLevel }, {});
   }
 
-  async #start(): Promise<void> {
+  #isOwn({ provider, id }: Model): boolean {
+    return provider === this.#own.provider && id === this.#own.id;
+  }
+
+  async #start(keepsModel = false): Promise<void> {
     const run = this.#run;
     const { agent, models, emit } = this.#core;
     const failed = run.failedAttempts;
-    this.#chosen = this.#models[failed.length] ?? this.#models.at(-1);
+    this.#chosen = keepsModel ? undefined : (this.#models[failed.length] ?? this.#models.at(-1));
     // A resumed attempt may have moved on to a fallback.
     if (this.#chosen && this.#parts.fallback.failed.length === 0) {
       const { provider, id: modelId, thinkingLevel = "off" } = this.#own;

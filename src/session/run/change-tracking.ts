@@ -57,6 +57,8 @@ type Notes = Pick<Transcript, "addWithoutReply">;
 
 /** A session's way to its `ChangeTracker`, which is loaded only when a run may change a file. */
 export class ChangeTracking {
+  /** Where another process may take a run over: stores how the run stands. One that has lost it is suspended by then. */
+  secure: (() => Promise<void>) | undefined;
   readonly #core: TrackedSession;
   readonly #transcript: Notes;
   readonly #options: TrackingOptions;
@@ -155,19 +157,22 @@ export class ChangeTracking {
 
   /** Puts back the protected files. Resolves to what the run had done to them. */
   async restoreProtected({ keepAdded = false } = {}): Promise<FileChange[]> {
-    return (this.#run?.limits.protect?.length && (await (await this.#recording)?.restoreProtected(keepAdded))) || [];
+    if (!this.#run?.limits.protect?.length || (await this.#isTakenOver())) return [];
+    return (await (await this.#recording)?.restoreProtected(keepAdded)) ?? [];
   }
 
   /** Takes back all that the run has changed so far. Rejects, and changes nothing, where an undo would. */
   async discard(options: DiscardOptions): Promise<Omit<UndoResult, "runIds">> {
     const tracker = await this.#activeTracker();
     if (!tracker) throw new UsageError(`Nothing was undone, because ${this.#failure}.`);
+    if (await this.#isTakenOver()) throw new UsageError("Nothing was undone, because another process has the run.");
     return tracker.discard(options);
   }
 
   /** Puts back what the run may not leave changed, and gives it its list of changes. It never rejects. */
   async end(run: Run): Promise<void> {
     clearTimeout(this.#preparing);
+    if (this.#recording && (await this.#isTakenOver())) return;
     try {
       for (const note of protectedNotes(await this.restoreProtected())) this.#transcript.addWithoutReply(note);
     } catch (thrown) {
@@ -215,6 +220,12 @@ export class ChangeTracking {
       (tracker) => tracker.close(),
       () => {},
     );
+  }
+
+  /** Asked before files are put back, since a process that was cut off would overwrite what its successor has done. */
+  async #isTakenOver(): Promise<boolean> {
+    await this.secure?.().catch(() => {});
+    return this.#run?.isSuspended === true;
   }
 
   /** A run that changes nothing is noted too, once any has, so that an undo after it does not reach an earlier one. */
