@@ -16,20 +16,8 @@ const LISTED = /(?:([^ /]+) (\d+) (\d+) (\d+))?\/([^\0]+)\0/g;
 const FOLDER_START = "/.\0";
 const FILE_NAMES = { index: "git-index", layout: "git-index.json", modes: "modes" };
 
-/** What `find` printed for each folder in which git tracks files. One for which it failed is left out. */
-export type Listings = Map<TreePath, string>;
-
-export async function listFolders(root: string, index: GitIndex): Promise<Listings> {
-  // A sparse checkout lacks the other folders.
-  const present = [...index.folders].filter(([, rows]) => rows.some((row) => index.describesFile(row)));
-  const sizes = present.map(([folder, rows]): [TreePath, number] => [folder, rows.length]);
-  const split = ({ folders, output }: FindResult): [TreePath, string][] => {
-    const listings = output?.split(FOLDER_START).slice(1);
-    // Another `find` may name a start otherwise, and then there is no telling which folder a listing is of.
-    return listings?.length === folders.length ? folders.map((folder, at) => [folder, listings[at] ?? ""]) : [];
-  };
-  return new Map((await findIn(root, sizes, LISTING)).flatMap(split));
-}
+/** The names in a folder, but for its clean files. Undefined if the folder has not been listed. */
+export type FolderReader = (folder: TreePath) => string[] | undefined;
 
 export class CleanFiles {
   size = 0;
@@ -61,8 +49,22 @@ export class CleanFiles {
     write(FILE_NAMES.modes, this.#modes);
   }
 
+  /** Lists the folders in which git tracks files. A folder's clean files are added when the reader is asked for it. */
+  async list(root: string, findExact: () => Promise<boolean[]>): Promise<FolderReader> {
+    const index = this.#index;
+    // A sparse checkout lacks the other folders.
+    const present = [...index.folders].filter(([, rows]) => rows.some((row) => index.describesFile(row)));
+    const sizes = present.map(([folder, rows]): [TreePath, number] => [folder, rows.length]);
+    const [results, isExact] = await Promise.all([findIn(root, sizes, LISTING), findExact()]);
+    const listings = new Map(results.flatMap(byFolder));
+    return (folder) => {
+      const listing = listings.get(folder);
+      return listing === undefined ? undefined : this.#add(folder, listing, isExact);
+    };
+  }
+
   /** Adds the files of a folder's listing that git has exactly. Returns the other names. */
-  add(folder: TreePath, listing: string, isExact: boolean[]): string[] {
+  #add(folder: TreePath, listing: string, isExact: boolean[]): string[] {
     const rows = this.#index.rowsByName(folder);
     const others: string[] = [];
     for (const [, seconds, ino, size, mode, name = ""] of listing.matchAll(LISTED)) {
@@ -104,4 +106,10 @@ export class CleanFiles {
   boundIn(folder: TreePath): number {
     return this.#index.folders.get(folder)?.length ?? 0;
   }
+}
+
+function byFolder({ folders, output }: FindResult): [TreePath, string][] {
+  const listings = output?.split(FOLDER_START).slice(1);
+  // Another `find` may name a start otherwise, and then there is no telling which folder a listing is of.
+  return listings?.length === folders.length ? folders.map((folder, at) => [folder, listings[at] ?? ""]) : [];
 }

@@ -61,7 +61,8 @@ async function listFiles(cwd: string, ...args: string[]): Promise<TreePath[]> {
 }
 
 /** For each row, whether its blob is byte for byte what was on disk when git last looked at the file. */
-export async function exactRows(cwd: string, index: GitIndex, indexTimeMs: number): Promise<boolean[]> {
+export async function exactRows(cwd: string, { index, indexTimeMs = 0 }: Tracked): Promise<boolean[]> {
+  if (!index) return [];
   // From the top, since git before 2.42 misreads attributes below a folder that all patterns share.
   const filtered = git(cwd, ["ls-files", "-z", ":/", ":(top,exclude,attr:!filter !ident !working-tree-encoding)"]);
   // A partial clone lacks the blobs outside its sparse checkout, and git would try to fetch them.

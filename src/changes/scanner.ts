@@ -5,7 +5,7 @@ import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { orElse, PinionError } from "../base/errors.ts";
 import { figure } from "../base/text/format.ts";
 import { type IgnoreRules, ignores, withRulesOf } from "../resources/git-repository.ts";
-import type { CleanFiles } from "./clean-files.ts";
+import type { CleanFiles, FolderReader } from "./clean-files.ts";
 import { type Entry, identityOf, isSameFile, toEntry } from "./entry.ts";
 import { EntryTable } from "./entry-table.ts";
 import { FIND_ABOVE_ENTRIES, findIn } from "./find.ts";
@@ -22,8 +22,6 @@ export interface ScanFilter {
   includes(path: TreePath, isFolder: boolean): boolean | undefined;
 }
 
-export type FolderReader = (folder: TreePath) => string[] | undefined;
-
 export class Scanner {
   readonly entries: EntryTable;
   readonly #tree: LocalTree;
@@ -36,7 +34,7 @@ export class Scanner {
   readonly #outputs = ownOutputs();
   #changed: Map<TreePath, Entry | undefined> | undefined;
   #isRunsWork = false;
-  #scanStart = 0;
+  #scanStart = Date.now();
   #newestChange = 0;
   #checks = 0;
 
@@ -48,10 +46,8 @@ export class Scanner {
     this.#markerPath = join(scratchFolder, "scanned");
   }
 
-  /** The first scan. `list` starts it, and gives the names of the folders that it has read, but for the clean files. */
-  async fill(list?: () => Promise<FolderReader>, signal?: AbortSignal): Promise<void> {
-    this.#scanStart = Date.now();
-    const namesIn = await list?.();
+  /** The first scan. `namesIn` has the folders that have been listed since this was made. */
+  async fill(namesIn?: FolderReader, signal?: AbortSignal): Promise<void> {
     await this.#checkAll([""], signal, namesIn);
     this.#newestChange = Math.max(this.#newestChange, this.#clean?.newestChangeMs ?? 0);
   }

@@ -9,12 +9,12 @@ import { figure } from "../base/text/format.ts";
 import { makeOwnFolder } from "../config/own-folder.ts";
 import { isWithin } from "../config/paths.ts";
 import { rulesAbove } from "../resources/git-repository.ts";
-import { CleanFiles, listFolders } from "./clean-files.ts";
+import { CleanFiles } from "./clean-files.ts";
 import { type Entry, hasContent, isSameFile, type PackedEntries, pack, unpack } from "./entry.ts";
 import { exactRows, readBlobs, readTracked, type Tracked } from "./git.ts";
 import type { GitIndex } from "./git-index.ts";
 import { appendJsonLine, readJsonLines } from "./location.ts";
-import { type FolderReader, type ScanFilter, Scanner } from "./scanner.ts";
+import { type ScanFilter, Scanner } from "./scanner.ts";
 import { describe, type LocalTree } from "./tree.ts";
 import { type FileState, nameOf, parentOf, type StateChange, type TreePath } from "./types.ts";
 
@@ -57,26 +57,14 @@ export class Snapshot {
     if (isWithin(homeDir(), tree.root)) throw new PinionError("it is a home folder, or holds one");
     rmSync(folder, { recursive: true, force: true });
     const tracked = await readTracked(tree.root);
-    const { index, indexTimeMs = 0 } = tracked;
+    const { index } = tracked;
     const clean = index && index.paths.length > BORROW_ABOVE.files ? new CleanFiles(index) : undefined;
     const snapshot = new Snapshot(tree, folder, filterFor(tree, tracked, includes), clean);
-    let isExact: boolean[] | undefined;
-    const list = async (): Promise<FolderReader> => {
-      if (!index || !clean) return () => undefined;
-      const [listings, exact] = await Promise.all([
-        listFolders(tree.root, index),
-        exactRows(tree.root, index, indexTimeMs),
-      ]);
-      isExact = exact;
-      return (path) => {
-        const listing = listings.get(path);
-        return listing === undefined ? undefined : clean.add(path, listing, exact);
-      };
-    };
+    let exact: Promise<boolean[]> | undefined;
+    const findExact = (): Promise<boolean[]> => (exact ??= exactRows(tree.root, tracked));
     try {
-      await snapshot.#scanner.fill(list, signal);
-      if (index && (isExact || snapshot.#isLarge()))
-        snapshot.#borrow(index, isExact ?? (await exactRows(tree.root, index, indexTimeMs)));
+      await snapshot.#scanner.fill(await clean?.list(tree.root, findExact), signal);
+      if (index && (clean || snapshot.#isLarge())) snapshot.#borrow(index, await findExact());
       clean?.save(folder);
       await snapshot.#saveAll(signal);
       return snapshot;
@@ -88,12 +76,8 @@ export class Snapshot {
 
   /** The snapshot that a killed process left in `folder`. */
   static async open(tree: LocalTree, folder: string, includes: ScanFilter["includes"]): Promise<Snapshot> {
-    const snapshot = new Snapshot(
-      tree,
-      folder,
-      filterFor(tree, await readTracked(tree.root), includes),
-      CleanFiles.open(folder),
-    );
+    const filter = filterFor(tree, await readTracked(tree.root), includes);
+    const snapshot = new Snapshot(tree, folder, filter, CleanFiles.open(folder));
     for (const [path, entry] of readJsonLines<PackedEntries>(join(folder, ENTRIES_NAME)).flatMap(unpack)) {
       if (entry) snapshot.#scanner.set(path, entry);
       else snapshot.#scanner.delete(path);
