@@ -1,10 +1,10 @@
 import type { AsyncLocalStorage } from "node:async_hooks";
-import type { AgentMessage } from "../../agent/messages.ts";
 import type { ModelRequest, ModelStage } from "../../agent/model-stages.ts";
+import type { AssistantMessage, Usage } from "../../ai/types/messages.ts";
 import { hasPrice } from "../../ai/types/model.ts";
 import { onAbort } from "../../base/async/abort.ts";
 import { PinionError, UsageError } from "../../base/errors.ts";
-import { estimateTokens } from "../compaction/tokens.ts";
+import { requestTokens, unreportedUsage } from "./estimate.ts";
 
 /** Prices add up in binary fractions, which can miss the decimal limit by a hair. */
 const ROUNDING = 1e-9;
@@ -96,7 +96,19 @@ export function exhaustedMessage({ limit, spent }: Budget): string {
 }
 
 /** The stage that pays for each request, a summary's too, from the session's budget. */
-export function payFromBudget(budgetOf: () => Budget | undefined, onExhausted: (budget: Budget) => void): ModelStage {
+export function payFromBudget(
+  budgetOf: () => Budget | undefined,
+  onExhausted: (budget: Budget) => void,
+  onEstimate: (reply: AssistantMessage, usage: Usage) => void,
+): ModelStage {
+  // A run stops after a reply of unknown cost, but the budget also pays for the next run.
+  const costOf = (request: ModelRequest, reply: AssistantMessage): number => {
+    const { cost } = reply.usage;
+    if (!cost.unknown || !hasPrice(request.model)) return cost.total;
+    const estimate = unreportedUsage(request, reply);
+    onEstimate(reply, estimate);
+    return cost.total + estimate.cost.total;
+  };
   return async (request, next) => {
     const budget = budgetOf();
     if (!budget) return next(request);
@@ -108,22 +120,16 @@ export function payFromBudget(budgetOf: () => Budget | undefined, onExhausted: (
       throw new PinionError(exhaustedMessage(budget));
     }
     const stream = next(request);
-    const cost = stream.then(async (events) => (await events.result()).usage.cost.total);
+    const cost = stream.then(async (events) => costOf(request, await events.result()));
     void cost.catch(() => 0).then(settle);
     return stream;
   };
 }
 
-/** Each request holds the whole conversation, and only its new messages need counting. */
-const estimates = new WeakMap<AgentMessage, number>();
-
-function worstCaseCost({ model, context, options }: ModelRequest): number {
-  let tokens = 0;
-  for (const message of context.messages) {
-    if (!estimates.has(message)) estimates.set(message, estimateTokens(message));
-    tokens += estimates.get(message) ?? 0;
-  }
+function worstCaseCost(request: ModelRequest): number {
+  const { model, options } = request;
   const { input, cacheWrite, output } = model.cost;
-  const dollarsPerMillion = tokens * Math.max(input, cacheWrite) + (options.maxTokens ?? model.maxTokens) * output;
+  const dollarsPerMillion =
+    requestTokens(request) * Math.max(input, cacheWrite) + (options.maxTokens ?? model.maxTokens) * output;
   return dollarsPerMillion / 1e6;
 }

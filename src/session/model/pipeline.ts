@@ -17,6 +17,7 @@ import type { Runner } from "../run/runner.ts";
 import { blockImages } from "./block-images.ts";
 import { payFromBudget } from "./budget.ts";
 import { describeRequest } from "./describe-request.ts";
+import { estimateBrokenReplies } from "./estimate.ts";
 import { routeVirtualModel } from "./route-stage.ts";
 import type { SessionBudget } from "./session-budget.ts";
 import { helpSmallModels } from "./small/stage.ts";
@@ -42,6 +43,8 @@ export function createModelPipeline({
   const pay = payFromBudget(
     () => budget.current,
     (spent) => runner.run?.stopAtBudget(spent),
+    // After a restart, a budget counts what the history holds.
+    ({ provider, model }, usage) => core.history.appendUsage("estimate", provider, model, usage),
   );
 
   return compose(
@@ -59,6 +62,7 @@ export function createModelPipeline({
       useTransport(config.transport), // the session's `transport`
       extensionProviderHooks, // `before_provider_request` and the other provider events
       requestSpan, // with a tracer, a span for each request that is sent
+      estimateBrokenReplies, // adds the usage that a cut or aborted reply did not live to report
     ],
     sendRequest,
   );

@@ -213,12 +213,20 @@ export class Run {
 
   /** A cost limit would never be reached with a server that counts no tokens, or with tokens that have no price. */
   requireKnownCost(): void {
+    const problem = this.hasCostLimit && this.#whyCostIsUnknown();
+    if (problem)
+      this.stop("failed", `${problem}, so the cost limit cannot be kept. Limit the run's turns or time instead.`);
+  }
+
+  #whyCostIsUnknown(): string | undefined {
     const reply = this.lastReply;
-    if (!this.hasCostLimit || !reply || reply.stopReason === "error") return;
-    const { totalTokens, cost } = reply.usage;
-    if (!cost.unknown && (totalTokens > 0 || cost.total > 0)) return;
-    const problem = `${reply.provider} reported no ${totalTokens > 0 ? "cost" : "usage"}, so the cost limit cannot be kept.`;
-    this.stop("failed", `${problem} Limit the run's turns or time instead.`);
+    if (reply && reply.stopReason !== "error") {
+      const { totalTokens, cost } = reply.usage;
+      if (cost.unknown || totalTokens + cost.total === 0)
+        return `${reply.provider} reported no ${totalTokens > 0 ? "cost" : "usage"}`;
+    }
+    // It was a subtask's, a summary's, a failed one or one of an earlier attempt.
+    return this.usage.cost.unknown ? "An earlier request of this run reported no usage or no cost" : undefined;
   }
 
   count(message: AgentMessage): void {

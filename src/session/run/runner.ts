@@ -66,7 +66,8 @@ export class Runner {
       // The model may have been changed since the run began.
       if (run?.hasCostLimit) this.#core.models.assertPriced(request.model);
       const { input, output, unknown } = request.model.cost;
-      if (unknown || input + output > 0) run?.requireKnownCost();
+      // A subtask and a summary spend the run's money too.
+      if (unknown || input + output > 0) this.#run?.requireKnownCost();
     } catch (thrown) {
       run?.stop("failed", messageOf(thrown));
     }
