@@ -27,6 +27,12 @@ function fillTemplate(template: string, env: Environment, onUnset: (name: string
   });
 }
 
+/** The secret that `value` stands for, as far as it shows without running a command. A variable's name is none. */
+export function configValueSecret(value: string): string[] {
+  const forms = [value, fillTemplate(value, process.env, (name) => `$${name}`)];
+  return forms.filter((form) => !/^\$(\w+|\{\w+\})$/.test(form));
+}
+
 /** For text in which a plain `$NAME` means something else, such as a shell's script. `$${NAME}` stays `${NAME}`. */
 export function expandBracedVariables(text: string, onUnset: (name: string) => string): string {
   return text.replace(BRACED_REFERENCE, (written, escaped, name, fallback) => {

@@ -4,7 +4,7 @@ import type { OAuthCredential } from "../ai/providers/oauth.ts";
 import type { ApiKeyAuth, AuthResult } from "../ai/providers/provider-object.ts";
 import { orElse, UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json/json.ts";
-import { configValueIsSet, configValueVariables } from "../config/config-value.ts";
+import { configValueIsSet, configValueSecret, configValueVariables } from "../config/config-value.ts";
 import {
   type ApiKeyCredential,
   type Credential,
@@ -248,7 +248,12 @@ export class Keyring {
     const ofSession = [...this.#sessionKeys.keys()].flatMap(
       (id) => orElse(() => this.#sessionKey(id), undefined) ?? [],
     );
-    return [...stored, ...ofSession, ...this.#runtimeKeys.values(), ...this.signIns.tokens()];
+    return [
+      ...stored.flatMap(configValueSecret),
+      ...ofSession,
+      ...this.#runtimeKeys.values(),
+      ...this.signIns.tokens(),
+    ];
   }
 
   variables(): string[] {

@@ -32,6 +32,7 @@ import { nativeConfig } from "./native-provider.ts";
 import { assertPriced, mergeOverride, Provider, type ProviderConfig, ProviderSet } from "./provider.ts";
 import type { Recorder, Sending } from "./recording/recorder.ts";
 import type { Replay } from "./recording/replay.ts";
+import { partsOf, secretsInConfig } from "./secret-values.ts";
 import { send } from "./send.ts";
 import {
   assertVirtualModel,
@@ -322,9 +323,8 @@ export class ModelRuntime {
   /** The environment variables that stored and configured keys and headers read. The model's shell must not see them. */
   getSecretVariables(): string[] {
     const values = this.#providers.configuredIds().flatMap((id) => {
-      const { apiKey = "", headers, models = [], modelOverrides = {} } = this.#providerOf(id).config;
-      const holders = [{ headers }, ...models, ...Object.values(modelOverrides)];
-      return [apiKey, ...holders.flatMap((holder) => Object.values(holder.headers ?? {}))];
+      const { config } = this.#providerOf(id);
+      return [config.apiKey ?? "", ...partsOf(config).flatMap(({ headers = {} }) => Object.values(headers))];
     });
     const own = [...this.#providers.registered.values()].flatMap(({ keyAuth }) => keyAuth?.variables ?? []);
     return [...values.flatMap(configValueVariables), ...own, ...this.#keys.variables()];
@@ -512,10 +512,10 @@ export class ModelRuntime {
       ...CLOUD_SECRET_VARIABLES,
       ...providers.flatMap(({ builtIn }) => [...(builtIn?.keyVariables ?? []), builtIn?.bearer?.variable ?? []].flat()),
     ];
-    const configured = providers.flatMap(({ config }) => config.apiKey ?? []);
+    const configured = providers.flatMap(({ config }) => secretsInConfig(config));
     const environments = [process.env, ...providers.map(({ id }) => this.#keys.envOf(id))];
     const values = environments.flatMap((env) => names.flatMap((name) => env?.[name]?.trim() ?? []));
-    return [...values, ...configured, ...this.#keys.written()];
+    return [...values, ...configured, ...this.#keys.written(), ...this.#keys.secrets.printed()];
   }
 
   #localModels(): Promise<LocalModels> {

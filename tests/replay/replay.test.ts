@@ -202,6 +202,41 @@ describe("a recording", () => {
     expect((await w.run("--replay", "run.jsonl", ...args)).code).toBe(0);
   });
 
+  test("holds no key from another provider's headers or address", async () => {
+    const w = await world([bash("cat keys"), "Done."]);
+    const models = [{ id: "kite-3", headers: { Authorization: "Bearer sk-of-the-model" } }];
+    const baseUrl = w.url.replace("//", "//me:sk-in-the-address@");
+    const other = {
+      ...w.provider,
+      baseUrl,
+      models,
+      headers: { "X-Api-Key": "sk-of-the-provider", "X-Team": "platform" },
+    };
+    w.agentFile("models.json", { providers: { mock: w.provider, other } });
+    w.write("keys", "platform sk-of-the-model sk-of-the-provider sk-in-the-address");
+    await w.run("--model", "mock/wren-1", "--record", "run.jsonl", "-p", "go");
+    expect(w.read("run.jsonl")).toContain("platform [hidden] [hidden] [hidden]");
+  });
+
+  test("holds no key that a command gave for an earlier attempt's provider", async () => {
+    const w = await world(["No.", bash("cat keys"), "No."]);
+    w.agentFile("models.json", { providers: { mock: w.provider, other: { ...w.provider, apiKey: "!cat keys" } } });
+    w.write("keys", "sk-from-a-command");
+    const attempts = ["--verify", "false", "--verify-rounds", "0", "--attempt-models", "other/wren-1,mock/wren-1"];
+    await w.run(...attempts, "--record", "run.jsonl", "-p", "go");
+    expect(jsonLines(w.read("run.jsonl")).at(-1).request.steps).toMatchObject([{ output: "[hidden]" }]);
+  });
+
+  test("keeps the name of a key's variable, so a replay writes the same file", async () => {
+    const content = "curl -u $ACME_API_KEY";
+    const w = await world([toolCall("write", { path: "call.sh", content }), "Done."]);
+    w.env.ACME_API_KEY = "sk-acme-123456";
+    w.agentFile("models.json", { providers: { mock: { ...w.provider, apiKey: "$ACME_API_KEY" } } });
+    await w.run("--record", "run.jsonl", "-p", "go");
+    await w.shell("rm call.sh; pinion --replay run.jsonl -p go");
+    expect(w.read("call.sh")).toBe(content);
+  });
+
   test("replaces only a recording, and only once there is a reply", async () => {
     const { first, file } = await recorded(["One.", "Two."]);
     first.write("notes", "mine");

@@ -36,7 +36,7 @@ export function mergeHeaders(...layers: HeaderLayer[]): Record<string, string> {
 
 /** The credentials among `headers`, without a scheme such as `Bearer`. */
 export function secretsIn(headers: Record<string, string>): string[] {
-  const secret = Object.entries(headers).filter(([name]) => /auth|key|token|secret|cookie/.test(name));
+  const secret = Object.entries(headers).filter(([name]) => /auth|key|token|secret|cookie/i.test(name));
   return secret.map(([, value]) => value.replace(/^\w+ +/, ""));
 }
 
