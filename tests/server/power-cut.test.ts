@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { appendFileSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
@@ -48,3 +49,42 @@ test.each([
   expect(roles.slice(1)).toEqual(["user", ...calls.flatMap(() => ["assistant", "tool"])]);
   if (calls.length > 0) expect(w.read("count")).toBe("x\n");
 });
+
+/** Notes what each sync has put on the disk: a file's size, or a folder's names. The wait lets a hasty reply overtake it. */
+const CONTENT_LOGGER = `
+const fs = require("node:fs");
+const logged = async (descriptor, sync) => {
+  const stats = fs.fstatSync(descriptor);
+  const content = stats.isDirectory() ? fs.readdirSync("/proc/self/fd/" + descriptor) : stats.size;
+  await sync();
+  await new Promise((done) => setTimeout(done, 20));
+  fs.appendFileSync(__filename + ".log", JSON.stringify({ ino: stats.ino, content }) + "\\n");
+};
+const fsync = require("node:util").promisify(fs.fsync);
+fs.fsync = (descriptor, done) => void logged(descriptor, () => fsync(descriptor)).then(done, done);
+fs.promises.open(__filename).then((file) => {
+  Object.getPrototypeOf(file).sync = function () {
+    return logged(this.fd, () => fsync(this.fd));
+  };
+  return file.close();
+});
+require("node:module").syncBuiltinESMExports();`;
+
+test.runIf(process.platform === "linux").each(["a file", "an archive"])(
+  "an upload of %s is on the disk, with its new folders, when it is answered",
+  async (kind) => {
+    const w = await world();
+    const logger = w.write(join(w.home, "sync-logger.cjs"), CONTENT_LOGGER);
+    w.env.NODE_OPTIONS = `--require ${JSON.stringify(logger)}`;
+    const server = await serve(w, "--no-sandbox");
+    w.write(join(w.home, "packed/b/c.txt"), "hello");
+    const [path, body] =
+      kind === "a file" ? ["a/b/c.txt", "hello"] : ["a/", execFileSync("tar", ["-cC", join(w.home, "packed"), "b"])];
+    const files = `/v1/sessions/${await server.create()}/files`;
+    expect(await server.json(`${files}/${path}`, { method: "PUT", body })).toEqual({ files: 1, bytes: 5 });
+
+    const syncs = jsonLines(readFileSync(`${logger}.log`, "utf8"));
+    const onDisk = (name: string) => syncs.findLast(({ ino }) => ino === statSync(w.path(name)).ino)?.content;
+    expect([".", "a", "a/b", "a/b/c.txt"].map(onDisk)).toEqual([expect.arrayContaining(["a"]), ["b"], ["c.txt"], 5]);
+  },
+);
