@@ -135,7 +135,7 @@ export function fileCases(deploy: Deploy) {
       const long = `${"long-é/".repeat(30)}file`;
       const good = [
         { name: "./run.sh", mode: 0o4755, mtime: new Date("2020-02-03T04:05:06Z"), text: "echo" },
-        { name: "empty", text: "" },
+        { name: "empty", mtime: new Date(0), pax: { mtime: "1580702706.5" }, text: "" },
         { name: long, text: "deep" },
         { name: "dir/", type: "directory" },
         { name: "dir/link", type: "symlink", linkname: "../run.sh" },
@@ -144,6 +144,7 @@ export function fileCases(deploy: Deploy) {
       expect(await status("PUT", "app?format=tar", gzipSync(await tar(...good)))).toBe(200);
       expect(fs.statSync(join(cwd, "app/run.sh")).mode & 0o7777).toBe(0o755);
       expect(fs.statSync(join(cwd, "app/run.sh")).mtime).toEqual(new Date("2020-02-03T04:05:06Z"));
+      expect(fs.statSync(join(cwd, "app/empty")).mtime).toEqual(new Date("2020-02-03T04:05:06.500Z"));
       const before = await untar(await send("GET", "app?format=tar"));
       expect(before).toMatchObject({
         "run.sh": "echo",
@@ -174,7 +175,15 @@ export function fileCases(deploy: Deploy) {
       for (const [expected, ...entries] of refused)
         expect(await status("PUT", "app/", await tar(changed, ...entries)), JSON.stringify(entries)).toBe(expected);
       const whole = await tar(changed);
-      for (const body of [whole.subarray(0, 900), gzipSync(whole).subarray(0, 60), "text".repeat(500)])
+      const unclosed = whole.subarray(0, -1024);
+      for (const body of [
+        "",
+        unclosed,
+        gzipSync(unclosed),
+        whole.subarray(0, 900),
+        gzipSync(whole).subarray(0, 60),
+        "text".repeat(500),
+      ])
         expect(await status("PUT", "app/", body)).toBe(400);
       expect(await untar(await send("GET", "app?format=tar"))).toEqual(before);
       expect(fs.readdirSync(cwd)).toEqual(["app"]);

@@ -14,6 +14,7 @@ import { assertUploadSize, type Upload } from "./upload.ts";
 
 type Bytes = AsyncIterable<Uint8Array>;
 const GZIP_FIRST_BYTES = Buffer.of(0x1f, 0x8b);
+const BLOCK_BYTES = 512;
 
 /** A folder's content as a tar archive. Hidden paths, special files and links that lead out of the folder are left out. */
 export async function* packFolder(rules: FileRules, real: string): AsyncGenerator<Uint8Array> {
@@ -57,13 +58,18 @@ function portableTarget(rules: FileRules, top: string, { real, place }: WalkedEn
 /** Adds the entries of a tar archive, which may be gzipped, to an upload. */
 export async function unpackArchive(rules: FileRules, upload: Upload, base: string, body: Bytes): Promise<void> {
   const archive = extract();
+  const read = { bytes: 0 };
+  let entriesEnd = 0;
   // A failure of either end reaches the loop below, through the archive.
-  pipe(Readable.from(limited(decompressed(body))), archive as unknown as NodeJS.WritableStream, () => {});
+  pipe(Readable.from(limited(decompressed(body), read)), archive as unknown as NodeJS.WritableStream, () => {});
   try {
     for await (const entry of archive) {
       await unpackEntry(rules, upload, base, entry.header, entry as Bytes);
       entry.resume();
+      entriesEnd = entry.offset + BLOCK_BYTES * (1 + Math.ceil((entry.header.size ?? 0) / BLOCK_BYTES));
     }
+    // The reader does not miss the closing block, though nothing else shows a cut between two entries.
+    if (read.bytes === entriesEnd) throw new Error("it is empty, or was cut short after an entry.");
   } catch (thrown) {
     if (thrown instanceof HostError || (thrown instanceof Error && "syscall" in thrown)) throw thrown;
     throw new HostError("invalid", `The body is not a whole tar archive: ${messageOf(thrown)}`, { cause: thrown });
@@ -71,16 +77,22 @@ export async function unpackArchive(rules: FileRules, upload: Upload, base: stri
 }
 
 async function unpackEntry(rules: FileRules, upload: Upload, base: string, header: Header, data: Bytes): Promise<void> {
-  const { name, type, mode, mtime, linkname } = header;
+  const { name, type, mode, linkname } = header;
   assertCanUnpack(header);
   const names = splitPath(name);
   if (type === "directory") return upload.addFolder(rules.resolve(names, base));
   const real = rules.resolveParent(names, base);
   if (type === "file" || type === "contiguous-file")
-    return upload.addFile(real, data, { mode: (mode & 0o755) | 0o600, mtime });
+    return upload.addFile(real, data, { mode: (mode & 0o755) | 0o600, mtime: mtimeOf(header) });
   if (type === "symlink") return upload.addLink(real, linkname ?? "");
   if (type === "link") return upload.addHardLink(real, rules.resolveParent(splitPath(linkname ?? ""), base));
   throw new HostError("invalid", `${rules.show(real)} in the archive is no plain file, folder or link.`);
+}
+
+/** The reader ignores a pax header's time, which replaces the plain one. */
+function mtimeOf({ mtime, pax }: Header): Header["mtime"] {
+  const exact = new Date(Number.parseFloat((pax as { mtime?: string } | null)?.mtime ?? "") * 1000);
+  return Number.isNaN(exact.getTime()) ? mtime : exact;
 }
 
 /** The reader gives no error for these, but a wrong name or a wrong content. */
@@ -110,11 +122,10 @@ async function* decompressed(body: Bytes): AsyncGenerator<Uint8Array> {
 }
 
 /** Headers and padding count too, or an archive could go on without end and hold no file. */
-async function* limited(chunks: Bytes): AsyncGenerator<Uint8Array> {
-  let size = 0;
+async function* limited(chunks: Bytes, read = { bytes: 0 }): AsyncGenerator<Uint8Array> {
   for await (const chunk of chunks) {
-    size += chunk.length;
-    assertUploadSize(size);
+    read.bytes += chunk.length;
+    assertUploadSize(read.bytes);
     yield chunk;
   }
 }
