@@ -65,5 +65,17 @@ function foreignVerifier({ url, issuer, audience }: JwksOptions): (token: string
       // A 401 would sign users out for what is the provider's outage.
       throw new HostError("unavailable", `The keys that sign tokens could not be fetched: ${messageOf(thrown)}`);
     });
-  return async (token) => (await jwtVerify(token, findKey, { issuer, audience })).payload;
+  return async (token) => {
+    try {
+      return (await jwtVerify(token, findKey, { issuer, audience })).payload;
+    } catch (thrown) {
+      if (!(thrown instanceof errors.JWKSMultipleMatchingKeys)) throw thrown;
+      // A token need not name its key, and a provider lists two while it changes them.
+      for await (const key of thrown) {
+        const verified = await jwtVerify(token, key, { issuer, audience }).catch(() => undefined);
+        if (verified) return verified.payload;
+      }
+      throw thrown;
+    }
+  };
 }
