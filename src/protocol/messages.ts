@@ -77,6 +77,7 @@ const UserMessage = mirror<Ai.UserMessage>("UserMessage", {
   role: literal("user"),
   content: TextOrContent,
   timestamp: integer,
+  messageId: optional(string),
 });
 
 const Failure = mirror<Ai.Failure>("Failure", {

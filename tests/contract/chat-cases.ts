@@ -26,6 +26,7 @@ const EXTENSION = `export default (pi) => {
 async function chatting(deploy: Deploy, replies: ChatReply[]) {
   const w = await world(replies);
   w.write("note.txt", "a note");
+  w.agentFile("prompts/greet.md", "Say hi");
   w.settings({ retry: { baseDelayMs: 1 } });
   const servers = await deploy(w, ["--model", "mock/wren-1", "--ask", "bash", "-e", w.agentFile("quiz.js", EXTENSION)]);
   let sent = 0;
@@ -38,6 +39,7 @@ async function chatting(deploy: Deploy, replies: ChatReply[]) {
     ...w,
     server,
     crash: servers.crash,
+    id,
     path,
     abort: () => server.command(id, { type: "abort" }),
     idle: () => eventually(async () => !(await server.command(id, { type: "get_state" })).data.isStreaming),
@@ -176,6 +178,58 @@ export function chatCases(deploy: Deploy) {
       expect((await s.history()).flatMap(outline)).toEqual(["text: c", "text: Three."]);
     });
 
+    test("regenerating and editing keep the turns before, whoever sent them and however they ended", async () => {
+      const s = await chatting(deploy, [
+        "Briefed.",
+        "A.",
+        "B.",
+        { status: 400, error: "No" },
+        "Job.",
+        "D.",
+        "D2.",
+        "E.",
+      ]);
+      const stored = async () => (await s.history()).flatMap(outline).join().replaceAll("text: ", "");
+      await s.server.run(s.id, "briefing");
+      const first = s.chat();
+      await first.sendMessage({ text: "a" });
+      await first.sendMessage({ text: "b", messageId: first.messages[0].id });
+      await first.sendMessage({ text: "fails" });
+      const chat = s.chat(await s.history());
+      await s.server.run(s.id, "job");
+      await chat.sendMessage({ text: "d" });
+      await chat.regenerate();
+      expect(await stored()).toBe("briefing,Briefed.,b,B.,fails,job,Job.,d,D2.");
+      await chat.sendMessage({ text: "e", messageId: chat.messages.at(-2).id });
+      expect(await stored()).toBe("briefing,Briefed.,b,B.,fails,job,Job.,e,E.");
+      expect(s.requests.at(-1).text).not.toContain(chat.messages.at(-2).id);
+    });
+
+    test("an edit that is refused, or a regeneration that is sent twice, loses no turn", async () => {
+      const s = await chatting(deploy, ["One.", "Two."]);
+      await s.server.run(s.id, "a");
+      // The page knows the message by an id that the session has not stored.
+      const messages = [{ id: "mine", role: "user", parts: [{ type: "text", text: "a" }] }];
+      const repeated = { body: { messages, trigger: "regenerate-message" }, headers: { "idempotency-key": "k" } };
+      for (const _ of [1, 2])
+        expect(await (await s.server.request(`${s.path}/chat`, repeated)).text()).toContain("Two.");
+      const chat = s.chat(await s.history());
+      await chat.sendMessage({ text: " ", messageId: chat.messages[0].id });
+      expect(chat.error.message).toContain("message is empty");
+      expect((await s.history()).flatMap(outline)).toEqual(["text: a", "text: Two."]);
+    });
+
+    test("the same text with an image is a new message, and an answer that it overtook is refused", async () => {
+      const s = await chatting(deploy, [{ toolCalls: [echo("no")] }, "Seen."]);
+      const [late, other] = [s.chat(), s.chat()];
+      await late.sendMessage({ text: "Look" });
+      const files = [{ type: "file", mediaType: "image/png", url: `data:image/png;base64,${PNG}` }];
+      await other.sendMessage({ text: "Look", files });
+      expect(outline(other.lastMessage)).toEqual(["text: Seen."]);
+      await late.addToolApprovalResponse({ id: late.lastMessage.parts.at(-1).approval.id, approved: true });
+      expect((await eventually(() => late.error)).message).toContain("Load them again");
+    });
+
     test("an extension's dialogs are calls, and its command ends without a run", async () => {
       const s = await chatting(deploy, [toolCall("read", { path: "quiz" }), "Done."]);
       const chat = s.chat();
@@ -257,6 +311,15 @@ export function chatCases(deploy: Deploy) {
       await repeat.runAgent({ runId: "r" });
       for (const one of [agent, repeat]) expect(said(one)).toEqual(["user: Go", "assistant: First second"]);
       expect(s.requests).toHaveLength(1);
+    });
+
+    test("a reconnection joins a run whose prompt was a template", async () => {
+      const s = await chatting(deploy, [{ toolCalls: [echo("hi")] }]);
+      const agents = [s.agent("/greet"), s.agent("/greet")];
+      for (const agent of agents) await agent.runAgent({ runId: "r" });
+      expect(lastSent(s.requests[0])).toContain("Say hi");
+      expect(agents[1].pendingInterrupts).toEqual(agents[0].pendingInterrupts);
+      expect((await s.server.command(s.id, { type: "get_state" })).data.isStreaming).toBe(true);
     });
 
     test("the front end's own tool is called, and a file is attached", async () => {

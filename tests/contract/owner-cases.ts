@@ -43,6 +43,15 @@ export function ownerCases(deploy: Deploy) {
     expect(idsOf(await withToken(token).json("/v1/sessions"))).toEqual([id]);
   });
 
+  test("a chat's reply that outlasts its token ends with an error, and the run goes on", async () => {
+    const { as, operator } = await withOwners(deploy, [{ text: "Half", hang: true }]);
+    const id = await (await as("ann")).create();
+    const body = { messages: [{ role: "user", parts: [{ type: "text", text: "Go" }] }] };
+    const response = await (await as("ann", { ttlSeconds: 2 })).request(`/v1/sessions/${id}/chat`, { body });
+    expect(await response.text()).toContain('"type":"error","errorText":"The token expired');
+    expect((await operator.command(id, { type: "get_state" })).data.isStreaming).toBe(true);
+  });
+
   test("forks belong to the owner, and a token for one session reaches no other", async () => {
     const { operator, as } = await withOwners(deploy, ["ok"]);
     const ann = await as("ann");
@@ -65,7 +74,8 @@ export function ownerCases(deploy: Deploy) {
 
   test("--jwks accepts the provider's tokens for this issuer and audience, and no others", async () => {
     const [keys, otherKeys] = [await generateKeyPair("ES256"), await generateKeyPair("ES256")];
-    const jwks = JSON.stringify({ keys: [await exportJWK(keys.publicKey)] });
+    const retired = await generateKeyPair("ES256");
+    const jwks = JSON.stringify({ keys: [await exportJWK(retired.publicKey), await exportJWK(keys.publicKey)] });
     let isUp = false;
     const provider = createServer((_, response) => response.writeHead(isUp ? 200 : 500).end(jwks));
     await once(provider.listen(0, "127.0.0.1"), "listening");

@@ -33,6 +33,8 @@ type PromptParams struct {
 	Budget float64 `json:"budget,omitempty"`
 	// The W3C parent of the run's span, with "--otel".
 	Traceparent string `json:"traceparent,omitempty"`
+	// Your own id for the message, which is stored with it.
+	MessageID string `json:"messageId,omitempty"`
 }
 
 // ContinueParams are the parameters of the command "continue". An optional one is left out if it is zero.

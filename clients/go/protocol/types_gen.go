@@ -239,6 +239,7 @@ func decodeContent(data []byte) Content {
 type UserMessage struct {
 	Content   []Content `json:"content"`
 	Timestamp int64     `json:"timestamp"`
+	MessageID string    `json:"messageId,omitempty"`
 }
 
 func (r UserMessage) MarshalJSON() ([]byte, error) {

@@ -46,6 +46,7 @@ const limits = {
   ),
 };
 const traceparent = optional(refine(string, { description: "The W3C parent of the run's span, with `--otel`." }));
+const messageId = optional(refine(string, { description: "Your own id for the message, which is stored with it." }));
 /** The options of any run, which a job of a batch takes too. */
 export const runParams = { ...limits, traceparent };
 const Accepted = named("PromptAccepted", object({ disposition: choice("started", "queued", "handled") }));
@@ -56,7 +57,7 @@ export const RUN_COMMANDS = {
     doc: "Starts a run, and responds before its first event. During a run it needs `streamingBehavior`, and is queued.",
     order: "exclusive",
     stoppedBy: "abort",
-    params: { ...input, streamingBehavior: optional(choice("steer", "followUp")), ...limits, traceparent },
+    params: { ...input, streamingBehavior: optional(choice("steer", "followUp")), ...limits, traceparent, messageId },
     startsRun: true,
     result: Accepted,
     async run({ message, ...options }, call) {

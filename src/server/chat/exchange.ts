@@ -1,13 +1,14 @@
-import { contentText } from "../../ai/types/messages.ts";
+import { contentText, toolCallsOf, type UserMessage } from "../../ai/types/messages.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { RunResult } from "../../session/run/result.ts";
 import { HostError } from "../host/host.ts";
 import { ChatReply, isOpenRequest } from "./reply.ts";
-import { rewind } from "./rewind.ts";
+import { outdated, sendInstead } from "./rewind.ts";
 import type { ChatSession, EventFeed } from "./session.ts";
 import type { ChatRequest, ChatWriter, Ending, OpenRequest, Prompt } from "./types.ts";
 
 const LOST = "The server closed the session before the reply was complete. Reconnect to see whether the run goes on.";
+const EXPIRED = "The token expired before the reply was complete. The run goes on: reconnect with a new token.";
 
 /** One request and its response. The run is the session's, and goes on when either of them ends. */
 export class ChatExchange {
@@ -18,6 +19,7 @@ export class ChatExchange {
   #isRunning: boolean;
   /** The result of a run that was over before the response began. */
   #lastResult: RunResult | undefined;
+  #whyCutShort = LOST;
 
   private constructor(session: ChatSession, request: ChatRequest, feed: EventFeed, isRunning: boolean) {
     this.#session = session;
@@ -29,12 +31,14 @@ export class ChatExchange {
   /** Starts the run, or joins it. What fails here is refused with an HTTP status. */
   static async open(session: ChatSession, request: ChatRequest): Promise<ChatExchange> {
     const { prompt, replaces, tools, idempotencyKey } = request;
-    if (!prompt || (await makeWay(session, prompt, !!replaces)) === "join")
+    if (request.dialogAnswers?.size) await assertLatestReply(session, request);
+    if (!prompt || (await makeWay(session, prompt, request)) === "join")
       return new ChatExchange(session, request, await session.watch({ snapshot: true }), false);
-    if (replaces) await rewind(session, replaces, prompt.message);
     if (tools?.length) await session.command({ type: "register_tools", tools });
     const command = { type: "prompt", ...prompt, traceparent: request.traceparent };
-    const { data, eventId } = await session.command<{ disposition: string }>(command, idempotencyKey);
+    const send = (): Promise<{ data: { disposition: string }; eventId: number }> =>
+      session.command(command, idempotencyKey);
+    const { data, eventId } = await (replaces ? sendInstead(session, replaces, prompt, send) : send());
     return new ChatExchange(session, request, await session.watch({ after: eventId }), data.disposition === "started");
   }
 
@@ -54,11 +58,17 @@ export class ChatExchange {
     this.#feed.stop();
   }
 
+  /** Ends the response with an error, since the libraries take a stream that just ends for a whole reply. */
+  expire(): void {
+    this.#whyCutShort = EXPIRED;
+    this.stop();
+  }
+
   async #follow(reply: ChatReply): Promise<Ending> {
     let hasEvents = this.#isRunning || this.#feed.hasUnread;
     while (hasEvents || (await this.#hasMoreToTell())) {
       const events = await this.#feed.next();
-      if (!events) return { kind: "error", message: LOST };
+      if (!events) return { kind: "error", message: this.#whyCutShort };
       for (const event of events) {
         reply.apply(event);
         if (reply.result) return { kind: "done", result: reply.result };
@@ -93,16 +103,36 @@ export class ChatExchange {
 }
 
 /** Decides what a message means while a run is in progress. */
-async function makeWay(session: ChatSession, prompt: Prompt, isReplacing: boolean): Promise<"join" | "start"> {
+async function makeWay(session: ChatSession, prompt: Prompt, request: ChatRequest): Promise<"join" | "start"> {
   if (!(await session.state()).isRunning) return "start";
   const { snapshot, pending } = await session.snapshot();
   if (!snapshot.state.isStreaming) return "start";
   const running = snapshot.messages.findLast((message) => message.role === "user");
-  const isRepeat = running && prompt.message !== "" && contentText(running.content) === prompt.message;
-  if (isRepeat && !isReplacing) return "join";
+  if (running && isRepeat(running, prompt, request)) return "join";
   if (!pending.some(isOpenRequest))
     throw new HostError("conflict", "This session is already running. Wait for it, or abort it.");
   // The user has written something else instead of answering.
   await session.command({ type: "abort" });
   return "start";
+}
+
+function isRepeat({ content, messageId }: UserMessage, prompt: Prompt, request: ChatRequest): boolean {
+  const images = typeof content === "string" ? [] : content.filter((block) => block.type === "image");
+  const isSame =
+    contentText(content) === prompt.message &&
+    images.length === prompt.images.length &&
+    images.every(({ data }, index) => data === prompt.images[index]?.data);
+  if (request.replaces) return isSame && request.idempotencyKey !== undefined;
+  // A template or an extension may have changed the text.
+  return isSame || (messageId !== undefined && messageId === request.idempotencyKey);
+}
+
+/** An answer that comes after another message would get that message's reply, as if it were the rest of its own. */
+async function assertLatestReply(session: ChatSession, { shown, dialogAnswers }: ChatRequest): Promise<void> {
+  if (!shown?.calls.size) return;
+  const { snapshot, pending } = await session.snapshot();
+  if (pending.filter(isOpenRequest).some(({ id }) => dialogAnswers?.has(id))) return;
+  const reply = snapshot.messages.slice(snapshot.messages.findLastIndex(({ role }) => role === "user") + 1);
+  const calls = reply.flatMap((message) => (message.role === "assistant" ? toolCallsOf(message) : []));
+  if (!calls.some(({ id }) => shown.calls.has(id))) throw outdated();
 }

@@ -9,9 +9,10 @@ import type { NoticeLevel, TextItem } from "../../view/items.ts";
 export interface Prompt {
   message: string;
   images: ImageContent[];
+  messageId?: string;
 }
 
-/** Which of the user's earlier messages a prompt replaces. Messages are known by their timestamps. */
+/** Which of the user's earlier messages a prompt replaces. One that the page has loaded is known by its timestamp. */
 export interface Replaced {
   timestamp?: number;
   /** The message before it. */

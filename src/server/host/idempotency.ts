@@ -31,7 +31,7 @@ export function keyOfCommand(command: unknown, key: string | undefined): Request
   const fields = isRecord(command) ? command : {};
   const row = findCommand(String(fields.type));
   if (key === undefined || !row || row.order === "read") return undefined;
-  const hash = hashOf(row.isAnswer ? fields : { ...untraced(fields), id: undefined });
+  const hash = hashOf(row.isAnswer ? fields : { ...lasting(fields), id: undefined });
   return { key, hash, isSafeToRepeat: isSafeToRepeat(fields) };
 }
 
@@ -39,7 +39,7 @@ export function keyOfRun(params: Record<string, unknown>, key: string | undefine
   if (key === undefined) return undefined;
   return {
     key,
-    hash: hashOf(["run", untraced(params)]),
+    hash: hashOf(["run", lasting(params)]),
     isSafeToRepeat: isSafeToRepeat({ ...params, type: "prompt" }),
   };
 }
@@ -148,9 +148,9 @@ export class IdempotencyKeys {
   }
 }
 
-/** A repeat of a request is often sent from a new span. */
-function untraced(fields: Record<string, unknown>): Record<string, unknown> {
-  return { ...fields, traceparent: undefined };
+/** A repeat of a request is often sent from a new span, and a chat's library gives it a new id. */
+function lasting(fields: Record<string, unknown>): Record<string, unknown> {
+  return { ...fields, traceparent: undefined, messageId: undefined };
 }
 
 /** The same for the same JSON, in whatever order a client's language writes its fields. */

@@ -1,12 +1,10 @@
 // What an owner may reach. A route is the operator's alone unless this file says otherwise.
 import type { MiddlewareHandler } from "hono";
 import { isRecord } from "../../base/json/json.ts";
-import { MAX_TIMER_MS } from "../../base/limits.ts";
 import { failure } from "../../commands/dispatcher.ts";
 import type { RpcResponse } from "../../commands/types.ts";
 import { HostError, noSuchSession, type RequestContext } from "../host/host.ts";
 import type { OwnerStore } from "../owners/store.ts";
-import { type StreamWriter, webStreamWriter } from "./event-stream.ts";
 import { type Env, sessionIdOf } from "./routes/route.ts";
 
 const SESSION_PATH = "/v1/sessions/:id";
@@ -20,13 +18,11 @@ const OTHER_SESSION_COMMANDS = ["new_session", "switch_session", "fork", "clone"
 const OPERATOR_ONLY = "Only the server's own token may do this.";
 const SINGLE_SESSION = "This token is for one session, and reaches nothing beyond it.";
 
-type CreateWriter = (onClose: () => void) => StreamWriter;
-
 /** Runs before the handler of this route. */
 export function authorize(method: string, path: string, owners: OwnerStore): MiddlewareHandler<Env> {
   const route = `${method} ${path}`;
   return async (c, next) => {
-    const { owner, onlySession, expiresAt } = c.var;
+    const { owner, onlySession } = c.var;
     if (owner === undefined) return next();
     if (path.startsWith(SESSION_PATH)) {
       const id = sessionIdOf(c);
@@ -36,8 +32,6 @@ export function authorize(method: string, path: string, owners: OwnerStore): Mid
     } else if (onlySession !== undefined && !SINGLE_SESSION_ROUTES.includes(route)) {
       throw new HostError("forbidden", SINGLE_SESSION);
     }
-    if (expiresAt !== undefined)
-      c.env = { ...c.env, createWriter: endingAt(expiresAt, c.env.createWriter ?? webStreamWriter) };
     return next();
   };
 }
@@ -50,30 +44,4 @@ export function commandRefusal(command: unknown, { owner, onlySession }: Request
   if (KEY_COMMANDS.includes(type))
     return refuse(`${OPERATOR_ONLY} For a key of your own, create a session with "apiKeys".`);
   return onlySession !== undefined && OTHER_SESSION_COMMANDS.includes(type) ? refuse(SINGLE_SESSION) : undefined;
-}
-
-/** A stream does not outlive the token that opened it. */
-function endingAt(time: number, createWriter: CreateWriter): CreateWriter {
-  return (onClose) => {
-    const close = (): void => {
-      clearTimeout(timer);
-      onClose();
-    };
-    const writer = createWriter(close);
-    const closeWith = (finish: () => void) => (): void => {
-      close();
-      finish();
-    };
-    const end = closeWith(() => writer.end());
-    const timer = setTimeout(end, Math.min(time - Date.now(), MAX_TIMER_MS)).unref();
-    return {
-      open: (headers) => writer.open(headers),
-      write: (text) => writer.write(text),
-      get unread(): number {
-        return writer.unread;
-      },
-      end,
-      drop: closeWith(() => writer.drop()),
-    };
-  };
 }

@@ -8,8 +8,7 @@ import { AiSdkWriter } from "../chat/ai-sdk/writer.ts";
 import { ChatExchange } from "../chat/exchange.ts";
 import { ChatSession } from "../chat/session.ts";
 import type { ChatRequest, ChatWriter, SendData } from "../chat/types.ts";
-import type { Watch } from "../host/host.ts";
-import { type StreamWatcher, webStreamWriter } from "./event-stream.ts";
+import type { StreamWatch, StreamWatcher } from "./event-stream.ts";
 import { readKey, readObject } from "./requests.ts";
 import { API_HEADERS, json, refuse } from "./responses.ts";
 import { contextOf, type Env, type RouteServices, sessionIdOf } from "./routes/route.ts";
@@ -53,13 +52,13 @@ function stream(
 ): Promise<Response> {
   const idempotencyKey = readKey(c.req) ?? request.idempotencyKey;
   const traceparent = c.req.header("traceparent");
-  const begin = async ({ write, end }: StreamWatcher): Promise<Watch> => {
+  const begin = async ({ write, end }: StreamWatcher): Promise<StreamWatch> => {
     const exchange = await ChatExchange.open(sessionOf(c, services), { ...request, idempotencyKey, traceparent });
     const writer = createWriter((data) => write(`data: ${data}\n\n`));
     // The headers go out first: a stream that ends before them counts as broken.
     setImmediate(() => exchange.respond(writer).then(end, end));
-    return { startsAfter: exchange.startsAfter, stop: () => exchange.stop() };
+    return { startsAfter: exchange.startsAfter, stop: () => exchange.stop(), expire: () => exchange.expire() };
   };
   const allHeaders = { ...Object.fromEntries(c.res.headers), ...headers };
-  return services.streams.start(begin, c.env.createWriter ?? webStreamWriter, allHeaders);
+  return services.streams.start(c, begin, allHeaders);
 }

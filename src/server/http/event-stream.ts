@@ -1,5 +1,5 @@
 import type { ServerResponse } from "node:http";
-import { MEGABYTE } from "../../base/limits.ts";
+import { MAX_TIMER_MS, MEGABYTE } from "../../base/limits.ts";
 import type { HostedEvent, Watch, Watcher } from "../host/host.ts";
 import { API_HEADERS, EVENT_ID_HEADER } from "./responses.ts";
 
@@ -14,6 +14,17 @@ export interface StreamWatcher extends Watcher {
   write(text: string): void;
 }
 
+export interface StreamWatch extends Watch {
+  /** Ends the stream in the route's own way, when the token that opened it expires. */
+  expire?(): void;
+}
+
+/** What a stream needs of its request's context. */
+interface StreamRequest {
+  env: { createWriter?(onClose: () => void): StreamWriter };
+  var: { expiresAt?: number };
+}
+
 /** A server's open streams of server-sent events. */
 export class EventStreams {
   open = 0;
@@ -22,19 +33,21 @@ export class EventStreams {
   #framed: { events?: readonly HostedEvent[]; text: string } = { text: "" };
 
   async start(
-    watch: (watcher: StreamWatcher) => Promise<Watch>,
-    createWriter: (onClose: () => void) => StreamWriter,
+    { env: { createWriter = webStreamWriter }, var: { expiresAt } }: StreamRequest,
+    watch: (watcher: StreamWatcher) => Promise<StreamWatch>,
     headers: Record<string, string>,
   ): Promise<Response> {
     let isClosed = false;
     let stopWatching: (() => void) | undefined;
     let behind: NodeJS.Timeout | undefined;
+    let expiry: NodeJS.Timeout | undefined;
     const close = (finish?: () => void): void => {
       if (isClosed) return;
       isClosed = true;
       this.open--;
       clearInterval(keepAlive);
       clearTimeout(behind);
+      clearTimeout(expiry);
       stopWatching?.();
       finish?.();
     };
@@ -65,9 +78,13 @@ export class EventStreams {
     // Some servers and proxies hold the headers back until there is a byte of the body.
     write(": connected\n\n");
     try {
-      const { startsAfter, stop } = await watch(watcher);
+      const { startsAfter, stop, expire = watcher.end } = await watch(watcher);
       if (isClosed) stop();
-      else stopWatching = stop;
+      else {
+        stopWatching = stop;
+        if (expiresAt !== undefined)
+          expiry = setTimeout(expire, Math.min(expiresAt - Date.now(), MAX_TIMER_MS)).unref();
+      }
       return writer.open({
         ...headers,
         ...API_HEADERS,
@@ -104,7 +121,7 @@ export interface StreamWriter {
 }
 
 /** Works under any server that speaks `fetch`. */
-export function webStreamWriter(onClose: () => void): StreamWriter {
+function webStreamWriter(onClose: () => void): StreamWriter {
   let controller: ReadableStreamDefaultController<Uint8Array>;
   const body = new ReadableStream<Uint8Array>(
     {

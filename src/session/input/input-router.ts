@@ -58,7 +58,8 @@ export class InputRouter {
   prompt(text: string, options: PromptOptions): Promise<RunResult | undefined> {
     const abortsBefore = this.#aborts;
     return this.#inputGate.receive(text, options, async (message) => {
-      const { streamingBehavior } = options;
+      const { streamingBehavior, messageId } = options;
+      if (messageId !== undefined) message.messageId = messageId;
       if (!this.#parts.runner.signal || !streamingBehavior) {
         this.assertIdle();
         const signal = this.#aborts === abortsBefore ? options.signal : AbortSignal.abort();

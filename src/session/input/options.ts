@@ -30,6 +30,8 @@ export interface RunOptions extends RunLimits, InputOptions {
 export interface PromptOptions extends RunOptions {
   /** How to queue the prompt when a run is in progress. Without it, such a prompt is refused. */
   streamingBehavior?: Delivery;
+  /** Your own id for the message, which is stored with it. The model does not see it. */
+  messageId?: string;
 }
 
 export type CustomMessageInput<T = unknown> = Pick<CustomMessage<T>, "customType" | "content" | "display" | "details">;

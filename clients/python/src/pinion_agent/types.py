@@ -151,6 +151,7 @@ class UserMessage(Record):
     role: Literal["user"] = "user"
     content: str | list[Content]
     timestamp: int
+    message_id: str | None = None
 
 
 class ThinkingContent(Record):

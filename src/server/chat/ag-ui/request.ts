@@ -39,7 +39,9 @@ export async function readAgUiRequest(body: Record<string, unknown>): Promise<Ag
     parameters: parameters ?? {},
   }));
   const digest = createHash("sha256").update(toJson([runId, last.id, prompt]));
-  return { threadId, runId, prompt, tools, idempotencyKey: `ag-ui:${digest.digest("hex")}` };
+  // Programs make up a message's own id, and may give every message the same.
+  const messageId = `ag-ui:${digest.digest("hex")}`;
+  return { threadId, runId, prompt: { ...prompt, messageId }, tools, idempotencyKey: messageId };
 }
 
 function partsOf({ content }: Message): PromptPart[] {

@@ -23,10 +23,11 @@ export async function readAiSdkRequest(body: Record<string, unknown>): Promise<A
   if (last?.role !== "user")
     throw new HostError("invalid", '"messages" must end with one of the user or the assistant.');
 
-  const prompt = await readPrompt(last.parts.flatMap(promptPartOf));
+  const prompt = { ...(await readPrompt(last.parts.flatMap(promptPartOf))), messageId: last.id ?? undefined };
   const isEdit = trigger !== "regenerate-message";
   if (isEdit && (messageId === undefined || messageId !== last.id)) return { prompt };
-  const follows = messages.map(({ id }) => promptTimeOf("assistant", id)).findLast((time) => time !== undefined);
+  const times = messages.slice(0, -1).map(({ id }) => promptTimeOf("assistant", id) ?? promptTimeOf("user", id));
+  const follows = times.findLast((time) => time !== undefined);
   return { prompt, replaces: { timestamp: promptTimeOf("user", last.id), follows, isEdit } };
 }
 

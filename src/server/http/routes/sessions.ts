@@ -2,7 +2,6 @@ import { toJson } from "../../../base/json/json.ts";
 import { failure } from "../../../commands/dispatcher.ts";
 import { HostError, type HostResponse, type Watch, type Watcher } from "../../host/host.ts";
 import { commandRefusal } from "../authorize.ts";
-import { webStreamWriter } from "../event-stream.ts";
 import { readCommand, readNewSession, readPage, readSwitch, readWatch } from "../requests.ts";
 import { EVENT_ID_HEADER, json, refuse } from "../responses.ts";
 import { tracedCommand } from "../trace-context.ts";
@@ -50,7 +49,7 @@ export function sessionRoutes({ host, streams }: RouteServices): Routes {
         const headers = Object.fromEntries(c.res.headers);
         const request = readWatch(c.req);
         const watch = (watcher: Watcher): Promise<Watch> => host.watch(sessionIdOf(c), request, watcher, contextOf(c));
-        return streams.start(watch, c.env.createWriter ?? webStreamWriter, headers);
+        return streams.start(c, watch, headers);
       },
     },
   };

@@ -47,7 +47,8 @@ public final class Protocol {
       @Nullable List<Tool> toolsAdded, @Nullable List<ToolReference> toolsRemoved,
       long timestamp) implements AgentMessage {}
   @Tag.In("type") public sealed interface Content {}
-  @Tag("user") public record UserMessage(List<Content> content, long timestamp) implements AgentMessage {}
+  @Tag("user") public record UserMessage(List<Content> content, long timestamp,
+      @Nullable String messageId) implements AgentMessage {}
   @Tag("thinking") public record ThinkingContent(String thinking, @Nullable String thinkingSignature,
       @Nullable Boolean redacted) implements AssistantContent {}
   @Tag("toolCall") public record ToolCall(String id, String name, JsonObject arguments,
@@ -408,6 +409,10 @@ public final class Protocol {
     /** The W3C parent of the run's span, with {@code --otel}. */
     public PromptOptions traceparent(String traceparent) {
       return set(this, "traceparent", traceparent);
+    }
+    /** Your own id for the message, which is stored with it. */
+    public PromptOptions messageId(String messageId) {
+      return set(this, "messageId", messageId);
     }
   }
   /** The optional parameters of {@code continue}. */
