@@ -29,6 +29,7 @@ export class FileStore implements HistoryStore {
   private upgraded: Buffer | undefined;
   /** Lines that wait for the conversation to start, so that an unused session leaves no file. */
   private waiting: Buffer[];
+  private isClaimed = false;
 
   /** `existing` is what was read from `path`, if there is a file. */
   constructor(path: string, header: SessionHeader, sessionDir: string, existing?: SessionFile) {
@@ -54,6 +55,7 @@ export class FileStore implements HistoryStore {
       store.file?.remove();
       throw error;
     }
+    store.close();
     return store;
   }
 
@@ -105,8 +107,13 @@ export class FileStore implements HistoryStore {
     });
   }
 
+  /** Without a claim, the lock ends with the write: a program that prepares a file for an agent never closes it. */
   append(entry: SessionEntry): void {
-    this.appendAll([entry]);
+    try {
+      this.appendAll([entry]);
+    } finally {
+      if (!this.isClaimed) this.close();
+    }
   }
 
   flush(): Promise<void> {
@@ -121,6 +128,7 @@ export class FileStore implements HistoryStore {
 
   claim(): void {
     this.explained("write", () => this.file?.lock());
+    this.isClaimed = true;
   }
 
   close(): void {

@@ -74,6 +74,7 @@ export class SessionManager {
   private store: HistoryStore;
   private tree: EntryTree;
   private leafId: string | null;
+  private isClaimed = false;
   /** About a session that this one came from. */
   private inheritedWarnings: string[] = [];
   private readonly cwd: string;
@@ -127,7 +128,6 @@ export class SessionManager {
       // A long session is copied unread, and then opens from its end as the source would.
       const fork = SessionManager.open(FileStore.copy(dir, header, parentSession, source.stats), dir);
       fork.origin = origin;
-      fork.claim();
       return fork;
     }
     const fork = new SessionManager(
@@ -370,9 +370,10 @@ export class SessionManager {
     return this.append({ type: "branch_summary", fromId, summary, details, usage, fromHook }, branchFromId).id;
   }
 
-  /** Becomes the session's only writer now, and not at the first append. Throws when there is another. */
+  /** Becomes the session's only writer until `close`. Throws when there is another. */
   claim(): void {
     this.store.claim?.();
+    this.isClaimed = true;
   }
 
   /** Adopts what other programs have appended, and tells whether there was any. A leaf at the tip stays at the tip. */
@@ -395,7 +396,7 @@ export class SessionManager {
     await this.store.sync?.();
   }
 
-  /** Lets another writer in. The session stays readable, and a later append claims it again. */
+  /** Lets another writer in. The session stays readable, and a later append renews a claim. */
   close(): void {
     this.store.close?.();
   }
@@ -465,6 +466,7 @@ export class SessionManager {
     this.store = store;
     this.tree = tree;
     this.leafId = tree.tip();
+    if (this.isClaimed) this.claim();
     return store.path;
   }
 

@@ -137,3 +137,25 @@ test("an empty file becomes a session as it is opened, and is left unlocked", ()
   again.close();
   expect(again.getSessionId()).toBe(id);
 });
+
+test.each<[string, (source: sdk.SessionManager) => unknown]>([
+  ["written", (source) => source.getSessionFile()],
+  ["branched", (source) => source.createBranchedSession(source.getLeafId())],
+  [
+    "forked",
+    (source) =>
+      sdk.SessionManager.forkFrom(source.getSessionFile(), source.getCwd(), source.getSessionDir()).getSessionFile(),
+  ],
+])("a file that a program has %s is free for an agent, which then keeps others out", async (_, prepare) => {
+  const { cwd } = scratch();
+  const source = sdk.SessionManager.create(cwd, cwd);
+  source.appendMessage({ role: "user", content: "seed", timestamp: 1 });
+  const file = prepare(source) as string;
+  const runtime = await runtimeWith(() => {});
+  await runtime.switchSession(file);
+  expect(runtime.session.messages).toMatchObject([{ content: "seed" }]);
+  expect(() => sdk.SessionManager.open(file).appendSessionInfo("other")).toThrow("in use");
+  const { sessionManager } = runtime.session;
+  const branched = sessionManager.createBranchedSession(sessionManager.getLeafId());
+  expect(() => sdk.SessionManager.open(branched).appendSessionInfo("other")).toThrow("in use");
+});

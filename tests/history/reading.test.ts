@@ -25,6 +25,7 @@ test.each([1, 2, 3].flatMap((version) => Object.keys(savedAs).map((form) => [ver
     expect([texts(session), session.buildSessionContext().thinkingLevel]).toEqual([CONTEXT, "high"]);
     expect(session.buildSessionContext().messages.at(-1).role).toBe("custom");
     expect(bytes("real.jsonl")).toEqual(before);
+    session.claim();
     session.appendMessage(user("more"));
     const again = open(path("real.jsonl"));
     expect([again.getEntries(), again.takeWarnings()]).toEqual([session.getEntries(), []]);

@@ -54,7 +54,7 @@ test("a killed writer loses nothing and frees the session", async () => {
   const { file } = saved("one");
   const child = spawn(
     process.execPath,
-    await writerProcess(file, `say("two"); console.log(); process.stdin.resume();`),
+    await writerProcess(file, `session.claim(); say("two"); console.log(); process.stdin.resume();`),
   );
   onTestFinished(() => void child.kill());
   await once(child.stdout, "data");
