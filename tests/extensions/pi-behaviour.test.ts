@@ -159,3 +159,19 @@ test.each<[string, (source: sdk.SessionManager) => unknown]>([
   const branched = sessionManager.createBranchedSession(sessionManager.getLeafId());
   expect(() => sdk.SessionManager.open(branched).appendSessionInfo("other")).toThrow("in use");
 });
+
+test("a session_tree handler finds the session idle, and can prompt on the new branch", async () => {
+  const idle: boolean[] = [];
+  const { session, errors, sent } = await extended(["one", "two", "three"], (pi) => {
+    pi.on("session_tree", (_, ctx) => {
+      idle.push(ctx.isIdle());
+      pi.sendUserMessage("carry on");
+    });
+  });
+  await session.prompt("kept");
+  await session.prompt("abandoned");
+  await session.navigateTree(session.getUserMessagesForForking()[1].entryId);
+  await session.extensions.finishWork();
+  expect([idle, errors, session.getLastAssistantText()]).toEqual([[true], [], "three"]);
+  expect(sent().match(/"(kept|abandoned|carry on)"/g)).toEqual(['"kept"', '"carry on"']);
+});

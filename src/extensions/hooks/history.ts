@@ -77,7 +77,6 @@ export function historyHooks({ dispatch, session }: Scope): HistoryHooks {
     },
 
     async afterTree(oldLeafId, summaryEntry, fromExtension) {
-      session.refreshContext();
       await dispatch.notify({
         type: "session_tree",
         newLeafId: history.getLeafId(),

@@ -14,8 +14,11 @@ import type { NavigateTreeOptions, NavigateTreeResult } from "./types.ts";
 
 type Options = NavigateTreeOptions & { signal: AbortSignal };
 
+/** `announce` tells the extensions of a move that took place. */
+type Move = NavigateTreeResult & { announce?: () => Promise<void> | undefined };
+
 /** Moves the leaf to an entry, or to just before a user message, so that it can be asked another way. */
-export async function navigateTree(core: SessionCore, targetId: string, options: Options): Promise<NavigateTreeResult> {
+export async function navigateTree(core: SessionCore, targetId: string, options: Options): Promise<Move> {
   const { history } = core;
   const { signal } = options;
   const hooks = core.env.hooks?.history;
@@ -45,8 +48,8 @@ export async function navigateTree(core: SessionCore, targetId: string, options:
   await history.flush();
   const entry = summaryId ? history.getEntry(summaryId) : undefined;
   const summaryEntry = entry?.type === "branch_summary" ? entry : undefined;
-  await hooks?.afterTree(oldLeafId, summaryEntry, given !== undefined);
-  return { editorText, cancelled: false, summaryEntry };
+  const announce: Move["announce"] = () => hooks?.afterTree(oldLeafId, summaryEntry, given !== undefined);
+  return { editorText, cancelled: false, summaryEntry, announce };
 }
 
 function editableText(entry: SessionEntry): string | undefined {

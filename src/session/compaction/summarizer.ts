@@ -28,11 +28,14 @@ export class Summarizer {
     return this.#perform(request.signal, (signal) => this.compactor.compact({ ...request, signal }));
   }
 
-  navigate(targetId: string, options: NavigateTreeOptions): Promise<NavigateTreeResult> {
-    return this.#perform(undefined, async (signal) => {
+  async navigate(targetId: string, options: NavigateTreeOptions): Promise<NavigateTreeResult> {
+    const { announce, ...result } = await this.#perform(undefined, async (signal) => {
       const { navigateTree } = await import("./navigation.ts");
       return navigateTree(this.#core, targetId, { ...options, signal });
     });
+    // The session is idle by now, so that a handler can send a prompt.
+    await announce?.();
+    return result;
   }
 
   abort(): void {
