@@ -175,3 +175,11 @@ test("a session_tree handler finds the session idle, and can prompt on the new b
   expect([idle, errors, session.getLastAssistantText()]).toEqual([[true], [], "three"]);
   expect(sent().match(/"(kept|abandoned|carry on)"/g)).toEqual(['"kept"', '"carry on"']);
 });
+
+test("an input with no image has no list of images", async () => {
+  const seen: unknown[] = [];
+  const { session } = await extended(["one", "two"], (pi) => pi.on("input", ({ images }) => void seen.push(images)));
+  await session.sendUserMessage("first");
+  await session.prompt("second", { images: [] });
+  expect(seen).toEqual([undefined, undefined]);
+});

@@ -25,23 +25,27 @@ export function inputHooks(
   async function rewrite(given: Input, signal?: AbortSignal): Promise<Input | undefined> {
     let input = given;
     let isHandled = false;
-    const isComplete = await dispatch.ask("input", () => ({ type: "input", ...input }), {
-      signal,
-      take(answer) {
-        if (!answer || answer.action === "continue") return false;
-        isHandled = answer.action === "handled";
-        if (answer.action === "handled") return true;
-        const { action, text } = answer;
-        const images = answer.images ?? input.images;
-        ensure(action === "transform", 'The "action" must be "continue", "transform" or "handled".');
-        ensure(
-          typeof text === "string" && isBlockList(images ?? [], ["image"]),
-          'A transform needs a "text", and any "images" as a list.',
-        );
-        input = { ...input, text, images };
-        return false;
+    const isComplete = await dispatch.ask(
+      "input",
+      () => ({ type: "input", ...input, images: input.images?.length ? input.images : undefined }),
+      {
+        signal,
+        take(answer) {
+          if (!answer || answer.action === "continue") return false;
+          isHandled = answer.action === "handled";
+          if (answer.action === "handled") return true;
+          const { action, text } = answer;
+          const images = answer.images ?? input.images;
+          ensure(action === "transform", 'The "action" must be "continue", "transform" or "handled".');
+          ensure(
+            typeof text === "string" && isBlockList(images ?? [], ["image"]),
+            'A transform needs a "text", and any "images" as a list.',
+          );
+          input = { ...input, text, images };
+          return false;
+        },
       },
-    });
+    );
     // A handler that did not finish may have been there to take a secret out.
     return isHandled || !isComplete ? undefined : input;
   }
