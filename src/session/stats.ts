@@ -50,11 +50,14 @@ function usageOf(entry: SessionEntry): Usage | undefined {
   return "usage" in payer ? payer.usage : undefined;
 }
 
-/** A reply that was aborted before it said anything is passed over. */
+/** A reply with no text is passed over if it was aborted, failed or called tools. */
 export function lastAssistantText(messages: readonly AgentMessage[]): string | undefined {
   const reply = messages
     .filter((message) => message.role === "assistant")
-    .findLast(({ stopReason, content }) => stopReason !== "aborted" || content.length > 0);
+    .findLast(
+      ({ stopReason, content }) =>
+        contentText(content, "").trim() || !["aborted", "error", "toolUse"].includes(stopReason),
+    );
   return (reply && contentText(reply.content, "").trim()) || undefined;
 }
 

@@ -6,8 +6,8 @@ import type { Loose } from "../../src/base/loose.ts";
 import * as sdk from "../../src/index.ts";
 import { world } from "../support/cli.ts";
 import { scratch } from "../support/scratch.ts";
-import { scriptedRuntime } from "../support/sdk.ts";
-import { extended } from "./support.ts";
+import { calling, scriptedRuntime } from "../support/sdk.ts";
+import { extended, tool } from "./support.ts";
 
 async function runtimeWith(extension: (pi: Loose) => void) {
   const { cwd, agentDir } = scratch();
@@ -182,4 +182,19 @@ test("an input with no image has no list of images", async () => {
   await session.sendUserMessage("first");
   await session.prompt("second", { images: [] });
   expect(seen).toEqual([undefined, undefined]);
+});
+
+test("the last text passes over a reply that only called a tool, and one that failed", async () => {
+  const { session } = await extended(["answer", calling("stop")], (pi) => {
+    pi.registerTool(tool("stop", async () => ({ content: [], terminate: true })));
+  });
+  const seen: unknown[] = [];
+  for (const prompt of ["first", "second", "beyond the script"]) {
+    await session.prompt(prompt);
+    seen.push([
+      session.messages.findLast(({ role }) => role === "assistant").stopReason,
+      session.getLastAssistantText(),
+    ]);
+  }
+  expect(seen).toEqual(["stop", "toolUse", "error"].map((reason) => [reason, "answer"]));
 });
