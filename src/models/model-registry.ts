@@ -13,6 +13,8 @@ import type { VirtualModelDefinition } from "./virtual-models.ts";
 export type ResolvedRequestAuth =
   ({ ok: true } & AuthResult["auth"] & Pick<AuthResult, "env">) | { ok: false; error: string };
 
+type ModelType = "chat" | "image" | "classifier";
+
 /** A `ModelRuntime` under the names that Pi's extensions use. */
 export class ModelRegistry {
   readonly #runtime: ModelRuntime;
@@ -42,8 +44,20 @@ export class ModelRegistry {
   }
 
   /** Pinion has only chat models, so a search for any other type finds none. */
-  findOfType(type: "chat" | "image" | "classifier", provider: string, modelId: string): Model | undefined {
+  findOfType(type: ModelType, provider: string, modelId: string): Model | undefined {
     return type === "chat" ? this.find(provider, modelId) : undefined;
+  }
+
+  getModelOfType(type: ModelType, provider: string, modelId: string): Model | undefined {
+    return this.findOfType(type, provider, modelId);
+  }
+
+  getModelsOfType(type: ModelType, provider?: string): readonly Model[] {
+    return type === "chat" ? this.#runtime.getModels(provider) : [];
+  }
+
+  async getAvailableOfType(type: ModelType, provider?: string): Promise<readonly Model[]> {
+    return type === "chat" ? this.#runtime.getAvailable(provider) : [];
   }
 
   getProvider(provider: string): Provider | undefined {

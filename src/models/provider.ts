@@ -1,3 +1,4 @@
+import { type ProviderStreamOptions, toSimpleOptions } from "../ai/api-options.ts";
 import { findModel, modelDefaults, unlistedModel } from "../ai/catalog/catalog.ts";
 import { familyOf, newestOf } from "../ai/catalog/ids.ts";
 import { currentModels, type ModelList } from "../ai/catalog/model-list.ts";
@@ -9,9 +10,12 @@ import type {
   RefreshModelsContext,
 } from "../ai/providers/provider-object.ts";
 import { type BuiltInProvider, PROVIDERS } from "../ai/providers/table.ts";
+import type { AssistantMessageEventStream } from "../ai/stream/event-stream.ts";
+import { streamOverApi } from "../ai/stream/stream.ts";
+import { normalizeContext } from "../ai/transcript.ts";
 import type { Compat } from "../ai/types/compat.ts";
 import { type Api, hasPrice, type Model, type ModelCost } from "../ai/types/model.ts";
-import type { StreamFunction } from "../ai/types/request.ts";
+import type { Context, StreamFunction, StreamOptions } from "../ai/types/request.ts";
 import { orElse, UsageError } from "../base/errors.ts";
 import { isRecord } from "../base/json/json.ts";
 import type { Credential } from "../config/credentials.ts";
@@ -139,6 +143,22 @@ export class Provider {
       newestPriced(models.filter(({ id }) => familyOf(id) === family)) ??
       models[0]
     );
+  }
+
+  /** What answers for the model: the provider's own code, or a wire API. */
+  streamOf(model: Model): StreamFunction {
+    const { streamSimple, api = model.api } = this.#config;
+    if (!streamSimple || api !== model.api) return streamOverApi;
+    return (asked, context, options) => streamSimple(asked, normalizeContext(context), options);
+  }
+
+  /** A bare request. The caller supplies the key and headers, as with any provider object. */
+  streamSimple(model: Model, context: Context, options?: StreamOptions): AssistantMessageEventStream {
+    return this.streamOf(model)(model, context, options);
+  }
+
+  stream(model: Model, context: Context, options?: ProviderStreamOptions): AssistantMessageEventStream {
+    return this.streamSimple(model, context, toSimpleOptions(options));
   }
 
   /** The headers for one model, before their values are resolved. */

@@ -2,8 +2,6 @@ import { withAzureEndpoint } from "../ai/providers/azure.ts";
 import type { OAuthCredential } from "../ai/providers/oauth.ts";
 import { deferStream } from "../ai/stream/defer-stream.ts";
 import type { AssistantMessageEventStream } from "../ai/stream/event-stream.ts";
-import { streamOverApi } from "../ai/stream/stream.ts";
-import { normalizeContext } from "../ai/transcript.ts";
 import type { AssistantMessage } from "../ai/types/messages.ts";
 import type { Model } from "../ai/types/model.ts";
 import type { Context, StreamFunction, StreamOptions } from "../ai/types/request.ts";
@@ -35,7 +33,7 @@ export function send(
     const asked = isRestricted ? { ...model, compat: { ...model.compat, ...restrictions } } : model;
     const headers = { ...auth.headers, ...options.headers };
     const values = Object.values({ ...model.headers, ...headers }).map((value) => value?.replace(/^\w+ +/, "") ?? "");
-    const stream = observe(streamOf(provider, model), [auth.apiKey?.trim() ?? "", ...values]);
+    const stream = observe(provider.streamOf(model), [auth.apiKey?.trim() ?? "", ...values]);
     return stream(withAzureEndpoint(auth.baseUrl ? { ...asked, baseUrl: auth.baseUrl } : asked, env), context, {
       ...options,
       apiKey: auth.apiKey,
@@ -53,10 +51,4 @@ export function send(
     mayBeStale = false;
     return again;
   });
-}
-
-function streamOf({ config }: Provider, model: Model): StreamFunction {
-  const { streamSimple, api = model.api } = config;
-  if (!streamSimple || api !== model.api) return streamOverApi;
-  return (asked, context, options) => streamSimple(asked, normalizeContext(context), options);
 }

@@ -429,6 +429,11 @@ export class AgentSession {
     return this.#parts.tools.active().map(({ name }) => name);
   }
 
+  /** The tools that another tool can call, with `ctx.executeTool`. */
+  getCallableToolNames(): string[] {
+    return this.#parts.tools.loadout().callable.map(({ name }) => name);
+  }
+
   /** Takes effect at the next turn. A name that is not among `getAllTools()` has no effect. */
   setActiveToolsByName(names: string[]): void {
     this.#parts.tools.setActive(names);

@@ -198,3 +198,30 @@ test("the last text passes over a reply that only called a tool, and one that fa
   }
   expect(seen).toEqual(["stop", "toolUse", "error"].map((reason) => [reason, "answer"]));
 });
+
+test.each(["stream", "streamSimple"])("a provider from the registry answers through %s", async (method) => {
+  const { modelRuntime, model, requests } = scriptedRuntime(["hello"]);
+  const provider = new sdk.ModelRegistry(modelRuntime).getProvider(model.provider);
+  const messages = [{ role: "user", content: "hi", timestamp: 1 }];
+  const reply = await provider[method](model, { messages }, { apiKey: "given" }).result();
+  expect([reply.content, requests[0].options.apiKey]).toEqual([[{ type: "text", text: "hello" }], "given"]);
+});
+
+test.each([
+  ["chat", ["scripted"]],
+  ["image", []],
+] as const)("the registry lists models of the type %s", async (type, ids) => {
+  const registry = new sdk.ModelRegistry(scriptedRuntime([]).modelRuntime);
+  const lists = [registry.getModelsOfType(type, "scripted"), await registry.getAvailableOfType(type, "scripted")];
+  expect(lists.map((models) => models.map(({ id }) => id))).toEqual([ids, ids]);
+  expect(registry.getModelOfType(type, "scripted", "scripted")?.id).toBe(ids[0]);
+});
+
+test("the callable tools are the active and the deferred ones, without those for the model alone", async () => {
+  const { session } = await extended([], (pi) => {
+    for (const exposure of ["direct", "deferred", "model-only", "hidden"])
+      pi.registerTool(tool(exposure, undefined, { exposure }));
+  });
+  session.setActiveToolsByName(["read", "direct", "model-only"]);
+  expect(session.getCallableToolNames()).toEqual(["read", "direct", "deferred"]);
+});
