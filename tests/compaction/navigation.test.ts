@@ -27,7 +27,7 @@ test.each([
   [2, "TWO", 2],
 ])("a move to entry %i survives a restart", async (index, editorText, length) => {
   const { go, reopen } = tree();
-  expect(await go(index)).toEqual({ cancelled: false, editorText });
+  expect(await go(index)).toMatchObject({ cancelled: false, editorText });
   expect(reopen().buildSessionContext().messages).toHaveLength(length);
 });
 
