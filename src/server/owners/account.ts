@@ -1,9 +1,10 @@
 import type { ModelRequest, ModelStage } from "../../agent/model-stages.ts";
 import type { AssistantMessage } from "../../ai/types/messages.ts";
+import { emptyUsage } from "../../ai/types/usage.ts";
 import { pause } from "../../base/async/abort.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { AgentSession } from "../../sdk/agent-session.ts";
-import { estimateAll } from "../../session/compaction/tokens.ts";
+import { unreportedUsage } from "../../session/model/estimate.ts";
 import type { Account } from "../../session/run/account.ts";
 import type { Run } from "../../session/run/run.ts";
 import { HostError, type OwnerLimits } from "../host/host.ts";
@@ -124,15 +125,11 @@ class OwnerAccount implements Account {
   }
 }
 
-/** Providers report usage at a reply's end, but also bill one that is cut short. Without an estimate, an abort would be free. */
-function spendingOn({ model, context }: ModelRequest, reply: AssistantMessage): Spending {
+/** A request that is aborted before it is answered is billed too. Without an estimate, such an abort would be free. */
+function spendingOn(request: ModelRequest, reply: AssistantMessage): Spending {
   const { stopReason, content, usage } = reply;
-  const reported = { requests: 1, tokens: usage.totalTokens, cost: usage.cost.total };
-  const isWhole = stopReason !== "aborted" && stopReason !== "error" && (reported.tokens > 0 || reported.cost > 0);
+  const isWhole = stopReason !== "aborted" && stopReason !== "error" && usage.totalTokens + usage.cost.total > 0;
   const wasRefused = stopReason === "error" && content.length === 0;
-  if (isWhole || wasRefused) return reported;
-  const input = reported.tokens > 0 ? 0 : estimateAll(context.messages);
-  const output = Math.max(0, estimateAll([reply]) - usage.output);
-  const cost = (input * model.cost.input + output * model.cost.output) / 1e6;
-  return { requests: 1, tokens: reported.tokens + input + output, cost: reported.cost + cost };
+  const rest = isWhole || wasRefused ? emptyUsage() : unreportedUsage(request, reply);
+  return { requests: 1, tokens: usage.totalTokens + rest.totalTokens, cost: usage.cost.total + rest.cost.total };
 }
