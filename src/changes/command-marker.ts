@@ -1,4 +1,4 @@
-import { closeSync, openSync, readFileSync, rmSync, statSync, utimesSync, writeSync } from "node:fs";
+import { closeSync, ftruncateSync, openSync, readFileSync, rmSync, statSync, utimesSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { orElse } from "../base/errors.ts";
 
@@ -16,16 +16,16 @@ export class CommandMarker {
 
   set(runId: string): void {
     this.#fd ??= openSync(this.#path, "w", 0o600);
-    writeSync(this.#fd, `${runId}\n`, 0);
+    writeSync(this.#fd, runId, 0);
     const touch = (): void => orElse(() => utimesSync(this.#path, new Date(), new Date()), undefined);
     this.#heartbeat ??= setInterval(touch, HEARTBEAT_MS).unref();
   }
 
-  /** Between a run's commands the file stays, and its first line is empty. Truncating it would cost far more. */
+  /** Between a run's commands the file stays, empty. */
   clear(): void {
     clearInterval(this.#heartbeat);
     this.#heartbeat = undefined;
-    if (this.#fd !== undefined) writeSync(this.#fd, "\n", 0);
+    if (this.#fd !== undefined) ftruncateSync(this.#fd);
   }
 
   remove(): void {
@@ -38,7 +38,7 @@ export class CommandMarker {
   /** `untilMs` is the latest time at which the process may have been alive. */
   read(): { runId: string; untilMs: number } | undefined {
     const stats = statSync(this.#path, { throwIfNoEntry: false });
-    const [runId] = stats ? readFileSync(this.#path, "utf8").split("\n") : [];
-    return stats && runId ? { runId, untilMs: stats.mtimeMs + 2 * HEARTBEAT_MS } : undefined;
+    if (!stats?.size) return undefined;
+    return { runId: readFileSync(this.#path, "utf8"), untilMs: stats.mtimeMs + 2 * HEARTBEAT_MS };
   }
 }

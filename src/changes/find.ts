@@ -30,7 +30,7 @@ export function findIn(root: string, sizes: [TreePath, number][], query: Query):
   let room = { bytes: 0, entries: 0 };
   for (const [folder, size] of sizes) {
     // Windows has another program of that name, and only text can be an argument.
-    if (process.platform === "win32" || !isText(folder)) {
+    if (process.platform === "win32" || toTreePath(displayPath(folder)) !== folder) {
       skipped.folders.push(folder);
       continue;
     }
@@ -43,11 +43,6 @@ export function findIn(root: string, sizes: [TreePath, number][], query: Query):
     batches.at(-1)?.push(folder);
   }
   return Promise.all([...batches.map((folders) => find(root, folders, query)), skipped]);
-}
-
-function isText(path: TreePath): boolean {
-  const text = displayPath(path);
-  return text === path || toTreePath(text) === path;
 }
 
 function find(cwd: string, folders: TreePath[], { expression, suffix = "" }: Query): Promise<FindResult> {

@@ -1,11 +1,10 @@
-import { dirname } from "node:path";
 import type { AgentMessage } from "../../agent/messages.ts";
 import { getCurrentSystemMessage, getToolStateChanges } from "../../ai/transcript.ts";
 import { type SystemMessage, type ToolCall, toolCallsOf } from "../../ai/types/messages.ts";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { isRecord } from "../../base/json/json.ts";
 import { SHELL_TOOLS } from "../../base/shell-tools.ts";
-import { isWithin } from "../../config/paths.ts";
+import { isWithin, selfAndAncestors } from "../../config/paths.ts";
 import type { CustomMessage } from "../../history/messages.ts";
 import { describeEnvironment } from "../../resources/environment.ts";
 import { type InstructionFile, readText } from "../../resources/instruction-file.ts";
@@ -185,7 +184,8 @@ async function subfolderContext(
   const folders = new Set(
     latestCalls(messages)
       .flatMap((call) => pathsNamedBy(call, cwd))
-      .flatMap((path) => stepsDown(cwd, path)),
+      .flatMap((path) => selfAndAncestors(path).reverse())
+      .filter((folder) => folder !== cwd && isWithin(folder, cwd)),
   );
   const untold = [...folders].filter((folder) => !messages.some((message) => isAbout(message, folder)));
   const loaded = await Promise.all(untold.map(async (folder) => ({ folder, ...(await load(folder)) })));
@@ -195,13 +195,6 @@ async function subfolderContext(
     const details = { folder };
     return { role: "custom", customType: CUSTOM_TYPE, content, display: false, details, timestamp: Date.now() };
   });
-}
-
-/** The paths below `top` on the way to `path`, which is the last. */
-function stepsDown(top: string, path: string): string[] {
-  const steps: string[] = [];
-  for (let step = path; step.length > top.length && isWithin(step, top); step = dirname(step)) steps.push(step);
-  return steps.reverse();
 }
 
 /** The calls whose results end the conversation. A file tool that failed did no work; a command that failed did. */

@@ -30,7 +30,7 @@ export interface ShellLaunch {
 /** The shell that runs commands on this machine, for an extension that starts it itself. */
 export function getShellConfig(shellPath?: string): ShellConfig {
   return {
-    shell: expandHome(shellPath ?? "") || ([...bashPaths(process.env)].find(isPresent) ?? lastResort()),
+    shell: expandHome(shellPath ?? "") || (bashPaths(process.env).find(isPresent) ?? lastResort()),
     args: ["-c"],
   };
 }
@@ -71,15 +71,9 @@ async function findBash(workspace: Workspace): Promise<string> {
   return lastResort();
 }
 
-/** Best first. The first is nearly always there, so the others are made only if asked for. */
-function* bashPaths(env: NodeJS.ProcessEnv = process.env): Generator<string> {
-  if (WINDOWS) return yield* gitBashPaths(env);
-  yield "/bin/bash";
-  for (const folder of pathFolders(env)) yield join(folder, "bash");
-}
-
-function gitBashPaths(env: NodeJS.ProcessEnv): string[] {
+function bashPaths(env: NodeJS.ProcessEnv = process.env): string[] {
   const folders = pathFolders(env);
+  if (!WINDOWS) return ["/bin", ...folders].map((folder) => join(folder, "bash"));
   // Git puts `cmd` on the PATH, and `mingw64\bin` inside its own shell. Its `bin\bash.exe` adds the Unix tools.
   const gitRoots = folders
     .filter((folder) => isPresent(join(folder, "git.exe")))

@@ -6,7 +6,6 @@ import { closeSync, constants, openSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { orElse } from "../../base/errors.ts";
 import { uuidv7 } from "../../base/ids.ts";
 import { SYSTEM_ENV } from "../../base/process-tree.ts";
 
@@ -19,8 +18,7 @@ const MAX_LARGE_PIPES = 8;
 const largePipes = new Set<number>();
 
 export interface OutputPipe {
-  /** Made at its first use, which can wait until the command is starting. The caller reads it to its end, or destroys it. */
-  readonly reader: Socket;
+  reader: Socket;
   /** The caller closes it. */
   writeFd: number;
   /** Its name in the pool's folder. */
@@ -49,24 +47,18 @@ export class PipePool {
     if (process.platform !== "linux") return undefined;
     const anchor = this.#idle.pop() ?? (await this.#create());
     if (anchor === undefined) return undefined;
-    const path = `/proc/self/fd/${anchor.fd}`;
-    const readFd = orElse(() => openSync(path, READ), undefined);
-    const writeFd = orElse(() => openSync(path, constants.O_WRONLY), undefined);
-    if (readFd === undefined || writeFd === undefined) {
-      for (const fd of [readFd, writeFd]) if (fd !== undefined) closeSync(fd);
+    let reader: Socket | undefined;
+    try {
+      const path = `/proc/self/fd/${anchor.fd}`;
+      reader = new Socket({ fd: openSync(path, READ), readable: true, writable: false });
+      const writeFd = openSync(path, constants.O_WRONLY);
+      reader.on("close", () => this.#release(anchor, reader?.readableEnded === true));
+      return { reader, writeFd, name: basename(anchor.path) };
+    } catch {
+      reader?.destroy();
       closePipe(anchor);
       return undefined;
     }
-    const release = (): void => this.#release(anchor, reader?.readableEnded === true);
-    let reader: Socket | undefined;
-    return {
-      get reader(): Socket {
-        reader ??= new Socket({ fd: readFd, readable: true, writable: false }).on("close", release);
-        return reader;
-      },
-      writeFd,
-      name: basename(anchor.path),
-    };
   }
 
   close(): void {
@@ -90,12 +82,6 @@ export class PipePool {
     }
     return { fd, path };
   }
-}
-
-/** For a pipe whose command could not start. */
-export function discardPipe({ reader, writeFd }: OutputPipe): void {
-  reader.destroy();
-  closeSync(writeFd);
 }
 
 function closePipe({ fd, path }: Anchor): void {

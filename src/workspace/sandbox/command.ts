@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PinionError } from "../../base/errors.ts";
 import { newTreeMark, type ProcessRow } from "../../base/process-tree.ts";
-import { discardPipe, type OutputPipe, type PipePool } from "../local/output-pipe.ts";
+import type { OutputPipe, PipePool } from "../local/output-pipe.ts";
 import { KILLED, ProcessOutput } from "../local/process-output.ts";
 import type { ProcessTree, SpawnOptions } from "../workspace.ts";
 import { CONTROL_FOLDER, type Scratch } from "./scratch.ts";
@@ -18,7 +18,7 @@ export async function openPipes(pool: PipePool, { mergeOutput }: SpawnOptions): 
   const opened = await Promise.all([pool.open(), ...(mergeOutput ? [] : [pool.open()])]);
   const pipes = opened.filter((pipe) => pipe !== undefined);
   if (pipes.length === opened.length) return pipes;
-  for (const pipe of pipes) discardPipe(pipe);
+  for (const { writeFd } of pipes) closeSync(writeFd);
   throw new PinionError("The sandbox cannot make a pipe. It needs mkfifo, and room in the temporary folder.");
 }
 

@@ -1,14 +1,14 @@
 // The life of a session's one sandbox: it starts with the first command, is watched while anything runs in it, starts
 // anew if its mounts no longer guard what they should, and ends with the session.
 
-import { cpSync } from "node:fs";
+import { closeSync, cpSync } from "node:fs";
 import type { Server } from "node:net";
 import { join } from "node:path";
 import { serialQueue } from "../../base/async/serial.ts";
 import { orElse, PinionError } from "../../base/errors.ts";
 import { MEGABYTE } from "../../base/limits.ts";
 import { getAgentDir } from "../../config/paths.ts";
-import { discardPipe, PipePool } from "../local/output-pipe.ts";
+import { PipePool } from "../local/output-pipe.ts";
 import type { SpawnOptions } from "../workspace.ts";
 import { Auditor } from "./auditor.ts";
 import { canOverlay } from "./bubblewrap.ts";
@@ -100,7 +100,7 @@ export class Container {
       try {
         return this.#track(() => new SandboxedCommand(supervisor, this.#scratch, opened, words, { ...options, env }));
       } catch (error) {
-        for (const pipe of opened) discardPipe(pipe);
+        for (const { writeFd } of opened) closeSync(writeFd);
         throw error;
       }
     });
